@@ -1,0 +1,105 @@
+//! Shared, immutable arrays.
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// An immutable array that is cloned and sliced without a copy.
+///
+/// It owns a `Vec`, or keeps another library's memory alive. Take the slice once, outside a loop.
+pub struct Buffer<T> {
+    owner: Owner<T>,
+    range: Range<usize>,
+}
+
+enum Owner<T> {
+    Vec(Arc<Vec<T>>),
+    Foreign(Arc<dyn AsRef<[T]> + Send + Sync>),
+}
+
+impl<T> Buffer<T> {
+    /// A buffer over memory that `owner` keeps alive and unchanged.
+    pub fn from_owner(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..owner.as_ref().len(), owner: Owner::Foreign(Arc::new(owner)) }
+    }
+
+    /// A part of the buffer.
+    ///
+    /// # Panics
+    /// If the range is out of bounds.
+    #[must_use]
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let (start, length) = (self.range.start + range.start, self[range].len());
+        Self { range: start..start + length, ..self.clone() }
+    }
+
+    /// The items, with no copy if nothing else shares the vector that they came in.
+    pub fn into_vec(self) -> Vec<T>
+    where
+        T: Clone,
+    {
+        match self.owner {
+            Owner::Vec(vector) if self.range.len() == vector.len() => Arc::unwrap_or_clone(vector),
+            _ => self.to_vec(),
+        }
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        let all = match &self.owner {
+            Owner::Vec(vector) => vector.as_slice(),
+            Owner::Foreign(owner) => (**owner).as_ref(),
+        };
+        &all[self.range.clone()]
+    }
+}
+
+impl<T> AsRef<[T]> for Buffer<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        let owner = match &self.owner {
+            Owner::Vec(vector) => Owner::Vec(Arc::clone(vector)),
+            Owner::Foreign(owner) => Owner::Foreign(Arc::clone(owner)),
+        };
+        Self { owner, range: self.range.clone() }
+    }
+}
+
+impl<T> From<Vec<T>> for Buffer<T> {
+    fn from(vector: Vec<T>) -> Self {
+        Self { range: 0..vector.len(), owner: Owner::Vec(Arc::new(vector)) }
+    }
+}
+
+impl<T> FromIterator<T> for Buffer<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Vec::from_iter(items).into()
+    }
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<T: PartialEq> PartialEq for Buffer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}

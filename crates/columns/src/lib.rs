@@ -1,0 +1,45 @@
+//! The batch in the middle: every format reads into a [`Batch`] and writes from one.
+//!
+//! A [`Source`] gives batches of one [`Schema`], and a [`Sink`] takes them. A [`Column`] is flat
+//! [`Values`] in a dense, ragged or sparse [`Layout`], as Arrow and SciPy lay them out, so views of
+//! it cost no copy.
+//!
+//! ```
+//! use feedline_columns::{Batch, Column, ndarray::array};
+//!
+//! let batch = Batch::from_columns([
+//!     ("features", Column::from(array![[1.0f32, 2.0], [3.0, 4.0]])),
+//!     ("label", Column::scalars(vec![0i64, 1])),
+//! ])?;
+//! let features = batch.column("features")?.as_matrix::<f32>()?;
+//! assert_eq!(features.row(1).sum(), 7.0);
+//! # Ok::<(), feedline_columns::Error>(())
+//! ```
+
+mod batch;
+mod buffer;
+mod builder;
+mod cast;
+mod column;
+mod features;
+mod schema;
+mod sink;
+mod source;
+mod strings;
+mod validity;
+mod values;
+mod views;
+
+pub use batch::Batch;
+pub use buffer::Buffer;
+pub use builder::BatchBuilder;
+pub use column::Column;
+pub use features::{FeatureMap, FeatureOptions};
+pub use feedline_io::{Context, Error, ErrorKind, Result, Split};
+pub use schema::{DataType, Field, Layout, Schema};
+pub use sink::{RowEncoder, RowSink, Sink};
+pub use source::{Inference, Scan, Source, Task};
+pub use strings::{Strings, StringsBuilder};
+pub use validity::Validity;
+pub use values::{Element, Values};
+pub use {ndarray, sprs};

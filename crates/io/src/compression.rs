@@ -1,0 +1,92 @@
+//! The kinds of whole-stream compression, and how to tell them.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::{Error, ErrorKind, Result};
+
+/// How a whole stream is compressed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Compression {
+    /// Not at all.
+    #[default]
+    None,
+    /// RFC 1952, in any number of members. BGZF is one kind.
+    Gzip,
+    /// RFC 1950.
+    Zlib,
+    /// Zstandard, which needs the `zstd` feature.
+    Zstd,
+}
+
+impl Compression {
+    const ALL: [Self; 4] = [Self::None, Self::Gzip, Self::Zlib, Self::Zstd];
+
+    /// How many leading bytes [`detect`](Self::detect) wants.
+    pub const HEAD: usize = 12;
+
+    /// Tells the compression from the first bytes of a stream.
+    pub fn detect(head: &[u8]) -> Self {
+        // "HK" and "x^" are valid zlib headers, and text may start with them.
+        let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+        match *head {
+            [0x1f, 0x8b, 8, ..] => Self::Gzip,
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::Zstd,
+            [method, flags, ..]
+                if method & 0x8f == 8
+                    && flags & 0x20 == 0
+                    && u16::from_be_bytes([method, flags]) % 31 == 0
+                    && !head.iter().take(Self::HEAD).all(is_text) =>
+            {
+                Self::Zlib
+            }
+            _ => Self::None,
+        }
+    }
+
+    /// The compression that a file name asks for: `.gz`, `.zz` or `.zst`, in any letter case,
+    /// perhaps before a shard number.
+    pub fn from_name(path: impl AsRef<Path>) -> Self {
+        let suffix = path.as_ref().extension().unwrap_or_default().to_string_lossy();
+        match suffix.split(['@', '-']).next().unwrap_or_default().to_lowercase().as_str() {
+            "gz" | "gzip" | "bgz" => Self::Gzip,
+            "zz" | "zlib" | "deflate" => Self::Zlib,
+            "zst" | "zstd" => Self::Zstd,
+            _ => Self::None,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Gzip => "gzip",
+            Self::Zlib => "zlib",
+            Self::Zstd => "zstd",
+        }
+    }
+}
+
+#[cfg(not(feature = "zstd"))]
+pub(crate) fn zstd_left_out() -> Error {
+    Error::new(ErrorKind::Unsupported, "this build has no Zstandard")
+        .with_hint("enable the `zstd` feature")
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Compression {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            Error::new(ErrorKind::Usage, format!("unknown compression {name:?}"))
+                .suggest(name, Self::ALL.map(Self::name))
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! What a job may use, and how it reports.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::File;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use crate::{Error, ErrorKind, Limit, Result};
+
+/// Threads, limits and a memory budget for a job, with its cancellation, progress and notes.
+///
+/// Clones share the last three. There is no global pool: each [`Pipeline`](crate::Pipeline) starts
+/// and joins its own threads, so a context works after a `fork`.
+#[derive(Clone)]
+pub struct Context {
+    threads: usize,
+    memory: u64,
+    sync: bool,
+    limits: [u64; Limit::DEFAULTS.len()],
+    temp_dir: Option<Arc<PathBuf>>,
+    listener: Option<Listener>,
+    shared: Arc<Shared>,
+}
+
+type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+#[derive(Default)]
+struct Shared {
+    cancelled: AtomicBool,
+    bytes_done: AtomicU64,
+    bytes_expected: AtomicU64,
+    notes: Mutex<Notes>,
+}
+
+#[derive(Default)]
+struct Notes {
+    seen: HashSet<String>,
+    untaken: Vec<String>,
+}
+
+const NOTES_KEPT: usize = 10_000;
+
+pub(crate) static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+
+/// Locks a mutex whose data stays sound if a holder panics.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context {
+    /// All cores, the default limits, a budget of 1 GiB, and outputs synced to disk.
+    pub fn new() -> Self {
+        Self {
+            threads: *CORES,
+            memory: 1 << 30,
+            sync: true,
+            limits: Limit::DEFAULTS,
+            temp_dir: None,
+            listener: None,
+            shared: Arc::default(),
+        }
+    }
+
+    /// Sets the number of threads, the caller's included; 0 means all cores.
+    #[must_use]
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.threads = if threads == 0 { *CORES } else { threads };
+        self
+    }
+
+    /// Sets the bytes that sorting, shuffling or caching may hold before it spills to disk.
+    #[must_use]
+    pub fn with_memory(mut self, bytes: u64) -> Self {
+        self.memory = bytes;
+        self
+    }
+
+    /// Sets whether an output is synced to disk before it is published.
+    #[must_use]
+    pub fn with_sync(mut self, sync: bool) -> Self {
+        self.sync = sync;
+        self
+    }
+
+    /// Raises or lowers a limit.
+    #[must_use]
+    pub fn with_limit(mut self, limit: Limit, most: u64) -> Self {
+        self.limits[limit as usize] = most;
+        self
+    }
+
+    /// Spills into this folder instead of the system's temporary one.
+    #[must_use]
+    pub fn with_temp_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.temp_dir = Some(Arc::new(folder.into()));
+        self
+    }
+
+    /// Sends each note to `listener`, on any thread, instead of keeping it for
+    /// [`take_notes`](Self::take_notes).
+    #[must_use]
+    pub fn with_listener(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// The number of threads, at least 1.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// The memory budget in bytes.
+    pub fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    pub(crate) fn syncs(&self) -> bool {
+        self.sync
+    }
+
+    /// The value of a limit.
+    pub fn limit(&self, limit: Limit) -> u64 {
+        self.limits[limit as usize]
+    }
+
+    /// Fails, naming the option that raises the limit, if `found` is above it.
+    #[inline]
+    pub fn check_limit(&self, limit: Limit, found: u64) -> Result<()> {
+        let most = self.limit(limit);
+        if found > most { Err(limit.exceeded(found, most)) } else { Ok(()) }
+    }
+
+    /// A file to spill into. It has no name, so nothing is left behind even by a kill.
+    pub fn temp_file(&self) -> Result<File> {
+        let folder = self.temp_dir.as_deref().cloned().unwrap_or_else(std::env::temp_dir);
+        tempfile::tempfile_in(&folder).map_err(|error| {
+            Error::from(error).in_file(folder.display()).with_hint("choose another with --temp-dir")
+        })
+    }
+
+    /// Makes all work under this context stop soon with [`ErrorKind::Cancelled`].
+    pub fn cancel(&self) {
+        self.shared.cancelled.store(true, Relaxed);
+    }
+
+    /// Fails if the context was cancelled. Reads and pipelines call this by themselves.
+    pub fn check_cancelled(&self) -> Result<()> {
+        match self.shared.cancelled.load(Relaxed) {
+            true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            false => Ok(()),
+        }
+    }
+
+    /// Restarts progress for a pass over that many stored bytes, if known.
+    pub fn begin_pass(&self, bytes: Option<u64>) {
+        self.shared.bytes_done.store(0, Relaxed);
+        self.shared.bytes_expected.store(bytes.unwrap_or(0), Relaxed);
+    }
+
+    /// Counts stored bytes as read. A [`Stream`](crate::Stream) does this by itself.
+    pub fn advance(&self, bytes: u64) {
+        self.shared.bytes_done.fetch_add(bytes, Relaxed);
+    }
+
+    /// The stored bytes read in this pass, and how many are expected.
+    pub fn progress(&self) -> (u64, Option<u64>) {
+        let expected = self.shared.bytes_expected.load(Relaxed);
+        (self.shared.bytes_done.load(Relaxed), (expected > 0).then_some(expected))
+    }
+
+    /// Reports something that was guessed, skipped or dropped. A second pass that finds the same
+    /// thing does not report it again.
+    pub fn note(&self, note: impl Into<String>) {
+        let note = note.into();
+        let mut notes = lock(&self.shared.notes);
+        if notes.seen.contains(&note) {
+            return;
+        }
+        if notes.seen.len() < NOTES_KEPT {
+            notes.seen.insert(note.clone());
+        }
+        match (&self.listener, notes.untaken.len()) {
+            (Some(listener), _) => {
+                drop(notes);
+                listener(&note);
+            }
+            (None, ..NOTES_KEPT) => notes.untaken.push(note),
+            (None, NOTES_KEPT) => notes.untaken.push("further notes were not kept".into()),
+            (None, _) => {}
+        }
+    }
+
+    /// The notes since the last call, if there is no listener.
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.shared.notes).untaken)
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("threads", &self.threads)
+            .field("memory", &self.memory)
+            .field("sync", &self.sync)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,66 @@
+//! The byte layer under every feedline crate. It knows no file format.
+//!
+//! | Need | Start at |
+//! |---|---|
+//! | Name inputs: files, folders, globs, `name@N`, pipes | [`InputSet`], [`Input`] |
+//! | Read them, compressed or not | [`Decompressor`], [`Window`] |
+//! | Write a file that appears whole or not at all | [`Output`], [`Publication`], [`ShardWriter`] |
+//! | Use all cores and keep the order | [`Pipeline`], [`Context`] |
+//! | Say what went wrong, and where | [`Error`] |
+//! | Build a record format | [`records`], [`wire`] |
+//!
+//! ```
+//! use std::io::{Read, Write};
+//! use feedline_io::{Compression, Context, Decompressor, Input, Output};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("greeting.gz");
+//! let context = Context::new();
+//! let mut output = Output::create(&path, &context)?.compressed(Compression::Gzip)?;
+//! output.write_all(b"hello")?;
+//! output.finish()?; // Only now does the file appear.
+//!
+//! let mut text = String::new();
+//! Decompressor::new(Input::from_path(&path)?.open(&context)?).read_to_string(&mut text)?;
+//! assert_eq!(text, "hello");
+//! # Ok::<(), feedline_io::Error>(())
+//! ```
+
+mod compress;
+mod compression;
+mod context;
+mod decompress;
+mod error;
+mod input;
+mod input_set;
+mod limit;
+mod memory;
+mod output;
+mod pipeline;
+mod publish;
+mod read_at;
+pub mod records;
+mod shard_name;
+mod shard_writer;
+mod split;
+#[cfg(feature = "text")]
+pub mod text;
+mod window;
+pub mod wire;
+
+pub use compression::Compression;
+pub use context::Context;
+pub use decompress::Decompressor;
+pub use error::{Error, ErrorKind, Position, Result};
+pub use input::{Input, Stream};
+pub use input_set::InputSet;
+pub use limit::Limit;
+pub use memory::reserve_large;
+pub use output::Output;
+pub use pipeline::{Ordered, Pipeline};
+pub use publish::{Publication, Staged, discard_unfinished_outputs};
+pub use read_at::ReadAt;
+pub use shard_name::ShardSpec;
+pub use shard_writer::{EncodedRows, ShardWriter, Sharding};
+pub use split::{Border, Span, Split};
+pub use window::{CHUNK_BYTES, Chunk, Window};

@@ -1,0 +1,69 @@
+//! Large allocations, and the reuse of small ones.
+
+use std::sync::Mutex;
+
+use crate::{CHUNK_BYTES, Error, ErrorKind, Result};
+
+/// Reserves room for `additional` more items, and fails instead of aborting if there is none.
+///
+/// On Linux a large vector asks for huge pages, which are several times faster to touch first.
+pub fn reserve_large<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
+    let capacity = vector.capacity();
+    vector.try_reserve(additional).map_err(|_| {
+        let bytes = (vector.len() as u128 + additional as u128) * size_of::<T>() as u128;
+        Error::new(ErrorKind::Limit, format!("there is no memory for an array of {bytes} bytes"))
+    })?;
+    if vector.capacity() != capacity {
+        advise_huge_pages(vector.as_ptr().cast(), vector.capacity() * size_of::<T>());
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn advise_huge_pages(start: *const u8, bytes: usize) {
+    if bytes < 4 << 20 {
+        return;
+    }
+    // SAFETY: `sysconf` takes no pointer. `MADV_HUGEPAGE` changes how pages are backed and never
+    // their content, so the range may be rounded out to the pages that hold the allocation. That
+    // keeps its mapping in one piece, which `realloc` needs to grow it without a copy.
+    unsafe {
+        let lead = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(
+            start.wrapping_sub(lead).cast_mut().cast(),
+            lead + bytes,
+            libc::MADV_HUGEPAGE,
+        );
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_: *const u8, _: usize) {}
+
+/// Spare byte buffers. Fresh memory costs a page fault for each 4 KiB, more than reading into it.
+///
+/// The lock is only ever tried, so one that was held during a `fork` cannot hang the child.
+pub(crate) struct Spares(Mutex<Vec<Vec<u8>>>);
+
+impl Spares {
+    const KEPT: usize = 12;
+
+    pub(crate) const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+
+    /// A used buffer with its old length and content, or an empty one.
+    pub(crate) fn take(&self) -> Vec<u8> {
+        self.0.try_lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
+    }
+
+    pub(crate) fn give(&self, buffer: Vec<u8>) {
+        if (CHUNK_BYTES / 4..=8 * CHUNK_BYTES).contains(&buffer.capacity())
+            && let Ok(mut spares) = self.0.try_lock()
+            && spares.len() < Self::KEPT
+        {
+            spares.push(buffer);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! A run of records, cut out serially to be checked and decoded on any thread.
+
+use std::sync::Arc;
+
+use super::Framing;
+use crate::{Border, Chunk, Error, Result};
+
+/// Whole frames from one input, measured but not yet checked.
+#[derive(Debug)]
+pub struct RecordChunk<F> {
+    pub(super) framing: F,
+    pub(super) frames: Chunk,
+    pub(super) locator: Locator,
+}
+
+/// Says where each record of a chunk came from, without keeping its bytes.
+#[derive(Clone, Debug)]
+pub struct Locator {
+    pub(super) file: Option<Arc<str>>,
+    pub(super) start: Border,
+    pub(super) ends: Arc<Vec<usize>>,
+}
+
+impl Locator {
+    /// The place of the chunk's `index`-th record in its input.
+    pub fn border(&self, index: usize) -> Border {
+        let before = index.checked_sub(1).and_then(|before| self.ends.get(before));
+        let offset = self.start.offset + before.map_or(0, |&end| end as u64);
+        Border { offset, record: self.start.record + index as u64 }
+    }
+
+    /// Adds the position of the chunk's `index`-th record to an error.
+    #[cold]
+    pub fn locate(&self, index: usize, error: Error) -> Error {
+        locate(error, self.file.as_deref(), self.border(index))
+    }
+}
+
+#[cold]
+pub(super) fn locate(error: Error, file: Option<&str>, border: Border) -> Error {
+    let error = error.at_record(border.record).at_offset(border.offset);
+    match file {
+        Some(file) => error.in_file(file),
+        None => error,
+    }
+}
+
+impl<F: Framing> RecordChunk<F> {
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.locator.ends.len()
+    }
+
+    /// Whether there is no record.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The size of the frames in bytes.
+    pub fn size(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Where the records came from.
+    pub fn locator(&self) -> &Locator {
+        &self.locator
+    }
+
+    /// Keeps the first `records` records.
+    pub fn truncate(&mut self, records: usize) {
+        Arc::make_mut(&mut self.locator.ends).truncate(records);
+    }
+
+    /// Checks each record and hands its payload to `visit`. Any error gets the record's position.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let (frames, mut scratch, mut start) = (&*self.frames, Vec::new(), 0);
+        for (index, &end) in self.locator.ends.iter().enumerate() {
+            (self.framing.payload(&frames[start..end], &mut scratch).and_then(&mut visit))
+                .map_err(|error| self.locator.locate(index, error))?;
+            start = end;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,222 @@
+//! Reading records in order.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::chunk::locate;
+use super::salvage::Salvage;
+use super::{Dropped, Framing, Locator, PayloadCheck, RecordChunk};
+use crate::{
+    Border, CHUNK_BYTES, Compression, Context, Decompressor, Error, ErrorKind, Input, Limit,
+    Result, Stream, Window,
+};
+
+/// Reads the records of one stream, compressed or not.
+///
+/// [`read`](Self::read) lends each record from a reused buffer; as an `Iterator` it gives owned
+/// ones. A fault comes after all the sound records before it, and ends the reader.
+#[derive(Debug)]
+pub struct RecordReader<F, R = Stream> {
+    pub(super) framing: F,
+    pub(super) window: Window<Decompressor<R>>,
+    pub(super) scratch: Vec<u8>,
+    pub(super) name: Option<Arc<str>>,
+    pub(super) record: u64,
+    pub(super) context: Context,
+    pub(super) salvage: Option<Salvage>,
+    pub(super) ended: bool,
+}
+
+impl<F: Framing> RecordReader<F> {
+    /// Opens a file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_input(&Input::from_path(path)?, &Context::new())
+    }
+
+    /// Opens an input under a context's limits.
+    pub fn from_input(input: &Input, context: &Context) -> Result<Self> {
+        Ok(Self::new(input.open(context)?).with_name(input.name()).with_context(context))
+    }
+}
+
+impl<F: Framing, R: Read> RecordReader<F, R> {
+    /// Reads from any stream, which need not be buffered.
+    pub fn new(inner: R) -> Self {
+        Self {
+            framing: F::default(),
+            window: Window::new(Decompressor::detecting(inner, F::compression)),
+            scratch: Vec::new(),
+            name: None,
+            record: 0,
+            context: Context::new(),
+            salvage: None,
+            ended: false,
+        }
+    }
+
+    /// Sets the format's options.
+    #[must_use]
+    pub fn with_framing(mut self, framing: F) -> Self {
+        self.framing = framing;
+        self
+    }
+
+    /// States the compression instead of finding it from the content.
+    #[must_use]
+    pub fn with_compression(mut self, compression: Compression) -> Self {
+        self.window.get_mut().assume(compression);
+        self
+    }
+
+    /// Names the stream in errors.
+    #[must_use]
+    pub fn with_name(mut self, name: &str) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Takes the limit on a record's size from `context`, and sends it the notes of salvage.
+    #[must_use]
+    pub fn with_context(mut self, context: &Context) -> Self {
+        self.context = context.clone();
+        self
+    }
+
+    /// Sets the size of a read. A small one suits many open files.
+    #[must_use]
+    pub fn with_capacity(mut self, bytes: usize) -> Self {
+        self.window = self.window.with_capacity(bytes);
+        self
+    }
+
+    /// Skips damage instead of failing, and lists it in [`dropped`](Self::dropped).
+    ///
+    /// Finding the next record is a guess: a payload that itself holds frames can fool it.
+    #[must_use]
+    pub fn with_salvage(self) -> Self {
+        self.salvaging(|_| Ok(()))
+    }
+
+    pub(super) fn salvaging(mut self, check: PayloadCheck) -> Self {
+        self.salvage = Some(Salvage { check, dropped: Vec::new() });
+        self
+    }
+
+    /// Says that the stream is uncompressed and starts at this border of its file.
+    pub(super) fn starting_at(mut self, border: Border) -> Self {
+        self.window = self.window.starting_at(border.offset);
+        self.record = border.record;
+        self.with_compression(Compression::None)
+    }
+
+    /// What salvage has skipped so far.
+    pub fn dropped(&self) -> &[Dropped] {
+        self.salvage.as_ref().map_or(&[], |salvage| &salvage.dropped)
+    }
+
+    /// The offset and number of the next record.
+    pub fn border(&self) -> Border {
+        Border { offset: self.window.offset(), record: self.record }
+    }
+
+    /// The compression of the stream.
+    pub fn compression(&mut self) -> Result<Compression> {
+        self.window.get_mut().compression()
+    }
+
+    /// The next record, valid until the next call, or `None` at the end.
+    #[inline]
+    pub fn read(&mut self) -> Result<Option<&[u8]>> {
+        let size = match self.buffered_frame(self.window.unread()) {
+            Some(size) if self.salvage.is_none() && !self.ended => size,
+            _ => match self.next_frame()? {
+                Some(size) => size,
+                None => return Ok(None),
+            },
+        };
+        let border = self.border();
+        self.record += 1;
+        match self.framing.payload(self.window.consume(size), &mut self.scratch) {
+            Ok(payload) => Ok(Some(payload)),
+            Err(error) => {
+                self.ended = true;
+                Err(locate(error, self.name.as_deref(), border))
+            }
+        }
+    }
+
+    /// The next buffer's worth of records, for another thread to check and decode.
+    pub fn read_chunk(&mut self) -> Result<Option<RecordChunk<F>>> {
+        self.read_chunk_of(usize::MAX)
+    }
+
+    pub(super) fn read_chunk_of(&mut self, most: usize) -> Result<Option<RecordChunk<F>>> {
+        let Some(mut end) = self.next_frame()? else { return Ok(None) };
+        let bytes = self.window.unread();
+        let mut ends = Vec::with_capacity((bytes.len() / end + 8).min(CHUNK_BYTES / 64));
+        ends.push(end);
+        while let Some(size) = self.buffered_frame(&bytes[end..]).filter(|_| ends.len() < most) {
+            if let Some(salvage) = &self.salvage {
+                let payload = self.framing.payload(&bytes[end..end + size], &mut self.scratch);
+                if payload.and_then(salvage.check).is_err() {
+                    break;
+                }
+            }
+            end += size;
+            ends.push(end);
+        }
+        let start = self.border();
+        self.record += ends.len() as u64;
+        let locator = Locator { file: self.name.clone(), start, ends: Arc::new(ends) };
+        Ok(Some(RecordChunk { framing: self.framing, frames: self.window.detach(end)?, locator }))
+    }
+
+    /// The size of the frame at the start of `bytes`, if it is whole and its headers are sound.
+    #[inline]
+    fn buffered_frame(&self, bytes: &[u8]) -> Option<usize> {
+        let most = self.context.limit(Limit::RecordSize).min(bytes.len() as u64);
+        self.framing.measure(bytes).ok().filter(|&size| size <= most).map(|size| size as usize)
+    }
+
+    /// Brings a whole frame to the front of the window, and gives its size.
+    fn next_frame(&mut self) -> Result<Option<usize>> {
+        if self.ended {
+            return Ok(None);
+        }
+        let frame =
+            if self.salvage.is_some() { self.next_sound_frame() } else { self.fill_frame() };
+        self.ended = !matches!(frame, Ok(Some(_)));
+        frame.map_err(|error| locate(error, self.name.as_deref(), self.border()))
+    }
+
+    pub(super) fn fill_frame(&mut self) -> Result<Option<usize>> {
+        loop {
+            let size = self.framing.measure(self.window.unread())?;
+            self.context.check_limit(Limit::RecordSize, size)?;
+            let size = usize::try_from(size).unwrap_or(usize::MAX);
+            if size <= self.window.unread().len() {
+                return Ok(Some(size));
+            }
+            if !self.window.fill(size)? {
+                return match self.window.unread().len() {
+                    0 => Ok(None),
+                    found => Err(cut_record(size as u64, found as u64)),
+                };
+            }
+        }
+    }
+}
+
+pub(super) fn cut_record(needed: u64, found: u64) -> Error {
+    let message = format!("the data ends inside a record: {needed} bytes needed, {found} found");
+    Error::new(ErrorKind::Truncated, message)
+}
+
+impl<F: Framing, R: Read> Iterator for RecordReader<F, R> {
+    type Item = Result<Vec<u8>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().map(|record| record.map(<[u8]>::to_vec)).transpose()
+    }
+}

@@ -1,0 +1,241 @@
+//! Records across a set of inputs, and at known offsets of one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::reader::cut_record;
+use super::{Framing, PayloadCheck, RecordChunk, RecordReader};
+use crate::{
+    Border, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Pipeline, ReadAt,
+    Result, Span, Split,
+};
+
+/// The records of a set of inputs, for parallel and distributed reading.
+#[derive(Clone, Debug)]
+pub struct RecordSet<F> {
+    inputs: InputSet,
+    framing: F,
+    salvage: Option<PayloadCheck>,
+}
+
+impl<F: Framing> RecordSet<F> {
+    /// The records of these inputs, in order.
+    pub fn new(inputs: impl Into<InputSet>) -> Self {
+        Self { inputs: inputs.into(), framing: F::default(), salvage: None }
+    }
+
+    /// Sets the format's options.
+    #[must_use]
+    pub fn with_framing(mut self, framing: F) -> Self {
+        self.framing = framing;
+        self
+    }
+
+    /// Skips damage, and records that fail `check`, instead of failing. Each stretch skipped is a
+    /// note on the context.
+    #[must_use]
+    pub fn with_salvage(mut self, check: PayloadCheck) -> Self {
+        self.salvage = Some(check);
+        self
+    }
+
+    /// The inputs.
+    pub fn inputs(&self) -> &InputSet {
+        &self.inputs
+    }
+
+    /// Exactly `count` splits that hold each record once, by the rule of [`Split::plan`].
+    ///
+    /// Borders are found by walking from header to header, so a payload that looks like a frame
+    /// cannot mislead it. A compressed file is never cut.
+    pub fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        Split::plan(&self.inputs, count, |input, cuts| {
+            let mut borders = Vec::new();
+            let mut reader = self.configure(RecordReader::from_input(input, context)?);
+            if reader.compression()? != Compression::None {
+                return Ok(borders);
+            }
+            while borders.len() < cuts.len()
+                && let Some(chunk) = reader.read_chunk()?
+            {
+                for border in (0..chunk.len()).map(|index| chunk.locator().border(index)) {
+                    while cuts.get(borders.len()).is_some_and(|&cut| cut <= border.offset) {
+                        borders.push(border);
+                    }
+                }
+            }
+            Ok(borders)
+        })
+    }
+
+    /// The records of a split, a buffer's worth at a time: the jobs of a [`Pipeline`].
+    pub fn chunks(
+        &self,
+        split: &Split,
+        context: &Context,
+    ) -> Result<impl Iterator<Item = Result<RecordChunk<F>>> + Send + use<F>> {
+        let (set, context) = (self.clone(), context.clone());
+        let readers = split.spans(self.inputs.len())?.into_iter();
+        Ok(chunks_of(readers.map(move |span| set.open(span, &context)), usize::MAX))
+    }
+
+    /// The first records, without using up a pipe: up to `records` from the start of each of up to
+    /// `inputs` inputs spread over the set, and about `bytes` from each.
+    ///
+    /// It ends quietly at damage, which reading will report in its place.
+    pub fn sample(
+        &self,
+        inputs: usize,
+        records: usize,
+        bytes: usize,
+        context: &Context,
+    ) -> Vec<RecordChunk<F>> {
+        let mut sample = Vec::new();
+        let filled: Vec<&Input> = self.inputs.iter().filter(|i| i.size() != Some(0)).collect();
+        for input in filled.iter().step_by(filled.len().div_ceil(inputs.max(1)).max(1)) {
+            let reader = input.preview().map(|stream| {
+                self.configure(
+                    RecordReader::new(stream).with_name(input.name()).with_context(context),
+                )
+            });
+            let (mut records_left, mut bytes_left) = (records, bytes);
+            for mut chunk in chunks_of(std::iter::once(reader), records).map_while(Result::ok) {
+                chunk.truncate(records_left);
+                records_left -= chunk.len();
+                bytes_left = bytes_left.saturating_sub(chunk.size());
+                sample.push(chunk);
+                if records_left == 0 || bytes_left == 0 {
+                    break;
+                }
+            }
+        }
+        sample
+    }
+
+    /// Checks every record, and its payload with `check`, on all threads. Gives their number.
+    pub fn verify(
+        &self,
+        check: impl Fn(&[u8]) -> Result<()> + Send + Sync,
+        context: &Context,
+    ) -> Result<u64> {
+        let mut count = 0;
+        Pipeline::new(self.chunks(&Split::ALL, context)?, context).weigh(RecordChunk::size).run(
+            |chunk| chunk.for_each(&check).map(|()| chunk.len() as u64),
+            |records| {
+                count += records;
+                Ok(())
+            },
+        )?;
+        Ok(count)
+    }
+
+    fn open(&self, span: Span, context: &Context) -> Result<RecordReader<F>> {
+        let input = &self.inputs[span.input];
+        if span.is_whole() {
+            return Ok(self.configure(RecordReader::from_input(input, context)?));
+        }
+        let stream = input.open_range(span.start.offset..span.end.unwrap_or(u64::MAX), context)?;
+        let reader = RecordReader::new(stream).with_name(input.name()).with_context(context);
+        Ok(self.configure(reader.starting_at(span.start)))
+    }
+
+    fn configure(&self, reader: RecordReader<F>) -> RecordReader<F> {
+        let reader = reader.with_framing(self.framing);
+        match self.salvage {
+            Some(check) => reader.salvaging(check),
+            None => reader,
+        }
+    }
+}
+
+fn chunks_of<F: Framing>(
+    readers: impl Iterator<Item = Result<RecordReader<F>>>,
+    most_records: usize,
+) -> impl Iterator<Item = Result<RecordChunk<F>>> {
+    readers.flat_map(move |reader| {
+        let (mut reader, mut failure) = match reader {
+            Ok(reader) => (Some(reader), None),
+            Err(error) => (None, Some(Err(error))),
+        };
+        std::iter::from_fn(move || match &mut reader {
+            Some(reader) => reader.read_chunk_of(most_records).transpose(),
+            None => failure.take(),
+        })
+    })
+}
+
+/// Random access to the records of one uncompressed input. Threads may share it.
+#[derive(Clone)]
+pub struct RecordFile<F> {
+    input: Input,
+    bytes: Arc<dyn ReadAt>,
+    framing: F,
+    context: Context,
+}
+
+impl<F: Framing> RecordFile<F> {
+    /// Opens an input, which must be neither compressed nor a pipe.
+    pub fn open(input: &Input, framing: F, context: &Context) -> Result<Self> {
+        let bytes = input.open_at()?;
+        match F::compression(&input.head(Compression::HEAD)?) {
+            Compression::None => {
+                Ok(Self { input: input.clone(), bytes, framing, context: context.clone() })
+            }
+            other => {
+                let message = format!("a {other} file has no index or random access");
+                Err(Error::new(ErrorKind::Unsupported, message)
+                    .in_file(input.name())
+                    .with_hint("convert it to an uncompressed file first"))
+            }
+        }
+    }
+
+    /// Checks every record, and hands `visit` its place and the size of its frame.
+    pub fn scan(&self, mut visit: impl FnMut(Border, u64) -> Result<()>) -> Result<()> {
+        let set = RecordSet::new(self.input.clone()).with_framing(self.framing);
+        let chunks = set.chunks(&Split::ALL, &self.context)?;
+        Pipeline::new(chunks, &self.context).weigh(RecordChunk::size).run(
+            |chunk| chunk.for_each(|_| Ok(())).map(|()| (chunk.len(), chunk.locator)),
+            |(records, locator)| {
+                (0..records).try_for_each(|index| {
+                    let border = locator.border(index);
+                    visit(border, locator.border(index + 1).offset - border.offset)
+                })
+            },
+        )
+    }
+
+    /// Checks the record whose frame starts at `offset`, and gives its payload and the size of
+    /// that frame. With the right `size_hint` it takes one read.
+    pub fn read_at(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
+        self.read_frame(offset, size_hint)
+            .map_err(|error| error.in_file(self.input.name()).at_offset(offset))
+    }
+
+    fn read_frame(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
+        let left = self.input.size().unwrap_or(0).saturating_sub(offset);
+        let mut wanted = size_hint.min(left).min(self.context.limit(Limit::RecordSize));
+        let mut frame = Vec::new();
+        loop {
+            let held = frame.len();
+            frame.resize(wanted as usize, 0);
+            self.bytes.read_exact_at(&mut frame[held..], offset + held as u64)?;
+            wanted = self.framing.measure(&frame)?;
+            if wanted <= frame.len() as u64 {
+                let payload =
+                    self.framing.payload(&frame[..wanted as usize], &mut Vec::new())?.to_vec();
+                return Ok((payload, wanted));
+            }
+            if wanted > left {
+                return Err(cut_record(wanted, left));
+            }
+            self.context.check_limit(Limit::RecordSize, wanted)?;
+        }
+    }
+}
+
+impl<F> fmt::Debug for RecordFile<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RecordFile").field(&self.input).finish()
+    }
+}

@@ -1,0 +1,48 @@
+//! Numbers in text.
+
+/// The nearest `f64`, if all of `text` is a decimal number, `nan`, `inf` or `infinity`, in any
+/// letter case.
+#[inline]
+pub fn parse_f64(text: &[u8]) -> Option<f64> {
+    fast_float2::parse(text).ok()
+}
+
+/// The number that starts `text`, and how many bytes it takes.
+#[inline]
+pub fn parse_f64_prefix(text: &[u8]) -> Option<(f64, usize)> {
+    fast_float2::parse_partial(text).ok()
+}
+
+/// Appends an integer.
+#[inline]
+pub fn put_i64(out: &mut Vec<u8>, value: i64) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// Appends an integer.
+#[inline]
+pub fn put_u64(out: &mut Vec<u8>, value: u64) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// Appends the shortest text that reads back as `value`, such as `1.0` or `1e-7`.
+///
+/// The others are `NaN`, `Infinity` and `-Infinity`, which Java, Python and C all read.
+#[inline]
+pub fn put_f64(out: &mut Vec<u8>, value: f64) {
+    match value.is_finite() {
+        true => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
+        false if value.is_nan() => out.extend_from_slice(b"NaN"),
+        false if value > 0.0 => out.extend_from_slice(b"Infinity"),
+        false => out.extend_from_slice(b"-Infinity"),
+    }
+}
+
+/// As [`put_f64`], with the fewer digits that an `f32` needs.
+#[inline]
+pub fn put_f32(out: &mut Vec<u8>, value: f32) {
+    match value.is_finite() {
+        true => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
+        false => put_f64(out, value.into()),
+    }
+}
