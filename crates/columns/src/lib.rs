@@ -16,6 +16,8 @@
 //! # Ok::<(), feedline_columns::Error>(())
 //! ```
 
+#[cfg(feature = "arrow-60")]
+pub mod arrow;
 mod batch;
 mod buffer;
 mod builder;

@@ -1,0 +1,3 @@
+//! The batches loops.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The batches workloads.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The matrix loops.
+
+fn main() {}

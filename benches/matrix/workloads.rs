@@ -1,0 +1,3 @@
+//! The matrix workloads.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The recordio loops.
+
+fn main() {}

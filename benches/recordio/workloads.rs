@@ -1,0 +1,3 @@
+//! The recordio workloads.
+
+fn main() {}

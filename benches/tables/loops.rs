@@ -1,0 +1,3 @@
+//! The tables loops.
+
+fn main() {}

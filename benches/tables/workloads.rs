@@ -1,0 +1,3 @@
+//! The tables workloads.
+
+fn main() {}

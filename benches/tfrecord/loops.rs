@@ -1,0 +1,3 @@
+//! The tfrecord loops.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The tfrecord workloads.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The variants loops.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The variants workloads.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Encode tables and deal them out as shuffled, resumable training batches.

@@ -1,0 +1,1 @@
+//! Read and write RecordIO files and SageMaker protobuf Records.

@@ -1,0 +1,1 @@
+//! Read and write SystemML and SystemDS matrices and Matrix Market, and compute cumulative aggregates.

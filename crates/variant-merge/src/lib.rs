@@ -1,0 +1,1 @@
+//! Merge DeepVariant's sharded variants into VCF and gVCF.
