@@ -17,6 +17,7 @@ const SAMPLE: usize = 16 << 10;
 pub(super) struct Utf8Stream<R> {
     raw: Window<R>,
     state: State,
+    is_transcoded: bool,
     lone_returns: bool,
     after_return: bool,
     name: String,
@@ -28,6 +29,8 @@ enum State {
     /// All bytes so far were ASCII, and went straight through.
     Ascii,
     Decoding(Decoder),
+    /// The text before this offset was given out, and the bytes there break the encoding.
+    Broken(&'static Encoding, u64),
     Ended,
 }
 
@@ -36,6 +39,7 @@ impl<R: Read> Utf8Stream<R> {
         Self {
             raw: Window::new(inner).with_capacity(SAMPLE),
             state: State::Start,
+            is_transcoded: false,
             lone_returns: false,
             after_return: false,
             name: name.into(),
@@ -45,9 +49,7 @@ impl<R: Read> Utf8Stream<R> {
 
     /// Whether offsets in the text are offsets in the stream, apart from a UTF-8 mark.
     pub(super) fn is_verbatim(&self) -> bool {
-        let is_transcoded =
-            matches!(&self.state, State::Decoding(from) if from.encoding() != UTF_8);
-        !is_transcoded && !self.lone_returns
+        !self.is_transcoded && !self.lone_returns
     }
 
     /// Looks at the first bytes, and gives the length of the byte-order mark.
@@ -75,7 +77,8 @@ impl<R: Read> Utf8Stream<R> {
     }
 
     fn decode_as(&mut self, encoding: &'static Encoding) {
-        if encoding != UTF_8 {
+        self.is_transcoded = encoding != UTF_8;
+        if self.is_transcoded {
             self.context.note(format!("{}: read as {}", self.name, encoding.name()));
         }
         self.state = State::Decoding(encoding.new_decoder_without_bom_handling());
@@ -95,6 +98,13 @@ impl<R: Read> Utf8Stream<R> {
             match &mut self.state {
                 State::Start => drop(self.start()?),
                 State::Ended => return Ok(0),
+                State::Broken(encoding, offset) => {
+                    let name = encoding.name();
+                    let message = format!("the text is {name} until byte {offset}, but not there");
+                    return Err(Error::new(ErrorKind::Malformed, message)
+                        .at_offset(*offset)
+                        .with_hint("save it in one encoding, such as UTF-8"));
+                }
                 State::Ascii => {
                     let count = self.raw.read(buffer)?;
                     let ascii = Encoding::ascii_valid_up_to(&buffer[..count]);
@@ -112,17 +122,11 @@ impl<R: Read> Utf8Stream<R> {
                     self.raw.consume(read);
                     if let DecoderResult::Malformed(length, after) = result {
                         let offset = self.raw.offset().saturating_sub(u64::from(length + after));
-                        let name = decoder.encoding().name();
-                        let message =
-                            format!("the text is {name} until byte {offset}, but not there");
-                        return Err(Error::new(ErrorKind::Malformed, message)
-                            .at_offset(offset)
-                            .with_hint("save it in one encoding, such as UTF-8"));
-                    }
-                    if last {
+                        self.state = State::Broken(decoder.encoding(), offset);
+                    } else if last {
                         self.state = State::Ended;
                     }
-                    if written > 0 || last {
+                    if written > 0 {
                         return Ok(written);
                     }
                 }

@@ -1,0 +1,92 @@
+use std::io::{Read, Write};
+
+use feedline_io::{Compression, Decompressor, Error, ErrorKind, Output};
+
+use crate::{Shared, Trickle, context};
+
+const KINDS: &[Compression] = &[
+    Compression::Gzip,
+    Compression::Zlib,
+    #[cfg(feature = "zstd")]
+    Compression::Zstd,
+];
+
+fn sample(length: usize) -> Vec<u8> {
+    (0..length as u64).map(|at| (at * at / 977) as u8).collect()
+}
+
+fn compress(bytes: &[u8], kind: Compression, threads: usize) -> Vec<u8> {
+    let sink = Shared::default();
+    let output = Output::from_writer("memory", sink.clone(), &context(threads));
+    let mut output = output.compressed_at(kind, 1).unwrap();
+    bytes.chunks(70_001).for_each(|part| output.write_all(part).unwrap());
+    output.finish().unwrap();
+    sink.0.lock().unwrap().clone()
+}
+
+fn inflate(stored: impl Read, kind: Compression) -> Result<Vec<u8>, Error> {
+    let (mut stream, mut bytes) = (Decompressor::new(stored), Vec::new());
+    stream.assume(kind);
+    stream.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[test]
+fn parallel_deflate_is_one_member_with_the_same_bytes_on_any_threads() {
+    // Around the sizes of a piece and of a round of pieces.
+    for length in [0, 1, 128 << 10, (128 << 10) + 1, 8 << 20, (8 << 20) + 40_000] {
+        let bytes = sample(length);
+        let (gzip, zlib) =
+            (compress(&bytes, Compression::Gzip, 1), compress(&bytes, Compression::Zlib, 2));
+        assert!(gzip == compress(&bytes, Compression::Gzip, 5), "{length}");
+        let (mut from_gzip, mut from_zlib) = (Vec::new(), Vec::new());
+        flate2::read::GzDecoder::new(&gzip[..]).read_to_end(&mut from_gzip).unwrap();
+        flate2::read::ZlibDecoder::new(&zlib[..]).read_to_end(&mut from_zlib).unwrap();
+        assert!(from_gzip == bytes && from_zlib == bytes, "{length}");
+    }
+}
+
+#[test]
+fn compression_is_found_from_a_trickle_of_content() {
+    let bytes = sample(3000);
+    for &kind in KINDS {
+        let stored = compress(&bytes, kind, 1);
+        let (mut stream, mut read) = (Decompressor::new(Trickle(&stored[..], false)), Vec::new());
+        assert_eq!(stream.compression().unwrap(), kind);
+        stream.read_to_end(&mut read).unwrap();
+        assert_eq!(read, bytes);
+    }
+}
+
+#[test]
+fn text_that_starts_like_zlib_is_plain() {
+    for text in ["HK,price\n1,2\n", "x^2,y\n", "80,81\n", "hb"] {
+        assert_eq!(Compression::detect(text.as_bytes()), Compression::None, "{text}");
+    }
+}
+
+#[test]
+fn every_member_is_read() {
+    let parts = [&b"ab"[..], b"", b"cd"].map(|part| compress(part, Compression::Gzip, 1));
+    assert_eq!(inflate(&parts.concat()[..], Compression::Gzip).unwrap(), b"abcd");
+}
+
+#[test]
+fn every_cut_flip_and_tail_is_an_error_or_harmless() {
+    let bytes = sample(600);
+    for &kind in KINDS {
+        let stored = compress(&bytes, kind, 1);
+        for end in 1..stored.len() {
+            let error = inflate(&stored[..end], kind).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Truncated, "{kind} cut at {end}");
+        }
+        for at in 0..stored.len() {
+            let mut flipped = stored.clone();
+            flipped[at] ^= 0x10;
+            assert!(inflate(&flipped[..], kind).map_or(true, |read| read == bytes), "{kind} {at}");
+        }
+        for tail in [&b"\0\0\0\0"[..], b"junk", b"\x1f"] {
+            assert!(inflate(&[&stored, tail].concat()[..], kind).is_err(), "{kind} {tail:?}");
+        }
+    }
+}

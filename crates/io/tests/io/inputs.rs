@@ -1,0 +1,133 @@
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use feedline_io::{Border, Error, ErrorKind, Input, InputSet, ShardSpec, Split, Window};
+use proptest::prelude::*;
+use tempfile::{TempDir, tempdir};
+
+use crate::{Trickle, context, seeded};
+
+fn folder_with(names: &[&str]) -> TempDir {
+    let folder = tempdir().unwrap();
+    names.iter().for_each(|name| fs::write(folder.path().join(name), name).unwrap());
+    folder
+}
+
+fn resolve(folder: &TempDir, name: &str) -> Result<Vec<String>, Error> {
+    let name_of = |input: &Input| input.path().unwrap().file_name().unwrap().display().to_string();
+    Ok(InputSet::resolve(folder.path().join(name))?.iter().map(name_of).collect())
+}
+
+#[test]
+fn a_spec_a_glob_and_a_folder_give_the_shards_in_order() {
+    let shards = ["x-00000-of-00002.gz", "x-00001-of-00002.gz"];
+    let others = ["_SUCCESS", ".x.crc", "x-00000-of-00002.gz.idx", ".feedline-1.tmp"];
+    let folder = folder_with(&[&[shards[1], shards[0]], &others[..]].concat());
+    for name in ["x@2.gz", "x@02.gz", "x-*", "*", "x-?????-of-00002.gz", ""] {
+        assert_eq!(resolve(&folder, name).unwrap(), shards, "{name}");
+    }
+}
+
+#[test]
+fn a_missing_shard_is_an_error_however_the_set_is_named() {
+    let folder = folder_with(&["x-00000-of-00003", "x-00002-of-00003"]);
+    for name in ["x@3", "x-*", ""] {
+        let error = resolve(&folder, name).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NotFound);
+        assert!(error.to_string().contains("x-00001-of-00003"), "{error}");
+    }
+    assert_eq!(resolve(&folder, "x-0000[02]-*").unwrap().len(), 2);
+    assert_eq!(resolve(&folder, "x@4000000000").unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[test]
+fn an_existing_name_is_never_a_pattern() {
+    let names = ["a@2", "b,c", "d[1]"];
+    let folder = folder_with(&names);
+    names.iter().for_each(|name| assert_eq!(resolve(&folder, name).unwrap(), [*name]));
+}
+
+#[test]
+fn a_spec_is_anchored() {
+    for name in ["a@2x", "a@0", "a@", "a@+2", "b@2/a"] {
+        assert_eq!(ShardSpec::parse(name), None, "{name}");
+    }
+    let path = |spec: &str| ShardSpec::parse(spec).unwrap().path(3);
+    assert_eq!(path("me@home@4.gz"), Path::new("me@home-00003-of-00004.gz"));
+    assert_eq!(path("x@100000"), Path::new("x-000003-of-100000"));
+}
+
+#[test]
+fn a_pipe_can_be_previewed_often_and_opened_once() {
+    let input = Input::from_reader("pipe", Trickle(&b"abcdef"[..], false));
+    assert_eq!(input.head(2).unwrap(), b"ab");
+    assert_eq!(input.head(4).unwrap(), b"abcd");
+    let spooled = input.spooled(&context(1)).unwrap();
+    assert_eq!((spooled.size(), spooled.head(9).unwrap()), (Some(6), b"abcdef".to_vec()));
+    assert!(input.open(&context(1)).is_err());
+}
+
+#[test]
+fn a_file_that_shrinks_while_it_is_read_is_an_error() {
+    let folder = folder_with(&["shrinking"]);
+    let input = Input::from_path(folder.path().join("shrinking")).unwrap();
+    let mut stream = input.open(&context(1)).unwrap();
+    fs::write(input.path().unwrap(), "shr").unwrap();
+    let error = Error::from(stream.read_to_end(&mut Vec::new()).unwrap_err());
+    assert_eq!(error.kind(), ErrorKind::Truncated);
+}
+
+#[test]
+fn the_fingerprint_is_pinned_and_follows_the_content() {
+    let of = |bytes: &[u8]| {
+        InputSet::from(Input::from_read_at("x", bytes.to_vec()).unwrap()).fingerprint().unwrap()
+    };
+    assert_eq!(of(b""), Some(0xa8c7_f832_281a_39c5), "FNV-1a of eight zero bytes");
+    assert_ne!(of(b"abc"), of(b"abd"));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_window_gives_each_byte_once(steps in prop::collection::vec((0..700usize, any::<bool>()), 0..30)) {
+        let bytes: Vec<u8> = (0..9000u32).map(|at| (at % 251) as u8).collect();
+        let (mut window, mut seen) = (Window::new(&bytes[..]).with_capacity(64), Vec::new());
+        for (count, detach) in steps {
+            let count = if window.fill(count).unwrap() { count } else { window.unread().len() };
+            match detach {
+                true => seen.extend_from_slice(&window.detach(count).unwrap()),
+                false => seen.extend_from_slice(window.consume(count)),
+            }
+            prop_assert_eq!(window.offset(), seen.len() as u64);
+        }
+        window.read_to_end(&mut seen).unwrap();
+        prop_assert_eq!(seen, bytes);
+    }
+
+    #[test]
+    fn splits_travel_as_text_and_hold_each_record_once(
+        records in prop::collection::vec(0..20u64, 0..5),
+        count in 1..40usize,
+    ) {
+        const SIZE: u64 = 12;
+        let input = |records: &u64| Input::from_read_at("x", vec![0; (records * SIZE) as usize]);
+        let inputs: InputSet = records.iter().map(|records| input(records).unwrap()).collect();
+        let splits = Split::plan(&inputs, count, |input, cuts| {
+            let border = |cut: &u64| Border { offset: cut.next_multiple_of(SIZE), record: cut.div_ceil(SIZE) };
+            Ok(cuts.iter().map(border).filter(|b| Some(b.offset) < input.size()).collect())
+        }).unwrap();
+        prop_assert_eq!(splits.len(), count);
+        let mut seen = Vec::new();
+        for split in splits {
+            prop_assert_eq!(&split.to_string().parse::<Split>().unwrap(), &split);
+            for span in split.spans(inputs.len()).unwrap() {
+                let end = span.end.map_or(records[span.input], |end| end / SIZE);
+                seen.extend((span.start.record..end).map(|record| (span.input, record)));
+            }
+        }
+        let all = (0..records.len()).flat_map(|input| (0..records[input]).map(move |r| (input, r)));
+        prop_assert_eq!(seen, all.collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,63 @@
+use std::io::Read;
+
+use feedline_io::text::{Json, TextReader};
+use feedline_io::{Context, Error, ErrorKind, Limit};
+
+use crate::{Trickle, context};
+
+fn lines(stream: impl Read, context: &Context) -> Result<Vec<String>, Error> {
+    let mut lines = Vec::new();
+    TextReader::new(stream, "text", context)?.for_each_line(|line| {
+        lines.push(line.to_owned());
+        Ok(())
+    })?;
+    Ok(lines)
+}
+
+#[test]
+fn any_usual_encoding_and_line_end_gives_the_same_lines() {
+    let expected = ["name,price", "", "café,3 €"];
+    for (end, last) in [("\n", "\n"), ("\r\n", "\r\n"), ("\r", "\r"), ("\n", "")] {
+        let text = expected.join(end) + last;
+        let marked = format!("\u{feff}{text}");
+        let windows = |c| if c == '€' { 0x80 } else { c as u8 };
+        let encodings: [Vec<u8>; 6] = [
+            text.clone().into(),
+            marked.clone().into(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            text.chars().map(windows).collect(),
+        ];
+        for bytes in encodings {
+            assert_eq!(lines(&bytes[..], &context(1)).unwrap(), expected, "{bytes:?}");
+            assert_eq!(lines(Trickle(&bytes[..], false), &context(1)).unwrap(), expected);
+        }
+    }
+}
+
+#[test]
+fn mixed_encodings_are_an_error_with_the_line() {
+    let error = lines(&b"caf\xc3\xa9\nok\ncaf\xe9 noir\n"[..], &context(1)).unwrap_err();
+    assert_eq!((error.kind(), error.position().line), (ErrorKind::Malformed, Some(3)));
+}
+
+#[test]
+fn lines_are_whole_across_chunks() {
+    let expected: Vec<String> = (0..40).map(|line| "é".repeat(line * line * 90)).collect();
+    assert!(lines(expected.join("\n").as_bytes(), &context(1)).unwrap() == expected);
+}
+
+#[test]
+fn a_line_with_no_end_is_refused() {
+    let context = context(1).with_limit(Limit::LineLength, 1 << 20);
+    let error = lines(b"a\n".chain(std::io::repeat(b'x')), &context).unwrap_err();
+    assert_eq!((error.kind(), error.position().line), (ErrorKind::Limit, Some(2)));
+}
+
+#[test]
+fn json_escapes_every_control_character() {
+    let mut out = Vec::new();
+    Json::new(&mut out).string("a\"\\\n\u{1b}[2J\u{9b}é");
+    assert_eq!(String::from_utf8(out).unwrap(), r#""a\"\\\n\u001b[2J\u009bé""#);
+}
