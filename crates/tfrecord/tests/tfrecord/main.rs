@@ -1,0 +1,4 @@
+//! The crate against files that TensorFlow wrote, and against prost.
+
+mod framing;
+mod support;
