@@ -101,6 +101,11 @@ impl Publication {
         self.stale.push(path.into());
     }
 
+    pub(crate) fn append(&mut self, mut other: Self) {
+        self.drafts.append(&mut other.drafts);
+        self.stale.append(&mut other.stale);
+    }
+
     /// Makes the files appear.
     pub fn publish(mut self) -> Result<()> {
         let Some(first) = self.drafts.first() else { return Ok(()) };

@@ -106,6 +106,7 @@ pub struct ShardWriter {
     single: Option<Output>,
     current: Option<Output>,
     staged: Vec<Staged>,
+    companions: Publication,
     /// The rows and bytes dealt to the current shard.
     filled: (u64, u64),
     context: Context,
@@ -141,6 +142,7 @@ impl ShardWriter {
             single: None,
             current: None,
             staged: Vec::new(),
+            companions: Publication::new(context),
             filled: (0, 0),
             context: context.clone(),
         }
@@ -157,6 +159,13 @@ impl ShardWriter {
     #[must_use]
     pub fn with_header(mut self, header: Vec<u8>) -> Self {
         self.header = header;
+        self
+    }
+
+    /// Publishes these files, and makes these removals, together with the outputs.
+    #[must_use]
+    pub fn with_companions(mut self, companions: Publication) -> Self {
+        self.companions.append(companions);
         self
     }
 
@@ -245,11 +254,13 @@ impl ShardWriter {
         let Some(spec) = self.shards.and_then(|(path, _)| ShardSpec::for_output(&path, count))
         else {
             self.staged.into_iter().for_each(|file| publication.add(file));
+            publication.append(self.companions);
             return Ok(publication);
         };
         for (index, file) in (0..).zip(self.staged) {
             publication.add(file.rename(spec.path(index)));
         }
+        publication.append(self.companions);
         for entry in folder_of(&spec.path(0)).read_dir()? {
             let path = entry?.path();
             if ShardSpec::of_shard(&path).is_some_and(|(set, _)| set.differs_only_in_count(&spec)) {

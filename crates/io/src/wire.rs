@@ -235,8 +235,11 @@ pub fn put_message(out: &mut Vec<u8>, number: u32, content: impl FnOnce(&mut Vec
         return;
     }
     put_varint(out, length as u64);
-    out[start - 1..].rotate_right(varint_size(length as u64));
-    out.remove(start - 1 + (out.len() - end));
+    let (size, mut prefix) = (out.len() - end, [0; 10]);
+    prefix[..size].copy_from_slice(&out[end..]);
+    out.truncate(end + size - 1);
+    out.copy_within(start..end, start + size - 1);
+    out[start - 1..][..size].copy_from_slice(&prefix[..size]);
 }
 
 #[cold]

@@ -16,12 +16,25 @@ pub struct RecordSet<F> {
     inputs: InputSet,
     framing: F,
     salvage: Option<PayloadCheck>,
+    chunk_records: usize,
 }
 
 impl<F: Framing> RecordSet<F> {
     /// The records of these inputs, in order.
     pub fn new(inputs: impl Into<InputSet>) -> Self {
-        Self { inputs: inputs.into(), framing: F::default(), salvage: None }
+        Self {
+            inputs: inputs.into(),
+            framing: F::default(),
+            salvage: None,
+            chunk_records: usize::MAX,
+        }
+    }
+
+    /// Puts at most so many records in a chunk, for those that grow a lot when they are decoded.
+    #[must_use]
+    pub fn with_chunk_records(mut self, most: usize) -> Self {
+        self.chunk_records = most.max(1);
+        self
     }
 
     /// Sets the format's options.
@@ -76,7 +89,7 @@ impl<F: Framing> RecordSet<F> {
     ) -> Result<impl Iterator<Item = Result<RecordChunk<F>>> + Send + use<F>> {
         let (set, context) = (self.clone(), context.clone());
         let readers = split.spans(self.inputs.len())?.into_iter();
-        Ok(chunks_of(readers.map(move |span| set.open(span, &context)), usize::MAX))
+        Ok(chunks_of(readers.map(move |span| set.open(span, &context)), self.chunk_records))
     }
 
     /// The first records, without using up a pipe: up to `records` from the start of each of up to
