@@ -1,1 +1,36 @@
-//! CSV.
+//! CSV and its relatives, as people and programs save them.
+//!
+//! ```
+//! use feedline_columns::Source;
+//! use feedline_io::{Context, Input};
+//! use feedline_tables::csv::{CsvReadOptions, CsvSource};
+//!
+//! let input = Input::from_read_at("sizes.csv", b"name;size\nant;0,5\nbee;1,25\n".to_vec())?;
+//! let context = Context::new();
+//! let table = CsvSource::open(input, &CsvReadOptions::new(), &context)?.read_all(&context)?;
+//! assert_eq!(table.column("size")?.as_slice::<f64>()?, [0.5, 1.25]);
+//! # Ok::<(), feedline_tables::Error>(())
+//! ```
+
+mod cell;
+mod decode;
+mod dialect;
+mod digits;
+mod encode;
+mod file;
+mod grid;
+mod header;
+mod infer;
+mod number;
+mod options;
+mod plan;
+mod rows;
+mod sink;
+mod source;
+mod syntax;
+mod table;
+
+pub use dialect::sniff;
+pub use options::{CsvReadOptions, CsvWriteOptions};
+pub use sink::CsvSink;
+pub use source::CsvSource;

@@ -1,0 +1,239 @@
+//! Rows of text to columns.
+
+use std::ops::Range;
+
+use feedline_columns::{Batch, Buffer, Column, DataType, Element, Strings, Validity, Values};
+use feedline_io::{Context, Error, ErrorKind, Result};
+
+use super::cell::{Cell, between_quotes, content, shown, unescape};
+use super::number::{Number, parsed_as};
+use super::plan::Plan;
+use super::rows::Rows;
+
+/// Decodes one chunk.
+pub(super) struct Decoder<'a> {
+    plan: &'a Plan,
+    rows: &'a Rows<'a>,
+    context: &'a Context,
+    /// What has been noted, so that a note is not built for each cell.
+    noted: Vec<&'static str>,
+}
+
+/// The values of all columns of one type, end to end, so that a wide table needs few allocations.
+struct Pool<T> {
+    values: Buffer<T>,
+    taken: usize,
+}
+
+impl<T: Element> Pool<T> {
+    fn new(values: Vec<T>) -> Self {
+        Self { values: values.into(), taken: 0 }
+    }
+
+    fn take(&mut self, rows: usize) -> Values {
+        self.taken += rows;
+        self.values.slice(self.taken - rows..self.taken).into()
+    }
+}
+
+impl<'a> Decoder<'a> {
+    pub(super) fn new(plan: &'a Plan, rows: &'a Rows<'a>, context: &'a Context) -> Self {
+        Self { plan, rows, context, noted: Vec::new() }
+    }
+
+    /// The batch of a table. `places` has each field's column in the file, if it is there.
+    pub(super) fn table(mut self, places: &[Option<usize>]) -> Result<Batch> {
+        let (schema, count) = (&self.plan.schema, self.rows.len());
+        let mut nulls = vec![Vec::new(); schema.len()];
+        let mut integers = Pool::new(self.pool::<i64>(places, &mut nulls)?);
+        let mut floats = Pool::new(self.pool::<f64>(places, &mut nulls)?);
+        let mut unsigned = Pool::new(self.pool::<u64>(places, &mut nulls)?);
+        let mut columns = Vec::with_capacity(schema.len());
+        for ((field, &place), mut nulls) in schema.iter().zip(places).zip(nulls) {
+            let mut column = Column::scalars(match parsed_as(field.data_type) {
+                DataType::I64 => integers.take(count),
+                DataType::F64 => floats.take(count),
+                DataType::U64 => unsigned.take(count),
+                DataType::Text => Values::Text(self.strings(place, &mut nulls)?),
+                _ => Values::Bytes(self.strings(place, &mut nulls)?),
+            });
+            if !nulls.is_empty() {
+                column = column.with_validity(Validity::from_nulls(count, nulls));
+            }
+            if column.data_type() != field.data_type {
+                column = column.cast(field.data_type).map_err(|mut error| {
+                    let row = error.take_record().unwrap_or(0) as usize;
+                    self.rows.origin()(row, error.in_column(&field.name))
+                })?;
+            }
+            columns.push(column);
+        }
+        Ok(Batch::new(schema.clone(), columns, count)?.with_origin(self.rows.origin()))
+    }
+
+    /// The batch of a matrix.
+    pub(super) fn matrix(mut self) -> Result<Batch> {
+        let (rows, spelling) = (self.rows, &self.plan.spelling);
+        let (text, width) = (rows.grid.text, rows.file.names.len());
+        let mut values = vec![0.0; rows.len() * width];
+        for (values, &row) in values.chunks_exact_mut(width.max(1)).zip(&rows.grid.rows) {
+            for (column, value) in values.iter_mut().enumerate() {
+                let cell = rows.cell(row, column);
+                *value = match f64::plain(text, cell.clone(), spelling) {
+                    Some(number) => number,
+                    None if content(&text[cell.clone()]).is_empty() => 0.0,
+                    None if content(&text[cell.clone()]).eq_ignore_ascii_case(b"nan") => f64::NAN,
+                    None => (self.unusual(cell, 0))
+                        .map_err(|error| error.in_column(&rows.file.names[column]))?
+                        .unwrap_or(f64::NAN),
+                };
+            }
+        }
+        let features = Column::dense(values, rows.len(), &[width])?;
+        let batch = Batch::new(self.plan.schema.clone(), vec![features], rows.len())?;
+        Ok(batch.with_origin(rows.origin()))
+    }
+
+    /// The values of all fields that are parsed as `T`.
+    fn pool<T: Number>(
+        &mut self,
+        places: &[Option<usize>],
+        nulls: &mut [Vec<usize>],
+    ) -> Result<Vec<T>> {
+        let (Plan { schema, spelling, .. }, rows) = (self.plan, self.rows);
+        let fields = || (0..schema.len()).filter(|&at| parsed_as(schema[at].data_type) == T::TYPE);
+        let mut pool = vec![T::default(); fields().count() * rows.len()];
+        for (field, values) in fields().zip(pool.chunks_exact_mut(rows.len().max(1))) {
+            let Some(column) = places[field] else {
+                nulls[field].extend(0..rows.len());
+                continue;
+            };
+            for (row, (value, cell)) in values.iter_mut().zip(rows.column(column)).enumerate() {
+                if let Some(number) = T::plain(rows.grid.text, cell.clone(), spelling) {
+                    *value = number;
+                    continue;
+                }
+                let unusual = if cell.is_empty() { Ok(None) } else { self.unusual(cell, field) };
+                match unusual.map_err(|error| error.in_column(&schema[field].name))? {
+                    Some(number) => *value = number,
+                    None => nulls[field].push(row),
+                }
+            }
+        }
+        Ok(pool)
+    }
+
+    /// A number that is not plainly written, or `None` for a missing one.
+    #[inline(never)]
+    fn unusual<T: Number>(&mut self, cell: Range<usize>, field: usize) -> Result<Option<T>> {
+        let (raw, spelling) = (&self.rows.grid.text[cell.clone()], &self.plan.spelling);
+        let (data_type, is_declared) =
+            (self.plan.schema[field].data_type, self.plan.declared[field]);
+        if let Some(inner) = between_quotes(raw).filter(|inner| inner.len() + 2 == raw.len()) {
+            let inner = cell.start + 1..cell.start + 1 + inner.len();
+            if let Some(number) = T::plain(self.rows.grid.text, inner, spelling) {
+                return Ok(Some(number));
+            }
+        }
+        let is_word =
+            |word: &[u8]| data_type == DataType::Bool && word.eq_ignore_ascii_case(content(raw));
+        let meaning = match spelling.read(raw) {
+            Cell::Missing => return Ok(None),
+            Cell::MissingWord(word) => {
+                self.note(word, || format!("{word:?} among numbers is read as a missing value"));
+                return Ok(None);
+            }
+            Cell::Text if is_word(b"true") => Cell::Integer(1),
+            Cell::Text if is_word(b"false") => Cell::Integer(0),
+            meaning => meaning,
+        };
+        if let Some(number) = T::exact(meaning, content(raw)) {
+            return Ok(Some(number));
+        }
+        if let Some(number) = T::on_request(meaning, content(raw)).filter(|_| is_declared) {
+            if data_type.is_float() {
+                self.note("rounded", || {
+                    "integers with too many digits for a float are rounded".into()
+                });
+            }
+            return Ok(Some(number));
+        }
+        let message = format!("expected {data_type}, found {}", shown(content(raw)));
+        let error = match is_declared {
+            true => Error::new(ErrorKind::Value, message)
+                .with_hint("if that means a missing value, name it with --na"),
+            false => Error::new(ErrorKind::SchemaChanged, message + ", unlike in the first rows")
+                .with_hint("set its type with --column-type, or use --inference all"),
+        };
+        Err(self.rows.chunk.locate(cell.start, error))
+    }
+
+    fn strings(&mut self, place: Option<usize>, nulls: &mut Vec<usize>) -> Result<Strings> {
+        /// A copy of fixed size needs no call and no branch on the length.
+        const SHORT: usize = 16;
+        let (rows, spelling) = (self.rows, &self.plan.spelling);
+        let mut offsets = vec![0; rows.len() + 1];
+        let Some(column) = place else {
+            nulls.extend(0..rows.len());
+            return Strings::new(offsets, Vec::new());
+        };
+        let text = rows.grid.text;
+        let share = text.len() / rows.file.names.len();
+        let mut bytes = Vec::with_capacity(share + share / 2 + SHORT);
+        for (row, (end, cell)) in offsets[1..].iter_mut().zip(rows.column(column)).enumerate() {
+            let (start, raw) = (bytes.len(), &text[cell.clone()]);
+            let is_plain = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
+            let mut is_present = true;
+            if is_plain(raw.first()) && is_plain(raw.last()) {
+                match text[cell.start..].first_chunk::<SHORT>() {
+                    Some(short) if raw.len() <= SHORT => bytes.extend_from_slice(short),
+                    _ => bytes.extend_from_slice(raw),
+                }
+                bytes.truncate(start + raw.len());
+            } else {
+                is_present = !raw.is_empty() && self.put_unusual_text(raw, row, &mut bytes);
+            }
+            if !is_present || spelling.is_missing(&bytes[start..]) {
+                bytes.truncate(start);
+                nulls.push(row);
+            }
+            *end = bytes.len() as i64;
+        }
+        Strings::new(offsets, bytes)
+    }
+
+    /// Appends text that is quoted or padded, and says whether it is a value.
+    fn put_unusual_text(&mut self, raw: &[u8], row: usize, out: &mut Vec<u8>) -> bool {
+        let Rows { file, grid, .. } = self.rows;
+        match between_quotes(raw).filter(|_| file.syntax.quotes) {
+            Some([]) => {
+                // Alone in its row, `""` only keeps the row from being taken for a blank one.
+                let rest = grid.line(grid.rows[row]).trim_ascii_end().strip_prefix(b"\"\"");
+                let is_bare = |rest: &[u8]| rest.iter().all(|&byte| byte == file.syntax.delimiter);
+                return !file.quotes_everything && !rest.is_some_and(is_bare);
+            }
+            Some(quoted) if quoted.len() < 32 && quoted.iter().all(|&byte| byte != b'"') => {
+                out.extend_from_slice(quoted);
+            }
+            Some(quoted) => unescape(quoted, out),
+            None if file.is_padded => {
+                out.extend_from_slice(raw.trim_ascii());
+                return !raw.trim_ascii().is_empty();
+            }
+            None => {
+                if raw.trim_ascii().len() < raw.len() {
+                    self.note("spaces", || "spaces around some text are kept; see --trim".into());
+                }
+                out.extend_from_slice(raw);
+            }
+        }
+        true
+    }
+
+    fn note(&mut self, key: &'static str, note: impl FnOnce() -> String) {
+        if !self.noted.contains(&key) {
+            self.noted.push(key);
+            self.context.note(format!("{}: {}", self.rows.chunk.name(), note()));
+        }
+    }
+}

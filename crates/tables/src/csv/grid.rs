@@ -1,0 +1,129 @@
+//! The borders of all cells in a run of rows, found 64 bytes at a time.
+//!
+//! With the borders known, each column is decoded by a loop of its own, in which no cell waits for
+//! the one before it.
+
+use std::ops::Range;
+
+use super::syntax::{Syntax, marks, set_bits};
+
+/// Text of under 4 GiB, cut into rows and cells.
+pub(super) struct Grid<'a> {
+    pub(super) text: &'a [u8],
+    /// Where each cell starts, and then where one more would.
+    starts: Vec<u32>,
+    pub(super) rows: Vec<Row>,
+    /// The opening quote of the first cell that is not closed, or goes on after it is.
+    pub(super) bad_quote: Option<Range<usize>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    first_cell: u32,
+    cells: u32,
+    /// The line feeds before it.
+    pub(super) line: u32,
+}
+
+impl Row {
+    pub(super) fn len(self) -> usize {
+        self.cells as usize
+    }
+}
+
+impl<'a> Grid<'a> {
+    pub(super) fn new(text: &'a [u8], syntax: Syntax) -> Self {
+        let mut feeds: Vec<u64> = marks(text, b'\n').collect();
+        if text.last().is_some_and(|&last| last != b'\n') {
+            feeds[text.len() / 64] |= 1 << (text.len() % 64);
+        }
+        let delimiters = marks(text, syntax.delimiter);
+        let mut ends: Vec<u64> = delimiters.zip(&feeds).map(|(a, b)| a | b).collect();
+        let mut bad_quote = None;
+        for quoted in syntax.quoted(text) {
+            if bad_quote.is_none() && !ends_cell(text.get(quoted.end + 1..), syntax) {
+                bad_quote = Some(quoted.clone());
+            }
+            clear(&mut ends, quoted);
+        }
+        let (starts, rows) = index(&ends, &feeds);
+        Self { text, starts, rows, bad_quote }
+    }
+
+    /// Where a cell lies, with its quotes and padding, and the CR if it ends such a line.
+    #[inline]
+    pub(super) fn span(&self, row: Row, column: usize) -> Range<usize> {
+        let at = row.first_cell as usize + column;
+        let borders = &self.starts[at..at + 2];
+        borders[0] as usize..borders[1] as usize - 1
+    }
+
+    /// The cells of a row, as [`span`](Self::span) has them.
+    pub(super) fn cells(&self, row: Row) -> impl ExactSizeIterator<Item = &'a [u8]> {
+        (0..row.len()).map(move |column| &self.text[self.span(row, column)])
+    }
+
+    pub(super) fn start(&self, row: Row) -> usize {
+        self.starts[row.first_cell as usize] as usize
+    }
+
+    /// A whole row, without its line feed.
+    #[inline]
+    pub(super) fn line(&self, row: Row) -> &'a [u8] {
+        &self.text[self.start(row)..self.span(row, row.len() - 1).end]
+    }
+}
+
+/// Whether only padding lies between a closing quote and the end of its cell.
+#[inline]
+fn ends_cell(after: Option<&[u8]>, syntax: Syntax) -> bool {
+    let is_content = |byte: &&u8| **byte == syntax.delimiter || !b" \t\r".contains(byte);
+    after.is_some_and(|after| {
+        after.iter().find(is_content).is_none_or(|&byte| byte == syntax.delimiter || byte == b'\n')
+    })
+}
+
+#[inline]
+fn clear(words: &mut [u64], bits: Range<usize>) {
+    let (first, last) = (bits.start / 64, bits.end / 64);
+    let (from_start, from_end) = (u64::MAX << (bits.start % 64), u64::MAX << (bits.end % 64));
+    if first == last {
+        words[first] &= !from_start | from_end;
+    } else {
+        words[first] &= !from_start;
+        words[first + 1..last].fill(0);
+        words[last] &= from_end;
+    }
+}
+
+/// Turns the bits of cell ends and of line feeds, quoted ones included, into cells and rows.
+fn index(ends: &[u64], feeds: &[u64]) -> (Vec<u32>, Vec<Row>) {
+    const GROUP: usize = 8;
+    let count = |words: &[u64]| words.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+    let mut starts = vec![0; 1 + count(ends) + GROUP];
+    let mut rows = Vec::with_capacity(count(feeds));
+    let (mut cells, mut lines) = (0, 0);
+    let mut row = Row { first_cell: 0, cells: 0, line: 0 };
+    for (word, (&ends, &feeds)) in ends.iter().zip(feeds).enumerate() {
+        for bit in set_bits(feeds) {
+            lines += 1;
+            if ends >> bit & 1 == 1 {
+                let next = cells as u32 + (ends << (63 - bit)).count_ones();
+                rows.push(Row { cells: next - row.first_cell, ..row });
+                row = Row { first_cell: next, cells: 0, line: lines };
+            }
+        }
+        // Whole groups spare a branch for each cell. The next word overwrites the surplus.
+        let (mut bits, mut at) = (ends, cells + 1);
+        while bits != 0 {
+            for start in &mut starts[at..at + GROUP] {
+                *start = (word as u32 * 64 + 1).wrapping_add(bits.trailing_zeros());
+                bits &= bits.wrapping_sub(1);
+            }
+            at += GROUP;
+        }
+        cells += ends.count_ones() as usize;
+    }
+    starts.truncate(cells + 1);
+    (starts, rows)
+}

@@ -1,0 +1,89 @@
+//! The three types that numeric cells are parsed as.
+
+use std::ops::Range;
+
+use feedline_columns::{DataType, Element};
+
+use super::cell::{Cell, Spelling, fits_float};
+use super::digits;
+
+/// The type that a column is parsed as, before it is cast to its own.
+pub(super) fn parsed_as(data_type: DataType) -> DataType {
+    match data_type {
+        DataType::U64 | DataType::Text | DataType::Bytes => data_type,
+        DataType::F32 | DataType::F64 => DataType::F64,
+        _ => DataType::I64,
+    }
+}
+
+/// A type that cells are parsed as.
+pub(super) trait Number: Element {
+    /// The value of a plainly written cell.
+    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self>;
+
+    /// The value, if inference would have chosen this type for the cell.
+    fn exact(cell: Cell, text: &[u8]) -> Option<Self>;
+
+    /// The value of any other cell, for a caller who asked for this type.
+    fn on_request(cell: Cell, text: &[u8]) -> Option<Self>;
+}
+
+impl Number for i64 {
+    #[inline(always)]
+    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self> {
+        digits::integer(text, cell).filter(|&integer| !spelling.is_missing_number(integer as f64))
+    }
+
+    fn exact(cell: Cell, _: &[u8]) -> Option<Self> {
+        if let Cell::Integer(integer) = cell { Some(integer) } else { None }
+    }
+
+    fn on_request(cell: Cell, _: &[u8]) -> Option<Self> {
+        match cell {
+            Cell::Padded(integer) => Some(integer),
+            Cell::Float(float) if float.fract() == 0.0 && float.abs() < digits::EXACT as f64 => {
+                Some(float as i64)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Number for u64 {
+    #[inline(always)]
+    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self> {
+        i64::plain(text, cell, spelling)?.try_into().ok()
+    }
+
+    fn exact(_: Cell, text: &[u8]) -> Option<Self> {
+        str::from_utf8(text).ok()?.parse().ok()
+    }
+
+    fn on_request(cell: Cell, text: &[u8]) -> Option<Self> {
+        i64::exact(cell, text).or(i64::on_request(cell, text))?.try_into().ok()
+    }
+}
+
+impl Number for f64 {
+    #[inline(always)]
+    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self> {
+        digits::float(text, cell, spelling.point()).filter(|&n| !spelling.is_missing_number(n))
+    }
+
+    fn exact(cell: Cell, text: &[u8]) -> Option<Self> {
+        match cell {
+            Cell::Integer(0) | Cell::Padded(0) if text.starts_with(b"-") => Some(-0.0),
+            Cell::Integer(n) | Cell::Padded(n) if fits_float(n) => Some(n as f64),
+            Cell::Float(float) => Some(float),
+            _ => None,
+        }
+    }
+
+    fn on_request(cell: Cell, _: &[u8]) -> Option<Self> {
+        match cell {
+            Cell::Integer(integer) | Cell::Padded(integer) => Some(integer as f64),
+            Cell::Long(nearest) => Some(nearest),
+            _ => None,
+        }
+    }
+}

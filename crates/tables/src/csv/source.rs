@@ -1,0 +1,114 @@
+//! CSV as a source of batches.
+
+use std::sync::Arc;
+
+use feedline_columns::{Batch, Scan, Schema, Source, Task};
+use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::{Border, Context, Error, Input, InputSet, Result, Split};
+
+use super::CsvReadOptions;
+use super::decode::Decoder;
+use super::file::CsvFile;
+use super::options::check_delimiter;
+use super::plan::Plan;
+use super::rows::Rows;
+use super::table::{Chunks, Part, Table};
+
+/// One or more CSV files as a table of `int64`, `float64` and text columns, parsed in parallel.
+///
+/// Columns of several files are matched by name. What is guessed or skipped goes to
+/// [`Context::note`].
+#[derive(Clone, Debug)]
+pub struct CsvSource {
+    table: Arc<Table>,
+    plan: Arc<Plan>,
+}
+
+impl CsvSource {
+    /// Finds the dialect, the columns and their types.
+    pub fn open(
+        inputs: impl Into<InputSet>,
+        options: &CsvReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        options.delimiter.map_or(Ok(()), check_delimiter)?;
+        let table = Arc::new(Table::open(inputs.into(), options, context)?);
+        Ok(Self { plan: Arc::new(Plan::new(&table, context)?), table })
+    }
+
+    fn decode(&self, part: &Part, chunk: &TextChunk, context: &Context) -> Result<Batch> {
+        let misfit = |error: Error| match self.table.options.salvage {
+            true => {
+                context.note(format!("dropped a row: {error}"));
+                Ok(())
+            }
+            false => Err(error
+                .with_hint("check --delimiter and --skip-lines, or drop such rows with --salvage")),
+        };
+        let rows = Rows::new(chunk, &part.file, misfit)?;
+        rows.report(context);
+        let decoder = Decoder::new(&self.plan, &rows, context);
+        if part.file.is_matrix { decoder.matrix() } else { decoder.table(&part.places) }
+    }
+}
+
+impl Source for CsvSource {
+    fn schema(&self) -> &Schema {
+        &self.plan.schema
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let spans = split.spans(self.table.inputs.len())?;
+        let chunks = Chunks::new(&self.table, &self.plan.wanted, spans, context);
+        let shared = Arc::new((self.clone(), context.clone()));
+        Ok(Scan::new(chunks.map(move |next| {
+            let ((part, chunk), shared) = (next?, Arc::clone(&shared));
+            let size = part.file.weight(chunk.size());
+            Ok(Task::new(size, move || shared.0.decode(&part, &chunk, &shared.1)))
+        })))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        Some(&self.table.inputs)
+    }
+
+    /// A line feed may be quoted, so this reads each file up to its last cut, though it decodes
+    /// nothing. A compressed file, or one that is not in UTF-8, stays whole.
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        let inputs = &self.table.inputs;
+        let mut index = 0;
+        Split::plan(inputs, count, |input, cuts| {
+            index +=
+                inputs[index..].iter().take_while(|other| !std::ptr::eq(*other, input)).count();
+            find_borders(&*self.table.file(index, context)?, input, cuts, context)
+        })
+    }
+}
+
+/// The last row border up to each cut.
+fn find_borders(
+    file: &CsvFile,
+    input: &Input,
+    cuts: &[u64],
+    context: &Context,
+) -> Result<Vec<Border>> {
+    let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+    file.skip_to_data(&mut reader)?;
+    let mut borders = Vec::new();
+    while borders.len() < cuts.len()
+        && let Some(chunk) = file.read_chunk(&mut reader, context)?
+        && reader.is_splittable()
+    {
+        context.check_cancelled()?;
+        let (mut border, mut rest) = (chunk.start(), chunk.bytes());
+        for &cut in cuts[borders.len()..].iter().take_while(|&&cut| cut < reader.border().offset) {
+            let end = file.last_row_end(&rest[..cut.saturating_sub(border.offset) as usize]);
+            let passed;
+            (passed, rest) = rest.split_at(end.unwrap_or(0));
+            border.offset += passed.len() as u64;
+            border.record += memchr::memchr_iter(b'\n', passed).count() as u64;
+            borders.push(border);
+        }
+    }
+    Ok(borders)
+}
