@@ -1,1 +1,56 @@
-//! Read and write RecordIO files and SageMaker protobuf Records.
+//! Read and write RecordIO files: mxnet's `.rec` and SageMaker's protobuf Records.
+//!
+//! ```
+//! use feedline_recordio::{Reader, Record, Tensor, Writer};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("train.pbr");
+//! let row = Record::new(Tensor::dense(vec![1.0f32, 2.0])).with_label(Tensor::dense(vec![1.0f32]));
+//! let mut writer = Writer::create(&path)?;
+//! writer.write_with(|out| row.encode(out))?;
+//! writer.finish()?; // Only now does the file appear.
+//!
+//! let mut reader = Reader::open(&path)?;
+//! while let Some(payload) = reader.read()? {
+//!     assert_eq!(Record::decode(payload)?, row);
+//! }
+//! # Ok::<(), feedline_recordio::Error>(())
+//! ```
+//!
+//! | Need | Start at |
+//! |---|---|
+//! | Payloads in order | [`Reader`], [`Writer`], and [`Framing`] for their options |
+//! | Many files, all cores, splits | [`RecordSet`] |
+//! | Payloads by position or key | [`Index`], [`IndexedReader`], [`IndexedWriter`] |
+//! | One message | [`Record`], [`ImageRecord`]; [`Content`] tells which a file holds |
+//! | The bytes of SageMaker's Spark writer | [`SparkRowWriter`] |
+//! | Arrays and batches (feature `columns`) | `RecordSource`, `RecordSink`, `ImageSource` |
+
+#[cfg(feature = "columns")]
+mod columns;
+mod content;
+mod framing;
+mod image;
+mod index;
+mod index_text;
+mod indexed;
+#[cfg(feature = "json")]
+mod json;
+mod record;
+mod spark;
+mod tensor;
+mod view;
+
+#[cfg(feature = "columns")]
+pub use columns::{
+    ImageReadOptions, ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions,
+};
+pub use content::{Content, sniff};
+pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result};
+pub use framing::{Framing, Multipart, Reader, RecordSet, Writer};
+pub use image::{ImageLabel, ImageRecord};
+pub use index::{Index, Key};
+pub use indexed::{IndexedReader, IndexedWriter};
+pub use record::{Bytes, Record, Value};
+pub use spark::{SparkFeatures, SparkRowWriter};
+pub use tensor::Tensor;

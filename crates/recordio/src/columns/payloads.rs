@@ -1,0 +1,230 @@
+//! What the sources share: sampling, scanning and random access, whatever the payloads mean.
+
+use std::sync::Arc;
+
+use feedline_columns::{Batch, Column, Inference, Layout, Scan, Schema, Task};
+use feedline_io::records::{PayloadCheck, RecordChunk, RecordFile};
+use feedline_io::{Border, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
+
+use super::RecordReadOptions;
+use super::run::{Run, locate};
+use crate::{Framing, RecordSet};
+
+const SAMPLED_INPUTS: usize = 8;
+const SAMPLED_RECORDS: usize = 1000;
+const SAMPLED_BYTES: usize = 256 << 10;
+
+/// A null takes the room of a value, which no bytes of the input back. This bounds it for a batch.
+const MOST_CELLS: usize = 1 << 19;
+
+/// What a pass over the payloads learns about their columns.
+pub(super) trait Profile: Default + Send {
+    /// The profile of a run, up to its first fault.
+    fn of(run: &Run, context: &Context) -> (Self, Result<()>);
+
+    fn merge(&mut self, later: Self, context: &Context) -> Result<()>;
+}
+
+/// Turns payloads into the columns of one schema.
+pub(super) trait Decoder: Send + Sync + 'static {
+    fn schema(&self) -> &Schema;
+
+    fn columns(&self, run: &Run, context: &Context) -> Result<Vec<Column>>;
+
+    fn batch(&self, run: &Run, context: &Context) -> Result<Batch> {
+        let batch = Batch::new(self.schema().clone(), self.columns(run, context)?, run.rows())?;
+        Ok(batch.with_origin(run.origin()))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Payloads {
+    pub(super) set: RecordSet,
+    framing: Framing,
+    offsets: Option<Arc<Offsets>>,
+    context: Context,
+}
+
+#[derive(Debug, Default)]
+struct Offsets {
+    /// Of each record in its input.
+    starts: Vec<u64>,
+    /// The records up to the end of each input.
+    totals: Vec<usize>,
+}
+
+impl Payloads {
+    pub(super) fn open(
+        inputs: InputSet,
+        options: &RecordReadOptions,
+        check: PayloadCheck,
+        context: &Context,
+    ) -> Result<Self> {
+        if options.salvage && options.random_access {
+            return Err(Error::new(ErrorKind::Usage, "salvage cannot give random access")
+                .with_hint("convert the input with --salvage first"));
+        }
+        let framing = Framing::new().multipart(options.multipart);
+        let offsets = options.random_access.then(|| Offsets::find(&inputs, context)).transpose()?;
+        let set = RecordSet::new(inputs).with_framing(framing);
+        let set = if options.salvage { set.with_salvage(check) } else { set };
+        Ok(Self { set, framing, offsets: offsets.map(Arc::new), context: context.clone() })
+    }
+
+    pub(super) fn profile<P: Profile>(&self, inference: Inference) -> Result<P> {
+        let (mut profile, context) = (P::default(), &self.context);
+        if inference == Inference::Sample {
+            for chunk in self.set.sample(SAMPLED_INPUTS, SAMPLED_RECORDS, SAMPLED_BYTES, context) {
+                // Reading will report a fault in its place, after the sound rows.
+                profile.merge(P::of(&chunk.into(), context).0, context)?;
+            }
+            return Ok(profile);
+        }
+        if let Some(pipe) = self.set.inputs().iter().find(|input| input.size().is_none()) {
+            let error = Error::new(ErrorKind::Usage, "a pipe cannot be read twice for its schema");
+            return Err(error.in_file(pipe.name()).with_hint("save it to a file first"));
+        }
+        Pipeline::new(self.set.chunks(&Split::ALL, context)?, context)
+            .weigh(RecordChunk::size)
+            .run(
+                |chunk| {
+                    let (part, result) = P::of(&chunk.into(), context);
+                    result.map(|()| part)
+                },
+                |part| profile.merge(part, context),
+            )?;
+        Ok(profile)
+    }
+
+    pub(super) fn scan(
+        &self,
+        decoder: &Arc<impl Decoder>,
+        split: &Split,
+        context: &Context,
+    ) -> Result<Scan> {
+        let cells = decoder.schema().iter().map(|field| match field.layout {
+            Layout::Dense(_) => field.layout.width().unwrap_or(usize::MAX).max(1),
+            _ => 1,
+        });
+        let most_rows = (MOST_CELLS / cells.fold(1, usize::saturating_add)).max(1);
+        let runs = self.set.chunks(split, context)?.flat_map(move |chunk| runs(chunk, most_rows));
+        let (decoder, context) = (Arc::clone(decoder), context.clone());
+        Ok(Scan::new(runs.map(move |run| {
+            let (run, decoder, context) = (run?, Arc::clone(&decoder), context.clone());
+            Ok(Task::new(run.size(), move || decoder.batch(&run, &context)))
+        })))
+    }
+
+    pub(super) fn known_rows(&self) -> Option<u64> {
+        self.offsets.as_ref().map(|offsets| offsets.starts.len() as u64)
+    }
+
+    pub(super) fn take_rows(&self, decoder: &impl Decoder, rows: &[u64]) -> Option<Result<Batch>> {
+        let run = self.take(self.offsets.as_ref()?, rows);
+        Some(run.and_then(|run| decoder.batch(&run, &self.context)))
+    }
+
+    /// Reads in the order of the files, so that each is opened once and only one at a time.
+    fn take(&self, offsets: &Offsets, rows: &[u64]) -> Result<Run> {
+        let inputs = self.set.inputs();
+        let places = rows.iter().map(|&row| offsets.place(row)).collect::<Result<Vec<_>>>()?;
+        let mut order: Vec<usize> = (0..rows.len()).collect();
+        order.sort_unstable_by_key(|&at| rows[at]);
+        let mut payloads = vec![Vec::new(); rows.len()];
+        for group in order.chunk_by(|&a, &b| places[a].input == places[b].input) {
+            let input = &inputs[places[group[0]].input];
+            let file = RecordFile::open(input, self.framing, &self.context)?;
+            for &at in group {
+                let Place { border, size, .. } = places[at];
+                let read = file.read_at(border.offset, size.unwrap_or(u64::MAX));
+                payloads[at] = read.map_err(|error| locate(error, input, border))?.0;
+            }
+        }
+        let places = places.iter().map(|place| (inputs[place.input].clone(), place.border));
+        Ok(Run::Taken(payloads, places.collect()))
+    }
+}
+
+fn runs(chunk: Result<RecordChunk<Framing>>, most_rows: usize) -> Vec<Result<Run>> {
+    let chunk = match chunk {
+        Ok(chunk) => Arc::new(chunk),
+        Err(error) => return vec![Err(error)],
+    };
+    let run = |first| Run::Scanned(Arc::clone(&chunk), first..chunk.len().min(first + most_rows));
+    (0..chunk.len()).step_by(most_rows).map(run).map(Ok).collect()
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    input: usize,
+    border: Border,
+    /// Of the frame, unless that runs to the end of its input.
+    size: Option<u64>,
+}
+
+impl Offsets {
+    /// An `.idx` is not trusted for this: it may list only some records, or be out of date.
+    fn find(inputs: &InputSet, context: &Context) -> Result<Self> {
+        let mut offsets = Self::default();
+        for input in inputs.iter() {
+            RecordFile::open(input, Framing::new(), context)?.scan(|border, _| {
+                offsets.starts.push(border.offset);
+                Ok(())
+            })?;
+            offsets.totals.push(offsets.starts.len());
+        }
+        Ok(offsets)
+    }
+
+    fn place(&self, row: u64) -> Result<Place> {
+        let rows = self.starts.len();
+        let row = usize::try_from(row).ok().filter(|&row| row < rows).ok_or_else(|| {
+            Error::new(ErrorKind::Usage, format!("there is no row {row} among {rows}"))
+        })?;
+        let input = self.totals.partition_point(|&total| total <= row);
+        let first = input.checked_sub(1).map_or(0, |before| self.totals[before]);
+        let border = Border { offset: self.starts[row], record: (row - first) as u64 };
+        let size = (row + 1 < self.totals[input]).then(|| self.starts[row + 1] - border.offset);
+        Ok(Place { input, border, size })
+    }
+}
+
+/// The indexes of the columns that the options choose.
+pub(super) fn chosen(schema: &Schema, options: &RecordReadOptions) -> Result<Vec<usize>> {
+    match &options.columns {
+        Some(names) => names.iter().map(|name| schema.find(name)).collect(),
+        None => Ok((0..schema.len()).collect()),
+    }
+}
+
+/// Implements `Source` for a struct of `payloads` and a `decoder`.
+macro_rules! impl_source {
+    ($source:ty) => {
+        impl Source for $source {
+            fn schema(&self) -> &Schema {
+                self.decoder.schema()
+            }
+
+            fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+                self.payloads.scan(&self.decoder, split, context)
+            }
+
+            fn inputs(&self) -> Option<&InputSet> {
+                Some(self.payloads.set.inputs())
+            }
+
+            fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+                self.payloads.set.splits(count, context)
+            }
+
+            fn known_rows(&self) -> Option<u64> {
+                self.payloads.known_rows()
+            }
+
+            fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
+                self.payloads.take_rows(&*self.decoder, rows)
+            }
+        }
+    };
+}
+pub(super) use impl_source;

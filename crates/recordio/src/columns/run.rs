@@ -1,0 +1,126 @@
+//! The payloads that become one batch.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use feedline_io::records::RecordChunk;
+use feedline_io::{Border, Error, ErrorKind, Input, Result};
+
+use crate::view::{Item, take_item};
+use crate::{Framing, Record};
+
+pub(super) enum Run {
+    /// Some records of a chunk.
+    Scanned(Arc<RecordChunk<Framing>>, Range<usize>),
+    /// Records from anywhere, with their places.
+    Taken(Vec<Vec<u8>>, Arc<[(Input, Border)]>),
+}
+
+impl From<RecordChunk<Framing>> for Run {
+    fn from(chunk: RecordChunk<Framing>) -> Self {
+        let rows = 0..chunk.len();
+        Self::Scanned(Arc::new(chunk), rows)
+    }
+}
+
+/// Adds the place of a record to an error.
+pub(super) fn locate(error: Error, input: &Input, border: Border) -> Error {
+    error.in_file(input.name()).at_record(border.record).at_offset(border.offset)
+}
+
+/// Takes the items of a run of Records, row by row.
+pub(super) trait Visitor {
+    /// It must fail with [`unusual`] if a row has the same key twice.
+    fn visit(&mut self, row: usize, item: &Item<'_>) -> Result<()>;
+}
+
+/// The Records must be put in the usual encoding first. No user sees this error.
+#[cold]
+pub(super) fn unusual() -> Error {
+    Error::new(ErrorKind::Internal, "a Record is not in the usual encoding")
+}
+
+impl Run {
+    pub(super) fn rows(&self) -> usize {
+        match self {
+            Self::Scanned(_, rows) => rows.len(),
+            Self::Taken(payloads, _) => payloads.len(),
+        }
+    }
+
+    /// About how many bytes the payloads have.
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Scanned(chunk, rows) => {
+                let offset = |row| chunk.locator().border(row).offset;
+                (offset(rows.end) - offset(rows.start)) as usize
+            }
+            Self::Taken(payloads, _) => payloads.iter().map(Vec::len).sum(),
+        }
+    }
+
+    /// What adds a row's place to an error, without keeping the payloads.
+    pub(super) fn origin(&self) -> Box<dyn Fn(usize, Error) -> Error + Send + Sync> {
+        match self {
+            Self::Scanned(chunk, rows) => {
+                let (locator, first) = (chunk.locator().clone(), rows.start);
+                Box::new(move |row, error| locator.locate(first + row, error))
+            }
+            Self::Taken(_, places) => {
+                let places = Arc::clone(places);
+                Box::new(move |row, error| locate(error, &places[row].0, places[row].1))
+            }
+        }
+    }
+
+    /// Hands each row and its payload to `visit`. Any error gets the record's position.
+    #[inline]
+    pub(super) fn for_each(&self, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Scanned(chunk, rows) => {
+                let mut next = 0;
+                chunk.for_each(|payload| {
+                    let record = next;
+                    next += 1;
+                    if rows.contains(&record) {
+                        visit(record - rows.start, payload)
+                    } else {
+                        Ok(())
+                    }
+                })
+            }
+            Self::Taken(payloads, _) => {
+                payloads.iter().enumerate().try_for_each(|(row, payload)| {
+                    visit(row, payload).map_err(|error| self.origin()(row, error))
+                })
+            }
+        }
+    }
+
+    /// Hands every item of the Records to a new visitor, and gives it back as far as it came.
+    ///
+    /// The first try reads the payloads as they are. If that fails in any way, a second decodes
+    /// each in full and encodes it again, which settles unusual encodings and names real faults.
+    pub(super) fn visit<V: Visitor>(&self, new_visitor: impl Fn() -> V) -> (V, Result<()>) {
+        let mut visitor = new_visitor();
+        if self.for_each(|row, payload| visit_items(&mut visitor, row, payload)).is_ok() {
+            return (visitor, Ok(()));
+        }
+        visitor = new_visitor();
+        let mut usual = Vec::new();
+        let result = self.for_each(|row, payload| {
+            usual.clear();
+            Record::decode(payload)?.encode(&mut usual);
+            visit_items(&mut visitor, row, &usual)
+        });
+        (visitor, result)
+    }
+}
+
+#[inline]
+fn visit_items(visitor: &mut impl Visitor, row: usize, mut payload: &[u8]) -> Result<()> {
+    while !payload.is_empty() {
+        visitor.visit(row, &take_item(&mut payload).ok_or_else(unusual)?)?;
+    }
+    Ok(())
+}

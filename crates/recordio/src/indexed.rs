@@ -1,0 +1,166 @@
+//! A data file together with its index.
+
+use std::path::Path;
+
+use feedline_io::records::RecordFile;
+use feedline_io::{Context, Error, ErrorKind, Input, Output, Publication, Result};
+
+use crate::index::REBUILD;
+use crate::{Framing, Index, Key, Writer};
+
+/// Reads any record of an uncompressed file, by position or by key. Threads may share it.
+#[derive(Clone, Debug)]
+pub struct IndexedReader {
+    file: RecordFile<Framing>,
+    index: Index,
+}
+
+impl IndexedReader {
+    /// Opens a file with the index at [`Index::path_for`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let (data, context) = (Input::from_path(&path)?, Context::new());
+        let index = Input::from_path(Index::path_for(path))
+            .map_err(|error| error.with_hint("make it with `feedline index`"))?;
+        Self::new(&data, Index::read(&index, &context)?, &context)
+    }
+
+    /// Opens an input with an index, none of whose offsets may lie past its end.
+    pub fn new(data: &Input, index: Index, context: &Context) -> Result<Self> {
+        Self::with_framing(data, index, Framing::new(), context)
+    }
+
+    /// As [`new`](Self::new), with the format's options.
+    pub fn with_framing(
+        data: &Input,
+        index: Index,
+        framing: Framing,
+        context: &Context,
+    ) -> Result<Self> {
+        let (file, size) = (RecordFile::open(data, framing, context)?, data.size().unwrap_or(0));
+        if let Some((key, offset)) = index.iter().find(|(_, offset)| *offset >= size) {
+            let message = format!("the index has key {key:?} here, but the data has {size} bytes");
+            let error = Error::new(ErrorKind::Truncated, message).in_file(data.name());
+            return Err(error.at_offset(offset).with_hint(REBUILD));
+        }
+        Ok(Self { file, index })
+    }
+
+    /// The index.
+    pub fn index(&self) -> &Index {
+        &self.index
+    }
+
+    /// The number of entries in the index.
+    pub fn len(&self) -> usize {
+        self.index.len()
+    }
+
+    /// Whether the index has no entry.
+    pub fn is_empty(&self) -> bool {
+        self.index.is_empty()
+    }
+
+    /// The payload of the entry at a position in the index.
+    pub fn get(&self, position: usize) -> Result<Vec<u8>> {
+        // An index need not list every record, so the next entry is only a guess at this one's end.
+        const LONGEST_GUESS: u64 = 1 << 20;
+        let (_, offset) = self.index.get(position).ok_or_else(|| {
+            let message = format!("there is no record {position} among {}", self.len());
+            Error::new(ErrorKind::Usage, message)
+        })?;
+        let gap = self.index.get(position + 1).and_then(|(_, next)| next.checked_sub(offset));
+        match self.file.read_at(offset, gap.filter(|&gap| gap <= LONGEST_GUESS).unwrap_or(4096)) {
+            Ok((payload, _)) => Ok(payload),
+            Err(error) if error.kind() == ErrorKind::Malformed => {
+                // Salvage, which the framing suggests, is no help to a lookup.
+                let mut stale = Error::new(error.kind(), error.message()).with_hint(REBUILD);
+                if let Some(file) = &error.position().file {
+                    stale = stale.in_file(file);
+                }
+                Err(stale.at_record(position as u64).at_offset(offset))
+            }
+            Err(error) => Err(error.at_record(position as u64)),
+        }
+    }
+
+    /// The payload under a key, if the index has it. Of a repeated key, the last counts.
+    pub fn get_by_key<'a>(&self, key: impl Into<Key<'a>>) -> Result<Option<Vec<u8>>> {
+        self.index.find(key).map(|position| self.get(position)).transpose()
+    }
+}
+
+/// Writes a data file and its index, which appear together on [`finish`](Self::finish).
+///
+/// It [escapes](Framing::escape) as mxnet does, unless its framing says otherwise.
+#[derive(Debug)]
+pub struct IndexedWriter {
+    data: Writer,
+    index: Index,
+    index_output: Output,
+    context: Context,
+}
+
+impl IndexedWriter {
+    /// Starts a file with [the framing for its name](Framing::for_name), and its index at
+    /// [`Index::path_for`].
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let context = Context::new();
+        let data = Output::create(&path, &context)?;
+        let index = Output::create(Index::path_for(&path), &context)?;
+        Ok(Self::new(data, index, &context).with_framing(Framing::for_name(path)))
+    }
+
+    /// Writes to these outputs. The data must not be compressed.
+    pub fn new(data: Output, index: Output, context: &Context) -> Self {
+        Self {
+            data: Writer::new(data).with_framing(Framing::new().escape(true)),
+            index: Index::default(),
+            index_output: index,
+            context: context.clone(),
+        }
+    }
+
+    /// Sets the format's options.
+    #[must_use]
+    pub fn with_framing(self, framing: Framing) -> Self {
+        Self { data: self.data.with_framing(framing), ..self }
+    }
+
+    /// The offset that the next record will have.
+    pub fn offset(&self) -> u64 {
+        self.data.border().offset
+    }
+
+    /// Writes a record whose key is its number, from 0.
+    pub fn write(&mut self, payload: &[u8]) -> Result<()> {
+        self.write_keyed(self.data.border().record, payload)
+    }
+
+    /// Writes a record under a key.
+    pub fn write_keyed<'a>(&mut self, key: impl Into<Key<'a>>, payload: &[u8]) -> Result<()> {
+        let (key, border) = (key.into(), self.data.border());
+        if let Key::Text(text) = key
+            && (text.contains(['\t', '\n', '\r']) || text.starts_with(' ') || text.is_empty())
+        {
+            let message = format!("the key {text:?} would not read back from an index");
+            return Err(Error::new(ErrorKind::Value, message)
+                .in_file(self.index_output.name())
+                .at_record(border.record)
+                .with_hint(
+                    "use one that is not empty and has no tab, line break or leading space",
+                ));
+        }
+        self.data.write(payload)?;
+        self.index.push(key, border.offset);
+        Ok(())
+    }
+
+    /// Completes both files and makes them appear. Dropping the writer instead discards them.
+    pub fn finish(mut self) -> Result<()> {
+        self.index.write(&mut self.index_output)?;
+        let mut publication = Publication::new(&self.context);
+        publication.add(self.data.into_inner()?.stage()?);
+        publication.add(self.index_output.stage()?);
+        publication.publish()
+    }
+}
