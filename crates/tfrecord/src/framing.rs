@@ -21,6 +21,11 @@ pub type RecordSet = records::RecordSet<Framing>;
 #[non_exhaustive]
 pub struct Framing;
 
+/// Whether uncompressed bytes start as a TFRecord file does: with a length and its checksum.
+pub fn sniff(head: &[u8]) -> bool {
+    header(head).is_some_and(|(_, stored, computed)| stored == computed)
+}
+
 /// The length, its stored checksum and its true one.
 #[inline]
 fn header(bytes: &[u8]) -> Option<(u64, u32, u32)> {
@@ -76,11 +81,11 @@ impl records::Framing for Framing {
     }
 
     fn may_start(&self, bytes: &[u8]) -> bool {
-        header(bytes).is_some_and(|(_, stored, computed)| stored == computed)
+        sniff(bytes)
     }
 
     /// A plain file starts with a length, which can look like the start of gzip or zlib.
     fn compression(head: &[u8]) -> Compression {
-        if Self.may_start(head) { Compression::None } else { Compression::detect(head) }
+        if sniff(head) { Compression::None } else { Compression::detect(head) }
     }
 }

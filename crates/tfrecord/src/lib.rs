@@ -1,7 +1,54 @@
-//! TFRecord files, without TensorFlow.
+//! TFRecord files, `Example`s and `SequenceExample`s, without TensorFlow.
+//!
+//! ```
+//! use feedline_tfrecord::{Example, Feature, Reader, Writer};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("train.tfrecord.gz");
+//! let example = Example::from_iter([("label", Feature::Int64(vec![1]))]);
+//! let mut writer = Writer::create(&path)?; // The name asks for gzip.
+//! writer.write_with(|out| example.encode(out))?;
+//! writer.finish()?; // Only now does the file appear.
+//!
+//! let mut reader = Reader::open(&path)?;
+//! while let Some(payload) = reader.read()? {
+//!     assert_eq!(Example::decode(payload)?, example);
+//! }
+//! # Ok::<(), feedline_tfrecord::Error>(())
+//! ```
+//!
+//! | Need | Start at | Feature |
+//! |---|---|---|
+//! | Records of any content | [`Reader`], [`Writer`], [`RecordSet`] | |
+//! | One message at a time | [`Example`], [`SequenceExample`], [`MessageKind`] | |
+//! | Random access | [`Index`], [`IndexedReader`], [`IndexedWriter`] | `index` |
+//! | Files to batches and back, on all cores | [`ExampleSource`], [`ExampleSink`] | `columns` |
+//! | What `tf.io.parse_example` does | [`ParseSpec`], [`Parser`] | `columns` |
 
 mod crc;
 mod framing;
+#[cfg(feature = "index")]
+mod index;
+#[cfg(feature = "index")]
+mod indexed;
+#[cfg(feature = "columns")]
+mod keys;
+mod message;
+#[cfg(feature = "columns")]
+mod read;
+#[cfg(feature = "columns")]
+mod write;
 
-pub use feedline_io::{Error, ErrorKind, Result};
-pub use framing::{Framing, Reader, RecordSet, Writer};
+pub use feedline_io::{Context, Error, ErrorKind, Result};
+pub use framing::{Framing, Reader, RecordSet, Writer, sniff};
+pub use message::{Example, Feature, FeatureKind, MessageKind, SequenceExample};
+#[cfg(feature = "index")]
+pub use {
+    index::Index,
+    indexed::{IndexedReader, IndexedWriter},
+};
+#[cfg(feature = "columns")]
+pub use {
+    read::{ExampleReadOptions, ExampleSource, FeatureSpec, ParseSpec, Parser, Partition, Tensor},
+    write::{ExampleSink, ExampleWriteOptions},
+};

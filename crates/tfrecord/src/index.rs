@@ -1,0 +1,166 @@
+//! The index file of NVIDIA DALI and the `tfrecord` package.
+
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use feedline_io::records::RecordFile;
+use feedline_io::text::{TextReader, put_u64};
+use feedline_io::{Context, Error, ErrorKind, Input, Output, Result};
+
+use crate::Framing;
+use crate::framing::OVERHEAD;
+
+const REBUILD: &str = "make the index again with `feedline index`";
+
+/// Where each record of an uncompressed file lies. Cheap to clone.
+///
+/// As a file it has a line for each record: the offset and the size of its whole frame.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Index {
+    ends: Arc<Vec<u64>>,
+}
+
+impl Index {
+    /// Indexes a file, and checks all its records on the way.
+    pub fn build(data: &Input, context: &Context) -> Result<Self> {
+        let mut ends = Vec::new();
+        RecordFile::open(data, Framing, context)?.scan(|border, size| {
+            ends.push(border.offset + size);
+            Ok(())
+        })?;
+        Ok(Self { ends: Arc::new(ends) })
+    }
+
+    /// Indexes a file straight into `output`, in constant memory, and gives the number of records.
+    pub fn build_into(data: &Input, mut output: Output, context: &Context) -> Result<u64> {
+        let (mut line, mut records) = (Vec::new(), 0);
+        RecordFile::open(data, Framing, context)?.scan(|border, size| {
+            records += 1;
+            write_line(&mut output, border.offset..border.offset + size, &mut line)
+        })?;
+        output.finish().map(|()| records)
+    }
+
+    /// Reads an index file, also as an editor or a spreadsheet saves it.
+    ///
+    /// Its frames must adjoin from offset 0 on, so no record can go missing between them.
+    pub fn read(index: &Input, context: &Context) -> Result<Self> {
+        let (mut frames, mut line) = (Vec::new(), 0);
+        let mut heading = None;
+        TextReader::open(index, context)?.for_each_line(|text| {
+            line += 1;
+            match parse_line(text) {
+                Ok(frame) => frames.extend(frame.map(|frame| (frame, line))),
+                Err(error) if frames.is_empty() && text.contains(char::is_alphabetic) => {
+                    heading.get_or_insert(error.in_file(index.name()).at_line(line));
+                }
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        })?;
+        let note = |note: &str| context.note(format!("{}: {note}", index.name()));
+        match heading {
+            Some(error) if frames.is_empty() => return Err(error),
+            Some(_) => note("skipped the text above the first entry"),
+            None => {}
+        }
+        if !frames.is_sorted_by_key(|(frame, _)| frame.start) {
+            note("the entries were put in the order of their offsets");
+            frames.sort_by_key(|(frame, _)| frame.start);
+        }
+        Self::from_lines(&frames).map_err(|error| error.in_file(index.name()))
+    }
+
+    fn from_lines(frames: &[(Range<u64>, u64)]) -> Result<Self> {
+        let mut ends = Vec::with_capacity(frames.len());
+        for (Range { start, end }, line) in frames {
+            let expected = ends.last().unwrap_or(&0);
+            if start != expected {
+                let message = format!("expected a record at offset {expected}, found {start}");
+                return Err(malformed(message).at_line(*line));
+            }
+            ends.push(*end);
+        }
+        Ok(Self { ends: Arc::new(ends) })
+    }
+
+    /// Writes the index file. The writer need not be buffered.
+    pub fn write(&self, writer: impl Write) -> Result<()> {
+        let (mut writer, mut line) = (BufWriter::new(writer), Vec::new());
+        for frame in (0..self.len()).filter_map(|record| self.get(record)) {
+            write_line(&mut writer, frame, &mut line)?;
+        }
+        Ok(writer.flush()?)
+    }
+
+    /// The usual path of a file's index: its own, with `.idx` added.
+    pub fn path_for(data: impl AsRef<Path>) -> PathBuf {
+        data.as_ref().with_added_extension("idx")
+    }
+
+    /// The index of `x.tfrecord`, if there is one: `x.tfrecord.idx`, `x.idx` or `x.tfindex`.
+    pub(crate) fn find_beside(data: &Path) -> Option<PathBuf> {
+        // What follows the last dot may be a shard's number, which must stay.
+        let has_suffix = data.extension().is_some_and(|s| !s.as_encoded_bytes().contains(&b'-'));
+        let others = ["idx", "tfindex"].into_iter().filter(|_| has_suffix);
+        let others = others.map(|suffix| data.with_extension(suffix));
+        std::iter::once(Self::path_for(data)).chain(others).find(|path| path.is_file())
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there is no record.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The bytes of the file that a record's frame takes.
+    pub fn get(&self, record: usize) -> Option<Range<u64>> {
+        let end = *self.ends.get(record)?;
+        Some(record.checked_sub(1).map_or(0, |before| self.ends[before])..end)
+    }
+
+    /// The size of the file that this is the index of.
+    pub(crate) fn data_size(&self) -> u64 {
+        self.ends.last().copied().unwrap_or(0)
+    }
+}
+
+pub(crate) fn malformed(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Malformed, message).with_hint(REBUILD)
+}
+
+/// `None` for a line with no cells.
+fn parse_line(text: &str) -> Result<Option<Range<u64>>> {
+    let is_separator = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"');
+    let mut cells = text.split(is_separator).filter(|cell| !cell.is_empty()).map(str::parse::<u64>);
+    match [cells.next(), cells.next(), cells.next()] {
+        [None, ..] => Ok(None),
+        [Some(Ok(offset)), Some(Ok(size)), None] => match offset.checked_add(size) {
+            Some(end) if size >= OVERHEAD as u64 => Ok(Some(offset..end)),
+            _ => Err(malformed(format!("no frame at offset {offset} can have {size} bytes"))),
+        },
+        _ => {
+            let start: String = text.chars().take(40).collect();
+            Err(malformed(format!("expected an offset and a size in digits, found {start:?}")))
+        }
+    }
+}
+
+pub(crate) fn write_line(
+    out: &mut impl Write,
+    frame: Range<u64>,
+    line: &mut Vec<u8>,
+) -> Result<()> {
+    line.clear();
+    put_u64(line, frame.start);
+    line.push(b' ');
+    put_u64(line, frame.end - frame.start);
+    line.push(b'\n');
+    Ok(out.write_all(line)?)
+}

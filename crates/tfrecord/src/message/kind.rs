@@ -1,0 +1,131 @@
+//! Telling which message a payload is, and whether it is sound.
+
+use std::fmt;
+use std::str::FromStr;
+
+use feedline_io::wire::{self, Field};
+use feedline_io::{Error, ErrorKind, Result};
+
+use super::walk::{List, ShortEntry, Visitor, each_field, each_item, walk};
+use crate::FeatureKind;
+
+/// Which message the records of a file hold. Its text form is `example` or `sequence-example`.
+///
+/// Every Example is also a SequenceExample, so the greatest of several guesses suits them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum MessageKind {
+    /// [`Example`](crate::Example).
+    #[default]
+    Example,
+    /// [`SequenceExample`](crate::SequenceExample).
+    SequenceExample,
+}
+
+impl MessageKind {
+    const ALL: [Self; 2] = [Self::Example, Self::SequenceExample];
+
+    /// The message that a payload is, or `None` if it is unsound or has any field that neither
+    /// message has. An empty payload is an Example, as it is any other protobuf message.
+    pub fn guess(payload: &[u8]) -> Option<Self> {
+        let outline = walk(payload, Self::SequenceExample, &mut Strict).ok()?;
+        let kind = if outline.has_feature_lists { Self::SequenceExample } else { Self::Example };
+        (!outline.has_unknown_fields).then_some(kind)
+    }
+
+    pub(crate) fn check(self, payload: &[u8]) -> Result<()> {
+        walk(payload, self, &mut Checking).map(drop)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Example => "example",
+            Self::SequenceExample => "sequence-example",
+        }
+    }
+}
+
+impl fmt::Display for MessageKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for MessageKind {
+    type Err = Error;
+
+    /// Ignores letter case, hyphens and underscores, so Spark's `SequenceExample` is understood.
+    fn from_str(name: &str) -> Result<Self> {
+        let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
+        Self::ALL.into_iter().find(|kind| letters(kind.name()) == letters(name)).ok_or_else(|| {
+            Error::new(ErrorKind::Usage, format!("unknown message {name:?}"))
+                .suggest(name, Self::ALL.map(Self::name))
+        })
+    }
+}
+
+struct Checking;
+
+impl Visitor for Checking {
+    fn feature(&mut self, key: &[u8], feature: &[u8]) -> Result<()> {
+        wire::read_str(key)?;
+        List::of(feature)?.map_or(Ok(()), |list| list.count().map(drop))
+    }
+
+    fn feature_list(&mut self, key: &[u8], steps: &[u8]) -> Result<()> {
+        wire::read_str(key)?;
+        each_item(steps, |step| self.feature(&[], step))
+    }
+
+    fn shortcut(&mut self, features: &mut &[u8]) {
+        while let Some(size) = sound_short_entry(features) {
+            *features = &features[size..];
+        }
+    }
+}
+
+/// The size of the first entry, if it is short and plainly sound.
+#[inline]
+fn sound_short_entry(map: &[u8]) -> Option<usize> {
+    let (key, value) = map.get(4..)?.split_at_checked(map[3].into())?;
+    let kind = FeatureKind::of_field(u32::from(*value.get(2)?) >> 3)?;
+    let entry = ShortEntry::starting(map, key.len(), kind)?;
+    let is_sound = match kind {
+        FeatureKind::Bytes => true,
+        FeatureKind::Float => entry.content.len().is_multiple_of(4),
+        FeatureKind::Int64 => entry.single_int().is_some(),
+    };
+    (is_sound && key.is_ascii()).then_some(entry.bytes.len())
+}
+
+/// Checks, and refuses the unknown fields that a reader would skip.
+struct Strict;
+
+fn expect_known(is_known: bool) -> Result<()> {
+    if is_known { Ok(()) } else { Err(Error::new(ErrorKind::Malformed, "an unknown field")) }
+}
+
+impl Visitor for Strict {
+    fn feature(&mut self, key: &[u8], feature: &[u8]) -> Result<()> {
+        Checking.feature(key, feature)?;
+        each_field(feature, |(number, list)| match (FeatureKind::of_field(number), list) {
+            (Some(kind), Field::Bytes(list)) => each_field(list, |value| {
+                expect_known(matches!(
+                    (kind, value),
+                    (_, (1, Field::Bytes(_)))
+                        | (FeatureKind::Float, (1, Field::Fixed32(_)))
+                        | (FeatureKind::Int64, (1, Field::Varint(_)))
+                ))
+            }),
+            _ => expect_known(false),
+        })
+    }
+
+    fn feature_list(&mut self, key: &[u8], steps: &[u8]) -> Result<()> {
+        wire::read_str(key)?;
+        each_field(steps, |field| match field {
+            (1, Field::Bytes(step)) => self.feature(&[], step),
+            _ => expect_known(false),
+        })
+    }
+}

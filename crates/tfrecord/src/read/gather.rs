@@ -1,0 +1,170 @@
+//! Dealing the entries of each record to the cells of their keys.
+
+use feedline_io::{Result, wire};
+use foldhash::HashMap;
+
+use super::cells::{Cells, CellsBuilder, Expected};
+use super::mismatch;
+use crate::message::walk::{Outline, Visitor, walk};
+use crate::{Error, ErrorKind, MessageKind};
+
+/// The keys to gather. Each has a slot, which is its place among the gathered cells.
+#[derive(Debug, Default)]
+pub(super) struct Keys {
+    slots: Vec<Key>,
+    /// The slots of the features, then those of the feature lists.
+    by_name: [HashMap<Box<[u8]>, usize>; 2],
+}
+
+#[derive(Debug)]
+struct Key {
+    name: String,
+    is_list: bool,
+    expected: Expected,
+}
+
+impl Keys {
+    /// The slot of a key, which may have been added before.
+    pub(super) fn add(&mut self, name: &str, is_list: bool, expected: Expected) -> Result<usize> {
+        let (by_name, fresh) = (&mut self.by_name[usize::from(is_list)], self.slots.len());
+        let slot = *by_name.entry(name.as_bytes().into()).or_insert(fresh);
+        if slot == fresh {
+            self.slots.push(Key { name: name.into(), is_list, expected });
+        } else if self.slots[slot].expected != expected {
+            let message = format!("the key {name:?} is wanted as two types");
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        Ok(slot)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
+    }
+}
+
+/// A key in a form that one comparison finds in an entry, if it has under eight bytes.
+#[derive(Clone, Copy, Debug)]
+struct Pattern<'a> {
+    name: &'a [u8],
+    /// The length and the first seven bytes.
+    word: u64,
+    mask: u64,
+}
+
+impl<'a> Pattern<'a> {
+    fn new(key: &'a Key) -> Self {
+        let (name, mut word) = (key.name.as_bytes(), [0; 8]);
+        let count = name.len().min(7);
+        word[0] = name.len() as u8;
+        word[1..=count].copy_from_slice(&name[..count]);
+        // No masked word is 1 under a mask of 0, so a list's key is never found among features.
+        match key.is_list {
+            true => Self { name, word: 1, mask: 0 },
+            false => Self { name, word: u64::from_le_bytes(word), mask: !0 >> (56 - 8 * count) },
+        }
+    }
+
+    /// Whether the entry that starts `map` has this key, should it be a short one.
+    #[inline(always)]
+    fn starts(&self, map: &[u8]) -> bool {
+        let Some([_, _, _, word @ ..]) = map.first_chunk::<11>() else { return false };
+        u64::from_le_bytes(*word) & self.mask == self.word
+            && (self.name.len() < 8 || map[4..].starts_with(self.name))
+    }
+}
+
+#[derive(Debug)]
+struct Slot<'a> {
+    pattern: Pattern<'a>,
+    /// The slot that came next the last time. Most writers keep one order, which saves hashing.
+    successor: usize,
+    cells: CellsBuilder,
+}
+
+/// Gathers one batch.
+#[derive(Debug)]
+pub(super) struct Gatherer<'a> {
+    keys: &'a Keys,
+    /// Whether a key that has no slot is an error.
+    is_closed: bool,
+    slots: Vec<Slot<'a>>,
+    previous: usize,
+    row: usize,
+}
+
+impl<'a> Gatherer<'a> {
+    pub(super) fn new(keys: &'a Keys, is_closed: bool, rows: usize) -> Self {
+        let slot = |(at, key): (usize, &'a Key)| Slot {
+            pattern: Pattern::new(key),
+            successor: (at + 1) % keys.len(),
+            cells: CellsBuilder::new(key.expected, key.is_list, rows),
+        };
+        let slots = keys.slots.iter().enumerate().map(slot).collect();
+        Self { keys, is_closed, slots, previous: 0, row: 0 }
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.row
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, payload: &[u8], message: MessageKind) -> Result<Outline> {
+        walk(payload, message, self).inspect(|_| self.row += 1)
+    }
+
+    /// The cells of each slot. The record of an error is a row.
+    pub(super) fn finish(self) -> Result<Vec<Cells>> {
+        let slots = self.slots.into_iter().zip(&self.keys.slots);
+        slots
+            .map(|(slot, key)| slot.cells.finish(self.row).map_err(|e| e.in_column(&key.name)))
+            .collect()
+    }
+
+    /// The slot of the entry that starts `map`, should it be a short one.
+    #[inline(always)]
+    fn find_short(&mut self, previous: usize, map: &[u8]) -> Option<usize> {
+        let likely = self.slots.get(previous)?.successor;
+        if self.slots[likely].pattern.starts(map) {
+            return Some(likely);
+        }
+        let [_, ..0x80, _, length, rest @ ..] = map else { return None };
+        let slot = *self.keys.by_name[0].get(rest.get(..usize::from(*length))?)?;
+        self.slots[previous].successor = slot;
+        Some(slot)
+    }
+
+    fn find(&self, key: &[u8], is_list: bool) -> Result<Option<usize>> {
+        let slot = self.keys.by_name[usize::from(is_list)].get(key).copied();
+        if slot.is_none() && !key.is_ascii() {
+            wire::read_str(key)?;
+        }
+        match slot {
+            None if self.is_closed => Err(mismatch("the schema has no column for this key")),
+            slot => Ok(slot),
+        }
+    }
+}
+
+impl Visitor for Gatherer<'_> {
+    #[inline]
+    fn shortcut(&mut self, features: &mut &[u8]) {
+        let (mut map, mut previous, row) = (*features, self.previous, self.row);
+        while let Some(at) = self.find_short(previous, map) {
+            previous = at;
+            let Slot { pattern, cells, .. } = &mut self.slots[at];
+            let Some(size) = cells.push_single(row, pattern.name.len(), map) else { break };
+            map = &map[size..];
+        }
+        (*features, self.previous) = (map, previous);
+    }
+
+    fn feature(&mut self, key: &[u8], feature: &[u8]) -> Result<()> {
+        let slot = self.find(key, false)?;
+        slot.map_or(Ok(()), |slot| self.slots[slot].cells.push_feature(self.row, feature))
+    }
+
+    fn feature_list(&mut self, key: &[u8], steps: &[u8]) -> Result<()> {
+        let slot = self.find(key, true)?;
+        slot.map_or(Ok(()), |slot| self.slots[slot].cells.push_steps(self.row, steps))
+    }
+}

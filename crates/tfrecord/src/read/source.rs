@@ -1,0 +1,190 @@
+//! Files of Examples as a source of batches.
+
+use std::sync::Arc;
+
+use feedline_columns::{Batch, Inference, Scan, Schema, Source, Task};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
+
+use super::indexed_set::IndexedSet;
+use super::infer;
+use super::parser::{Decoder, relocate};
+use super::plan::Plan;
+use crate::{ParseSpec, RecordSet, SequenceExample};
+
+/// Tiny records under a wide schema grow a lot, so a batch has no more rows than fill this.
+const BATCH_BYTES: usize = 2 << 20;
+
+/// How to read Examples. Without a [`spec`](Self::spec) or a [`schema`](Self::schema), the schema
+/// is inferred.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ExampleReadOptions {
+    spec: Option<ParseSpec>,
+    schema: Option<Schema>,
+    columns: Option<Vec<String>>,
+    inference: Inference,
+    salvage: bool,
+    indexed: bool,
+}
+
+impl ExampleReadOptions {
+    /// Every key, in a schema that is inferred from a sample.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Parses by a spec, with TensorFlow's rules.
+    pub fn spec(mut self, spec: ParseSpec) -> Self {
+        self.spec = Some(spec);
+        self
+    }
+
+    /// States the schema, such as one that another process inferred. Other keys are ignored, and
+    /// values are cast to the types of their columns if that changes none.
+    pub fn schema(mut self, schema: Schema) -> Self {
+        self.schema = Some(schema);
+        self
+    }
+
+    /// Decodes only these columns of the inferred or stated schema, in this order.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Sets how much is read to infer the schema.
+    pub fn inference(mut self, inference: Inference) -> Self {
+        self.inference = inference;
+        self
+    }
+
+    /// Skips damaged frames and invalid messages, with a note for each stretch, instead of failing.
+    pub fn salvage(mut self, salvage: bool) -> Self {
+        self.salvage = salvage;
+        self
+    }
+
+    /// Gives the source its length and random access, through the index beside each input, or one
+    /// built in memory where there is none. The inputs must be uncompressed files.
+    pub fn indexed(mut self, indexed: bool) -> Self {
+        self.indexed = indexed;
+        self
+    }
+
+    fn check(&self, inputs: &InputSet) -> Result<()> {
+        let is_inferred = self.spec.is_none() && self.schema.is_none();
+        let fault = if self.spec.is_some() && (self.schema.is_some() || self.columns.is_some()) {
+            "a spec names its own columns, so it goes with neither a schema nor columns"
+        } else if self.indexed && self.salvage {
+            "salvage skips records, so it does not go with an index"
+        } else if is_inferred && self.inference == Inference::All && inputs.size().is_none() {
+            "a schema cannot be inferred from all of a pipe; save it to a file first"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Usage, fault))
+    }
+}
+
+/// TFRecord files of Examples or SequenceExamples, decoded straight into columns.
+///
+/// Inference makes a column of every key: a scalar or a dense vector if all its lists have one
+/// length, else a list; and a list of lists of every feature list. Bytes are text if all are UTF-8.
+/// A row is null where its record lacks the key or the feature has no kind. Columns keep the order
+/// of the keys if the records agree on one, and go by name otherwise.
+///
+/// ```
+/// use feedline_columns::Source;
+/// use feedline_io::InputSet;
+/// use feedline_tfrecord::{Context, ExampleReadOptions, ExampleSource};
+///
+/// let inputs = InputSet::resolve("tests/vectors/sharded/clicks.tfrecord@3.gz")?;
+/// let context = Context::new();
+/// let source = ExampleSource::open(inputs, &ExampleReadOptions::new(), &context)?;
+/// for batch in source.batches(&context)? {
+///     println!("{:?}", batch?.column("label")?.values());
+/// }
+/// # Ok::<(), feedline_tfrecord::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ExampleSource {
+    records: RecordSet,
+    decoder: Arc<Decoder>,
+    indexed: Option<Arc<IndexedSet>>,
+    context: Context,
+}
+
+impl ExampleSource {
+    /// Opens the inputs, which may be compressed or pipes, and settles the schema.
+    pub fn open(
+        inputs: impl Into<InputSet>,
+        options: &ExampleReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut records = RecordSet::new(inputs);
+        options.check(records.inputs())?;
+        if options.salvage {
+            records = records.with_salvage(SequenceExample::check);
+        }
+        let columns = options.columns.as_deref();
+        let decoder = match (&options.spec, &options.schema) {
+            (Some(spec), _) => Decoder::stated(Plan::for_spec(spec)?),
+            (_, Some(schema)) => {
+                Decoder::stated(Plan::for_schema(schema, &infer::choose(schema, columns)?)?)
+            }
+            _ => infer::decoder(&records, options.inference, columns, context)?,
+        };
+        let indexed = options.indexed.then(|| IndexedSet::open(records.inputs(), context));
+        Ok(Self {
+            records: records.with_chunk_records(BATCH_BYTES / decoder.plan.least_row_size().max(1)),
+            decoder: Arc::new(decoder),
+            indexed: indexed.transpose()?.map(Arc::new),
+            context: context.clone(),
+        })
+    }
+
+    fn take(&self, indexed: &Arc<IndexedSet>, rows: &[u64]) -> Result<Batch> {
+        let payloads = indexed.take(rows)?;
+        let (indexed, rows) = (Arc::clone(indexed), rows.to_vec());
+        let origin = move |at: usize, error| match rows.get(at) {
+            Some(&row) => indexed.locate(row, error),
+            None => error,
+        };
+        match self.decoder.decode_payloads(payloads.iter(), &self.context) {
+            Ok(batch) => Ok(batch.with_origin(origin)),
+            Err(error) => Err(relocate(error, origin)),
+        }
+    }
+}
+
+impl Source for ExampleSource {
+    fn schema(&self) -> &Schema {
+        &self.decoder.plan.schema
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let (decoder, chunks) = (Arc::clone(&self.decoder), self.records.chunks(split, context)?);
+        let (context, row_size) = (context.clone(), decoder.plan.least_row_size());
+        Ok(Scan::new(chunks.map(move |chunk| {
+            let (chunk, decoder, context) = (chunk?, Arc::clone(&decoder), context.clone());
+            let size = chunk.size().max(chunk.len().saturating_mul(row_size) / 2);
+            Ok(Task::new(size, move || decoder.decode(&chunk, &context)))
+        })))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        Some(self.records.inputs())
+    }
+
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        self.records.splits(count, context)
+    }
+
+    fn known_rows(&self) -> Option<u64> {
+        self.indexed.as_deref().map(IndexedSet::len)
+    }
+
+    fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
+        self.indexed.as_ref().map(|indexed| self.take(indexed, rows))
+    }
+}

@@ -1,0 +1,7 @@
+//! From batches to payloads.
+
+mod encoder;
+mod entry;
+mod sink;
+
+pub use sink::{ExampleSink, ExampleWriteOptions};

@@ -1,0 +1,98 @@
+//! A sink that writes each row as a message.
+
+use feedline_columns::{Batch, RowSink, Scan, Schema, Sink};
+use feedline_io::{Context, Result, ShardWriter};
+
+use super::encoder::Encoder;
+use crate::MessageKind;
+
+/// How to write rows as Examples.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ExampleWriteOptions {
+    pub(super) message: Option<MessageKind>,
+    pub(super) feature_lists: Vec<String>,
+    pub(super) lossy: bool,
+}
+
+impl ExampleWriteOptions {
+    /// Examples, or SequenceExamples if a column is a list of lists.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes this message, whatever the columns are. An Example cannot hold a list of lists.
+    pub fn message(mut self, message: MessageKind) -> Self {
+        self.message = Some(message);
+        self
+    }
+
+    /// Writes these columns as feature lists too. Each value of a list is a step, as is each index
+    /// of the first dimension of a dense array.
+    pub fn feature_lists(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.feature_lists = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Takes the nearest value, and counts it, where a number is too large for int64 or float32.
+    pub fn lossy(mut self, lossy: bool) -> Self {
+        self.lossy = lossy;
+        self
+    }
+}
+
+/// Writes each row as an Example or a SequenceExample, with its keys in the order of the columns.
+///
+/// Integers and booleans become int64, floats become float32, and strings become bytes. An array is
+/// flattened, a list of lists becomes a feature list, and a null leaves its key out. A sparse column
+/// `x` becomes `x/indices` (row-major), `x/values` and `x/shape`, which TensorFlow reads with
+/// `SparseFeature("x/indices", "x/values", dtype, size)`.
+///
+/// ```
+/// use feedline_columns::{Batch, Column, Sink};
+/// use feedline_io::{Output, ShardWriter};
+/// use feedline_tfrecord::{Context, ExampleSink, ExampleWriteOptions};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("train.tfrecord");
+/// let batch = Batch::from_columns([("label", Column::scalars(vec![0i64, 1]))])?;
+/// let context = Context::new();
+/// let writer = ShardWriter::single(Output::create(path, &context)?, &context);
+/// let mut sink = ExampleSink::new(writer, batch.schema(), &ExampleWriteOptions::new(), &context)?;
+/// sink.write(&batch)?;
+/// sink.finish()?;
+/// # Ok::<(), feedline_tfrecord::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ExampleSink(RowSink<Encoder>);
+
+impl ExampleSink {
+    /// A sink for batches of `schema`. It refuses lists that are nested more than two deep.
+    pub fn new(
+        writer: ShardWriter,
+        schema: &Schema,
+        options: &ExampleWriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        Ok(Self(RowSink::new(Encoder::new(schema, options, context)?, writer, context)))
+    }
+
+    /// Completes the output and makes it appear.
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
+    }
+}
+
+impl Sink for ExampleSink {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.0.write(batch)
+    }
+
+    fn write_all(&mut self, scan: Scan, context: &Context) -> Result<u64> {
+        self.0.write_all(scan, context)
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        ExampleSink::finish(*self)
+    }
+}
