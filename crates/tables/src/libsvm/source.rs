@@ -1,0 +1,111 @@
+//! LIBSVM as a source of batches.
+
+use std::sync::Arc;
+
+use feedline_columns::{Scan, Schema, Source, Task};
+use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::{Border, Context, Input, InputSet, Result, Split};
+
+use super::LibsvmReadOptions;
+use super::decode::Decoder;
+use super::shape::Shape;
+
+/// One or more LIBSVM files, parsed in parallel.
+///
+/// The columns are `features` (sparse `float64`, with rising indices from 0) and, where the lines
+/// have them, `label`, `weight` and `qid`. If a line has several labels, `label` is a list.
+#[derive(Clone, Debug)]
+pub struct LibsvmSource {
+    inputs: InputSet,
+    options: LibsvmReadOptions,
+    shape: Shape,
+    schema: Schema,
+}
+
+impl LibsvmSource {
+    /// Finds the columns. Unless the options give the width and the index base, that takes a quick
+    /// pass over all inputs; a pipe of unknown width is copied to a temporary file for it.
+    pub fn open(
+        inputs: impl Into<InputSet>,
+        options: &LibsvmReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut inputs = inputs.into();
+        let shape = Shape::find(&mut inputs, options, context)?;
+        let mut schema = shape.schema(options.matrix)?;
+        if let Some(names) = &options.columns {
+            let wanted = names.iter().map(|name| schema.find(name)).collect::<Result<Vec<_>>>()?;
+            schema = schema.select(&wanted)?;
+        }
+        Ok(Self { inputs, options: options.clone(), shape, schema })
+    }
+}
+
+impl Source for LibsvmSource {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let shared = Arc::new((self.clone(), context.clone()));
+        Ok(Scan::new(chunks(&self.inputs, split, context)?.map(move |chunk| {
+            let (chunk, shared) = (chunk?, Arc::clone(&shared));
+            Ok(Task::new(chunk.size(), move || {
+                let (source, context) = &*shared;
+                Decoder::new(&source.shape, &source.options).decode(&chunk, &source.schema, context)
+            }))
+        })))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        Some(&self.inputs)
+    }
+
+    /// Reads each file up to its last cut, so that errors in any split can name their line. A
+    /// compressed file, or one that is not in UTF-8, stays whole.
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        Split::plan(&self.inputs, count, |input, cuts| find_borders(input, cuts, context))
+    }
+
+    fn known_rows(&self) -> Option<u64> {
+        (self.shape.is_complete && !self.options.salvage).then_some(self.shape.seen.rows)
+    }
+}
+
+/// The chunks of a split.
+pub(super) fn chunks(
+    inputs: &InputSet,
+    split: &Split,
+    context: &Context,
+) -> Result<impl Iterator<Item = Result<TextChunk>> + Send + use<>> {
+    let (inputs, context) = (inputs.clone(), context.clone());
+    Ok(split.spans(inputs.len())?.into_iter().flat_map(move |span| {
+        let (reader, error) = match TextReader::open_span(&inputs[span.input], span, &context) {
+            Ok(reader) => (Some(reader), None),
+            Err(error) => (None, Some(Err(error))),
+        };
+        reader.into_iter().flatten().chain(error)
+    }))
+}
+
+/// The first line at or after each cut.
+fn find_borders(input: &Input, cuts: &[u64], context: &Context) -> Result<Vec<Border>> {
+    let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+    let mut borders = Vec::new();
+    while borders.len() < cuts.len()
+        && let Some(chunk) = reader.read_chunk()?
+        && reader.is_splittable()
+    {
+        context.check_cancelled()?;
+        let first = chunk.start();
+        if cuts[borders.len()] >= reader.border().offset {
+            continue;
+        }
+        for (record, line) in (first.record..).zip(chunk.lines()) {
+            let offset = first.offset + line.start as u64;
+            let due = cuts[borders.len()..].iter().take_while(|&&cut| cut <= offset).count();
+            borders.extend(std::iter::repeat_n(Border { offset, record }, due));
+        }
+    }
+    Ok(borders)
+}
