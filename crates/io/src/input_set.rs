@@ -1,6 +1,6 @@
 //! From what a user types to a list of inputs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::hash::Hasher;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -34,11 +34,17 @@ impl InputSet {
     /// go in name order, and leave out names that start with `.` or `_`, and companions such as
     /// `.idx` and `.mtd`. A missing shard of a numbered set is an error.
     pub fn resolve_all(names: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
-        let mut inputs = Vec::new();
-        for name in names {
-            inputs.append(&mut find(name.as_ref())?);
-        }
-        Ok(Self(inputs.into()))
+        let mut search = Search { most_missing: 0, ..Search::default() };
+        names.into_iter().try_for_each(|name| search.find(name.as_ref()))?;
+        Ok(Self(search.inputs.into()))
+    }
+
+    /// As [`resolve`](Self::resolve), but goes on past missing shards, and gives an error for each.
+    /// More than a thousand end the search.
+    pub fn resolve_present(name: impl AsRef<Path>) -> Result<(Self, Vec<Error>)> {
+        let mut search = Search { most_missing: 1000, ..Search::default() };
+        search.find(name.as_ref())?;
+        Ok((Self(search.inputs.into()), search.missing))
     }
 
     /// The stored bytes of all inputs, unless one is a pipe.
@@ -119,97 +125,98 @@ impl Hasher for Fnv {
     }
 }
 
-fn find(name: &Path) -> Result<Vec<Input>> {
-    let text = name.to_str().unwrap_or_default();
-    if text == "-" {
-        Ok(vec![Input::stdin()])
-    } else if name.is_dir() {
-        folder_parts(name)
-    } else if name.exists() {
-        Ok(vec![Input::from_path(name)?])
-    } else if text.contains(',') && !text.split(',').any(str::is_empty) {
-        let sets = text.split(',').map(|part| find(part.as_ref()));
-        Ok(sets.collect::<Result<Vec<_>>>()?.concat())
-    } else if let Some(spec) = ShardSpec::parse(name) {
-        (0..spec.count()).map(|index| shard(&spec, index)).collect()
-    } else if text.contains(['*', '?', '[']) {
-        glob_matches(text)
-    } else {
-        Ok(vec![Input::from_path(name)?])
-    }
+#[derive(Default)]
+struct Search {
+    inputs: Vec<Input>,
+    missing: Vec<Error>,
+    most_missing: usize,
 }
 
-fn shard(spec: &ShardSpec, index: u64) -> Result<Input> {
-    let spellings = [spec.path(index), spec.padded_path(index, 5)];
-    let path = spellings.iter().find(|path| path.exists());
-    Input::from_path(path.ok_or_else(|| missing_shard(spec, index))?)
-}
-
-fn missing_shard(spec: &ShardSpec, index: u64) -> Error {
-    Error::new(ErrorKind::NotFound, format!("shard {index} of {} is missing", spec.count()))
-        .in_file(spec.path(index).display())
-}
-
-fn folder_parts(folder: &Path) -> Result<Vec<Input>> {
-    let entries = folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
-    let paths = entries.map_err(|error| Error::from(error).in_file(folder.display()))?;
-    let parts = parts_among(paths, |_| true)?;
-    if parts.is_empty() {
-        let error = Error::new(ErrorKind::NotFound, "the folder holds no data file");
-        return Err(error.in_file(folder.display()));
-    }
-    Ok(parts)
-}
-
-fn glob_matches(text: &str) -> Result<Vec<Input>> {
-    let invalid = |error: glob::PatternError| Error::new(ErrorKind::Usage, error.msg).in_file(text);
-    let pattern = glob::Pattern::new(text.trim_start_matches("./")).map_err(invalid)?;
-    let paths = glob::glob_with(text, GLOB_RULES).map_err(invalid)?.map(|path| {
-        path.map_err(|error| {
-            let name = error.path().display().to_string();
-            Error::from(std::io::Error::from(error)).in_file(name)
-        })
-    });
-    let parts = parts_among(paths.collect::<Result<_>>()?, |path| pattern.matches_path(path))?;
-    if parts.is_empty() {
-        return Err(Error::new(ErrorKind::NotFound, "no file matches").in_file(text));
-    }
-    Ok(parts)
-}
-
-/// The data files among `paths`, and in the folders among them.
-fn parts_among(mut paths: Vec<PathBuf>, asked_for: impl Fn(&Path) -> bool) -> Result<Vec<Input>> {
-    paths.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let has_suffix = |suffix| name.strip_suffix(suffix).is_some_and(|stem| stem.ends_with('.'));
-        !name.starts_with(['.', '_']) && !COMPANIONS.into_iter().any(has_suffix)
-    });
-    paths.sort();
-    check_numbered_sets(&paths, asked_for)?;
-    let mut parts = Vec::with_capacity(paths.len());
-    for path in paths {
-        match path.is_dir() {
-            true => parts.append(&mut folder_parts(&path)?),
-            false => parts.push(Input::from_path(path)?),
+impl Search {
+    fn find(&mut self, name: &Path) -> Result<()> {
+        let text = name.to_str().unwrap_or_default();
+        if text == "-" {
+            self.inputs.push(Input::stdin());
+            Ok(())
+        } else if name.exists() {
+            self.add(name)
+        } else if text.contains(',') && !text.split(',').any(str::is_empty) {
+            text.split(',').try_for_each(|part| self.find(part.as_ref()))
+        } else if let Some(spec) = ShardSpec::parse(name) {
+            (0..spec.count()).try_for_each(|index| self.add_shard(&spec, index))
+        } else if text.contains(['*', '?', '[']) {
+            self.add_matches(text)
+        } else {
+            self.add(name)
         }
     }
-    Ok(parts)
+
+    fn add(&mut self, path: &Path) -> Result<()> {
+        if !path.is_dir() {
+            self.inputs.push(Input::from_path(path)?);
+            return Ok(());
+        }
+        let entries = path.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
+        let paths = entries.map_err(|error| Error::from(error).in_file(path.display()))?;
+        let none = Error::new(ErrorKind::NotFound, "the folder holds no data file");
+        self.add_parts(paths, |_| true, none.in_file(path.display()))
+    }
+
+    fn add_shard(&mut self, spec: &ShardSpec, index: u64) -> Result<()> {
+        let spellings = [spec.path(index), spec.padded_path(index, 5)];
+        match spellings.iter().find(|path| path.exists()) {
+            Some(path) => self.add(path),
+            None => self.miss(spec, index),
+        }
+    }
+
+    fn miss(&mut self, spec: &ShardSpec, index: u64) -> Result<()> {
+        let message = format!("shard {index} of {} is missing", spec.count());
+        self.missing
+            .push(Error::new(ErrorKind::NotFound, message).in_file(spec.path(index).display()));
+        if self.missing.len() > self.most_missing { Err(self.missing.remove(0)) } else { Ok(()) }
+    }
+
+    fn add_matches(&mut self, text: &str) -> Result<()> {
+        let invalid =
+            |error: glob::PatternError| Error::new(ErrorKind::Usage, error.msg).in_file(text);
+        let pattern = glob::Pattern::new(text.trim_start_matches("./")).map_err(invalid)?;
+        let paths = glob::glob_with(text, GLOB_RULES).map_err(invalid)?.map(|path| {
+            path.map_err(|error| {
+                let name = error.path().display().to_string();
+                Error::from(std::io::Error::from(error)).in_file(name)
+            })
+        });
+        let none = Error::new(ErrorKind::NotFound, "no file matches").in_file(text);
+        self.add_parts(paths.collect::<Result<_>>()?, |path| pattern.matches_path(path), none)
+    }
+
+    /// Adds the data files among `paths`, and in the folders among them, or fails with `none`.
+    fn add_parts(
+        &mut self,
+        mut paths: Vec<PathBuf>,
+        asked_for: impl Fn(&Path) -> bool,
+        none: Error,
+    ) -> Result<()> {
+        // A glob may pick a few shards of a set whose declared size is absurd.
+        const MOST_CHECKED: u64 = 1 << 20;
+        paths.retain(|path| is_data(path));
+        paths.sort();
+        let mut sets: BTreeMap<ShardSpec, HashSet<u64>> = BTreeMap::new();
+        for (spec, index) in paths.iter().filter_map(|path| ShardSpec::of_shard(path)) {
+            sets.entry(spec).or_default().insert(index);
+        }
+        for (spec, present) in &sets {
+            (0..spec.count().min(MOST_CHECKED))
+                .filter(|index| !present.contains(index) && asked_for(&spec.path(*index)))
+                .try_for_each(|index| self.miss(spec, index))?;
+        }
+        if paths.is_empty() { Err(none) } else { paths.iter().try_for_each(|path| self.add(path)) }
+    }
 }
 
-/// Fails if a shard that was asked for is absent from a set that some of `paths` belong to.
-fn check_numbered_sets(paths: &[PathBuf], asked_for: impl Fn(&Path) -> bool) -> Result<()> {
-    // A glob may pick a few shards of a set whose declared size is absurd.
-    const MOST_CHECKED: u64 = 1 << 20;
-    let mut sets: HashMap<ShardSpec, HashSet<u64>> = HashMap::new();
-    for (spec, index) in paths.iter().filter_map(|path| ShardSpec::of_shard(path)) {
-        sets.entry(spec).or_default().insert(index);
-    }
-    let missing = sets.iter().filter_map(|(spec, present)| {
-        let is_missing = |index: &u64| !present.contains(index) && asked_for(&spec.path(*index));
-        Some((spec, (0..spec.count().min(MOST_CHECKED)).find(is_missing)?))
-    });
-    match missing.min_by_key(|(spec, index)| spec.path(*index)) {
-        Some((spec, index)) => Err(missing_shard(spec, index)),
-        None => Ok(()),
-    }
+fn is_data(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let has_suffix = |suffix| name.strip_suffix(suffix).is_some_and(|stem| stem.ends_with('.'));
+    !name.starts_with(['.', '_']) && !COMPANIONS.into_iter().any(has_suffix)
 }

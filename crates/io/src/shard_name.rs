@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 /// let spec = feedline_io::ShardSpec::parse("train@16.tfrecord.gz").unwrap();
 /// assert_eq!(spec.path(3).to_str(), Some("train-00003-of-00016.tfrecord.gz"));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ShardSpec {
     folder: PathBuf,
     base: String,

@@ -191,17 +191,30 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
     }
 
     pub(super) fn fill_frame(&mut self) -> Result<Option<usize>> {
+        let mut reads = 0;
         loop {
+            let held = self.window.unread().len();
             let size = self.framing.measure(self.window.unread())?;
             self.context.check_limit(Limit::RecordSize, size)?;
             let size = usize::try_from(size).unwrap_or(usize::MAX);
-            if size <= self.window.unread().len() {
+            if size <= held {
                 return Ok(Some(size));
             }
+            // A record of many parts is measured again after each read, so those must grow. A
+            // fault in the stream comes again, after the records before it.
+            reads += 1;
+            if reads > 2
+                && held >= CHUNK_BYTES
+                && let Err(error) = self.window.fill(2 * held)
+                && error.kind() == ErrorKind::Io
+            {
+                return Err(error);
+            }
             if !self.window.fill(size)? {
-                return match self.window.unread().len() {
+                return match self.window.unread().len() as u64 {
                     0 => Ok(None),
-                    found => Err(cut_record(size as u64, found as u64)),
+                    found => Err(cut_record(size as u64, found)
+                        .with_hint("--salvage reads the sound records")),
                 };
             }
         }

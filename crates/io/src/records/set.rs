@@ -243,6 +243,8 @@ impl<F: Framing> RecordFile<F> {
                 return Err(cut_record(wanted, left));
             }
             self.context.check_limit(Limit::RecordSize, wanted)?;
+            // A record of many parts is measured again after each read.
+            wanted = wanted.max(2 * frame.len() as u64).min(left);
         }
     }
 }

@@ -36,6 +36,8 @@ fn a_missing_shard_is_an_error_however_the_set_is_named() {
         let error = resolve(&folder, name).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::NotFound);
         assert!(error.to_string().contains("x-00001-of-00003"), "{error}");
+        let (present, missing) = InputSet::resolve_present(folder.path().join(name)).unwrap();
+        assert_eq!((present.len(), missing.len()), (2, 1));
     }
     assert_eq!(resolve(&folder, "x-0000[02]-*").unwrap().len(), 2);
     assert_eq!(resolve(&folder, "x@4000000000").unwrap_err().kind(), ErrorKind::NotFound);
