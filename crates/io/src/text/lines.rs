@@ -96,6 +96,35 @@ impl<R: Read> TextReader<R> {
         self.read_cut(CHUNK_BYTES - 4096, cut)
     }
 
+    /// The last row border up to each of these rising offsets, for [`Split::plan`](crate::Split::plan).
+    /// There are fewer if the text ends first or cannot be split. `cut` is that of
+    /// [`read_chunk_with`](Self::read_chunk_with).
+    pub fn find_borders(
+        &mut self,
+        offsets: &[u64],
+        cut: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Vec<Border>> {
+        let mut borders = Vec::new();
+        while borders.len() < offsets.len()
+            && let Some(chunk) = self.read_chunk_with(&cut)?
+            && self.is_splittable()
+        {
+            self.context.check_cancelled()?;
+            let (mut border, mut rest) = (chunk.start(), chunk.bytes());
+            for &offset in
+                offsets[borders.len()..].iter().take_while(|&&at| at < self.window.offset())
+            {
+                let passed;
+                let end = cut(&rest[..offset.saturating_sub(border.offset) as usize]);
+                (passed, rest) = rest.split_at(end.unwrap_or(0));
+                border.offset += passed.len() as u64;
+                border.record += memchr::memchr_iter(b'\n', passed).count() as u64;
+                borders.push(border);
+            }
+        }
+        Ok(borders)
+    }
+
     fn read_cut(
         &mut self,
         mut wanted: usize,
