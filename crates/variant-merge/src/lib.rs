@@ -1,1 +1,59 @@
 //! Merge DeepVariant's sharded variants into VCF and gVCF.
+//!
+//! ```
+//! use feedline_variant_merge::{Context, Header, Input, InputSet, MergeOptions, merge};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let output = folder.path().join("merged.vcf.gz");
+//! # std::env::set_current_dir("tests/vectors/merge/contig-order")?;
+//! let context = Context::new();
+//! let header = Header::read(&Input::from_path("header.vcf")?, &context)?;
+//! let shards = InputSet::resolve("v.tfrecord@4.gz")?;
+//! let counts = merge(shards, &output, &MergeOptions::new().header(header), &context)?;
+//! assert_eq!(counts.shards, 4);
+//! assert!(output.with_extension("gz.tbi").exists());
+//! # Ok::<(), feedline_variant_merge::Error>(())
+//! ```
+//!
+//! | Need | Start at |
+//! |---|---|
+//! | Sorted shards to one VCF, TFRecord or JSON Lines file | [`merge()`] |
+//! | Calls and reference blocks to a VCF and a gVCF | [`gvcf()`] |
+//! | The merged records, one at a time | [`MergeReader`] |
+//! | One record | [`Variant`], [`VariantView`] |
+//! | VCF text | [`VcfReader`], [`VcfWriter`], [`Header`] |
+//! | What a file holds | [`Summary`], [`sniff`], [`sniff_vcf`], [`is_variant`] |
+
+mod bgzf;
+mod contigs;
+mod gvcf;
+mod merge;
+mod message;
+mod names;
+mod reference;
+mod source;
+mod summary;
+mod tabix;
+mod vcf;
+
+pub use contigs::Contigs;
+pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result};
+pub use gvcf::{GvcfCounts, GvcfOptions, Regions, gvcf};
+pub use merge::{MergeCounts, MergeOptions, MergeReader, OutputFormat, merge};
+pub use message::{Info, Value, Variant, VariantCall, VariantView, is_variant};
+pub use source::{sniff, sniff_vcf};
+pub use summary::Summary;
+pub use vcf::{Header, VcfReader, VcfWriteOptions, VcfWriter};
+
+#[cold]
+fn malformed(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Malformed, message)
+}
+
+/// Text from a file as a message shows it: in quotes, escaped, and cut if it is long.
+fn quoted(text: impl AsRef<[u8]>) -> String {
+    const LONGEST: usize = 80;
+    let text = text.as_ref();
+    let shown = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
+    format!("{shown:?}{}", if text.len() > LONGEST { "..." } else { "" })
+}

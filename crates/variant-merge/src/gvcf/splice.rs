@@ -1,0 +1,223 @@
+//! Cutting reference blocks around calls. Only keys are looked at.
+
+use std::sync::Arc;
+
+use super::regions::RegionIndex;
+use crate::merge::batch::{Batch, Plan};
+use crate::merge::merger::{Cursor, Merger};
+use crate::merge::shard::{Key, Shard};
+use crate::{Context, Result, malformed};
+
+/// A batch keeps its runs alive, so it is handed on after so many bytes of input even if it has
+/// few records: as where regions leave most records out.
+const MOST_BYTES_PASSED: usize = 2 << 20;
+
+/// How a record enters the gVCF.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Call,
+    /// All of a block, or a piece of it.
+    Block(Key),
+}
+
+pub(super) struct Task {
+    pub(super) lines: Lines,
+    pub(super) calls_read: u64,
+    pub(super) blocks_read: u64,
+}
+
+pub(super) enum Lines {
+    Vcf(Batch),
+    Gvcf(Batch<Part>),
+}
+
+/// The calls or the blocks, without those that start outside the regions.
+struct Side {
+    merger: Merger,
+    /// The key of the current record. A block's start moves on as it is cut.
+    key: Option<Key>,
+    records_read: u64,
+    bytes_read: usize,
+}
+
+impl Side {
+    fn new(merger: Merger, regions: Option<&RegionIndex>) -> Result<Self> {
+        let mut side = Self { merger, key: None, records_read: 0, bytes_read: 0 };
+        side.settle(regions)?;
+        Ok(side)
+    }
+
+    #[inline]
+    fn advance(&mut self, regions: Option<&RegionIndex>) -> Result<()> {
+        self.merger.advance()?;
+        self.settle(regions)
+    }
+
+    #[inline]
+    fn settle(&mut self, regions: Option<&RegionIndex>) -> Result<()> {
+        self.key = None;
+        while let Some(record @ Cursor { run, index }) = self.merger.peek() {
+            let key @ Key { start, end, .. } = record.key();
+            if start < 0 || end < start {
+                let error = malformed(format!("start {start} and end {end} are no range of bases"));
+                return Err(run.locate(*index, error));
+            }
+            self.records_read += 1;
+            self.bytes_read += run.payload(*index).len();
+            if starts_within(regions, key) {
+                self.key = Some(key);
+                break;
+            }
+            self.merger.advance()?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn push_onto<T>(&self, batch: &mut Batch<T>, how: T) {
+        if let Some(record) = self.merger.peek() {
+            batch.push(record, how);
+        }
+    }
+}
+
+#[inline]
+fn starts_within(regions: Option<&RegionIndex>, key: Key) -> bool {
+    regions.is_none_or(|regions| regions.contains(key.contig, key.start))
+}
+
+pub(super) struct Splicer {
+    calls: Side,
+    blocks: Side,
+    regions: Option<RegionIndex>,
+    vcf: Batch,
+    gvcf: Batch<Part>,
+    /// The bytes read when the VCF's and the gVCF's batch were started.
+    started: [usize; 2],
+    /// Told if two blocks overlap, and then forgotten.
+    listener: Option<Context>,
+}
+
+impl Splicer {
+    pub(super) fn new(
+        calls: Merger,
+        blocks: Merger,
+        regions: Option<RegionIndex>,
+        context: &Context,
+    ) -> Result<Self> {
+        Ok(Self {
+            calls: Side::new(calls, regions.as_ref())?,
+            blocks: Side::new(blocks, regions.as_ref())?,
+            regions,
+            vcf: Batch::default(),
+            gvcf: Batch::default(),
+            started: [0; 2],
+            listener: Some(context.clone()),
+        })
+    }
+
+    /// False when both sides have ended.
+    #[inline]
+    fn step(&mut self) -> Result<bool> {
+        let precedes = |one: Key, other: Key| (one.contig, one.end) <= (other.contig, other.start);
+        match (self.calls.key, self.blocks.key) {
+            (Some(call), block) if block.is_none_or(|block| precedes(call, block)) => {
+                self.calls.push_onto(&mut self.vcf, ());
+                self.calls.push_onto(&mut self.gvcf, Part::Call);
+                self.calls.advance(self.regions.as_ref())?;
+            }
+            (Some(call), Some(block)) if !precedes(block, call) => self.cut(block, call)?,
+            (_, Some(block)) => {
+                self.blocks.push_onto(&mut self.gvcf, Part::Block(block));
+                self.next_block(block)?;
+            }
+            (_, None) => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Writes what lies before the call, and keeps what lies after it as the current block.
+    fn cut(&mut self, block: Key, call: Key) -> Result<()> {
+        if block.start < call.start {
+            self.blocks.push_onto(&mut self.gvcf, Part::Block(Key { end: call.start, ..block }));
+        }
+        let remainder = Key { start: call.end, ..block };
+        if block.end > call.end && starts_within(self.regions.as_ref(), remainder) {
+            self.blocks.key = Some(remainder);
+            return Ok(());
+        }
+        self.next_block(block)
+    }
+
+    #[inline]
+    fn next_block(&mut self, last: Key) -> Result<()> {
+        self.blocks.advance(self.regions.as_ref())?;
+        if self.blocks.key.is_some_and(|next| next.contig == last.contig && next.start < last.end)
+            && let (Some(context), Some(record)) = (self.listener.take(), self.blocks.merger.peek())
+        {
+            let overlap = malformed("the block overlaps the one before it")
+                .with_hint("check that no shard is given twice");
+            context.note(record.run.locate(record.index, overlap).to_string());
+        }
+        Ok(())
+    }
+
+    /// The VCF holds on to calls alone, and the gVCF to both.
+    #[inline]
+    fn bytes_read(&self) -> [usize; 2] {
+        [self.calls.bytes_read, self.calls.bytes_read + self.blocks.bytes_read]
+    }
+
+    fn take_vcf(&mut self) -> Option<Lines> {
+        self.started[0] = self.bytes_read()[0];
+        self.vcf.take().map(Lines::Vcf)
+    }
+
+    fn take_gvcf(&mut self) -> Option<Lines> {
+        self.started[1] = self.bytes_read()[1];
+        self.gvcf.take().map(Lines::Gvcf)
+    }
+
+    fn next_lines(&mut self) -> Result<Option<Lines>> {
+        loop {
+            let is_old =
+                |file: usize| self.bytes_read()[file] - self.started[file] > MOST_BYTES_PASSED;
+            let lines = if self.gvcf.is_full() || is_old(1) {
+                self.take_gvcf()
+            } else if self.vcf.is_full() || is_old(0) {
+                self.take_vcf()
+            } else if self.step()? {
+                None
+            } else {
+                return Ok(self.take_gvcf().or_else(|| self.take_vcf()));
+            };
+            if lines.is_some() {
+                return Ok(lines);
+            }
+        }
+    }
+}
+
+impl Plan for Splicer {
+    type Task = Task;
+
+    fn next_task(&mut self) -> Result<Option<Task>> {
+        let lines = self.next_lines()?;
+        let calls_read = std::mem::take(&mut self.calls.records_read);
+        let blocks_read = std::mem::take(&mut self.blocks.records_read);
+        // Records outside the regions are counted even when no line follows them.
+        let lines = lines.or((calls_read + blocks_read > 0).then(|| Lines::Vcf(Batch::default())));
+        Ok(lines.map(|lines| Task { lines, calls_read, blocks_read }))
+    }
+
+    fn shard_to_read(&mut self) -> Option<Arc<Shard>> {
+        self.blocks.merger.shard_to_read().or_else(|| self.calls.merger.shard_to_read())
+    }
+
+    fn weigh(task: &Task) -> usize {
+        match &task.lines {
+            Lines::Vcf(batch) => batch.bytes(),
+            Lines::Gvcf(batch) => batch.bytes(),
+        }
+    }
+}

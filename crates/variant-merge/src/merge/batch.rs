@@ -1,0 +1,168 @@
+//! The work of a merge as the jobs of one pipeline: reading shards ahead, and encoding batches.
+//!
+//! Only the choice of records is serial. A batch ends by the bytes that it holds, so the thread
+//! count never changes the output.
+
+use std::sync::Arc;
+
+use feedline_io::Pipeline;
+
+use super::merger::{Cursor, Merger};
+use super::shard::{Run, Shard};
+use crate::{Context, Error, Result};
+
+const BATCH_BYTES: usize = 512 << 10;
+
+/// Records in their final order, each with a `T` that says how to write it. They stay in their runs.
+pub(crate) struct Batch<T = ()> {
+    runs: Vec<Arc<Run>>,
+    /// The run, the record in it, and its `T`.
+    items: Vec<(u32, u32, T)>,
+    bytes: usize,
+}
+
+impl<T> Default for Batch<T> {
+    fn default() -> Self {
+        Self { runs: Vec::new(), items: Vec::new(), bytes: 0 }
+    }
+}
+
+impl<T> Batch<T> {
+    #[inline]
+    pub(crate) fn push(&mut self, Cursor { run, index }: &Cursor, how: T) {
+        if self.runs.last().is_none_or(|last| !Arc::ptr_eq(last, run)) {
+            self.runs.push(Arc::clone(run));
+        }
+        self.items.push((self.runs.len() as u32 - 1, *index as u32, how));
+        self.bytes += run.payload(*index).len();
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    /// The size of the payloads.
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Whether it is time to hand the batch on.
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.bytes >= BATCH_BYTES
+    }
+
+    /// The records so far, if there are any.
+    pub(crate) fn take(&mut self) -> Option<Self> {
+        let next = Self { items: Vec::with_capacity(self.len() * 9 / 8), ..Self::default() };
+        Some(std::mem::replace(self, next)).filter(|batch| batch.len() > 0)
+    }
+
+    /// The run of a record, and its index there.
+    #[inline]
+    pub(crate) fn get(&self, item: usize) -> (&Run, usize) {
+        let (run, index, _) = self.items[item];
+        (&self.runs[run as usize], index as usize)
+    }
+
+    /// Hands each payload to `visit`. Any error gets the record's place in its shard.
+    #[inline]
+    pub(crate) fn for_each<'a>(
+        &'a self,
+        mut visit: impl FnMut(&'a [u8], &T) -> Result<()>,
+    ) -> Result<()> {
+        self.items.iter().enumerate().try_for_each(|(item, (_, _, how))| {
+            let (run, index) = self.get(item);
+            visit(run.payload(index), how).map_err(|error| run.locate(index, error))
+        })
+    }
+}
+
+/// The serial part of a merge.
+pub(crate) trait Plan: Send + 'static {
+    type Task: Send + 'static;
+
+    fn next_task(&mut self) -> Result<Option<Self::Task>>;
+    fn shard_to_read(&mut self) -> Option<Arc<Shard>>;
+    /// The bytes that a task holds.
+    fn weigh(task: &Self::Task) -> usize;
+}
+
+pub(crate) enum Job<T> {
+    ReadAhead(Arc<Shard>),
+    Task(T),
+}
+
+impl<T> Job<T> {
+    pub(crate) fn run<U>(self, work: impl FnOnce(T) -> Result<U>) -> Result<Option<U>> {
+        match self {
+            Self::Task(task) => work(task).map(Some),
+            Self::ReadAhead(shard) => {
+                shard.read_ahead();
+                Ok(None)
+            }
+        }
+    }
+}
+
+pub(crate) fn pipeline<'a, P: Plan>(mut plan: P, context: &Context) -> Pipeline<'a, Job<P::Task>> {
+    let jobs = std::iter::from_fn(move || match plan.shard_to_read() {
+        Some(shard) => Some(Ok(Job::ReadAhead(shard))),
+        None => plan.next_task().map(|task| task.map(Job::Task)).transpose(),
+    });
+    // Most jobs are short reads, which must not wait for the result of a long task before them.
+    let depth = context.threads().saturating_mul(16).min(256);
+    Pipeline::new(jobs, context).depth(depth).weigh(|job| match job {
+        Job::ReadAhead(_) => 0,
+        Job::Task(task) => P::weigh(task),
+    })
+}
+
+/// Does `work` for each task on any thread, and hands the results to `consume` in order.
+pub(crate) fn run<P: Plan, U: Send>(
+    plan: P,
+    context: &Context,
+    work: impl Fn(P::Task) -> Result<U> + Sync,
+    mut consume: impl FnMut(U) -> Result<()>,
+) -> Result<()> {
+    pipeline(plan, context).run(|job| job.run(&work), |done| done.map_or(Ok(()), &mut consume))
+}
+
+/// All the records of a merge, as they come.
+pub(super) struct InOrder {
+    merger: Merger,
+    batch: Batch,
+    /// Follows the records before it.
+    fault: Option<Error>,
+}
+
+impl InOrder {
+    pub(super) fn new(merger: Merger) -> Self {
+        Self { merger, batch: Batch::default(), fault: None }
+    }
+}
+
+impl Plan for InOrder {
+    type Task = Batch;
+
+    fn next_task(&mut self) -> Result<Option<Batch>> {
+        while let Some(record) = self.merger.peek().filter(|_| !self.batch.is_full()) {
+            self.batch.push(record, ());
+            if let Err(error) = self.merger.advance() {
+                self.fault = Some(error);
+            }
+        }
+        match self.batch.take() {
+            None => self.fault.take().map_or(Ok(None), Err),
+            batch => Ok(batch),
+        }
+    }
+
+    fn shard_to_read(&mut self) -> Option<Arc<Shard>> {
+        self.merger.shard_to_read()
+    }
+
+    fn weigh(batch: &Batch) -> usize {
+        batch.bytes()
+    }
+}

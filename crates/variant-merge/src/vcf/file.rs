@@ -1,0 +1,162 @@
+//! A VCF being written, with its index. Lines are made and deflated on any thread.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use feedline_io::{Compression, Output, Publication, Staged};
+
+use super::format::{Formatter, Lines};
+use super::losses::Losses;
+use super::{Header, VcfWriteOptions};
+use crate::tabix::Index;
+use crate::{Context, Error, ErrorKind, Result, bgzf};
+
+/// How a file's lines are made and stored.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Encoding {
+    round_qual: bool,
+    /// Absent unless the file is BGZF.
+    level: Option<u32>,
+}
+
+/// Lines as they are stored. Their virtual offsets count from the start of the piece.
+pub(crate) struct Piece(Lines);
+
+impl Encoding {
+    /// A formatter that goes on from `lines`.
+    pub(super) fn resume(self, header: &Header, lines: Lines) -> Formatter<'_> {
+        Formatter::new(header, self.round_qual, lines)
+    }
+
+    /// A formatter with room for so many bytes.
+    pub(crate) fn formatter(self, header: &Header, bytes: usize) -> Formatter<'_> {
+        self.resume(header, Lines { text: Vec::with_capacity(bytes), ..Lines::default() })
+    }
+
+    pub(crate) fn seal(self, mut lines: Lines) -> Result<Piece> {
+        if let Some(level) = self.level {
+            let mut stored = Vec::new();
+            let map = bgzf::deflate(&lines.text, level, &mut stored)?;
+            for span in &mut lines.spans {
+                for offset in [&mut span.offsets.start, &mut span.offsets.end] {
+                    *offset = map.virtual_offset(*offset as usize);
+                }
+            }
+            lines.text = stored;
+        }
+        Ok(Piece(lines))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct VcfFile {
+    path: PathBuf,
+    output: Output,
+    encoding: Encoding,
+    index: Option<Index>,
+    stored: u64,
+    lines: u64,
+    losses: Losses,
+    context: Context,
+}
+
+impl VcfFile {
+    /// Starts the file and writes its header. Gzip is always BGZF.
+    pub(crate) fn create(
+        path: &Path,
+        header: &Header,
+        options: &VcfWriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let compression = options.compression_of(path)?;
+        let level = (compression == Compression::Gzip).then(|| options.level.unwrap_or(6));
+        let output = match level {
+            None => options.compress(Output::create(path, context)?, compression)?,
+            Some(..=9) => Output::create(path, context)?,
+            Some(level) => {
+                let message = format!("gzip has levels 0 to 9, not {level}");
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+        };
+        let is_indexed = options.index && level.is_some() && !Output::is_direct(path);
+        let mut file = Self {
+            path: path.into(),
+            output,
+            encoding: Encoding { round_qual: options.round_qual, level },
+            index: is_indexed.then(|| Index::new(header.contigs())),
+            stored: 0,
+            lines: 0,
+            losses: Losses::default(),
+            context: context.clone(),
+        };
+        file.append(file.encoding.seal(Lines { text: header.text().into(), ..Lines::default() })?)?;
+        Ok(file)
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// The number of records so far.
+    pub(crate) fn lines(&self) -> u64 {
+        self.lines
+    }
+
+    pub(crate) fn append(&mut self, Piece(lines): Piece) -> Result<()> {
+        if let Some(index) = &mut self.index {
+            let base = self.stored << 16;
+            for mut span in lines.spans {
+                span.offsets = base + span.offsets.start..base + span.offsets.end;
+                index.push(span).map_err(|error| error.in_file(self.output.name()))?;
+            }
+        }
+        self.stored += lines.text.len() as u64;
+        self.lines += lines.count;
+        self.losses.append(lines.losses);
+        Ok(self.output.write_all(&lines.text)?)
+    }
+
+    /// Adds the file and its index to a publication, which removes any older index.
+    pub(crate) fn stage(mut self, publication: &mut Publication) -> Result<()> {
+        if self.encoding.level.is_some() {
+            self.output.write_all(&bgzf::END_BLOCK)?;
+        }
+        self.losses.report(self.output.name(), &self.context);
+        publication.add(self.output.stage()?);
+        if !Output::is_direct(&self.path) {
+            // Through a link, the file that is replaced may have an index of its own.
+            for path in self.path.canonicalize().into_iter().chain([self.path.clone()]) {
+                publication.remove(path.with_added_extension("tbi"));
+                publication.remove(path.with_added_extension("csi"));
+            }
+        }
+        if let Some(index) = &self.index {
+            publication.add(stage_index(index, &self.path, &self.context)?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        let mut publication = Publication::new(&self.context);
+        self.stage(&mut publication)?;
+        publication.publish()
+    }
+}
+
+fn stage_index(index: &Index, data: &Path, context: &Context) -> Result<Staged> {
+    let mut output = Output::create(data.with_added_extension(index.suffix()), context)?;
+    let mut write = |bytes: &mut Vec<u8>| {
+        let mut stored = Vec::new();
+        bgzf::deflate(bytes, 6, &mut stored)?;
+        bytes.clear();
+        Ok(output.write_all(&stored)?)
+    };
+    let mut bytes = Vec::new();
+    index.encode(&mut bytes, |bytes| match bytes.len() {
+        ..bgzf::MOST_TEXT => Ok(()),
+        _ => write(bytes),
+    })?;
+    write(&mut bytes)?;
+    output.write_all(&bgzf::END_BLOCK)?;
+    output.stage()
+}

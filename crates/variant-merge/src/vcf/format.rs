@@ -1,0 +1,403 @@
+//! From records to lines.
+
+use std::ops::Range;
+
+use feedline_io::text::put_i64;
+use feedline_io::wire::read_str;
+
+use super::header::{Declared, Header, Kind};
+use super::losses::{Loss, Losses};
+use super::number::{put_float, put_integer};
+use crate::message::{Entry, FlatCall, FlatVariant, Scalar};
+use crate::tabix::Span;
+use crate::{Error, ErrorKind, Result, Variant, quoted};
+
+/// Whole lines, with what an index needs to know of them.
+#[derive(Debug, Default)]
+pub(crate) struct Lines {
+    pub(super) text: Vec<u8>,
+    pub(super) spans: Vec<Span>,
+    pub(super) losses: Losses,
+    pub(super) count: u64,
+}
+
+/// A field that will be written: its place in the header, and its values.
+type Present = (usize, Range<usize>);
+
+/// Appends lines under one header.
+pub(crate) struct Formatter<'h> {
+    header: &'h Header,
+    round_qual: bool,
+    /// Whether the header declares END, GT, GL and PL.
+    has_end: bool,
+    has_genotype: bool,
+    has_likelihoods: bool,
+    has_phred: bool,
+    contig: usize,
+    /// The fields of INFO, or of each call in turn.
+    present: Vec<Present>,
+    call_ends: Vec<usize>,
+    /// The FORMAT fields that any call has.
+    keys: Vec<usize>,
+    pub(crate) lines: Lines,
+}
+
+impl<'h> Formatter<'h> {
+    pub(super) fn new(header: &'h Header, round_qual: bool, lines: Lines) -> Self {
+        let has = |key: &[u8]| header.format.names.find(key).is_some();
+        Self {
+            header,
+            round_qual,
+            has_end: header.info.names.find(b"END").is_some(),
+            has_genotype: has(b"GT"),
+            has_likelihoods: has(b"GL"),
+            has_phred: has(b"PL"),
+            contig: 0,
+            present: Vec::new(),
+            call_ends: Vec::new(),
+            keys: Vec::new(),
+            lines,
+        }
+    }
+
+    /// Appends a line, or nothing on an error.
+    pub(crate) fn push(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
+        let offset = self.lines.text.len();
+        let end = self.put_line(variant).inspect_err(|_| self.lines.text.truncate(offset))?;
+        let offsets = offset as u64..self.lines.text.len() as u64;
+        Span::add(&mut self.lines.spans, self.contig, variant.start..end, offsets);
+        self.lines.count += 1;
+        Ok(())
+    }
+
+    /// Gives the end that a reader of the line will find.
+    fn put_line(&mut self, variant: &FlatVariant<'_>) -> Result<i64> {
+        self.put_site(variant)?;
+        let is_symbolic = matches!(variant.alternates[..], [[b'<', ..]]);
+        let implied_end = variant.start.saturating_add(variant.reference.len() as i64);
+        if !is_symbolic && variant.end != implied_end {
+            self.lines.losses.add(Loss::End, b"END");
+        }
+        self.put_info(variant, is_symbolic)?;
+        self.put_calls(variant)?;
+        self.lines.text.push(b'\n');
+        Ok(if is_symbolic && variant.end > variant.start { variant.end } else { implied_end })
+    }
+
+    /// CHROM to FILTER, each with its tab.
+    fn put_site(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
+        let (header, out) = (self.header, &mut self.lines.text);
+        self.contig = header.contigs().require(variant.contig, self.contig)?;
+        // POS 0 is a telomere.
+        if !(-1..i64::MAX).contains(&variant.start) {
+            return Err(unwritable(format!("{} is no position", variant.start)).in_column("POS"));
+        }
+        if let Some(name) = variant.filters.iter().find(|name| header.filters.find(name).is_none())
+        {
+            return Err(undeclared("FILTER", name));
+        }
+        out.extend_from_slice(variant.contig);
+        out.push(b'\t');
+        put_i64(out, variant.start + 1);
+        out.push(b'\t');
+        put_column(out, &variant.names, b';')?;
+        put_column(out, &[variant.reference], b',')?;
+        put_column(out, &variant.alternates, b',')?;
+        match variant.quality {
+            Variant::MISSING_QUALITY => out.push(b'.'),
+            0.0 if self.round_qual => out.push(b'0'),
+            quality if self.round_qual => put_float(out, (quality * 10.0 + 0.5).floor() / 10.0),
+            quality => put_float(out, quality),
+        }
+        out.push(b'\t');
+        put_column(out, &variant.filters, b';')
+    }
+
+    fn put_info(&mut self, variant: &FlatVariant<'_>, with_end: bool) -> Result<()> {
+        let (info, Lines { text: out, losses, .. }) = (&self.header.info, &mut self.lines);
+        let start = out.len();
+        if with_end {
+            if !self.has_end {
+                return Err(undeclared("INFO", b"END"));
+            }
+            out.extend_from_slice(b"END=");
+            put_i64(out, variant.end);
+        }
+        self.present.clear();
+        if !variant.info.is_empty() {
+            select(&variant.info, variant, info, Loss::UndeclaredInfo, &mut self.present, losses);
+        }
+        for (place, values) in &self.present {
+            let (key, kind) = (info.names.get(*place), info.kinds[*place]);
+            let values = &variant.values[values.clone()];
+            if kind == Kind::Flag && !is_set(key, values, losses)? {
+                continue;
+            }
+            out.extend((out.len() > start).then_some(b';'));
+            out.extend_from_slice(key.as_bytes());
+            if kind != Kind::Flag && values != [Scalar::Text(b"")] {
+                out.push(b'=');
+                put_values(out, key, kind, values, Column::Info, losses)?;
+            }
+        }
+        out.extend((out.len() == start).then_some(b'.'));
+        Ok(())
+    }
+
+    fn put_calls(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
+        let samples = self.header.samples().iter().map(String::as_bytes);
+        if !samples.eq(variant.calls.iter().map(|call| call.sample)) {
+            return Err(other_samples(self.header, &variant.calls));
+        }
+        if variant.calls.is_empty() {
+            return Ok(());
+        }
+        self.select_format(variant);
+        let has_any_likelihood = !variant.likelihoods.is_empty();
+        let with_genotype = !variant.alleles.is_empty();
+        let with_likelihoods = has_any_likelihood && self.has_likelihoods;
+        let with_phred = has_any_likelihood && self.has_phred;
+        let (format, Lines { text: out, losses, .. }) = (&self.header.format, &mut self.lines);
+        if with_genotype && !self.has_genotype {
+            return Err(undeclared("FORMAT", b"GT"));
+        }
+        if has_any_likelihood && !with_likelihoods && !with_phred {
+            losses.add(Loss::UndeclaredFormat, b"PL");
+        }
+        if !with_genotype && !with_likelihoods && !with_phred && self.keys.is_empty() {
+            return Err(unwritable("the calls have no field that the header declares"));
+        }
+
+        // Each field is followed by a colon, and the last colon of a column is taken back.
+        out.extend_from_slice(if with_genotype { b"\tGT:" } else { b"\t" });
+        for &place in &self.keys {
+            out.extend_from_slice(format.names.get(place).as_bytes());
+            out.push(b':');
+        }
+        if with_likelihoods {
+            out.extend_from_slice(b"GL:");
+        }
+        if with_phred {
+            out.extend_from_slice(b"PL:");
+        }
+        let mut next = 0;
+        for (call, &end) in variant.calls.iter().zip(&self.call_ends) {
+            out.pop();
+            out.push(b'\t');
+            if with_genotype {
+                put_genotype(out, &variant.alleles[call.alleles.clone()], call.is_phased)?;
+            }
+            for &place in &self.keys {
+                match self.present[next..end].first().filter(|field| field.0 == place) {
+                    Some((_, values)) => {
+                        let (key, kind) = (format.names.get(place), format.kinds[place]);
+                        let values = &variant.values[values.clone()];
+                        put_values(out, key, kind, values, Column::Sample, losses)?;
+                        next += 1;
+                    }
+                    None => out.push(b'.'),
+                }
+                out.push(b':');
+            }
+            let likelihoods = &variant.likelihoods[call.likelihoods.clone()];
+            if with_likelihoods {
+                put_field(out, likelihoods, b',', put_float);
+            }
+            if with_phred {
+                put_phred(out, likelihoods)?;
+            }
+        }
+        out.pop();
+        Ok(())
+    }
+
+    fn select_format(&mut self, variant: &FlatVariant<'_>) {
+        let Self { header, present, call_ends, keys, lines: Lines { losses, .. }, .. } = self;
+        present.clear();
+        call_ends.clear();
+        for call in &variant.calls {
+            let entries = &variant.format[call.format.clone()];
+            select(entries, variant, &header.format, Loss::UndeclaredFormat, present, losses);
+            call_ends.push(present.len());
+        }
+        keys.clear();
+        keys.extend(present.iter().map(|field| field.0));
+        if variant.calls.len() > 1 {
+            keys.sort_unstable();
+            keys.dedup();
+        }
+    }
+}
+
+/// Appends to `present` the entries that are declared and have values, in the header's order.
+#[inline]
+fn select(
+    entries: &[Entry<'_>],
+    variant: &FlatVariant<'_>,
+    declared: &Declared,
+    undeclared: Loss,
+    present: &mut Vec<Present>,
+    losses: &mut Losses,
+) {
+    use Kind::{Flag, Float, Integer, Text};
+
+    let first = present.len();
+    // Backwards, so that the entry that counts for a repeated key comes first.
+    for Entry { key, values } in entries.iter().rev() {
+        match declared.names.find(key).map(|place| (place, declared.kinds[place])) {
+            Some((place, Integer | Float | Text | Flag)) => present.push((place, values.clone())),
+            _ if matches!(variant.values[values.clone()], [] | [Scalar::Bool(false)]) => {}
+            Some(_) => losses.add(Loss::Shadowed, key),
+            None => losses.add(undeclared, key),
+        }
+    }
+    present[first..].sort_by_key(|field| field.0);
+    let (mut kept, mut last) = (first, None);
+    for index in first..present.len() {
+        let (place, values) = present[index].clone();
+        if last.replace(place) != Some(place) && !values.is_empty() {
+            present[kept] = (place, values);
+            kept += 1;
+        }
+    }
+    present.truncate(kept);
+}
+
+fn is_set(key: &str, values: &[Scalar<'_>], losses: &mut Losses) -> Result<bool> {
+    match values {
+        [Scalar::Bool(flag)] => Ok(*flag),
+        [_] => {
+            losses.add(Loss::WrongType, key.as_bytes());
+            Ok(false)
+        }
+        _ => Err(unwritable(format!("a Flag has one value, not {}", values.len())).in_column(key)),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    Info,
+    Sample,
+}
+
+#[inline]
+fn put_values(
+    out: &mut Vec<u8>,
+    key: &str,
+    kind: Kind,
+    values: &[Scalar<'_>],
+    column: Column,
+    losses: &mut Losses,
+) -> Result<()> {
+    if kind == Kind::Text && values.len() > 1 {
+        let message = format!("a String field has one value, not {}", values.len());
+        return Err(unwritable(message).in_column(key));
+    }
+    for value in values {
+        match (kind, *value) {
+            (Kind::Integer, Scalar::Int(number)) => put_integer(out, number),
+            (Kind::Float, Scalar::Number(number)) => put_float(out, number),
+            (Kind::Text, Scalar::Text(text)) => {
+                put_text(out, text).map_err(|e| e.in_column(key))?
+            }
+            (_, Scalar::Null) if column == Column::Info => out.push(b'.'),
+            _ => {
+                losses.add(Loss::WrongType, key.as_bytes());
+                out.push(if kind == Kind::Text { b'.' } else { b'0' });
+            }
+        }
+        out.push(b',');
+    }
+    out.pop();
+    Ok(())
+}
+
+/// A field of a sample, with its colon.
+#[inline]
+fn put_field<T: Copy>(out: &mut Vec<u8>, items: &[T], between: u8, put: impl Fn(&mut Vec<u8>, T)) {
+    for &item in items {
+        put(out, item);
+        out.push(between);
+    }
+    match out.last_mut().filter(|_| !items.is_empty()) {
+        Some(last) => *last = b':',
+        None => out.extend_from_slice(b".:"),
+    }
+}
+
+fn put_genotype(out: &mut Vec<u8>, alleles: &[i32], is_phased: bool) -> Result<()> {
+    if let Some(allele) = alleles.iter().find(|&&allele| allele < -1) {
+        return Err(unwritable(format!("{allele} is no allele")).in_column("GT"));
+    }
+    put_field(out, alleles, if is_phased { b'|' } else { b'/' }, |out, allele| match allele {
+        -1 => out.push(b'.'),
+        _ => put_integer(out, allele),
+    });
+    Ok(())
+}
+
+/// PL is cut towards zero, not rounded, whatever a header's description says.
+fn put_phred(out: &mut Vec<u8>, likelihoods: &[f64]) -> Result<()> {
+    if likelihoods.iter().any(|likelihood| likelihood.is_nan()) {
+        return Err(unwritable("a likelihood is NaN").in_column("PL"));
+    }
+    let best = likelihoods.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    put_field(out, likelihoods, b',', |out, likelihood| match -10.0 * (likelihood - best) {
+        phred @ ..2_147_483_648.0 => put_integer(out, phred as i32),
+        _ => out.push(b'.'),
+    });
+    Ok(())
+}
+
+/// A column of texts, with its tab.
+#[inline]
+fn put_column(out: &mut Vec<u8>, texts: &[&[u8]], between: u8) -> Result<()> {
+    let Some((first, rest)) = texts.split_first() else {
+        out.extend_from_slice(b".\t");
+        return Ok(());
+    };
+    put_text(out, first)?;
+    for text in rest {
+        out.push(between);
+        put_text(out, text)?;
+    }
+    out.push(b'\t');
+    Ok(())
+}
+
+#[inline]
+fn put_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+    if text.is_empty() {
+        out.push(b'.');
+    }
+    let mut is_plain = true;
+    out.extend(text.iter().inspect(|byte| is_plain &= (b' '..=b'~').contains(byte)));
+    if !is_plain && read_str(text)?.contains(['\t', '\n', '\r', '\0']) {
+        return Err(unwritable(format!("the text {} would break the line", quoted(text))));
+    }
+    Ok(())
+}
+
+#[cold]
+fn unwritable(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Value, message)
+}
+
+#[cold]
+fn undeclared(column: &str, name: &[u8]) -> Error {
+    Error::new(ErrorKind::Schema, format!("the header declares no {column} {}", quoted(name)))
+        .with_hint("give one that does with --header")
+}
+
+#[cold]
+fn other_samples(header: &Header, calls: &[FlatCall<'_>]) -> Error {
+    let samples = header.samples();
+    let differs = |(sample, call): &(&String, &FlatCall<'_>)| sample.as_bytes() != call.sample;
+    let message = match samples.iter().zip(calls).find(differs) {
+        Some((sample, call)) => {
+            format!("a call is of {}, where the header has {}", quoted(call.sample), quoted(sample))
+        }
+        None => format!("{} calls, but the header has {} samples", calls.len(), samples.len()),
+    };
+    Error::new(ErrorKind::Schema, message).with_hint("give a --header with the records' samples")
+}

@@ -1,0 +1,135 @@
+//! Reading a VCF one record at a time.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use feedline_io::text::{TextChunk, TextReader};
+
+use super::Header;
+use super::losses::Losses;
+use super::parse::Parser;
+use crate::bgzf::EndChecked;
+use crate::source::Bytes;
+use crate::{Context, Error, Input, Result, Variant, VariantView};
+
+/// Reads a VCF, plain or compressed, as the records that Nucleus makes of it.
+///
+/// [`read`](Self::read) lends each record; as an `Iterator` it gives owned ones. A fault comes
+/// after all the sound records before it, and ends the reader.
+pub struct VcfReader {
+    text: TextReader<EndChecked<Bytes>>,
+    name: String,
+    header: Header,
+    context: Context,
+    losses: Losses,
+    /// The records of one chunk of text, with the end and the line of each.
+    payloads: Vec<u8>,
+    records: Vec<(usize, u64)>,
+    next: usize,
+    fault: Option<Error>,
+    ended: bool,
+}
+
+impl VcfReader {
+    /// Opens a file and reads its header.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_input(&Input::from_path(path)?, &Context::new())
+    }
+
+    /// Opens an input under a context, which hears of the values that a record cannot hold.
+    pub fn from_input(input: &Input, context: &Context) -> Result<Self> {
+        Self::new(input.open(context)?, input.name(), context)
+    }
+
+    pub(crate) fn new(
+        stored: impl Read + Send + 'static,
+        name: &str,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut text = TextReader::new(EndChecked::new(Box::new(stored) as Bytes), name, context)?;
+        Ok(Self {
+            header: Header::take_from(&mut text, name)?,
+            text,
+            name: name.into(),
+            context: context.clone(),
+            losses: Losses::default(),
+            payloads: Vec::new(),
+            records: Vec::new(),
+            next: 0,
+            fault: None,
+            ended: false,
+        })
+    }
+
+    /// The header.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The next record, valid until the next call, or `None` at the end.
+    pub fn read(&mut self) -> Result<Option<VariantView<'_>>> {
+        let Some((range, line)) = self.advance()? else { return Ok(None) };
+        let view = VariantView::parse(&self.payloads[range])?;
+        if let Err(error) = self.header.contigs().require(view.reference_name.as_bytes(), 0) {
+            (self.ended, self.fault, self.next) = (true, None, self.records.len());
+            return Err(error.in_file(&self.name).at_line(line));
+        }
+        Ok(Some(view))
+    }
+
+    /// The next record and its line, for a caller that has its own list of contigs.
+    pub(crate) fn read_payload(&mut self) -> Result<Option<(&[u8], u64)>> {
+        Ok(self.advance()?.map(|(range, line)| (&self.payloads[range], line)))
+    }
+
+    fn advance(&mut self) -> Result<Option<(std::ops::Range<usize>, u64)>> {
+        while self.next == self.records.len() {
+            if self.ended {
+                self.losses.report(&self.name, &self.context);
+                return self.fault.take().map_or(Ok(None), Err);
+            }
+            let chunk = self.text.read_chunk();
+            let parsed = chunk.and_then(|chunk| chunk.map(|chunk| self.parse(&chunk)).transpose());
+            self.ended = !matches!(parsed, Ok(Some(())));
+            self.fault = parsed.err();
+        }
+        let start = self.next.checked_sub(1).map_or(0, |before| self.records[before].0);
+        let (end, line) = self.records[self.next];
+        self.next += 1;
+        Ok(Some((start..end, line)))
+    }
+
+    fn parse(&mut self, chunk: &TextChunk) -> Result<()> {
+        self.payloads.clear();
+        self.records.clear();
+        self.next = 0;
+        let mut parser = Parser::new(&self.header, &mut self.losses);
+        for (line, number) in chunk.lines().zip(chunk.start().record + 1..) {
+            let text = line.text.trim_ascii_end();
+            if !text.is_empty() {
+                parser.parse(text, &mut self.payloads).map_err(|e| chunk.locate(line.start, e))?;
+                self.records.push((self.payloads.len(), number));
+            }
+        }
+        if !chunk.bytes().ends_with(b"\n") {
+            let name = &self.name;
+            self.context.note(format!("{name}: the last line has no line end, and may be cut"));
+        }
+        Ok(())
+    }
+}
+
+impl Iterator for VcfReader {
+    type Item = Result<Variant>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose().map(|view| view?.decode())
+    }
+}
+
+impl fmt::Debug for VcfReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("VcfReader").field(&self.name).finish()
+    }
+}

@@ -1,0 +1,132 @@
+//! Writing a VCF one record at a time.
+
+use std::mem::take;
+use std::path::Path;
+
+use feedline_io::{Compression, Output, ShardSpec};
+
+use super::format::Lines;
+use super::{Header, VcfFile};
+use crate::message::FlatVariant;
+use crate::{Context, Error, ErrorKind, Result, Variant};
+
+/// Text that is gathered before it is deflated and written.
+const PIECE_BYTES: usize = 512 << 10;
+
+/// How a [`VcfWriter`] writes.
+#[derive(Clone, Debug)]
+pub struct VcfWriteOptions {
+    pub(crate) round_qual: bool,
+    pub(crate) index: bool,
+    pub(crate) compression: Option<Compression>,
+    pub(crate) level: Option<u32>,
+}
+
+impl VcfWriteOptions {
+    /// QUAL as it is; BGZF at level 6, with an index, if the name ends in `.gz`.
+    pub fn new() -> Self {
+        Self { round_qual: false, index: true, compression: None, level: None }
+    }
+
+    /// Rounds QUAL to one decimal, as DeepVariant does.
+    #[must_use]
+    pub fn round_qual(mut self, round: bool) -> Self {
+        self.round_qual = round;
+        self
+    }
+
+    /// Sets whether a BGZF file gets a `.tbi`, or a `.csi` if a contig is too long for that.
+    #[must_use]
+    pub fn index(mut self, index: bool) -> Self {
+        self.index = index;
+        self
+    }
+
+    /// Sets the compression, whatever the name says. Gzip is BGZF.
+    #[must_use]
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.compression = Some(compression);
+        self
+    }
+
+    /// Sets the level of compression.
+    #[must_use]
+    pub fn level(mut self, level: u32) -> Self {
+        self.level = Some(level);
+        self
+    }
+
+    /// Also refuses the names that promise what is not written here.
+    pub(crate) fn compression_of(&self, path: &Path) -> Result<Compression> {
+        let refuse = |what, hint| Error::new(ErrorKind::Usage, what).with_hint(hint);
+        let error = if crate::source::has_suffix(path, "bcf") {
+            refuse("BCF is not written", "write a .vcf.gz, which bcftools converts")
+        } else if ShardSpec::parse(path).is_some() {
+            refuse("merged variants go to one file", "name it without @N")
+        } else {
+            return Ok(self.compression.unwrap_or_else(|| Compression::from_name(path)));
+        };
+        Err(error.in_file(path.display()))
+    }
+
+    pub(crate) fn compress(&self, output: Output, compression: Compression) -> Result<Output> {
+        match self.level {
+            Some(level) => output.compressed_at(compression, level),
+            None => output.compressed(compression),
+        }
+    }
+}
+
+impl Default for VcfWriteOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Writes variants as Nucleus does. The file and its index appear on [`finish`](Self::finish).
+///
+/// The header decides which fields are written, and in what order. Those that it does not declare
+/// are dropped, and reported to the context.
+#[derive(Debug)]
+pub struct VcfWriter {
+    header: Header,
+    file: VcfFile,
+    lines: Lines,
+    payload: Vec<u8>,
+}
+
+impl VcfWriter {
+    /// Starts a file. `-` is standard output.
+    pub fn create(
+        path: impl AsRef<Path>,
+        header: &Header,
+        options: &VcfWriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let file = VcfFile::create(path.as_ref(), header, options, context)?;
+        Ok(Self { header: header.clone(), file, lines: Lines::default(), payload: Vec::new() })
+    }
+
+    /// Writes a line. A variant that the header cannot express is refused, and leaves no trace.
+    pub fn write(&mut self, variant: &Variant) -> Result<()> {
+        self.payload.clear();
+        variant.encode(&mut self.payload);
+        let mut flat = FlatVariant::default();
+        flat.decode(&self.payload)?;
+        let mut formatter = self.file.encoding().resume(&self.header, take(&mut self.lines));
+        let pushed = formatter.push(&flat);
+        self.lines = formatter.lines;
+        pushed.map_err(|error| error.at_record(self.file.lines() + self.lines.count))?;
+        if self.lines.text.len() >= PIECE_BYTES { self.drain() } else { Ok(()) }
+    }
+
+    /// Completes the file and makes it appear. Dropping the writer instead discards it.
+    pub fn finish(mut self) -> Result<()> {
+        self.drain()?;
+        self.file.finish()
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        self.file.append(self.file.encoding().seal(take(&mut self.lines))?)
+    }
+}
