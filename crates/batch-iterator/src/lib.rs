@@ -1,1 +1,43 @@
 //! Encode tables and deal them out as shuffled, resumable training batches.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use feedline_batch_iterator::{BatchOptions, Dataset, DatasetOptions, FitOptions};
+//! use feedline_columns::{Batch, Column, Context, Values};
+//!
+//! let table = Batch::from_columns([
+//!     ("city", Column::scalars(Values::Text(["oslo", "lima", "oslo"].into_iter().collect()))),
+//!     ("age", Column::scalars(vec![31.0, 45.0, 27.0])),
+//!     ("bought", Column::scalars(vec![1, 0, 1])),
+//! ])?;
+//! let (context, fit) = (Context::new(), FitOptions::new().label("bought"));
+//! let dataset = Dataset::fit(Arc::new(table), &fit, &DatasetOptions::new(), &context)?;
+//! for batch in dataset.batches(&BatchOptions::new(2).seed(7).epochs(3.0), &context)? {
+//!     let batch = batch?;
+//!     assert_eq!(batch.features().as_matrix::<f32>()?.dim(), (batch.rows(), 4));
+//! }
+//! # Ok::<(), feedline_columns::Error>(())
+//! ```
+//!
+//! | Need | Start at |
+//! |---|---|
+//! | Learn levels and statistics from a table, and save them | [`Encoder`] |
+//! | Write an encoded table to any sink | [`EncodedSource`] |
+//! | Hold the rows of any [`Source`](feedline_columns::Source), in memory or on disk | [`Dataset`] |
+//! | Shuffle, share among ranks, stop and resume | [`BatchIterator`], [`State`] |
+
+mod counts;
+mod dataset;
+mod document;
+mod encoder;
+mod iterator;
+mod kept;
+mod named;
+mod permutation;
+mod pool;
+
+pub use counts::Counts;
+pub use dataset::{Dataset, DatasetOptions};
+pub use encoder::{EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Missing, Transform};
+pub use iterator::{BatchIterator, BatchOptions, LastBatch, State, TrainingBatch};
+pub use kept::MissingLabel;

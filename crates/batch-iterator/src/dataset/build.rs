@@ -1,0 +1,171 @@
+//! The pass that reads a source into a store.
+
+use std::sync::Arc;
+
+use crc32c::{crc32c, crc32c_append};
+use feedline_columns::{Batch, Column, Source, Split};
+use feedline_io::{Context, Error, ErrorKind, Input, Pipeline, Result};
+
+use super::DatasetOptions;
+use super::cache::Cache;
+use super::codec::{Codec, Records};
+use super::file::Summary;
+use super::prepare::{Extras, Preparer};
+use super::rows::Rows;
+use super::store::{ID_SIZE, StoreWriter};
+use crate::counts::in_source;
+use crate::encoder::{self, Cells};
+use crate::kept::Kept;
+use crate::permutation::mix;
+use crate::{Counts, Encoder, FitOptions};
+
+/// A table that was held while its encoder was fitted, so that it is not read twice.
+#[derive(Default)]
+pub(super) struct Held {
+    /// The id of each batch's first row, its cells, and its extra columns.
+    batches: Vec<(u64, Cells, Vec<Column>)>,
+    rows: u64,
+    size: u64,
+}
+
+/// Fits an encoder, and holds the table if it takes no more than half the memory budget.
+pub(super) fn fit_and_hold(
+    source: &dyn Source,
+    fit: &FitOptions,
+    options: &DatasetOptions,
+    context: &Context,
+) -> Result<(Encoder, Option<Held>)> {
+    let extras = Extras::new(source, options)?;
+    let mut held = Some(Held::default());
+    let (encoder, order) = encoder::fit(source, fit, context, |batch, cells| {
+        if let Some(held) = &mut held {
+            let extras = Vec::from_iter(extras.of(batch));
+            held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
+            held.batches.push((held.rows, cells, extras));
+            held.rows += batch.rows() as u64;
+        }
+        held.take_if(|held| held.size > context.memory() / 2);
+    })?;
+    for (_, cells, _) in held.iter_mut().flat_map(|held| &mut held.batches) {
+        cells.reorder(&order);
+    }
+    Ok((encoder, held))
+}
+
+pub(super) fn build(
+    source: Arc<dyn Source>,
+    held: Option<Held>,
+    options: &DatasetOptions,
+    context: &Context,
+) -> Result<Rows> {
+    if options.in_place && source.take_rows(&[]).is_none() {
+        let error = Error::new(ErrorKind::Usage, "the source has no random access");
+        return Err(in_source(error.with_hint("do not ask for in-place"), &*source));
+    }
+    let preparer = Preparer::new(&*source, options, context)?;
+    let codec = Codec::new(preparer.stored());
+    let pass = Pass { source: &*source, preparer: &preparer, codec: &codec, options, context };
+    let stored_size = if options.in_place { Some(0) } else { codec.record_size() };
+    let record_size = stored_size.and_then(|size| size.checked_add(ID_SIZE));
+    let budget = context.memory() - held.as_ref().map_or(0, |held| held.size);
+    let (store, summary) = if let Some(path) = &options.cache {
+        let cache = Cache { path, key: pass.cache_key()?, record_size, budget, context };
+        cache.open_or_build(|file| pass.run(held, |id, rest| file.push(&id.to_le_bytes(), rest)))?
+    } else {
+        let mut writer = StoreWriter::new(record_size, budget, context);
+        let summary = pass.run(held, |id, rest| writer.push(id, rest))?;
+        (writer.finish(&summary)?, summary)
+    };
+    summary.counts.report(context);
+    let (in_place, encoder) = (options.in_place.then_some(source), options.encoder.clone());
+    Ok(Rows { store, summary, preparer, codec, in_place, encoder })
+}
+
+struct Pass<'a> {
+    source: &'a dyn Source,
+    preparer: &'a Preparer,
+    codec: &'a Codec,
+    options: &'a DatasetOptions,
+    context: &'a Context,
+}
+
+/// The kept rows of a batch as records, and where they were in it.
+struct Packed {
+    records: Records,
+    rows: Vec<usize>,
+    counts: Counts,
+}
+
+impl Pass<'_> {
+    /// Hands each kept row's id and record to `store`, in order.
+    fn run(
+        &self,
+        held: Option<Held>,
+        mut store: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<Summary> {
+        let (mut summary, mut content, mut ids) = (Summary::default(), 0, 0u64);
+        let consume = |Packed { records, rows, counts }| {
+            for (row, record) in rows.into_iter().zip(records.iter()) {
+                let id = summary.counts.rows + row as u64;
+                ids = ids.wrapping_add(mix(id));
+                store(id, if self.options.in_place { &[] } else { record })?;
+            }
+            content = crc32c_append(content, &records.bytes);
+            summary.bytes += records.bytes.len() as u64;
+            summary.counts.add(counts);
+            Ok(())
+        };
+        match held {
+            Some(held) => Pipeline::new(held.batches.into_iter().map(Ok), self.context)
+                .weigh(|(_, cells, _)| cells.size())
+                .run(|(first, cells, extras)| self.pack_cells(first, &cells, extras), consume)?,
+            None => (self.source.scan(&Split::ALL, self.context)?.pipeline(self.context))
+                .run(|task| self.pack_batch(&task.run()?), consume)?,
+        }
+        summary.counts.require_rows(self.source).map_err(|error| {
+            match summary.counts.unlabelled_rows {
+                0 => error,
+                _ => error.with_hint("to score rows without labels, set missing-label to keep"),
+            }
+        })?;
+        self.preparer.report(self.context);
+        Ok(Summary { digest: mix(ids) ^ u64::from(content), ..summary })
+    }
+
+    fn pack_batch(&self, batch: &Batch) -> Result<Packed> {
+        self.pack(self.preparer.prepare(batch, self.context)?)
+    }
+
+    fn pack_cells(&self, first: u64, cells: &Cells, extras: Vec<Column>) -> Result<Packed> {
+        self.pack(self.preparer.prepare_cells(cells, extras).map_err(|mut error| {
+            let row = first + error.take_record().unwrap_or(0);
+            in_source(error.at_record(row), self.source)
+        })?)
+    }
+
+    fn pack(&self, Kept { columns, rows, counts }: Kept) -> Result<Packed> {
+        Ok(Packed { records: self.codec.pack(&columns, rows.len())?, rows, counts })
+    }
+
+    /// A number that changes with whatever the stored rows depend on, if the source has one.
+    fn cache_key(&self) -> Result<Option<u64>> {
+        let Some(fingerprint) = self.source.fingerprint()? else { return Ok(None) };
+        let inputs = self.source.inputs().into_iter().flat_map(|inputs| inputs.iter());
+        let modified: Vec<_> = inputs.map(Input::modified).collect();
+        let DatasetOptions { encoder, encoding, missing_label, in_place, .. } = self.options;
+        let encoder = encoder.as_ref().map(Encoder::checksum);
+        let options = (encoder, encoding.refuse_unseen, missing_label, in_place);
+        let (schema, stored) = (self.source.schema(), self.preparer.describe());
+        let description = format!("{modified:?} {options:?} {schema:?} {stored}");
+        let key = mix(fingerprint) ^ u64::from(crc32c(description.as_bytes()));
+        Ok(Some(mix(key) ^ u64::from(self.first_batch_checksum()?)))
+    }
+
+    /// A source does not tell the options that it was opened with, but its first rows show most.
+    fn first_batch_checksum(&self) -> Result<u32> {
+        let Some(task) = self.source.scan(&Split::ALL, self.context)?.next() else { return Ok(0) };
+        let batch = task?.run()?;
+        let codec = Codec::new(batch.schema().iter().map(|field| (field, true)));
+        Ok(crc32c(&codec.pack(batch.columns(), batch.rows())?.bytes))
+    }
+}

@@ -1,0 +1,211 @@
+//! From a source's columns to those that a dataset stores, and from those to a training batch.
+
+use feedline_columns::{
+    Batch, Column, DataType, FeatureMap, Field, Layout, Schema, Source, Validity,
+};
+use feedline_io::{Context, Error, ErrorKind, Result};
+
+use super::DatasetOptions;
+use crate::counts::in_source;
+use crate::encoder::{Cells, Compactor, Expander, check_width, read_weights};
+use crate::kept::{Kept, NO_LABEL};
+use crate::{Counts, MissingLabel, TrainingBatch};
+
+pub(super) struct Preparer {
+    features: Features,
+    extras: Extras,
+    /// The stored columns: the labels, the weights, the features or their compact form, and the
+    /// extra ones.
+    fields: Vec<Field>,
+}
+
+enum Features {
+    Encoded(Compactor, Expander),
+    Plain(Plain),
+}
+
+impl Preparer {
+    pub(super) fn new(
+        source: &dyn Source,
+        options: &DatasetOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let extras = Extras::new(source, options)?;
+        let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
+        let mut fields = vec![number("label"), number("weight")];
+        let features = if let Some(encoder) = &options.encoder {
+            if options.features.is_some() || options.weights.is_some() {
+                let message = "with an encoder, the encoder names the features, label and weights";
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+            let DatasetOptions { encoding, missing_label, .. } = options;
+            let compactor = Compactor::new(encoder, source, encoding, *missing_label, context)?;
+            fields.extend(compactor.fields());
+            Features::Encoded(compactor, Expander::new(encoder, encoding.form, context)?)
+        } else {
+            let plain = Plain::new(source.schema(), options).map_err(|e| in_source(e, source))?;
+            if let Some(label) = plain.map.label_index() {
+                fields[0].layout = source.schema()[label].layout.clone();
+            }
+            fields.push(Field::new("features", plain.map.data_type(), plain.map.layout().clone()));
+            Features::Plain(plain)
+        };
+        fields.extend_from_slice(&extras.schema);
+        Ok(Self { features, extras, fields })
+    }
+
+    /// Each stored column, and whether it can have nulls.
+    pub(super) fn stored(&self) -> impl Iterator<Item = (&Field, bool)> {
+        let own = self.fields.len() - self.extras.schema.len();
+        self.fields.iter().enumerate().map(move |(at, field)| (field, at >= own))
+    }
+
+    /// The features of a training batch.
+    pub(super) fn feature_field(&self) -> Field {
+        match &self.features {
+            Features::Encoded(_, expander) => expander.fields().0,
+            Features::Plain(_) => self.fields[2].clone(),
+        }
+    }
+
+    /// How many bytes expanding adds to a row.
+    pub(super) fn expansion(&self) -> usize {
+        match &self.features {
+            Features::Encoded(_, expander) => expander.row_size(),
+            Features::Plain(_) => 0,
+        }
+    }
+
+    /// All that decides what is stored, beside the source and the encoder.
+    pub(super) fn describe(&self) -> String {
+        let chosen = match &self.features {
+            Features::Encoded(..) => None,
+            Features::Plain(plain) => Some(&plain.description),
+        };
+        format!("{:?} {chosen:?}", self.fields)
+    }
+
+    pub(super) fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
+        let mut kept = match &self.features {
+            Features::Encoded(compactor, _) => compactor.compact(batch, context)?,
+            Features::Plain(plain) => plain.prepare(batch, context)?,
+        };
+        self.extras.of(batch).for_each(|column| kept.push(column));
+        Ok(kept)
+    }
+
+    /// Prepares what was held while the encoder was fitted. An error's record is the row.
+    pub(super) fn prepare_cells(&self, cells: &Cells, extras: Vec<Column>) -> Result<Kept> {
+        let Features::Encoded(compactor, _) = &self.features else {
+            unreachable!("cells are held only for an encoder")
+        };
+        let mut kept = compactor.compact_cells(cells)?;
+        extras.into_iter().for_each(|column| kept.push(column));
+        Ok(kept)
+    }
+
+    pub(super) fn report(&self, context: &Context) {
+        if let Features::Plain(plain) = &self.features {
+            plain.map.report(context);
+        }
+    }
+
+    pub(super) fn finish(&self, ids: Vec<u64>, mut stored: Vec<Column>) -> Result<TrainingBatch> {
+        let extra = stored.split_off(stored.len() - self.extras.schema.len());
+        let extra = Batch::new(self.extras.schema.clone(), extra, ids.len())?;
+        let (features, levels) = match &self.features {
+            Features::Encoded(_, expander) => expander.expand(&stored[2], &stored[3])?,
+            Features::Plain(_) => (stored.swap_remove(2), None),
+        };
+        let (weights, labels) = (stored.swap_remove(1), stored.swap_remove(0));
+        let row_ids = Column::scalars(ids);
+        Ok(TrainingBatch {
+            features,
+            levels,
+            labels,
+            weights,
+            row_ids,
+            extra,
+            mask: None,
+            epoch: 0,
+        })
+    }
+}
+
+/// The columns that are carried along as they are.
+pub(super) struct Extras {
+    places: Vec<usize>,
+    schema: Schema,
+}
+
+impl Extras {
+    pub(super) fn new(source: &dyn Source, options: &DatasetOptions) -> Result<Self> {
+        let places = options.extra_columns.iter().map(|name| source.schema().find(name));
+        let places = places.collect::<Result<Vec<_>>>().map_err(|e| in_source(e, source))?;
+        Ok(Self { schema: source.schema().select(&places)?, places })
+    }
+
+    pub(super) fn of(&self, batch: &Batch) -> impl Iterator<Item = Column> {
+        self.places.iter().map(|&at| batch.columns()[at].clone())
+    }
+}
+
+/// Columns that are numbers already.
+struct Plain {
+    map: FeatureMap,
+    weights: Option<usize>,
+    missing_label: MissingLabel,
+    description: String,
+}
+
+impl Plain {
+    fn new(schema: &Schema, options: &DatasetOptions) -> Result<Self> {
+        let named = options.weights.as_deref().map(|name| schema.find(name)).transpose()?;
+        let chosen = options.features.clone().unwrap_or_default();
+        let mut chosen = chosen.or_usual_label(schema).or_data_type(DataType::F32);
+        // Only beside a vector is `weight` the row's weight: in a table it may be a person's.
+        let usual = |name| schema.index_of("features").and(schema.index_of(name));
+        let weights = named.or(usual("weight"));
+        let others = weights.into_iter().chain(usual("qid")).map(|at| &schema[at].name);
+        for name in others.chain(&options.extra_columns) {
+            chosen = chosen.without(name);
+        }
+        let map = FeatureMap::new(schema, &chosen)?;
+        weights.map_or(Ok(()), |at| check_width(&schema[at], 1))?;
+        if let Some(label) = map.label_index().map(|at| &schema[at])
+            && !matches!(label.layout, Layout::Dense(_))
+        {
+            let message = format!("expected a dense label, found {}", label.describe());
+            let error = Error::new(ErrorKind::Schema, message).in_column(&label.name);
+            return Err(error.with_hint("carry it as an extra column"));
+        }
+        let description = format!("{chosen:?} {weights:?}");
+        Ok(Self { map, weights, missing_label: options.missing_label, description })
+    }
+
+    fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
+        let weights = self.weights.map(|at| read_weights(batch, at, context)).transpose()?;
+        let (labels, counts) = (self.labels(batch)?, Counts::default());
+        let mut kept =
+            Kept::choose(labels, weights.as_deref(), None, self.missing_label, counts)
+                .map_err(|error| batch.locate(self.map.label_index().unwrap_or_default(), error))?;
+        let part = (kept.rows.len() < batch.rows()).then(|| batch.take(&kept.rows));
+        kept.columns.push(self.map.features(part.as_ref().unwrap_or(batch))?);
+        Ok(kept)
+    }
+
+    /// The labels as `f32`, with NaN for a null.
+    fn labels(&self, batch: &Batch) -> Result<Column> {
+        let Some(at) = self.map.label_index() else {
+            return Ok(Column::scalars(vec![NO_LABEL; batch.rows()]));
+        };
+        let column = &batch.columns()[at];
+        let (Some(validity), Layout::Dense(shape)) = (column.validity(), column.layout()) else {
+            return Ok(self.map.label(batch, DataType::F32)?.expect("there is a label"));
+        };
+        let cast = column.cast(DataType::F32).map_err(|error| batch.locate(at, error))?;
+        let mut labels = cast.values().as_slice::<f32>().unwrap_or_default().to_vec();
+        Validity::nulls(validity).for_each(|row| labels[column.row_range(row)].fill(f32::NAN));
+        Column::dense(labels, batch.rows(), shape)
+    }
+}

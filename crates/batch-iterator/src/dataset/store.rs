@@ -1,0 +1,151 @@
+//! Records by number: in memory up to a budget, and beyond it in a file.
+
+use std::fs::File;
+use std::hint::black_box;
+
+use feedline_io::{Context, Output, Result, reserve_large};
+
+use super::codec::Records;
+use super::file::{RowFile, RowFileWriter, Summary};
+
+/// Each record starts with the id of its row.
+pub(super) const ID_SIZE: usize = size_of::<u64>();
+const TEMPORARY: &str = "the dataset's temporary file";
+
+pub(super) enum Store {
+    Memory(Memory),
+    File(RowFile),
+}
+
+impl Store {
+    /// The file's records in memory, and so all checked, if they fit in the budget.
+    pub(super) fn load(file: RowFile, budget: u64, context: &Context) -> Result<Self> {
+        if file.size() > budget {
+            return Ok(Self::File(file));
+        }
+        let (rows, mut memory) = (file.summary().rows(), Memory::new(file.record_size()));
+        reserve_large(&mut memory.records.bytes, file.size() as usize)?;
+        let step = (feedline_io::CHUNK_BYTES as u64 * rows / file.size()).max(1);
+        for start in (0..rows).step_by(step as usize) {
+            context.check_cancelled()?;
+            let records = file.read(&Vec::from_iter(start..rows.min(start + step)))?;
+            records.iter().try_for_each(|record| memory.push(record, &[]))?;
+        }
+        Ok(Self::Memory(memory))
+    }
+
+    /// Hands `read` the ids and the rest of these records, whose numbers must be in range.
+    pub(super) fn with_records<T>(
+        &self,
+        numbers: &[u64],
+        read: impl FnOnce(Vec<u64>, &mut [&[u8]]) -> Result<T>,
+    ) -> Result<T> {
+        let split = |mut records: Vec<&[u8]>| {
+            // A tight loop of loads lets the cache misses of many records overlap.
+            black_box(
+                records.iter().fold(0, |any, record| any | record[0] | record[record.len() - 1]),
+            );
+            let ids = records.iter_mut().map(|record| {
+                let (id, rest) = record.split_first_chunk().expect("a record has an id");
+                *record = rest;
+                u64::from_le_bytes(*id)
+            });
+            read(ids.collect(), &mut records)
+        };
+        match self {
+            Self::Memory(memory) => {
+                split(numbers.iter().map(|&n| memory.get(n as usize)).collect())
+            }
+            Self::File(file) => {
+                split(file.read(numbers)?.iter().collect()).map_err(|e| file.locate(e))
+            }
+        }
+    }
+}
+
+pub(super) struct Memory {
+    /// Without ends, if all records have one size.
+    records: Records,
+    record_size: Option<usize>,
+}
+
+impl Memory {
+    fn new(record_size: Option<usize>) -> Self {
+        Self { records: Records::default(), record_size }
+    }
+
+    fn len(&self) -> usize {
+        self.record_size.map_or(self.records.ends.len(), |size| self.records.bytes.len() / size)
+    }
+
+    fn size(&self) -> usize {
+        self.records.bytes.len() + size_of_val(&*self.records.ends)
+    }
+
+    #[inline]
+    fn get(&self, number: usize) -> &[u8] {
+        let Records { bytes, ends } = &self.records;
+        match self.record_size {
+            Some(size) => &bytes[number * size..][..size],
+            None => &bytes[number.checked_sub(1).map_or(0, |before| ends[before])..ends[number]],
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, head: &[u8], tail: &[u8]) -> Result<()> {
+        let Records { bytes, ends } = &mut self.records;
+        if bytes.capacity() - bytes.len() < head.len() + tail.len() {
+            reserve_large(bytes, head.len() + tail.len())?;
+        }
+        bytes.extend_from_slice(head);
+        bytes.extend_from_slice(tail);
+        if self.record_size.is_none() {
+            ends.push(bytes.len());
+        }
+        Ok(())
+    }
+}
+
+/// Fills a [`Store`], and moves it to a temporary file when it outgrows its budget.
+pub(super) struct StoreWriter {
+    memory: Memory,
+    spilled: Option<(RowFileWriter, File)>,
+    budget: u64,
+    context: Context,
+}
+
+impl StoreWriter {
+    pub(super) fn new(record_size: Option<usize>, budget: u64, context: &Context) -> Self {
+        Self { memory: Memory::new(record_size), spilled: None, budget, context: context.clone() }
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, id: u64, rest: &[u8]) -> Result<()> {
+        if self.spilled.is_none()
+            && (self.memory.size() + ID_SIZE + rest.len()) as u64 > self.budget
+        {
+            self.spill()?;
+        }
+        match &mut self.spilled {
+            Some((writer, _)) => writer.push(&id.to_le_bytes(), rest),
+            None => self.memory.push(&id.to_le_bytes(), rest),
+        }
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let (file, record_size) = (self.context.temp_file()?, self.memory.record_size);
+        let output = Output::from_writer(TEMPORARY, file.try_clone()?, &self.context);
+        let mut writer = RowFileWriter::new(output, record_size, &self.context)?;
+        let memory = std::mem::replace(&mut self.memory, Memory::new(record_size));
+        (0..memory.len()).try_for_each(|number| writer.push(memory.get(number), &[]))?;
+        self.spilled = Some((writer, file));
+        Ok(())
+    }
+
+    pub(super) fn finish(self, summary: &Summary) -> Result<Store> {
+        let Some((writer, file)) = self.spilled else { return Ok(Store::Memory(self.memory)) };
+        writer.finish(summary)?;
+        RowFile::open(TEMPORARY, file).map(Store::File)
+    }
+}

@@ -1,0 +1,175 @@
+//! From cells to compact rows: a code for each level, and the scaled numbers.
+
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Source, Values};
+use feedline_io::{Context, Error, ErrorKind, Result};
+
+use super::cells::{Cells, Coded};
+use super::dictionary::Dictionary;
+use super::model::Label;
+use super::roles::Roles;
+use super::{EncodeOptions, Encoder, Missing};
+use crate::counts::in_source;
+use crate::kept::{Kept, NO_LABEL};
+use crate::{Counts, MissingLabel};
+
+/// An encoder bound to the columns of one source.
+pub(crate) struct Compactor {
+    encoder: Encoder,
+    roles: Roles,
+    refuse_unseen: bool,
+    missing_label: MissingLabel,
+}
+
+impl Compactor {
+    pub(crate) fn new(
+        encoder: &Encoder,
+        source: &dyn Source,
+        options: &EncodeOptions,
+        missing_label: MissingLabel,
+        context: &Context,
+    ) -> Result<Self> {
+        let (model, schema) = (encoder.model(), source.schema());
+        let roles = Roles::for_encoding(schema, model).map_err(|error| in_source(error, source))?;
+        let is_absent = |name: &&str| schema.index_of(name).is_none();
+        for name in model.feature_columns().chain(encoder.label()).filter(is_absent) {
+            context.note(format!("there is no column {name:?}, so all its values are missing"));
+        }
+        if let Some(name) = model.weights.as_deref().filter(is_absent) {
+            context.note(format!("there is no column {name:?}, so every weight is 1"));
+        }
+        let refuse_unseen = options.refuse_unseen;
+        Ok(Self { encoder: encoder.clone(), roles, refuse_unseen, missing_label })
+    }
+
+    /// The columns that follow the labels and weights.
+    pub(crate) fn fields(&self) -> [Field; 2] {
+        let model = self.encoder.model();
+        [
+            Field::new("codes", self.code_type(), Layout::Dense(vec![model.categorical.len()])),
+            Field::new("numbers", DataType::F32, Layout::Dense(vec![model.scales().count()])),
+        ]
+    }
+
+    fn code_type(&self) -> DataType {
+        let columns = self.encoder.model().categorical.iter();
+        match columns.map(|column| column.levels.len()).max().unwrap_or(0) {
+            ..=0xff => DataType::U8,
+            0x100..=0xffff => DataType::U16,
+            _ => DataType::U32,
+        }
+    }
+
+    pub(crate) fn compact(&self, batch: &Batch, context: &Context) -> Result<Kept> {
+        let cells = Cells::read(batch, &self.roles, context)?;
+        self.compact_cells(&cells).map_err(|mut error| match error.take_record() {
+            Some(row) => batch.error_at(row as usize, error),
+            None => error,
+        })
+    }
+
+    /// An error's record is the row.
+    pub(crate) fn compact_cells(&self, cells: &Cells) -> Result<Kept> {
+        let (model, mut counts) = (self.encoder.model(), Counts::default());
+        let (categorical, numeric) = (model.categorical.len(), model.scales().count());
+        let codes: Values = match self.code_type() {
+            DataType::U8 => self.codes(cells, &mut counts, |code| code as u8)?.into(),
+            DataType::U16 => self.codes(cells, &mut counts, |code| code as u16)?.into(),
+            _ => self.codes(cells, &mut counts, |code| code)?.into(),
+        };
+        let numbers = self.numbers(cells, numeric, &mut counts);
+        let labels = Column::scalars(self.labels(cells, numeric, &mut counts)?);
+        let skips = model.missing == Missing::Skip && counts.missing_values > 0;
+        let incomplete = skips.then(|| cells.incomplete(categorical, numeric));
+        let (weights, incomplete) = (cells.weights.as_deref(), incomplete.as_deref());
+        let mut kept = Kept::choose(labels, weights, incomplete, self.missing_label, counts)
+            .map_err(|error| error.in_column(self.encoder.label().unwrap_or_default()))?;
+        kept.push(Column::dense(codes, cells.rows, &[categorical])?);
+        kept.push(Column::dense(numbers, cells.rows, &[numeric])?);
+        Ok(kept)
+    }
+
+    fn codes<T: Copy + Default>(
+        &self,
+        cells: &Cells,
+        counts: &mut Counts,
+        narrow: impl Fn(u32) -> T,
+    ) -> Result<Vec<T>> {
+        let model = self.encoder.model();
+        let width = model.categorical.len();
+        let mut codes = vec![T::default(); cells.rows * width];
+        for (at, column) in model.categorical.iter().enumerate() {
+            let (coded, known) = (&cells.categorical[at], self.encoder.dictionary(at));
+            let none = column.levels.len() as u32;
+            let mode = column.mode.as_ref().filter(|_| model.missing == Missing::MeanMode);
+            let missing = mode.and_then(|mode| known.find(mode.as_bytes())).unwrap_or(none);
+            let unseen = if model.missing_bucket { none } else { missing };
+            let found = self.look_up(coded, known, &column.name, &mut counts.unseen_levels)?;
+            let found = found.into_iter().map(|code| code.unwrap_or(unseen));
+            let table: Vec<T> = [missing].into_iter().chain(found).map(&narrow).collect();
+            counts.missing_values += coded.codes.iter().filter(|&&code| code == 0).count() as u64;
+            for (row, &code) in codes.chunks_exact_mut(width).zip(&coded.codes) {
+                row[at] = table[code as usize];
+            }
+        }
+        Ok(codes)
+    }
+
+    /// The encoder's code for each level of a batch, and a count of the rows that have none.
+    fn look_up(
+        &self,
+        coded: &Coded,
+        known: &Dictionary,
+        column: &str,
+        unseen: &mut u64,
+    ) -> Result<Vec<Option<u32>>> {
+        let found: Vec<_> = coded.levels().map(|level| known.find(level)).collect();
+        let Some(first) = found.iter().position(Option::is_none) else { return Ok(found) };
+        if self.refuse_unseen {
+            let level = String::from_utf8_lossy(coded.levels().nth(first).unwrap_or_default());
+            let error = Error::new(ErrorKind::Value, format!("the encoder has no level {level:?}"));
+            return Err(error.at_record(coded.first_row(first + 1)).in_column(column));
+        }
+        let frequencies = coded.frequencies().into_iter().skip(1).zip(&found);
+        *unseen += frequencies.filter(|(_, code)| code.is_none()).map(|(n, _)| n).sum::<u64>();
+        Ok(found)
+    }
+
+    fn numbers(&self, cells: &Cells, width: usize, counts: &mut Counts) -> Vec<f32> {
+        let mut numbers = vec![0.0; cells.rows * width];
+        for (at, scale) in self.encoder.model().scales().enumerate() {
+            let values = cells.numbers(at);
+            counts.missing_values += values.iter().filter(|value| value.is_nan()).count() as u64;
+            for (row, &value) in numbers.chunks_exact_mut(width).zip(values) {
+                row[at] = scale.apply(if value.is_nan() { scale.fill } else { value });
+            }
+        }
+        counts.infinite_values += count_infinite(&numbers);
+        numbers
+    }
+
+    fn labels(&self, cells: &Cells, numeric: usize, counts: &mut Counts) -> Result<Vec<f32>> {
+        let model = self.encoder.model();
+        match &model.label {
+            None => Ok(vec![NO_LABEL; cells.rows]),
+            Some(Label::Numeric { scale, .. }) => {
+                // Every NaN is made the same one, as processors differ in which they pass on.
+                let scaled = |&y: &f64| if y.is_nan() { f32::NAN } else { scale.apply(y) };
+                let labels: Vec<f32> = cells.numbers(numeric).iter().map(scaled).collect();
+                counts.infinite_values += count_infinite(&labels);
+                Ok(labels)
+            }
+            Some(Label::Categorical { name, classes }) => {
+                let at = model.categorical.len();
+                let (coded, known) = (&cells.categorical[at], self.encoder.dictionary(at));
+                let found = self.look_up(coded, known, name, &mut counts.unseen_labels)?;
+                let found = found.iter().map(|code| code.unwrap_or(classes.len() as u32) as f32);
+                let table: Vec<f32> = [f32::NAN].into_iter().chain(found).collect();
+                Ok(coded.codes.iter().map(|&code| table[code as usize]).collect())
+            }
+        }
+    }
+}
+
+fn count_infinite(numbers: &[f32]) -> u64 {
+    numbers.iter().filter(|number| number.is_infinite()).count() as u64
+}

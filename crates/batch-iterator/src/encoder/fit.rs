@@ -1,0 +1,206 @@
+//! The pass that learns levels and statistics.
+//!
+//! Batches are summarised on any thread and merged in their order. Where a batch ends depends on
+//! the data alone, so the result is the same, bit for bit, at any thread count.
+
+use feedline_columns::{Batch, Column, Schema, Source, Split};
+use feedline_io::{Context, Error, ErrorKind, Limit, Result};
+
+use super::cells::{Cells, Coded};
+use super::levels::{LevelCounter, column_order};
+use super::model::{Label, Model, Numeric, Scale};
+use super::moments::Moments;
+use super::roles::{Roles, find_all};
+use super::{Encoder, FitOptions, Missing, Transform};
+use crate::counts::in_source;
+use crate::kept::Kept;
+use crate::{Counts, MissingLabel};
+
+/// Fits an encoder, and hands each batch with its cells to `hold`.
+///
+/// Also gives the order in which the encoder wants the categorical features of those cells.
+pub(crate) fn fit(
+    source: &dyn Source,
+    options: &FitOptions,
+    context: &Context,
+    mut hold: impl FnMut(&Batch, Cells),
+) -> Result<(Encoder, Vec<usize>)> {
+    let located = |error| in_source(error, source);
+    let plan = Plan::new(source.schema(), options, context).map_err(located)?;
+    let mut totals = Totals::new(&plan)?;
+    source.scan(&Split::ALL, context)?.pipeline(context).run(
+        |task| plan.summarise(task.run()?, context),
+        |summary| {
+            totals.add(&summary, context)?;
+            hold(&summary.batch, summary.cells);
+            Ok(())
+        },
+    )?;
+    totals.counts.require_rows(source)?;
+    let (model, order) = totals.into_model(&plan, context).map_err(located)?;
+    Ok((Encoder::new(model).map_err(located)?, order))
+}
+
+struct Plan<'a> {
+    schema: &'a Schema,
+    options: &'a FitOptions,
+    roles: Roles,
+    has_classes: bool,
+    has_numeric_label: bool,
+}
+
+/// What one batch adds.
+struct Summary {
+    batch: Batch,
+    cells: Cells,
+    frequencies: Vec<Vec<u64>>,
+    /// For each number, without and with weights.
+    moments: Vec<[Moments; 2]>,
+    counts: Counts,
+}
+
+impl<'a> Plan<'a> {
+    fn new(schema: &'a Schema, options: &'a FitOptions, context: &Context) -> Result<Self> {
+        let roles = Roles::for_fitting(schema, options)?;
+        context.check_limit(Limit::Columns, roles.numbers() as u64)?;
+        let label = options.label.as_deref().map(|name| schema.find(name)).transpose()?;
+        let has_classes = roles.categorical.last() == Some(&label);
+        let has_numeric_label = label.is_some() && !has_classes;
+        Ok(Self { schema, options, roles, has_classes, has_numeric_label })
+    }
+
+    fn summarise(&self, batch: Batch, context: &Context) -> Result<Summary> {
+        let cells = Cells::read(&batch, &self.roles, context)?;
+        let weights = cells.weights.as_deref().filter(|_| self.options.weighted_stats);
+        let mut moments = Vec::new();
+        for &(at, width) in &self.roles.numeric {
+            for _ in 0..width {
+                let values = cells.numbers(moments.len());
+                let plain = Moments::of(values);
+                if plain.min.is_infinite() || plain.max.is_infinite() {
+                    return Err(batch.locate(at.unwrap_or_default(), infinity_in(values)));
+                }
+                let weighted = weights.map(|weights| Moments::weighted(values, weights));
+                moments.push([plain, weighted.unwrap_or_default()]);
+            }
+        }
+        let frequencies = cells.categorical.iter().map(Coded::frequencies).collect();
+        Ok(Summary { counts: self.count_kept(&cells)?, batch, cells, frequencies, moments })
+    }
+
+    /// Rows that are not kept still count in the statistics, but some row must be kept.
+    fn count_kept(&self, cells: &Cells) -> Result<Counts> {
+        let incomplete = (self.options.missing == Missing::Skip).then(|| {
+            let categorical = self.roles.categorical.len() - usize::from(self.has_classes);
+            cells
+                .incomplete(categorical, self.roles.numbers() - usize::from(self.has_numeric_label))
+        });
+        let (labels, weights) = (Column::scalars(vec![0f32; cells.rows]), cells.weights.as_deref());
+        Kept::choose(labels, weights, incomplete.as_deref(), MissingLabel::Keep, Counts::default())
+            .map(|kept| kept.counts)
+    }
+}
+
+fn infinity_in(values: &[f64]) -> Error {
+    let row = values.iter().position(|value| value.is_infinite()).unwrap_or_default();
+    Error::new(ErrorKind::Value, "the number is infinite, so the column has no mean")
+        .at_record(row as u64)
+        .with_hint("name its text with --na, or leave the column out with --ignore")
+}
+
+struct Totals {
+    levels: Vec<LevelCounter>,
+    moments: Vec<[Moments; 2]>,
+    counts: Counts,
+}
+
+impl Totals {
+    fn new(plan: &Plan) -> Result<Self> {
+        let declared = find_all(plan.schema, &plan.options.categorical)?;
+        let columns = plan.roles.categorical.iter().flatten();
+        let levels = columns.map(|at| LevelCounter::new(*at, declared.contains(at))).collect();
+        Ok(Self { levels, moments: Vec::new(), counts: Counts::default() })
+    }
+
+    fn add(&mut self, summary: &Summary, context: &Context) -> Result<()> {
+        let Summary { batch, cells, frequencies, moments, counts } = summary;
+        self.counts.add(*counts);
+        self.moments.resize(moments.len(), Default::default());
+        for (total, more) in self.moments.as_flattened_mut().iter_mut().zip(moments.as_flattened())
+        {
+            total.merge(more);
+        }
+        for (at, counter) in self.levels.iter_mut().enumerate() {
+            counter.add(&cells.categorical[at], &frequencies[at], batch)?;
+        }
+        let size: usize = self.levels.iter().map(LevelCounter::size).sum();
+        match self.levels.iter().max_by_key(|counter| counter.size()) {
+            Some(largest) if size as u64 > context.memory().max(LEAST_BUDGET) => {
+                let message = format!("counting the levels takes over {size} bytes");
+                Err(Error::new(ErrorKind::Limit, message)
+                    .in_column(&batch.schema()[largest.column].name)
+                    .with_hint("leave the column out with --ignore, or raise --memory"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn into_model(mut self, plan: &Plan, context: &Context) -> Result<(Model, Vec<usize>)> {
+        let Plan { schema, options, .. } = *plan;
+        let mut moments = self.moments.iter();
+        let mut numeric = Vec::new();
+        for (place, &(at, width)) in plan.roles.numeric.iter().enumerate() {
+            let is_label = plan.has_numeric_label && place + 1 == plan.roles.numeric.len();
+            let transform = if is_label { options.label_transform } else { options.transform };
+            let name = schema[at.unwrap_or_default()].name.clone();
+            let scales = moments.by_ref().take(width).map(|pair| scale(pair, transform, options));
+            let scales = scales.collect::<Result<_>>().map_err(|error| error.in_column(&name))?;
+            numeric.push(Numeric { name, scales });
+        }
+        let mut label = (numeric.pop_if(|_| plan.has_numeric_label))
+            .map(|Numeric { name, scales }| Label::Numeric { name, scale: scales[0] });
+        if let Some(counter) = self.levels.pop_if(|_| plan.has_classes) {
+            let field = &schema[counter.column];
+            let classes = counter.finish(field, usize::MAX, 1)?.levels;
+            label = Some(Label::Categorical { name: field.name.clone(), classes });
+        }
+        let mut unordered = Vec::new();
+        for counter in self.levels {
+            let field = &schema[counter.column];
+            let column = counter.finish(field, options.max_levels, options.min_frequency)?;
+            if column.levels.len() as u64 > (self.counts.rows / 2).max(MANY_LEVELS) {
+                context.note(format!(
+                    "column {:?} has {} levels; see --ignore and --max-levels",
+                    column.name,
+                    column.levels.len()
+                ));
+            }
+            unordered.push(Some(column));
+        }
+        let order = column_order(unordered.iter().flatten().map(|column| column.levels.len()));
+        let model = Model {
+            missing: options.missing,
+            drop_first_level: options.drop_first_level,
+            missing_bucket: options.missing_bucket,
+            na_values: options.na_values.clone(),
+            label,
+            weights: plan.roles.weights.map(|at| schema[at].name.clone()),
+            categorical: order.iter().filter_map(|&at| unordered[at].take()).collect(),
+            numeric,
+        };
+        Ok((model, order))
+    }
+}
+
+/// Levels cannot spill to disk, so they may take this much under any budget.
+const LEAST_BUDGET: u64 = 32 << 20;
+/// With more levels than this, and than half the rows, a column is likely an id or free text.
+const MANY_LEVELS: u64 = 100;
+
+fn scale(moments: &[Moments; 2], transform: Transform, options: &FitOptions) -> Result<Scale> {
+    let [plain, weighted] = moments;
+    plain.scale(options.weighted_stats.then_some(weighted), transform).ok_or_else(|| {
+        Error::new(ErrorKind::Value, "the statistics of the column are beyond the range of float64")
+            .with_hint("rescale it, or leave it out with --ignore")
+    })
+}

@@ -1,0 +1,201 @@
+//! The fitted encoder.
+//!
+//! ```text
+//! Batch -> cells -+-> fit -> model
+//!                 +-> compact (codes and scaled numbers) -> expand (dense, sparse or indexes)
+//! ```
+
+mod cells;
+mod compact;
+mod dictionary;
+mod expand;
+mod fit;
+mod levels;
+mod model;
+mod moments;
+mod options;
+mod roles;
+mod source;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use feedline_columns::{Column, Schema, Source, Validity, Values};
+use feedline_io::{Context, Error, ErrorKind, Result};
+
+pub(crate) use self::cells::{Cells, read_weights};
+pub(crate) use self::compact::Compactor;
+use self::dictionary::Dictionary;
+pub(crate) use self::expand::Expander;
+pub(crate) use self::fit::fit;
+use self::model::{Label, Model};
+pub use self::options::{EncodeOptions, FitOptions, Form, Missing, Transform};
+use self::roles::Roles;
+pub(crate) use self::roles::check_width;
+pub use self::source::EncodedSource;
+use crate::document::{self, Document};
+
+/// The levels and statistics of a training table, which turn the rows of any table with those
+/// columns into numbers. Cheap to clone.
+///
+/// An encoded row is H2O's: a one-hot block for each categorical column, those with most levels
+/// first, and then the numeric columns in their order. Apply it with an [`EncodedSource`] or a
+/// [`Dataset`](crate::Dataset).
+#[derive(Clone)]
+pub struct Encoder(Arc<Fitted>);
+
+struct Fitted {
+    model: Model,
+    /// The levels of each categorical feature, and then any classes.
+    dictionaries: Vec<Dictionary>,
+}
+
+impl Encoder {
+    /// Learns from all rows of `source`, in one parallel pass. The result is the same at any
+    /// thread count. Memory grows only with the number of distinct levels, up to the budget.
+    pub fn fit(source: &dyn Source, options: &FitOptions, context: &Context) -> Result<Self> {
+        fit(source, options, context, |_, _| {}).map(|(encoder, _)| encoder)
+    }
+
+    fn new(model: Model) -> Result<Self> {
+        model.check()?;
+        let mut levels: Vec<&[String]> = model.categorical.iter().map(|c| &*c.levels).collect();
+        if let Some(Label::Categorical { classes, .. }) = &model.label {
+            levels.push(classes);
+        }
+        let dictionaries = levels.into_iter().map(Dictionary::from_iter).collect();
+        Ok(Self(Arc::new(Fitted { model, dictionaries })))
+    }
+
+    /// Reads what [`to_json`](Self::to_json) gave, in this release or an earlier one.
+    pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self> {
+        Self::new(Model::from_json(json.as_ref())?)
+    }
+
+    /// The encoder as readable JSON, with a version and a checksum.
+    pub fn to_json(&self) -> String {
+        self.model().to_json()
+    }
+
+    /// Reads a saved encoder.
+    pub fn load(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
+        document::load(path.as_ref(), context, |json| Self::from_json(json))
+    }
+
+    /// Writes the JSON to a file, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>, context: &Context) -> Result<()> {
+        document::save(&self.to_json(), path.as_ref(), context)
+    }
+
+    /// The columns of `schema` that encoding reads, typed as a text table should give them:
+    /// `Text` if categorical, and otherwise `F64`.
+    pub fn columns(&self, schema: &Schema) -> Result<Schema> {
+        Roles::for_encoding(schema, self.model())?.columns(schema)
+    }
+
+    /// The texts that mean a missing value, for the reader of a text table.
+    pub fn na_values(&self) -> &[String] {
+        &self.model().na_values
+    }
+
+    /// The number of values in a one-hot row.
+    pub fn width(&self) -> usize {
+        let model = self.model();
+        let slots: usize = model.categorical.iter().map(|column| model.slots(column).len()).sum();
+        slots + model.scales().count()
+    }
+
+    /// The name of each value in a one-hot row: `column.level`, `column.missing(NA)`, a number's
+    /// `column`, or `column[i]` in a vector. Nothing is escaped, so names can repeat.
+    pub fn feature_names(&self) -> Vec<String> {
+        let slots = self.model().categorical.iter().flat_map(|column| {
+            let level = |code| column.levels.get(code).map_or("missing(NA)", String::as_str);
+            self.model().slots(column).map(move |code| format!("{}.{}", column.name, level(code)))
+        });
+        slots.chain(self.number_names()).collect()
+    }
+
+    /// Each categorical feature with its levels, in the order of the row.
+    pub fn levels(&self) -> impl ExactSizeIterator<Item = (&str, &[String])> {
+        self.model().categorical.iter().map(|column| (&*column.name, &*column.levels))
+    }
+
+    /// The name of the label's column.
+    pub fn label(&self) -> Option<&str> {
+        self.model().label.as_ref().map(Label::name)
+    }
+
+    /// The classes in the order of their indexes, if the label is categorical.
+    pub fn classes(&self) -> Option<&[String]> {
+        match &self.model().label {
+            Some(Label::Categorical { classes, .. }) => Some(classes),
+            _ => None,
+        }
+    }
+
+    /// Turns labels or predictions back: to `f64` on the original scale, or from class indexes to
+    /// text. NaN, and the index of an unseen class, become null.
+    pub fn decode_labels(&self, labels: &[f32]) -> Result<Column> {
+        let (values, unseen) = match &self.model().label {
+            None => return Err(Error::new(ErrorKind::Usage, "the encoder has no label")),
+            Some(Label::Numeric { scale, .. }) => {
+                let restore = |&label: &f32| f64::from(label) / scale.multiply + scale.subtract;
+                (Vec::from_iter(labels.iter().map(restore)).into(), None)
+            }
+            Some(Label::Categorical { classes, .. }) => {
+                let names = labels.iter().enumerate().map(|(row, &label)| {
+                    class_name(classes, label).map_err(|error| error.at_record(row as u64))
+                });
+                (Values::Text(names.collect::<Result<_>>()?), Some(classes.len() as f32))
+            }
+        };
+        let is_known = labels.iter().map(|&label| !label.is_nan() && Some(label) != unseen);
+        Ok(Column::scalars(values).with_validity(Validity::from_iter(is_known)))
+    }
+
+    pub(crate) fn checksum(&self) -> String {
+        self.model().checksum()
+    }
+
+    fn number_names(&self) -> impl Iterator<Item = String> {
+        self.model().numeric.iter().flat_map(|column| {
+            (0..column.scales.len()).map(|element| match column.scales.len() {
+                1 => column.name.clone(),
+                _ => format!("{}[{element}]", column.name),
+            })
+        })
+    }
+
+    fn model(&self) -> &Model {
+        &self.0.model
+    }
+
+    fn dictionary(&self, column: usize) -> &Dictionary {
+        &self.0.dictionaries[column]
+    }
+}
+
+fn class_name(classes: &[String], label: f32) -> Result<&str> {
+    if label.is_nan() {
+        Ok("")
+    } else if label.fract() == 0.0 && (0.0..=classes.len() as f32).contains(&label) {
+        Ok(classes.get(label as usize).map_or("", String::as_str))
+    } else {
+        let message = format!("{label} is not the index of one of {} classes", classes.len());
+        Err(Error::new(ErrorKind::Value, message).with_hint("pass the index of the best score"))
+    }
+}
+
+impl PartialEq for Encoder {
+    fn eq(&self, other: &Self) -> bool {
+        self.model() == other.model()
+    }
+}
+
+impl fmt::Debug for Encoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Encoder").field("width", &self.width()).field("label", &self.label()))
+            .finish_non_exhaustive()
+    }
+}

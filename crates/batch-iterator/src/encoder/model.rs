@@ -1,0 +1,146 @@
+//! What fitting learns, as it is saved.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use feedline_io::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Missing;
+use crate::document::{Document, malformed};
+use crate::named::as_text;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Model {
+    #[serde(with = "as_text")]
+    pub(super) missing: Missing,
+    pub(super) drop_first_level: bool,
+    pub(super) missing_bucket: bool,
+    pub(super) na_values: Vec<String>,
+    pub(super) label: Option<Label>,
+    pub(super) weights: Option<String>,
+    pub(super) categorical: Vec<Categorical>,
+    pub(super) numeric: Vec<Numeric>,
+}
+
+impl Document for Model {
+    const FORMAT: &str = "feedline-encoder";
+    const VERSION: u64 = 1;
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, tag = "type", rename_all = "lowercase")]
+pub(super) enum Label {
+    Categorical { name: String, classes: Vec<String> },
+    Numeric { name: String, scale: Scale },
+}
+
+impl Label {
+    pub(super) fn name(&self) -> &str {
+        let (Self::Categorical { name, .. } | Self::Numeric { name, .. }) = self;
+        name
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Categorical {
+    pub(super) name: String,
+    /// The most frequent level, if there is any.
+    pub(super) mode: Option<String>,
+    pub(super) levels: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Numeric {
+    pub(super) name: String,
+    /// One for each value in a row.
+    pub(super) scales: Vec<Scale>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scale {
+    /// Stands in for a missing feature, before scaling.
+    pub(super) fill: f64,
+    pub(super) subtract: f64,
+    pub(super) multiply: f64,
+}
+
+impl Scale {
+    #[inline]
+    pub(super) fn apply(&self, value: f64) -> f32 {
+        ((value - self.subtract) * self.multiply) as f32
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        [self.fill, self.subtract, self.multiply].iter().all(|number| number.is_finite())
+            && self.multiply != 0.0
+    }
+}
+
+/// Classes are numbered in `f32`, which counts exactly up to here.
+pub(super) const MOST_CLASSES: usize = 1 << f32::MANTISSA_DIGITS;
+
+impl Model {
+    pub(super) fn feature_columns(&self) -> impl Iterator<Item = &str> {
+        let categorical = self.categorical.iter().map(|column| column.name.as_str());
+        categorical.chain(self.numeric.iter().map(|column| column.name.as_str()))
+    }
+
+    pub(super) fn scales(&self) -> impl Iterator<Item = &Scale> {
+        self.numeric.iter().flat_map(|column| &column.scales)
+    }
+
+    /// The codes of a column that have a slot. The bucket's code is the number of levels.
+    pub(super) fn slots(&self, column: &Categorical) -> Range<usize> {
+        let levels = column.levels.len();
+        usize::from(self.drop_first_level).min(levels)..levels + usize::from(self.missing_bucket)
+    }
+
+    /// Refuses what fitting could not have made, in a file that was edited.
+    pub(super) fn check(&self) -> Result<()> {
+        let others = self.label.iter().map(Label::name).chain(self.weights.as_deref());
+        if let Some(name) = first_repeat(self.feature_columns().chain(others)) {
+            return Err(malformed("the column is named twice").in_column(name));
+        }
+        if self.feature_columns().next().is_none() {
+            return Err(malformed("there is no feature"));
+        }
+        for Categorical { name, mode, levels } in &self.categorical {
+            check_levels(name, levels)?;
+            if !mode.as_ref().map_or(levels.is_empty(), |mode| levels.contains(mode)) {
+                return Err(malformed("the mode is not one of the levels").in_column(name));
+            }
+        }
+        self.numeric.iter().try_for_each(|column| check_scales(&column.name, &column.scales))?;
+        match &self.label {
+            Some(Label::Categorical { name, classes }) if classes.len() >= MOST_CLASSES => {
+                Err(malformed("float32 cannot number so many classes").in_column(name))
+            }
+            Some(Label::Categorical { name, classes }) => check_levels(name, classes),
+            Some(Label::Numeric { name, scale }) => check_scales(name, &[*scale]),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_levels(column: &str, levels: &[String]) -> Result<()> {
+    first_repeat(levels.iter().map(String::as_str)).map_or(Ok(()), |level| {
+        Err(malformed(format!("the level {level:?} is listed twice")).in_column(column))
+    })
+}
+
+fn check_scales(column: &str, scales: &[Scale]) -> Result<()> {
+    match scales.iter().all(Scale::is_valid) {
+        true => Ok(()),
+        false => Err(malformed("a scale must be finite, and not multiply by 0").in_column(column)),
+    }
+}
+
+fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut seen = HashSet::new();
+    names.find(|name| !seen.insert(*name))
+}

@@ -1,0 +1,176 @@
+//! An encoded table as a source.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Source, Split, Task};
+use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
+
+use super::{Compactor, EncodeOptions, Encoder, Expander};
+use crate::kept::Kept;
+use crate::permutation::mix;
+use crate::{Counts, MissingLabel};
+
+/// The kept rows of a source, encoded, for any sink.
+///
+/// Its columns are `label` and `features`, both `f32`; then `levels` under
+/// [`Form::Indexes`](super::Form), and `weight` if asked for. With no label column in the encoder
+/// the label is -1, and a missing label is NaN. A scan of the whole source ends by noting its
+/// [`Counts`], or with an error if no row was kept.
+#[derive(Clone)]
+pub struct EncodedSource(Arc<Shared>);
+
+struct Shared {
+    source: Arc<dyn Source>,
+    encoder: Encoder,
+    options: EncodeOptions,
+    compactor: Compactor,
+    expander: Expander,
+    schema: Schema,
+    counts: Mutex<Counts>,
+}
+
+impl EncodedSource {
+    /// Finds the encoder's columns in `source` by name. An absent one is all missing, and noted.
+    pub fn new(
+        source: Arc<dyn Source>,
+        encoder: &Encoder,
+        options: &EncodeOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let compactor = Compactor::new(encoder, &*source, options, MissingLabel::Keep, context)?;
+        let expander = Expander::new(encoder, options.form, context)?;
+        let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
+        let ((features, levels), weight) = (expander.fields(), number("weight"));
+        let fields = [number("label"), features].into_iter().chain(levels);
+        let schema = Schema::new(fields.chain(options.weight_column.then_some(weight)))?;
+        let (encoder, options, counts) = (encoder.clone(), options.clone(), Mutex::default());
+        Ok(Self(Arc::new(Shared { source, encoder, options, compactor, expander, schema, counts })))
+    }
+
+    /// A name for each value of a row, across all columns: the header of a CSV file.
+    /// Names can repeat, as in [`Encoder::feature_names`].
+    pub fn header(&self) -> Vec<String> {
+        let Shared { encoder, options, .. } = &*self.0;
+        let mut header = vec!["label".to_owned()];
+        if options.form == super::Form::Indexes {
+            header.extend(encoder.number_names());
+            header.extend(encoder.levels().map(|(column, _)| column.to_owned()));
+        } else {
+            header.extend(encoder.feature_names());
+        }
+        header.extend(options.weight_column.then(|| "weight".to_owned()));
+        header
+    }
+
+    /// The counts of the last scan that reached its end.
+    pub fn counts(&self) -> Counts {
+        *self.0.counts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Source for EncodedSource {
+    fn schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let (shared, for_workers) = (Arc::clone(&self.0), context.clone());
+        let compact = self.0.source.scan(split, context)?.pipeline(context).spawn(move |task| {
+            let batch = task.run()?;
+            Ok((shared.compactor.compact(&batch, &for_workers)?, batch))
+        });
+        Ok(Scan::new(Pieces {
+            shared: Arc::clone(&self.0),
+            compact: Some(compact),
+            current: None,
+            counts: Counts::default(),
+            report_to: (*split == Split::ALL).then(|| context.clone()),
+        }))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        self.0.source.inputs()
+    }
+
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        self.0.source.splits(count, context)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        let encoding = crc32c::crc32c(self.0.encoder.checksum().as_bytes());
+        Ok(self.0.source.fingerprint()?.map(|data| mix(data) ^ u64::from(encoding)))
+    }
+}
+
+impl fmt::Debug for EncodedSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("EncodedSource").field(&self.0.schema).finish()
+    }
+}
+
+/// Cuts compact batches into tasks of a bounded size: one-hot rows can be thousands of times
+/// larger than the rows that they came from.
+struct Pieces {
+    shared: Arc<Shared>,
+    compact: Option<Ordered<(Kept, Batch)>>,
+    /// A compact batch, the batch that it came from, and how many of its rows were given out.
+    current: Option<(Arc<(Kept, Batch)>, usize)>,
+    counts: Counts,
+    report_to: Option<Context>,
+}
+
+impl Pieces {
+    fn next_piece(&mut self) -> Option<Task> {
+        let (whole, done) = self.current.as_mut()?;
+        let row_size = self.shared.expander.row_size().max(1);
+        let rows = *done..whole.0.rows.len().min(*done + (CHUNK_BYTES / row_size).max(1));
+        *done = rows.end;
+        let (shared, whole) = (Arc::clone(&self.shared), Arc::clone(whole));
+        (!rows.is_empty()).then(|| {
+            Task::new(rows.len() * row_size, move || {
+                let part = |at: usize| -> Column { whole.0.columns[at].slice(rows.clone()) };
+                let (features, levels) = shared.expander.expand(&part(2), &part(3))?;
+                let weights = shared.options.weight_column.then(|| part(1));
+                let columns = [part(0), features].into_iter().chain(levels).chain(weights);
+                let batch = Batch::new(shared.schema.clone(), columns.collect(), rows.len())?;
+                Ok(batch.with_origin(move |row, error| match whole.0.rows.get(rows.start + row) {
+                    Some(&row) => whole.1.error_at(row, error),
+                    None => error,
+                }))
+            })
+        })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.compact = None;
+        *self.shared.counts.lock().unwrap_or_else(PoisonError::into_inner) = self.counts;
+        let Some(context) = &self.report_to else { return Ok(()) };
+        self.counts.require_rows(&*self.shared.source)?;
+        self.counts.report(context);
+        Ok(())
+    }
+}
+
+impl Iterator for Pieces {
+    type Item = Result<Task>;
+
+    fn next(&mut self) -> Option<Result<Task>> {
+        loop {
+            if let Some(task) = self.next_piece() {
+                return Some(Ok(task));
+            }
+            match self.compact.as_mut()?.next() {
+                Some(Ok(compact)) => {
+                    self.counts.add(compact.0.counts);
+                    self.current = Some((Arc::new(compact), 0));
+                }
+                Some(Err(error)) => {
+                    self.compact = None;
+                    return Some(Err(error));
+                }
+                None => return self.finish().err().map(Err),
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Which rows are trained on.
+
+use feedline_columns::Column;
+use feedline_io::{Error, ErrorKind, Result};
+
+use crate::Counts;
+use crate::named::named;
+
+/// What a [`Dataset`](crate::Dataset) does with a row that has no label.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MissingLabel {
+    /// Leave it out, and count it.
+    #[default]
+    Skip,
+    /// Keep it with the label NaN, as for scoring.
+    Keep,
+    /// Fail at the first one.
+    Refuse,
+}
+
+named!(MissingLabel, "rule for missing labels", Skip = "skip", Keep = "keep", Refuse = "refuse");
+
+/// The label of every row of a table that has no label column.
+pub(crate) const NO_LABEL: f32 = -1.0;
+
+/// The rows of one batch that are kept.
+pub(crate) struct Kept {
+    /// The labels, the weights, and then the rest.
+    pub(crate) columns: Vec<Column>,
+    /// Where each of them was in the batch.
+    pub(crate) rows: Vec<usize>,
+    pub(crate) counts: Counts,
+}
+
+impl Kept {
+    /// Decides on each row, and starts the columns with the labels and weights of those kept.
+    /// An error's record is the row.
+    pub(crate) fn choose(
+        labels: Column,
+        weights: Option<&[f64]>,
+        incomplete: Option<&[bool]>,
+        missing_label: MissingLabel,
+        mut counts: Counts,
+    ) -> Result<Self> {
+        let (values, width) = (labels.as_slice::<f32>()?, labels.layout().width().unwrap_or(1));
+        let mut rows = Vec::with_capacity(labels.rows());
+        counts.rows = labels.rows() as u64;
+        for row in 0..labels.rows() {
+            let unlabelled = values[row * width..][..width].iter().any(|label| label.is_nan());
+            counts.missing_labels += u64::from(unlabelled);
+            if weights.is_some_and(|weights| weights[row] == 0.0) {
+                counts.zero_weight_rows += 1;
+            } else if incomplete.is_some_and(|incomplete| incomplete[row]) {
+                counts.incomplete_rows += 1;
+            } else if !unlabelled || missing_label == MissingLabel::Keep {
+                rows.push(row);
+            } else if missing_label == MissingLabel::Skip {
+                counts.unlabelled_rows += 1;
+            } else {
+                let error = Error::new(ErrorKind::Value, "the label is missing");
+                return Err(error.at_record(row as u64).with_hint("fill it in or remove the row"));
+            }
+        }
+        let weights: Vec<f32> = match weights {
+            Some(weights) => weights.iter().map(|&weight| weight as f32).collect(),
+            None => vec![1.0; labels.rows()],
+        };
+        let mut kept = Self { columns: Vec::new(), rows, counts };
+        kept.push(labels);
+        kept.push(Column::scalars(weights));
+        Ok(kept)
+    }
+
+    /// Adds the kept rows of a column of the batch.
+    pub(crate) fn push(&mut self, column: Column) {
+        let is_whole = column.rows() == self.rows.len();
+        self.columns.push(if is_whole { column } else { column.take(&self.rows) });
+    }
+}
