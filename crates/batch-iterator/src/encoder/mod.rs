@@ -107,7 +107,7 @@ impl Encoder {
     }
 
     /// The name of each value in a one-hot row: `column.level`, `column.missing(NA)`, a number's
-    /// `column`, or `column[i]` in a vector. Nothing is escaped, so names can repeat.
+    /// `column`, or `column_0` and so on in a vector. Names are not escaped, so they can repeat.
     pub fn feature_names(&self) -> Vec<String> {
         let slots = self.model().categorical.iter().flat_map(|column| {
             let level = |code| column.levels.get(code).map_or("missing(NA)", String::as_str);
@@ -162,7 +162,7 @@ impl Encoder {
         self.model().numeric.iter().flat_map(|column| {
             (0..column.scales.len()).map(|element| match column.scales.len() {
                 1 => column.name.clone(),
-                _ => format!("{}[{element}]", column.name),
+                _ => format!("{}_{element}", column.name),
             })
         })
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Source, Split, Task};
 use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
 
-use super::{Compactor, EncodeOptions, Encoder, Expander};
+use super::{Compactor, EncodeOptions, Encoder, Expander, Form};
 use crate::kept::Kept;
 use crate::permutation::mix;
 use crate::{Counts, MissingLabel};
@@ -14,7 +14,7 @@ use crate::{Counts, MissingLabel};
 /// The kept rows of a source, encoded, for any sink.
 ///
 /// Its columns are `label` and `features`, both `f32`; then `levels` under
-/// [`Form::Indexes`](super::Form), and `weight` if asked for. With no label column in the encoder
+/// [`Form::Indexes`], and `weight` if asked for. With no label column in the encoder
 /// the label is -1, and a missing label is NaN. A scan of the whole source ends by noting its
 /// [`Counts`], or with an error if no row was kept.
 #[derive(Clone)]
@@ -48,19 +48,12 @@ impl EncodedSource {
         Ok(Self(Arc::new(Shared { source, encoder, options, compactor, expander, schema, counts })))
     }
 
-    /// A name for each value of a row, across all columns: the header of a CSV file.
-    /// Names can repeat, as in [`Encoder::feature_names`].
-    pub fn header(&self) -> Vec<String> {
-        let Shared { encoder, options, .. } = &*self.0;
-        let mut header = vec!["label".to_owned()];
-        if options.form == super::Form::Indexes {
-            header.extend(encoder.number_names());
-            header.extend(encoder.levels().map(|(column, _)| column.to_owned()));
-        } else {
-            header.extend(encoder.feature_names());
+    /// A name for each element of the column `features`, as for the header of a CSV file.
+    pub fn feature_names(&self) -> Vec<String> {
+        match self.0.options.form {
+            Form::Indexes => self.0.encoder.number_names().collect(),
+            _ => self.0.encoder.feature_names(),
         }
-        header.extend(options.weight_column.then(|| "weight".to_owned()));
-        header
     }
 
     /// The counts of the last scan that reached its end.
