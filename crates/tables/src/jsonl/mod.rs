@@ -1,1 +1,59 @@
-//! JSON Lines.
+//! JSON Lines: one JSON object on each line, and a column for each key.
+//!
+//! ```
+//! use feedline_columns::Source;
+//! use feedline_io::{Context, Input};
+//! use feedline_tables::jsonl::{JsonlReadOptions, JsonlSource};
+//!
+//! let text = "{\"id\": 7, \"point\": [0.5, 1.5]}\n{\"id\": 8, \"point\": [2.5, 3.5]}\n";
+//! let (input, context) = (Input::from_read_at("points", Vec::from(text))?, Context::new());
+//! let batch = JsonlSource::open(input, &JsonlReadOptions::new(), &context)?.read_all(&context)?;
+//! assert_eq!(batch.column("id")?.as_slice::<i64>()?, [7, 8]);
+//! assert_eq!(batch.column("point")?.as_matrix::<f64>()?.row(1).sum(), 6.0);
+//! # Ok::<(), feedline_io::Error>(())
+//! ```
+
+mod builder;
+mod cursor;
+mod decode;
+mod forms;
+mod infer;
+mod plan;
+mod sink;
+mod source;
+
+pub use sink::{JsonlSink, JsonlWriteOptions, NonFinite};
+pub use source::{JsonlReadOptions, JsonlSource};
+
+use cursor::Cursor;
+use feedline_io::text::TextReader;
+use feedline_io::{Context, ErrorKind};
+
+/// Whether `head`, the start of the uncompressed text, is JSON Lines.
+///
+/// Its first line that is not blank must be one JSON object or list, or, if the head ends within
+/// that line, the start of an object.
+pub fn sniff(head: &[u8]) -> bool {
+    let context = Context::new();
+    // The head may end within a character, so only what comes before a fault is asked for.
+    let Ok(mut reader) = TextReader::new(head, "", &context) else { return false };
+    while let Ok(Some(chunk)) = reader.read_line() {
+        let Some(text) = chunk.lines().find_map(|line| forms::row_text(line.text)) else {
+            continue;
+        };
+        return match Cursor::new(text, &context).check_row() {
+            Ok(()) => true,
+            Err(error) => {
+                let is_cut =
+                    error.kind() == ErrorKind::Truncated && !chunk.bytes().ends_with(b"\n");
+                is_cut && starts_an_object(text)
+            }
+        };
+    }
+    starts_an_object(head)
+}
+
+fn starts_an_object(text: &[u8]) -> bool {
+    let mut cursor = Cursor::new(text, &Context::new());
+    cursor.take(b'{') && cursor.key(&mut Vec::new()).is_ok()
+}

@@ -1,0 +1,336 @@
+//! The grammar of JSON, on one line of UTF-8.
+
+use feedline_io::text::parse_f64_prefix;
+use feedline_io::{Context, Error, ErrorKind, Limit, Result};
+
+/// Values are walked by recursion, and a thread's stack holds this many levels at any limit.
+const DEEPEST: u64 = 500;
+/// So many digits always fit an `i64`.
+const SAFE_DIGITS: usize = 18;
+
+/// A value that is no list or object.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Scalar<'a> {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    /// The digits of an integer that is no `i64`.
+    Large(&'a str),
+    Float(f64),
+    /// With its escapes resolved.
+    String(&'a [u8]),
+}
+
+/// A place in a line. A copy can look ahead.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cursor<'a> {
+    text: &'a [u8],
+    at: usize,
+    depth: u32,
+    deepest: u32,
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub(super) fn new(text: &'a [u8], context: &Context) -> Self {
+        Self { text, at: 0, depth: 0, deepest: context.limit(Limit::Nesting).min(DEEPEST) as u32 }
+    }
+
+    /// How many bytes of the line lie behind.
+    pub(super) fn offset(&self) -> usize {
+        self.at
+    }
+
+    #[inline]
+    fn byte(&self, at: usize) -> u8 {
+        self.text.get(at).copied().unwrap_or(0)
+    }
+
+    /// Passes white space, and gives the next byte, or 0 at the end.
+    #[inline]
+    pub(super) fn peek(&mut self) -> u8 {
+        loop {
+            match self.byte(self.at) {
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                byte => return byte,
+            }
+        }
+    }
+
+    /// Passes `byte` if it is next.
+    #[inline]
+    pub(super) fn take(&mut self, byte: u8) -> bool {
+        let is_next = self.peek() == byte;
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    /// Passes `word` if it is next.
+    #[inline]
+    pub(super) fn take_word(&mut self, word: &[u8]) -> bool {
+        self.peek();
+        let is_next = self.text[self.at..].starts_with(word);
+        self.at += if is_next { word.len() } else { 0 };
+        is_next
+    }
+
+    #[inline]
+    pub(super) fn expect(&mut self, byte: u8, name: &str) -> Result<()> {
+        if self.take(byte) { Ok(()) } else { Err(self.unexpected(name)) }
+    }
+
+    #[cold]
+    pub(super) fn unexpected(&self, wanted: &str) -> Error {
+        let rest = &self.text[self.at.min(self.text.len())..];
+        if rest.is_empty() {
+            let message = format!("expected {wanted}, found the end of the line");
+            return Error::new(ErrorKind::Truncated, message).with_hint(
+                "if a value runs over several lines, put it on one, as `jq -c` does; \
+                 --salvage skips broken lines",
+            );
+        }
+        let found = String::from_utf8_lossy(&rest[..rest.len().min(16)]);
+        Error::new(ErrorKind::Malformed, format!("expected {wanted}, found {found:?}"))
+            .with_hint("--salvage skips broken lines")
+    }
+
+    /// Calls `item` before each item of the list that is next, and counts them.
+    #[inline]
+    pub(super) fn items(&mut self, item: impl FnMut(&mut Self) -> Result<()>) -> Result<usize> {
+        self.sequence(*b"[]", "`,` or `]`", item)
+    }
+
+    /// Calls `member` before each key of the object that is next.
+    #[inline]
+    pub(super) fn members(&mut self, member: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.sequence(*b"{}", "`,` or `}`", member).map(drop)
+    }
+
+    #[inline]
+    fn sequence(
+        &mut self,
+        [open, close]: [u8; 2],
+        after_item: &str,
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<usize> {
+        self.expect(open, if open == b'{' { "a JSON object" } else { "a list" })?;
+        self.depth += 1;
+        if self.depth > self.deepest {
+            self.check_depth()?;
+        }
+        let mut count = 0;
+        if !self.take(close) {
+            loop {
+                item(self)?;
+                count += 1;
+                if !self.take(b',') {
+                    break self.expect(close, after_item)?;
+                }
+            }
+        }
+        self.depth -= 1;
+        Ok(count)
+    }
+
+    #[cold]
+    fn check_depth(&self) -> Result<()> {
+        if u64::from(self.deepest) == DEEPEST {
+            let message = format!("more than {DEEPEST} levels of nesting cannot be read");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let limited = Context::new().with_limit(Limit::Nesting, self.deepest.into());
+        limited.check_limit(Limit::Nesting, self.depth.into())
+    }
+
+    /// A key and its colon.
+    pub(super) fn key<'s>(&mut self, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]>
+    where
+        'a: 's,
+    {
+        self.expect(b'"', "a key in double quotes")?;
+        let key = self.rest_of_string(scratch)?;
+        self.expect(b':', "`:`").map(|()| key)
+    }
+
+    /// The scalar that is next. A string with escapes is put together in `scratch`.
+    #[inline(always)]
+    pub(super) fn scalar<'s>(&mut self, scratch: &'s mut Vec<u8>) -> Result<Scalar<'s>>
+    where
+        'a: 's,
+    {
+        match self.peek() {
+            b'-' | b'0'..=b'9' => self.number(),
+            b'"' => {
+                self.at += 1;
+                self.rest_of_string(scratch).map(Scalar::String)
+            }
+            _ => self.word(),
+        }
+    }
+
+    fn word(&mut self) -> Result<Scalar<'a>> {
+        const WORDS: [(&str, Scalar); 8] = [
+            ("true", Scalar::Bool(true)),
+            ("false", Scalar::Bool(false)),
+            ("null", Scalar::Null),
+            ("NaN", Scalar::Float(f64::NAN)),
+            ("Infinity", Scalar::Float(f64::INFINITY)),
+            ("-Infinity", Scalar::Float(f64::NEG_INFINITY)),
+            ("Inf", Scalar::Float(f64::INFINITY)),
+            ("-Inf", Scalar::Float(f64::NEG_INFINITY)),
+        ];
+        let found = WORDS.iter().find(|(word, _)| self.take_word(word.as_bytes()));
+        found.map(|(_, value)| *value).ok_or_else(|| self.unexpected("a JSON value"))
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Result<Scalar<'a>> {
+        let is_negative = self.byte(self.at) == b'-';
+        let first = self.at + usize::from(is_negative);
+        let (mut end, mut size) = (first, 0i64);
+        while let digit @ b'0'..=b'9' = self.byte(end) {
+            size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+            end += 1;
+        }
+        let digits = end - first;
+        if digits == 0 || digits > 1 && self.byte(first) == b'0' {
+            return self.word();
+        }
+        match self.byte(end) {
+            b'.' if self.byte(end + 1).is_ascii_digit() => return self.float(),
+            b'e' | b'E' => return self.float(),
+            _ => {}
+        }
+        let start = std::mem::replace(&mut self.at, end);
+        Ok(match (is_negative, size) {
+            _ if digits > SAFE_DIGITS => {
+                let digits = str::from_utf8(&self.text[start..end]).unwrap_or_default();
+                digits.parse().map_or(Scalar::Large(digits), Scalar::Integer)
+            }
+            (true, 0) => Scalar::Float(-0.0),
+            (true, _) => Scalar::Integer(-size),
+            (false, _) => Scalar::Integer(size),
+        })
+    }
+
+    #[inline(always)]
+    fn float(&mut self) -> Result<Scalar<'a>> {
+        match parse_f64_prefix(&self.text[self.at..]) {
+            Some((value, length)) if value.is_finite() => {
+                self.at += length;
+                Ok(Scalar::Float(value))
+            }
+            _ => Err(self.unexpected("a number within the range of float64")),
+        }
+    }
+
+    #[inline]
+    fn rest_of_string<'s>(&mut self, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]>
+    where
+        'a: 's,
+    {
+        let plain = self.plain_run()?;
+        if self.take(b'"') {
+            return Ok(plain);
+        }
+        scratch.clear();
+        scratch.extend_from_slice(plain);
+        while !self.take(b'"') {
+            scratch.extend_from_slice(self.escape()?.encode_utf8(&mut [0; 4]).as_bytes());
+            scratch.extend_from_slice(self.plain_run()?);
+        }
+        Ok(scratch)
+    }
+
+    /// The bytes up to the next quote or backslash.
+    #[inline]
+    fn plain_run(&mut self) -> Result<&'a [u8]> {
+        let rest = &self.text[self.at..];
+        let length = memchr::memchr2(b'"', b'\\', rest);
+        self.at += length.unwrap_or(rest.len());
+        length.map(|length| &rest[..length]).ok_or_else(|| self.unexpected("a closing quote"))
+    }
+
+    fn escape(&mut self) -> Result<char> {
+        let escaped = match self.byte(self.at + 1) {
+            same @ (b'"' | b'\\' | b'/') => same,
+            b'b' => 8,
+            b'f' => 12,
+            b'n' => b'\n',
+            b'r' => b'\r',
+            b't' => b'\t',
+            _ => return self.code_point(),
+        };
+        self.at += 2;
+        Ok(escaped.into())
+    }
+
+    fn code_point(&mut self) -> Result<char> {
+        let unit = |at: usize| {
+            let digits = self.text.get(at..at + 6)?.strip_prefix(b"\\u")?;
+            let add = |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16);
+            digits.iter().try_fold(0u16, add)
+        };
+        match char::decode_utf16([self.at, self.at + 6].into_iter().map_while(unit)).next() {
+            Some(Ok(character)) => {
+                self.at += 6 * character.len_utf16();
+                Ok(character)
+            }
+            Some(Err(_)) => Err(self.unexpected("both halves of a surrogate pair")),
+            None => Err(self.unexpected("a JSON escape")),
+        }
+    }
+
+    /// Checks and passes any value, and gives its text.
+    pub(super) fn skip(&mut self, scratch: &mut Vec<u8>) -> Result<&'a [u8]> {
+        let (first, start) = (self.peek(), self.at);
+        match first {
+            b'[' => drop(self.items(|cursor| cursor.skip(scratch).map(drop))?),
+            b'{' => self.members(|cursor| {
+                cursor.key(scratch)?;
+                cursor.skip(scratch).map(drop)
+            })?,
+            _ => drop(self.scalar(scratch)?),
+        }
+        Ok(&self.text[start..self.at])
+    }
+
+    /// Passes a list that holds no other, unchecked, for a caller that will come back to it.
+    pub(super) fn pass_flat_list(&mut self, scratch: &mut Vec<u8>) -> Option<()> {
+        let rest = (self.peek() == b'[').then(|| &self.text[self.at + 1..])?;
+        let stop = memchr::memchr3(b']', b'[', b'"', rest)?;
+        match rest[stop] {
+            b']' => self.at += stop + 2,
+            b'"' => drop(self.skip(scratch).ok()?),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Fails unless the line ends here.
+    #[inline]
+    pub(super) fn end(&mut self) -> Result<()> {
+        self.peek();
+        if self.at == self.text.len() { Ok(()) } else { Err(self.unexpected("the line to end")) }
+    }
+
+    /// Whether the line is a list instead of an object. A list of objects is an error.
+    #[inline]
+    pub(super) fn is_list_row(mut self) -> Result<bool> {
+        let is_list = self.take(b'[');
+        if is_list && matches!(self.peek(), b'{' | 0) {
+            return Err(Error::new(ErrorKind::Malformed, "this is one JSON array, not JSON Lines")
+                .with_hint("put each object on a line of its own, as `jq -c '.[]'` does"));
+        }
+        Ok(is_list)
+    }
+
+    /// Fails unless the line is one object, or one list.
+    pub(super) fn check_row(&mut self) -> Result<()> {
+        if !self.is_list_row()? && self.peek() != b'{' {
+            return Err(self.unexpected("a JSON object"));
+        }
+        self.skip(&mut Vec::new())?;
+        self.end()
+    }
+}

@@ -1,0 +1,137 @@
+//! From a run of lines to a batch.
+
+use feedline_columns::{Batch, Column};
+use feedline_io::text::{Line, TextChunk};
+use feedline_io::{Context, Error, ErrorKind, Result};
+
+use super::builder::{Builder, quote, schema_changed};
+use super::cursor::Cursor;
+use super::forms;
+use super::plan::{Object, Plan, Target};
+
+pub(super) fn decode(chunk: &TextChunk, plan: &Plan, context: &Context) -> Result<Batch> {
+    let lines = memchr::memchr_iter(b'\n', chunk.bytes()).count() + 1;
+    let builders = plan.columns.iter().map(|column| Builder::new(column, lines, context)).collect();
+    let mut decoder = Decoder { plan, builders, row: 0, scratch: Vec::new() };
+    let (start, mut places) = (chunk.start(), Vec::with_capacity(lines));
+    for (number, line) in (start.record + 1..).zip(chunk.lines()) {
+        let Some(text) = forms::row_text(line.text) else { continue };
+        let mut cursor = Cursor::new(text, context);
+        if plan.salvage
+            && let Err(error) = { cursor }.check_row()
+        {
+            let (name, fault) = (chunk.name(), error.message());
+            context.note(format!("{name}: line {number} was skipped: {fault}"));
+            continue;
+        }
+        if let Err(error) = decoder.row(&mut cursor) {
+            return Err(locate(error, cursor.offset(), chunk, line, context));
+        }
+        places.push((number, start.offset + line.start as u64));
+    }
+    let name = chunk.name().to_owned();
+    let origin = move |row: usize, error: Error| match places.get(row) {
+        Some(&(line, offset)) => error.in_file(&name).at_line(line).at_offset(offset),
+        None => error.in_file(&name),
+    };
+    match decoder.finish() {
+        Ok(batch) => Ok(batch.with_origin(origin)),
+        Err(mut error) => {
+            Err(origin(error.take_record().map_or(usize::MAX, |row| row as usize), error))
+        }
+    }
+}
+
+/// Adds the place to an error. A broken line is reported as that, whatever its start seemed to hold.
+#[cold]
+fn locate(
+    mut error: Error,
+    mut at: usize,
+    chunk: &TextChunk,
+    line: Line,
+    context: &Context,
+) -> Error {
+    let text = forms::row_text(line.text).unwrap_or_default();
+    let mut again = Cursor::new(text, context);
+    if error.kind() == ErrorKind::SchemaChanged
+        && let Err(broken) = again.check_row()
+    {
+        (error, at) = (broken, again.offset());
+    }
+    chunk.locate(line.start + (text.as_ptr().addr() - line.text.as_ptr().addr()) + at, error)
+}
+
+struct Decoder<'a> {
+    plan: &'a Plan,
+    builders: Vec<Builder<'a>>,
+    row: usize,
+    scratch: Vec<u8>,
+}
+
+impl Decoder<'_> {
+    fn row(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let root = &self.plan.root;
+        match cursor.is_list_row()? {
+            true => self.member(cursor, root, root.find(forms::LIST_COLUMN)?)?,
+            false => self.object(cursor, root)?,
+        }
+        self.row += 1;
+        cursor.end()
+    }
+
+    fn object(&mut self, cursor: &mut Cursor, object: &Object) -> Result<()> {
+        let mut next = 0;
+        cursor.members(|cursor| {
+            // Keys usually keep their order, which spares the look-up.
+            let index = match object.members.get(next) {
+                Some((quoted, _)) if cursor.take_word(quoted) => {
+                    cursor.expect(b':', "`:`").map(|()| Some(next))?
+                }
+                _ => object.find(cursor.key(&mut self.scratch)?)?,
+            };
+            next = index.map_or(next, |index| index + 1);
+            self.member(cursor, object, index)
+        })
+    }
+
+    #[inline(always)]
+    fn member(&mut self, cursor: &mut Cursor, object: &Object, index: Option<usize>) -> Result<()> {
+        let Self { plan, builders, row, scratch } = self;
+        match index.map_or(&Target::Unwanted, |index| &object.members[index].1) {
+            &Target::Column(column) => builders[column]
+                .push(*row, cursor, &plan.missing, scratch)
+                .map_err(|error| error.in_column(&plan.columns[column].field.name)),
+            Target::Object(inner) if cursor.peek() == b'{' => self.object(cursor, inner),
+            Target::Object(inner) => {
+                if forms::take_null(cursor, &plan.missing, scratch) || cursor.take_word(b"NaN") {
+                    return Ok(());
+                }
+                let message = format!("expected an object, found {}", quote(cursor.skip(scratch)?));
+                Err(schema_changed(message).in_column(&inner.prefix[..inner.prefix.len() - 1]))
+            }
+            Target::Unwanted => cursor.skip(scratch).map(drop),
+        }
+    }
+
+    fn finish(self) -> Result<Batch> {
+        let mut columns: Vec<Column> = Vec::with_capacity(self.builders.len());
+        for (builder, plan) in self.builders.into_iter().zip(&self.plan.columns) {
+            columns.push(builder.finish(self.row).map_err(|e| e.in_column(&plan.field.name))?);
+        }
+        let in_order = self.plan.order.iter().map(|&index| columns[index].clone()).collect();
+        Batch::new(self.plan.schema.clone(), in_order, self.row)
+    }
+}
+
+impl Object {
+    /// The index of a key. A new one is an error, unless only other keys are wanted.
+    fn find(&self, key: &[u8]) -> Result<Option<usize>> {
+        match self.by_key.get(key) {
+            None if self.is_whole => {
+                let name = format!("{}{}", self.prefix, String::from_utf8_lossy(key));
+                Err(schema_changed("the start of the input lacks this key".into()).in_column(name))
+            }
+            found => Ok(found.copied()),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Reading JSON Lines.
+
+use std::sync::Arc;
+
+use feedline_columns::{DataType, Inference, Scan, Schema, Source, Task};
+use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::{Border, Context, Error, ErrorKind, Input, InputSet, Pipeline, Result, Split};
+
+use super::cursor::Cursor;
+use super::decode::decode;
+use super::forms;
+use super::infer::{Observer, Seen};
+use super::plan::Plan;
+
+/// The bytes of text that [`Inference::Sample`] looks at.
+const SAMPLE: usize = 1 << 20;
+/// A pipe cannot be read again if the sample misleads, so it gets a larger one.
+const PIPE_SAMPLE: usize = 16 << 20;
+
+/// How to read JSON Lines.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct JsonlReadOptions {
+    pub(super) columns: Option<Vec<String>>,
+    pub(super) column_types: Vec<(String, DataType)>,
+    pub(super) missing: Vec<String>,
+    pub(super) salvage: bool,
+    inference: Inference,
+}
+
+impl JsonlReadOptions {
+    /// All keys, with the types that the start of the input shows.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decodes only these columns, in this order. The name of an object stands for all its keys.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// States the type of a column's values; its layout is still inferred.
+    ///
+    /// Numbers may then be in quotes, and bytes are base64 strings. Text takes any value as it is
+    /// written, an object too.
+    pub fn column_type(mut self, name: impl Into<String>, data_type: DataType) -> Self {
+        self.column_types.push((name.into(), data_type));
+        self
+    }
+
+    /// Reads a value as null if it is one of these strings, or a number written just so.
+    pub fn missing(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.missing = spellings.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets how much of the input the schema is found from.
+    pub fn inference(mut self, inference: Inference) -> Self {
+        self.inference = inference;
+        self
+    }
+
+    /// Skips each line that is not JSON, with a note, instead of failing.
+    pub fn salvage(mut self, salvage: bool) -> Self {
+        self.salvage = salvage;
+        self
+    }
+}
+
+/// The rows of JSON Lines files.
+///
+/// The keys of nested objects are columns with dotted names. Lists are dense if all have one shape,
+/// and ragged otherwise. Values that fit no one column are kept as their JSON text, with a note.
+#[derive(Debug)]
+pub struct JsonlSource {
+    inputs: InputSet,
+    plan: Arc<Plan>,
+}
+
+impl JsonlSource {
+    /// Finds the schema of the inputs.
+    pub fn open(
+        inputs: impl Into<InputSet>,
+        options: &JsonlReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut inputs = inputs.into();
+        let sample = match (options.inference, inputs.size()) {
+            (Inference::Sample, Some(_)) => SAMPLE,
+            (Inference::Sample, None) => PIPE_SAMPLE,
+            _ => {
+                inputs = inputs.spooled(context)?;
+                usize::MAX
+            }
+        };
+        let (seen, is_all) = survey(&inputs, sample, options, context)?;
+        match Plan::new(&seen, options, context) {
+            Ok(plan) => Ok(Self { inputs, plan: Arc::new(plan) }),
+            // A key that the options name may yet come.
+            Err(error) if error.kind() == ErrorKind::Schema && !is_all => {
+                Self::open(inputs, &options.clone().inference(Inference::All), context)
+            }
+            Err(error) => Err(match &inputs[..] {
+                [only] => error.in_file(only.name()),
+                _ => error,
+            }),
+        }
+    }
+}
+
+/// Looks at about `sample` bytes, and says whether those were all.
+///
+/// Damage is left for the scan to report in its place, unless no row comes before it.
+fn survey(
+    inputs: &InputSet,
+    sample: usize,
+    options: &JsonlReadOptions,
+    context: &Context,
+) -> Result<(Seen, bool)> {
+    let (mut seen, mut bytes) = (Seen::default(), 0);
+    for input in inputs.iter() {
+        if bytes >= sample {
+            break;
+        }
+        let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+        let chunks = std::iter::from_fn(|| {
+            let chunk = (bytes < sample).then(|| reader.next())??;
+            Some(chunk.inspect(|chunk| bytes += chunk.size()))
+        });
+        let surveyed = Pipeline::new(chunks, context).weigh(TextChunk::size).run(
+            |chunk| Ok(observe(&chunk, options, context)),
+            |(more, fault)| {
+                seen.merge(more, context)?;
+                fault.map_or(Ok(()), Err)
+            },
+        );
+        if let Err(error) = surveyed {
+            let is_damage = matches!(error.kind(), ErrorKind::Malformed | ErrorKind::Truncated);
+            let can_wait = is_damage && !seen.members().is_empty() && options.columns.is_none();
+            return if can_wait { Ok((seen, true)) } else { Err(error.in_file(input.name())) };
+        }
+    }
+    Ok((seen, bytes < sample))
+}
+
+/// What the lines hold, up to the first broken one.
+fn observe(
+    chunk: &TextChunk,
+    options: &JsonlReadOptions,
+    context: &Context,
+) -> (Seen, Option<Error>) {
+    let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.missing));
+    for line in chunk.lines() {
+        let Some(text) = forms::row_text(line.text) else { continue };
+        let cursor = Cursor::new(text, context);
+        let mut checked = cursor;
+        if let Err(error) = checked.check_row().and_then(|()| observer.row(cursor, &mut seen))
+            && !options.salvage
+        {
+            let indent = text.as_ptr().addr() - line.text.as_ptr().addr();
+            return (seen, Some(chunk.locate(line.start + indent + checked.offset(), error)));
+        }
+    }
+    (seen, None)
+}
+
+impl Source for JsonlSource {
+    fn schema(&self) -> &Schema {
+        &self.plan.schema
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let mut spans = split.spans(self.inputs.len())?.into_iter();
+        let (inputs, plan, context) =
+            (self.inputs.clone(), Arc::clone(&self.plan), context.clone());
+        let (mut reader, most_rows) = (None::<TextReader>, plan.most_rows());
+        let mut next_task = move || loop {
+            if let Some(reader) = &mut reader
+                && let Some(chunk) = reader.read_chunk_with(|text| end_of_lines(text, most_rows))?
+            {
+                let (plan, context) = (Arc::clone(&plan), context.clone());
+                return Ok(Some(Task::new(
+                    chunk.size().max(feedline_io::CHUNK_BYTES) * 2,
+                    move || decode(&chunk, &plan, &context),
+                )));
+            }
+            let Some(span) = spans.next() else { return Ok(None) };
+            reader = Some(TextReader::open_span(&inputs[span.input], span, &context)?);
+        };
+        Ok(Scan::new(std::iter::from_fn(move || next_task().transpose())))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        Some(&self.inputs)
+    }
+
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        Split::plan(&self.inputs, count, |input, cuts| line_borders(input, cuts, context))
+    }
+}
+
+/// The end of the last whole line in `text`, but of no more than `most` lines.
+fn end_of_lines(text: &[u8], most: usize) -> Option<usize> {
+    let mut ends = memchr::memchr_iter(b'\n', text);
+    let end = if ends.clone().count() > most { ends.nth(most - 1) } else { ends.next_back() };
+    end.map(|end| end + 1)
+}
+
+/// The first line at or after each of `cuts`, with the number of lines before it.
+fn line_borders(input: &Input, cuts: &[u64], context: &Context) -> Result<Vec<Border>> {
+    let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+    let mut borders = Vec::new();
+    while borders.len() < cuts.len() && reader.is_splittable() {
+        context.check_cancelled()?;
+        let Some(chunk) = reader.read_chunk()?.filter(|_| reader.is_splittable()) else { break };
+        let start = chunk.start();
+        for (record, line) in (start.record..).zip(chunk.lines()) {
+            let offset = start.offset + line.start as u64;
+            while cuts.get(borders.len()).is_some_and(|&cut| cut <= offset) {
+                borders.push(Border { offset, record });
+            }
+        }
+    }
+    Ok(borders)
+}
