@@ -75,8 +75,11 @@ impl Payloads {
         let (mut profile, context) = (P::default(), &self.context);
         if inference == Inference::Sample {
             for chunk in self.set.sample(SAMPLED_INPUTS, SAMPLED_RECORDS, SAMPLED_BYTES, context) {
-                // Reading will report a fault in its place, after the sound rows.
-                profile.merge(P::of(&chunk.into(), context).0, context)?;
+                match P::of(&Run::Scanned(chunk), context) {
+                    (_, Err(error)) if error.kind() == ErrorKind::Limit => return Err(error),
+                    // Reading will report damage in its place, after the sound rows.
+                    (part, _) => profile.merge(part, context)?,
+                }
             }
             return Ok(profile);
         }
@@ -88,7 +91,7 @@ impl Payloads {
             .weigh(RecordChunk::size)
             .run(
                 |chunk| {
-                    let (part, result) = P::of(&chunk.into(), context);
+                    let (part, result) = P::of(&Run::Scanned(chunk), context);
                     result.map(|()| part)
                 },
                 |part| profile.merge(part, context),
@@ -106,11 +109,12 @@ impl Payloads {
             Layout::Dense(_) => field.layout.width().unwrap_or(usize::MAX).max(1),
             _ => 1,
         });
-        let most_rows = (MOST_CELLS / cells.fold(1, usize::saturating_add)).max(1);
-        let runs = self.set.chunks(split, context)?.flat_map(move |chunk| runs(chunk, most_rows));
+        let most_rows = MOST_CELLS / cells.fold(1, usize::saturating_add);
+        let chunks = self.set.clone().with_chunk_records(most_rows).chunks(split, context)?;
         let (decoder, context) = (Arc::clone(decoder), context.clone());
-        Ok(Scan::new(runs.map(move |run| {
-            let (run, decoder, context) = (run?, Arc::clone(&decoder), context.clone());
+        Ok(Scan::new(chunks.map(move |chunk| {
+            let (run, decoder, context) =
+                (Run::Scanned(chunk?), Arc::clone(&decoder), context.clone());
             Ok(Task::new(run.size(), move || decoder.batch(&run, &context)))
         })))
     }
@@ -135,7 +139,7 @@ impl Payloads {
             let input = &inputs[places[group[0]].input];
             let file = RecordFile::open(input, self.framing, &self.context)?;
             for &at in group {
-                let Place { border, size, .. } = places[at];
+                let Spot { border, size, .. } = places[at];
                 let read = file.read_at(border.offset, size.unwrap_or(u64::MAX));
                 payloads[at] = read.map_err(|error| locate(error, input, border))?.0;
             }
@@ -145,17 +149,8 @@ impl Payloads {
     }
 }
 
-fn runs(chunk: Result<RecordChunk<Framing>>, most_rows: usize) -> Vec<Result<Run>> {
-    let chunk = match chunk {
-        Ok(chunk) => Arc::new(chunk),
-        Err(error) => return vec![Err(error)],
-    };
-    let run = |first| Run::Scanned(Arc::clone(&chunk), first..chunk.len().min(first + most_rows));
-    (0..chunk.len()).step_by(most_rows).map(run).map(Ok).collect()
-}
-
 #[derive(Clone, Copy)]
-struct Place {
+struct Spot {
     input: usize,
     border: Border,
     /// Of the frame, unless that runs to the end of its input.
@@ -176,7 +171,7 @@ impl Offsets {
         Ok(offsets)
     }
 
-    fn place(&self, row: u64) -> Result<Place> {
+    fn place(&self, row: u64) -> Result<Spot> {
         let rows = self.starts.len();
         let row = usize::try_from(row).ok().filter(|&row| row < rows).ok_or_else(|| {
             Error::new(ErrorKind::Usage, format!("there is no row {row} among {rows}"))
@@ -185,7 +180,7 @@ impl Offsets {
         let first = input.checked_sub(1).map_or(0, |before| self.totals[before]);
         let border = Border { offset: self.starts[row], record: (row - first) as u64 };
         let size = (row + 1 < self.totals[input]).then(|| self.starts[row + 1] - border.offset);
-        Ok(Place { input, border, size })
+        Ok(Spot { input, border, size })
     }
 }
 

@@ -1,6 +1,5 @@
 //! The payloads that become one batch.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_io::records::RecordChunk;
@@ -10,17 +9,10 @@ use crate::view::{Item, take_item};
 use crate::{Framing, Record};
 
 pub(super) enum Run {
-    /// Some records of a chunk.
-    Scanned(Arc<RecordChunk<Framing>>, Range<usize>),
+    /// Neighbours in one input.
+    Scanned(RecordChunk<Framing>),
     /// Records from anywhere, with their places.
     Taken(Vec<Vec<u8>>, Arc<[(Input, Border)]>),
-}
-
-impl From<RecordChunk<Framing>> for Run {
-    fn from(chunk: RecordChunk<Framing>) -> Self {
-        let rows = 0..chunk.len();
-        Self::Scanned(Arc::new(chunk), rows)
-    }
 }
 
 /// Adds the place of a record to an error.
@@ -43,7 +35,7 @@ pub(super) fn unusual() -> Error {
 impl Run {
     pub(super) fn rows(&self) -> usize {
         match self {
-            Self::Scanned(_, rows) => rows.len(),
+            Self::Scanned(chunk) => chunk.len(),
             Self::Taken(payloads, _) => payloads.len(),
         }
     }
@@ -51,10 +43,7 @@ impl Run {
     /// About how many bytes the payloads have.
     pub(super) fn size(&self) -> usize {
         match self {
-            Self::Scanned(chunk, rows) => {
-                let offset = |row| chunk.locator().border(row).offset;
-                (offset(rows.end) - offset(rows.start)) as usize
-            }
+            Self::Scanned(chunk) => chunk.size(),
             Self::Taken(payloads, _) => payloads.iter().map(Vec::len).sum(),
         }
     }
@@ -62,9 +51,9 @@ impl Run {
     /// What adds a row's place to an error, without keeping the payloads.
     pub(super) fn origin(&self) -> Box<dyn Fn(usize, Error) -> Error + Send + Sync> {
         match self {
-            Self::Scanned(chunk, rows) => {
-                let (locator, first) = (chunk.locator().clone(), rows.start);
-                Box::new(move |row, error| locator.locate(first + row, error))
+            Self::Scanned(chunk) => {
+                let locator = chunk.locator().clone();
+                Box::new(move |row, error| locator.locate(row, error))
             }
             Self::Taken(_, places) => {
                 let places = Arc::clone(places);
@@ -77,16 +66,11 @@ impl Run {
     #[inline]
     pub(super) fn for_each(&self, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
         match self {
-            Self::Scanned(chunk, rows) => {
-                let mut next = 0;
+            Self::Scanned(chunk) => {
+                let mut rows = 0;
                 chunk.for_each(|payload| {
-                    let record = next;
-                    next += 1;
-                    if rows.contains(&record) {
-                        visit(record - rows.start, payload)
-                    } else {
-                        Ok(())
-                    }
+                    rows += 1;
+                    visit(rows - 1, payload)
                 })
             }
             Self::Taken(payloads, _) => {

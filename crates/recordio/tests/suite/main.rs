@@ -1,0 +1,15 @@
+//! The crate against the files that the originals wrote, against prost, and against damage.
+
+mod common;
+mod damage;
+mod framing;
+mod images;
+mod index;
+mod messages;
+mod sink;
+mod source;
+mod spark;
+
+#[allow(unreachable_pub, clippy::all)]
+#[path = "../generated/aialgs.data.rs"]
+mod oracle;
