@@ -1,1 +1,97 @@
-//! Arrow record batches.
+//! Arrow record batches to and from [`Batch`], with no copy where the layouts agree.
+//!
+//! ```
+//! use feedline_columns::arrow::{from_record_batch, to_record_batch};
+//! use feedline_columns::{Batch, Column, Context, ndarray::array};
+//!
+//! let context = Context::new();
+//! let batch = Batch::from_columns([("features", Column::from(array![[1.0f32, 2.0]]))])?;
+//! let record_batch = to_record_batch(&batch, &context)?;
+//! assert_eq!(record_batch.num_rows(), 1);
+//! assert_eq!(from_record_batch(&record_batch, &context)?, batch);
+//! # Ok::<(), feedline_columns::Error>(())
+//! ```
+//!
+//! For many batches, [`ArrowSource`] reads a stream and [`ToArrow`] makes one. Under the former,
+//! [`SchemaFinder`] chooses a schema and [`FromArrow`] converts to it.
+//!
+//! # From Arrow
+//!
+//! | Arrow | Column |
+//! |---|---|
+//! | Integers, floats, booleans; strings and binary in any form | The same type |
+//! | Float16 | `float32` |
+//! | Decimal | `int64` if it has no fraction, else the nearest `float64` |
+//! | Date, time, timestamp | ISO 8601 text; in UTC and ending in `Z` if there is a time zone |
+//! | Duration | `float64` seconds |
+//! | Null | `float64`, all null |
+//! | Dictionary, run-end encoded | Their values |
+//! | Fixed-size list, `arrow.fixed_shape_tensor` | Dense |
+//! | Other lists | Dense if they hold numbers and all have one length; else ragged |
+//! | Struct | A column `parent.child` for each field, null where the struct is |
+//! | List of structs; map | A list column for each field; `parent.key` and `parent.value` |
+//! | Spark's vector and matrix structs | Sparse if any row is; else as lists, row-major |
+//! | Interval, union, list of Spark's vectors | An error, unless the column is left out |
+//!
+//! A null row stays null. Inside a list, a null float becomes NaN and any other null is an error.
+//! Each change of type or value is reported through [`Context::note`].
+//!
+//! # To Arrow
+//!
+//! | Column | Arrow |
+//! |---|---|
+//! | Text, bytes | Large string, large binary |
+//! | Dense vector; more dimensions | Fixed-size list; `arrow.fixed_shape_tensor` |
+//! | Ragged | Large lists |
+//! | Sparse, under 2^31 wide, of a type that a double holds exactly | Spark's vector struct |
+//! | Any other sparse | A struct of the lists `indices` and `values` |
+//!
+//! The field metadata `feedline.layout`, `feedline.shape` and `feedline.type` carry what the Arrow
+//! type does not say, so that a column comes back as it left.
+
+mod export;
+mod import;
+mod items;
+mod layout;
+mod metadata;
+mod place;
+mod scalars;
+mod schema_finder;
+mod share;
+mod source;
+mod spark;
+mod sparse_export;
+
+use arrow_array::RecordBatch;
+pub use export::ToArrow;
+pub use import::FromArrow;
+pub use schema_finder::SchemaFinder;
+pub use source::ArrowSource;
+pub use spark::{spark_matrix_type, spark_vector_type};
+pub use {arrow_array, arrow_buffer, arrow_schema};
+
+use crate::{Batch, Context, Error, ErrorKind, Result};
+
+const LEAVE_OUT: &str = "leave the column out with --columns";
+
+/// One record batch as a [`Batch`], with the schema that suits its rows.
+pub fn from_record_batch(rows: &RecordBatch, context: &Context) -> Result<Batch> {
+    let mut finder = SchemaFinder::new(context);
+    finder.add_schema(rows.schema_ref());
+    finder.add_rows(rows)?;
+    FromArrow::new(rows.schema_ref(), &finder.schema()?, context)?.convert(rows)
+}
+
+/// One [`Batch`] as a record batch.
+pub fn to_record_batch(batch: &Batch, context: &Context) -> Result<RecordBatch> {
+    ToArrow::new(batch.schema(), context).convert(batch)
+}
+
+fn arrow_error(error: arrow_schema::ArrowError) -> Error {
+    Error::new(ErrorKind::Schema, error.to_string())
+}
+
+fn unsupported(arrow_type: &arrow_schema::DataType) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("no column can hold the type {arrow_type}"))
+        .with_hint(LEAVE_OUT)
+}

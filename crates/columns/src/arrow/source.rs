@@ -1,0 +1,85 @@
+//! A stream of record batches as a source.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+
+use super::{FromArrow, SchemaFinder};
+use crate::{Context, Error, ErrorKind, Inference, Result, Scan, Schema, Source, Split, Task};
+
+/// Record batches, each with the number of rows before it.
+type Stream = Box<dyn Iterator<Item = Result<(u64, RecordBatch)>> + Send>;
+
+/// A stream of record batches, such as one from Arrow's C interface. It can be scanned once.
+pub struct ArrowSource {
+    schema: Schema,
+    converter: Arc<FromArrow>,
+    stream: Mutex<Option<Stream>>,
+}
+
+impl ArrowSource {
+    /// Reads ahead to find the layout of lists and vectors, if there are any: one batch that has
+    /// rows, or with [`Inference::All`] the whole stream, which is then held in memory.
+    pub fn new(
+        reader: impl RecordBatchReader + Send + 'static,
+        inference: Inference,
+        context: &Context,
+    ) -> Result<Self> {
+        let (arrow_schema, mut finder) = (reader.schema(), SchemaFinder::new(context));
+        finder.add_schema(&arrow_schema);
+        let mut stream = reader
+            .scan(0, |count, rows| {
+                let first = *count;
+                *count += rows.as_ref().map_or(0, |rows| rows.num_rows() as u64);
+                let failed = |error| Error::new(ErrorKind::Io, format!("{error}")).at_record(first);
+                Some(rows.map(|rows| (first, rows)).map_err(failed))
+            })
+            .fuse();
+        let mut seen = Vec::new();
+        let mut wants_more = !finder.open_columns()?.is_empty();
+        while wants_more && let Some((first, rows)) = stream.next().transpose()? {
+            context.check_cancelled()?;
+            finder.add_rows(&rows).map_err(|error| counted_from(first, error))?;
+            wants_more = inference == Inference::All || rows.num_rows() == 0;
+            seen.push(Ok((first, rows)));
+        }
+        let schema = finder.schema()?;
+        let converter = Arc::new(FromArrow::new(&arrow_schema, &schema, context)?);
+        let stream: Stream = Box::new(seen.into_iter().chain(stream));
+        Ok(Self { schema, converter, stream: Mutex::new(Some(stream)) })
+    }
+}
+
+fn counted_from(first: u64, mut error: Error) -> Error {
+    let row = error.take_record();
+    error.at_record(first + row.unwrap_or(0))
+}
+
+impl Source for ArrowSource {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn scan(&self, split: &Split, _: &Context) -> Result<Scan> {
+        if split.spans(1)?.is_empty() {
+            return Ok(Scan::new(std::iter::empty()));
+        }
+        let stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let used_up = || Error::new(ErrorKind::Usage, "an Arrow stream can be read only once");
+        let converter = Arc::clone(&self.converter);
+        Ok(Scan::new(stream.ok_or_else(used_up)?.map(move |next| {
+            let ((first, rows), converter) = (next?, Arc::clone(&converter));
+            Ok(Task::new(rows.get_array_memory_size(), move || {
+                let batch = converter.convert(&rows).map_err(|error| counted_from(first, error))?;
+                Ok(batch.with_origin(move |row, error| error.at_record(first + row as u64)))
+            }))
+        })))
+    }
+}
+
+impl fmt::Debug for ArrowSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ArrowSource").field("schema", &self.schema).finish_non_exhaustive()
+    }
+}
