@@ -1,1 +1,53 @@
-//! Parquet.
+//! Parquet files, with lists, tensors and Spark's vectors.
+//!
+//! ```
+//! use feedline_columns::{Batch, Column, Context, Sink, Source, ndarray::array};
+//! use feedline_io::{Input, Output, ShardWriter};
+//! use feedline_tables::parquet::*;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("train.parquet");
+//! let context = Context::new();
+//! let batch = Batch::from_columns([("features", Column::from(array![[1.0f32, 2.0]]))])?;
+//! let writer = ShardWriter::single(Output::create(&path, &context)?, &context);
+//! let mut sink = ParquetSink::new(writer, batch.schema(), &ParquetWriteOptions::new(), &context)?;
+//! sink.write(&batch)?;
+//! sink.finish()?;
+//!
+//! let source = ParquetSource::open(Input::from_path(&path)?, &ParquetReadOptions::new(), &context)?;
+//! assert_eq!(source.read_all(&context)?, batch);
+//! # Ok::<(), feedline_tables::Error>(())
+//! ```
+//!
+//! Types map to columns by the rules of [`feedline_columns::arrow`].
+
+mod chunk;
+mod delta;
+mod fault;
+mod file;
+mod footer;
+mod options;
+mod pages;
+mod row_group;
+mod sink;
+mod source;
+mod spark;
+mod thrift;
+
+pub use options::{ParquetCodec, ParquetReadOptions, ParquetWriteOptions};
+pub use sink::ParquetSink;
+pub use source::ParquetSource;
+
+const MAGIC: &[u8] = b"PAR1";
+const ENCRYPTED_MAGIC: &[u8] = b"PARE";
+
+/// Whether a file that starts with `head` is Parquet.
+pub fn sniff(head: &[u8]) -> bool {
+    // Text may start with the same letters. A page header or a footer starts with an integer
+    // field, and an encrypted one with a length under 16 MiB.
+    match head.split_at_checked(MAGIC.len()) {
+        Some((MAGIC, [0x15, ..])) => true,
+        Some((MAGIC | ENCRYPTED_MAGIC, rest)) => rest.iter().take(16).any(|&byte| byte < b'\t'),
+        _ => false,
+    }
+}

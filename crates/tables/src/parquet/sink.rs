@@ -1,0 +1,229 @@
+//! Writing batches as Parquet files.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::{fmt, mem};
+
+use feedline_columns::arrow::ToArrow;
+use feedline_columns::arrow::arrow_schema::SchemaRef;
+use feedline_columns::{Batch, Schema, Sink};
+use feedline_io::{Context, Error, ErrorKind, Output, Pipeline, Result, ShardWriter};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+
+use super::chunk::{Chunk, ColumnEncoder};
+use super::fault::write_error;
+use super::{ParquetWriteOptions, spark};
+
+/// Full row groups wait until they hold this much, so that even one column keeps two threads busy.
+const WAITING_BYTES: usize = 24 << 20;
+/// More than a footer and page headers usually take for one column.
+const COLUMN_OVERHEAD: usize = 1024;
+
+/// Writes batches as one Parquet file or as shards, with a checksum on each page.
+///
+/// The columns of a row group are encoded in parallel. Shards by size are measured before
+/// encoding and compression.
+pub struct ParquetSink {
+    writer: ShardWriter,
+    schema: Schema,
+    arrow_schema: SchemaRef,
+    encoders: Vec<ColumnEncoder>,
+    properties: WriterProperties,
+    options: ParquetWriteOptions,
+    shard: Option<Shard>,
+    /// The row groups not yet encoded. Only the last may have room.
+    waiting: Vec<Group>,
+    has_failed: bool,
+    context: Context,
+}
+
+#[derive(Default)]
+struct Group {
+    batches: Vec<Batch>,
+    rows: usize,
+    size: usize,
+}
+
+/// A file being written.
+struct Shard {
+    /// It writes to memory, so that the output's errors keep their kind.
+    file: SerializedFileWriter<Vec<u8>>,
+    output: Output,
+    has_rows: bool,
+}
+
+impl ParquetSink {
+    /// A sink for batches of `schema`, which may have any types and layouts.
+    pub fn new(
+        writer: ShardWriter,
+        schema: &Schema,
+        options: &ParquetWriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let converter = match options.spark_vectors {
+            true => ToArrow::with_spark_vectors(schema, context),
+            false => ToArrow::new(schema, context),
+        };
+        let arrow_schema = Arc::clone(converter.arrow_schema());
+        let fields = arrow_schema.fields().iter().enumerate();
+        let encoders =
+            fields.map(|(index, field)| ColumnEncoder::new(schema, index, field, context));
+        let properties = WriterProperties::builder()
+            .set_compression(options.compression()?)
+            .set_max_row_group_row_count(None)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true);
+        Ok(Self {
+            writer,
+            schema: schema.clone(),
+            encoders: encoders.collect::<Result<_>>()?,
+            arrow_schema,
+            properties: properties.build(),
+            options: options.clone(),
+            shard: None,
+            waiting: Vec::new(),
+            has_failed: false,
+            context: context.clone(),
+        })
+    }
+
+    /// Completes the files and makes them appear.
+    pub fn finish(mut self) -> Result<()> {
+        self.check_sound()?;
+        while self.shard.is_some() || self.writer.outputs_owed() > 0 {
+            self.close_shard()?;
+        }
+        self.writer.finish()
+    }
+
+    fn check_sound(&self) -> Result<()> {
+        match self.has_failed {
+            true => Err(Error::new(ErrorKind::Io, "an earlier write failed")),
+            false => Ok(()),
+        }
+    }
+
+    /// The current shard, or else a new one.
+    fn take_shard(&mut self) -> Result<Shard> {
+        if let Some(shard) = self.shard.take() {
+            return Ok(shard);
+        }
+        let entries = spark::footer_entry(&self.arrow_schema).map(|entry| vec![entry]);
+        let properties = self.properties.clone().into_builder().set_key_value_metadata(entries);
+        let writer = ArrowWriter::try_new(
+            Vec::new(),
+            Arc::clone(&self.arrow_schema),
+            Some(properties.build()),
+        );
+        let (file, _) =
+            writer.and_then(ArrowWriter::into_serialized_writer).map_err(write_error)?;
+        Ok(Shard { file, output: self.writer.next_output()?, has_rows: false })
+    }
+
+    fn close_shard(&mut self) -> Result<()> {
+        self.encode_waiting()?;
+        let Shard { file, mut output, .. } = self.take_shard()?;
+        output.write_all(&file.into_inner().map_err(write_error)?)?;
+        self.writer.close(output)
+    }
+
+    /// Deals the rows to shards and row groups.
+    fn deal(&mut self, batch: &Batch) -> Result<()> {
+        let row_size = batch.size().div_ceil(batch.rows().max(1)).max(1);
+        let mut done = 0;
+        while done < batch.rows() {
+            let mut shard = self.take_shard()?;
+            let is_new = !mem::replace(&mut shard.has_rows, true);
+            self.shard = Some(shard);
+            let overhead = if is_new { COLUMN_OVERHEAD * self.schema.len() } else { 0 };
+            let wanted = self.room(row_size)?.min(batch.rows() - done);
+            let count = self.writer.fit(wanted, |rows| overhead + rows * row_size);
+            if count == 0 {
+                self.close_shard()?;
+            } else if let Some(group) = self.waiting.last_mut() {
+                group.batches.push(batch.slice(done..done + count));
+                (group.rows, group.size) = (group.rows + count, group.size + count * row_size);
+            }
+            done += count;
+        }
+        Ok(())
+    }
+
+    /// How many rows of this size the last row group has room for, after starting one if need be.
+    fn room(&mut self, row_size: usize) -> Result<usize> {
+        let ParquetWriteOptions { row_group_rows, row_group_size, .. } = self.options;
+        let room = |group: &Group| {
+            let by_size = row_group_size.saturating_sub(group.size) / row_size;
+            by_size.min(row_group_rows - group.rows)
+        };
+        if let Some(rows @ 1..) = self.waiting.last().map(room) {
+            return Ok(rows);
+        }
+        let size = self.waiting.iter().map(|group| group.size).sum::<usize>();
+        if size >= WAITING_BYTES || self.waiting.len() >= 16 {
+            self.encode_waiting()?;
+        }
+        self.waiting.push(Group::default());
+        Ok(room(&Group::default()).max(1))
+    }
+
+    fn encode_waiting(&mut self) -> Result<()> {
+        let groups = mem::take(&mut self.waiting);
+        let Self { shard: Some(shard), encoders, properties, context, .. } = self else {
+            return Ok(());
+        };
+        let groups = groups.iter().filter(|group| group.rows > 0);
+        let jobs =
+            groups.flat_map(|group| encoders.iter().map(move |encoder| Ok((group, encoder))));
+        let mut columns = Vec::new();
+        Pipeline::new(jobs, context).weigh(|(group, encoder)| encoder.size(&group.batches)).run(
+            |(group, encoder)| encoder.encode(&group.batches, properties),
+            |chunks| {
+                columns.push(chunks);
+                match columns.len() == encoders.len() {
+                    true => shard.append(columns.drain(..).flatten()),
+                    false => Ok(()),
+                }
+            },
+        )
+    }
+}
+
+impl Shard {
+    fn append(&mut self, chunks: impl Iterator<Item = Chunk>) -> Result<()> {
+        let mut group = self.file.next_row_group().map_err(write_error)?;
+        for (pages, closed) in chunks {
+            group.append_column(&pages, closed).map_err(write_error)?;
+        }
+        group.close().map_err(write_error)?;
+        Ok(self.output.write_all(&mem::take(self.file.inner_mut()))?)
+    }
+}
+
+impl Sink for ParquetSink {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.check_sound()?;
+        if *batch.schema() != self.schema {
+            let message = format!("expected {:?}, found {:?}", self.schema, batch.schema());
+            return Err(Error::new(ErrorKind::Schema, message));
+        }
+        if self.schema.is_empty() && batch.rows() > 0 {
+            let error =
+                Error::new(ErrorKind::Schema, "Parquet cannot hold rows that have no column");
+            return Err(batch.error_at(0, error));
+        }
+        self.deal(batch).inspect_err(|_| self.has_failed = true)
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        ParquetSink::finish(*self)
+    }
+}
+
+impl fmt::Debug for ParquetSink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ParquetSink").field("schema", &self.schema).finish_non_exhaustive()
+    }
+}
