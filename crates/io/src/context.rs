@@ -108,6 +108,12 @@ impl Context {
         self
     }
 
+    /// The same settings with cancellation, progress and notes of its own, as for a trial run.
+    #[must_use]
+    pub fn apart(&self) -> Self {
+        Self { listener: None, shared: Arc::default(), ..self.clone() }
+    }
+
     /// The number of threads, at least 1.
     pub fn threads(&self) -> usize {
         self.threads

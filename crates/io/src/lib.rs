@@ -55,7 +55,7 @@ pub use error::{Error, ErrorKind, Position, Result};
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
 pub use limit::Limit;
-pub use memory::reserve_large;
+pub use memory::{prefer_huge_pages, reserve_large};
 pub use output::Output;
 pub use pipeline::{Ordered, Pipeline};
 pub use publish::{Publication, Staged, discard_unfinished_outputs};

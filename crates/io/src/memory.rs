@@ -19,6 +19,11 @@ pub fn reserve_large<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
     Ok(())
 }
 
+/// Asks for huge pages under a large array that has not been touched yet, such as a zeroed one.
+pub fn prefer_huge_pages<T>(array: &[T]) {
+    advise_huge_pages(array.as_ptr().cast(), size_of_val(array));
+}
+
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn advise_huge_pages(start: *const u8, bytes: usize) {

@@ -70,8 +70,8 @@ impl ShardSpec {
         folder.join(format!("{base}-{index:0width$}-of-{count:05}{suffix}"))
     }
 
-    pub(crate) fn differs_only_in_count(&self, other: &Self) -> bool {
-        self.base == other.base && self.suffix == other.suffix && self.count != other.count
+    pub(crate) fn has_name_of(&self, other: &Self) -> bool {
+        self.base == other.base && self.suffix == other.suffix
     }
 }
 

@@ -251,23 +251,30 @@ impl ShardWriter {
         }
         let mut publication = Publication::new(&self.context);
         let count = self.staged.len() as u64;
-        let Some(spec) = self.shards.and_then(|(path, _)| ShardSpec::for_output(&path, count))
-        else {
-            self.staged.into_iter().for_each(|file| publication.add(file));
-            publication.append(self.companions);
-            return Ok(publication);
-        };
+        let name = self.shards.map(|(name, _)| name);
+        let spec = name.as_ref().and_then(|name| ShardSpec::for_output(name, count));
         for (index, file) in (0..).zip(self.staged) {
-            publication.add(file.rename(spec.path(index)));
+            publication.add(match &spec {
+                Some(spec) => file.rename(spec.path(index)),
+                None => file,
+            });
         }
         publication.append(self.companions);
-        for entry in folder_of(&spec.path(0)).read_dir()? {
-            let path = entry?.path();
-            if ShardSpec::of_shard(&path).is_some_and(|(set, _)| set.differs_only_in_count(&spec)) {
+        for path in name.map(Self::existing_shards).transpose()?.into_iter().flatten() {
+            if ShardSpec::of_shard(&path).is_some_and(|(set, _)| set.count() != count) {
                 publication.remove(path);
             }
         }
         Ok(publication)
+    }
+
+    /// The shards, of any count, that writing the set `path` would replace.
+    pub fn existing_shards(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let Some(spec) = ShardSpec::for_output(path.as_ref(), 1) else { return Ok(Vec::new()) };
+        let entries = folder_of(path.as_ref()).read_dir()?.map(|entry| Ok(entry?.path()));
+        let mut paths = entries.collect::<Result<Vec<_>>>()?;
+        paths.retain(|path| ShardSpec::of_shard(path).is_some_and(|(set, _)| set.has_name_of(&spec)));
+        Ok(paths)
     }
 
     /// Completes the outputs and makes them appear.
