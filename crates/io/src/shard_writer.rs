@@ -273,7 +273,9 @@ impl ShardWriter {
         let Some(spec) = ShardSpec::for_output(path.as_ref(), 1) else { return Ok(Vec::new()) };
         let entries = folder_of(path.as_ref()).read_dir()?.map(|entry| Ok(entry?.path()));
         let mut paths = entries.collect::<Result<Vec<_>>>()?;
-        paths.retain(|path| ShardSpec::of_shard(path).is_some_and(|(set, _)| set.has_name_of(&spec)));
+        paths.retain(|path| {
+            ShardSpec::of_shard(path).is_some_and(|(set, _)| set.has_name_of(&spec))
+        });
         Ok(paths)
     }
 
