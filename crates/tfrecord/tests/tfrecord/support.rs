@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use feedline_io::Input;
-use feedline_tfrecord::{Reader, Writer};
+use feedline_columns::{Batch, Source, Values};
+use feedline_io::{Context, Input, Result};
+use feedline_tfrecord::{Example, ExampleReadOptions, ExampleSource, Feature, Reader, Writer};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
@@ -29,6 +30,38 @@ pub(crate) fn framed(payloads: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Ve
 
 pub(crate) fn input(bytes: impl Into<Vec<u8>>) -> Input {
     Input::from_read_at("memory", bytes.into()).unwrap()
+}
+
+pub(crate) fn example<const N: usize>(features: [(&str, Feature); N]) -> Vec<u8> {
+    // Joined Examples are one Example, and this keeps the keys in the order given.
+    let mut payload = Vec::new();
+    features.into_iter().for_each(|feature| Example::from_iter([feature]).encode(&mut payload));
+    payload
+}
+
+pub(crate) fn ints<const N: usize>(values: [i64; N]) -> Feature {
+    Feature::Int64(values.into())
+}
+
+pub(crate) fn text(strings: &[&str]) -> Values {
+    Values::Text(strings.iter().collect())
+}
+
+pub(crate) fn read_all(file: impl Into<Vec<u8>>, options: &ExampleReadOptions) -> Result<Batch> {
+    let context = Context::new();
+    ExampleSource::open(input(file), options, &context)?.read_all(&context)
+}
+
+/// JSON whose floats are the bits of the nearest `f32`, so that they compare as the format's do.
+pub(crate) fn rounded(json: &Value) -> Value {
+    match json {
+        Value::Number(number) if number.is_f64() => {
+            format!("{:#x}", (number.as_f64().unwrap() as f32).to_bits()).into()
+        }
+        Value::Array(items) => items.iter().map(rounded).collect(),
+        Value::Object(members) => members.iter().map(|(k, v)| (k.clone(), rounded(v))).collect(),
+        other => other.clone(),
+    }
 }
 
 pub(crate) fn seeded(cases: u32) -> Config {
