@@ -28,29 +28,50 @@ pub(super) enum Cell {
 }
 
 impl Cell {
+    /// A cell as a number if it is one under any [`Marks`].
+    pub(super) fn in_any_spelling(raw: &[u8]) -> Self {
+        let tried: &[Marks] = match raw.contains(&b',') {
+            true => &[Marks::DecimalComma, Marks::Thousands],
+            false => &[Marks::Plain],
+        };
+        let mut cells = tried.iter().map(|&marks| Spelling::new(&[], marks).read(raw));
+        cells.find(|cell| *cell != Self::Text).unwrap_or(Self::Text)
+    }
+
     pub(super) fn is_number(self) -> bool {
         !matches!(self, Self::Missing | Self::MissingWord(_) | Self::Text)
     }
 }
 
+/// The marks within a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Marks {
+    /// `1234.5`
+    Plain,
+    /// `1,234.5`
+    Thousands,
+    /// `1234,5` or `1.234,5`
+    DecimalComma,
+}
+
 /// How numbers and missing values are written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Spelling {
-    pub(super) decimal_comma: bool,
+    marks: Marks,
     missing: Vec<String>,
     /// Those of `missing` that are numbers, so that `-999` also stands for `-999.0`.
     missing_numbers: Vec<f64>,
 }
 
 impl Spelling {
-    pub(super) fn new(missing: &[String], decimal_comma: bool) -> Self {
+    pub(super) fn new(missing: &[String], marks: Marks) -> Self {
         let numbers = missing.iter().filter_map(|text| parse_f64(text.as_bytes()));
         let missing_numbers = numbers.filter(|number| number.abs() < EXACT as f64).collect();
-        Self { decimal_comma, missing: missing.to_vec(), missing_numbers }
+        Self { marks, missing: missing.to_vec(), missing_numbers }
     }
 
     pub(super) fn point(&self) -> u8 {
-        if self.decimal_comma { b',' } else { b'.' }
+        if self.marks == Marks::DecimalComma { b',' } else { b'.' }
     }
 
     #[inline]
@@ -82,22 +103,25 @@ impl Spelling {
 
     /// A number as programs write it. Other text stays something that is no number.
     fn plain<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        if text.is_ascii() && !self.decimal_comma {
+        if text.is_ascii() && self.marks == Marks::Plain {
             return text.into();
         }
         let text = String::from_utf8_lossy(text).trim().replace('\u{2212}', "-");
-        if !self.decimal_comma {
-            return text.into_bytes().into();
-        }
-        let (whole, rest) = text.split_at(text.find(',').unwrap_or(text.len()));
-        let groups: Vec<&str> = whole.split(['.', ' ', '\u{a0}', '\u{202f}']).collect();
+        let (point, between_thousands) = match self.marks {
+            Marks::Plain => return text.into_bytes().into(),
+            Marks::Thousands => ('.', ','),
+            Marks::DecimalComma => (',', '.'),
+        };
+        let (whole, rest) = text.split_at(text.find(point).unwrap_or(text.len()));
+        let groups: Vec<&str> =
+            whole.split([between_thousands, ' ', '\u{a0}', '\u{202f}']).collect();
         let first = groups[0].trim_start_matches(['-', '+']);
         let is_group = |group: &&str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
         let is_grouped = (1..=3).contains(&first.len())
             && !first.starts_with('0')
             && groups[1..].iter().all(is_group);
         match groups.len() == 1 || is_grouped {
-            true => (groups.concat() + &rest.replace(',', ".")).into_bytes().into(),
+            true => (groups.concat() + &rest.replace(point, ".")).into_bytes().into(),
             false => Cow::default(),
         }
     }

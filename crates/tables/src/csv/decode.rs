@@ -206,11 +206,15 @@ impl<'a> Decoder<'a> {
     fn put_unusual_text(&mut self, raw: &[u8], row: usize, out: &mut Vec<u8>) -> bool {
         let Rows { file, grid, .. } = self.rows;
         match between_quotes(raw).filter(|_| file.syntax.quotes) {
+            Some([]) if file.quotes_everything => {
+                self.note("empty", || "all cells are quoted, so \"\" is a missing value".into());
+                return false;
+            }
             Some([]) => {
                 // Alone in its row, `""` only keeps the row from being taken for a blank one.
                 let rest = grid.line(grid.rows[row]).trim_ascii_end().strip_prefix(b"\"\"");
                 let is_bare = |rest: &[u8]| rest.iter().all(|&byte| byte == file.syntax.delimiter);
-                return !file.quotes_everything && !rest.is_some_and(is_bare);
+                return !rest.is_some_and(is_bare);
             }
             Some(quoted) if quoted.len() < 32 && quoted.iter().all(|&byte| byte != b'"') => {
                 out.extend_from_slice(quoted);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Spelling, between_quotes, content};
+use super::cell::{Cell, between_quotes, content};
 use super::grid::{Grid, Row};
 use super::syntax::Syntax;
 
@@ -60,9 +60,12 @@ pub(super) fn stated_delimiter(text: &[u8]) -> Option<u8> {
 pub(super) fn guess_delimiter(text: &[u8], quotes: bool) -> Option<u8> {
     let fit = |delimiter| Some((Fit::of(text, Syntax { delimiter, quotes })?, delimiter));
     let fits = DELIMITERS.into_iter().rev().filter_map(fit);
-    let best = fits.max_by_key(|(fit, _)| (fit.agreeing, fit.numbers_per_mille, fit.width));
+    let best = fits.max_by_key(|(fit, _)| (fit.agreeing * 1000 / fit.rows, fit.numbers_per_mille, fit.width));
     // Spaces are in too much text to be believed unless they part numbers.
-    let spaced = || fit(b' ').filter(|(fit, _)| fit.numbers_per_mille == 1000);
+    let spaced = || {
+        fit(b' ')
+            .filter(|(fit, _)| fit.numbers_per_mille == 1000 && fit.agreeing * 3 >= fit.rows * 2)
+    };
     best.or_else(spaced).map(|(_, delimiter)| delimiter)
 }
 
@@ -85,9 +88,8 @@ impl Fit {
         if rows[0].len() == 1 && agreeing * 2 < rows.len() {
             return None;
         }
-        let spellings = [Spelling::new(&[], false), Spelling::new(&[], true)];
         let last_cells = || grid.cells(rows[rows.len() - 1]).take(CELLS_JUDGED);
-        let numbers = last_cells().filter(|raw| spellings.iter().any(|s| s.read(raw).is_number()));
+        let numbers = last_cells().filter(|raw| Cell::in_any_spelling(raw).is_number());
         let numbers_per_mille = numbers.count() * 1000 / last_cells().count();
         Some(Self { rows: rows.len(), width, agreeing, numbers_per_mille })
     }

@@ -32,9 +32,21 @@ pub(super) fn integer(text: &[u8], cell: Range<usize>) -> Option<i64> {
 /// A number of a size below [`EXACT`], with `point` before any fraction.
 #[inline(always)]
 pub(super) fn float(text: &[u8], cell: Range<usize>, point: u8) -> Option<f64> {
-    short_float(text, cell.clone(), point).or_else(|| {
-        parse_f64(&text[cell]).filter(|value| value.abs() < EXACT as f64 && point == b'.')
-    })
+    short_float(text, cell.clone(), point).or_else(|| long_float(&text[cell], point))
+}
+
+fn long_float(cell: &[u8], point: u8) -> Option<f64> {
+    let number = if point == b'.' {
+        parse_f64(cell)
+    } else {
+        let mut copy = [0; 32];
+        let copy = copy.get_mut(..cell.len()).filter(|_| !cell.contains(&b'.'))?;
+        for (copied, &byte) in copy.iter_mut().zip(cell) {
+            *copied = if byte == point { b'.' } else { byte };
+        }
+        parse_f64(copy)
+    };
+    number.filter(|number| number.abs() < EXACT as f64)
 }
 
 /// Up to seven digits and eight more after the point: one exact division, so rightly rounded.

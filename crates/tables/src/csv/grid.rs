@@ -34,8 +34,9 @@ impl Row {
 impl<'a> Grid<'a> {
     pub(super) fn new(text: &'a [u8], syntax: Syntax) -> Self {
         let mut feeds: Vec<u64> = marks(text, b'\n').collect();
+        let (last_word, end_bit) = (text.len() / 64, 1 << (text.len() % 64));
         if text.last().is_some_and(|&last| last != b'\n') {
-            feeds[text.len() / 64] |= 1 << (text.len() % 64);
+            feeds[last_word] |= end_bit;
         }
         let delimiters = marks(text, syntax.delimiter);
         let mut ends: Vec<u64> = delimiters.zip(&feeds).map(|(a, b)| a | b).collect();
@@ -43,6 +44,10 @@ impl<'a> Grid<'a> {
         for quoted in syntax.quoted(text) {
             if bad_quote.is_none() && !ends_cell(text.get(quoted.end + 1..), syntax) {
                 bad_quote = Some(quoted.clone());
+            }
+            if quoted.end == text.len() {
+                feeds[last_word] |= end_bit;
+                ends[last_word] |= end_bit;
             }
             clear(&mut ends, quoted);
         }

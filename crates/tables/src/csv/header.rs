@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::cell::{Cell, Spelling, between_quotes, content, unescape};
+use super::cell::{Cell, between_quotes, content, unescape};
 use super::dialect::usual_width;
 use super::grid::{Grid, Row};
 
@@ -12,8 +12,10 @@ const ROWS_COMPARED: usize = 20;
 /// What a row is, to judge by the rows below it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
-    /// Words above numbers, or the like.
+    /// Words above numbers.
     Names,
+    /// Numbers that look like names, perhaps among words.
+    NumberedNames,
     /// Words above words, or above nothing.
     Unclear,
     Data,
@@ -29,74 +31,117 @@ pub(super) struct Top<'a> {
 impl Top<'_> {
     /// How many rows are titles, comments and the like.
     pub(super) fn preamble(&self) -> usize {
-        let is_comment = |row: &Row| self.grid.line(*row).starts_with(b"#");
-        let width = usual_width(self.rows.iter().copied().filter(|row| !is_comment(row)));
+        let width = usual_width(self.rows.iter().copied().filter(|&row| !self.is_comment(row)));
         let width = width.map_or(0, |(width, _)| width);
-        let filled = |row: Row| self.grid.cells(row).filter(|raw| !content(raw).is_empty()).count();
-        let is_noise = |row: &&Row| {
-            filled(**row) == 0 && width > 1
-                || is_comment(row)
-                    && (row.len() < width || self.grid.line(**row).starts_with(b"##"))
+        let is_noise = |&&row: &&Row| {
+            let is_comment = self.is_comment(row) && row.len() < width;
+            is_comment
+                || self.grid.line(row).starts_with(b"##")
+                || self.filled(row) == 0 && width > 1
         };
         let noise = self.rows.iter().take_while(is_noise).count();
-        // A title is believed only above a header, since it could be a damaged row of data.
-        let is_full = |row: Row| row.len() >= width && filled(row) * 2 > width && !is_comment(&row);
-        let has_gaps = |row: Row| filled(row) < width || is_comment(&row);
+        let is_full =
+            |row: Row| row.len() >= width && self.filled(row) * 2 > width && !self.is_comment(row);
         for at in noise + 1..self.rows.len().min(noise + ROWS_COMPARED) {
             let (above, row) = (self.rows[at - 1], self.rows[at]);
-            if !has_gaps(above) || is_full(above) && self.verdict(at - 1) != Verdict::Unclear {
+            let has_gaps = self.filled(above) < width || self.is_comment(above);
+            if !has_gaps || is_full(above) && self.verdict(at - 1) != Verdict::Unclear {
                 break;
             }
-            let stands_apart = filled(above) == 0 || row.line > above.line + 1;
-            let is_title = filled(above) <= 1 && (stands_apart || width > 2) && !is_full(above);
-            match self.verdict(at) {
-                _ if !is_full(row) => {}
-                Verdict::Names if filled(row) > filled(above) || is_comment(&above) => return at,
-                Verdict::Unclear if is_title && filled(row) >= width => return at,
-                _ => {}
+            if is_full(row) && self.starts_table(at, width) {
+                return at;
             }
         }
         noise
     }
 
-    pub(super) fn verdict(&self, at: usize) -> Verdict {
-        let spellings = [false, true].map(|comma| Spelling::new(self.missing, comma));
-        let read = |raw: &[u8]| match spellings[0].read(raw) {
-            Cell::Text if raw.contains(&b',') => spellings[1].read(raw),
-            cell => cell,
+    /// Whether the rows above `at` are no part of the table. The less this one looks like a
+    /// header, the more they must look like a title, since they could be damaged data.
+    fn starts_table(&self, at: usize, width: usize) -> bool {
+        let (above, row) = (self.rows[at - 1], self.rows[at]);
+        let stands_apart = self.filled(above) == 0 || row.line > above.line + 1;
+        let is_lone_text = |&row: &Row| {
+            self.filled(row) <= 1 && !self.grid.cells(row).any(|raw| self.read(raw).is_number())
         };
-        let row = self.rows[at];
-        let below = |column: usize| {
-            let rows = self.rows[at + 1..].iter().take(ROWS_COMPARED);
-            let rows = rows.filter(move |below| below.len() >= row.len());
-            let cells = rows.map(move |&row| read(&self.grid.text[self.grid.span(row, column)]));
-            cells.filter(|cell| !matches!(cell, Cell::Missing | Cell::MissingWord(_)))
-        };
-        let cells: Vec<Cell> = self.grid.cells(row).map(read).collect();
-        let is_numeric =
-            |column| below(column).next().is_some() && below(column).all(Cell::is_number);
-        if (0..cells.len()).any(|column| cells[column] == Cell::Text && is_numeric(column)) {
-            return Verdict::Names;
+        let is_title = width > 1 && self.rows[..at].iter().all(is_lone_text);
+        match self.verdict(at) {
+            Verdict::Names => self.filled(row) > self.filled(above) || self.is_comment(above),
+            Verdict::NumberedNames => is_title,
+            Verdict::Unclear => {
+                is_title && (stands_apart || width > 2) && self.filled(row) >= width
+            }
+            Verdict::Data => is_title && stands_apart,
         }
-        let numbers = || (0..).zip(cells.iter().copied()).filter(|(_, cell)| cell.is_number());
-        if numbers().next().is_none() {
-            return if cells.contains(&Cell::Text) { Verdict::Unclear } else { Verdict::Data };
-        }
-        // Two kinds of numbers serve as names: years, and the 0, 1, 2 that pandas gives an array.
-        let is_year = |cell| matches!(cell, Cell::Integer(1900..=2100));
-        let are_years = cells.contains(&Cell::Text)
-            && numbers()
-                .all(|(at, cell)| is_year(cell) && is_numeric(at) && !below(at).any(is_year));
-        let has_index = cells[0] == Cell::Missing;
-        let are_positions = cells.len() > 2
-            && (0..).zip(&cells[usize::from(has_index)..]).all(|(n, &c)| c == Cell::Integer(n))
-            && numbers().all(|(at, _)| {
-                is_numeric(at) && below(at).all(|cell| has_index || matches!(cell, Cell::Float(_)))
-            });
-        if are_years || are_positions { Verdict::Names } else { Verdict::Data }
     }
 
-    /// The names in a row. An empty one is the column's position.
+    pub(super) fn verdict(&self, at: usize) -> Verdict {
+        let cells: Vec<Cell> = self.grid.cells(self.rows[at]).map(|raw| self.read(raw)).collect();
+        let mut words = (0..cells.len()).filter(|&column| cells[column] == Cell::Text).peekable();
+        let has_words = words.peek().is_some();
+        let mut titles = words.filter(|&column| self.has_numbers_below(at, column));
+        let numbers: Vec<_> =
+            (0..).zip(cells.iter().copied()).filter(|(_, c)| c.is_number()).collect();
+        let Some(&(_, first)) = numbers.first() else {
+            return match titles.next() {
+                Some(_) => Verdict::Names,
+                None if has_words => Verdict::Unclear,
+                None => Verdict::Data,
+            };
+        };
+        // Numbers serve as names if they are years, or the 0, 1, 2 that pandas gives an array.
+        let is_year = |cell| matches!(cell, Cell::Integer(1900..=2100));
+        let are_years = numbers.iter().all(|&(column, cell)| {
+            is_year(cell)
+                && self.has_numbers_below(at, column)
+                && !self.below(at, column).any(is_year)
+        });
+        let start = i64::from(first == Cell::Integer(1));
+        let count_up =
+            numbers.len() > 1 && (start..).zip(&numbers).all(|(n, (_, c))| *c == Cell::Integer(n));
+        let are_above_fractions = || {
+            numbers.iter().all(|&(column, _)| {
+                self.has_numbers_below(at, column)
+                    && self.below(at, column).all(|c| matches!(c, Cell::Float(_)))
+            })
+        };
+        let is_from_pandas = count_up
+            && start == 0
+            && numbers.len() > 2
+            && (cells[0] == Cell::Missing || are_above_fractions());
+        // One stray word in a row of numbers does not make it a header.
+        let titles_needed = if count_up { 1 } else { numbers.len() };
+        match titles.nth(titles_needed - 1).is_some() || are_years && has_words || is_from_pandas {
+            true => Verdict::NumberedNames,
+            false => Verdict::Data,
+        }
+    }
+
+    fn has_numbers_below(&self, at: usize, column: usize) -> bool {
+        self.below(at, column).next().is_some() && self.below(at, column).all(Cell::is_number)
+    }
+
+    /// The first values of a column below a row.
+    fn below(&self, at: usize, column: usize) -> impl Iterator<Item = Cell> {
+        let rows =
+            self.rows[at + 1..].iter().take(ROWS_COMPARED).filter(move |row| row.len() > column);
+        let cells = rows.map(move |&row| self.read(&self.grid.text[self.grid.span(row, column)]));
+        cells.filter(|cell| !matches!(cell, Cell::Missing | Cell::MissingWord(_)))
+    }
+
+    fn read(&self, raw: &[u8]) -> Cell {
+        let is_missing = self.missing.iter().any(|missing| missing.as_bytes() == content(raw));
+        if is_missing { Cell::Missing } else { Cell::in_any_spelling(raw) }
+    }
+
+    fn is_comment(&self, row: Row) -> bool {
+        self.grid.line(row).starts_with(b"#")
+    }
+
+    fn filled(&self, row: Row) -> usize {
+        self.grid.cells(row).filter(|raw| !content(raw).is_empty()).count()
+    }
+
+    /// The names in a row.
     pub(super) fn names(&self, at: usize, width: usize) -> Vec<String> {
         let name = |(column, raw): (usize, &[u8])| {
             let mut name = Vec::new();
@@ -105,10 +150,7 @@ impl Top<'_> {
                 // NumPy writes its header as a comment.
                 None => name.extend(raw.strip_prefix(b"# ").filter(|_| column == 0).unwrap_or(raw)),
             }
-            match String::from_utf8_lossy(&name).trim() {
-                "" => position_name(column),
-                name => name.into(),
-            }
+            String::from_utf8_lossy(&name).trim().to_owned()
         };
         self.grid.cells(self.rows[at]).take(width).enumerate().map(name).collect()
     }

@@ -27,10 +27,10 @@ struct Oddities {
     wide: Option<String>,
     /// An integer that no type holds.
     long: Option<String>,
-    /// A word that is a number if commas are decimal.
-    comma: Option<String>,
-    /// Whether one of those cannot be a number with a comma between thousands.
-    has_sure_comma: bool,
+    /// Whether some word is a number if commas are decimal, or between thousands.
+    has_comma: bool,
+    /// Whether the first word is a number but for a unit or the like.
+    is_dressed_up: bool,
 }
 
 impl Evidence {
@@ -73,10 +73,8 @@ impl Evidence {
             Cell::Long(_) => &mut self.oddities.get_or_insert_default().long,
             Cell::Text => {
                 let oddities = self.oddities.get_or_insert_default();
-                if raw.contains(&b',') && Spelling::new(&[], true).read(raw).is_number() {
-                    oddities.comma.get_or_insert_with(&place);
-                    oddities.has_sure_comma |= !may_group_thousands(content(raw));
-                }
+                oddities.has_comma |= raw.contains(&b',') && Cell::in_any_spelling(raw).is_number();
+                oddities.is_dressed_up |= oddities.word.is_none() && is_dressed_up(raw);
                 &mut oddities.word
             }
             _ => return,
@@ -91,12 +89,12 @@ impl Evidence {
         self.has_fraction |= later.has_fraction;
         let Some(later) = later.oddities else { return };
         let own = self.oddities.get_or_insert_default();
+        own.is_dressed_up |= own.word.is_none() && later.is_dressed_up;
         own.word = own.word.take().or(later.word);
         own.padded = own.padded.take().or(later.padded);
         own.wide = own.wide.take().or(later.wide);
         own.long = own.long.take().or(later.long);
-        own.comma = own.comma.take().or(later.comma);
-        own.has_sure_comma |= later.has_sure_comma;
+        own.has_comma |= later.has_comma;
     }
 
     /// The narrowest type that changes no value. A column with no value is `float64`.
@@ -123,26 +121,26 @@ impl Evidence {
     /// Why the column is text, if one might have expected numbers.
     pub(super) fn surprise(&self) -> Option<String> {
         let (cell, why) = self.obstacle()?;
-        match &self.oddities.as_ref()?.comma {
-            Some(comma) if comma == cell => {
-                Some(format!("{cell} has a comma; if that is decimal, use --decimal-comma"))
-            }
-            _ if self.numbers >= self.words => {
-                Some(format!("{cell} {why}; see --na and --column-type"))
-            }
-            _ => None,
+        let is_numeric = self.numbers >= self.words || self.oddities.as_ref()?.is_dressed_up;
+        match self.has_comma() {
+            true => Some(format!("{cell} {why}; see --decimal-comma and --thousands")),
+            false => is_numeric.then(|| format!("{cell} {why}; see --na and --column-type")),
         }
     }
 
-    /// Whether some cell is a number if commas are decimal, and `surely` not otherwise.
-    pub(super) fn has_decimal_comma(&self, surely: bool) -> bool {
-        let oddities = self.oddities.as_deref();
-        oddities.is_some_and(|seen| if surely { seen.has_sure_comma } else { seen.comma.is_some() })
+    /// Whether another meaning of commas might make numbers of some words.
+    pub(super) fn has_comma(&self) -> bool {
+        self.oddities.as_ref().is_some_and(|seen| seen.has_comma)
     }
 }
 
-/// Whether a number with one comma is like `12,345`.
-fn may_group_thousands(number: &[u8]) -> bool {
-    let digits = number.strip_prefix(b"-").unwrap_or(number);
-    (5..=7).contains(&digits.len()) && digits[0] != b'0' && digits[digits.len() - 4] == b','
+/// Whether a word is like `$12`, `50%`, `(3)`, `3-` or `12 kg`.
+fn is_dressed_up(raw: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(content(raw));
+    let number = match text.rsplit_once(' ') {
+        Some((number, unit)) if unit.len() <= 3 => number,
+        _ => &text,
+    };
+    let number = number.trim_matches(|sign| "$€£¥%()- ".contains(sign));
+    Cell::in_any_spelling(number.as_bytes()).is_number()
 }

@@ -17,6 +17,7 @@ mod decode;
 mod dialect;
 mod digits;
 mod encode;
+mod examine;
 mod file;
 mod grid;
 mod header;

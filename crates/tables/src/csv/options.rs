@@ -3,6 +3,8 @@
 use feedline_columns::{DataType, Inference};
 use feedline_io::{Error, ErrorKind, Result};
 
+use super::cell::Marks;
+
 /// How to read CSV. What is not set is found from the start of the input.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -14,6 +16,7 @@ pub struct CsvReadOptions {
     pub(super) delimiter: Option<u8>,
     pub(super) header: Option<bool>,
     pub(super) decimal_comma: Option<bool>,
+    pub(super) thousands: bool,
     pub(super) skip_lines: Option<u64>,
     pub(super) trim: Option<bool>,
     pub(super) literal_quotes: bool,
@@ -70,6 +73,12 @@ impl CsvReadOptions {
         self
     }
 
+    /// Says that commas within numbers stand between thousands, as in `1,234`.
+    pub fn thousands(mut self, thousands: bool) -> Self {
+        self.thousands = thousands;
+        self
+    }
+
     /// Says that the table starts after exactly so many lines of each input.
     pub fn skip_lines(mut self, lines: u64) -> Self {
         self.skip_lines = Some(lines);
@@ -100,6 +109,16 @@ impl CsvReadOptions {
     pub fn salvage(mut self, salvage: bool) -> Self {
         self.salvage = salvage;
         self
+    }
+
+    /// The marks within numbers, if the caller has said.
+    pub(super) fn marks(&self) -> Option<Marks> {
+        match (self.decimal_comma, self.thousands) {
+            (Some(true), _) => Some(Marks::DecimalComma),
+            (_, true) => Some(Marks::Thousands),
+            (Some(false), false) => Some(Marks::Plain),
+            (None, false) => None,
+        }
     }
 }
 

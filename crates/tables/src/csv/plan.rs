@@ -6,7 +6,7 @@ use feedline_columns::{DataType, Field, Inference, Layout, Schema};
 use feedline_io::text::TextChunk;
 use feedline_io::{Context, Pipeline, Result, Split};
 
-use super::cell::Spelling;
+use super::cell::{Marks, Spelling};
 use super::infer::Evidence;
 use super::rows::Rows;
 use super::table::{Chunks, Part, Table};
@@ -72,7 +72,7 @@ impl Plan {
         for name in options.columns.iter().flatten() {
             schema.find(name)?;
         }
-        let spelling = Spelling::new(&options.missing, options.decimal_comma == Some(true));
+        let spelling = Spelling::new(&options.missing, options.marks().unwrap_or(Marks::Plain));
         Ok(Self { schema, wanted: Arc::default(), declared: vec![true], spelling })
     }
 }
@@ -87,25 +87,33 @@ fn weigh_spellings(
     columns: &Arc<[usize]>,
     context: &Context,
 ) -> Result<(Spelling, Vec<Evidence>)> {
-    let read = |decimal_comma| {
-        let spelling = Spelling::new(&table.options.missing, decimal_comma);
+    let read = |marks| {
+        let spelling = Spelling::new(&table.options.missing, marks);
         gather(table, columns, &spelling, context).map(|evidence| (spelling, evidence))
     };
-    let usual = read(table.options.decimal_comma == Some(true))?;
-    // Semicolons are the delimiter of those who write decimal commas, so there 1,234 is one.
-    let hints_at_commas = |seen: &Evidence| seen.has_decimal_comma(table.delimiter() != Some(b';'));
-    let may_guess = table.options.decimal_comma.is_none() && table.delimiter() != Some(b',');
-    if !may_guess || !usual.1.iter().any(hints_at_commas) {
-        return Ok(usual);
+    let plain = read(table.options.marks().unwrap_or(Marks::Plain))?;
+    if table.options.marks().is_some() || !plain.1.iter().any(Evidence::has_comma) {
+        return Ok(plain);
     }
-    let other = read(true)?;
-    let numeric =
-        |all: &[Evidence]| all.iter().filter(|seen| seen.data_type().is_numeric()).count();
-    if numeric(&other.1) <= numeric(&usual.1) {
-        return Ok(usual);
-    }
-    context.note(format!("{}: read with decimal commas; see --decimal-comma", first_name(table)));
-    Ok(other)
+    let (decimal, thousands) = (read(Marks::DecimalComma)?, read(Marks::Thousands)?);
+    let [as_plain, as_decimal, as_thousands] = [&plain, &decimal, &thousands]
+        .map(|(_, all)| all.iter().filter(|seen| seen.data_type().is_numeric()).count());
+    let prefers_decimal = match table.delimiter() {
+        // Between commas, "1,2" may as well be a list.
+        Some(b',') => false,
+        // Semicolons are the delimiter of those who write decimal commas, so they settle 1,234.
+        Some(b';') => as_decimal >= as_thousands,
+        _ => as_decimal > as_thousands,
+    };
+    let (best, note) = match () {
+        () if prefers_decimal && as_decimal > as_plain => {
+            (decimal, "decimal commas; see --decimal-comma")
+        }
+        () if as_thousands > as_decimal.max(as_plain) => (thousands, "commas between thousands"),
+        () => return Ok(plain),
+    };
+    context.note(format!("{}: numbers are read with {note}", first_name(table)));
+    Ok(best)
 }
 
 fn gather(

@@ -117,6 +117,11 @@ impl<'a> Rows<'a> {
         if self.skipped.1 {
             context.note(format!("{name}: comment lines are skipped"));
         }
+        let is_blank = |&row: &Row| self.grid.line(row).trim_ascii().is_empty();
+        if self.file.names.len() == 1 && !self.file.is_matrix && self.grid.rows.iter().any(is_blank)
+        {
+            context.note(format!("{name}: with one column, a blank line is a missing value"));
+        }
         if let Some(&last) = self.grid.rows.last() {
             let first_cell = content(&self.grid.text[self.grid.span(last, 0)]);
             let words = [&b"total"[..], b"totals", b"grand total"];
@@ -129,6 +134,10 @@ impl<'a> Rows<'a> {
 }
 
 fn width_error(line: &[u8], found: usize, file: &CsvFile) -> Error {
+    if found > file.names.len() && found <= file.cells {
+        let message = "there is a value in the last cells, which are empty in the first rows";
+        return Error::new(ErrorKind::SchemaChanged, message).with_hint("use --inference all");
+    }
     let (width, delimiter) = (file.names.len(), file.syntax.delimiter.escape_ascii());
     let line = shown(line.trim_ascii_end());
     let message =

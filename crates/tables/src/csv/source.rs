@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use feedline_columns::{Batch, Scan, Schema, Source, Task};
 use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Border, Context, Error, Input, InputSet, Result, Split};
+use feedline_io::{Border, Context, Error, ErrorKind, Input, InputSet, Result, Split};
 
 use super::CsvReadOptions;
 use super::decode::Decoder;
@@ -37,7 +37,9 @@ impl CsvSource {
     }
 
     fn decode(&self, part: &Part, chunk: &TextChunk, context: &Context) -> Result<Batch> {
-        let misfit = |error: Error| match self.table.options.salvage {
+        let misfit = |error: Error| match self.table.options.salvage
+            && error.kind() == ErrorKind::Malformed
+        {
             true => {
                 context.note(format!("dropped a row: {error}"));
                 Ok(())

@@ -8,6 +8,7 @@ use feedline_io::text::{TextChunk, TextReader};
 use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result, Span};
 
 use super::CsvReadOptions;
+use super::examine::Examiner;
 use super::file::CsvFile;
 
 /// The inputs, and what their starts say.
@@ -64,7 +65,8 @@ impl Table {
             Some((first, file)) if *first == index => return Ok(Arc::clone(file)),
             first => first.as_ref().map(|(_, file)| &**file),
         };
-        CsvFile::examine(&self.inputs[index], first, &self.options, context).map(Arc::new)
+        let (input, options) = (&self.inputs[index], &self.options);
+        Examiner { input, first, options, context }.examine().map(Arc::new)
     }
 
     /// The table's column for each of an input's names, in any letter case if not in its own.

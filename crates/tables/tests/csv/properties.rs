@@ -1,0 +1,72 @@
+//! Seeded random tables.
+
+use feedline_columns::{Batch, Column, DataType, Values};
+use feedline_tables::csv::{CsvWriteOptions, sniff};
+use proptest::collection::vec;
+use proptest::option::weighted;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::{options, read, show, write};
+
+fn column<T: Default + Clone>(cells: &[Option<T>], values: impl Fn(Vec<T>) -> Values) -> Column {
+    let filled = cells.iter().map(|cell| cell.clone().unwrap_or_default()).collect();
+    Column::scalars(values(filled)).with_validity(cells.iter().map(Option::is_some).collect())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn floats_are_those_of_the_standard_library(
+        cells in vec("-?[0-9]{1,10}(\\.[0-9]{0,11})?(e-?[0-9])?", 50),
+        decimal_comma: bool,
+    ) {
+        let text = cells.join("\n").replace('.', if decimal_comma { "," } else { "." });
+        let options = options().delimiter(b';').decimal_comma(decimal_comma);
+        let table = read(text, &options.column_type("1", DataType::F64))?;
+        for (cell, found) in cells.iter().zip(table.columns()[0].as_slice::<f64>()?) {
+            prop_assert_eq!(found.to_bits(), cell.parse::<f64>()?.to_bits(), "{}", cell);
+        }
+    }
+
+    #[test]
+    fn integers_are_those_of_the_standard_library(cells in vec("-?[1-9][0-9]{0,17}", 50)) {
+        let expected: Vec<i64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+        let table = read(cells.join("\r\n"), &options())?;
+        prop_assert_eq!(table.columns()[0].as_slice::<i64>()?, expected);
+    }
+
+    #[test]
+    fn only_a_number_is_read_as_one(cell in "[-+./:0-9e]{2,12}") {
+        let table = read(format!("x,y\n0.5,1\n{cell},{}\n", "1".repeat(30)), &options().header(true))?;
+        let is_number = cell.parse().is_ok_and(f64::is_finite);
+        prop_assert_eq!(table.schema()[0].data_type == DataType::F64, is_number, "{}", cell);
+    }
+
+    #[test]
+    fn what_is_written_is_read_back(
+        rows in vec((weighted(0.7, any::<i64>()), weighted(0.7, "[a\"é ,;\t\n#]{0,70}(\r\n)?")), 1..20),
+        delimiter in prop::sample::select(&b",;\t|"[..]),
+    ) {
+        let (numbers, texts): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        let texts = column(&texts, |texts| Values::Text(texts.iter().collect()));
+        let table = Batch::from_columns([("n", column(&numbers, Values::from)), ("text", texts)])?;
+        let text = write(&table, &CsvWriteOptions::new().delimiter(delimiter))?;
+        let found = read(&text, &options().column_type("text", DataType::Text))?;
+        prop_assert_eq!(show(&found), show(&table), "{:?}", text);
+    }
+
+    #[test]
+    fn no_text_causes_a_panic(text in "[a01\" ,;\t\r\n#.-]{0,80}", matrix: bool) {
+        sniff(text.as_bytes());
+        if let Err(error) = read(&text, &options().matrix(matrix)) {
+            prop_assert!(error.position().line.is_some(), "{}", error);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Reading.
+
+use std::io::Cursor;
+
+use feedline_columns::{BatchBuilder, Inference, Source};
+use feedline_io::{Context, ErrorKind, Input, InputSet};
+use feedline_tables::libsvm::{IndexBase, LibsvmSource, sniff};
+
+use crate::{input, options, read, show};
+
+const CLEAN: &str = "+1 1:0.5 3:-2\n-1 2:1e3\n";
+const ROWS: &str = "features=0.5,0,-2|0,1000,0 label=1|-1";
+
+fn vector(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/libsvm/vectors/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn pipe(text: &str) -> Input {
+    Input::from_reader("pipe", Cursor::new(text.to_owned()))
+}
+
+#[test]
+fn each_way_of_saving_gives_the_clean_rows() {
+    let texts = [
+        CLEAN.to_owned(),
+        CLEAN.trim_end().into(),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', " \n\n  \n "),
+        CLEAN.replace(' ', "\t"),
+        CLEAN.replace(' ', "   "),
+        CLEAN.replace(' ', ", "),
+        CLEAN.replace('\n', " # was 9:9\n"),
+        CLEAN.replace("1:0.5 3:-2", "3:-2 1:0.5"),
+        format!("\u{feff}# Made by é\n#\n{CLEAN}"),
+        "1 0:0.5 2:-2\n-1 1:1000\n".into(),
+    ];
+    let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let windows = [b"# caf\xe9\n", CLEAN.as_bytes()].concat();
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, windows]) {
+        let text = String::from_utf8_lossy(&bytes);
+        assert_eq!(show(&read(input(&bytes), &options()).unwrap().0), ROWS, "{text:?}");
+        assert!(sniff(&bytes), "{text:?}");
+    }
+}
+
+#[test]
+fn lines_may_hold_more_or_less() {
+    let cases = [
+        ("1:0.5 1:2\n0\n", options(), "features=2|0 label=1|0 weight=0.5|1", "label:weight"),
+        ("1 qid:-7 1:2\n0 1:3\n", options(), "features=2|3 label=1|0 qid=-7|-", "one-based"),
+        ("1,3 1:2\n 1:3\n", options(), "features=2|3 label=1,3|", "one-based"),
+        ("1 1:2\n 1:3\n", options(), "features=2|3 label=1|-", "one-based"),
+        ("1:0.5 2:2\n", options().unlabelled(true), "features=0.5,2", "one-based"),
+        ("1 1:2 1:3 1:0\n", options(), "features=3 label=1", "last non-zero"),
+        ("1 1:2\n", options().width(3), "features=2,0,0 label=1", "one-based"),
+        ("1 1:2\n", options().index_base(IndexBase::Zero), "features=0,2 label=1", ""),
+        ("1 1:2\n", options().columns(["Label"]), "label=1", "one-based"),
+        ("1 1:2\n0 9:x\n3\n", options().salvage(true), "features=2|0 label=1|3", "t.svm: line 2"),
+        ("", options(), "features= label=", ""),
+    ];
+    for (text, options, expected, note) in cases {
+        let (rows, notes) = read(input(text), &options).unwrap();
+        assert_eq!(show(&rows), expected, "{text:?}");
+        assert!(notes.contains(note), "{text:?}: {notes}");
+    }
+}
+
+#[test]
+fn files_of_other_writers_are_read() {
+    let spark = read(input(vector("spark_text.libsvm")), &options()).unwrap().0;
+    let expected = "features=0.5,0,-2|0,0,0.00001|0,0,0|10000000,1234567,0.001 label=1|0|2.5|-1";
+    assert_eq!(show(&spark), expected);
+    let twins = [
+        ("plain", "plain", 6),
+        ("spaces", "plain", 6),
+        ("separators", "plain", 6),
+        ("special", "special", 4),
+    ];
+    for (name, twin, width) in twins {
+        let bytes = vector(&format!("{name}.libsvm"));
+        assert!(sniff(&bytes), "{name}");
+        let (matrix, _) = read(input(bytes), &options().matrix(true).width(width)).unwrap();
+        let csv = String::from_utf8(vector(&format!("{twin}.csv"))).unwrap();
+        let cell = |cell: &str| cell.parse::<f64>().unwrap().to_string();
+        let rows = csv.lines().map(|line| line.split(',').map(cell).collect::<Vec<_>>().join(","));
+        assert_eq!(show(&matrix), format!("features={}", rows.collect::<Vec<_>>().join("|")));
+    }
+}
+
+#[test]
+fn the_base_is_decided_once_for_all_inputs() {
+    let (rows, notes) =
+        read(InputSet::from_iter([input("1 1:5\n"), input("2 0:6\n")]), &options()).unwrap();
+    assert_eq!(show(&rows), "features=0,5|6,0 label=1|2");
+    assert!(notes.contains("zero-based"), "{notes}");
+}
+
+#[test]
+fn a_pipe_is_one_based_unless_told() {
+    for options in [options(), options().width(3)] {
+        assert_eq!(show(&read(pipe(CLEAN), &options).unwrap().0), ROWS);
+        let error = read(pipe("1 1:1\n1 0:1\n"), &options).unwrap_err();
+        assert_eq!((error.position().line, error.hint()), (Some(2), Some("use --index-base 0")));
+        assert!(read(pipe("1 0:1\n"), &options.index_base(IndexBase::Zero)).is_ok());
+    }
+}
+
+#[test]
+fn a_late_column_is_never_lost() {
+    let known = options().width(1).index_base(IndexBase::One);
+    for late in ["1:2 1:1\n", "1 qid:3\n", "1,2 1:1\n"] {
+        let inputs = || InputSet::from_iter([input("1 1:1\n"), input(late)]);
+        assert_eq!(read(inputs(), &known).unwrap_err().kind(), ErrorKind::SchemaChanged);
+        assert_eq!(read(inputs(), &known.clone().inference(Inference::All)).unwrap().0.rows(), 2);
+    }
+}
+
+#[test]
+fn a_fault_names_its_line_and_token() {
+    let cases = [
+        ("cat 1:2", "a label, found \"cat\""),
+        ("1 2 3", "index:value, found \"2\""),
+        ("1 1:2x", "\"1:2x\""),
+        ("1 1:", "\"1:\""),
+        ("1 1:0,5", "found \"5\""),
+        ("1 -1:2", "\"-1:2\""),
+        ("1 1:1e400", "\"1:1e400\""),
+        ("1 99999999999999999999:1", "index:value"),
+        ("1 qid:1.5", "integer as qid"),
+        ("1 4:1", "index 4 is beyond the 3 features"),
+    ];
+    for (line, phrase) in cases {
+        let error =
+            read(input(format!("1 1:1\n{line}\n")), &options().width(3)).unwrap_err().to_string();
+        assert!(
+            error.starts_with("t.svm: line 2, offset 6: ") && error.contains(phrase),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn other_text_is_not_sniffed() {
+    for text in
+        ["", "1\n2\n", "1,2\n3,4\n", "1 2 3\n", "1,2,12:30\n", "a,b\n1,12:30\n", "{\"a\":1}\n"]
+    {
+        assert!(!sniff(text.as_bytes()), "{text:?}");
+    }
+    assert!(sniff(b"1 1:1\n0 12"), "a head may stop anywhere");
+}
+
+#[test]
+fn splits_hold_each_row_once() {
+    let text: String = (1..60).map(|n| format!("{n} {n}:1\n# note\n")).collect();
+    let context = Context::new();
+    let source =
+        LibsvmSource::open(InputSet::from_iter([input(&text), input(&text)]), &options(), &context)
+            .unwrap();
+    for count in 1..30 {
+        let mut joined = BatchBuilder::new(source.schema());
+        for split in source.splits(count, &context).unwrap() {
+            let batches = source.scan(&split, &context).unwrap().batches(&context);
+            let before = joined.rows();
+            batches.for_each(|batch| joined.push(&batch.unwrap()).unwrap());
+            assert!(joined.rows() - before <= 2 * 118 / count + 2);
+        }
+        assert_eq!(joined.finish().unwrap(), source.read_all(&context).unwrap());
+    }
+}
+
+#[test]
+fn every_cut_and_flip_gives_rows_or_a_placed_error() {
+    let whole = b"# c\n+1:0.5 qid:3 1:0.125 30:-2e3 # x\r\n0,2 2:7\n";
+    let cuts = (0..whole.len()).map(|end| whole[..end].to_vec());
+    let flips = (0..whole.len() * 8).map(|bit| {
+        let mut damaged = whole.to_vec();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        damaged
+    });
+    for damaged in cuts.chain(flips) {
+        sniff(&damaged);
+        match read(input(&damaged), &options()) {
+            Ok((rows, _)) => assert!(rows.rows() <= 3),
+            Err(error) => assert!(
+                error.kind() == ErrorKind::Malformed && error.position().line.is_some(),
+                "{error}"
+            ),
+        }
+    }
+}
