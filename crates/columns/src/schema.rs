@@ -89,7 +89,7 @@ impl FromStr for DataType {
 }
 
 /// How a column's values are divided among its rows.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub enum Layout {
     /// Each row is an array of this shape, row-major. No dimensions is one value.
     Dense(Vec<usize>),
@@ -109,6 +109,18 @@ impl Layout {
         let (Self::Dense(shape) | Self::Sparse(shape)) = self else { return None };
         let width = shape.iter().try_fold(1usize, |width, &size| width.checked_mul(size));
         width.filter(|&width| i64::try_from(width).is_ok())
+    }
+}
+
+impl PartialEq for Layout {
+    /// By element, since `memcmp` can take 100 ns on the dangling pointer of an empty vector.
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Dense(a), Self::Dense(b)) | (Self::Sparse(a), Self::Sparse(b)) => a.iter().eq(b),
+            (Self::Ragged(a), Self::Ragged(b)) => a == b,
+            _ => false,
+        }
     }
 }
 

@@ -19,6 +19,18 @@ pub enum Inference {
     All,
 }
 
+impl std::str::FromStr for Inference {
+    type Err = crate::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "sample" => Ok(Self::Sample),
+            "all" => Ok(Self::All),
+            _ => Err(crate::Error::new(crate::ErrorKind::Usage, "expected `sample` or `all`")),
+        }
+    }
+}
+
 /// Rows of one schema: a file in any format, a set of them, or a [`Batch`] in memory.
 ///
 /// An implementation gives the [`schema`](Self::schema), a [`scan`](Self::scan) and its
