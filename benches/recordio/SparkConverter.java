@@ -2,7 +2,6 @@ import com.amazonaws.services.sagemaker.sparksdk.protobuf.ProtobufConverter;
 import com.amazonaws.services.sagemaker.sparksdk.protobuf.RecordIOOutputFormat.SageMakerProtobufRecordWriter;
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,7 +26,7 @@ public class SparkConverter {
   static final StructType SCHEMA =
       new StructType().add("label", "double").add("features", SQLDataTypes.VectorType());
 
-  static List<Row> read(Path file) throws IOException {
+  static List<Row> read(Path file) throws Exception {
     List<Row> rows = new ArrayList<>();
     var records = ProtobufConverter.recordIOByteArrayToProtobufs(Files.readAllBytes(file));
     while (records.hasNext()) {
@@ -46,7 +45,7 @@ public class SparkConverter {
   }
 
   /** The seconds that writing takes. The result must equal the file {@code expected}. */
-  static double write(List<Row> rows, Path expected) throws IOException {
+  static double write(List<Row> rows, Path expected) throws Exception {
     Path output = expected.resolveSibling("peer.out");
     long start = System.nanoTime();
     var stream = new BufferedOutputStream(new FileOutputStream(output.toFile()), 1 << 16);
@@ -64,7 +63,7 @@ public class SparkConverter {
     return seconds;
   }
 
-  public static void main(String[] files) throws IOException {
+  public static void main(String[] files) throws Exception {
     for (String file : files) {
       write(read(Path.of(file)), Path.of(file));
     }

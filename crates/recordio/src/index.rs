@@ -124,7 +124,7 @@ impl Index {
         let keys = self.iter().map(|(key, _)| key).zip(0..);
         match key.into() {
             Key::Integer(key) => {
-                let integers = keys.filter_map(|(key, at)| Some((key.trim().parse().ok()?, at)));
+                let integers = keys.filter_map(|(key, at)| Some((index_text::integer(key)?, at)));
                 self.by_integer.get_or_init(|| integers.collect()).get(&key).copied()
             }
             Key::Text(key) => {

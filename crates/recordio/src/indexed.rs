@@ -24,7 +24,8 @@ impl IndexedReader {
         Self::new(&data, Index::read(&index, &context)?, &context)
     }
 
-    /// Opens an input with an index, none of whose offsets may lie past its end.
+    /// Opens an input with an index, which must have an entry unless the input is empty, and none
+    /// past its end.
     pub fn new(data: &Input, index: Index, context: &Context) -> Result<Self> {
         Self::with_framing(data, index, Framing::new(), context)
     }
@@ -41,6 +42,10 @@ impl IndexedReader {
             let message = format!("the index has key {key:?} here, but the data has {size} bytes");
             let error = Error::new(ErrorKind::Truncated, message).in_file(data.name());
             return Err(error.at_offset(offset).with_hint(REBUILD));
+        }
+        if index.is_empty() && size > 0 {
+            let error = Error::new(ErrorKind::Truncated, "the index is empty, but the data is not");
+            return Err(error.in_file(data.name()).with_hint(REBUILD));
         }
         Ok(Self { file, index })
     }

@@ -64,6 +64,7 @@ fn an_index_that_does_not_fit_its_data_is_an_error() {
     let (data, context) = (input("mx_indexed.rec"), Context::new());
     let open = |text: &str| IndexedReader::new(&data, parse(text).unwrap(), &context);
     assert_eq!(open("0\t144\n").unwrap_err().kind(), ErrorKind::Truncated);
+    assert_eq!(open("").unwrap_err().kind(), ErrorKind::Truncated);
     let error = open("0\t0\n1\t20\n").unwrap().get(1).unwrap_err();
     assert_eq!((error.position().record, error.position().offset), (Some(1), Some(20)));
     assert!(error.hint().unwrap().contains("feedline index"));
@@ -82,6 +83,8 @@ fn an_index_as_people_save_it_gives_the_clean_result() {
     let texts = [
         format!("\u{feff}{clean}"),
         clean.trim_end().into(),
+        clean.replace('\n', ".0\n"),
+        format!("name\twhere\n{clean}"),
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
         clean.replace('\n', "\n\n\t\n"),
@@ -114,6 +117,11 @@ fn what_was_guessed_or_skipped_is_noted() {
     assert!(context.take_notes().is_empty());
     Index::read(&in_memory("key,offset\n0,0\n"), &context).unwrap();
     assert_eq!(context.take_notes().len(), 2);
+    for key in ["1.09951E+12", "1,099", "1\u{a0}099", "(1)", "−1"] {
+        Index::read(&in_memory(format!("0\t0\n{key}\t4\n")), &context).unwrap();
+        assert!(context.take_notes()[0].contains("are text"), "{key}");
+    }
+    assert_eq!(parse("10.0\t0\n").unwrap().find(10), Some(0));
 }
 
 #[test]
@@ -128,6 +136,10 @@ fn a_line_in_doubt_is_an_error_that_names_it() {
         ("0\t0\ntotal\n", 2),
         ("0\tx\n1\t16\n", 1),
         ("just words\n", 1),
+        ("a\tNaN\nb\t16\n", 1),
+        ("a\t\nb\t16\n", 1),
+        ("0\t0\n\t16\n", 2),
+        ("0\t0\n1\t4.000\n", 2),
     ] {
         let error = parse(text).unwrap_err();
         assert_eq!(
