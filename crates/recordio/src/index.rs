@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use feedline_io::records::RecordFile;
-use feedline_io::{Context, Error, ErrorKind, Input, Result};
+use feedline_io::{Context, Error, ErrorKind, Input, Output, Result};
 
 use crate::{Framing, index_text};
 
@@ -71,6 +71,16 @@ impl Index {
         Ok(index)
     }
 
+    /// Indexes a file straight into `output`, in constant memory, and gives the number of records.
+    pub fn build_into(data: &Input, mut output: Output, context: &Context) -> Result<u64> {
+        let (mut line, mut records) = (Vec::new(), 0);
+        RecordFile::open(data, Framing::new(), context)?.scan(|border, _| {
+            records += 1;
+            write_line(&mut output, border.record, border.offset, &mut line)
+        })?;
+        output.finish().map(|()| records)
+    }
+
     /// Reads an index file, also as an editor or a spreadsheet saves it. What had to be guessed or
     /// skipped is noted on the context.
     pub fn read(input: &Input, context: &Context) -> Result<Self> {
@@ -81,8 +91,8 @@ impl Index {
 
     /// Writes the index as mxnet does.
     pub fn write(&self, out: impl Write) -> Result<()> {
-        let mut out = BufWriter::new(out);
-        self.iter().try_for_each(|(key, offset)| writeln!(out, "{key}\t{offset}"))?;
+        let (mut out, mut line) = (BufWriter::new(out), Vec::new());
+        self.iter().try_for_each(|(key, offset)| write_line(&mut out, key, offset, &mut line))?;
         Ok(out.flush()?)
     }
 
@@ -153,11 +163,22 @@ impl Index {
         Ok(is_listed.iter().filter(|is_listed| !**is_listed).count() as u64)
     }
 
-    /// Only for an index that nothing has been looked up in.
-    pub(crate) fn push(&mut self, key: impl fmt::Display, offset: u64) {
+    fn push(&mut self, key: impl fmt::Display, offset: u64) {
         let _ = write!(self.keys, "{key}"); // A `String` takes any write.
         self.entries.push((self.keys.len(), offset));
     }
+}
+
+/// Writes an entry in one piece, which it puts together in `line`.
+pub(crate) fn write_line(
+    out: &mut impl Write,
+    key: impl fmt::Display,
+    offset: u64,
+    line: &mut Vec<u8>,
+) -> Result<()> {
+    line.clear();
+    writeln!(line, "{key}\t{offset}")?;
+    Ok(out.write_all(line)?)
 }
 
 pub(crate) const REBUILD: &str = "if the index is out of date, make it again with `feedline index`";

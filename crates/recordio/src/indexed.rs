@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use feedline_io::records::RecordFile;
-use feedline_io::{Context, Error, ErrorKind, Input, Output, Publication, Result};
+use feedline_io::{Compression, Context, Error, ErrorKind, Input, Output, Publication, Result};
 
-use crate::index::REBUILD;
+use crate::index::{REBUILD, write_line};
 use crate::{Framing, Index, Key, Writer};
 
 /// Reads any record of an uncompressed file, by position or by key. Threads may share it.
@@ -16,12 +16,21 @@ pub struct IndexedReader {
 }
 
 impl IndexedReader {
-    /// Opens a file with the index at [`Index::path_for`].
+    /// Opens a file with the index at [`Index::path_for`], or else with `.idx` added to its name.
+    /// If there is none, the index is built in memory.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let (data, context) = (Input::from_path(&path)?, Context::new());
-        let index = Input::from_path(Index::path_for(path))
-            .map_err(|error| error.with_hint("make it with `feedline index`"))?;
-        Self::new(&data, Index::read(&index, &context)?, &context)
+        Self::from_input(&Input::from_path(path)?, &Context::new())
+    }
+
+    /// As [`open`](Self::open), under a context's limits.
+    pub fn from_input(data: &Input, context: &Context) -> Result<Self> {
+        let beside =
+            data.path().map(|path| [Index::path_for(path), path.with_added_extension("idx")]);
+        let index = match beside.into_iter().flatten().find(|path| path.exists()) {
+            Some(path) => Index::read(&Input::from_path(path)?, context)?,
+            None => Index::build(data, context)?,
+        };
+        Self::new(data, index, context)
     }
 
     /// Opens an input with an index, which must have an entry unless the input is empty, and none
@@ -95,13 +104,11 @@ impl IndexedReader {
 }
 
 /// Writes a data file and its index, which appear together on [`finish`](Self::finish).
-///
-/// It [escapes](Framing::escape) as mxnet does, unless its framing says otherwise.
 #[derive(Debug)]
 pub struct IndexedWriter {
     data: Writer,
-    index: Index,
-    index_output: Output,
+    index: Output,
+    line: Vec<u8>,
     context: Context,
 }
 
@@ -109,20 +116,30 @@ impl IndexedWriter {
     /// Starts a file with [the framing for its name](Framing::for_name), and its index at
     /// [`Index::path_for`].
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let context = Context::new();
-        let data = Output::create(&path, &context)?;
-        let index = Output::create(Index::path_for(&path), &context)?;
-        Ok(Self::new(data, index, &context).with_framing(Framing::for_name(path)))
+        Self::create_with(&path, Index::path_for(&path), &Context::new())
     }
 
-    /// Writes to these outputs. The data must not be compressed.
-    pub fn new(data: Output, index: Output, context: &Context) -> Self {
-        Self {
-            data: Writer::new(data).with_framing(Framing::new().escape(true)),
-            index: Index::default(),
-            index_output: index,
-            context: context.clone(),
-        }
+    /// As [`create`](Self::create), with the index at a path of the caller's choice.
+    pub fn create_with(
+        data: impl AsRef<Path>,
+        index: impl AsRef<Path>,
+        context: &Context,
+    ) -> Result<Self> {
+        let (data, index) = (data.as_ref(), index.as_ref());
+        let fault = match Compression::from_name(data) {
+            Compression::None if data == index => "the index needs a path of its own",
+            Compression::None => {
+                return Ok(Self {
+                    data: Writer::new(Output::create(data, context)?)
+                        .with_framing(Framing::for_name(data)),
+                    index: Output::create(index, context)?,
+                    line: Vec::new(),
+                    context: context.clone(),
+                });
+            }
+            _ => "a compressed file cannot have an index",
+        };
+        Err(Error::new(ErrorKind::Usage, fault).in_file(data.display()))
     }
 
     /// Sets the format's options.
@@ -138,7 +155,14 @@ impl IndexedWriter {
 
     /// Writes a record whose key is its number, from 0.
     pub fn write(&mut self, payload: &[u8]) -> Result<()> {
-        self.write_keyed(self.data.border().record, payload)
+        self.write_with(|out| out.extend_from_slice(payload))
+    }
+
+    /// As [`write`](Self::write), for the record that `payload` appends to the buffer.
+    pub fn write_with(&mut self, payload: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let border = self.data.border();
+        self.data.write_with(payload)?;
+        write_line(&mut self.index, border.record, border.offset, &mut self.line)
     }
 
     /// Writes a record under a key.
@@ -149,23 +173,21 @@ impl IndexedWriter {
         {
             let message = format!("the key {text:?} would not read back from an index");
             return Err(Error::new(ErrorKind::Value, message)
-                .in_file(self.index_output.name())
+                .in_file(self.index.name())
                 .at_record(border.record)
                 .with_hint(
                     "use one that is not empty and has no tab, line break or leading space",
                 ));
         }
         self.data.write(payload)?;
-        self.index.push(key, border.offset);
-        Ok(())
+        write_line(&mut self.index, key, border.offset, &mut self.line)
     }
 
     /// Completes both files and makes them appear. Dropping the writer instead discards them.
-    pub fn finish(mut self) -> Result<()> {
-        self.index.write(&mut self.index_output)?;
+    pub fn finish(self) -> Result<()> {
         let mut publication = Publication::new(&self.context);
         publication.add(self.data.into_inner()?.stage()?);
-        publication.add(self.index_output.stage()?);
+        publication.add(self.index.stage()?);
         publication.publish()
     }
 }

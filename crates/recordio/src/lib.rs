@@ -39,6 +39,7 @@ mod json;
 mod record;
 mod spark;
 mod tensor;
+mod varints;
 mod view;
 
 #[cfg(feature = "columns")]

@@ -56,6 +56,12 @@ fn the_writer_gives_mxnets_two_files_and_only_on_finish() {
 fn a_built_index_is_mxnets() {
     let index = Index::build(&input("mx_magic.rec"), &Context::new()).unwrap();
     assert_eq!(text_of(&index).as_bytes(), bytes("mx_magic.idx"));
+    let folder = tempfile::tempdir().unwrap();
+    let (path, context) = (folder.path().join("built.idx"), Context::new());
+    let output = feedline_io::Output::create(&path, &context).unwrap();
+    assert_eq!(Index::build_into(&input("mx_magic.rec"), output, &context).unwrap(), 15);
+    assert_eq!(fs::read(path).unwrap(), bytes("mx_magic.idx"));
+    assert_eq!(IndexedReader::open(vector("sdk_magic.rec")).unwrap().len(), 15);
     assert_eq!(Index::path_for("a.b/part-0").to_str(), Some("a.b/part-0.idx"));
 }
 

@@ -115,6 +115,18 @@ proptest! {
     }
 
     #[test]
+    fn long_lists_of_mostly_short_varints_are_prosts(
+        mut keys in vec((0..1u64 << 28, 0..28).prop_map(|(bits, shift)| bits >> shift), 1..200),
+        long in option::of((any::<prop::sample::Index>(), any_size())),
+    ) {
+        long.into_iter().for_each(|(at, key)| *at.get_mut(&mut keys) = key);
+        let record = Record::new(Tensor::sparse(keys.iter().map(|&key| key as i32).collect(), keys, 1));
+        let expected = to_oracle(record.clone()).encode_to_vec();
+        prop_assert_eq!(&encoded(&record), &expected);
+        prop_assert_eq!(Record::decode(&expected).unwrap(), record);
+    }
+
+    #[test]
     fn check_and_decode_agree_on_damage_and_take_what_prost_takes(
         record in any_record(), edits in vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
     ) {
