@@ -203,10 +203,15 @@ impl<'a> Builder<'a> {
         self.check_size(shape)?;
         let size = self.shape.iter().product::<usize>() as i64;
         let count = indices.items(|cursor| {
-            let start = *cursor;
+            let mut start = *cursor;
             match cursor.scalar(scratch)? {
                 Scalar::Integer(index) if (0..size).contains(&index) => self.indices.push(index),
-                _ => return Err(start.unexpected(&format!("an index from 0 and below {size}"))),
+                _ => {
+                    let found = quote(start.skip(scratch)?);
+                    let message =
+                        format!("expected an index from 0 and below {size}, found {found}");
+                    return Err(Error::new(ErrorKind::Malformed, message));
+                }
             }
             Ok(())
         })?;

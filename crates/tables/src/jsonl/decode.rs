@@ -2,7 +2,7 @@
 
 use feedline_columns::{Batch, Column};
 use feedline_io::text::{Line, TextChunk};
-use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_io::{Context, Error, ErrorKind, Position, Result};
 
 use super::builder::{Builder, quote, schema_changed};
 use super::cursor::Cursor;
@@ -25,7 +25,8 @@ pub(super) fn decode(chunk: &TextChunk, plan: &Plan, context: &Context) -> Resul
             continue;
         }
         if let Err(error) = decoder.row(&mut cursor) {
-            return Err(locate(error, cursor.offset(), chunk, line, context));
+            let error = locate(error, cursor.offset(), chunk, line, context);
+            return Err(if plan.is_final { settled(error) } else { error });
         }
         places.push((number, start.offset + line.start as u64));
     }
@@ -59,6 +60,26 @@ fn locate(
         (error, at) = (broken, again.offset());
     }
     chunk.locate(line.start + (text.as_ptr().addr() - line.text.as_ptr().addr()) + at, error)
+}
+
+/// The error without the promise of a better schema. What misfits then is a type that was stated.
+#[cold]
+fn settled(error: Error) -> Error {
+    let Position {
+        file: Some(file),
+        line: Some(line),
+        offset: Some(offset),
+        column: Some(column),
+        ..
+    } = error.position()
+    else {
+        return error;
+    };
+    if error.kind() != ErrorKind::SchemaChanged {
+        return error;
+    }
+    let placed = Error::new(ErrorKind::Schema, error.message()).in_file(file).in_column(column);
+    placed.at_line(*line).at_offset(*offset).with_hint("read it as text, with --column-type")
 }
 
 struct Decoder<'a> {

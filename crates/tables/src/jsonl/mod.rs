@@ -26,8 +26,8 @@ pub use sink::{JsonlSink, JsonlWriteOptions, NonFinite};
 pub use source::{JsonlReadOptions, JsonlSource};
 
 use cursor::Cursor;
+use feedline_io::Context;
 use feedline_io::text::TextReader;
-use feedline_io::{Context, ErrorKind};
 
 /// Whether `head`, the start of the uncompressed text, is JSON Lines.
 ///
@@ -41,14 +41,8 @@ pub fn sniff(head: &[u8]) -> bool {
         let Some(text) = chunk.lines().find_map(|line| forms::row_text(line.text)) else {
             continue;
         };
-        return match Cursor::new(text, &context).check_row() {
-            Ok(()) => true,
-            Err(error) => {
-                let is_cut =
-                    error.kind() == ErrorKind::Truncated && !chunk.bytes().ends_with(b"\n");
-                is_cut && starts_an_object(text)
-            }
-        };
+        let is_cut = !chunk.bytes().ends_with(b"\n");
+        return Cursor::new(text, &context).check_row().is_ok() || is_cut && starts_an_object(text);
     }
     starts_an_object(head)
 }

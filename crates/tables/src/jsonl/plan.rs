@@ -19,6 +19,8 @@ pub(super) struct Plan {
     pub(super) order: Vec<usize>,
     pub(super) missing: Vec<String>,
     pub(super) salvage: bool,
+    /// Whether all the input was seen, so that a second look would find no better schema.
+    pub(super) is_final: bool,
 }
 
 #[derive(Debug)]
@@ -51,7 +53,12 @@ pub(super) enum Target {
 }
 
 impl Plan {
-    pub(super) fn new(rows: &Seen, options: &JsonlReadOptions, context: &Context) -> Result<Self> {
+    pub(super) fn new(
+        rows: &Seen,
+        is_final: bool,
+        options: &JsonlReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
         let names = names(rows, context)?;
         let find = |name: &str| names.find(name).map(|index| names[index].name.as_str());
         let mut planner =
@@ -70,7 +77,7 @@ impl Plan {
         order.sort_by_key(|&index| ranks[index]);
         let schema = Schema::new(order.iter().map(|&index| columns[index].field.clone()))?;
         let (missing, salvage) = (options.missing.clone(), options.salvage);
-        Ok(Self { schema, root, columns, order, missing, salvage })
+        Ok(Self { schema, root, columns, order, missing, salvage, is_final })
     }
 
     /// How many rows a batch may have. An absent key takes no text, but room in its column.

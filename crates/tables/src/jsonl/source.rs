@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use feedline_columns::{DataType, Inference, Scan, Schema, Source, Task};
 use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Border, Context, Error, ErrorKind, Input, InputSet, Pipeline, Result, Split};
+use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
 
 use super::cursor::Cursor;
 use super::decode::decode;
@@ -95,7 +95,7 @@ impl JsonlSource {
             }
         };
         let (seen, is_all) = survey(&inputs, sample, options, context)?;
-        match Plan::new(&seen, options, context) {
+        match Plan::new(&seen, is_all, options, context) {
             Ok(plan) => Ok(Self { inputs, plan: Arc::new(plan) }),
             // A key that the options name may yet come.
             Err(error) if error.kind() == ErrorKind::Schema && !is_all => {
@@ -180,10 +180,9 @@ impl Source for JsonlSource {
                 && let Some(chunk) = reader.read_chunk_with(|text| end_of_lines(text, most_rows))?
             {
                 let (plan, context) = (Arc::clone(&plan), context.clone());
-                return Ok(Some(Task::new(
-                    chunk.size().max(feedline_io::CHUNK_BYTES) * 2,
-                    move || decode(&chunk, &plan, &context),
-                )));
+                return Ok(Some(Task::new(chunk.size().max(CHUNK_BYTES) * 2, move || {
+                    decode(&chunk, &plan, &context)
+                })));
             }
             let Some(span) = spans.next() else { return Ok(None) };
             reader = Some(TextReader::open_span(&inputs[span.input], span, &context)?);
@@ -196,7 +195,10 @@ impl Source for JsonlSource {
     }
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
-        Split::plan(&self.inputs, count, |input, cuts| line_borders(input, cuts, context))
+        Split::plan(&self.inputs, count, |input, cuts| {
+            let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+            reader.find_borders(cuts, |text| memchr::memrchr(b'\n', text).map(|end| end + 1))
+        })
     }
 }
 
@@ -205,22 +207,4 @@ fn end_of_lines(text: &[u8], most: usize) -> Option<usize> {
     let mut ends = memchr::memchr_iter(b'\n', text);
     let end = if ends.clone().count() > most { ends.nth(most - 1) } else { ends.next_back() };
     end.map(|end| end + 1)
-}
-
-/// The first line at or after each of `cuts`, with the number of lines before it.
-fn line_borders(input: &Input, cuts: &[u64], context: &Context) -> Result<Vec<Border>> {
-    let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
-    let mut borders = Vec::new();
-    while borders.len() < cuts.len() && reader.is_splittable() {
-        context.check_cancelled()?;
-        let Some(chunk) = reader.read_chunk()?.filter(|_| reader.is_splittable()) else { break };
-        let start = chunk.start();
-        for (record, line) in (start.record..).zip(chunk.lines()) {
-            let offset = start.offset + line.start as u64;
-            while cuts.get(borders.len()).is_some_and(|&cut| cut <= offset) {
-                borders.push(Border { offset, record });
-            }
-        }
-    }
-    Ok(borders)
 }
