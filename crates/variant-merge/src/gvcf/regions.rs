@@ -26,26 +26,38 @@ impl Regions {
     /// Reads the first three columns of a BED file, compressed or not.
     ///
     /// Tabs, spaces, commas or semicolons part the columns. Comments, `track` and `browser` lines
-    /// are skipped, and so are the titles of the columns.
+    /// are skipped, and so is a line of column titles with any heading above it.
     pub fn read(input: &Input, context: &Context) -> Result<Self> {
         let mut regions = Self::new();
-        bgzf::open_text(input, context)?.for_each_line(|line| {
-            let cells = cells(line);
-            match cells[..] {
-                [] | ["track" | "browser", ..] => {}
-                [first, ..] if first.starts_with('#') => {}
-                [_, start, end, ..] if regions.0.is_empty() && is_title(start) && is_title(end) => {
-                    context.note(format!("{}: skipped the titles {}", input.name(), quoted(line)));
-                }
-                [contig, start, end, ..] => regions.insert(contig, range(start, end)?),
-                _ => {
-                    let message = format!("expected contig, start and end, found {}", quoted(line));
-                    return Err(malformed(message).with_hint("start a comment with #"));
+        // A first line that is no range is a heading only if titles follow it.
+        let mut heading_fault = None;
+        for chunk in bgzf::open_text(input, context)? {
+            let chunk = chunk?;
+            for line in chunk.lines() {
+                let text = String::from_utf8_lossy(line.text);
+                match (parse_row(&text), regions.0.is_empty()) {
+                    (Ok(Row::Comment), _) => {}
+                    (Ok(Row::Range(contig, bases)), _) => regions.insert(contig, bases),
+                    (Ok(Row::Titles), is_first) => {
+                        heading_fault.take_if(|_| is_first);
+                        context.note(format!(
+                            "{}: skipped the titles {}",
+                            input.name(),
+                            quoted(&*text)
+                        ));
+                    }
+                    (Err(error), true) => {
+                        heading_fault.get_or_insert_with(|| chunk.locate(line.start, error));
+                    }
+                    (Err(error), false) => {
+                        return Err(
+                            heading_fault.unwrap_or_else(|| chunk.locate(line.start, error))
+                        );
+                    }
                 }
             }
-            Ok(())
-        })?;
-        Ok(regions)
+        }
+        heading_fault.map_or(Ok(regions), Err)
     }
 
     /// The ranges of each of these contigs, sorted and apart.
@@ -76,25 +88,41 @@ impl Regions {
     }
 }
 
-/// The first separator in the line is the one that it uses, so `1,000` after a tab is one cell.
-fn cells(line: &str) -> Vec<&str> {
-    let line = line.trim();
-    let is_space = |character: char| character.is_whitespace();
-    let separator = line.chars().find(|&c| is_space(c) || c == ',' || c == ';').unwrap_or(' ');
-    let mut cells: Vec<&str> = match separator {
-        ',' | ';' => line.split(separator).collect(),
-        _ if line.contains('\t') && !line.starts_with("track") => line.split('\t').collect(),
-        _ => line.split_whitespace().collect(),
-    };
-    if cells.len() < 3 {
-        cells = line.split_whitespace().collect();
-    }
-    cells.iter_mut().for_each(|cell| *cell = cell.trim().trim_matches('"'));
-    if cells.iter().all(|cell| cell.is_empty()) { Vec::new() } else { cells }
+enum Row<'a> {
+    Comment,
+    Titles,
+    Range(&'a str, Range<i64>),
 }
 
-fn is_title(cell: &str) -> bool {
-    cell.starts_with(char::is_alphabetic) && cell.len() > 2
+fn parse_row(line: &str) -> Result<Row<'_>> {
+    let line = line.trim();
+    let is_title = |cell: &str| {
+        let cell = cell.to_lowercase();
+        ["start", "beg", "from", "pos"].iter().any(|word| cell.contains(word))
+    };
+    if line.trim_start_matches(['"', ',', ';']).is_empty()
+        || ["#", "\"#", "sep="].iter().any(|mark| line.starts_with(mark))
+        || matches!(line.split_whitespace().next(), Some("track" | "browser"))
+    {
+        return Ok(Row::Comment);
+    }
+    match cells(line)[..] {
+        [_, start, _, ..] if is_title(start) => Ok(Row::Titles),
+        [contig, start, end, ..] => Ok(Row::Range(contig, range(start, end)?)),
+        _ => Err(malformed(format!("expected contig, start and end, found {}", quoted(line)))
+            .with_hint("start a comment with #")),
+    }
+}
+
+/// The first separator in the line is the one that it uses, so `1,000` after a tab is one cell.
+fn cells(line: &str) -> Vec<&str> {
+    let cells: Vec<&str> = match line.chars().find(|&c| c.is_whitespace() || c == ',' || c == ';') {
+        Some(separator @ (',' | ';')) => line.split(separator).collect(),
+        // An empty cell must not let a later column slip into its place.
+        _ if line.split('\t').nth(2).is_some() => line.split('\t').collect(),
+        _ => line.split_whitespace().collect(),
+    };
+    cells.into_iter().map(|cell| cell.trim().trim_matches('"')).collect()
 }
 
 fn range(start: &str, end: &str) -> Result<Range<i64>> {

@@ -144,8 +144,8 @@ impl Header {
 
     /// True after the last line.
     fn add_line(&mut self, line: &str) -> Result<bool> {
-        let line = line.trim_end_matches(['\n', '\r']);
-        if line.trim().is_empty() {
+        let line = line.trim();
+        if line.is_empty() {
             return Ok(false);
         }
         if self.text.is_empty() && !line.starts_with("##fileformat=VCF") {
@@ -153,8 +153,9 @@ impl Header {
             return Err(malformed(message));
         }
         let Some(meta) = line.strip_prefix("##") else {
-            self.add_columns(line.trim_end())?;
-            self.text.extend([line.trim_end(), "\n"]);
+            let columns: Vec<_> = line.split('\t').map(str::trim).collect();
+            self.add_columns(columns.iter().copied())?;
+            self.text.extend([&columns.join("\t"), "\n"]);
             return Ok(true);
         };
         if let Some((key @ ("contig" | "FILTER" | "INFO" | "FORMAT"), body)) = meta.split_once('=')
@@ -165,8 +166,7 @@ impl Header {
         Ok(false)
     }
 
-    fn add_columns(&mut self, line: &str) -> Result<()> {
-        let mut columns = line.split('\t');
+    fn add_columns<'a>(&mut self, mut columns: impl Iterator<Item = &'a str>) -> Result<()> {
         for (index, expected) in COLUMNS.into_iter().enumerate() {
             let found = columns.next();
             if found != Some(expected) && (found, index) != (None, SITE_COLUMNS) {
