@@ -1,0 +1,166 @@
+//! Cells: their order, and what a repeated one means.
+
+use std::ops::AddAssign;
+
+use crate::names::names;
+use crate::{Error, Result, malformed};
+
+/// One entry of a matrix.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cell {
+    /// The row, from 0.
+    pub row: u64,
+    /// The column, from 0.
+    pub column: u64,
+    /// The value.
+    pub value: f64,
+}
+
+impl Cell {
+    #[inline]
+    pub(crate) fn place(&self) -> (u64, u64) {
+        (self.row, self.column)
+    }
+
+    /// The cell that a file gives with indexes from 1, if it lies in `shape`.
+    #[inline]
+    pub(crate) fn stored(row: i64, column: i64, value: f64, shape: (u64, u64)) -> Result<Self> {
+        let from_zero = |index: i64| (index as u64).wrapping_sub(1);
+        let cell = Self { row: from_zero(row), column: from_zero(column), value };
+        match cell.row < shape.0 && cell.column < shape.1 {
+            true => Ok(cell),
+            false => Err(outside(row, column, shape)),
+        }
+    }
+}
+
+#[cold]
+fn outside(row: i64, column: i64, (rows, columns): (u64, u64)) -> Error {
+    malformed(match row < 1 || column < 1 {
+        true => format!("cell ({row}, {column}) is outside the matrix: indexes start at 1"),
+        false => format!("cell ({row}, {column}) is outside the {rows} x {columns} matrix"),
+    })
+}
+
+#[cold]
+pub(crate) fn stored_twice(cell: Cell) -> Error {
+    malformed(format!("cell ({}, {}) is stored twice", cell.row + 1, cell.column + 1))
+}
+
+/// What a cell that is stored more than once means. Stored zeros never count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Duplicates {
+    /// The last non-zero wins, as in SystemML. Their number is noted.
+    #[default]
+    Last,
+    /// The values are added in the order stored, as in SciPy.
+    Sum,
+    /// It is an error.
+    Error,
+}
+
+names!(Duplicates, "rule for duplicates", Last => "last", Sum => "sum", Error => "error");
+
+impl Duplicates {
+    /// Merges the repeats among sorted cells and counts them, or gives the first if it may not.
+    pub(crate) fn merge(self, cells: &mut Vec<Cell>) -> Result<u64, Cell> {
+        let Some(pair) = cells.windows(2).find(|pair| pair[0].place() == pair[1].place()) else {
+            return Ok(0);
+        };
+        if self == Self::Error {
+            return Err(pair[0]);
+        }
+        let before = cells.len();
+        cells.dedup_by(|later, kept| {
+            let is_repeat = later.place() == kept.place();
+            if is_repeat {
+                kept.value = if self == Self::Sum { kept.value + later.value } else { later.value };
+            }
+            is_repeat
+        });
+        let repeats = before - cells.len();
+        cells.retain(|cell| cell.value != 0.0);
+        Ok(repeats as u64)
+    }
+}
+
+/// What was found while decoding, to hold against what was declared.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub nonzeros: u64,
+    /// Zeros that were stored as entries.
+    pub zeros: u64,
+    /// Entries that repeat an earlier one's place.
+    pub repeats: u64,
+    /// In a format of cells, the least shape that holds them, zeros included.
+    pub extent: (u64, u64),
+}
+
+impl Tally {
+    /// Counts a stored cell, and says whether it is a non-zero.
+    #[inline(always)]
+    pub(crate) fn count(&mut self, cell: &Cell) -> bool {
+        let is_nonzero = cell.value != 0.0;
+        self.nonzeros += u64::from(is_nonzero);
+        self.zeros += u64::from(!is_nonzero);
+        self.extent = widest(self.extent, (cell.row + 1, cell.column + 1));
+        is_nonzero
+    }
+}
+
+#[inline]
+pub(crate) fn widest(left: (u64, u64), right: (u64, u64)) -> (u64, u64) {
+    (left.0.max(right.0), left.1.max(right.1))
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.nonzeros += other.nonzeros;
+        self.zeros += other.zeros;
+        self.repeats += other.repeats;
+        self.extent = widest(self.extent, other.extent);
+    }
+}
+
+/// Sorts by row and column. Equal cells keep their order.
+pub(crate) fn sort(cells: &mut Vec<Cell>, spare: &mut Vec<Cell>) {
+    if !cells.is_sorted_by_key(Cell::place) {
+        sort_by(cells, spare, |cell| cell.column);
+        sort_by(cells, spare, |cell| cell.row);
+    }
+}
+
+/// A stable radix sort, with only as many passes as the spread of the keys needs.
+pub(crate) fn sort_by(cells: &mut Vec<Cell>, spare: &mut Vec<Cell>, key: impl Fn(&Cell) -> u64) {
+    const MOST_BITS: u32 = 11;
+    const FEW: usize = 64;
+    if cells.len() <= FEW {
+        return cells.sort_by_key(key);
+    }
+    if cells.is_sorted_by_key(&key) {
+        return;
+    }
+    let keys = cells.iter().map(&key);
+    let (least, most) = keys.fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
+    let bits = u64::BITS - (most - least).leading_zeros();
+    let digit_bits = bits.div_ceil(bits.div_ceil(MOST_BITS));
+    spare.resize(cells.len(), Cell::default());
+    for shift in (0..bits).step_by(digit_bits as usize) {
+        let mask = ((1 << digit_bits) - 1) & ((1 << MOST_BITS) - 1);
+        let digit = |cell: &Cell| ((key(cell) - least) >> shift) as usize & mask;
+        let mut places = [0; 1 << MOST_BITS];
+        cells.iter().for_each(|cell| places[digit(cell)] += 1);
+        let mut next = 0;
+        for place in &mut places[..=mask] {
+            next += std::mem::replace(place, next);
+        }
+        let sorted = spare.as_mut_slice();
+        for cell in cells.iter() {
+            let place = &mut places[digit(cell)];
+            sorted[*place] = *cell;
+            *place += 1;
+        }
+        std::mem::swap(cells, spare);
+    }
+}

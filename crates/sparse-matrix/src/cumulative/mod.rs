@@ -1,0 +1,197 @@
+//! Cumulative aggregates.
+
+mod array;
+mod kernel;
+mod plan;
+mod source;
+
+use std::path::Path;
+
+use feedline_columns::Source;
+use feedline_io::Limit;
+
+pub use plan::BlockedPlan;
+pub use source::CumulativeSource;
+
+use self::kernel::{ColumnScan, scan_rows};
+use crate::band::{Band, View};
+use crate::memory::{Pool, dense_cells};
+use crate::names::names;
+use crate::write::write_bands;
+use crate::{
+    Context, Error, ErrorKind, Items, MatrixSource, MatrixWriteOptions, Metadata, Result,
+    items_or_error,
+};
+
+/// What accumulates. Absent cells are zeros, and take part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Aggregate {
+    /// `sum`, with Kahan's compensation.
+    Sum,
+    /// `prod`.
+    Product,
+    /// `min`. NaN sticks.
+    Min,
+    /// `max`. NaN sticks.
+    Max,
+    /// `sumprod`: from two columns `y` and `w`, one column of `s = y + w * s`.
+    SumProduct,
+}
+
+names!(Aggregate, "aggregate",
+    Sum => "sum" | "cumsum",
+    Product => "prod" | "cumprod" | "product",
+    Min => "min" | "cummin",
+    Max => "max" | "cummax",
+    SumProduct => "sumprod" | "cumsumprod",
+);
+
+impl Aggregate {
+    /// The running value before the first row.
+    fn start(self) -> f64 {
+        match self {
+            Self::Sum | Self::SumProduct => 0.0,
+            Self::Product => 1.0,
+            Self::Min => f64::INFINITY,
+            Self::Max => f64::NEG_INFINITY,
+        }
+    }
+
+    /// The columns of the result, from those of the input, which `what` names.
+    fn result_width(self, width: u64, what: &str) -> Result<u64> {
+        match (self, width) {
+            (Self::SumProduct, 2) => Ok(1),
+            (Self::SumProduct, _) => Err(Error::new(
+                ErrorKind::Schema,
+                format!("sumprod needs 2 {what}, addends and factors, but there are {width}"),
+            )),
+            _ => Ok(width),
+        }
+    }
+}
+
+/// A cumulative aggregate, down each column or along each row.
+///
+/// Finite results are those of SystemDS on one thread, bit for bit, at any number of threads.
+/// Infinities and NaN follow IEEE 754, as in NumPy.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Cumulative {
+    aggregate: Aggregate,
+    along_rows: bool,
+    kept: Vec<String>,
+}
+
+impl Cumulative {
+    /// The aggregate down each column.
+    pub fn new(aggregate: Aggregate) -> Self {
+        Self { aggregate, along_rows: false, kept: Vec::new() }
+    }
+
+    /// Goes along each row instead. `sumprod` then takes two rows and gives one.
+    pub fn along_rows(mut self, along_rows: bool) -> Self {
+        self.along_rows = along_rows;
+        self
+    }
+
+    /// For [`of_source`](Self::of_source), passes a column through unchanged, such as a label.
+    pub fn keep(mut self, column: impl Into<String>) -> Self {
+        self.kept.push(column.into());
+        self
+    }
+
+    /// Reads a matrix and writes its aggregate, holding only a few block rows. Gives the result's
+    /// `.mtd`.
+    pub fn write_matrix(
+        &self,
+        source: &MatrixSource,
+        path: impl AsRef<Path>,
+        options: &MatrixWriteOptions,
+        context: &Context,
+    ) -> Result<Metadata> {
+        let (rows, columns) = source.shape();
+        let name = source.inputs().map_or("", |inputs| inputs[0].name());
+        let mut scanner =
+            Scanner::new(self, Some(rows), columns, context).map_err(|e| e.in_file(name))?;
+        let width = scanner.result_width;
+        let pieces = source.bands(0..rows, context).flat_map(|band| {
+            items_or_error(
+                band.map(|band| -> Items<Band> { Box::new(band.dense_pieces().map(Ok)) }),
+            )
+        });
+        write_bands(pieces.map(|band| scanner.scan(&band?)), width, path.as_ref(), options, context)
+    }
+
+    fn is_sumprod_of_rows(&self) -> bool {
+        self.along_rows && self.aggregate == Aggregate::SumProduct
+    }
+}
+
+/// Turns the bands of a matrix, in order, into those of its aggregate.
+struct Scanner {
+    cumulative: Cumulative,
+    result_width: u64,
+    down: ColumnScan,
+    /// For `sumprod` along rows, the rows so far.
+    held: Vec<f64>,
+    buffers: Pool<f64>,
+}
+
+impl Scanner {
+    fn new(
+        cumulative: &Cumulative,
+        rows: Option<u64>,
+        width: u64,
+        context: &Context,
+    ) -> Result<Self> {
+        let aggregate = cumulative.aggregate;
+        context.check_limit(Limit::Columns, width)?;
+        dense_cells(rows.unwrap_or(1), width, context)?;
+        let result_width = match cumulative.along_rows {
+            true => aggregate.result_width(rows.unwrap_or(2), "rows").map(|_| width)?,
+            false => aggregate.result_width(width, "columns")?,
+        };
+        let down = ColumnScan::new(
+            aggregate,
+            if cumulative.along_rows { 1 } else { result_width as usize },
+        );
+        let (held, buffers) = Default::default();
+        Ok(Self { cumulative: cumulative.clone(), result_width, down, held, buffers })
+    }
+
+    fn scan(&mut self, band: &Band) -> Result<Band<'static>> {
+        let (height, width) = (band.height() as usize, band.width as usize);
+        let mut filled;
+        let input = match band.view() {
+            View::Dense(values) => values,
+            View::Sparse(_) => {
+                filled = self.buffers.dirty(height * width)?;
+                filled.fill(0.0);
+                band.write_over_zeros(&mut filled);
+                &filled
+            }
+        };
+        if self.cumulative.is_sumprod_of_rows() {
+            return self.scan_two_rows(input, band.rows.end);
+        }
+        let mut output = self.buffers.dirty(height * self.result_width as usize)?;
+        match self.cumulative.along_rows {
+            true => scan_rows(self.cumulative.aggregate, width, input, &mut output),
+            false => self.down.scan(input, &mut output),
+        }
+        Ok(Band::dense(band.rows.clone(), self.result_width, output))
+    }
+
+    /// Gives no row until the second has come.
+    fn scan_two_rows(&mut self, input: &[f64], rows_so_far: u64) -> Result<Band<'static>> {
+        Aggregate::SumProduct.result_width(rows_so_far.max(2), "rows")?;
+        self.held.extend_from_slice(input);
+        let (addends, factors) =
+            self.held.split_at(self.held.len().min(self.result_width as usize));
+        let pairs: Vec<f64> = addends.iter().zip(factors).flat_map(|(&y, &w)| [y, w]).collect();
+        let mut output = vec![0.0; factors.len()];
+        self.down.scan(&pairs, &mut output);
+        Ok(Band::dense(0..rows_so_far / 2, self.result_width, output))
+    }
+}

@@ -1,0 +1,149 @@
+//! The `.mtd` file beside a matrix.
+
+mod json;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use feedline_io::text::TextReader;
+use feedline_io::{Input, Output, Staged};
+
+use crate::names::names;
+use crate::sequence::Part;
+use crate::{Context, InputSet, Result, malformed};
+
+/// The `format` of a `.mtd`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeclaredFormat {
+    /// `binary`: blocks or cells.
+    Binary,
+    /// `text`: ijv.
+    Text,
+    /// `csv`.
+    Csv,
+    /// `libsvm`. The label is the matrix's last column, and is counted among its columns.
+    Libsvm,
+    /// `mm`.
+    MatrixMarket,
+}
+
+names!(DeclaredFormat, "format",
+    Binary => "binary",
+    Text => "text" | "ijv",
+    Csv => "csv",
+    Libsvm => "libsvm",
+    MatrixMarket => "mm" | "mtx",
+);
+
+/// What a `.mtd` file says about its matrix. What it leaves out, or gives as -1, is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The format.
+    pub format: Option<DeclaredFormat>,
+    /// The number of rows.
+    pub rows: Option<u64>,
+    /// The number of columns.
+    pub columns: Option<u64>,
+    /// The rows and columns of a block.
+    pub block_size: Option<(u32, u32)>,
+    /// The number of non-zeros. NaN is one.
+    pub nnz: Option<u64>,
+    /// For CSV, whether the first line holds names.
+    pub header: Option<bool>,
+    /// For CSV and LIBSVM, what separates fields.
+    pub separator: Option<String>,
+    /// For LIBSVM, what separates an index from its value.
+    pub index_separator: Option<String>,
+    /// For CSV, whether a field may be empty.
+    pub fill: Option<bool>,
+    /// For CSV, the value of an empty field.
+    pub fill_value: Option<f64>,
+    /// For CSV, the spellings of NaN.
+    pub na_strings: Vec<String>,
+    /// Free text.
+    pub description: Option<String>,
+    /// Who wrote the matrix. If absent, `feedline` is written.
+    pub author: Option<String>,
+    /// When. If absent, `SOURCE_DATE_EPOCH` or the present is written.
+    pub created: Option<String>,
+}
+
+impl Metadata {
+    /// The metadata of a matrix of this format and shape.
+    pub fn new(format: DeclaredFormat, rows: u64, columns: u64) -> Self {
+        Self { format: Some(format), rows: Some(rows), columns: Some(columns), ..Self::default() }
+    }
+
+    /// Where the `.mtd` of a file or folder belongs.
+    pub fn path_for(data: impl AsRef<Path>) -> PathBuf {
+        suffixed(data.as_ref(), ".mtd")
+    }
+
+    /// Reads the `.mtd` of the first input: the one beside it, or else beside its folder.
+    pub fn find(inputs: &InputSet, context: &Context) -> Result<Option<Self>> {
+        let path = inputs.first().and_then(Input::path).and_then(locate);
+        path.map(|path| Self::read(path, context)).transpose()
+    }
+
+    /// Reads a `.mtd` file, in any generation's dialect. Frames and scalars are refused.
+    pub fn read(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
+        Self::read_checking(path.as_ref(), true, context)
+    }
+
+    pub(crate) fn read_checking(path: &Path, checksums: bool, context: &Context) -> Result<Self> {
+        const MOST_BYTES: usize = 16 << 20;
+        let input = Part::new(Input::from_path(path)?, checksums).checked()?;
+        let mut text = Vec::new();
+        for chunk in TextReader::new(input.preview()?, input.name(), context)? {
+            text.extend_from_slice(chunk?.bytes());
+            if text.len() > MOST_BYTES {
+                return Err(malformed("this is too large for a .mtd file").in_file(input.name()));
+            }
+        }
+        Self::from_json(&String::from_utf8_lossy(&text)).map_err(|e| e.in_file(input.name()))
+    }
+
+    /// Writes the `.mtd` of the matrix at `data`, for a [`Publication`](feedline_io::Publication)
+    /// with it. Add this first: an interrupted run then leaves data that fails the count of
+    /// non-zeros, not data that lacks its `.mtd`.
+    pub fn stage(&self, data: impl AsRef<Path>, context: &Context) -> Result<Staged> {
+        self.output(data.as_ref(), context)?.stage()
+    }
+
+    /// Writes the `.mtd` of the matrix at `data`.
+    pub fn write(&self, data: impl AsRef<Path>, context: &Context) -> Result<()> {
+        self.output(data.as_ref(), context)?.finish()
+    }
+
+    fn output(&self, data: &Path, context: &Context) -> Result<Output> {
+        let mut output = Output::create(Self::path_for(data), context)?;
+        output.write_all(self.to_json().as_bytes())?;
+        Ok(output)
+    }
+}
+
+/// The `.mtd` that describes a data file, alone or as a part of its folder.
+pub(crate) fn locate(file: &Path) -> Option<PathBuf> {
+    let beside = |data: &Path| {
+        [".mtd", ".MTD"].into_iter().map(|suffix| suffixed(data, suffix)).find(|mtd| mtd.is_file())
+    };
+    // `gzip m.ijv` leaves `m.ijv.mtd` as it was.
+    let before_compression = || {
+        let is_compressed = feedline_io::Compression::from_name(file) != Default::default();
+        is_compressed.then(|| beside(&file.with_extension("")))?
+    };
+    beside(file).or_else(before_compression).or_else(|| beside(file.parent()?))
+}
+
+/// The path with a suffix on its last name, also where that is `.` or ends in a slash.
+fn suffixed(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = match path.file_name() {
+        Some(_) => path.components().collect(),
+        None => Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.into()),
+    }
+    .into_os_string();
+    name.push(suffix);
+    name.into()
+}

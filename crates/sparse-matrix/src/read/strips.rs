@@ -1,0 +1,237 @@
+//! Decodes indexed blocks by runs of rows, each small enough to stay in a core's cache.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use feedline_io::{Pipeline, ReadAt};
+
+use super::index::{Entry, Index, Store};
+use super::records::check_block;
+use super::region::{Region, overlap};
+use crate::band::{BAND_BYTES, Band, scatter};
+use crate::block::{BlockHead, Body, StoredBlock, read_values};
+use crate::cell::{self, Tally};
+use crate::memory::{Pool, Pooled};
+use crate::{BlockKind, Cell, Context, Items, Result};
+
+/// Rows, and the entries of the index that hold them.
+pub(super) struct Strip {
+    pub region: Region,
+    entries: Range<usize>,
+    /// About how many bytes it decodes to.
+    pub weight: usize,
+}
+
+/// The buffers that the strips of one scan share.
+#[derive(Clone, Default)]
+pub(super) struct Buffers {
+    bytes: Pool<u8>,
+    values: Pool<f64>,
+    cells: Pool<Cell>,
+}
+
+impl Index {
+    /// The strips that cover a region, in order.
+    pub(super) fn strips(
+        self: &Arc<Self>,
+        region: Region,
+    ) -> impl Iterator<Item = Strip> + Send + use<> {
+        let (index, mut row) = (self.clone(), region.rows.start);
+        std::iter::from_fn(move || {
+            let strip = (row < region.rows.end).then(|| index.strip_at(row, &region))?;
+            row = strip.region.rows.end;
+            Some(strip)
+        })
+    }
+
+    fn strip_at(&self, row: u64, region: &Region) -> Strip {
+        let rows_of = |entry: &Entry| self.grid.rows_of(entry.index.row);
+        let first = self.entries.partition_point(|entry| rows_of(entry).end <= row);
+        let (mut end, mut entries, mut weight) = (row, first..first, 0);
+        let strip =
+            |end, entries, weight| Strip { region: region.with_rows(&(row..end)), entries, weight };
+        for block_row in self.entries[first..].chunk_by(|a, b| a.index.row == b.index.row) {
+            let rows = rows_of(&block_row[0]);
+            let bytes = self.weigh(block_row, region);
+            // Any rows of a dense block can be read alone.
+            let is_dense = |entry: &Entry| entry.kind == Some(BlockKind::Dense);
+            let is_cut = bytes > BAND_BYTES as u64 && block_row.iter().all(is_dense);
+            if is_cut && rows.contains(&row) {
+                let height = (rows.end - rows.start).div_ceil(bytes / BAND_BYTES as u64);
+                return strip(
+                    rows.end.min(row + height),
+                    first..first + block_row.len(),
+                    BAND_BYTES,
+                );
+            }
+            // Absent rows are a strip of their own where they would be made dense.
+            let is_apart = is_cut || self.stored.is_dense && rows.start > end;
+            if is_apart || rows.start >= region.rows.end || weight >= BAND_BYTES {
+                return strip(if entries.is_empty() { rows.start } else { end }, entries, weight);
+            }
+            (end, entries.end) = (rows.end, entries.end + block_row.len());
+            weight = weight.saturating_add(bytes as usize);
+        }
+        strip(if entries.is_empty() { region.rows.end } else { end }, entries, weight)
+    }
+
+    /// About how many bytes the blocks of one block row decode to.
+    fn weigh(&self, block_row: &[Entry], region: &Region) -> u64 {
+        let rows = self.grid.rows_of(block_row[0].index.row);
+        let growth = |entry: &Entry| if entry.kind.is_some() { 2 } else { 8 };
+        match self.stored.is_dense {
+            true => (rows.end - rows.start).saturating_mul(region.width()).saturating_mul(8),
+            false => block_row.iter().map(|entry| growth(entry) * u64::from(entry.size)).sum(),
+        }
+    }
+
+    /// The rows of a region, decoded ahead on the context's threads.
+    pub(super) fn bands(
+        self: Arc<Self>,
+        region: Region,
+        context: &Context,
+    ) -> Items<'static, (Band<'static>, Tally)> {
+        let (buffers, worker) = (Buffers::default(), context.clone());
+        let strips =
+            Pipeline::new(self.strips(region).map(Ok), context).weigh(|strip| strip.weight);
+        Box::new(strips.spawn(move |strip| self.read_band(&strip, &buffers, &worker)))
+    }
+
+    fn read_band(
+        &self,
+        strip: &Strip,
+        buffers: &Buffers,
+        context: &Context,
+    ) -> Result<(Band<'static>, Tally)> {
+        let (rows, width) = (strip.region.result_rows(), strip.region.width());
+        if self.stored.is_dense && !strip.entries.is_empty() {
+            let mut values = buffers.values.dirty(((rows.end - rows.start) * width) as usize)?;
+            if !self.is_covered(strip) {
+                values.fill(0.0);
+            }
+            let tally = self.read_dense(strip, &mut values, buffers, context)?;
+            return Ok((Band::dense(rows, width, values), tally));
+        }
+        let (mut cells, mut tally) = (buffers.cells.empty(), Tally::default());
+        self.for_each_block(strip, buffers, context, |block, origin| {
+            tally += block.append_cells(origin, &mut cells)?;
+            Ok(())
+        })?;
+        strip.region.crop(&mut cells);
+        cell::sort_by(&mut cells, &mut buffers.cells.spare(), |cell| cell.row);
+        Ok((Band::sparse(rows, width, cells), tally))
+    }
+
+    /// Whether dense blocks fill all of a strip.
+    fn is_covered(&self, strip: &Strip) -> bool {
+        let Region { rows, columns, .. } = &strip.region;
+        let length = |range: Range<u64>| range.end - range.start;
+        let area = |entry: &Entry| {
+            length(overlap(&self.grid.rows_of(entry.index.row), rows))
+                * length(overlap(&self.grid.columns_of(entry.index.column), columns))
+        };
+        let dense =
+            self.entries[strip.entries.clone()].iter().filter(|e| e.kind == Some(BlockKind::Dense));
+        dense.map(area).sum::<u64>() == length(rows.clone()) * length(columns.clone())
+    }
+
+    /// Writes the blocks of a strip into its rows, and leaves the cells that none stores.
+    pub(super) fn read_dense(
+        &self,
+        strip: &Strip,
+        out: &mut [f64],
+        buffers: &Buffers,
+        context: &Context,
+    ) -> Result<Tally> {
+        let (region, mut tally) = (&strip.region, Tally::default());
+        self.for_each_block(strip, buffers, context, |block, origin| {
+            let Body::Dense(bytes) = &block.body else {
+                let mut cells = buffers.cells.empty();
+                tally += block.append_cells(origin, &mut cells)?;
+                region.crop(&mut cells);
+                scatter(&cells, region.first_row, region.width(), out);
+                return Ok(());
+            };
+            let (height, width) = block.head.shape;
+            let columns = overlap(&(origin.1..origin.1 + width), &region.columns);
+            for row in overlap(&(origin.0..origin.0 + height), &region.rows) {
+                let from = (row - origin.0) * width + (columns.start - origin.1);
+                let to = (row - region.rows.start) * region.width()
+                    + (columns.start - region.columns.start);
+                let places = &mut out[to as usize..][..(columns.end - columns.start) as usize];
+                tally.nonzeros += read_values(&bytes[8 * from as usize..], places);
+            }
+            Ok(())
+        })?;
+        Ok(tally)
+    }
+
+    /// Visits each block with its first row and column. A dense one is cut to the strip's rows.
+    fn for_each_block(
+        &self,
+        strip: &Strip,
+        buffers: &Buffers,
+        context: &Context,
+        mut visit: impl FnMut(&StoredBlock, (u64, u64)) -> Result<()>,
+    ) -> Result<()> {
+        let mut loader = Loader { index: self, open: None, buffer: buffers.bytes.spare() };
+        let mut inflated = buffers.bytes.spare();
+        for entry in &self.entries[strip.entries.clone()] {
+            let (top, left) = self.grid.origin_of(entry.index);
+            let mut read = || {
+                if entry.kind == Some(BlockKind::Dense) {
+                    let rows = overlap(&self.grid.rows_of(entry.index.row), &strip.region.rows);
+                    let shape = (rows.end - rows.start, self.grid.shape_of(entry.index).1);
+                    let skipped = BlockHead::SIZE + 8 * shape.1 * (rows.start - top);
+                    let bytes = loader.load(entry, skipped, 8 * shape.0 * shape.1, context)?;
+                    let (head, body) =
+                        (BlockHead { shape, kind: BlockKind::Dense }, Body::Dense(bytes.into()));
+                    return visit(&StoredBlock { head, body, bytes }, (rows.start, left));
+                }
+                let mut bytes = loader.load(entry, 0, entry.size.into(), context)?;
+                if let Store::Part(Some(codec)) = entry.store {
+                    codec.inflate(bytes, &mut inflated, context)?;
+                    bytes = &inflated;
+                }
+                let block = StoredBlock::parse(bytes, context)?;
+                check_block(&self.grid, entry.index.key(), block.head)?;
+                visit(&block, (top, left))
+            };
+            read().map_err(|error| self.locate(entry, error))?;
+        }
+        Ok(())
+    }
+}
+
+/// Reads the values of entries, keeping only the last part open.
+struct Loader<'a> {
+    index: &'a Index,
+    open: Option<(usize, Arc<dyn ReadAt>)>,
+    buffer: Pooled<u8>,
+}
+
+impl Loader<'_> {
+    /// The kernel copies fastest to an address that is aligned as the offset in the file is.
+    const ALIGNMENT: usize = 64;
+
+    fn load(&mut self, entry: &Entry, skipped: u64, size: u64, context: &Context) -> Result<&[u8]> {
+        let file = match (entry.store, &self.index.unpacked, &mut self.open) {
+            (Store::Unpacked, Some(file), _) => file,
+            (_, _, Some((part, file))) if *part == entry.part => file,
+            (_, _, open) => {
+                &open
+                    .insert((entry.part, self.index.stored.parts[entry.part].checked()?.open_at()?))
+                    .1
+            }
+        };
+        let (offset, room) = (entry.offset + skipped, size as usize + Self::ALIGNMENT);
+        if self.buffer.len() < room {
+            self.buffer.resize(room, 0);
+        }
+        let start = (offset as usize).wrapping_sub(self.buffer.as_ptr().addr()) % Self::ALIGNMENT;
+        let bytes = &mut self.buffer[start..][..size as usize];
+        file.read_exact_at(bytes, offset)?;
+        context.advance(size);
+        Ok(bytes)
+    }
+}

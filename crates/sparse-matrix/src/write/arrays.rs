@@ -1,0 +1,63 @@
+//! Writing a whole array.
+
+use std::path::Path;
+
+use super::write_bands;
+use crate::band::{BAND_BYTES, Band};
+use crate::memory::Pool;
+use crate::ndarray::{ArrayView2, Axis};
+use crate::sprs::{CsMatViewI, SpIndex};
+use crate::{Cell, Context, MatrixWriteOptions, Metadata, Result};
+
+/// Writes an array in any memory order, and gives what its `.mtd` says.
+pub fn write_dense(
+    array: ArrayView2<f64>,
+    path: impl AsRef<Path>,
+    options: &MatrixWriteOptions,
+    context: &Context,
+) -> Result<Metadata> {
+    let (path, (rows, width)) = (path.as_ref(), (array.nrows() as u64, array.ncols() as u64));
+    if let Some(values) = array.to_slice() {
+        let band = Band::borrowed(0..rows, width, values);
+        return write_bands([Ok(band)].into_iter(), width, path, options, context);
+    }
+    // At least a cache line of each column at a time.
+    let height = (BAND_BYTES / 8 / array.ncols().max(1)).max(8);
+    let bands =
+        (0..).step_by(height).zip(array.axis_chunks_iter(Axis(0), height)).map(|(row, rows)| {
+            let values: Vec<f64> = rows.iter().copied().collect();
+            Ok(Band::dense(row..row + rows.nrows() as u64, width, values))
+        });
+    write_bands(bands, width, path, options, context)
+}
+
+/// Writes a sparse matrix, and gives what its `.mtd` says. One stored by columns is first copied.
+pub fn write_sparse<I: SpIndex, P: SpIndex>(
+    matrix: CsMatViewI<f64, I, P>,
+    path: impl AsRef<Path>,
+    options: &MatrixWriteOptions,
+    context: &Context,
+) -> Result<Metadata> {
+    if matrix.is_csc() {
+        return write_sparse(matrix.to_csr().view(), path.as_ref(), options, context);
+    }
+    let (offsets, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
+    let (width, pool, mut row) = (matrix.cols() as u64, Pool::default(), 0);
+    let bands = std::iter::from_fn(|| {
+        let (first, mut cells) = (row, pool.empty());
+        while row < matrix.rows() && size_of_val(&cells[..]) < BAND_BYTES {
+            let entries = offsets[row].index()..offsets[row + 1].index();
+            let entries = indices[entries.clone()].iter().zip(&values[entries]);
+            let cell = |(column, &value): (&I, _)| Cell {
+                row: row as u64,
+                column: column.index() as u64,
+                value,
+            };
+            cells.extend(entries.map(cell));
+            row += 1;
+        }
+        cells.retain(|cell: &Cell| cell.value != 0.0);
+        (row > first).then(|| Ok(Band::sparse(first as u64..row as u64, width, cells)))
+    });
+    write_bands(bands, width, path.as_ref(), options, context)
+}

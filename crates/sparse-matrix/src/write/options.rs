@@ -1,0 +1,165 @@
+//! How a matrix is written.
+
+use feedline_columns::FeatureOptions;
+use feedline_io::{Compression, Sharding};
+
+use crate::sequence::Header;
+use crate::{
+    BlockGrid, Codec, CodecMode, DeclaredFormat, Generation, MatrixFormat, Metadata, Result, usage,
+};
+
+const USUAL_BLOCK_SIZE: (u32, u32) = (1000, 1000);
+
+/// The options of everything that writes a matrix.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct MatrixWriteOptions {
+    pub(super) format: MatrixFormat,
+    generation: Option<Generation>,
+    block_size: Option<(u32, u32)>,
+    codec: Option<Codec>,
+    codec_mode: Option<CodecMode>,
+    compression: Compression,
+    pub(super) level: Option<u32>,
+    pub(super) sharding: Option<Sharding>,
+    pub(super) empty_blocks: Option<bool>,
+    pub(super) features: FeatureOptions,
+}
+
+impl MatrixWriteOptions {
+    /// One uncompressed file of 1000 x 1000 blocks, for SystemDS.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The format.
+    pub fn format(mut self, format: MatrixFormat) -> Self {
+        self.format = format;
+        self
+    }
+
+    /// Whose class names a binary format gets. By default the newest that can read it: SystemML
+    /// for cells and for oblong blocks, and otherwise SystemDS.
+    pub fn generation(mut self, generation: Generation) -> Self {
+        self.generation = Some(generation);
+        self
+    }
+
+    /// The rows and columns of a block.
+    pub fn block_size(mut self, rows: u32, columns: u32) -> Self {
+        self.block_size = Some((rows, columns));
+        self
+    }
+
+    /// The codec inside a binary format.
+    pub fn codec(mut self, codec: Codec) -> Self {
+        self.codec = Some(codec);
+        self
+    }
+
+    /// What the codec compresses at a time. By default each block, but a batch of cells.
+    pub fn codec_mode(mut self, mode: CodecMode) -> Self {
+        self.codec_mode = Some(mode);
+        self
+    }
+
+    /// The compression around text. For a binary format it stands for the codec of that name.
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.compression = compression;
+        self
+    }
+
+    /// The level of the compression around text.
+    pub fn level(mut self, level: u32) -> Self {
+        self.level = Some(level);
+        self
+    }
+
+    /// Writes a folder of parts, each with a run of rows. Not for Matrix Market.
+    ///
+    /// A block is never cut, and a size is kept only to within about half a megabyte of data.
+    pub fn sharding(mut self, sharding: Sharding) -> Self {
+        self.sharding = Some(sharding);
+        self
+    }
+
+    /// Whether blocks of zeros are stored. By default they are, as in the original, until they
+    /// outnumber the cells by a million.
+    pub fn empty_blocks(mut self, empty_blocks: bool) -> Self {
+        self.empty_blocks = Some(empty_blocks);
+        self
+    }
+
+    /// For a [`MatrixSink`](crate::MatrixSink), which columns make the matrix. A label that is named
+    /// goes last.
+    pub fn features(mut self, features: FeatureOptions) -> Self {
+        self.features = features;
+        self
+    }
+
+    /// The `.mtd` of a matrix written with these options, as after [`PartWriter`](crate::PartWriter)s.
+    pub fn metadata(&self, (rows, columns): (u64, u64), nnz: u64) -> Metadata {
+        let format = match self.format {
+            MatrixFormat::BinaryBlock | MatrixFormat::BinaryCell => DeclaredFormat::Binary,
+            MatrixFormat::Ijv => DeclaredFormat::Text,
+            MatrixFormat::MatrixMarket => DeclaredFormat::MatrixMarket,
+        };
+        Metadata {
+            block_size: self.blocks(),
+            nnz: Some(nnz),
+            ..Metadata::new(format, rows, columns)
+        }
+    }
+
+    /// The block size, if the format has blocks.
+    pub(super) fn blocks(&self) -> Option<(u32, u32)> {
+        let has_blocks = self.format == MatrixFormat::BinaryBlock;
+        has_blocks.then_some(self.block_size.unwrap_or(USUAL_BLOCK_SIZE))
+    }
+
+    pub(super) fn text_compression(&self) -> Compression {
+        if self.format.is_binary() { Compression::None } else { self.compression }
+    }
+
+    /// Checks the options, and gives the header of a binary format.
+    pub(super) fn header(&self) -> Result<Option<Header>> {
+        let format = self.format;
+        let misplaced = [
+            ("--block-size", self.block_size.is_some() && self.blocks().is_none()),
+            ("--generation", self.generation.is_some() && !format.is_binary()),
+            ("--codec", self.codec.is_some() && !format.is_binary()),
+            ("--shards", self.sharding.is_some() && format == MatrixFormat::MatrixMarket),
+        ];
+        if let Some((flag, _)) = misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
+            return Err(usage(format!("{flag} does not apply to {format}")));
+        }
+        self.blocks().map(|size| BlockGrid::new((0, 0), size)).transpose()?;
+        if !format.is_binary() {
+            return Ok(None);
+        }
+        let codec = match self.compression {
+            Compression::None => self.codec,
+            other => Some(self.codec.map_or_else(|| other.to_string().parse(), Ok)?),
+        };
+        codec.map(Codec::check_built).transpose()?;
+        let usual_mode = if self.blocks().is_some() { CodecMode::Record } else { CodecMode::Block };
+        let codec = codec.map(|codec| (codec, self.codec_mode.unwrap_or(usual_mode)));
+        Ok(Some(Header::new(format, self.chosen_generation()?, codec)))
+    }
+
+    fn chosen_generation(&self) -> Result<Generation> {
+        let dropped_later = match self.blocks() {
+            None => Some("binary cell"),
+            Some((rows, columns)) => (rows != columns).then_some("oblong blocks"),
+        };
+        match (self.generation, dropped_later) {
+            (Some(Generation::SystemDs), Some(what)) => {
+                Err(usage(format!("SystemDS cannot read {what}"))
+                    .with_hint("pass --generation systemml"))
+            }
+            (Some(generation), _) => Ok(generation),
+            (None, Some(_)) => Ok(Generation::SystemMl),
+            (None, None) => Ok(Generation::SystemDs),
+        }
+    }
+}

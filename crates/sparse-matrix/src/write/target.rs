@@ -1,0 +1,239 @@
+//! The file or folder of a matrix, which appears together with its `.mtd`.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use feedline_io::{CHUNK_BYTES, Compression, Output, Publication, Sharding, Staged};
+
+use crate::{
+    Context, Error, ErrorKind, MatrixFormat, MatrixWriteOptions, Metadata, Result, text, usage,
+};
+
+const MOST_PARTS: u64 = 100_000;
+
+#[derive(Debug)]
+pub(super) struct Target {
+    path: PathBuf,
+    is_folder: bool,
+    header: Vec<u8>,
+    current: Output,
+    /// The bytes of the current part after its header.
+    filled: u64,
+    staged: Vec<Staged>,
+    /// Matrix Market's cells, which wait here until their number can be written before them.
+    body: Option<File>,
+    options: MatrixWriteOptions,
+    context: Context,
+}
+
+impl Target {
+    pub(super) fn create(
+        path: &Path,
+        header: Vec<u8>,
+        options: &MatrixWriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let path = match path.is_dir() && (path.file_name().is_none() || path.is_symlink()) {
+            true => path.canonicalize()?,
+            false => path.components().collect(),
+        };
+        let fault = match options.sharding {
+            Some(_) if Output::is_direct(&path) => Some("parts need a folder, not a pipe".into()),
+            Some(Sharding::Count { shards, .. }) if !(1..=MOST_PARTS).contains(&shards) => {
+                Some(format!("the number of parts must be from 1 to {MOST_PARTS}, not {shards}"))
+            }
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            return Err(usage(fault).in_file(path.display()));
+        }
+        // A folder stays one if something in it is not ours to delete.
+        let is_folder = options.sharding.is_some() || OldFolder::read(&path)?.has_others;
+        let is_market = options.format == MatrixFormat::MatrixMarket;
+        Ok(Self {
+            current: start_part(&path, &header, options, context)?,
+            body: is_market.then(|| context.temp_file()).transpose()?,
+            path,
+            is_folder,
+            header,
+            filled: 0,
+            staged: Vec::new(),
+            options: options.clone(),
+            context: context.clone(),
+        })
+    }
+
+    /// Writes to the part of this number, or to the next one if sizes decide and this one is full.
+    pub(super) fn write(&mut self, part: u64, bytes: &[u8]) -> Result<()> {
+        let size = self.header.len() as u64 + self.filled + bytes.len() as u64;
+        if matches!(self.options.sharding, Some(Sharding::Size(most)) if size > most)
+            && self.filled > 0
+            && !bytes.is_empty()
+        {
+            self.next_part()?;
+        }
+        self.reach_part(part)?;
+        self.write_to_last(bytes)
+    }
+
+    pub(super) fn write_to_last(&mut self, bytes: &[u8]) -> Result<()> {
+        self.filled += bytes.len() as u64;
+        match &mut self.body {
+            Some(body) => {
+                body.write_all(bytes).map_err(|e| Error::from(e).in_file("a temporary file"))
+            }
+            None => Ok(self.current.write_all(bytes)?),
+        }
+    }
+
+    fn reach_part(&mut self, part: u64) -> Result<()> {
+        (self.staged.len() as u64..part).try_for_each(|_| self.next_part())
+    }
+
+    fn next_part(&mut self) -> Result<()> {
+        let next = start_part(&self.path, &self.header, &self.options, &self.context)?;
+        self.staged.push(std::mem::replace(&mut self.current, next).stage()?);
+        self.filled = 0;
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self, metadata: &Metadata) -> Result<()> {
+        if let Some(Sharding::Count { shards, .. }) = self.options.sharding {
+            self.reach_part(shards - 1)?;
+        }
+        let shape = metadata.rows.zip(metadata.columns).unwrap_or_default();
+        if let Some(body) = &mut self.body {
+            self.current
+                .write_all(text::market_preamble(shape, metadata.nnz.unwrap_or(0)).as_bytes())?;
+            body.rewind()?;
+            io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, body), &mut self.current)?;
+        }
+        let Self { path, current, mut staged, options, context, .. } = self;
+        let needs_mtd = options.format != MatrixFormat::MatrixMarket;
+        if Output::is_direct(&path) {
+            if needs_mtd {
+                context.note(format!("a pipe has no .mtd; the shape is {} x {}", shape.0, shape.1));
+            }
+            return current.finish();
+        }
+        staged.push(current.stage()?);
+        let mut publication = Publication::new(&context);
+        match needs_mtd {
+            true => publication.add(metadata.stage(&path, &context)?),
+            false => publication.remove(Metadata::path_for(&path)),
+        }
+        OldFolder::read(&path)?.parts.into_iter().for_each(|part| publication.remove(part));
+        if self.is_folder {
+            make_folder(&path).map_err(|error| Error::from(error).in_file(path.display()))?;
+            let digits = (staged.len() - 1).to_string().len().max(5);
+            let name =
+                |number| format!("part-{number:0digits$}{}", suffix(options.text_compression()));
+            staged = (0..)
+                .zip(staged)
+                .map(|(n, part): (u64, _)| part.rename(path.join(name(n))))
+                .collect();
+        } else if path.is_dir() {
+            publication.remove(&path);
+        }
+        staged.into_iter().for_each(|part| publication.add(part));
+        publication.publish()
+    }
+}
+
+/// Every part is written beside the folder, which need not exist until the end.
+fn start_part(
+    path: &Path,
+    header: &[u8],
+    options: &MatrixWriteOptions,
+    context: &Context,
+) -> Result<Output> {
+    let output = match Output::is_direct(path) {
+        true => Output::create(path, context)?,
+        false => Output::replacing(path, context)?,
+    };
+    start(output, header, options)
+}
+
+/// Sets up the compression of a file, and writes its header.
+pub(super) fn start(output: Output, header: &[u8], options: &MatrixWriteOptions) -> Result<Output> {
+    let mut output = match (options.text_compression(), options.level) {
+        (Compression::None, _) => output,
+        (compression, None) => output.compressed(compression)?,
+        (compression, Some(level)) => output.compressed_at(compression, level)?,
+    };
+    output.write_all(header)?;
+    Ok(output)
+}
+
+/// Hadoop tells the compression of text from its name.
+fn suffix(compression: Compression) -> &'static str {
+    match compression {
+        Compression::Gzip => ".gz",
+        Compression::Zlib => ".deflate",
+        Compression::Zstd => ".zst",
+        _ => "",
+    }
+}
+
+/// Puts a folder at `path`, in place of any file and its sidecar.
+fn make_folder(path: &Path) -> io::Result<()> {
+    if path.is_file() {
+        fs::remove_file(path)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let _ = fs::remove_file(path.with_file_name(format!(".{name}.crc")));
+    }
+    fs::create_dir_all(path)
+}
+
+/// What is in a folder that an output replaces.
+#[derive(Default)]
+struct OldFolder {
+    /// The parts of a matrix, with their sidecars and marker.
+    parts: Vec<PathBuf>,
+    /// Whether there is anything else. Readers would skip it.
+    has_others: bool,
+}
+
+impl OldFolder {
+    /// Fails if the folder holds something that is no part, but would be read as one.
+    fn read(path: &Path) -> Result<Self> {
+        let mut folder = Self::default();
+        let failed = |error: io::Error| Error::from(error).in_file(path.display());
+        for entry in path
+            .is_dir()
+            .then(|| path.read_dir())
+            .transpose()
+            .map_err(failed)?
+            .into_iter()
+            .flatten()
+        {
+            let entry = entry.map_err(failed)?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let checked = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
+            if is_part(checked.unwrap_or(&name)) && !entry.path().is_dir() {
+                folder.parts.push(entry.path());
+            } else if name.starts_with(['.', '_']) {
+                folder.has_others = true;
+            } else {
+                let message = format!("the folder holds {name:?}, which is no part of a matrix");
+                return Err(Error::new(ErrorKind::Usage, message)
+                    .in_file(path.display())
+                    .with_hint("choose another output, or remove it yourself"));
+            }
+        }
+        Ok(folder)
+    }
+}
+
+/// Whether Spark, MapReduce, SystemDS or we would give a part this name.
+fn is_part(name: &str) -> bool {
+    let (stem, suffix) = name.split_once('.').unwrap_or((name, ""));
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_numbered = match stem.split('-').collect::<Vec<_>>()[..] {
+        ["part", number] | ["part", "m" | "r", number] => is_number(number),
+        [task, "m" | "r", number] => is_number(task) && is_number(number),
+        _ => false,
+    };
+    name == "_SUCCESS" || is_numbered && ["", "gz", "deflate", "zst"].contains(&suffix)
+}

@@ -1,0 +1,4 @@
+//! The crate's tests, in one binary.
+
+mod support;
+mod vectors;
