@@ -79,9 +79,13 @@ impl Spelling {
         self.missing.iter().any(|missing| missing.as_bytes() == text)
     }
 
+    pub(super) fn has_missing_numbers(&self) -> bool {
+        !self.missing_numbers.is_empty()
+    }
+
     #[inline]
     pub(super) fn is_missing_number(&self, number: f64) -> bool {
-        !self.missing_numbers.is_empty() && self.missing_numbers.contains(&number)
+        self.has_missing_numbers() && self.missing_numbers.contains(&number)
     }
 
     /// Reads a cell with its quotes and padding.

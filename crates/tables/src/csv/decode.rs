@@ -6,9 +6,12 @@ use feedline_columns::{Batch, Buffer, Column, DataType, Element, Strings, Validi
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cell::{Cell, between_quotes, content, shown, unescape};
-use super::number::{Number, parsed_as};
+use super::number::{Number, parsed_as, read_plain};
 use super::plan::Plan;
 use super::rows::Rows;
+
+/// Text of up to this size is handled whole, with no call and no branch on its length.
+const SHORT: usize = 16;
 
 /// Decodes one chunk.
 pub(super) struct Decoder<'a> {
@@ -76,14 +79,14 @@ impl<'a> Decoder<'a> {
         let (rows, spelling) = (self.rows, &self.plan.spelling);
         let (text, width) = (rows.grid.text, rows.file.names.len());
         let mut values = vec![0.0; rows.len() * width];
+        let mut left = Vec::new();
         for (values, &row) in values.chunks_exact_mut(width.max(1)).zip(&rows.grid.rows) {
-            for (column, value) in values.iter_mut().enumerate() {
-                let cell = rows.cell(row, column);
-                *value = match f64::plain(text, cell.clone(), spelling) {
-                    Some(number) => number,
-                    None if content(&text[cell.clone()]).is_empty() => 0.0,
-                    None if content(&text[cell.clone()]).eq_ignore_ascii_case(b"nan") => f64::NAN,
-                    None => (self.unusual(cell, 0))
+            read_plain(text, rows.grid.spans(row), spelling, values, &mut left);
+            for (column, cell) in left.drain(..) {
+                values[column] = match content(&text[cell.clone()]) {
+                    [] => 0.0,
+                    word if word.eq_ignore_ascii_case(b"nan") => f64::NAN,
+                    _ => (self.unusual(cell, 0))
                         .map_err(|error| error.in_column(&rows.file.names[column]))?
                         .unwrap_or(f64::NAN),
                 };
@@ -103,19 +106,17 @@ impl<'a> Decoder<'a> {
         let (Plan { schema, spelling, .. }, rows) = (self.plan, self.rows);
         let fields = || (0..schema.len()).filter(|&at| parsed_as(schema[at].data_type) == T::TYPE);
         let mut pool = vec![T::default(); fields().count() * rows.len()];
+        let mut left = Vec::new();
         for (field, values) in fields().zip(pool.chunks_exact_mut(rows.len().max(1))) {
             let Some(column) = places[field] else {
                 nulls[field].extend(0..rows.len());
                 continue;
             };
-            for (row, (value, cell)) in values.iter_mut().zip(rows.column(column)).enumerate() {
-                if let Some(number) = T::plain(rows.grid.text, cell.clone(), spelling) {
-                    *value = number;
-                    continue;
-                }
+            read_plain(rows.grid.text, rows.column(column), spelling, values, &mut left);
+            for (row, cell) in left.drain(..) {
                 let unusual = if cell.is_empty() { Ok(None) } else { self.unusual(cell, field) };
                 match unusual.map_err(|error| error.in_column(&schema[field].name))? {
-                    Some(number) => *value = number,
+                    Some(number) => values[row] = number,
                     None => nulls[field].push(row),
                 }
             }
@@ -123,17 +124,16 @@ impl<'a> Decoder<'a> {
         Ok(pool)
     }
 
-    /// A number that is not plainly written, or `None` for a missing one.
+    /// A number that is quoted, padded or not plainly written, or `None` for a missing one.
     #[inline(never)]
     fn unusual<T: Number>(&mut self, cell: Range<usize>, field: usize) -> Result<Option<T>> {
         let (raw, spelling) = (&self.rows.grid.text[cell.clone()], &self.plan.spelling);
         let (data_type, is_declared) =
             (self.plan.schema[field].data_type, self.plan.declared[field]);
-        if let Some(inner) = between_quotes(raw).filter(|inner| inner.len() + 2 == raw.len()) {
-            let inner = cell.start + 1..cell.start + 1 + inner.len();
-            if let Some(number) = T::plain(self.rows.grid.text, inner, spelling) {
-                return Ok(Some(number));
-            }
+        let plain = T::plain(self.rows.grid.text, content_span(raw, cell.start), spelling.point());
+        if let Some(number) = plain.filter(|number| !spelling.is_missing_number(number.as_float()))
+        {
+            return Ok(Some(number));
         }
         let is_word =
             |word: &[u8]| data_type == DataType::Bool && word.eq_ignore_ascii_case(content(raw));
@@ -169,27 +169,24 @@ impl<'a> Decoder<'a> {
     }
 
     fn strings(&mut self, place: Option<usize>, nulls: &mut Vec<usize>) -> Result<Strings> {
-        /// A copy of fixed size needs no call and no branch on the length.
-        const SHORT: usize = 16;
         let (rows, spelling) = (self.rows, &self.plan.spelling);
         let mut offsets = vec![0; rows.len() + 1];
         let Some(column) = place else {
             nulls.extend(0..rows.len());
             return Strings::new(offsets, Vec::new());
         };
-        let text = rows.grid.text;
+        let (text, quote) = (rows.grid.text, rows.file.syntax.quotes.then_some(&b'"'));
         let share = text.len() / rows.file.names.len();
         let mut bytes = Vec::with_capacity(share + share / 2 + SHORT);
         for (row, (end, cell)) in offsets[1..].iter_mut().zip(rows.column(column)).enumerate() {
             let (start, raw) = (bytes.len(), &text[cell.clone()]);
             let is_plain = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
+            let is_quoted = || raw.len() > 2 && raw.first() == quote && raw.last() == quote;
             let mut is_present = true;
             if is_plain(raw.first()) && is_plain(raw.last()) {
-                match text[cell.start..].first_chunk::<SHORT>() {
-                    Some(short) if raw.len() <= SHORT => bytes.extend_from_slice(short),
-                    _ => bytes.extend_from_slice(raw),
-                }
-                bytes.truncate(start + raw.len());
+                append(text, cell, &mut bytes);
+            } else if is_quoted() && !has_quote(text, cell.start + 1..cell.end - 1) {
+                append(text, cell.start + 1..cell.end - 1, &mut bytes);
             } else {
                 is_present = !raw.is_empty() && self.put_unusual_text(raw, row, &mut bytes);
             }
@@ -202,7 +199,8 @@ impl<'a> Decoder<'a> {
         Strings::new(offsets, bytes)
     }
 
-    /// Appends text that is quoted or padded, and says whether it is a value.
+    /// Appends text that has inner quotes or padding, and says whether it is a value.
+    #[inline(never)]
     fn put_unusual_text(&mut self, raw: &[u8], row: usize, out: &mut Vec<u8>) -> bool {
         let Rows { file, grid, .. } = self.rows;
         match between_quotes(raw).filter(|_| file.syntax.quotes) {
@@ -215,9 +213,6 @@ impl<'a> Decoder<'a> {
                 let rest = grid.line(grid.rows[row]).trim_ascii_end().strip_prefix(b"\"\"");
                 let is_bare = |rest: &[u8]| rest.iter().all(|&byte| byte == file.syntax.delimiter);
                 return !rest.is_some_and(is_bare);
-            }
-            Some(quoted) if quoted.len() < 32 && quoted.iter().all(|&byte| byte != b'"') => {
-                out.extend_from_slice(quoted);
             }
             Some(quoted) => unescape(quoted, out),
             None if file.is_padded => {
@@ -239,5 +234,37 @@ impl<'a> Decoder<'a> {
             self.noted.push(key);
             self.context.note(format!("{}: {}", self.rows.chunk.name(), note()));
         }
+    }
+}
+
+/// Where the [`content`] of a cell at `start` lies.
+#[inline]
+fn content_span(raw: &[u8], start: usize) -> Range<usize> {
+    let content = content(raw);
+    let start = start + (content.as_ptr().addr() - raw.as_ptr().addr());
+    start..start + content.len()
+}
+
+#[inline(always)]
+fn append(text: &[u8], span: Range<usize>, out: &mut Vec<u8>) {
+    let end = out.len() + span.len();
+    match text[span.start..].first_chunk::<SHORT>() {
+        Some(short) if span.len() <= SHORT => out.extend_from_slice(short),
+        _ => out.extend_from_slice(&text[span]),
+    }
+    out.truncate(end);
+}
+
+/// Whether there is a quote in `span`.
+#[inline(always)]
+fn has_quote(text: &[u8], span: Range<usize>) -> bool {
+    const ONES: u128 = u128::from_le_bytes([1; SHORT]);
+    match text[span.start..].first_chunk() {
+        Some(&short) if span.len() <= SHORT => {
+            let word = u128::from_le_bytes(short) ^ (ONES * u128::from(b'"'));
+            let zeros = word.wrapping_sub(ONES) & !word & (ONES << 7);
+            (zeros.trailing_zeros() as usize / 8) < span.len()
+        }
+        _ => memchr::memchr(b'"', &text[span]).is_some(),
     }
 }

@@ -60,7 +60,8 @@ pub(super) fn stated_delimiter(text: &[u8]) -> Option<u8> {
 pub(super) fn guess_delimiter(text: &[u8], quotes: bool) -> Option<u8> {
     let fit = |delimiter| Some((Fit::of(text, Syntax { delimiter, quotes })?, delimiter));
     let fits = DELIMITERS.into_iter().rev().filter_map(fit);
-    let best = fits.max_by_key(|(fit, _)| (fit.agreeing * 1000 / fit.rows, fit.numbers_per_mille, fit.width));
+    let best = fits
+        .max_by_key(|(fit, _)| (fit.agreeing * 1000 / fit.rows, fit.numbers_per_mille, fit.width));
     // Spaces are in too much text to be believed unless they part numbers.
     let spaced = || {
         fit(b' ')

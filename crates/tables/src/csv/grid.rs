@@ -58,9 +58,31 @@ impl<'a> Grid<'a> {
     /// Where a cell lies, with its quotes and padding, and the CR if it ends such a line.
     #[inline]
     pub(super) fn span(&self, row: Row, column: usize) -> Range<usize> {
-        let at = row.first_cell as usize + column;
-        let borders = &self.starts[at..at + 2];
-        borders[0] as usize..borders[1] as usize - 1
+        between(&self.starts[row.first_cell as usize + column..][..2])
+    }
+
+    /// The span of a column in each row, without the CR that may follow the last.
+    #[inline(always)]
+    pub(super) fn column(
+        &self,
+        column: usize,
+        is_last: bool,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let (text, starts) = (self.text, &self.starts[column.min(self.starts.len())..]);
+        self.rows.iter().map(move |row| {
+            let cell = between(&starts[row.first_cell as usize..][..2]);
+            if is_last { without_return(text, cell) } else { cell }
+        })
+    }
+
+    /// The spans of a row, without the CR that may follow the last.
+    #[inline(always)]
+    pub(super) fn spans(&self, row: Row) -> impl Iterator<Item = Range<usize>> {
+        let borders = self.starts[row.first_cell as usize..][..=row.len()].windows(2);
+        borders.enumerate().map(move |(column, borders)| match column + 1 == row.len() {
+            true => without_return(self.text, between(borders)),
+            false => between(borders),
+        })
     }
 
     /// The cells of a row, as [`span`](Self::span) has them.
@@ -79,10 +101,24 @@ impl<'a> Grid<'a> {
     }
 }
 
+#[inline(always)]
+fn between(borders: &[u32]) -> Range<usize> {
+    borders[0] as usize..borders[1] as usize - 1
+}
+
+#[inline(always)]
+fn without_return(text: &[u8], cell: Range<usize>) -> Range<usize> {
+    cell.start..cell.end - usize::from(text[cell].last() == Some(&b'\r'))
+}
+
 /// Whether only padding lies between a closing quote and the end of its cell.
 #[inline]
 fn ends_cell(after: Option<&[u8]>, syntax: Syntax) -> bool {
-    let is_content = |byte: &&u8| **byte == syntax.delimiter || !b" \t\r".contains(byte);
+    if after.and_then(<[u8]>::first) == Some(&syntax.delimiter) {
+        return true;
+    }
+    let is_content =
+        |byte: &&u8| **byte == syntax.delimiter || !matches!(byte, b' ' | b'\t' | b'\r');
     after.is_some_and(|after| {
         after.iter().find(is_content).is_none_or(|&byte| byte == syntax.delimiter || byte == b'\n')
     })

@@ -19,7 +19,10 @@ pub(super) fn parsed_as(data_type: DataType) -> DataType {
 /// A type that cells are parsed as.
 pub(super) trait Number: Element {
     /// The value of a plainly written cell.
-    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self>;
+    fn plain(text: &[u8], cell: Range<usize>, point: u8) -> Option<Self>;
+
+    /// The nearest `f64`, which is exact for a plainly written cell.
+    fn as_float(self) -> f64;
 
     /// The value, if inference would have chosen this type for the cell.
     fn exact(cell: Cell, text: &[u8]) -> Option<Self>;
@@ -28,10 +31,36 @@ pub(super) trait Number: Element {
     fn on_request(cell: Cell, text: &[u8]) -> Option<Self>;
 }
 
+/// Fills in the values of plainly written cells, and appends the others with their indexes to `left`.
+///
+/// It is the inner loop, and kept apart so that all that it needs stays in registers.
+#[inline(never)]
+pub(super) fn read_plain<T: Number>(
+    text: &[u8],
+    cells: impl Iterator<Item = Range<usize>>,
+    spelling: &Spelling,
+    values: &mut [T],
+    left: &mut Vec<(usize, Range<usize>)>,
+) {
+    let (point, has_missing) = (spelling.point(), spelling.has_missing_numbers());
+    for (at, (value, cell)) in values.iter_mut().zip(cells).enumerate() {
+        match T::plain(text, cell.clone(), point) {
+            Some(number) if !(has_missing && spelling.is_missing_number(number.as_float())) => {
+                *value = number
+            }
+            _ => left.push((at, cell)),
+        }
+    }
+}
+
 impl Number for i64 {
+    fn as_float(self) -> f64 {
+        self as f64
+    }
+
     #[inline(always)]
-    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self> {
-        digits::integer(text, cell).filter(|&integer| !spelling.is_missing_number(integer as f64))
+    fn plain(text: &[u8], cell: Range<usize>, _: u8) -> Option<Self> {
+        digits::integer(text, cell)
     }
 
     fn exact(cell: Cell, _: &[u8]) -> Option<Self> {
@@ -50,9 +79,13 @@ impl Number for i64 {
 }
 
 impl Number for u64 {
+    fn as_float(self) -> f64 {
+        self as f64
+    }
+
     #[inline(always)]
-    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self> {
-        i64::plain(text, cell, spelling)?.try_into().ok()
+    fn plain(text: &[u8], cell: Range<usize>, point: u8) -> Option<Self> {
+        i64::plain(text, cell, point)?.try_into().ok()
     }
 
     fn exact(_: Cell, text: &[u8]) -> Option<Self> {
@@ -65,9 +98,13 @@ impl Number for u64 {
 }
 
 impl Number for f64 {
+    fn as_float(self) -> f64 {
+        self
+    }
+
     #[inline(always)]
-    fn plain(text: &[u8], cell: Range<usize>, spelling: &Spelling) -> Option<Self> {
-        digits::float(text, cell, spelling.point()).filter(|&n| !spelling.is_missing_number(n))
+    fn plain(text: &[u8], cell: Range<usize>, point: u8) -> Option<Self> {
+        digits::float(text, cell, point)
     }
 
     fn exact(cell: Cell, text: &[u8]) -> Option<Self> {

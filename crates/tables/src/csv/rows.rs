@@ -76,18 +76,9 @@ impl<'a> Rows<'a> {
     }
 
     /// Where each cell of a column lies, with its quotes and padding.
-    #[inline]
-    pub(super) fn column(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
-        self.grid.rows.iter().map(move |&row| self.cell(row, column))
-    }
-
     #[inline(always)]
-    pub(super) fn cell(&self, row: Row, column: usize) -> Range<usize> {
-        let mut cell = self.grid.span(row, column);
-        if column + 1 == row.len() {
-            cell.end -= usize::from(self.grid.text[cell.clone()].ends_with(b"\r"));
-        }
-        cell
+    pub(super) fn column(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
+        self.grid.column(column, column + 1 == self.file.names.len())
     }
 
     /// The line of a row in its input.

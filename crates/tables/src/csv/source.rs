@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use feedline_columns::{Batch, Scan, Schema, Source, Task};
 use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Border, Context, Error, ErrorKind, Input, InputSet, Result, Split};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use super::CsvReadOptions;
 use super::decode::Decoder;
-use super::file::CsvFile;
 use super::options::check_delimiter;
 use super::plan::Plan;
 use super::rows::Rows;
@@ -82,35 +81,10 @@ impl Source for CsvSource {
         Split::plan(inputs, count, |input, cuts| {
             index +=
                 inputs[index..].iter().take_while(|other| !std::ptr::eq(*other, input)).count();
-            find_borders(&*self.table.file(index, context)?, input, cuts, context)
+            let file = self.table.file(index, context)?;
+            let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+            file.skip_to_data(&mut reader)?;
+            reader.find_borders(cuts, |text| file.last_row_end(text))
         })
     }
-}
-
-/// The last row border up to each cut.
-fn find_borders(
-    file: &CsvFile,
-    input: &Input,
-    cuts: &[u64],
-    context: &Context,
-) -> Result<Vec<Border>> {
-    let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
-    file.skip_to_data(&mut reader)?;
-    let mut borders = Vec::new();
-    while borders.len() < cuts.len()
-        && let Some(chunk) = file.read_chunk(&mut reader, context)?
-        && reader.is_splittable()
-    {
-        context.check_cancelled()?;
-        let (mut border, mut rest) = (chunk.start(), chunk.bytes());
-        for &cut in cuts[borders.len()..].iter().take_while(|&&cut| cut < reader.border().offset) {
-            let end = file.last_row_end(&rest[..cut.saturating_sub(border.offset) as usize]);
-            let passed;
-            (passed, rest) = rest.split_at(end.unwrap_or(0));
-            border.offset += passed.len() as u64;
-            border.record += memchr::memchr_iter(b'\n', passed).count() as u64;
-            borders.push(border);
-        }
-    }
-    Ok(borders)
 }

@@ -14,11 +14,10 @@ impl Syntax {
     /// closing one, or to the end of the text if it has none.
     ///
     /// A quote opens only at the start of a cell, so that `5" nail` is plain text.
+    #[inline]
     pub(super) fn quoted(self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         let first = memchr::memchr(b'"', text).filter(|_| self.quotes).unwrap_or(text.len());
-        let words = marks(&text[first..], b'"').enumerate();
-        let mut quotes = words
-            .flat_map(move |(word, bits)| set_bits(bits).map(move |bit| first + word * 64 + bit));
+        let mut quotes = Quotes { text, next_block: first, bits: 0 };
         std::iter::from_fn(move || {
             let open = quotes.find(|&at| self.starts_cell(&text[..at]))?;
             loop {
@@ -32,8 +31,9 @@ impl Syntax {
 
     #[inline]
     fn starts_cell(self, before: &[u8]) -> bool {
-        let last = before.iter().rfind(|&&byte| byte != b' ' || byte == self.delimiter);
-        last.is_none_or(|&byte| byte == self.delimiter || byte == b'\n')
+        let is_border = |&byte: &u8| (byte == self.delimiter) | (byte == b'\n');
+        before.last().is_some_and(is_border)
+            || before.iter().rfind(|byte| **byte != b' ' || is_border(byte)).is_none_or(is_border)
     }
 
     /// The end of the last whole row of `text`, which starts at a row.
@@ -51,13 +51,42 @@ impl Syntax {
     }
 }
 
-/// A word for each 64 bytes of `text`, with a bit set wherever `byte` is, which must not be 0.
+/// The places of all quotes. Where they are dense, this beats a search for each.
+struct Quotes<'a> {
+    text: &'a [u8],
+    next_block: usize,
+    /// Those not yet given of the block before it.
+    bits: u64,
+}
+
+impl Iterator for Quotes<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            let rest = self.text.get(self.next_block..)?;
+            self.bits = rest
+                .first_chunk()
+                .map_or_else(|| mark_rest(rest, b'"'), |block| mark_block(block, b'"'));
+            self.next_block += 64;
+        }
+        let place = self.next_block - 64 + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        Some(place)
+    }
+}
+
+/// A word for each 64 bytes of `text`, with a bit set wherever `byte` is.
 #[inline]
 pub(super) fn marks(text: &[u8], byte: u8) -> impl Iterator<Item = u64> {
     let (blocks, rest) = text.as_chunks::<64>();
-    let mut last = [0; 64];
-    last[..rest.len()].copy_from_slice(rest);
-    blocks.iter().map(move |block| mark_block(block, byte)).chain([mark_block(&last, byte)])
+    blocks.iter().map(move |block| mark_block(block, byte)).chain([mark_rest(rest, byte)])
+}
+
+#[cold]
+fn mark_rest(rest: &[u8], byte: u8) -> u64 {
+    rest.iter().rfold(0, |bits, &found| bits << 1 | u64::from(found == byte))
 }
 
 /// Compilers turn the comparison into vector code; a product then gathers eight flags at a time.

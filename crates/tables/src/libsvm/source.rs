@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use feedline_columns::{Scan, Schema, Source, Task};
 use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Border, Context, Input, InputSet, Result, Split};
+use feedline_io::{Context, InputSet, Result, Split};
 
 use super::LibsvmReadOptions;
 use super::decode::Decoder;
@@ -64,7 +64,10 @@ impl Source for LibsvmSource {
     /// Reads each file up to its last cut, so that errors in any split can name their line. A
     /// compressed file, or one that is not in UTF-8, stays whole.
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
-        Split::plan(&self.inputs, count, |input, cuts| find_borders(input, cuts, context))
+        Split::plan(&self.inputs, count, |input, cuts| {
+            let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+            reader.find_borders(cuts, |text| memchr::memrchr(b'\n', text).map(|end| end + 1))
+        })
     }
 
     fn known_rows(&self) -> Option<u64> {
@@ -86,26 +89,4 @@ pub(super) fn chunks(
         };
         reader.into_iter().flatten().chain(error)
     }))
-}
-
-/// The first line at or after each cut.
-fn find_borders(input: &Input, cuts: &[u64], context: &Context) -> Result<Vec<Border>> {
-    let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
-    let mut borders = Vec::new();
-    while borders.len() < cuts.len()
-        && let Some(chunk) = reader.read_chunk()?
-        && reader.is_splittable()
-    {
-        context.check_cancelled()?;
-        let first = chunk.start();
-        if cuts[borders.len()] >= reader.border().offset {
-            continue;
-        }
-        for (record, line) in (first.record..).zip(chunk.lines()) {
-            let offset = first.offset + line.start as u64;
-            let due = cuts[borders.len()..].iter().take_while(|&&cut| cut <= offset).count();
-            borders.extend(std::iter::repeat_n(Border { offset, record }, due));
-        }
-    }
-    Ok(borders)
 }

@@ -7,7 +7,7 @@ use crate::{beyond_sample, check, options, read, vector};
 
 /// A column `x` of these cells. The second column leaves room for the parser's wide loads.
 fn column(cells: &str) -> String {
-    let rows = cells.split(' ').map(|cell| format!("{cell},{}\n", "p".repeat(30)));
+    let rows = cells.split(' ').map(|cell| format!("{cell},{}\n", "p".repeat(40)));
     format!("x,pad\n{}", rows.collect::<String>())
 }
 
