@@ -63,7 +63,11 @@ impl<'a> Parser<'a> {
     fn split_columns(&mut self, line: &'a [u8]) -> Result<[&'a [u8]; SITE_COLUMNS]> {
         self.columns.clear();
         self.columns.extend(split(line, b'\t').map(<[u8]>::trim_ascii));
-        let (found, samples) = (self.columns.len(), self.header.samples().len());
+        let samples = self.header.samples().len();
+        // htslib takes a site that stops before INFO.
+        self.columns
+            .extend(((samples, self.columns.len()) == (0, SITE_COLUMNS - 1)).then_some(MISSING));
+        let found = self.columns.len();
         let wanted = SITE_COLUMNS + if samples == 0 { 0 } else { 1 + samples };
         // A FORMAT column with no sample after it holds nothing.
         let fits = found == wanted || (samples, found) == (0, wanted + 1);

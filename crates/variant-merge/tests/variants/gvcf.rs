@@ -81,6 +81,10 @@ fn every_run_matches_deepvariant() {
             }
             let with_header = options.clone().header(header(case.join("header.vcf")));
             for (calls, options) in [("calls.tfrecord", with_header), ("expected.vcf", options)] {
+                // Text cannot say that a haploid call is phased, which shows once it becomes 0|0.
+                let loses_phase = calls == "expected.vcf" && flags["somatic"] == true;
+                let text =
+                    |path| if loses_phase { text(path).replace("0|0", "0/0") } else { text(path) };
                 let (calls, blocks) = (inputs(case.join(calls)), inputs(file("blocks")));
                 let counts = bench.run_on(calls, blocks, file("reference"), &options).unwrap();
                 let [vcf, g_vcf, calls, blocks] =
