@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use feedline_columns::arrow::arrow_schema::ArrowError;
 use feedline_io::{Error, ErrorKind, Result};
 use parquet::errors::ParquetError;
 
@@ -44,6 +45,16 @@ fn read_error(error: ParquetError) -> Error {
             },
         },
         other => malformed(other.to_string()),
+    }
+}
+
+/// An error that the Arrow reader has turned into text, without the labels that it added.
+pub(super) fn unwrapped(error: ArrowError) -> ParquetError {
+    let text = error.to_string();
+    let message = text.trim_start_matches("Parquet argument error: ");
+    match message.strip_prefix("NYI: ") {
+        Some(feature) => ParquetError::NYI(feature.into()),
+        None => ParquetError::General(message.trim_start_matches("Parquet error: ").into()),
     }
 }
 

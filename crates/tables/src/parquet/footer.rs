@@ -52,7 +52,8 @@ impl Footer {
                 group.num_rows() == 0 || group.num_rows() > 0 && group.num_columns() > 0;
             rows.checked_add(group.num_rows()).filter(|_| is_backed)
         });
-        if rows != Some(file.num_rows()) {
+        // Early writers left the file's own count at 0.
+        if rows.is_none_or(|rows| ![rows, 0].contains(&file.num_rows())) {
             let rows = file.num_rows();
             return Err(malformed(format!(
                 "the row groups do not add up to the file's {rows} rows"

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytes::Bytes;
 use feedline_io::{Context, Error, Limit, ReadAt, Result};
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
@@ -76,7 +76,8 @@ impl RowGroups for GroupPages<'_> {
             self.num_rows(),
             None,
         )?;
-        let checked = CheckedPages { pages, values_left: chunk.num_values() as u64, bytes };
+        let values_left = chunk.num_values() as u64;
+        let checked = CheckedPages { pages, values_left, has_dictionary: false, bytes };
         Ok(Box::new(OneChunk(Some(Box::new(checked)))))
     }
 
@@ -187,6 +188,7 @@ impl Read for HeaderReader {
 struct CheckedPages {
     pages: SerializedPageReader<Chunk>,
     values_left: u64,
+    has_dictionary: bool,
     bytes: Arc<ChunkBytes>,
 }
 
@@ -199,7 +201,13 @@ impl CheckedPages {
             Some(Page::DictionaryPage { buf, .. }) if values > buf.len() as u64 * 8 => {
                 format!("a dictionary of {} bytes claims {values} values", buf.len())
             }
-            Some(Page::DictionaryPage { .. }) => return Ok(()),
+            Some(Page::DictionaryPage { .. }) => {
+                self.has_dictionary = true;
+                return Ok(());
+            }
+            Some(page) if needs_dictionary(page) && !self.has_dictionary => {
+                "a page refers to a dictionary, but none comes before it".into()
+            }
             Some(_) if values > left => format!("a page claims {values} values, of {left} left"),
             Some(page) if !counts_are_sound(page, &self.bytes.column) => {
                 format!("the lengths of a page's {values} strings are damaged")
@@ -218,6 +226,10 @@ impl CheckedPages {
         self.bytes.trail.steps().error = Some(error);
         summary
     }
+}
+
+fn needs_dictionary(page: &Page) -> bool {
+    matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY)
 }
 
 impl Iterator for CheckedPages {

@@ -12,9 +12,8 @@ use feedline_columns::Batch;
 use feedline_columns::arrow::arrow_array::{RecordBatch, RecordBatchOptions};
 use feedline_io::{Error, Result};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use parquet::errors::ParquetError;
 
-use super::fault::{guarded, malformed};
+use super::fault::{guarded, malformed, unwrapped};
 use super::file::OpenFile;
 use super::pages::{GroupPages, Trail};
 
@@ -98,7 +97,7 @@ impl RowGroup {
             Some(reader) => reader,
             None => self.start(band_index, &band.trail)?,
         };
-        let mut next = || guarded(|| reader.next().transpose().map_err(ParquetError::from));
+        let mut next = || guarded(|| reader.next().transpose().map_err(unwrapped));
         let rows = self.rows_of(band.next_slice);
         let decoded = next()?.filter(|decoded| decoded.num_rows() as u64 == rows.end - rows.start);
         match decoded {

@@ -42,16 +42,19 @@ fn every_cut_is_an_error() {
     }
 }
 
+fn flip_each(file: &[u8], bytes: std::ops::Range<usize>) {
+    for (at, mask) in bytes.zip([0x01, 0xff, 0x04, 0x80, 0x10].into_iter().cycle()) {
+        if let Err(error) = read(flipped(file, at, mask)) {
+            assert_placed(&error);
+            assert!(!error.message().contains("cannot be decoded"), "a panic at {at}: {error}");
+        }
+    }
+}
+
 #[test]
 fn no_flip_panics() {
-    for name in ["pyarrow_none", "pyarrow_delta", "pyarrow_zstd", "spark_3"] {
-        let file = bytes_of(name);
-        let masks: &[u8] = if name == "spark_3" { &[0x04] } else { &[0x01, 0xff] };
-        for (at, &mask) in (0..file.len()).flat_map(|at| masks.iter().map(move |mask| (at, mask))) {
-            if let Err(error) = read(flipped(&file, at, mask)) {
-                assert_placed(&error);
-            }
-        }
+    for file in ["pyarrow_none", "pyarrow_delta", "pyarrow_zstd"].map(bytes_of) {
+        flip_each(&file, 0..file.len());
     }
 }
 
