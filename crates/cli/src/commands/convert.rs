@@ -1,0 +1,98 @@
+//! `convert` and `cumulative`.
+
+use std::path::{Path, PathBuf};
+
+use feedline::convert::{DataFiles, Target};
+use feedline::io::Output;
+use feedline::sparse_matrix::{self, Aggregate};
+use feedline::{Context, Error, ErrorKind, Result};
+
+use super::counted;
+use crate::flags::{ReadFlags, WriteFlags};
+use crate::terminal::Terminal;
+
+/// Convert any format to any other
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  feedline convert table.csv train.pbr --label y
+  feedline convert 'train@16.tfrecord.gz' train.parquet --columns age,clicks,y
+  feedline convert train.tfrecord 'train@8.tfrecord.gz' --shuffle --seed 1
+  feedline convert old_cells X --to binary-block
+  feedline convert train.pbr - --to csv --limit 10")]
+pub(crate) struct Convert {
+    /// Files, folders, globs, name@N sets of shards, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// A file, a name@N set of shards, or - for standard output
+    output: PathBuf,
+
+    /// Replace an existing output even when there are several inputs
+    #[arg(long)]
+    force: bool,
+
+    #[command(flatten)]
+    read: ReadFlags,
+
+    #[command(flatten)]
+    write: WriteFlags,
+}
+
+impl Convert {
+    pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
+        let Self { inputs, output, force, read, write } = self;
+        if inputs.len() > 1 && !force && output.exists() && !Output::is_direct(&output) {
+            let message = "the last of several arguments exists, so it may be an input";
+            return Err(Error::new(ErrorKind::Usage, message)
+                .in_file(output.display())
+                .with_hint("name an output, or add --force to replace this file"));
+        }
+        let target = Target::new(&output, &write.options(), context)?;
+        let rows = DataFiles::open(inputs, &read.options(), context)?.convert(target)?;
+        report(rows, &output, terminal);
+        Ok(())
+    }
+}
+
+/// Compute cumulative aggregates down each column of a matrix
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  feedline cumulative sum X Y
+  feedline cumulative max prices.mtx highs.npy --along-rows")]
+pub(crate) struct Cumulative {
+    /// sum, prod, min, max or sumprod
+    aggregate: Aggregate,
+
+    /// A matrix, or any table of numbers
+    input: PathBuf,
+
+    /// The result, in the input's format unless its name or --to says otherwise
+    output: PathBuf,
+
+    /// Go along each row instead
+    #[arg(long)]
+    along_rows: bool,
+
+    #[command(flatten)]
+    read: ReadFlags,
+
+    #[command(flatten)]
+    write: WriteFlags,
+}
+
+impl Cumulative {
+    pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
+        let data = DataFiles::open([self.input], &self.read.options(), context)?;
+        let options = self.write.options().fallback_format(data.format());
+        let scan = sparse_matrix::Cumulative::new(self.aggregate).along_rows(self.along_rows);
+        let rows = data.cumulative(&scan, Target::new(&self.output, &options, context)?)?;
+        report(rows, &self.output, terminal);
+        Ok(())
+    }
+}
+
+pub(super) fn report(rows: u64, output: &Path, terminal: &Terminal) {
+    if !Output::is_direct(output) {
+        terminal.say(&format!("wrote {} to {}", counted(rows, "row"), output.display()));
+    }
+}

@@ -1,0 +1,150 @@
+//! The commands that read files and change none: `inspect`, `count`, `verify`, `cat` and `index`.
+
+use std::io::{BufWriter, stdout};
+use std::path::PathBuf;
+
+use feedline::convert::{DataFiles, InspectOptions, Verdict, verify};
+use feedline::{Context, Error, ErrorKind, Result};
+
+use super::{counted, print};
+use crate::flags::{Given, ReadFlags};
+use crate::terminal::Terminal;
+
+#[derive(Debug, clap::Args)]
+struct Inputs {
+    /// Files, folders, globs, name@N sets of shards, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    names: Vec<PathBuf>,
+
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+impl Inputs {
+    fn open(self, context: &Context) -> Result<DataFiles> {
+        DataFiles::open(self.names, &self.read.options(), context)
+    }
+}
+
+/// Describe the format, shards, columns and values
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  feedline inspect 'train@16.tfrecord.gz'
+  feedline inspect table.csv --label y --exact --json")]
+pub(crate) struct Inspect {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Read all rows, and not just the first
+    #[arg(long)]
+    exact: bool,
+
+    /// The column whose values are all counted [default: label]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Inspect {
+    pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
+        let options =
+            InspectOptions::new().exact(self.exact).given(self.label, InspectOptions::label);
+        let found = self.inputs.open(context)?.inspect(&options)?;
+        let text = if self.json { found.to_json() + "\n" } else { found.to_string() };
+        terminal.beside_progress(|| print(text.as_bytes()))
+    }
+}
+
+/// Print the number of records or rows
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:
+  feedline count train/ 'extra-*.pbr'")]
+pub(crate) struct Count {
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Count {
+    pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
+        let count = self.inputs.open(context)?.count()?;
+        terminal.beside_progress(|| print(format!("{count}\n").as_bytes()))
+    }
+}
+
+/// Read and check everything, and name each bad file
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:
+  feedline verify 'train@16.tfrecord.gz' labels.csv")]
+pub(crate) struct Verify {
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Verify {
+    pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
+        let (mut files, mut bad, mut records) = (0, 0, 0);
+        verify(
+            self.inputs.names,
+            &self.inputs.read.options(),
+            context,
+            |Verdict { outcome, .. }| {
+                files += 1;
+                match outcome {
+                    Ok(count) => records += count,
+                    Err(error) => {
+                        bad += 1;
+                        terminal.error(&error);
+                    }
+                }
+            },
+        )?;
+        let files = counted(files, "file");
+        if bad > 0 {
+            return Err(Error::new(ErrorKind::Malformed, format!("{bad} of {files} failed")));
+        }
+        terminal.say(&format!("ok: {} in {files}", counted(records, "record")));
+        Ok(())
+    }
+}
+
+/// Print one line of JSON for each record or row
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  feedline cat train.pbr --limit 3
+  feedline cat calls.tfrecord.gz --as variant")]
+pub(crate) struct Cat {
+    /// Print only the first records
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Cat {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        self.inputs.open(context)?.cat(self.limit, BufWriter::with_capacity(1 << 16, stdout()))
+    }
+}
+
+/// Write the usual .idx beside a RecordIO or TFRecord file
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  feedline index train.rec        # writes train.idx
+  feedline index train.tfrecord   # writes train.tfrecord.idx")]
+pub(crate) struct Index {
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Index {
+    pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
+        for path in self.inputs.open(context)?.write_indexes()? {
+            terminal.say(&format!("wrote {}", path.display()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! The `feedline` command: arguments, progress and printing.
+//!
+//! This library exists so that the Python package can install the same command, and take the same
+//! options. Programs should depend on `feedline`; nothing here is a stable interface.
+
+mod commands;
+#[doc(hidden)]
+pub mod flags;
+mod signals;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::ErrorKind::BrokenPipe;
+
+use clap::Parser;
+use feedline::ErrorKind;
+
+use commands::Command;
+use flags::ContextFlags;
+use terminal::Terminal;
+
+const AFTER_HELP: &str = "\
+An input is a file, a folder of parts, a glob, a name@N set of shards, or - for standard input.
+Its format and compression are found from its content.
+
+Exit status: 0, 1 for bad data or I/O, 2 for bad usage.
+
+Examples:
+  feedline inspect 'train@16.tfrecord.gz'
+  feedline convert table.csv train.pbr --label y
+  feedline verify train.pbr";
+
+/// Read, write, check and convert the record formats of ML and genomics pipelines
+#[derive(Debug, Parser)]
+#[command(name = "feedline", bin_name = "feedline", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print no progress, notes or summary
+    #[arg(long, short, global = true, help_heading = "Everywhere")]
+    quiet: bool,
+
+    #[command(flatten)]
+    context: ContextFlags,
+}
+
+/// Runs the command with these arguments, the first of which is its name, and gives the exit status.
+#[doc(hidden)]
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, quiet, context } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print(); // There is nowhere left to report that.
+            return if error.use_stderr() { 2 } else { 0 };
+        }
+    };
+    signals::clean_up_on_interrupt();
+    let terminal = Terminal::new(quiet);
+    let context = context.context().with_listener(terminal.listener());
+    let shows_progress = !command.prints_to_terminal();
+    match terminal.with_progress(&context, shows_progress, || command.run(&context, &terminal)) {
+        Ok(()) => 0,
+        Err(error) if error.io_error().is_some_and(|cause| cause.kind() == BrokenPipe) => 0,
+        Err(error) => {
+            terminal.error(&error);
+            if error.kind() == ErrorKind::Usage { 2 } else { 1 }
+        }
+    }
+}

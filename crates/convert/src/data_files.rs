@@ -1,0 +1,216 @@
+//! Inputs whose format is known, and what can be done with any of them.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use feedline_columns::{Inference, Source};
+use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Result};
+
+use crate::detect::detect;
+use crate::formats::Handler;
+use crate::{Content, Format, ReadOptions, Target, select};
+
+/// Files of one format, ready to be read. Opening reads only the start of one file.
+#[derive(Clone, Debug)]
+pub struct DataFiles {
+    inputs: InputSet,
+    format: Format,
+    compression: Compression,
+    content: Option<Content>,
+    /// Whether payloads become columns, or stay as they are.
+    is_decoded: bool,
+    options: ReadOptions,
+    context: Context,
+}
+
+impl DataFiles {
+    /// Opens files, folders, globs, `name@N` specs or `-`, as [`InputSet::resolve_all`] finds them.
+    pub fn open(
+        names: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        Self::from_inputs(InputSet::resolve_all(names)?, options, context)
+    }
+
+    /// Opens inputs, which may be the caller's readers.
+    pub fn from_inputs(
+        inputs: impl Into<InputSet>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let inputs = match options.inference {
+            Inference::All => inputs.into().spooled(context)?,
+            _ => inputs.into(),
+        };
+        let (format, compression) = detect(&inputs, options.format, context)?;
+        let handler = format.handler()?;
+        if options.salvage && !handler.salvages() {
+            let error = Error::new(ErrorKind::Usage, format!("{format} cannot be salvaged"));
+            return Err(error.in_file(inputs[0].name()));
+        }
+        let (options, context) = (options.clone(), context.clone());
+        let mut data =
+            Self { inputs, format, compression, content: None, is_decoded: true, options, context };
+        data.content = handler.content(&data).map(|guess| data.options.content.unwrap_or(guess));
+        if data.options.content.is_some() && data.content.is_none() {
+            return Err(Error::new(ErrorKind::Usage, format!("{format} has no payloads"))
+                .with_hint("--as is for RecordIO and TFRecord"));
+        }
+        if matches!(format, Format::RecordIo | Format::SageMaker) && data.options.format.is_none() {
+            let holds_records = data.content == Some(Content::Record);
+            data.format = if holds_records { Format::SageMaker } else { Format::RecordIo };
+        }
+        Ok(data)
+    }
+
+    /// The format.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The compression of the first input that is not empty. Each input may have its own.
+    pub fn compression(&self) -> Compression {
+        self.compression
+    }
+
+    /// What the payloads are, if the format is RecordIO or TFRecord.
+    pub fn content(&self) -> Option<Content> {
+        self.content
+    }
+
+    /// The inputs.
+    pub fn inputs(&self) -> &InputSet {
+        &self.inputs
+    }
+
+    /// The rows, in the schema that the options' [`Inference`] finds.
+    ///
+    /// Reading them may end in [`ErrorKind::SchemaChanged`]; [`read`](Self::read) deals with that.
+    pub fn source(&self) -> Result<Arc<dyn Source>> {
+        self.begin_pass();
+        let source = self.handler().source(self)?;
+        self.begin_pass();
+        match &self.options.columns {
+            Some(names) => select::columns(source, names),
+            None => Ok(source),
+        }
+    }
+
+    /// Runs `job` on the rows. If they outgrow the schema that their start suggested, it is run once
+    /// more, on the schema of all of them.
+    pub fn read<T>(&self, mut job: impl FnMut(Arc<dyn Source>) -> Result<T>) -> Result<T> {
+        match self.source().and_then(&mut job) {
+            Err(error) if error.kind() == ErrorKind::SchemaChanged => {
+                if self.inputs.size().is_none() {
+                    return Err(error.with_hint("a pipe is read once: add --inference all"));
+                }
+                self.with_options(self.options.clone().inference(Inference::All))
+                    .source()
+                    .and_then(job)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The number of records or rows. Unlike [`verify`](crate::verify), it decodes no more than it
+    /// must.
+    pub fn count(&self) -> Result<u64> {
+        self.begin_pass();
+        self.handler().count(self)
+    }
+
+    /// Writes one line of JSON for each of the first `limit` records or rows. On damage, the sound
+    /// records before it are written first.
+    pub fn cat(&self, limit: Option<u64>, mut out: impl Write) -> Result<()> {
+        let outcome = self.handler().cat(self, limit.unwrap_or(u64::MAX), &mut out);
+        outcome.and(out.flush().map_err(Error::from))
+    }
+
+    /// Writes the usual `.idx` beside each input, and gives their paths.
+    pub fn write_indexes(&self) -> Result<Vec<PathBuf>> {
+        self.begin_pass();
+        self.inputs.iter().map(|input| self.handler().index(&self.part(input))).collect()
+    }
+
+    /// Writes all rows to `target`, and gives their number.
+    ///
+    /// Payloads are copied unchanged, and matrices go block by block, where the two formats allow.
+    pub fn convert(&self, mut target: Target) -> Result<u64> {
+        let mut data = self.ready_for(&target)?;
+        if let (Some(columns), Some(label)) = (&mut data.options.columns, &target.options().label)
+            && !columns.iter().any(|column| column.to_lowercase() == label.to_lowercase())
+        {
+            columns.push(label.clone());
+        }
+        data.begin_pass();
+        let direct = data.handler().convert_directly(&data, &mut target);
+        direct.unwrap_or_else(|| data.copy_rows(&mut target))
+    }
+
+    /// Shards by count take a counting pass, for which a pipe must be kept.
+    pub(crate) fn ready_for(&self, target: &Target) -> Result<Self> {
+        if target.needs_row_count() { self.spooled() } else { Ok(self.clone()) }
+    }
+
+    pub(crate) fn copy_rows(&self, target: &mut Target) -> Result<u64> {
+        self.read(|source| self.write(&*source, target))
+    }
+
+    /// Writes a source that these files are behind.
+    pub(crate) fn write(&self, source: &dyn Source, target: &mut Target) -> Result<u64> {
+        // What went down a pipe cannot be taken back, so the schema must first prove itself.
+        let is_settled = self.options.inference == Inference::All || self.format.is_matrix();
+        if self.is_decoded && !is_settled && target.is_direct() && self.inputs.size().is_some() {
+            target.rehearse(source)?;
+            self.begin_pass();
+        }
+        #[cfg(all(feature = "csv", feature = "sparse-matrix"))]
+        if self.format.is_matrix() && target.format() == Format::Csv {
+            crate::formats::text_matrix::keep_a_matrix(source, target)?;
+        }
+        target.write_source(source)
+    }
+
+    pub(crate) fn options(&self) -> &ReadOptions {
+        &self.options
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn handler(&self) -> &'static dyn Handler {
+        self.format.handler().expect("checked on opening")
+    }
+
+    pub(crate) fn with_options(&self, options: ReadOptions) -> Self {
+        Self { options, ..self.clone() }
+    }
+
+    pub(crate) fn undecoded(&self) -> Self {
+        Self { is_decoded: false, ..self.clone() }
+    }
+
+    pub(crate) fn is_decoded(&self) -> bool {
+        self.is_decoded
+    }
+
+    pub(crate) fn verify(&self) -> Result<u64> {
+        self.begin_pass();
+        self.handler().verify(self)
+    }
+
+    pub(crate) fn part(&self, input: &Input) -> Self {
+        Self { inputs: input.clone().into(), ..self.clone() }
+    }
+
+    pub(crate) fn spooled(&self) -> Result<Self> {
+        Ok(Self { inputs: self.inputs.spooled(&self.context)?, ..self.clone() })
+    }
+
+    fn begin_pass(&self) {
+        self.context.begin_pass(self.inputs.size());
+    }
+}

@@ -1,0 +1,48 @@
+//! The encoder on files: a text table must be read in the types that the encoder needs.
+
+use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions};
+use feedline_columns::Schema;
+use feedline_io::Result;
+
+use crate::{DataFiles, Target};
+
+impl DataFiles {
+    /// Fits an encoder, which keeps the [missing](crate::ReadOptions::missing) spellings.
+    pub fn fit(&self, options: &FitOptions) -> Result<Encoder> {
+        let options = options.clone().na_values(&self.options().missing);
+        self.for_fitting(&options)?.read(|source| Encoder::fit(&*source, &options, self.context()))
+    }
+
+    /// Writes the kept rows, encoded, and gives their number.
+    pub fn encode(
+        &self,
+        encoder: &Encoder,
+        options: &EncodeOptions,
+        mut target: Target,
+    ) -> Result<u64> {
+        let data = self.for_encoding(encoder)?.ready_for(&target)?;
+        let encoded = |source| EncodedSource::new(source, encoder, options, self.context());
+        target.name_elements("features", encoded(data.source()?)?.feature_names());
+        data.read(|source| data.write(&encoded(source)?, &mut target))
+    }
+
+    /// The same files, read as fitting needs them: only its columns, and categories as text.
+    pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
+        Ok(self.typed(&options.columns(self.source()?.schema())?))
+    }
+
+    /// The same files, read as an encoder needs them: its columns, in its types and with its
+    /// spellings of a missing value.
+    pub fn for_encoding(&self, encoder: &Encoder) -> Result<Self> {
+        let missing = encoder.na_values().iter().chain(&self.options().missing);
+        let data = self.with_options(self.options().clone().missing(missing));
+        Ok(data.typed(&encoder.columns(data.source()?.schema())?))
+    }
+
+    fn typed(&self, wanted: &Schema) -> Self {
+        let options = self.options().clone().columns(wanted.iter().map(|field| &field.name));
+        let options =
+            wanted.iter().fold(options, |o, field| o.column_type(&field.name, field.data_type));
+        self.with_options(options)
+    }
+}

@@ -1,0 +1,166 @@
+//! What RecordIO and TFRecord share: payloads of any content, and an index beside the file.
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use feedline_columns::Source;
+use feedline_io::records::{Framing, PayloadCheck, RecordChunk, RecordSet, RecordWriter};
+use feedline_io::text::Json;
+use feedline_io::{
+    Compression, EncodedRows, Error, ErrorKind, Input, InputSet, Pipeline, Publication, Result,
+    ShardWriter, Split,
+};
+
+use crate::{Content, DataFiles, Format, Target};
+
+/// How many payloads the content is guessed from.
+const SAMPLED: usize = 32;
+
+/// The content that the first sound payloads suggest.
+pub(super) fn guess<F: Framing>(data: &DataFiles, framing: F) -> Content {
+    let mut guesses = Vec::new();
+    let set = RecordSet::new(data.inputs().clone()).with_framing(framing);
+    // With salvage the first records may be the damaged ones. Reading will note what it drops.
+    let set = if data.options().salvage { set.with_salvage(|_| Ok(())) } else { set };
+    let quiet = data.context().apart();
+    for chunk in set.sample(4, SAMPLED, 1 << 20, &quiet) {
+        // Reading will report damage in its place.
+        let _ = chunk.for_each(|payload| {
+            guesses.extend(Content::guess(payload));
+            Ok(())
+        });
+    }
+    match guesses.first() {
+        Some(Content::Example) if guesses.contains(&Content::SequenceExample) => {
+            Content::SequenceExample
+        }
+        first => first.copied().unwrap_or(Content::Raw),
+    }
+}
+
+/// The records of a data set, with the salvage that its options ask for.
+pub(super) fn records<F: Framing>(data: &DataFiles, framing: F) -> RecordSet<F> {
+    let set = RecordSet::new(data.inputs().clone()).with_framing(framing);
+    if data.options().salvage { set.with_salvage(check_of(data)) } else { set }
+}
+
+pub(super) fn check_of(data: &DataFiles) -> PayloadCheck {
+    let codec = data.content().and_then(|content| content.codec().ok());
+    codec.map_or(|_| Ok(()), |codec| codec.check)
+}
+
+/// The rows of any content in any framing.
+pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<Arc<dyn Source>> {
+    match data.content().filter(|_| data.is_decoded()) {
+        #[cfg(feature = "recordio")]
+        Some(Content::Record | Content::Image) => {
+            super::recordio::decoded(data, framed_as::<_, feedline_recordio::Framing>(data, &set)?)
+        }
+        #[cfg(feature = "tfrecord")]
+        Some(Content::Example | Content::SequenceExample) => {
+            super::tfrecord::decoded(data, framed_as::<_, feedline_tfrecord::Framing>(data, &set)?)
+        }
+        #[cfg(feature = "variant-merge")]
+        Some(Content::Variant) => Err(super::vcf::no_table(data.inputs()[0].name())),
+        _ => super::payloads::source(set),
+    }
+}
+
+/// The inputs in the framing that their content's decoder reads: themselves, or else a copy in a
+/// temporary file.
+fn framed_as<F: Framing, G: Framing>(data: &DataFiles, set: &RecordSet<F>) -> Result<InputSet> {
+    if TypeId::of::<F>() == TypeId::of::<G>() {
+        return Ok(set.inputs().clone());
+    }
+    let mut copy = RecordWriter::<G, _>::new(data.context().temp_file()?);
+    for chunk in set.chunks(&Split::ALL, data.context())? {
+        chunk?.for_each(|payload| check_of(data)(payload).and_then(|()| copy.write(payload)))?;
+    }
+    Ok(Input::from_read_at(set.inputs()[0].name(), copy.into_inner()?)?.into())
+}
+
+/// Copies the payloads, if the target takes them as they are and no option needs them decoded.
+pub(super) fn copy(data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
+    let content = data.content()?;
+    let is_at_home = match target.format() {
+        Format::RecordIo => true,
+        Format::SageMaker => content == Content::Record,
+        Format::TfRecord => {
+            data.format() == Format::TfRecord
+                || !matches!(content, Content::Record | Content::Image)
+        }
+        _ => false,
+    };
+    let is_whole = data.options().columns.is_none() && !target.options().changes_columns();
+    (is_at_home && is_whole).then(|| data.undecoded().copy_rows(target))
+}
+
+pub(super) fn cat<F: Framing>(
+    data: &DataFiles,
+    set: &RecordSet<F>,
+    mut limit: u64,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let write_json = data.content().unwrap_or(Content::Raw).codec()?.write_json;
+    let mut chunks = set.chunks(&Split::ALL, data.context())?;
+    let wanted = std::iter::from_fn(move || {
+        let chunk = (limit > 0).then(|| chunks.next())??;
+        Some(chunk.map(|mut chunk| {
+            chunk.truncate(usize::try_from(limit).unwrap_or(usize::MAX));
+            limit -= chunk.len() as u64;
+            chunk
+        }))
+    });
+    let print = |chunk: RecordChunk<F>| {
+        let mut lines = EncodedRows::new();
+        let outcome = chunk.for_each(|payload| {
+            lines.push(|out| write_json(payload, &mut Json::new(out)).map(|()| out.push(b'\n')))
+        });
+        Ok((lines, outcome))
+    };
+    // The sound records of a chunk come before its fault.
+    Pipeline::new(wanted, data.context())
+        .weigh(RecordChunk::size)
+        .run(print, |(lines, outcome)| out.write_all(lines.bytes()).map(|()| outcome)?)
+}
+
+/// The one file of `data`, and its path.
+pub(super) fn file_to_index(data: &DataFiles) -> Result<(&Input, &Path)> {
+    let input = &data.inputs()[0];
+    let unnamed = || Error::new(ErrorKind::Usage, "only a file has an index").in_file(input.name());
+    Ok((input, input.path().ok_or_else(unnamed)?))
+}
+
+/// The indexes of the file at `path`. `x.idx` may be that of another file called `x`, so an index
+/// counts only if it has this format's separator.
+fn indexes_of(path: &Path, separator: u8) -> impl Iterator<Item = Input> {
+    let paths = [
+        path.with_added_extension("idx"),
+        path.with_extension("idx"),
+        path.with_extension("tfindex"),
+    ];
+    let files = BTreeSet::from(paths).into_iter().filter(|index| path.is_file() && index.is_file());
+    files
+        .filter_map(|index| Input::from_path(index).ok())
+        .filter(move |index| index.head(256).is_ok_and(|head| head.contains(&separator)))
+}
+
+/// The indexes that `verify` should hold the one file of `data` against: they can show that it was
+/// cut between two records.
+pub(super) fn indexes_to_verify(data: &DataFiles, separator: u8) -> Vec<Input> {
+    let is_whole = data.compression() == Compression::None && !data.options().salvage;
+    let path = data.inputs()[0].path().filter(|_| is_whole);
+    path.into_iter().flat_map(|path| indexes_of(path, separator)).collect()
+}
+
+/// Starts the output, whose old indexes go when it appears.
+pub(super) fn writer(target: &mut Target, separator: u8) -> Result<ShardWriter> {
+    let mut stale = Publication::new(target.context());
+    for index in target.replaced_files().iter().flat_map(|path| indexes_of(path, separator)) {
+        index.path().into_iter().for_each(|path| stale.remove(path));
+    }
+    Ok(target.writer()?.with_companions(stale))
+}

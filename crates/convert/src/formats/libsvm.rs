@@ -1,0 +1,41 @@
+//! LIBSVM: labelled vectors, or with a `.mtd` a matrix.
+
+use std::sync::Arc;
+
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::Result;
+use feedline_tables::libsvm::{self, LibsvmSink, LibsvmSource};
+
+use super::{Evidence, Handler, with_common};
+use crate::{DataFiles, Target};
+
+pub(crate) struct Libsvm;
+
+impl Handler for Libsvm {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Plausible.when(libsvm::sniff(head))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        let options = with_common!(data.options().libsvm.clone(), data);
+        #[cfg(feature = "sparse-matrix")]
+        if let Some(matrix) = super::text_matrix::libsvm(data, &options)? {
+            return Ok(matrix);
+        }
+        Ok(Arc::new(LibsvmSource::open(data.inputs().clone(), &options, data.context())?))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let options =
+            target.options().libsvm.clone().features(target.options().labelled_features());
+        Ok(Box::new(LibsvmSink::new(target.writer()?, schema, &options, target.context())?))
+    }
+
+    fn is_text(&self) -> bool {
+        true
+    }
+
+    fn salvages(&self) -> bool {
+        true
+    }
+}

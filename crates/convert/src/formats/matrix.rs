@@ -1,0 +1,167 @@
+//! The four matrix formats.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use feedline_columns::{Inference, Schema, Sink, Source};
+use feedline_io::{Context, Error, Input, Result};
+use feedline_sparse_matrix::{
+    Cumulative, DeclaredFormat, MatrixFormat, MatrixReadOptions, MatrixSink, MatrixSource,
+    MatrixWriteOptions, Metadata, write_matrix,
+};
+use serde_json::Value;
+
+use super::{Evidence, Handler};
+use crate::inspect::Extra;
+use crate::{DataFiles, Format, Target};
+
+pub(crate) const BLOCK: Matrix = Matrix(MatrixFormat::BinaryBlock);
+pub(crate) const CELL: Matrix = Matrix(MatrixFormat::BinaryCell);
+pub(crate) const MARKET: Matrix = Matrix(MatrixFormat::MatrixMarket);
+pub(crate) const IJV: Matrix = Matrix(MatrixFormat::Ijv);
+
+pub(crate) struct Matrix(MatrixFormat);
+
+/// The format that the `.mtd` of a file declares. Opening the file reports a fault in it.
+pub(crate) fn declared_format(input: &Input) -> Option<Format> {
+    match Metadata::find(&input.clone().into(), &Context::new()).ok()??.format? {
+        DeclaredFormat::Text => Some(Format::Ijv),
+        DeclaredFormat::Csv => Some(Format::Csv),
+        DeclaredFormat::Libsvm => Some(Format::Libsvm),
+        DeclaredFormat::MatrixMarket => Some(Format::Mtx),
+        _ => Some(Format::BinaryBlock),
+    }
+}
+
+impl Matrix {
+    fn of(format: Format) -> Option<Self> {
+        match format {
+            Format::BinaryBlock => Some(BLOCK),
+            Format::BinaryCell => Some(CELL),
+            Format::Mtx => Some(MARKET),
+            Format::Ijv => Some(IJV),
+            _ => None,
+        }
+    }
+
+    fn read_options(&self, data: &DataFiles) -> MatrixReadOptions {
+        data.options().matrix.clone().format(self.0).salvage(data.options().salvage)
+    }
+
+    fn open(&self, data: &DataFiles) -> Result<MatrixSource> {
+        MatrixSource::open(data.inputs().clone(), &self.read_options(data), data.context())
+    }
+
+    fn destination(&self, target: &Target) -> Result<(PathBuf, MatrixWriteOptions)> {
+        let path =
+            target.path().ok_or_else(|| target.refusal("a matrix needs a path, for its .mtd"))?;
+        let given = target.options();
+        let mut options = given.matrix.clone().format(self.0).features(given.labelled_features());
+        options = given.compression.into_iter().fold(options, MatrixWriteOptions::compression);
+        options = given.level.into_iter().fold(options, MatrixWriteOptions::level);
+        options = target.sharding().into_iter().fold(options, MatrixWriteOptions::sharding);
+        if let Some(codec) = &given.codec {
+            options = options.codec(codec.parse()?);
+        }
+        Ok((path.into(), options))
+    }
+}
+
+/// Runs `write` from matrix to matrix, if both ends are one and all rows go over as they are.
+fn block_by_block(
+    data: &DataFiles,
+    target: &mut Target,
+    write: impl FnOnce(&MatrixSource, PathBuf, &MatrixWriteOptions, &Context) -> Result<Metadata>,
+) -> Option<Result<u64>> {
+    let (from, to, given) =
+        (Matrix::of(data.format())?, Matrix::of(target.format())?, target.options());
+    let picks_rows = given.limit.or(given.shuffle).is_some();
+    if picks_rows || given.changes_columns() || data.options().columns.is_some() {
+        return None;
+    }
+    Some(from.open(data).and_then(|source| {
+        target.expect_rows(source.shape().0);
+        let (path, options) = to.destination(target)?;
+        Ok(write(&source, path, &options, data.context())?.rows.unwrap_or(0))
+    }))
+}
+
+impl DataFiles {
+    /// Writes a cumulative aggregate of the columns, laid side by side as in a matrix, and gives the
+    /// number of rows. A label that the target names passes through unchanged.
+    pub fn cumulative(&self, aggregate: &Cumulative, mut target: Target) -> Result<u64> {
+        let data = self.ready_for(&target)?;
+        let direct = block_by_block(&data, &mut target, |source, path, options, context| {
+            aggregate.write_matrix(source, path, options, context)
+        });
+        let aggregate = target.options().label.iter().fold(aggregate.clone(), Cumulative::keep);
+        direct.unwrap_or_else(|| {
+            data.read(|source| data.write(&aggregate.of_source(&*source)?, &mut target))
+        })
+    }
+}
+
+impl Handler for Matrix {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Signature.when(MatrixFormat::from_head(head) == Some(self.0))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        Ok(Arc::new(self.open(data)?))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let (path, options) = self.destination(target)?;
+        Ok(Box::new(MatrixSink::new(path, schema, &options, target.context())?))
+    }
+
+    fn is_text(&self) -> bool {
+        matches!(self.0, MatrixFormat::MatrixMarket | MatrixFormat::Ijv)
+    }
+
+    fn is_matrix(&self) -> bool {
+        true
+    }
+
+    fn salvages(&self) -> bool {
+        true
+    }
+
+    fn faults_of_parts(&self, data: &DataFiles) -> Vec<Error> {
+        feedline_sparse_matrix::verify(
+            data.inputs().clone(),
+            &self.read_options(data),
+            data.context(),
+        )
+    }
+
+    fn describe(&self, data: &DataFiles, exact: bool) -> Result<Extra> {
+        let inference = if exact { Inference::All } else { Inference::Sample };
+        let found = self.open(data)?.summary(inference, data.context())?;
+        let pair = |(rows, columns): (u64, u64)| format!("{rows} x {columns}");
+        let codecs = found.codecs.iter().map(|(codec, mode)| format!("{codec} by {mode}"));
+        let kinds = found.block_kinds.iter().map(|(kind, count)| (kind.to_string(), *count));
+        let details = [
+            ("shape", pair(found.shape).into()),
+            ("generation", found.generation.map(|generation| generation.to_string()).into()),
+            ("codecs", found.generation.map(|_| Value::from_iter(codecs)).into()),
+            ("block_size", found.block_size.map(|(r, c)| pair((r.into(), c.into()))).into()),
+            ("block_kinds", found.block_size.map(|_| Value::from_iter(kinds)).into()),
+            ("absent_blocks", found.absent_blocks.into()),
+            ("declared_nnz", found.declared_nnz.into()),
+            (if found.sampled.is_some() { "nnz_in_sample" } else { "nnz" }, found.nnz.into()),
+            (
+                "share_of_bytes_sampled",
+                found.sampled.map(|share| (share * 1e4).ceil() / 1e4).into(),
+            ),
+        ];
+        let grid = found.tile_nnz.outer_iter().map(|row| row.to_vec()).collect();
+        Ok(Extra { non_zero_grid: Some(grid), ..Extra::of(details) })
+    }
+
+    fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
+        block_by_block(data, target, |source, path, options, context| {
+            write_matrix(source, path, options, context)
+        })
+    }
+}

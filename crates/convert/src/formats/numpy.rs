@@ -1,0 +1,58 @@
+//! NumPy's `.npy` and `.npz`.
+
+use std::sync::Arc;
+
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::Result;
+use feedline_tables::numpy::{
+    self, NpyReadOptions, NpySink, NpySource, NpyWriteOptions, NpzReadOptions, NpzSink, NpzSource,
+    NpzWriteOptions,
+};
+
+use super::{Evidence, Handler};
+use crate::{DataFiles, Target};
+
+pub(crate) struct Npy;
+pub(crate) struct Npz;
+
+impl Handler for Npy {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Signature.when(numpy::sniff_npy(head))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        let options =
+            data.options().columns.iter().fold(NpyReadOptions::new(), NpyReadOptions::columns);
+        Ok(Arc::new(NpySource::open(data.inputs().clone(), &options, data.context())?))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let options = NpyWriteOptions::new().features(target.options().labelled_features());
+        Ok(Box::new(NpySink::new(target.writer()?, schema, &options, target.context())?))
+    }
+}
+
+impl Handler for Npz {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Signature.when(numpy::sniff_npz(head))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        let options =
+            data.options().columns.iter().fold(NpzReadOptions::new(), NpzReadOptions::columns);
+        Ok(Arc::new(NpzSource::open(data.inputs().clone(), &options, data.context())?))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let deflate = match target.take_codec().as_deref() {
+            None | Some("none") => false,
+            Some("gzip" | "zlib" | "deflate") => true,
+            Some(_) => return Err(target.refusal("npz can only be deflated: ask for gzip")),
+        };
+        let (given, mut options) = (target.options(), NpzWriteOptions::new().deflate(deflate));
+        if given.changes_columns() {
+            options = options.features(given.labelled_features());
+        }
+        Ok(Box::new(NpzSink::new(target.writer()?, schema, &options, target.context())?))
+    }
+}

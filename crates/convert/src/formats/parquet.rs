@@ -1,0 +1,39 @@
+//! Apache Parquet.
+
+use std::sync::Arc;
+
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::Result;
+use feedline_tables::parquet::{
+    self, ParquetReadOptions, ParquetSink, ParquetSource, ParquetWriteOptions,
+};
+
+use super::{Evidence, Handler, with_common};
+use crate::{DataFiles, Target};
+
+pub(crate) struct Parquet;
+
+impl Handler for Parquet {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Signature.when(parquet::sniff(head))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        let options = with_common!(ParquetReadOptions::new(), data);
+        Ok(Arc::new(ParquetSource::open(data.inputs().clone(), &options, data.context())?))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        // No reader takes a Parquet file inside gzip, so compression means that of the pages.
+        let mut options = target.options().parquet.clone();
+        if let Some(codec) = target.take_codec() {
+            options = options.codec(codec.parse()?);
+        }
+        options = target.options().level.into_iter().fold(options, ParquetWriteOptions::level);
+        Ok(Box::new(ParquetSink::new(target.writer()?, schema, &options, target.context())?))
+    }
+
+    fn salvages(&self) -> bool {
+        true
+    }
+}

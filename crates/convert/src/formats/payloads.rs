@@ -1,0 +1,99 @@
+//! Undecoded records as a table of one column, so that they are limited, shuffled and sharded as
+//! any rows are.
+
+use std::sync::Arc;
+
+use feedline_columns::{
+    Batch, Column, DataType, Field, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Source,
+    StringsBuilder, Task, Values,
+};
+use feedline_io::records::{Framing, PayloadCheck, RecordChunk, RecordSet};
+use feedline_io::{Context, EncodedRows, Error, ErrorKind, InputSet, Result, ShardWriter, Split};
+
+fn payload_field() -> Field {
+    Field::new("payload", DataType::Bytes, Layout::SCALAR)
+}
+
+/// Whether rows of this schema are payloads, to be framed as they are.
+pub(super) fn is_payloads(schema: &Schema) -> bool {
+    **schema == [payload_field()]
+}
+
+/// Payloads as the one column `payload`.
+pub(super) fn source<F: Framing>(set: RecordSet<F>) -> Result<Arc<dyn Source>> {
+    Ok(Arc::new(PayloadSource { set, schema: Schema::new([payload_field()])? }))
+}
+
+struct PayloadSource<F> {
+    set: RecordSet<F>,
+    schema: Schema,
+}
+
+impl<F: Framing> Source for PayloadSource<F> {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let schema = self.schema.clone();
+        Ok(Scan::new(self.set.chunks(split, context)?.map(move |chunk| {
+            let (chunk, schema) = (chunk?, schema.clone());
+            Ok(Task::new(chunk.size(), move || payloads(&chunk, schema)))
+        })))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        Some(self.set.inputs())
+    }
+
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        self.set.splits(count, context)
+    }
+
+    fn count_rows(&self, context: &Context) -> Result<u64> {
+        self.set.verify(|_| Ok(()), context)
+    }
+}
+
+fn payloads<F: Framing>(chunk: &RecordChunk<F>, schema: Schema) -> Result<Batch> {
+    let mut strings = StringsBuilder::with_capacity(chunk.len(), chunk.size());
+    chunk.for_each(|payload| {
+        strings.push(payload);
+        Ok(())
+    })?;
+    let (column, locator) =
+        (Column::scalars(Values::Bytes(strings.finish())), chunk.locator().clone());
+    let batch = Batch::new(schema, vec![column], chunk.len())?;
+    Ok(batch.with_origin(move |row, error| locator.locate(row, error)))
+}
+
+/// Frames the column `payload`, each value of which must pass `check`.
+pub(super) fn sink<F: Framing>(
+    writer: ShardWriter,
+    framing: F,
+    check: PayloadCheck,
+    context: &Context,
+) -> Box<dyn Sink> {
+    Box::new(RowSink::new(PayloadEncoder { framing, check }, writer, context))
+}
+
+struct PayloadEncoder<F> {
+    framing: F,
+    check: PayloadCheck,
+}
+
+impl<F: Framing> RowEncoder for PayloadEncoder<F> {
+    fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
+        let column = batch.column("payload")?;
+        if let Some(row) = column.first_null() {
+            return Err(batch.error_at(row, Error::new(ErrorKind::Value, "a payload is missing")));
+        }
+        let payloads = column.values().as_strings().into_iter().flat_map(|all| all.iter());
+        payloads.enumerate().try_for_each(|(row, payload)| {
+            let copy = |out: &mut Vec<u8>| out.extend_from_slice(payload);
+            (self.check)(payload)
+                .and_then(|()| out.push(|out| self.framing.encode(out, copy)))
+                .map_err(|error| batch.error_at(row, error))
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! RecordIO, with Records or any other payloads.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::{InputSet, Output, Result};
+use feedline_recordio::{
+    Framing, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink, RecordSource,
+    RecordWriteOptions,
+};
+
+use super::{Evidence, Handler, framed, payloads, with_common};
+use crate::{Content, DataFiles, Format, Target};
+
+const INDEX_SEPARATOR: u8 = b'\t';
+
+pub(crate) const MXNET: RecordIo = RecordIo { holds_records: false };
+pub(crate) const SAGEMAKER: RecordIo = RecordIo { holds_records: true };
+
+pub(crate) struct RecordIo {
+    holds_records: bool,
+}
+
+fn framing(data: &DataFiles) -> Framing {
+    Framing::new().multipart(data.options().multipart)
+}
+
+fn records(data: &DataFiles) -> RecordSet {
+    framed::records(data, framing(data))
+}
+
+pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
+    let options = with_common!(RecordReadOptions::new().multipart(data.options().multipart), data);
+    Ok(match data.content() {
+        Some(Content::Image) => Arc::new(ImageSource::open(inputs, &options, data.context())?),
+        _ => Arc::new(RecordSource::open(inputs, &options, data.context())?),
+    })
+}
+
+impl Handler for RecordIo {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Signature.when(feedline_recordio::sniff(head))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        framed::source(data, records(data))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let writer = framed::writer(target, INDEX_SEPARATOR)?;
+        let (given, context) = (target.options(), target.context());
+        if payloads::is_payloads(schema) {
+            // SageMaker's readers cannot join parts, and dmlc cannot split a file without them.
+            return Ok(match self.holds_records {
+                true => payloads::sink(writer, Framing::new(), Record::check, context),
+                false => payloads::sink(writer, Framing::new().escape(true), |_| Ok(()), context),
+            });
+        }
+        let options =
+            RecordWriteOptions::new().features(given.labelled_features()).extras(given.extras);
+        let options = given.label_type.into_iter().fold(options, RecordWriteOptions::label_type);
+        Ok(Box::new(RecordSink::new(writer, schema, &options, context)?))
+    }
+
+    fn salvages(&self) -> bool {
+        true
+    }
+
+    fn content(&self, data: &DataFiles) -> Option<Content> {
+        Some(match (framed::guess(data, framing(data)), data.options().format) {
+            (_, Some(Format::SageMaker)) => Content::Record,
+            // Records that are empty or damaged tell nothing, but the name does.
+            (Content::Raw | Content::Example, None) if self.holds_records => Content::Record,
+            (guess, _) => guess,
+        })
+    }
+
+    fn count(&self, data: &DataFiles) -> Result<u64> {
+        records(data).verify(|_| Ok(()), data.context())
+    }
+
+    fn verify(&self, data: &DataFiles) -> Result<u64> {
+        let count = records(data).verify(framed::check_of(data), data.context())?;
+        for index in framed::indexes_to_verify(data, INDEX_SEPARATOR) {
+            let context = data.context();
+            if let unlisted @ 1.. =
+                Index::read(&index, context)?.verify(&data.inputs()[0], context)?
+            {
+                context
+                    .note(format!("{}: records that it does not list: {unlisted}", index.name()));
+            }
+        }
+        Ok(count)
+    }
+
+    fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
+        framed::cat(data, &records(data), limit, out)
+    }
+
+    fn index(&self, data: &DataFiles) -> Result<PathBuf> {
+        let (input, path) = framed::file_to_index(data)?;
+        let (index, path) = (Index::build(input, data.context())?, Index::path_for(path));
+        let mut output = Output::create(&path, data.context())?;
+        index.write(&mut output)?;
+        output.finish().map(|()| path)
+    }
+
+    fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
+        framed::copy(data, target)
+    }
+}

@@ -1,0 +1,123 @@
+//! CSV and LIBSVM files that a `.mtd` declares to be a matrix.
+
+use std::sync::Arc;
+
+use feedline_columns::{Scan, Schema, Source, Task};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
+use feedline_sparse_matrix::{DeclaredFormat, Metadata};
+
+use crate::DataFiles;
+
+fn declared(data: &DataFiles, format: DeclaredFormat) -> Result<Option<Metadata>> {
+    let metadata = Metadata::find(data.inputs(), data.context())?;
+    Ok(metadata.filter(|metadata| metadata.format.is_none_or(|declared| declared == format)))
+}
+
+#[cfg(feature = "csv")]
+pub(super) fn csv(
+    data: &DataFiles,
+    options: &feedline_tables::csv::CsvReadOptions,
+) -> Result<Option<Arc<dyn Source>>> {
+    let Some(metadata) = declared(data, DeclaredFormat::Csv)? else { return Ok(None) };
+    let refusal = |what: &str| {
+        Error::new(ErrorKind::Unsupported, format!("its .mtd asks for {what}"))
+            .in_file(data.inputs()[0].name())
+    };
+    let &[delimiter] = metadata.separator.as_deref().unwrap_or(",").as_bytes() else {
+        return Err(refusal("a separator of more than one byte"));
+    };
+    if metadata.fill_value.is_some_and(|value| value != 0.0) {
+        return Err(refusal("empty cells that are not 0"));
+    }
+    let options = (options.clone().matrix(true).delimiter(delimiter))
+        .header(metadata.header.unwrap_or(false))
+        .missing(metadata.na_strings.iter().chain(&data.options().missing));
+    let source =
+        feedline_tables::csv::CsvSource::open(data.inputs().clone(), &options, data.context());
+    Checked::against(source?, &metadata, data).map(Some)
+}
+
+#[cfg(feature = "libsvm")]
+pub(super) fn libsvm(
+    data: &DataFiles,
+    options: &feedline_tables::libsvm::LibsvmReadOptions,
+) -> Result<Option<Arc<dyn Source>>> {
+    use feedline_tables::libsvm::LibsvmSource;
+
+    let Some(metadata) = declared(data, DeclaredFormat::Libsvm)? else { return Ok(None) };
+    let options = options.clone().matrix(true);
+    let options =
+        metadata.columns.iter().fold(options, |options, &width| options.width(width as usize));
+    let source = LibsvmSource::open(data.inputs().clone(), &options, data.context());
+    Checked::against(source?, &metadata, data).map(Some)
+}
+
+/// Has a matrix written to CSV as SystemDS does it: with no header, and with a `.mtd`.
+#[cfg(feature = "csv")]
+pub(crate) fn keep_a_matrix(source: &dyn Source, target: &mut crate::Target) -> Result<()> {
+    let header = target.header_or(false);
+    if let (Some(path), Some(rows)) = (target.single_path(), source.known_rows()) {
+        let rows = rows.min(target.options().limit.unwrap_or(u64::MAX));
+        let columns: usize = source.schema().iter().filter_map(|field| field.layout.width()).sum();
+        let mut metadata = Metadata::new(DeclaredFormat::Csv, rows, columns as u64);
+        metadata.header = Some(header);
+        metadata.separator = Some(char::from(super::csv::delimiter(target)).into());
+        target.accompany(metadata.stage(path, target.context())?);
+    }
+    Ok(())
+}
+
+/// A source that fails unless it has the declared shape, which shows a lost part or a cut file.
+struct Checked<S> {
+    source: S,
+    rows: Option<u64>,
+    name: String,
+}
+
+fn mismatch(what: &str, declared: u64, found: u64, name: &str) -> Error {
+    let message = format!("its .mtd declares {declared} {what}, but there are {found}");
+    Error::new(ErrorKind::Malformed, message).in_file(name)
+}
+
+impl<S: Source + 'static> Checked<S> {
+    fn against(source: S, metadata: &Metadata, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        let name = data.inputs()[0].name();
+        let width =
+            source.schema().first().and_then(|field| field.layout.width()).unwrap_or(0) as u64;
+        match metadata.columns {
+            Some(columns) if columns != width && metadata.rows != Some(0) => {
+                Err(mismatch("columns", columns, width, name))
+            }
+            _ => {
+                let rows = metadata.rows.filter(|_| !data.options().salvage);
+                Ok(Arc::new(Self { source, rows, name: name.into() }))
+            }
+        }
+    }
+}
+
+impl<S: Source> Source for Checked<S> {
+    fn schema(&self) -> &Schema {
+        self.source.schema()
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let scan = self.source.scan(split, context)?;
+        let Some(declared) = self.rows.filter(|_| *split == Split::ALL) else { return Ok(scan) };
+        let (mut batches, mut found, name) = (scan.batches(context), 0, self.name.clone());
+        Ok(Scan::new(std::iter::from_fn(move || match batches.next() {
+            Some(batch) => {
+                Some(batch.inspect(|batch| found += batch.rows() as u64).map(Task::from))
+            }
+            None => (found != declared).then(|| Err(mismatch("rows", declared, found, &name))),
+        })))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        self.source.inputs()
+    }
+
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        self.source.splits(count, context)
+    }
+}

@@ -1,0 +1,99 @@
+//! TFRecord, with Examples or any other payloads.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::{Error, ErrorKind, InputSet, Output, Result};
+use feedline_tfrecord::{
+    ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
+};
+
+use super::{Evidence, Handler, framed, payloads, with_common};
+use crate::{Content, DataFiles, Target};
+
+const INDEX_SEPARATOR: u8 = b' ';
+
+pub(crate) struct TfRecord;
+
+fn records(data: &DataFiles) -> feedline_tfrecord::RecordSet {
+    framed::records(data, Framing::default())
+}
+
+pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
+    let options = with_common!(ExampleReadOptions::new(), data);
+    Ok(Arc::new(ExampleSource::open(inputs, &options, data.context())?))
+}
+
+impl Handler for TfRecord {
+    fn evidence(&self, head: &[u8]) -> Evidence {
+        Evidence::Signature.when(feedline_tfrecord::sniff(head))
+    }
+
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
+        framed::source(data, records(data))
+    }
+
+    fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let writer = framed::writer(target, INDEX_SEPARATOR)?;
+        let (given, context) = (target.options(), target.context());
+        if payloads::is_payloads(schema) {
+            return Ok(payloads::sink(writer, Framing::default(), |_| Ok(()), context));
+        }
+        let options =
+            ExampleWriteOptions::new().lossy(given.lossy).feature_lists(&given.feature_lists);
+        Ok(Box::new(ExampleSink::new(writer, schema, &options, context)?))
+    }
+
+    fn salvages(&self) -> bool {
+        true
+    }
+
+    fn content(&self, data: &DataFiles) -> Option<Content> {
+        Some(framed::guess(data, Framing::default()))
+    }
+
+    fn count(&self, data: &DataFiles) -> Result<u64> {
+        records(data).verify(|_| Ok(()), data.context())
+    }
+
+    fn verify(&self, data: &DataFiles) -> Result<u64> {
+        let (input, context) = (&data.inputs()[0], data.context());
+        let count = records(data).verify(framed::check_of(data), context)?;
+        for index in framed::indexes_to_verify(data, INDEX_SEPARATOR) {
+            let listed = Index::read(&index, context)?;
+            if listed != Index::build(input, context)? {
+                let (name, listed) = (index.name(), listed.len());
+                let message = format!("its {count} records are not the {listed} that {name} lists");
+                return Err(Error::new(ErrorKind::Malformed, message).with_hint(
+                    "if the index is out of date, make it again with `feedline index`",
+                ));
+            }
+        }
+        Ok(count)
+    }
+
+    fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
+        framed::cat(data, &records(data), limit, out)
+    }
+
+    fn index(&self, data: &DataFiles) -> Result<PathBuf> {
+        let (input, path) = framed::file_to_index(data)?;
+        let path = Index::path_for(path);
+        Index::build_into(input, Output::create(&path, data.context())?, data.context())?;
+        Ok(path)
+    }
+
+    #[cfg(feature = "variant-merge")]
+    fn describe(&self, data: &DataFiles, exact: bool) -> Result<crate::inspect::Extra> {
+        match data.content() {
+            Some(Content::Variant) => super::vcf::describe(data, exact),
+            _ => Ok(Default::default()),
+        }
+    }
+
+    fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
+        framed::copy(data, target)
+    }
+}

@@ -1,0 +1,92 @@
+//! The findings. Their field names are the keys of the JSON form.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// What [`DataFiles::inspect`](crate::DataFiles::inspect) found: `Display` shows it to a person, and
+/// [`to_json`](Self::to_json) gives the same facts to a program.
+#[derive(Debug, Default, Serialize)]
+pub struct Inspection {
+    pub(super) format: String,
+    pub(super) content: Option<String>,
+    pub(super) compression: String,
+    pub(super) bytes: Option<u64>,
+    pub(super) files: Vec<FileFacts>,
+    /// Whether all rows were read. If not, the columns' figures describe the first `rows_read`.
+    pub(super) exact: bool,
+    pub(super) rows: Option<u64>,
+    pub(super) rows_estimated: Option<u64>,
+    pub(super) rows_read: u64,
+    pub(super) feature_dimension: Option<usize>,
+    pub(super) label: Option<String>,
+    pub(super) columns: Vec<ColumnFacts>,
+    #[serde(flatten)]
+    pub(super) extra: Extra,
+}
+
+impl Inspection {
+    /// The findings as one JSON object. Later releases may add keys.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default()
+    }
+}
+
+/// What only some formats have to say.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Extra {
+    pub(crate) details: Map<String, Value>,
+    /// The number of non-zeros in each cell of a coarse grid over a matrix.
+    pub(crate) non_zero_grid: Option<Vec<Vec<u64>>>,
+    /// For data that is no table: the number of records read, and whether that was all.
+    #[serde(skip)]
+    pub(crate) rows_read: Option<(u64, bool)>,
+}
+
+impl Extra {
+    pub(crate) fn of(details: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        let details = details.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        Self { details, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct FileFacts {
+    pub(super) name: String,
+    pub(super) bytes: Option<u64>,
+    pub(super) rows: Option<u64>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct ColumnFacts {
+    pub(super) name: String,
+    #[serde(rename = "type")]
+    pub(super) kind: String,
+    pub(super) present: u64,
+    pub(super) lengths: Option<Range>,
+    pub(super) values: Option<Range>,
+    pub(super) string_bytes: Option<Range>,
+    pub(super) not_finite: u64,
+    pub(super) histogram: Option<Bins>,
+    pub(super) distinct: Option<usize>,
+    pub(super) common: Vec<ValueCount>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Range {
+    pub(super) min: f64,
+    pub(super) mean: f64,
+    pub(super) max: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Bins {
+    pub(super) start: f64,
+    pub(super) width: f64,
+    pub(super) counts: Vec<u64>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct ValueCount {
+    pub(super) value: String,
+    pub(super) count: u64,
+}

@@ -1,0 +1,137 @@
+//! What people open a file to learn.
+
+mod display;
+mod facts;
+mod histogram;
+mod profile;
+
+use feedline_columns::{FeatureMap, FeatureOptions, Source};
+use feedline_io::{Input, Result, Split};
+
+use crate::{Content, DataFiles};
+pub(crate) use facts::Extra;
+use facts::FileFacts;
+pub use facts::Inspection;
+use profile::Profile;
+
+/// A quick look ends after so many decoded bytes.
+const SAMPLE_BYTES: usize = 24 << 20;
+/// Distinct values are counted up to this many in all columns, and in one.
+const MOST_LEVELS: (usize, usize) = (200_000, 2000);
+const LEVELS_LISTED: usize = 20;
+
+/// How much [`DataFiles::inspect`] reads, and which column is the label.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct InspectOptions {
+    exact: bool,
+    label: Option<String>,
+}
+
+impl InspectOptions {
+    /// A quick look at the first rows. The label is the column `label`, if there is one.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads all rows.
+    pub fn exact(mut self, exact: bool) -> Self {
+        self.exact = exact;
+        self
+    }
+
+    /// Names the label, whose values are all listed.
+    pub fn label(mut self, name: impl Into<String>) -> Self {
+        self.label = Some(name.into());
+        self
+    }
+}
+
+impl DataFiles {
+    /// Describes the files, the columns and their values.
+    pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
+        let data = self.spooled()?;
+        let mut found = match data.content() {
+            Some(Content::Variant) => Inspection { exact: options.exact, ..data.outline() },
+            _ => data.read(|source| data.profile(&*source, options))?,
+        };
+        found.extra = data.handler().describe(&data, found.exact)?;
+        if let Some((rows, exact)) = found.extra.rows_read {
+            (found.rows_read, found.rows, found.exact) = (rows, exact.then_some(rows), exact);
+        }
+        if found.exact && !data.format().is_matrix() {
+            for (file, input) in found.files.iter_mut().zip(data.inputs().iter()) {
+                let is_alone = data.inputs().len() == 1;
+                file.rows = if is_alone { found.rows } else { Some(data.part(input).count()?) };
+            }
+        }
+        Ok(found)
+    }
+
+    /// What is known without reading a row.
+    fn outline(&self) -> Inspection {
+        let file = |input: &Input| FileFacts {
+            name: input.name().into(),
+            bytes: input.size(),
+            rows: None,
+        };
+        Inspection {
+            format: self.format().to_string(),
+            content: self.content().map(|content| content.to_string()),
+            compression: self.compression().to_string(),
+            bytes: self.inputs().size(),
+            files: self.inputs().iter().map(file).collect(),
+            ..Inspection::default()
+        }
+    }
+
+    fn profile(&self, source: &dyn Source, options: &InspectOptions) -> Result<Inspection> {
+        let (schema, context) = (source.schema(), self.context());
+        let label = match &options.label {
+            Some(name) => Some(schema.find(name)?),
+            None => schema.index_of("label"),
+        };
+        let most_levels = |at| match Some(at) == label {
+            true => MOST_LEVELS.0,
+            false => (MOST_LEVELS.0 / schema.len()).min(MOST_LEVELS.1),
+        };
+        let mut profiles: Vec<_> = (0..)
+            .zip(schema.iter())
+            .map(|(at, field)| Profile::new(field, most_levels(at)))
+            .collect();
+
+        // With no thread reading ahead, the bytes read so far tell the share of the rows seen.
+        let context =
+            context.clone().with_threads(if options.exact { context.threads() } else { 1 });
+        context.begin_pass(self.inputs().size());
+        let mut batches = source.scan(&Split::ALL, &context)?.batches(&context);
+        let (mut rows_read, mut decoded) = (0, 0);
+        while (options.exact || decoded < SAMPLE_BYTES)
+            && let Some(batch) = batches.next().transpose()?
+        {
+            rows_read += batch.rows() as u64;
+            decoded += batch.size().max(batch.rows());
+            profiles.iter_mut().zip(batch.columns()).try_for_each(|(p, column)| p.add(column))?;
+        }
+        let (bytes_read, bytes) = context.progress();
+        let exact = batches.next().transpose()?.is_none();
+        let rows = if exact { Some(rows_read) } else { source.known_rows() };
+        let estimate = |bytes| (rows_read as f64 * bytes as f64 / bytes_read.max(1) as f64) as u64;
+
+        let label_name = label.map(|at| schema[at].name.clone());
+        let features = label_name.iter().fold(FeatureOptions::new(), FeatureOptions::without);
+        let listed = |at| if Some(at) == label { usize::MAX } else { LEVELS_LISTED };
+        Ok(Inspection {
+            exact,
+            rows,
+            rows_estimated: bytes.filter(|_| rows.is_none()).map(estimate),
+            rows_read,
+            feature_dimension: FeatureMap::new(schema, &features)
+                .ok()
+                .and_then(|f| f.layout().width()),
+            label: label_name,
+            columns: (0..).zip(profiles).map(|(at, profile)| profile.finish(listed(at))).collect(),
+            ..self.outline()
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! Opens any feedline format by its content, and converts it to any other.
+//!
+//! ```
+//! use feedline_convert::{Context, DataFiles, Format, ReadOptions, Target, WriteOptions};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (table, records) = (folder.path().join("table.csv"), folder.path().join("train.pbr"));
+//! # std::fs::write(&table, "x,y\n1.5,0\n2.5,1\n")?;
+//! let context = Context::new();
+//! let data = DataFiles::open([&table], &ReadOptions::new(), &context)?;
+//! data.convert(Target::new(&records, &WriteOptions::new().label("y"), &context)?)?;
+//!
+//! let written = DataFiles::open([&records], &ReadOptions::new(), &context)?;
+//! assert_eq!((written.format(), written.count()?), (Format::SageMaker, 2));
+//! # Ok::<(), feedline_convert::Error>(())
+//! ```
+//!
+//! Each format is a feature. One that is left out is an error at run time that names the feature.
+
+// What the formats share goes unused when some are left out.
+#![cfg_attr(
+    not(all(
+        feature = "default",
+        feature = "batch-iterator",
+        feature = "parquet",
+        feature = "variant-merge"
+    )),
+    allow(unused)
+)]
+
+mod cat;
+mod content;
+mod data_files;
+mod detect;
+#[cfg(feature = "batch-iterator")]
+mod encoding;
+mod format;
+mod formats;
+mod inspect;
+mod options;
+mod select;
+mod shuffle;
+mod target;
+mod verify;
+
+pub use content::Content;
+pub use data_files::DataFiles;
+pub use feedline_io::{Context, Error, ErrorKind, Result};
+pub use format::Format;
+pub use inspect::{InspectOptions, Inspection};
+pub use options::{ReadOptions, WriteOptions};
+pub use target::Target;
+pub use verify::{Verdict, verify};

@@ -1,0 +1,257 @@
+//! Where rows go, and in what format.
+
+use std::path::{Path, PathBuf};
+
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::{
+    Compression, Context, Error, ErrorKind, Output, Publication, Result, ShardSpec, ShardWriter,
+    Sharding, Split, Staged,
+};
+
+use crate::{Format, WriteOptions, select, shuffle};
+
+/// An output that has not been started: a file, a set of shards, a pipe or the caller's writer.
+#[derive(Debug)]
+pub struct Target {
+    name: PathBuf,
+    /// The caller's own output, until it is started. `name` is then no path.
+    given: Option<Option<Output>>,
+    format: Format,
+    options: WriteOptions,
+    /// The number of rows to come, where it is known.
+    rows: Option<u64>,
+    compresses_stream: bool,
+    companion: Option<Staged>,
+    context: Context,
+}
+
+impl Target {
+    /// A file, `-` for standard output, or a `name@N` spec. Nothing is touched yet.
+    pub fn new(path: impl AsRef<Path>, options: &WriteOptions, context: &Context) -> Result<Self> {
+        let path = path.as_ref();
+        let mut options = options.clone();
+        if let Some(spec) = ShardSpec::parse(path) {
+            let shards = *options.shards.get_or_insert(spec.count());
+            if shards != spec.count() {
+                return Err(usage(
+                    format!("the name asks for {} shards, not {shards}", spec.count()),
+                    path,
+                ));
+            }
+        }
+        Self::checked(path.into(), None, options, context)
+    }
+
+    /// The caller's output. Its name stands in for a file's, to tell format and compression.
+    pub fn from_output(output: Output, options: &WriteOptions, context: &Context) -> Result<Self> {
+        Self::checked(output.name().into(), Some(Some(output)), options.clone(), context)
+    }
+
+    fn checked(
+        name: PathBuf,
+        given: Option<Option<Output>>,
+        mut options: WriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let Some(format) = options.format.or(Format::from_name(&name)).or(options.fallback_format)
+        else {
+            let error = usage("the name does not tell the format".into(), &name);
+            let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
+            return Err(error.with_hint(format!("add --to and one of {}", names.join(", "))));
+        };
+        format.handler()?;
+        let named = Some(Compression::from_name(&name)).filter(|named| *named != Compression::None);
+        options.compression = options.compression.or(named);
+        let target = Self {
+            name,
+            given,
+            format,
+            options,
+            rows: None,
+            compresses_stream: true,
+            companion: None,
+            context: context.clone(),
+        };
+        match (target.options.shards, target.options.shard_size) {
+            (Some(_), Some(_)) => Err(target.refusal("shards go by count or by size, not both")),
+            (Some(0), _) | (_, Some(0)) => Err(target.refusal("there cannot be 0 shards or bytes")),
+            _ if target.is_sharded() && target.is_direct() => {
+                Err(target.refusal("shards need a file name, not a pipe"))
+            }
+            _ => Ok(target),
+        }
+    }
+
+    /// The format.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Writes the rows of any source, and gives their number.
+    pub fn write(mut self, source: &dyn Source) -> Result<u64> {
+        self.write_source(source)
+    }
+
+    /// Starts the output, to be fed batch by batch. That rules out a limit, a shuffle, and shards
+    /// by count.
+    pub fn into_sink(mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
+        let WriteOptions { limit, shuffle, shards, .. } = self.options;
+        if limit.or(shuffle).or(shards).is_some() {
+            let error =
+                self.refusal("a limit, a shuffle and shards by count need all rows at once");
+            return Err(error.with_hint("shards by size do not"));
+        }
+        self.sink(schema)
+    }
+
+    fn sink(&mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
+        self.options.label.as_deref().map(|label| schema.find(label)).transpose()?;
+        self.format.handler()?.sink(self, schema)
+    }
+
+    pub(crate) fn write_source(&mut self, source: &dyn Source) -> Result<u64> {
+        let (context, schema) = (&self.context.clone(), source.schema());
+        let WriteOptions { limit, shuffle: seed, shards, .. } = self.options;
+        self.rows = source.known_rows();
+        let scan = match seed {
+            Some(seed) => {
+                let all = source.scan(&Split::ALL, context)?;
+                let (scan, rows) = shuffle::shuffle(all, schema, seed, context)?;
+                self.rows = Some(rows);
+                scan
+            }
+            None => {
+                if shards.is_some() && self.rows.is_none() {
+                    self.rows = Some(self.rehearse(source)?);
+                    context.begin_pass(source.inputs().and_then(|inputs| inputs.size()));
+                }
+                source.scan(&Split::ALL, context)?
+            }
+        };
+        self.rows = self.rows.map(|rows| rows.min(limit.unwrap_or(u64::MAX)));
+        let mut sink = self.sink(schema)?;
+        let rows = sink.write_all(select::first_rows(scan, limit, context), context)?;
+        sink.finish().map(|()| rows)
+    }
+
+    /// Decodes and counts the rows that would be written.
+    pub(crate) fn rehearse(&self, source: &dyn Source) -> Result<u64> {
+        let limit = self.options.limit.filter(|_| self.options.shuffle.is_none());
+        if limit.is_none() {
+            return source.count_rows(&self.context);
+        }
+        let scan =
+            select::first_rows(source.scan(&Split::ALL, &self.context)?, limit, &self.context);
+        scan.map(|task| Ok(task?.run()?.rows() as u64)).sum()
+    }
+
+    /// Starts the output.
+    pub(crate) fn writer(&mut self) -> Result<ShardWriter> {
+        let (name, context) = (&self.name, &self.context);
+        let sharding = self.sharding();
+        let writer = match (&mut self.given, sharding) {
+            (Some(output), _) => {
+                let used = || usage("the output was started already".into(), name);
+                ShardWriter::single(output.take().ok_or_else(used)?, context)
+            }
+            (None, Some(sharding)) => ShardWriter::sharded(name, sharding, context)?,
+            (None, None) => ShardWriter::single(Output::create(name, context)?, context),
+        };
+        let mut companions = Publication::new(context);
+        self.replaced_files()
+            .iter()
+            .for_each(|path| companions.remove(path.with_added_extension("mtd")));
+        self.companion.take().into_iter().for_each(|file| companions.add(file));
+        let compression = match &self.options.codec {
+            _ if !self.compresses_stream => Compression::None,
+            Some(name) => name.parse()?,
+            None => self.options.compression.unwrap_or_default(),
+        };
+        Ok(writer.compressed(compression, self.options.level).with_companions(companions))
+    }
+
+    /// The files that are there now, and will not be once the output has appeared.
+    pub(crate) fn replaced_files(&self) -> Vec<PathBuf> {
+        match self.is_sharded() {
+            true => ShardWriter::existing_shards(&self.name).unwrap_or_default(),
+            false => self.single_path().into_iter().map(Path::to_owned).collect(),
+        }
+    }
+
+    /// The path, if the target is one ordinary file.
+    pub(crate) fn single_path(&self) -> Option<&Path> {
+        (!self.is_direct() && !self.is_sharded()).then_some(&self.name)
+    }
+
+    pub(crate) fn name(&self) -> &Path {
+        &self.name
+    }
+
+    pub(crate) fn options(&self) -> &WriteOptions {
+        &self.options
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn expect_rows(&mut self, rows: u64) {
+        self.rows = Some(rows);
+    }
+
+    pub(crate) fn sharding(&self) -> Option<Sharding> {
+        let by_count = |shards| Sharding::Count { shards, rows: self.rows.unwrap_or(0) };
+        self.options.shards.map(by_count).or(self.options.shard_size.map(Sharding::Size))
+    }
+
+    /// The path, unless the output is the caller's own.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.given.is_none().then_some(&self.name)
+    }
+
+    /// The compression that was asked for, to a format that compresses its own parts instead of the
+    /// whole stream.
+    pub(crate) fn take_codec(&mut self) -> Option<String> {
+        self.compresses_stream = false;
+        let usual = self.options.compression.map(|compression| compression.to_string());
+        self.options.codec.clone().or(usual).map(|name| name.to_lowercase())
+    }
+
+    /// Whether CSV gets a header, which is now settled.
+    pub(crate) fn header_or(&mut self, default: bool) -> bool {
+        *self.options.header.get_or_insert(default)
+    }
+
+    /// Publishes a file together with the output.
+    pub(crate) fn accompany(&mut self, file: Staged) {
+        self.companion = Some(file);
+    }
+
+    /// Names the elements of a vector, in a format that gives each its own column.
+    pub(crate) fn name_elements(&mut self, column: &str, names: Vec<String>) {
+        #[cfg(feature = "csv")]
+        {
+            self.options.csv = std::mem::take(&mut self.options.csv).element_names(column, names);
+        }
+    }
+
+    pub(crate) fn is_direct(&self) -> bool {
+        self.given.is_some() || Output::is_direct(&self.name)
+    }
+
+    pub(crate) fn is_sharded(&self) -> bool {
+        self.sharding().is_some()
+    }
+
+    pub(crate) fn needs_row_count(&self) -> bool {
+        self.options.shards.is_some() && self.options.shuffle.is_none()
+    }
+
+    pub(crate) fn refusal(&self, message: &str) -> Error {
+        usage(message.into(), &self.name)
+    }
+}
+
+fn usage(message: String, name: &Path) -> Error {
+    Error::new(ErrorKind::Usage, message).in_file(name.display())
+}

@@ -1,0 +1,41 @@
+//! Read, write, check and convert the record formats of ML and genomics pipelines, and turn them
+//! into training batches.
+//!
+//! This crate only re-exports the others, each behind a feature. None is on by default. A crate can
+//! also be used alone, as `feedline-tfrecord` and so on.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `recordio` | RecordIO, its index and image records, and SageMaker's Records |
+//! | `tfrecord` | TFRecord, its index, Examples and SequenceExamples |
+//! | `sparse-matrix` | SystemML and SystemDS matrices, Matrix Market, and cumulative aggregates |
+//! | `variant-merge` | DeepVariant's sharded variants, VCF and gVCF |
+//! | `batch-iterator` | The encoder, and shuffled, resumable training batches |
+//! | `tables` | CSV, LIBSVM, JSON Lines, `.npy` and `.npz` |
+//! | `parquet` | Parquet, in `tables` |
+//! | `convert` | Detection, conversion and inspection, for the formats that are on |
+//! | `columns` | The batch that all formats share |
+//! | `arrow-60` | Its conversion to and from arrow-rs 60 |
+//! | `io` | Inputs, outputs, errors and the parallel pipeline |
+//! | `zstd` | Zstandard around any stream, and in binary matrices. Builds C code |
+//! | `libdeflate` | Faster `.vcf.gz`. Builds C code |
+//! | `full` | All of them |
+
+#[cfg(feature = "batch-iterator")]
+pub use feedline_batch_iterator as batch_iterator;
+#[cfg(feature = "columns")]
+pub use feedline_columns as columns;
+#[cfg(feature = "convert")]
+pub use feedline_convert as convert;
+#[cfg(feature = "io")]
+pub use feedline_io::{self as io, Context, Error, ErrorKind, Result};
+#[cfg(feature = "recordio")]
+pub use feedline_recordio as recordio;
+#[cfg(feature = "sparse-matrix")]
+pub use feedline_sparse_matrix as sparse_matrix;
+#[cfg(feature = "tables")]
+pub use feedline_tables as tables;
+#[cfg(feature = "tfrecord")]
+pub use feedline_tfrecord as tfrecord;
+#[cfg(feature = "variant-merge")]
+pub use feedline_variant_merge as variant_merge;
