@@ -10,6 +10,8 @@ use super::file::{RowFile, RowFileWriter, Summary};
 
 /// Each record starts with the id of its row.
 pub(super) const ID_SIZE: usize = size_of::<u64>();
+/// A store of more bytes than this reserves its whole budget.
+const SMALL: usize = 1 << 20;
 const TEMPORARY: &str = "the dataset's temporary file";
 
 pub(super) enum Store {
@@ -121,15 +123,27 @@ impl StoreWriter {
 
     #[inline]
     pub(super) fn push(&mut self, id: u64, rest: &[u8]) -> Result<()> {
-        if self.spilled.is_none()
-            && (self.memory.size() + ID_SIZE + rest.len()) as u64 > self.budget
-        {
-            self.spill()?;
+        if self.spilled.is_none() {
+            self.make_room(ID_SIZE + rest.len())?;
         }
         match &mut self.spilled {
             Some((writer, _)) => writer.push(&id.to_le_bytes(), rest),
             None => self.memory.push(&id.to_le_bytes(), rest),
         }
+    }
+
+    #[inline]
+    fn make_room(&mut self, size: usize) -> Result<()> {
+        if (self.memory.size() + size) as u64 > self.budget {
+            return self.spill();
+        }
+        let bytes = &mut self.memory.records.bytes;
+        if bytes.len() > SMALL && bytes.capacity() - bytes.len() < size {
+            // Moving a vector breaks up its huge pages, which random reads need. Address space
+            // is free until it is touched; if there is not that much, the vector doubles as usual.
+            let _ = reserve_large(bytes, (self.budget as usize).saturating_sub(bytes.len()));
+        }
+        Ok(())
     }
 
     #[cold]
@@ -143,8 +157,11 @@ impl StoreWriter {
         Ok(())
     }
 
-    pub(super) fn finish(self, summary: &Summary) -> Result<Store> {
-        let Some((writer, file)) = self.spilled else { return Ok(Store::Memory(self.memory)) };
+    pub(super) fn finish(mut self, summary: &Summary) -> Result<Store> {
+        let Some((writer, file)) = self.spilled else {
+            self.memory.records.bytes.shrink_to_fit();
+            return Ok(Store::Memory(self.memory));
+        };
         writer.finish(summary)?;
         RowFile::open(TEMPORARY, file).map(Store::File)
     }

@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use feedline_columns::{Batch, Column, DataType, Element, Strings, Validity, with_element};
+use feedline_columns::{Batch, Column, DataType, Element, Validity, with_element};
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large};
 
 use super::dictionary::{Dictionary, StringList};
@@ -89,13 +89,10 @@ impl Coded {
     fn read(column: &Column, na_values: &[String]) -> Self {
         let mut dictionary: Dictionary = na_values.iter().collect();
         let na_values = dictionary.len();
-        let mut code =
-            |level: &[u8]| (dictionary.intern(level) + 1).saturating_sub(na_values as u32);
-        let codes = with_element!(column.data_type(), T => code_numbers::<T>(column, code), _ => {
-            let cells = column.values().as_strings().map(Strings::iter);
-            let coded = |(row, cell)| if column.is_valid(row) { code(cell) } else { 0 };
-            cells.map(|cells| cells.enumerate().map(coded).collect()).unwrap_or_default()
-        });
+        let mut codes = with_element!(column.data_type(), T => {
+            intern_numbers::<T>(column, &mut dictionary)
+        }, _ => intern_strings(column, &mut dictionary));
+        codes.iter_mut().for_each(|code| *code = code.saturating_sub(na_values as u32));
         Self { strings: dictionary.into_strings(), na_values, codes }
     }
 
@@ -116,8 +113,21 @@ impl Coded {
     }
 }
 
+/// One more than the number of each row's level, and 0 for a null.
+fn intern_strings(column: &Column, dictionary: &mut Dictionary) -> Vec<u32> {
+    let mut codes = vec![0; column.rows()];
+    let Some(strings) = column.values().as_strings() else { return codes };
+    let validity = column.validity();
+    for (row, (code, level)) in codes.iter_mut().zip(strings.iter()).enumerate() {
+        if validity.is_none_or(|validity| validity.is_valid(row)) {
+            *code = dictionary.intern(level) + 1;
+        }
+    }
+    codes
+}
+
 /// A number's level is its shortest text, so that it is the same level in a table of any format.
-fn code_numbers<T: Element>(column: &Column, mut code: impl FnMut(&[u8]) -> u32) -> Vec<u32> {
+fn intern_numbers<T: Element>(column: &Column, dictionary: &mut Dictionary) -> Vec<u32> {
     let (values, mut text) = (column.values().as_slice::<T>().unwrap_or_default(), Vec::new());
     let coded = |(row, value): (usize, &T)| {
         text.clear();
@@ -125,8 +135,8 @@ fn code_numbers<T: Element>(column: &Column, mut code: impl FnMut(&[u8]) -> u32)
         match &text[..] {
             _ if !column.is_valid(row) => 0,
             b"NaN" => 0,
-            b"-0" => code(b"0"),
-            level => code(level),
+            b"-0" => dictionary.intern(b"0") + 1,
+            level => dictionary.intern(level) + 1,
         }
     };
     values.iter().enumerate().map(coded).collect()

@@ -34,7 +34,7 @@ impl Dictionary {
         self.table.allocation_size() + self.strings.size()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, string: &[u8]) -> Option<u32> {
         let key = self.key(string);
         let is_same = |&(other, number): &(u64, u32)| {
@@ -44,7 +44,7 @@ impl Dictionary {
     }
 
     /// The number of a string, which is added if it is new.
-    #[inline]
+    #[inline(always)]
     pub(super) fn intern(&mut self, string: &[u8]) -> u32 {
         self.find(string).unwrap_or_else(|| self.add(string))
     }

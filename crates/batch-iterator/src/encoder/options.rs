@@ -1,6 +1,6 @@
 //! The options of fitting and of encoding.
 
-use feedline_columns::Schema;
+use feedline_columns::{DataType, Field, Schema};
 use feedline_io::Result;
 
 use super::roles::Roles;
@@ -181,10 +181,15 @@ impl FitOptions {
         self
     }
 
-    /// The columns of `schema` that fitting reads, typed as a text table should give them: `Text`
-    /// if categorical, so that `007` stays `007`, and otherwise `F64`.
+    /// The columns of `schema`, typed as a text table should give them for fitting: `F64` if
+    /// numeric, `Text` if categorical, so that `007` stays `007`, and `Text` if ignored, so that
+    /// no cell of it can be at fault.
     pub fn columns(&self, schema: &Schema) -> Result<Schema> {
-        Roles::for_fitting(schema, self)?.columns(schema)
+        let used = Roles::for_fitting(schema, self)?.columns(schema)?;
+        Schema::new(schema.iter().map(|field| match used.index_of(&field.name) {
+            Some(at) => used[at].clone(),
+            None => Field::new(&field.name, DataType::Text, field.layout.clone()),
+        }))
     }
 }
 
