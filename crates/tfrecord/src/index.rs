@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use feedline_io::records::RecordFile;
-use feedline_io::text::{TextReader, put_u64};
+use feedline_io::text::{TextReader, parse_f64, put_u64};
 use feedline_io::{Context, Error, ErrorKind, Input, Output, Result};
 
 use crate::Framing;
@@ -54,7 +54,7 @@ impl Index {
             match parse_line(text) {
                 Ok(frame) => frames.extend(frame.map(|frame| (frame, line))),
                 Err(error) if frames.is_empty() && text.contains(char::is_alphabetic) => {
-                    heading.get_or_insert(error.in_file(index.name()).at_line(line));
+                    heading = Some(error.in_file(index.name()).at_line(line));
                 }
                 Err(error) => return Err(error),
             }
@@ -62,7 +62,8 @@ impl Index {
         })?;
         let note = |note: &str| context.note(format!("{}: {note}", index.name()));
         match heading {
-            Some(error) if frames.is_empty() => return Err(error),
+            // It may be the first entry, damaged.
+            Some(error) if frames.iter().all(|(frame, _)| frame.start > 0) => return Err(error),
             Some(_) => note("skipped the text above the first entry"),
             None => {}
         }
@@ -135,19 +136,25 @@ pub(crate) fn malformed(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Malformed, message).with_hint(REBUILD)
 }
 
+/// A whole number, also as the float that `numpy.savetxt` makes of it.
+fn parse_number(cell: &str) -> Option<u64> {
+    let is_whole = |float: &f64| float.fract() == 0.0 && (0.0..1e15).contains(float);
+    cell.parse().ok().or_else(|| parse_f64(cell.as_bytes()).filter(is_whole).map(|f| f as u64))
+}
+
 /// `None` for a line with no cells.
 fn parse_line(text: &str) -> Result<Option<Range<u64>>> {
     let is_separator = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"');
-    let mut cells = text.split(is_separator).filter(|cell| !cell.is_empty()).map(str::parse::<u64>);
+    let mut cells = text.split(is_separator).filter(|cell| !cell.is_empty()).map(parse_number);
     match [cells.next(), cells.next(), cells.next()] {
         [None, ..] => Ok(None),
-        [Some(Ok(offset)), Some(Ok(size)), None] => match offset.checked_add(size) {
+        [Some(Some(offset)), Some(Some(size)), None] => match offset.checked_add(size) {
             Some(end) if size >= OVERHEAD as u64 => Ok(Some(offset..end)),
             _ => Err(malformed(format!("no frame at offset {offset} can have {size} bytes"))),
         },
         _ => {
             let start: String = text.chars().take(40).collect();
-            Err(malformed(format!("expected an offset and a size in digits, found {start:?}")))
+            Err(malformed(format!("expected an offset and a size, found {start:?}")))
         }
     }
 }

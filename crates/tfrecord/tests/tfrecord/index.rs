@@ -106,6 +106,7 @@ fn an_index_as_people_save_it() {
     let others = [
         format!("\u{feff}{clean}"),
         clean.trim_end().into(),
+        "0.0 16.0\n1.600000000000000000e+01 1.7E+01\n33 25\n".into(),
         "\"0\",\"16\"\n\"16\",\"17\"\n\"33\",\"25\"\n".into(),
     ];
     let texts = separated.into_iter().chain(ended).chain(others).map(String::into_bytes);
@@ -127,7 +128,9 @@ fn an_index_as_people_save_it() {
 fn a_wrong_index_is_an_error_that_says_where() {
     for (text, line) in [
         ("0 16\n33 25\n", 2),
-        ("O 16\n16 17\n33 25\n", 2),
+        ("NaN 16\n16 17\n33 25\n", 1),
+        ("0 16\n16.5 17\n", 2),
+        ("0;1016\n1.016;17\n", 2),
         ("0 16\n16 17\n16 17\n33 25\n", 3),
         ("0 16\n16\n", 2),
         ("0 16 1\n", 1),
