@@ -187,17 +187,15 @@ impl<'a> Cursor<'a> {
     fn number(&mut self) -> Result<Scalar<'a>> {
         let is_negative = self.byte(self.at) == b'-';
         let first = self.at + usize::from(is_negative);
-        let (mut end, mut size) = (first, 0i64);
-        while let digit @ b'0'..=b'9' = self.byte(end) {
-            size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-            end += 1;
-        }
+        let (end, size) = self.digits(first, 0);
         let digits = end - first;
         if digits == 0 || digits > 1 && self.byte(first) == b'0' {
             return self.word();
         }
         match self.byte(end) {
-            b'.' if self.byte(end + 1).is_ascii_digit() => return self.float(),
+            b'.' if self.byte(end + 1).is_ascii_digit() => {
+                return self.short_decimal(first, end, size).map_or_else(|| self.float(), Ok);
+            }
             b'e' | b'E' => return self.float(),
             _ => {}
         }
@@ -211,6 +209,31 @@ impl<'a> Cursor<'a> {
             (true, _) => Scalar::Integer(-size),
             (false, _) => Scalar::Integer(size),
         })
+    }
+
+    /// The end of the digits from `at` on, and `size` with them appended, if that fits.
+    #[inline(always)]
+    fn digits(&self, mut at: usize, mut size: i64) -> (usize, i64) {
+        while let digit @ b'0'..=b'9' = self.byte(at) {
+            size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+            at += 1;
+        }
+        (at, size)
+    }
+
+    /// A number of up to 15 digits and no exponent, whose `whole` part lies from `first` up to
+    /// `point`. Its digits and the power of ten are both exact, so one division rounds rightly.
+    #[inline(always)]
+    fn short_decimal(&mut self, first: usize, point: usize, whole: i64) -> Option<Scalar<'a>> {
+        const POWERS: [f64; 15] =
+            [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+        let (end, size) = self.digits(point + 1, whole);
+        if end - first - 1 > POWERS.len() || matches!(self.byte(end), b'e' | b'E') {
+            return None;
+        }
+        let value = size as f64 / POWERS[end - point - 1];
+        let is_negative = std::mem::replace(&mut self.at, end) < first;
+        Some(Scalar::Float(if is_negative { -value } else { value }))
     }
 
     #[inline(always)]

@@ -118,6 +118,14 @@ proptest! {
     }
 
     #[test]
+    fn decimals_are_rounded_rightly(texts in vec(r"-?(0|[1-9][0-9]{0,9})\.[0-9]{1,16}(e-?3)?", 50)) {
+        let batch = read(rows_of(&texts.join("|"))).unwrap();
+        for (text, found) in texts.iter().zip(batch.columns()[0].as_slice::<f64>().unwrap()) {
+            prop_assert_eq!(found.to_bits(), text.parse::<f64>().unwrap().to_bits(), "{}", text);
+        }
+    }
+
+    #[test]
     fn values_are_kept(text: String, integer: i64, float in prop::num::f64::NORMAL) {
         let row = serde_json::json!({ "f": float, "i": integer, "t": format!("t{text}") });
         let batch = read(row.to_string()).unwrap();

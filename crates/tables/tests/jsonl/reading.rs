@@ -41,6 +41,7 @@ fn infers_a_type_that_keeps_every_value() {
         (r#"1|"NA"|"""#, "int64", "1|null|null", true),
         (r#""x"|NaN"#, "text", r#""x"|null"#, true),
         (r#"1|"x"|true"#, "text", r#""1"|"x"|"true""#, true),
+        (r#""1"|"0.5"|" x\t\u0000""#, "text", "", false),
         ("null", "float64", "", false),
         ("[[1,2]]|null|[[3,4]]", "int64[1, 2]", "", false),
         ("[1]|[]|null|[2,3]", "list of int64", "", false),

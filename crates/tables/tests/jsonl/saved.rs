@@ -50,6 +50,7 @@ fn other_json_is_refused_with_the_cause() {
         ("{\"a\":1,}\n", "double quotes"),
         ("{\"a\":True}\n", "expected a JSON value, found \"True}\""),
         ("// a comment\n", "expected a JSON object"),
+        ("```jsonl\n{\"a\":1}\n```\n", "found \"```jsonl\""),
     ];
     for (text, cause) in cases {
         let error = read(text).unwrap_err();
