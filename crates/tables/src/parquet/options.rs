@@ -101,13 +101,13 @@ pub struct ParquetWriteOptions {
 }
 
 impl ParquetWriteOptions {
-    /// Snappy, and row groups of at most 2^20 rows and 16 MiB.
+    /// Snappy, and row groups of at most 2^20 rows and 8 MiB.
     pub fn new() -> Self {
         Self {
             codec: ParquetCodec::Snappy,
             level: None,
             row_group_rows: 1 << 20,
-            row_group_size: 16 << 20,
+            row_group_size: 8 << 20,
             spark_vectors: false,
         }
     }

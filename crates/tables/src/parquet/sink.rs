@@ -17,7 +17,7 @@ use super::fault::write_error;
 use super::{ParquetWriteOptions, spark};
 
 /// Full row groups wait until they hold this much, so that even one column keeps two threads busy.
-const WAITING_BYTES: usize = 24 << 20;
+const WAITING_BYTES: usize = 12 << 20;
 /// More than a footer and page headers usually take for one column.
 const COLUMN_OVERHEAD: usize = 1024;
 
@@ -198,7 +198,9 @@ impl Shard {
             group.append_column(&pages, closed).map_err(write_error)?;
         }
         group.close().map_err(write_error)?;
-        Ok(self.output.write_all(&mem::take(self.file.inner_mut()))?)
+        self.output.write_all(self.file.inner_mut())?;
+        self.file.inner_mut().clear();
+        Ok(())
     }
 }
 
