@@ -1,0 +1,34 @@
+//! Rewrites Parquet files as one: `parquet_rewrite INPUT OUTPUT [CODEC] [--spark-vectors]`.
+
+use feedline_columns::{Context, Inference, Sink, Source, Split};
+use feedline_io::{Error, ErrorKind, InputSet, Output, Result, ShardWriter};
+use feedline_tables::parquet::{
+    ParquetReadOptions, ParquetSink, ParquetSource, ParquetWriteOptions,
+};
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [input, output, choices @ ..] = &arguments[..] else {
+        return Err(Error::new(
+            ErrorKind::Usage,
+            "expected INPUT OUTPUT [CODEC] [--spark-vectors]",
+        ));
+    };
+    let mut options = ParquetWriteOptions::new();
+    for choice in choices {
+        options = match choice.as_str() {
+            "--spark-vectors" => options.spark_vectors(true),
+            codec => options.codec(codec.parse()?),
+        };
+    }
+
+    let context = Context::new().with_listener(|note| eprintln!("{note}"));
+    let exact = ParquetReadOptions::new().inference(Inference::All);
+    let source = ParquetSource::open(InputSet::resolve(input)?, &exact, &context)?;
+    let writer = ShardWriter::single(Output::create(output, &context)?, &context);
+    let mut sink = ParquetSink::new(writer, source.schema(), &options, &context)?;
+    let rows = sink.write_all(source.scan(&Split::ALL, &context)?, &context)?;
+    sink.finish()?;
+    println!("{rows} rows of {:?}", source.schema());
+    Ok(())
+}
