@@ -155,7 +155,13 @@ impl DataFiles {
     }
 
     pub(crate) fn copy_rows(&self, target: &mut Target) -> Result<u64> {
-        self.read(|source| self.write(&*source, target))
+        let label = target.options().label.clone();
+        self.read(|source| {
+            let position = label.as_deref().filter(|label| source.schema().find(label).is_err());
+            let labelled = position.and_then(|position| select::label_at(&source, position));
+            target.set_label(labelled.as_ref().map(|_| "label".into()).or(label.clone()));
+            self.write(&*labelled.unwrap_or(source), target)
+        })
     }
 
     /// Writes a source that these files are behind.
@@ -167,8 +173,8 @@ impl DataFiles {
             self.begin_pass();
         }
         #[cfg(all(feature = "csv", feature = "sparse-matrix"))]
-        if self.format.is_matrix() && target.format() == Format::Csv {
-            crate::formats::text_matrix::keep_a_matrix(source, target)?;
+        if target.format() == Format::Csv {
+            crate::formats::text_matrix::keep_a_matrix(self, source, target)?;
         }
         target.write_source(source)
     }

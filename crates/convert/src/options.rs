@@ -155,7 +155,10 @@ options! {
 }
 
 impl WriteOptions {
-    /// Names the label, which must be a column. By default it is the column `label`, if any.
+    /// Names the label. By default it is the column `label`, if there is one.
+    ///
+    /// When a matrix or an array is [converted](crate::DataFiles::convert), it may be the position
+    /// of an element, from 1, or `last`.
     pub fn label(mut self, name: impl Into<String>) -> Self {
         self.label = Some(name.into());
         self

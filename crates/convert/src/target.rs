@@ -105,6 +105,9 @@ impl Target {
     }
 
     fn sink(&mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
+        if schema.is_empty() {
+            self.options.label = None; // An empty input has no column that could be misspelt.
+        }
         self.options.label.as_deref().map(|label| schema.find(label)).transpose()?;
         self.format.handler()?.sink(self, schema)
     }
@@ -193,6 +196,10 @@ impl Target {
 
     pub(crate) fn context(&self) -> &Context {
         &self.context
+    }
+
+    pub(crate) fn set_label(&mut self, label: Option<String>) {
+        self.options.label = label;
     }
 
     pub(crate) fn expect_rows(&mut self, rows: u64) {

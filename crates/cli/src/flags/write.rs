@@ -22,7 +22,8 @@ pub struct WriteFlags {
     #[arg(long, value_name = "FORMAT", value_parser = OneOf(Format::ALL, Format::name))]
     to: Option<Format>,
 
-    /// The label; for Records and LIBSVM the other columns form the features [default: label]
+    /// The label: a column, or in a matrix a position from 1 or `last`. For Records and LIBSVM the
+    /// other columns form the features [default: label]
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
 

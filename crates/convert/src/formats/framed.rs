@@ -65,7 +65,13 @@ pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<
         }
         #[cfg(feature = "variant-merge")]
         Some(Content::Variant) => Err(super::vcf::no_table(data.inputs()[0].name())),
-        _ => super::payloads::source(set),
+        // With no record there is no content, and so no column that a format could refuse.
+        Some(Content::Raw) if set.sample(1, 1, 1, &data.context().apart()).is_empty() => {
+            crate::select::columns(super::payloads::source(set, |_| Ok(()))?, &[])
+        }
+        // Without a checksum, a message's own rules are all that can show damage.
+        _ if !F::CHECKS_LENGTH => super::payloads::source(set, check_of(data)),
+        _ => super::payloads::source(set, |_| Ok(())),
     }
 }
 

@@ -155,8 +155,8 @@ impl Handler for Matrix {
                 found.sampled.map(|share| (share * 1e4).ceil() / 1e4).into(),
             ),
         ];
-        let grid = found.tile_nnz.outer_iter().map(|row| row.to_vec()).collect();
-        Ok(Extra { non_zero_grid: Some(grid), ..Extra::of(details) })
+        let grid = found.density().outer_iter().map(|row| row.to_vec()).collect();
+        Ok(Extra { density: Some(grid), ..Extra::of(details) })
     }
 
     fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {

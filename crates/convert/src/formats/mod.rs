@@ -86,6 +86,10 @@ pub(crate) trait Handler: Sync {
     }
 
     fn count(&self, data: &DataFiles) -> Result<u64> {
+        // Only a matrix has rows that are not lines.
+        if self.is_text() && !self.is_matrix() {
+            return self.verify(data);
+        }
         data.read(|source| {
             source.known_rows().map_or_else(|| source.count_rows(data.context()), Ok)
         })

@@ -20,12 +20,16 @@ pub(super) fn is_payloads(schema: &Schema) -> bool {
 }
 
 /// Payloads as the one column `payload`.
-pub(super) fn source<F: Framing>(set: RecordSet<F>) -> Result<Arc<dyn Source>> {
-    Ok(Arc::new(PayloadSource { set, schema: Schema::new([payload_field()])? }))
+pub(super) fn source<F: Framing>(
+    set: RecordSet<F>,
+    check: PayloadCheck,
+) -> Result<Arc<dyn Source>> {
+    Ok(Arc::new(PayloadSource { set, check, schema: Schema::new([payload_field()])? }))
 }
 
 struct PayloadSource<F> {
     set: RecordSet<F>,
+    check: PayloadCheck,
     schema: Schema,
 }
 
@@ -35,10 +39,10 @@ impl<F: Framing> Source for PayloadSource<F> {
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let schema = self.schema.clone();
+        let (schema, check) = (self.schema.clone(), self.check);
         Ok(Scan::new(self.set.chunks(split, context)?.map(move |chunk| {
             let (chunk, schema) = (chunk?, schema.clone());
-            Ok(Task::new(chunk.size(), move || payloads(&chunk, schema)))
+            Ok(Task::new(chunk.size(), move || payloads(&chunk, check, schema)))
         })))
     }
 
@@ -51,16 +55,17 @@ impl<F: Framing> Source for PayloadSource<F> {
     }
 
     fn count_rows(&self, context: &Context) -> Result<u64> {
-        self.set.verify(|_| Ok(()), context)
+        self.set.verify(self.check, context)
     }
 }
 
-fn payloads<F: Framing>(chunk: &RecordChunk<F>, schema: Schema) -> Result<Batch> {
+fn payloads<F: Framing>(
+    chunk: &RecordChunk<F>,
+    check: PayloadCheck,
+    schema: Schema,
+) -> Result<Batch> {
     let mut strings = StringsBuilder::with_capacity(chunk.len(), chunk.size());
-    chunk.for_each(|payload| {
-        strings.push(payload);
-        Ok(())
-    })?;
+    chunk.for_each(|payload| check(payload).map(|()| strings.push(payload)))?;
     let (column, locator) =
         (Column::scalars(Values::Bytes(strings.finish())), chunk.locator().clone());
     let batch = Batch::new(schema, vec![column], chunk.len())?;

@@ -54,11 +54,20 @@ pub(super) fn libsvm(
 
 /// Has a matrix written to CSV as SystemDS does it: with no header, and with a `.mtd`.
 #[cfg(feature = "csv")]
-pub(crate) fn keep_a_matrix(source: &dyn Source, target: &mut crate::Target) -> Result<()> {
+pub(crate) fn keep_a_matrix(
+    data: &DataFiles,
+    source: &dyn Source,
+    target: &mut crate::Target,
+) -> Result<()> {
+    let is_declared = || super::matrix::declared_format(&data.inputs()[0]) == Some(data.format());
+    // Encoding gives columns whose names matter.
+    if source.schema().len() != 1 || !(data.format().is_matrix() || is_declared()) {
+        return Ok(());
+    }
     let header = target.header_or(false);
     if let (Some(path), Some(rows)) = (target.single_path(), source.known_rows()) {
         let rows = rows.min(target.options().limit.unwrap_or(u64::MAX));
-        let columns: usize = source.schema().iter().filter_map(|field| field.layout.width()).sum();
+        let columns = source.schema()[0].layout.width().unwrap_or(0);
         let mut metadata = Metadata::new(DeclaredFormat::Csv, rows, columns as u64);
         metadata.header = Some(header);
         metadata.separator = Some(char::from(super::csv::delimiter(target)).into());
@@ -115,6 +124,10 @@ impl<S: Source> Source for Checked<S> {
 
     fn inputs(&self) -> Option<&InputSet> {
         self.source.inputs()
+    }
+
+    fn known_rows(&self) -> Option<u64> {
+        self.rows
     }
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {

@@ -82,10 +82,6 @@ impl Handler for Vcf {
         Some(Content::Variant)
     }
 
-    fn count(&self, data: &DataFiles) -> Result<u64> {
-        self.verify(data)
-    }
-
     fn verify(&self, data: &DataFiles) -> Result<u64> {
         for_each(data, u64::MAX, |_| Ok(()))
     }

@@ -24,7 +24,7 @@ impl Display for Inspection {
         if let more @ 1.. = self.columns.len().saturating_sub(COLUMNS_SHOWN) {
             writeln!(f, "and {} more; --json has them all", grouped(more as u64))?;
         }
-        self.extra.non_zero_grid.as_ref().map_or(Ok(()), |grid| write_grid(f, grid))
+        self.extra.density.as_ref().map_or(Ok(()), |grid| write_grid(f, grid))
     }
 }
 
@@ -120,25 +120,28 @@ fn common_values(column: &ColumnFacts, most: usize) -> Option<String> {
     Some(listed(distinct, column.common.iter().take(most).map(entry)))
 }
 
-/// The mark for a count, on a scale whose first mark stands for zero alone.
-fn mark(scale: &[char], count: u64, most: u64) -> char {
-    scale[(count as f64 / most.max(1) as f64 * (scale.len() - 1) as f64).ceil() as usize]
+/// The mark for an amount, on a scale whose first mark stands for zero alone.
+fn mark(scale: &[char], amount: f64, most: f64) -> char {
+    scale[(amount / most * (scale.len() - 1) as f64).ceil() as usize]
 }
 
 fn bars(bins: &Bins) -> String {
     let merged = bins.counts.chunks(bins.counts.len().div_ceil(16));
     let counts: Vec<u64> = merged.map(|bins| bins.iter().sum()).collect();
     let most = counts.iter().copied().max().unwrap_or(0);
-    counts.iter().map(|&n| mark(&[' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'], n, most)).collect()
+    counts
+        .iter()
+        .map(|&n| mark(&[' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'], n as f64, most as f64))
+        .collect()
 }
 
-fn write_grid(f: &mut Formatter<'_>, grid: &[Vec<u64>]) -> fmt::Result {
-    let most = grid.iter().flatten().copied().max().unwrap_or(0);
+fn write_grid(f: &mut Formatter<'_>, grid: &[Vec<f64>]) -> fmt::Result {
+    let most = grid.iter().flatten().copied().fold(0.0, f64::max);
     let edge = "─".repeat(2 * grid.first().map_or(0, Vec::len));
     writeln!(f, "\nnon-zeros\n┌{edge}┐")?;
     for row in grid {
         let marks =
-            row.iter().flat_map(|&count| [mark(&[' ', '░', '▒', '▓', '█'], count, most); 2]);
+            row.iter().flat_map(|&share| [mark(&[' ', '░', '▒', '▓', '█'], share, most); 2]);
         writeln!(f, "│{}│", String::from_iter(marks))?;
     }
     writeln!(f, "└{edge}┘")

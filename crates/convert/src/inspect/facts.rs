@@ -35,8 +35,8 @@ impl Inspection {
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Extra {
     pub(crate) details: Map<String, Value>,
-    /// The number of non-zeros in each cell of a coarse grid over a matrix.
-    pub(crate) non_zero_grid: Option<Vec<Vec<u64>>>,
+    /// The share of non-zeros in each tile of a coarse grid over a matrix.
+    pub(crate) density: Option<Vec<Vec<f64>>>,
     /// For data that is no table: the number of records read, and whether that was all.
     #[serde(skip)]
     pub(crate) rows_read: Option<(u64, bool)>,

@@ -93,7 +93,7 @@ impl<F: Framing> RecordSet<F> {
     }
 
     /// The first records, without using up a pipe: up to `records` from the start of each of up to
-    /// `inputs` inputs spread over the set, and about `bytes` from each.
+    /// `inputs` inputs spread over the set, and about `bytes` from each. Empty inputs are passed over.
     ///
     /// It ends quietly at damage, which reading will report in its place.
     pub fn sample(
@@ -103,26 +103,25 @@ impl<F: Framing> RecordSet<F> {
         bytes: usize,
         context: &Context,
     ) -> Vec<RecordChunk<F>> {
-        let mut sample = Vec::new();
-        let filled: Vec<&Input> = self.inputs.iter().filter(|i| i.size() != Some(0)).collect();
-        for input in filled.iter().step_by(filled.len().div_ceil(inputs.max(1)).max(1)) {
+        let start_of = |input: &Input| {
             let reader = input.preview().map(|stream| {
-                self.configure(
-                    RecordReader::new(stream).with_name(input.name()).with_context(context),
-                )
+                self.configure(RecordReader::new(stream).with_name(input.name()).with_context(context))
             });
-            let (mut records_left, mut bytes_left) = (records, bytes);
+            let (mut start, mut records_left, mut bytes_left) = (Vec::new(), records, bytes);
             for mut chunk in chunks_of(std::iter::once(reader), records).map_while(Result::ok) {
                 chunk.truncate(records_left);
                 records_left -= chunk.len();
                 bytes_left = bytes_left.saturating_sub(chunk.size());
-                sample.push(chunk);
+                start.push(chunk);
                 if records_left == 0 || bytes_left == 0 {
                     break;
                 }
             }
-        }
-        sample
+            start
+        };
+        let stretches = self.inputs.chunks(self.inputs.len().div_ceil(inputs.max(1)).max(1));
+        let first_filled = |inputs: &[Input]| inputs.iter().map(start_of).find(|start| !start.is_empty());
+        stretches.filter_map(first_filled).flatten().collect()
     }
 
     /// Checks every record, and its payload with `check`, on all threads. Gives their number.
