@@ -17,9 +17,9 @@ FEEDLINE, WORK = sys.argv[1], Path(sys.argv[2])
 RANDOM = np.random.default_rng(1)
 
 
-def convert(source: str, target: str) -> Path:
+def convert(source: str, target: str, *flags: str) -> Path:
     command = [FEEDLINE, "convert", WORK / source, WORK / target, "--quiet", "--no-sync"]
-    subprocess.run(command, check=True)
+    subprocess.run([*command, *flags], check=True)
     return WORK / target
 
 
@@ -63,9 +63,11 @@ def archives() -> None:
         "name": np.array([f"é😀{row}" for row in range(rows)]),
         "key": np.array([b"\0\xff%d" % row for row in range(rows)]),
     }
-    for save in [np.savez, np.savez_compressed]:
+    for save, flags in [(np.savez, ["--compression", "gzip"]), (np.savez_compressed, [])]:
         save(WORK / "in.npz", **arrays)
-        path = convert("in.npz", "out.npz")
+        path = convert("in.npz", "out.npz", *flags)
+        method = zipfile.ZIP_DEFLATED if flags else zipfile.ZIP_STORED
+        assert all(member.compress_type == method for member in zipfile.ZipFile(path).infolist())
         assert zipfile.ZipFile(path).testzip() is None
         found = np.load(path)
         assert list(found) == list(arrays)
