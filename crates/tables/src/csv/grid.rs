@@ -41,7 +41,8 @@ impl<'a> Grid<'a> {
         let delimiters = marks(text, syntax.delimiter);
         let mut ends: Vec<u64> = delimiters.zip(&feeds).map(|(a, b)| a | b).collect();
         let mut bad_quote = None;
-        for quoted in syntax.quoted(text) {
+        let is_done = !syntax.quotes || clear_paired_quotes(text, syntax, &mut ends);
+        for quoted in syntax.quoted(if is_done { &[] } else { text }) {
             if bad_quote.is_none() && !ends_cell(text.get(quoted.end + 1..), syntax) {
                 bad_quote = Some(quoted.clone());
             }
@@ -111,12 +112,38 @@ fn without_return(text: &[u8], cell: Range<usize>) -> Range<usize> {
     cell.start..cell.end - usize::from(text[cell].last() == Some(&b'\r'))
 }
 
+/// Clears the cell ends between quotes, a word at a time, if every quote is where RFC 4180 wants
+/// it. Otherwise it changes nothing, and they must be taken one by one.
+fn clear_paired_quotes(text: &[u8], syntax: Syntax, ends: &mut Vec<u64>) -> bool {
+    if memchr::memchr(b'"', text).is_none() {
+        return true;
+    }
+    let mut cleared = Vec::with_capacity(ends.len());
+    // Of each of these, only the top bit matters: it stands for the byte before the word.
+    let (mut inside, mut borders, mut closing) = (0u64, u64::MAX, 0u64);
+    for (word, (quotes, &ends)) in marks(text, b'"').zip(ends.iter()).enumerate() {
+        let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
+        inside = parity ^ (inside >> 63).wrapping_neg();
+        let after_border = (ends | quotes) << 1 | borders >> 63;
+        let after_closing = (quotes & !inside) << 1 | closing >> 63;
+        (borders, closing) = (ends | quotes, quotes & !inside);
+        let ends_cell = |bit| ends_cell(text.get(word * 64 + bit..), syntax);
+        if quotes & inside & !after_border != 0
+            || !set_bits(after_closing & !borders).all(ends_cell)
+        {
+            return false;
+        }
+        cleared.push(ends & !inside);
+    }
+    if inside >> 63 == 0 {
+        *ends = cleared;
+    }
+    inside >> 63 == 0
+}
+
 /// Whether only padding lies between a closing quote and the end of its cell.
 #[inline]
 fn ends_cell(after: Option<&[u8]>, syntax: Syntax) -> bool {
-    if after.and_then(<[u8]>::first) == Some(&syntax.delimiter) {
-        return true;
-    }
     let is_content =
         |byte: &&u8| **byte == syntax.delimiter || !matches!(byte, b' ' | b'\t' | b'\r');
     after.is_some_and(|after| {

@@ -62,6 +62,18 @@ proptest! {
         prop_assert_eq!(show(&found), show(&table), "{:?}", text);
     }
 
+    /// One stray quote sends a chunk down the parser's other path.
+    #[test]
+    fn both_ways_of_pairing_quotes_agree(rows in vec(("[a\",\n ]{1,90}", "[a,]{1,9}"), 1..9)) {
+        let quote = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+        let text: String = rows.iter().map(|(a, b)| format!("{},{}\r\n", quote(a), quote(b))).collect();
+        let options = options().delimiter(b',').header(true).skip_lines(0);
+        let options = options.column_type("a", DataType::Text).column_type("b", DataType::Text);
+        let paired = read(format!("a,b\n{text}5,x\n"), &options)?;
+        let stray = read(format!("a,b\n{text}5\",x\n"), &options)?;
+        prop_assert_eq!(paired.slice(0..paired.rows() - 1), stray.slice(0..stray.rows() - 1));
+    }
+
     #[test]
     fn no_text_causes_a_panic(text in "[a01\" ,;\t\r\n#.-]{0,80}", matrix: bool) {
         sniff(text.as_bytes());
