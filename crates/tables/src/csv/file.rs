@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use feedline_columns::Column;
 use feedline_io::text::{TextChunk, TextReader};
 use feedline_io::{Context, Error, ErrorKind, Limit, Position, Result};
 
@@ -65,9 +66,12 @@ impl CsvFile {
         memchr::memchr(b'\n', &text[filled..]).filter(|_| filled > 0).map(|at| filled + at + 1)
     }
 
-    /// About how many bytes a chunk of this size takes once it is decoded.
+    /// What a chunk of this size counts for among the jobs in flight. Short cells and many columns
+    /// take far more room as a batch than as text.
     pub(super) fn weight(&self, bytes: usize) -> usize {
-        if self.names.len() > LEAST_ROWS * LEAST_ROWS { bytes * 4 } else { bytes }
+        let width = self.names.len();
+        let cells = (bytes / (self.row_bytes + 1)).saturating_mul(width).min(bytes);
+        bytes.max(cells * 4) + if self.is_matrix { 0 } else { width * size_of::<Column>() }
     }
 }
 

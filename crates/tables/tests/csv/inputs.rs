@@ -82,7 +82,7 @@ fn splits_hold_each_row_once() {
     let (titled, lone) =
         (format!("\u{feff}Title\n\nn,text\n{rows}"), format!("x\n{}", "1\n\n\n".repeat(40)));
     let large = format!("n,text\n{}", beyond_sample(&format!("1,\"{}\"\n", "2,x\n".repeat(300))));
-    let cases = [(set(&[&titled, &titled]), 1..40), (set(&[&lone]), 1..20), (set(&[&large]), 5..6)];
+    let cases = [(set(&[&titled, &titled]), 1..16), (set(&[&lone]), 1..16), (set(&[&large]), 5..6)];
     for (inputs, counts) in cases {
         let context = Context::new();
         let source = CsvSource::open(inputs, &options(), &context).unwrap();

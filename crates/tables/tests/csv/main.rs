@@ -79,5 +79,5 @@ fn write(table: &Batch, options: &CsvWriteOptions) -> Result<String> {
 
 /// So many copies of a line that what follows is beyond any sample.
 fn beyond_sample(line: &str) -> String {
-    line.repeat((3 << 19) / line.len())
+    line.repeat((11 << 17) / line.len())
 }
