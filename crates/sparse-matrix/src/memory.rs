@@ -10,7 +10,8 @@ use crate::{Context, Error, ErrorKind, Result};
 /// The number of cells in a shape, if the limits let it be made dense.
 pub(crate) fn dense_cells(rows: u64, columns: u64, context: &Context) -> Result<usize> {
     let cells = rows.saturating_mul(columns);
-    context.check_limit(Limit::Cells, cells)?;
+    // Even rows without columns take time.
+    context.check_limit(Limit::Cells, cells.max(rows).max(columns))?;
     usize::try_from(cells).map_err(|_| no_memory(cells))
 }
 
@@ -59,6 +60,19 @@ impl<T: Clone + Default> Pool<T> {
     pub(crate) fn spare(&self) -> Pooled<T> {
         let items = self.0.try_lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default();
         Pooled { items, pool: self.clone() }
+    }
+}
+
+impl Pool<f64> {
+    /// A buffer of zeros. A large one is not touched, since a false count may have asked for it.
+    pub(crate) fn zeroed(&self, count: usize) -> Result<Pooled<f64>> {
+        const LARGE: usize = 4 << 20;
+        let mut buffer = self.empty();
+        match count < LARGE {
+            true => buffer.resize(count, 0.0),
+            false => *buffer = zeros(count)?,
+        }
+        Ok(buffer)
     }
 }
 

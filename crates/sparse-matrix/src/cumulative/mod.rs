@@ -166,8 +166,7 @@ impl Scanner {
         let input = match band.view() {
             View::Dense(values) => values,
             View::Sparse(_) => {
-                filled = self.buffers.dirty(height * width)?;
-                filled.fill(0.0);
+                filled = self.buffers.zeroed(height * width)?;
                 band.write_over_zeros(&mut filled);
                 &filled
             }

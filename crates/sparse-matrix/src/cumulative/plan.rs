@@ -176,7 +176,7 @@ impl BlockedPlan {
         blocks: impl IntoIterator<Item = (BlockIndex, Block)>,
         context: &Context,
     ) -> Result<BTreeMap<BlockIndex, Block>> {
-        dense_cells(self.grid.shape().0.max(1), self.grid.shape().1.max(1), context)?;
+        dense_cells(self.grid.shape().0, self.grid.shape().1, context)?;
         let mut all = BTreeMap::new();
         for (index, block) in blocks {
             self.check(index, &block)?;

@@ -86,8 +86,14 @@ impl Fields {
                 let cause = cause.split(" at line ").next().unwrap_or_default();
                 malformed(format!("expected one JSON object: {cause}")).at_line(error.line() as u64)
             })?;
-        let members = members.into_iter().filter(|(_, value)| !value.is_null());
-        Ok(Self(members.map(|(key, value)| (key.trim().to_lowercase(), value)).collect()))
+        let mut fields = HashMap::new();
+        for (key, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
+            let key = key.trim().to_lowercase();
+            if fields.insert(key.clone(), value).is_some() {
+                return Err(malformed(format!("{key:?} is given twice")));
+            }
+        }
+        Ok(Self(fields))
     }
 
     fn text(&self, key: &str) -> Option<String> {

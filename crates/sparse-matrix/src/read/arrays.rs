@@ -1,16 +1,19 @@
 //! A whole matrix as one array.
 
+use std::sync::Arc;
+
 use feedline_io::{Pipeline, reserve_large};
 
 use super::index::Index;
-use super::source::{Member, Order};
+use super::member::{Member, Order};
+use super::region::Region;
 use super::strips::Buffers;
 use crate::block::array_of;
 use crate::cell::Tally;
 use crate::memory::{dense_cells, zeros};
 use crate::ndarray::Array2;
 use crate::sprs::{CsMatI, SpIndex};
-use crate::{Context, Error, ErrorKind, MatrixSource, Result};
+use crate::{Context, Error, ErrorKind, MatrixSource, Result, usage};
 
 impl MatrixSource {
     /// All values, within [`Limit::Cells`](feedline_io::Limit::Cells).
@@ -19,7 +22,7 @@ impl MatrixSource {
         let cells = dense_cells(rows, columns, context);
         let mut values =
             cells.and_then(zeros).map_err(|e| e.in_file(&self.members[0].stored.name))?;
-        for member in &self.members {
+        for member in self.members.iter() {
             let rows = member.region.result_rows();
             let own = &mut values[(rows.start * columns) as usize..(rows.end * columns) as usize];
             match member.stored.block_size.map(|_| member.order(context)).transpose()? {
@@ -78,7 +81,7 @@ impl MatrixSource {
 /// Each thread decodes straight into its rows of the array.
 fn fill_from_blocks(
     member: &Member,
-    index: &std::sync::Arc<Index>,
+    index: &Arc<Index>,
     mut out: &mut [f64],
     context: &Context,
 ) -> Result<()> {
@@ -113,6 +116,26 @@ fn fill_from_blocks(
         true => member.stored.check_tally(found, context),
         false => Ok(()),
     }
+}
+
+/// These rows of a region, in this order.
+pub(super) fn take_rows(
+    index: &Arc<Index>,
+    region: &Region,
+    rows: &[u64],
+    context: &Context,
+) -> Result<Array2<f64>> {
+    let (shape, buffers) = ((rows.len() as u64, region.width()), Buffers::default());
+    let mut values = zeros(dense_cells(shape.0, shape.1, context)?)?;
+    for (&row, out) in rows.iter().zip(values.chunks_mut(shape.1.max(1) as usize)) {
+        if !region.result_rows().contains(&row) {
+            return Err(usage(format!("there is no row {row} among {}", region.result_rows().end)));
+        }
+        for strip in index.strips(region.with_result_rows(&(row..row + 1))) {
+            index.read_dense(&strip, out, &buffers, context)?;
+        }
+    }
+    array_of(shape, values)
 }
 
 fn fill_from_bands(member: &Member, mut out: &mut [f64], context: &Context) -> Result<()> {

@@ -38,6 +38,8 @@ pub(super) struct Index {
     pub stored: Arc<Stored>,
     pub grid: BlockGrid,
     pub entries: Vec<Entry>,
+    /// Whether any row can be read without decoding others.
+    pub is_all_dense: bool,
     /// Blocks copied out of compressed batches, or salvaged, in a temporary file.
     pub unpacked: Option<Arc<dyn ReadAt>>,
 }
@@ -49,7 +51,13 @@ impl Index {
         region: &Region,
         context: &Context,
     ) -> Result<Self> {
-        let mut index = Self { stored: stored.clone(), grid, entries: Vec::new(), unpacked: None };
+        let mut index = Self {
+            stored: stored.clone(),
+            grid,
+            entries: Vec::new(),
+            is_all_dense: false,
+            unpacked: None,
+        };
         let (mut packed, mut most_nonzeros) = (Vec::new(), 0u64);
         let parts = stored.parts.iter().enumerate().map(Ok);
         Pipeline::new(parts, context).run(
@@ -75,6 +83,7 @@ impl Index {
         index.check_complete(most_nonzeros, context)?;
         let is_wanted = |entry: &Entry| region.touches(&grid, entry.index);
         index.entries.retain(|entry| entry.kind != Some(BlockKind::Empty) && is_wanted(entry));
+        index.is_all_dense = index.entries.iter().all(|entry| entry.kind == Some(BlockKind::Dense));
         Ok(index)
     }
 
@@ -208,7 +217,9 @@ fn read_lead(
         BlockKind::Empty => cursor.finish()?,
         _ => {}
     }
-    Ok((index, Some(head.kind), head.read_count(&mut cursor)?))
+    // Each value takes 8 bytes or more, unless it is shared.
+    let backed = if head.kind == BlockKind::Dedup { u64::MAX } else { size / 8 };
+    Ok((index, Some(head.kind), head.read_count(&mut cursor)?.min(backed)))
 }
 
 /// Reads the starts of records: little between large ones, and much at once among small ones.

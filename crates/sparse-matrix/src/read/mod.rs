@@ -1,8 +1,10 @@
 //! Reading: from stored files to bands of rows, and from those to whatever the caller wants.
 
 mod arrays;
+mod as_stored;
 mod index;
 mod measure;
+mod member;
 mod options;
 mod records;
 mod region;
@@ -11,10 +13,12 @@ mod source;
 mod stored;
 mod strips;
 mod summary;
+mod verify;
 
 pub use options::{MatrixReadOptions, Storage};
 pub use source::MatrixSource;
-pub use summary::{MatrixSummary, verify};
+pub use summary::MatrixSummary;
+pub use verify::verify;
 
 use crate::{Context, Error, ErrorKind, Result, items_or_error};
 

@@ -1,23 +1,20 @@
-//! An opened matrix.
+//! An opened matrix, and its rows as batches.
 
-use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use feedline_columns::{Batch, DataType, Field, Layout, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Source, Task};
 use feedline_io::{Border, Limit, Span, Split};
 
+use super::arrays::take_rows;
 use super::chain_lazily;
-use super::index::Index;
-use super::records::for_each_block;
-use super::region::{Region, overlap};
-use super::sort::Sorted;
+use super::member::{Member, Order, stack};
+use super::region::overlap;
 use super::stored::{self, Stored};
 use crate::band::{BAND_BYTES, Band};
-use crate::cell::Tally;
 use crate::{
-    Block, BlockGrid, BlockIndex, Cell, Context, Duplicates, Error, ErrorKind, InputSet, Items,
-    MatrixFormat, MatrixReadOptions, Metadata, Result, Storage, usage,
+    BlockGrid, Context, InputSet, Items, MatrixFormat, MatrixReadOptions, Metadata, Result,
+    Storage, usage,
 };
 
 /// A matrix in any [`MatrixFormat`], to be read whole, by rows, or as it is stored.
@@ -27,26 +24,13 @@ use crate::{
 /// first copied to a temporary file.
 #[derive(Debug)]
 pub struct MatrixSource {
-    pub(super) members: Vec<Arc<Member>>,
+    pub(super) members: Arc<[Arc<Member>]>,
     inputs: InputSet,
     schema: Schema,
     shape: (u64, u64),
     storage: Storage,
-}
-
-/// One of the stacked matrices.
-pub(super) struct Member {
-    pub stored: Arc<Stored>,
-    pub region: Region,
-    /// Kept between scans, unless there are several members to share the memory budget.
-    order: Option<Mutex<Option<Order>>>,
-}
-
-/// What finds the rows of a matrix.
-#[derive(Clone)]
-pub(super) enum Order {
-    Blocks(Arc<Index>),
-    Cells(Arc<Sorted>),
+    /// For random access, which is given none.
+    context: Context,
 }
 
 impl MatrixSource {
@@ -75,7 +59,14 @@ impl MatrixSource {
         };
         let schema = Schema::new([Field::new("features", DataType::F64, layout)])?;
         options.columns.iter().flatten().try_for_each(|name| schema.find(name).map(drop))?;
-        Ok(Self { members, inputs, schema, shape, storage })
+        Ok(Self {
+            members: members.into(),
+            inputs,
+            schema,
+            shape,
+            storage,
+            context: context.clone(),
+        })
     }
 
     /// The rows and columns that are read.
@@ -103,68 +94,6 @@ impl MatrixSource {
         self.members[0].stored.grid()
     }
 
-    /// Exactly `count` shares of the stored bytes, for [`blocks`](Self::blocks) and
-    /// [`cells`](Self::cells). They differ from [`Source::splits`], which are rows.
-    pub fn stored_splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
-        let stored = &self.only_member()?.stored;
-        let parts = stored.parts.iter().map(|part| part.input.clone()).collect();
-        Split::plan(&parts, count, |part, cuts| stored.find_borders(part, cuts, context))
-    }
-
-    /// The blocks of a [stored split](Self::stored_splits), or of [`Split::ALL`], in the order
-    /// stored. With a range of rows or columns, those that touch it, whole.
-    ///
-    /// Each block is checked by itself. Only reading by rows, or [`verify`](crate::verify), finds a
-    /// block that is repeated or lost.
-    pub fn blocks(
-        &self,
-        split: &Split,
-        context: &Context,
-    ) -> Result<impl Iterator<Item = Result<(BlockIndex, Block)>> + Send + use<>> {
-        let Member { stored, region, .. } = &**self.only_member()?;
-        let no_blocks = || usage(format!("{} has no blocks", stored.format)).in_file(&stored.name);
-        let (grid, region, worker) =
-            (stored.grid().ok_or_else(no_blocks)?, region.clone(), context.clone());
-        let is_whole = region.is_whole(stored.shape);
-        let chunks = stored.record_chunks(split.spans(stored.parts.len())?, context);
-        Ok(flatten(chunks.spawn(move |(_, chunk)| {
-            let mut blocks = Vec::new();
-            for_each_block(&chunk, &grid, &worker, |index, block, _| {
-                if is_whole || region.touches(&grid, index) {
-                    blocks.push((index, Block::decode(block, &mut Tally::default())?));
-                }
-                Ok(())
-            })?;
-            Ok(blocks)
-        })))
-    }
-
-    /// The non-zeros of a [stored split](Self::stored_splits), or of [`Split::ALL`], in any format
-    /// and in the order stored. Repeated cells are not merged, and their number is not checked.
-    pub fn cells(
-        &self,
-        split: &Split,
-        context: &Context,
-    ) -> Result<impl Iterator<Item = Result<Cell>> + Send + use<>> {
-        let (member, worker) = (self.only_member()?.clone(), context.clone());
-        let spans = split.spans(member.stored.parts.len())?;
-        Ok(flatten(Stored::cell_chunks(member.stored.clone(), spans, context).spawn(
-            move |chunk| {
-                let mut cells = Vec::new();
-                member.stored.read_cells(&chunk, &mut cells, &worker)?;
-                member.region.crop(&mut cells);
-                Ok(cells)
-            },
-        )))
-    }
-
-    fn only_member(&self) -> Result<&Arc<Member>> {
-        match &self.members[..] {
-            [only] => Ok(only),
-            members => Err(usage(format!("expected one matrix, found {}", members.len()))),
-        }
-    }
-
     /// Bands that cover these rows in order. A fault in the whole comes after the last.
     pub(crate) fn bands(
         &self,
@@ -177,105 +106,6 @@ impl MatrixSource {
         let members = self.members.iter().filter(|member| is_all || has_rows(member));
         let context = context.clone();
         chain_lazily(members.cloned().collect(), move |member| member.bands(&rows, &context))
-    }
-}
-
-/// Lays the matrices below one another, and gives each its share of the wanted rows and columns.
-fn stack(matrices: Vec<Stored>, options: &MatrixReadOptions) -> Result<Vec<Arc<Member>>> {
-    let wanted = |range: &Option<Range<u64>>| match range.clone().unwrap_or(0..u64::MAX) {
-        range if range.start > range.end => {
-            Err(usage(format!("the range {range:?} runs backwards")))
-        }
-        range => Ok(range),
-    };
-    let (rows, columns) = (wanted(&options.row_range)?, wanted(&options.column_range)?);
-    let (is_alone, width) =
-        (matrices.len() == 1, matrices.first().map_or(0, |first| first.shape.1));
-    let (mut rows_above, mut first_row) = (0u64, 0u64);
-    let member = |stored: Stored| {
-        if stored.shape.1 != width {
-            let message = format!("expected {width} columns as before, found {}", stored.shape.1);
-            return Err(Error::new(ErrorKind::Schema, message).in_file(&stored.name));
-        }
-        let own = rows.start.saturating_sub(rows_above)..rows.end.saturating_sub(rows_above);
-        let whole = Region::whole(stored.shape);
-        let (rows, columns) = (overlap(&own, &whole.rows), overlap(&columns, &whole.columns));
-        let region = Region { rows, columns, first_row };
-        rows_above = BlockGrid::new((rows_above + stored.shape.0, width), (1, 1))?.shape().0;
-        first_row = region.result_rows().end;
-        Ok(Arc::new(Member {
-            stored: Arc::new(stored),
-            region,
-            order: is_alone.then(Mutex::default),
-        }))
-    };
-    matrices.into_iter().map(member).collect()
-}
-
-fn flatten<T>(groups: impl Iterator<Item = Result<Vec<T>>>) -> impl Iterator<Item = Result<T>> {
-    groups.flat_map(|group| {
-        let (items, error) =
-            group.map_or_else(|error| (Vec::new(), Some(error)), |all| (all, None));
-        items.into_iter().map(Ok).chain(error.map(Err))
-    })
-}
-
-impl Member {
-    pub(super) fn order(&self, context: &Context) -> Result<Order> {
-        let mut kept =
-            self.order.as_ref().map(|kept| kept.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some(Some(order)) = kept.as_deref() {
-            return Ok(order.clone());
-        }
-        let order = match self.stored.grid() {
-            Some(grid) => {
-                Order::Blocks(Index::build(&self.stored, grid, &self.region, context)?.into())
-            }
-            None => Order::Cells(Sorted::build(&self.stored, &self.region, context)?.into()),
-        };
-        kept.iter_mut().for_each(|kept| **kept = Some(order.clone()));
-        Ok(order)
-    }
-
-    pub(super) fn bands(
-        &self,
-        rows: &Range<u64>,
-        context: &Context,
-    ) -> Result<Items<'static, Band<'static>>> {
-        let (stored, region) = (self.stored.clone(), self.region.with_result_rows(rows));
-        // Cells were counted while they were sorted.
-        let is_counted = region.is_whole(stored.shape) && stored.block_size.is_some();
-        let mut bands = Some(match self.order(context)? {
-            Order::Blocks(index) => index.bands(region, context),
-            Order::Cells(sorted) => sorted.bands(stored.clone(), region, context),
-        });
-        let (mut found, context) = (Tally::default(), context.clone());
-        Ok(Box::new(std::iter::from_fn(move || match bands.as_mut()?.next() {
-            Some(Ok((band, tally))) => {
-                found += tally;
-                Some(Ok(band))
-            }
-            Some(Err(error)) => bands.take().and(Some(Err(error))),
-            None => {
-                bands = None;
-                note_repeats(&stored, found.repeats, &context);
-                is_counted.then(|| stored.check_tally(found, &context))?.err().map(Err)
-            }
-        })))
-    }
-}
-
-fn note_repeats(stored: &Stored, repeats: u64, context: &Context) {
-    if repeats > 0 && stored.options.duplicates == Duplicates::Last {
-        let name = &stored.name;
-        context
-            .note(format!("{name}: cells replaced by a later value: {repeats} (see --duplicates)"));
-    }
-}
-
-impl fmt::Debug for Member {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Member").field(&self.stored.name).field(&self.region).finish()
     }
 }
 
@@ -301,11 +131,16 @@ impl Source for MatrixSource {
                 }
             }))
         });
-        let members: Arc<[Arc<Member>]> = self.members.clone().into();
+        let members = self.members.clone();
         Ok(Scan::new(pieces.map(move |band| {
             let (band, schema, members) = (band?, schema.clone(), members.clone());
             Ok(Task::new(band.size().max(BAND_BYTES), move || {
-                batch_of(&band, storage, schema, members)
+                let column = match storage {
+                    Storage::Dense => band.to_dense_column()?,
+                    Storage::Sparse => band.to_sparse_column()?,
+                };
+                let first_row = band.rows.start;
+                batch_of(column, schema, members, move |row| first_row + row as u64)
             }))
         })))
     }
@@ -337,25 +172,52 @@ impl Source for MatrixSource {
         Some(self.shape.0)
     }
 
+    /// There is random access to a dense matrix whose blocks are all dense and uncompressed.
+    fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
+        let ([member], Storage::Dense) = (&self.members[..], self.storage) else { return None };
+        member
+            .stored
+            .header
+            .filter(|header| header.codec.is_none())
+            .and(member.stored.block_size)?;
+        let index = match member.order(&self.context) {
+            Ok(Order::Blocks(index)) if index.is_all_dense => index,
+            other => return other.err().map(Err),
+        };
+        let rows = rows.to_vec();
+        Some(take_rows(&index, &member.region, &rows, &self.context).and_then(|array| {
+            batch_of(array.into(), self.schema.clone(), self.members.clone(), move |row| rows[row])
+        }))
+    }
+
+    fn read_all(&self, context: &Context) -> Result<Batch> {
+        let column = match self.storage {
+            Storage::Dense => self.read_dense(context)?.into(),
+            Storage::Sparse => {
+                let (offsets, indices, values) =
+                    self.read_sparse::<i64>(context)?.into_raw_storage();
+                Column::sparse(values, indices, offsets, &[self.shape.1 as usize])?
+            }
+        };
+        batch_of(column, self.schema.clone(), self.members.clone(), |row| row as u64)
+    }
+
     fn count_rows(&self, context: &Context) -> Result<u64> {
         self.bands(0..self.shape.0, context).try_for_each(|band| band.map(drop))?;
         Ok(self.shape.0)
     }
 }
 
+/// `row_of` gives the source's row for each of the batch's.
 fn batch_of(
-    band: &Band,
-    storage: Storage,
+    column: Column,
     schema: Schema,
     members: Arc<[Arc<Member>]>,
+    row_of: impl Fn(usize) -> u64 + Send + Sync + 'static,
 ) -> Result<Batch> {
-    let column = match storage {
-        Storage::Dense => band.to_dense_column()?,
-        Storage::Sparse => band.to_sparse_column()?,
-    };
-    let first_row = band.rows.start;
-    Ok(Batch::new(schema, vec![column], band.height() as usize)?.with_origin(move |row, error| {
-        let row = first_row + row as u64;
+    let rows = column.rows();
+    Ok(Batch::new(schema, vec![column], rows)?.with_origin(move |row, error| {
+        let row = row_of(row);
         let after = members.partition_point(|member| member.region.first_row <= row);
         let Member { stored, region, .. } = &*members[after - 1];
         error.in_file(&stored.name).at_record(row - region.first_row + region.rows.start)

@@ -104,6 +104,11 @@ impl Stored {
             return Ok(());
         }
         let chunks = TextChunks::open(first, Span::whole(0), self.format, context)?;
+        if chunks.is_bare() && self.metadata.is_none() && self.options.shape.is_none() {
+            let error =
+                Error::new(ErrorKind::Truncated, "the file has neither entries nor a shape");
+            return Err(error.in_file(first.name()));
+        }
         self.banner = chunks.banner;
         if let Some(banner) = self.banner {
             (self.format, self.declared) = (MatrixFormat::MatrixMarket, Some(banner.entries));
@@ -255,9 +260,7 @@ fn choose_format(
     match (shown.or(options.format).or(declared), metadata.and_then(|mtd| mtd.format)) {
         (Some(format), _) => Ok(format),
         (None, Some(other)) => Err(unsupported(format!("the .mtd says {other}, which is a table"))),
-        (None, None) if head.is_empty() && options.shape.is_none() && metadata.is_none() => {
-            Err(Error::new(ErrorKind::Truncated, "the file is empty"))
-        }
+
         (None, None) => Ok(MatrixFormat::Ijv),
     }
 }

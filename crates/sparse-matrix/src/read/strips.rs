@@ -105,10 +105,11 @@ impl Index {
     ) -> Result<(Band<'static>, Tally)> {
         let (rows, width) = (strip.region.result_rows(), strip.region.width());
         if self.stored.is_dense && !strip.entries.is_empty() {
-            let mut values = buffers.values.dirty(((rows.end - rows.start) * width) as usize)?;
-            if !self.is_covered(strip) {
-                values.fill(0.0);
-            }
+            let count = ((rows.end - rows.start) * width) as usize;
+            let mut values = match self.is_covered(strip) {
+                true => buffers.values.dirty(count)?,
+                false => buffers.values.zeroed(count)?,
+            };
             let tally = self.read_dense(strip, &mut values, buffers, context)?;
             return Ok((Band::dense(rows, width, values), tally));
         }

@@ -1,21 +1,20 @@
-//! Describing and checking a matrix.
+//! Describing a matrix.
 
 use std::collections::BTreeMap;
 
-use feedline_columns::{Inference, Source};
-use feedline_io::Split;
+use feedline_columns::Inference;
+use feedline_io::{Border, Span, Split};
 
+use super::member::Member;
 use super::records::for_each_block;
-use super::source::Member;
-use super::stored::{self, Files, Stored};
-use crate::cell::Tally;
+use super::stored::Stored;
+use crate::band::{Band, View};
 use crate::ndarray::Array2;
 use crate::{
-    BlockKind, Cell, Codec, CodecMode, Context, Error, ErrorKind, Generation, InputSet,
-    MatrixFormat, MatrixReadOptions, MatrixSource, Result,
+    BlockKind, Cell, Codec, CodecMode, Context, Generation, MatrixFormat, MatrixSource, Result,
 };
 
-/// The most rows and columns of [`MatrixSummary::density`].
+/// The most rows and columns of tiles.
 const PICTURE: (u64, u64) = (16, 32);
 /// How much of a larger matrix is sampled, and in how many stretches.
 const SAMPLE_BYTES: u64 = 128 << 20;
@@ -62,193 +61,190 @@ impl MatrixSummary {
         })
     }
 
-    fn add_cell(&mut self, cell: Cell) {
-        let tile = (cell.row / self.tile_size.0, cell.column / self.tile_size.1);
-        self.tile_nnz[(tile.0 as usize, tile.1 as usize)] += 1;
-        self.nnz += 1;
-    }
-
-    fn add_codecs(&mut self, stored: &Stored, context: &Context) -> Result<()> {
-        for part in stored.parts.iter().filter(|_| stored.format.is_binary()) {
-            let codec = stored.header_of(part, context)?.and_then(|header| header.codec);
-            self.codecs.extend(codec.filter(|codec| !self.codecs.contains(codec)));
-        }
-        Ok(())
-    }
-
-    /// Counts the blocks of a split by kind and, if asked, their cells.
-    fn add_blocks(
-        &mut self,
-        member: &Member,
-        split: &Split,
-        with_cells: bool,
-        context: &Context,
-    ) -> Result<()> {
-        let Some(grid) = member.stored.grid() else { return Ok(()) };
-        let (region, worker) = (member.region.clone(), context.clone());
-        member.stored.record_chunks(split.spans(member.stored.parts.len())?, context).run(
-            move |(_, chunk)| {
-                let (mut kinds, mut cells) = (Vec::new(), Vec::new());
-                for_each_block(&chunk, &grid, &worker, |index, block, _| {
-                    if with_cells {
-                        block.append_cells(grid.origin_of(index), &mut cells)?;
-                    }
-                    kinds.push(block.head.kind);
-                    Ok(())
-                })?;
-                region.crop(&mut cells);
-                Ok((kinds, cells))
-            },
-            |(kinds, cells)| {
-                kinds.into_iter().for_each(|kind| *self.block_kinds.entry(kind).or_default() += 1);
-                cells.into_iter().for_each(|cell| self.add_cell(cell));
-                Ok(())
-            },
-        )
-    }
-}
-
-impl MatrixSource {
-    /// Describes the matrix. With [`Inference::Sample`], about 128 MiB of a larger one are read:
-    /// stretches spread over binary files, and the start of text.
-    pub fn summary(&self, inference: Inference, context: &Context) -> Result<MatrixSummary> {
-        let (first, shape) = (&self.members[0].stored, self.shape());
+    /// What is known before any value is read.
+    fn declared(source: &MatrixSource, context: &Context) -> Result<Self> {
+        let (first, shape) = (&source.members[0].stored, source.shape());
         let tile_size = (shape.0.div_ceil(PICTURE.0).max(1), shape.1.div_ceil(PICTURE.1).max(1));
         let tiles =
             (shape.0.div_ceil(tile_size.0) as usize, shape.1.div_ceil(tile_size.1) as usize);
-        let mut summary = MatrixSummary {
+        let (mut codecs, mut declared_nnz) = (Vec::new(), Some(0u64));
+        for Member { stored, .. } in source.members.iter().map(|member| &**member) {
+            let nnz = stored.metadata.as_ref().and_then(|metadata| metadata.nnz);
+            declared_nnz = declared_nnz.zip(nnz).map(|(sum, nnz)| sum.saturating_add(nnz));
+            for part in stored.parts.iter().filter(|_| stored.format.is_binary()) {
+                let codec = stored.header_of(part, context)?.and_then(|header| header.codec);
+                codecs.extend(codec.filter(|codec| !codecs.contains(codec)));
+            }
+        }
+        Ok(Self {
             format: first.format,
             shape,
             generation: first.header.map(|header| header.generation),
-            codecs: Vec::new(),
+            codecs,
             block_size: first.block_size,
             block_kinds: BTreeMap::new(),
             absent_blocks: None,
-            declared_nnz: self
-                .members
-                .iter()
-                .map(|m| m.stored.metadata.as_ref()?.nnz)
-                .try_fold(0u64, |sum, nnz| sum.checked_add(nnz?)),
+            declared_nnz,
             nnz: 0,
             tile_nnz: Array2::zeros(tiles),
             tile_size,
             sampled: None,
-        };
-        self.members.iter().try_for_each(|member| summary.add_codecs(&member.stored, context))?;
-        if inference == Inference::Sample
-            && self.members.len() == 1
-            && first.size() > 2 * SAMPLE_BYTES
-        {
-            self.sample(&mut summary, context)?;
-            return Ok(summary);
-        }
-        for band in self.bands(0..shape.0, context) {
-            band?.for_each_cell(|cell| summary.add_cell(cell));
-        }
-        self.members.iter().try_for_each(|m| summary.add_blocks(m, &Split::ALL, false, context))?;
-        let grids = self.members.iter().filter_map(|member| Some(member.stored.grid()?.blocks()));
-        let blocks =
-            grids.map(|(rows, columns)| rows.saturating_mul(columns)).reduce(u64::saturating_add);
-        summary.absent_blocks =
-            blocks.map(|all| all.saturating_sub(summary.block_kinds.values().sum()));
-        Ok(summary)
+        })
     }
 
-    fn sample(&self, summary: &mut MatrixSummary, context: &Context) -> Result<()> {
-        let member = &self.members[0];
-        let (size, before) = (member.stored.size(), context.progress().0);
-        let read = || context.progress().0.saturating_sub(before);
-        let mut splits = vec![Split::ALL];
-        if member.stored.format.is_binary() {
-            let step = size / SAMPLE_BYTES;
-            splits = member.stored.sample_spans(SAMPLE_STRETCHES, step, context)?;
-        }
-        for split in splits {
-            if member.stored.block_size.is_some() {
-                summary.add_blocks(member, &split, true, context)?;
-                continue;
+    fn add(&mut self, row: u64, column: u64, nonzeros: u64) {
+        let tile = (row / self.tile_size.0, column / self.tile_size.1);
+        self.tile_nnz[(tile.0 as usize, tile.1 as usize)] += nonzeros;
+        self.nnz += nonzeros;
+    }
+
+    /// Counts the non-zeros of a band, which is moved down and right by `origin`.
+    fn add_band(&mut self, band: &Band, (top, left): (u64, u64)) {
+        let View::Dense(values) = band.view() else {
+            return band.for_each_cell(|cell| self.add(top + cell.row, left + cell.column, 1));
+        };
+        for (row, mut rest) in
+            (top + band.rows.start..).zip(values.chunks(band.width.max(1) as usize))
+        {
+            let mut column = left;
+            while !rest.is_empty() {
+                let in_tile;
+                let room = self.tile_size.1 - column % self.tile_size.1;
+                (in_tile, rest) = rest.split_at(rest.len().min(room as usize));
+                self.add(row, column, in_tile.iter().filter(|&&value| value != 0.0).count() as u64);
+                column += room;
             }
-            // Counted in cells, not in bytes read ahead, so that the sample is always the same.
-            for cell in self.cells(&split, context)?.take(SAMPLE_BYTES as usize / 32) {
-                summary.add_cell(cell?);
-            }
         }
-        summary.sampled = Some((read() as f64 / size as f64).min(1.0));
+    }
+
+    /// Counts the blocks of some spans by the kind that they are stored as.
+    fn add_kinds(&mut self, member: &Member, spans: Vec<Span>, context: &Context) -> Result<()> {
+        let (Some(grid), worker) = (member.stored.grid(), context.clone()) else { return Ok(()) };
+        member.stored.record_chunks(spans, context).run(
+            move |(_, chunk)| {
+                let mut kinds = Vec::new();
+                let read = for_each_block(&chunk, &grid, &worker, |_, block, _| {
+                    kinds.push(block.head.kind);
+                    Ok(())
+                });
+                read.map(|()| kinds)
+            },
+            |kinds| {
+                kinds.into_iter().for_each(|kind| *self.block_kinds.entry(kind).or_default() += 1);
+                Ok(())
+            },
+        )
+    }
+
+    fn add_all(&mut self, source: &MatrixSource, context: &Context) -> Result<()> {
+        for band in source.bands(0..self.shape.0, context) {
+            self.add_band(&band?, (0, 0));
+        }
+        for member in source.members.iter() {
+            self.add_kinds(member, member.stored.all_parts(), context)?;
+        }
+        let grids = source.members.iter().filter_map(|member| Some(member.stored.grid()?.blocks()));
+        let blocks =
+            grids.map(|(rows, columns)| rows.saturating_mul(columns)).reduce(u64::saturating_add);
+        self.absent_blocks = blocks.map(|all| all.saturating_sub(self.block_kinds.values().sum()));
         Ok(())
+    }
+
+    /// Reads about `bytes` of the only matrix.
+    fn add_sample(&mut self, source: &MatrixSource, bytes: u64, context: &Context) -> Result<()> {
+        const USUAL_LINE_BYTES: u64 = 32;
+        let member = &source.members[0];
+        let (stored, size) = (&member.stored, member.stored.size());
+        if !stored.format.is_binary() {
+            let lines =
+                source.cells(&Split::ALL, context)?.take((bytes / USUAL_LINE_BYTES) as usize);
+            self.add_cells(lines)?;
+            let all = stored.declared.unwrap_or(size / USUAL_LINE_BYTES);
+            self.sampled = Some((self.nnz as f64 / all as f64).min(1.0));
+            return Ok(());
+        }
+        let spans = stored.spread_spans(bytes, context)?;
+        let length =
+            |span: &Span| span.end.unwrap_or(stored.parts[span.input].size()) - span.start.offset;
+        self.sampled = Some(spans.iter().map(length).sum::<u64>() as f64 / size as f64);
+        let Some(grid) = stored.grid() else {
+            return self.add_cells(source.cells(&spans.into(), context)?);
+        };
+        for block in source.blocks(&spans.clone().into(), context)? {
+            let (index, block) = block?;
+            self.add_band(&block.0, grid.origin_of(index));
+        }
+        self.add_kinds(member, spans, context)
+    }
+
+    fn add_cells(&mut self, mut cells: impl Iterator<Item = Result<Cell>>) -> Result<()> {
+        cells.try_for_each(|cell| cell.map(|cell| self.add(cell.row, cell.column, 1)))
+    }
+}
+
+impl MatrixSource {
+    /// Describes the matrix. With [`Inference::Sample`], about 128 MiB of one that is over twice as
+    /// large are read: stretches spread over binary files, and the start of text.
+    pub fn summary(&self, inference: Inference, context: &Context) -> Result<MatrixSummary> {
+        let mut summary = MatrixSummary::declared(self, context)?;
+        let is_large = |member: &Member| {
+            member.stored.size() > 2 * SAMPLE_BYTES && member.region.is_whole(member.stored.shape)
+        };
+        match (&self.members[..], inference) {
+            ([only], Inference::Sample) if is_large(only) => {
+                summary.add_sample(self, SAMPLE_BYTES, context)?
+            }
+            _ => summary.add_all(self, context)?,
+        }
+        Ok(summary)
     }
 }
 
 impl Stored {
-    /// `count` stretches spread over binary parts, that are together one in `step` of their bytes.
-    fn sample_spans(&self, count: u64, step: u64, context: &Context) -> Result<Vec<Split>> {
-        let (size, mut before, mut splits) = (self.size(), 0, Vec::new());
-        let (gap, length) = (size.div_ceil(count), size / count / step);
+    /// Stretches of about `bytes` in all, spread evenly over binary parts.
+    fn spread_spans(&self, bytes: u64, context: &Context) -> Result<Vec<Span>> {
+        let (gap, length) = (self.size().div_ceil(SAMPLE_STRETCHES), bytes / SAMPLE_STRETCHES);
+        let (mut before, mut spans) = (0, Vec::new());
         for (input, part) in self.parts.iter().enumerate() {
             let own = before..before + part.size();
-            for start in (0..count).map(|at| at * gap).filter(|start| own.contains(start)) {
-                let start = start - before;
+            let starts =
+                (0..SAMPLE_STRETCHES).map(|at| at * gap).filter(|start| own.contains(start));
+            for start in starts.map(|start| start - own.start) {
                 let borders = self.find_borders(&part.input, &[start, start + length], context)?;
                 let first =
-                    if start == 0 { Some(Default::default()) } else { borders.first().copied() };
+                    if start == 0 { Some(Border::default()) } else { borders.first().copied() };
                 let end = borders.get(1).map(|border| border.offset);
-                splits.extend(
-                    first.map(|start| vec![feedline_io::Span { input, start, end }].into()),
-                );
+                spans.extend(first.map(|start| Span { input, start, end }));
             }
             before = own.end;
         }
-        Ok(splits)
+        Ok(spans)
     }
 }
 
-/// Reads and checks everything, and gives a fault for each bad file. None means that all is sound.
-pub fn verify(
-    inputs: impl Into<InputSet>,
-    options: &MatrixReadOptions,
-    context: &Context,
-) -> Vec<Error> {
-    let groups = match stored::group(&inputs.into()) {
-        Ok(groups) => groups,
-        Err(error) => return vec![error],
-    };
-    let mut faults = Vec::new();
-    for files in groups {
-        let whole = MatrixSource::open(InputSet::from_iter(files.inputs.clone()), options, context);
-        match whole.and_then(|source| source.count_rows(context)) {
-            Ok(_) => {}
-            Err(error) if error.kind() == ErrorKind::Cancelled => return vec![error],
-            Err(error) => faults.append(&mut faults_of_parts(&files, error, options, context)),
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{InputSet, MatrixWriteOptions, write_dense};
+
+    #[test]
+    fn a_sample_says_how_much_it_read() -> Result<()> {
+        let (folder, context) = (tempfile::tempdir()?, Context::new().with_sync(false));
+        let (path, new) = (folder.path().join("m"), MatrixWriteOptions::new);
+        let formats = [MatrixFormat::BinaryCell, MatrixFormat::Ijv].map(|f| (new().format(f), 200));
+        for (options, rows) in formats.into_iter().chain([(new().block_size(100, 100), 1000)]) {
+            write_dense(Array2::ones((rows, 400)).view(), &path, &options, &context)?;
+            let source =
+                MatrixSource::open(InputSet::resolve(&path)?, &Default::default(), &context)?;
+            let mut summary = MatrixSummary::declared(&source, &context)?;
+            summary.add_sample(&source, source.members[0].stored.size() / 3, &context)?;
+            let (share, sampled) =
+                (summary.nnz as f64 / (rows * 400) as f64, summary.sampled.unwrap());
+            assert!(
+                (0.05..0.6).contains(&share) && (share - sampled).abs() < 0.01,
+                "{share} {sampled}"
+            );
         }
+        Ok(())
     }
-    faults
-}
-
-/// The fault that stopped the reading of a matrix, and those of its other parts.
-fn faults_of_parts(
-    files: &Files,
-    first: Error,
-    options: &MatrixReadOptions,
-    context: &Context,
-) -> Vec<Error> {
-    let known = first.position().file.clone();
-    let whole = Stored::open(files, options, context).ok();
-    let mut faults = vec![first];
-    for (number, input) in files.inputs.iter().enumerate().filter(|_| files.inputs.len() > 1) {
-        if input.size() == Some(0) || known.as_deref() == Some(input.name()) {
-            continue;
-        }
-        let alone = Files { inputs: vec![input.clone()], mtd: files.mtd.clone() };
-        let checked = match &whole {
-            Some(whole) => check_part(whole, number, context),
-            None => Stored::open(&alone, options, context)
-                .and_then(|part| check_part(&part, 0, context)),
-        };
-        faults.extend(checked.err().filter(|error| error.position().file != known));
-    }
-    faults
-}
-
-fn check_part(stored: &Stored, part: usize, context: &Context) -> Result<()> {
-    Stored::cell_chunks(stored, vec![feedline_io::Span::whole(part)], context)
-        .run(|chunk| stored.read_cells(&chunk, &mut Vec::new(), context), |_: Tally| Ok(()))
 }

@@ -36,6 +36,13 @@ fn banner_words(line: &str) -> Option<Vec<String>> {
     (words.next()? == "matrixmarket").then(|| words.collect())
 }
 
+fn ends_as_banner(line: &str) -> bool {
+    let mut words: Vec<_> = line.split_whitespace().rev().take(3).map(str::to_lowercase).collect();
+    words.push("matrix".into());
+    words.reverse();
+    Banner::from_words(&words).is_ok()
+}
+
 /// Whether a banner is among the first lines, in any encoding that ASCII is a part of.
 pub(crate) fn has_banner(head: &[u8]) -> bool {
     let is_ascii = |byte: &&u8| (1..0x80).contains(*byte);
@@ -124,6 +131,11 @@ impl TextChunks {
                 banner = Some(Banner::from_words(&words).map_err(here)?);
                 continue;
             }
+            // Skipped as a comment or a title, it would leave the size line to be read as an entry.
+            if banner.is_none() && ends_as_banner(&line) {
+                let message = format!("expected %%MatrixMarket, found {}", quote(line.trim()));
+                return Err(here(malformed(message)));
+            }
             let fields = fields::split(&line, 3);
             if fields.is_empty() {
                 continue;
@@ -157,6 +169,11 @@ impl TextChunks {
             }
             (None, _) => Ok(()),
         }
+    }
+
+    /// Whether the file has neither a banner nor an entry.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.banner.is_none() && self.first_entry.is_none()
     }
 
     /// Whether the first entries have a comma that can only be a decimal one.

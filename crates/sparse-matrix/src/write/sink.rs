@@ -1,6 +1,7 @@
 //! Batches of any schema as a matrix.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use feedline_columns::{
     Batch, Column, DataType, FeatureMap, FeatureOptions, Field, Layout, Scan, Schema, Sink,
@@ -16,13 +17,47 @@ use crate::{Context, Error, ErrorKind, MatrixWriteOptions, Metadata, Result};
 /// goes last. Lists must all be equally long.
 #[derive(Debug)]
 pub struct MatrixSink {
-    features: FeatureMap,
-    /// Joins the features and the label.
-    labelled: Option<(Schema, FeatureMap)>,
+    rows_of: Arc<RowMap>,
     writer: Writer<'static>,
     /// Unknown until the first list is seen.
     width: Option<u64>,
     rows: u64,
+}
+
+/// From the columns of a batch to the one that holds the matrix's rows.
+#[derive(Debug)]
+struct RowMap {
+    features: FeatureMap,
+    /// Joins the features and the label.
+    labelled: Option<(Schema, FeatureMap)>,
+}
+
+impl RowMap {
+    fn new(schema: &Schema, options: &FeatureOptions) -> Result<Self> {
+        let features = FeatureMap::new(schema, &options.clone().data_type(DataType::F64))?;
+        let labelled = features.label_index().map(|label| {
+            let Field { name, layout, .. } = &schema[label];
+            let vector =
+                Field::new(format!("all but {name}"), DataType::F64, features.layout().clone());
+            let pair = Schema::new([vector, Field::new(name, DataType::F64, layout.clone())])?;
+            FeatureMap::new(&pair, &FeatureOptions::new()).map(|map| (pair, map))
+        });
+        Ok(Self { labelled: labelled.transpose()?, features })
+    }
+
+    fn width(&self) -> Option<u64> {
+        let last = self.labelled.as_ref().map_or(&self.features, |(_, map)| map);
+        last.layout().width().map(|width| width as u64)
+    }
+
+    fn apply(&self, batch: Batch) -> Result<(Batch, Column)> {
+        let mut column = self.features.features(&batch)?;
+        let label = self.features.label(&batch, DataType::F64)?;
+        if let Some(((pair, map), label)) = self.labelled.as_ref().zip(label) {
+            column = map.features(&batch.with_columns(pair.clone(), vec![column, label])?)?;
+        }
+        Ok((batch, column.canonical()?))
+    }
 }
 
 impl MatrixSink {
@@ -33,38 +68,27 @@ impl MatrixSink {
         options: &MatrixWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let features = FeatureMap::new(schema, &options.features.clone().data_type(DataType::F64))?;
-        let labelled = features.label_index().map(|label| {
-            let Field { name, layout, .. } = &schema[label];
-            let vector =
-                Field::new(format!("all but {name}"), DataType::F64, features.layout().clone());
-            let pair = Schema::new([vector, Field::new(name, DataType::F64, layout.clone())])?;
-            FeatureMap::new(&pair, &FeatureOptions::new()).map(|map| (pair, map))
-        });
-        let labelled = labelled.transpose()?;
-        let layout = labelled.as_ref().map_or(&features, |(_, map)| map).layout();
-        let width = layout.width().map(|width| width as u64);
+        let rows_of = Arc::new(RowMap::new(schema, &options.features)?);
+        let width = rows_of.width();
         let writer = Writer::create(path.as_ref(), width.unwrap_or(0), options, context)?;
-        Ok(Self { features, labelled, writer, width, rows: 0 })
+        Ok(Self { rows_of, writer, width, rows: 0 })
     }
 
     /// Completes the matrix, makes it appear, and gives what its `.mtd` says.
     pub fn finish(self) -> Result<Metadata> {
         let context = self.writer.context.clone();
-        self.writer.finish().inspect(|_| self.features.report(&context))
+        self.writer.finish().inspect(|_| self.rows_of.features.report(&context))
     }
 
-    fn write_batches(&mut self, batches: impl Iterator<Item = Result<Batch>> + Send) -> Result<()> {
-        let Self { features, labelled, writer, width, rows } = self;
-        let has_rows = |batch: &Result<Batch>| !batch.as_ref().is_ok_and(|batch| batch.rows() == 0);
-        let bands = batches.filter(has_rows).map(|batch| {
-            let batch = batch?;
-            let mut column = features.features(&batch)?;
-            if let Some(((pair, map), label)) =
-                labelled.as_ref().zip(features.label(&batch, DataType::F64)?)
-            {
-                column = map.features(&batch.with_columns(pair.clone(), vec![column, label])?)?;
-            }
+    fn write_rows(
+        &mut self,
+        batches: impl Iterator<Item = Result<(Batch, Column)>> + Send,
+    ) -> Result<()> {
+        let Self { writer, width, rows, .. } = self;
+        let filled =
+            batches.filter(|mapped| !matches!(mapped, Ok((batch, _)) if batch.rows() == 0));
+        let bands = filled.map(|mapped| {
+            let (batch, column) = mapped?;
             let band = Band::from_column(&column, *rows, width_of(&batch, &column, width)?)?;
             *rows = band.rows.end;
             Ok(band)
@@ -91,12 +115,12 @@ pub(crate) fn width_of(batch: &Batch, column: &Column, known: &mut Option<u64>) 
 
 impl Sink for MatrixSink {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.write_batches([Ok(batch.clone())].into_iter())
+        self.write_rows([self.rows_of.apply(batch.clone())].into_iter())
     }
 
     fn write_all(&mut self, scan: Scan, context: &Context) -> Result<u64> {
-        let before = self.rows;
-        self.write_batches(scan.batches(context))?;
+        let (before, rows_of) = (self.rows, self.rows_of.clone());
+        self.write_rows(scan.pipeline(context).spawn(move |task| rows_of.apply(task.run()?)))?;
         Ok(self.rows - before)
     }
 

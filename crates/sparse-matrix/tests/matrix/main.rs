@@ -1,4 +1,10 @@
 //! The crate's tests, in one binary.
 
+mod cumulative;
+mod damage;
+mod output;
+mod reading;
 mod support;
+mod text;
 mod vectors;
+mod writing;

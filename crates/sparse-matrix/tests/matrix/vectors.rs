@@ -135,18 +135,6 @@ fn blocks_are_written_byte_for_byte_as_the_original_does() {
     }
 }
 
-/// An uncompressed file without its marker, which differs in every file.
-fn without_syncs(file: &[u8]) -> Vec<u8> {
-    let header = 5 + file[4] as usize;
-    let header = header + 1 + file[header] as usize + 6;
-    let (mut kept, mut rest) = (file[..header].to_vec(), &file[header + 16..]);
-    while let Some(size) = rest.first_chunk().map(|size| i32::from_be_bytes(*size)) {
-        let frame = rest.split_off(..if size < 0 { 20 } else { 8 + size as usize }).unwrap();
-        kept.extend(frame.iter().filter(|_| size >= 0));
-    }
-    kept
-}
-
 #[test]
 fn aggregates_equal_the_originals_bit_for_bit() {
     let (folder, context) = (tempfile::tempdir().unwrap(), context());

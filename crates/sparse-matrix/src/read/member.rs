@@ -1,0 +1,136 @@
+//! One of the matrices that a source stacks, and the way to its rows.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::index::Index;
+use super::region::{Region, overlap};
+use super::sort::Sorted;
+use super::stored::Stored;
+use crate::band::Band;
+use crate::cell::Tally;
+use crate::{
+    BlockGrid, Context, Duplicates, Error, ErrorKind, Items, MatrixReadOptions, Result, usage,
+};
+
+/// One of the stacked matrices.
+pub(super) struct Member {
+    pub stored: Arc<Stored>,
+    pub region: Region,
+    /// Kept between scans, unless there are several members to share the memory budget.
+    order: Option<Mutex<Option<Order>>>,
+}
+
+/// What finds the rows of a matrix.
+#[derive(Clone)]
+pub(super) enum Order {
+    Blocks(Arc<Index>),
+    Cells(Arc<Sorted>),
+}
+
+/// Lays the matrices below one another, and gives each its share of the wanted rows and columns.
+pub(super) fn stack(
+    matrices: Vec<Stored>,
+    options: &MatrixReadOptions,
+) -> Result<Vec<Arc<Member>>> {
+    let wanted = |range: &Option<Range<u64>>| match range.clone().unwrap_or(0..u64::MAX) {
+        range if range.start > range.end => {
+            Err(usage(format!("the range {range:?} runs backwards")))
+        }
+        range => Ok(range),
+    };
+    let (rows, columns) = (wanted(&options.row_range)?, wanted(&options.column_range)?);
+    let (is_alone, width) =
+        (matrices.len() == 1, matrices.first().map_or(0, |first| first.shape.1));
+    let (mut rows_above, mut first_row) = (0u64, 0u64);
+    let member = |stored: Stored| {
+        if stored.shape.1 != width {
+            let message = format!("expected {width} columns as before, found {}", stored.shape.1);
+            return Err(Error::new(ErrorKind::Schema, message).in_file(&stored.name));
+        }
+        let own = rows.start.saturating_sub(rows_above)..rows.end.saturating_sub(rows_above);
+        let whole = Region::whole(stored.shape);
+        let (rows, columns) = (overlap(&own, &whole.rows), overlap(&columns, &whole.columns));
+        let region = Region { rows, columns, first_row };
+        rows_above = BlockGrid::new((rows_above + stored.shape.0, width), (1, 1))?.shape().0;
+        first_row = region.result_rows().end;
+        Ok(Arc::new(Member {
+            stored: Arc::new(stored),
+            region,
+            order: is_alone.then(Mutex::default),
+        }))
+    };
+    matrices.into_iter().map(member).collect()
+}
+
+impl Member {
+    pub(super) fn order(&self, context: &Context) -> Result<Order> {
+        let mut kept =
+            self.order.as_ref().map(|kept| kept.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(Some(order)) = kept.as_deref() {
+            return Ok(order.clone());
+        }
+        let order = match self.stored.grid() {
+            Some(grid) => {
+                Order::Blocks(Index::build(&self.stored, grid, &self.region, context)?.into())
+            }
+            None => Order::Cells(Sorted::build(&self.stored, &self.region, context)?.into()),
+        };
+        kept.iter_mut().for_each(|kept| **kept = Some(order.clone()));
+        Ok(order)
+    }
+
+    pub(super) fn bands(
+        &self,
+        rows: &Range<u64>,
+        context: &Context,
+    ) -> Result<Items<'static, Band<'static>>> {
+        let region = self.region.with_result_rows(rows);
+        let is_whole = region.is_whole(self.stored.shape);
+        Ok(match self.order(context)? {
+            Order::Blocks(index) => self.tallied(index.bands(region, context), is_whole, context),
+            // Cells were counted while they were sorted.
+            Order::Cells(sorted) => {
+                self.tallied(sorted.bands(self.stored.clone(), region, context), false, context)
+            }
+        })
+    }
+
+    /// The items, and then any fault in their total if they are all of the matrix.
+    pub(super) fn tallied<T: 'static>(
+        &self,
+        items: impl Iterator<Item = Result<(T, Tally)>> + Send + 'static,
+        are_all: bool,
+        context: &Context,
+    ) -> Items<'static, T> {
+        let (stored, context) = (self.stored.clone(), context.clone());
+        let (mut items, mut found) = (Some(items), Tally::default());
+        Box::new(std::iter::from_fn(move || match items.as_mut()?.next() {
+            Some(Ok((item, tally))) => {
+                found += tally;
+                Some(Ok(item))
+            }
+            Some(Err(error)) => items.take().and(Some(Err(error))),
+            None => {
+                items = None;
+                note_repeats(&stored, found.repeats, &context);
+                are_all.then(|| stored.check_tally(found, &context))?.err().map(Err)
+            }
+        }))
+    }
+}
+
+fn note_repeats(stored: &Stored, repeats: u64, context: &Context) {
+    if repeats > 0 && stored.options.duplicates == Duplicates::Last {
+        let name = &stored.name;
+        context
+            .note(format!("{name}: cells replaced by a later value: {repeats} (see --duplicates)"));
+    }
+}
+
+impl fmt::Debug for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Member").field(&self.stored.name).field(&self.region).finish()
+    }
+}
