@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crc32c::{crc32c, crc32c_append};
-use feedline_columns::{Batch, Column, Source, Split};
+use feedline_columns::{Column, Source, Split};
 use feedline_io::{Context, Error, ErrorKind, Input, Pipeline, Result};
 
 use super::DatasetOptions;
@@ -17,14 +17,13 @@ use crate::counts::in_source;
 use crate::encoder::{self, Cells};
 use crate::kept::Kept;
 use crate::permutation::mix;
-use crate::{Counts, Encoder, FitOptions};
+use crate::{Counts, Encoder, FitOptions, MissingLabel};
 
 /// A table that was held while its encoder was fitted, so that it is not read twice.
 #[derive(Default)]
 pub(super) struct Held {
-    /// The id of each batch's first row, its cells, and its extra columns.
-    batches: Vec<(u64, Cells, Vec<Column>)>,
-    rows: u64,
+    /// The cells of each batch, and its extra columns.
+    batches: Vec<(Cells, Vec<Column>)>,
     size: u64,
 }
 
@@ -36,17 +35,19 @@ pub(super) fn fit_and_hold(
     context: &Context,
 ) -> Result<(Encoder, Option<Held>)> {
     let extras = Extras::new(source, options)?;
-    let mut held = Some(Held::default());
+    // Cells do not know their lines, so a row that may be refused is read again.
+    let may_refuse =
+        options.encoding.refuse_unseen || options.missing_label == MissingLabel::Refuse;
+    let mut held = (!may_refuse).then(Held::default);
     let (encoder, order) = encoder::fit(source, fit, context, |batch, cells| {
         if let Some(held) = &mut held {
             let extras = Vec::from_iter(extras.of(batch));
             held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
-            held.batches.push((held.rows, cells, extras));
-            held.rows += batch.rows() as u64;
+            held.batches.push((cells, extras));
         }
         held.take_if(|held| held.size > context.memory() / 2);
     })?;
-    for (_, cells, _) in held.iter_mut().flat_map(|held| &mut held.batches) {
+    for (cells, _) in held.iter_mut().flat_map(|held| &mut held.batches) {
         cells.reorder(&order);
     }
     Ok((encoder, held))
@@ -117,10 +118,15 @@ impl Pass<'_> {
         };
         match held {
             Some(held) => Pipeline::new(held.batches.into_iter().map(Ok), self.context)
-                .weigh(|(_, cells, _)| cells.size())
-                .run(|(first, cells, extras)| self.pack_cells(first, &cells, extras), consume)?,
-            None => (self.source.scan(&Split::ALL, self.context)?.pipeline(self.context))
-                .run(|task| self.pack_batch(&task.run()?), consume)?,
+                .weigh(|(cells, _)| cells.size())
+                .run(
+                    |(cells, extras)| self.pack(self.preparer.prepare_cells(&cells, extras)?),
+                    consume,
+                )?,
+            None => (self.source.scan(&Split::ALL, self.context)?.pipeline(self.context)).run(
+                |task| self.pack(self.preparer.prepare(&task.run()?, self.context)?),
+                consume,
+            )?,
         }
         summary.counts.require_rows(self.source).map_err(|error| {
             match summary.counts.unlabelled_rows {
@@ -130,17 +136,6 @@ impl Pass<'_> {
         })?;
         self.preparer.report(self.context);
         Ok(Summary { digest: mix(ids) ^ u64::from(content), ..summary })
-    }
-
-    fn pack_batch(&self, batch: &Batch) -> Result<Packed> {
-        self.pack(self.preparer.prepare(batch, self.context)?)
-    }
-
-    fn pack_cells(&self, first: u64, cells: &Cells, extras: Vec<Column>) -> Result<Packed> {
-        self.pack(self.preparer.prepare_cells(cells, extras).map_err(|mut error| {
-            let row = first + error.take_record().unwrap_or(0);
-            in_source(error.at_record(row), self.source)
-        })?)
     }
 
     fn pack(&self, Kept { columns, rows, counts }: Kept) -> Result<Packed> {

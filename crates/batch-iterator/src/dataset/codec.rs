@@ -159,7 +159,7 @@ impl ColumnCodec {
 
     /// `None` if the records are not what [`write`](Self::write) makes.
     fn read(&self, records: &mut [&[u8]]) -> Option<Column> {
-        let flags = records.iter_mut().map(|record| Some(*record.split_off_first()? != 0));
+        let flags = records.iter_mut().map(|record| Some(*record.split_off_first()? == 1));
         let validity: Option<Validity> =
             if self.is_nullable { Some(flags.collect::<Option<_>>()?) } else { None };
         let depth = match self.layout {
@@ -266,15 +266,17 @@ fn read_numbers<T: Number>(
     }
     let mut values = allocate(count);
     values.resize(count, T::default());
-    if let Spans::Even(1) = spans {
-        for (value, record) in values.iter_mut().zip(records) {
-            T::read(record.split_off(..size_of::<T>())?, std::slice::from_mut(value));
-        }
-    } else {
-        for (row, record) in records.iter_mut().enumerate() {
-            let values = &mut values[spans.of(row)];
-            T::read(record.split_off(..size_of_val(values))?, values);
-        }
+    let read = |record: &mut &[u8], values: &mut [T]| {
+        record.split_off(..size_of_val(values)).map(|bytes| T::read(bytes, values))
+    };
+    // The first two only spare short rows the cost of the general case.
+    match spans {
+        Spans::Even(1) => (records.iter_mut().zip(&mut values))
+            .try_for_each(|(record, value)| read(record, std::slice::from_mut(value)))?,
+        Spans::Even(width @ 2..) => (records.iter_mut().zip(values.chunks_exact_mut(width)))
+            .try_for_each(|(record, values)| read(record, values))?,
+        _ => (records.iter_mut().enumerate())
+            .try_for_each(|(row, record)| read(record, &mut values[spans.of(row)]))?,
     }
     Some(values)
 }
@@ -311,3 +313,28 @@ macro_rules! numbers {
 
 numbers!(i8, i16, i32, i64, u8, u16, u32, u64, f32, f64);
 numbers!(bool: |flag| [u8::from(flag)], |[byte]: [u8; 1]| byte != 0;);
+
+#[cfg(test)]
+mod tests {
+    use feedline_columns::Batch;
+
+    use super::*;
+
+    /// The checksums of a file stop accidents before they get here, but not a forgery.
+    #[test]
+    fn no_cut_or_changed_record_panics() {
+        let words = Values::Text(["a", "é", ""].into_iter().collect());
+        let nested = Column::ragged(words, vec![0, 1, 3]).unwrap().nest(vec![0, 2]).unwrap();
+        let sparse = Column::sparse(vec![1f32, 2.], vec![4, 0], vec![0, 2], &[5]).unwrap();
+        let row = Batch::from_columns([("nested", nested), ("sparse", sparse)]).unwrap();
+        let codec = Codec::new(row.schema().iter().map(|field| (field, true)));
+        let record = codec.pack(row.columns(), 1).unwrap().bytes;
+        assert_eq!(codec.unpack(&mut [&record]).unwrap(), row.columns());
+        for at in 0..record.len() {
+            assert!(codec.unpack(&mut [&record[..at]]).is_err());
+            let mut changed = record.clone();
+            changed[at] ^= 0xff;
+            assert_ne!(codec.unpack(&mut [&changed]).ok().as_deref(), Some(row.columns()));
+        }
+    }
+}

@@ -57,7 +57,8 @@ impl Dataset {
     }
 
     /// Fits an [`encoder`](Self::encoder) and makes the dataset with it. A table that fits in half
-    /// the memory budget is read only once, so it may come from a pipe.
+    /// the memory budget is read only once, so it may come from a pipe, unless the options refuse
+    /// missing labels or unseen levels.
     pub fn fit(
         source: Arc<dyn Source>,
         fit: &FitOptions,
@@ -160,7 +161,7 @@ impl Dataset {
     /// About how many bytes a row takes in a batch.
     pub(crate) fn row_size(&self) -> usize {
         let summary = &self.rows.summary;
-        (summary.bytes / summary.rows()) as usize + self.rows.preparer.expansion()
+        self.rows.preparer.expansion().saturating_add((summary.bytes / summary.rows()) as usize)
     }
 
     /// The rows at these places, each below [`rows`](Self::rows).

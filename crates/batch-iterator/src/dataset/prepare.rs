@@ -94,7 +94,7 @@ impl Preparer {
         Ok(kept)
     }
 
-    /// Prepares what was held while the encoder was fitted. An error's record is the row.
+    /// Prepares what was held while the encoder was fitted.
     pub(super) fn prepare_cells(&self, cells: &Cells, extras: Vec<Column>) -> Result<Kept> {
         let Features::Encoded(compactor, _) = &self.features else {
             unreachable!("cells are held only for an encoder")

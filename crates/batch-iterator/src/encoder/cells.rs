@@ -7,6 +7,7 @@ use std::io::Write;
 use feedline_columns::{Batch, Column, DataType, Element, Validity, with_element};
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large};
 
+use super::LEAST_BUDGET;
 use super::dictionary::{Dictionary, StringList};
 use super::roles::Roles;
 
@@ -22,6 +23,7 @@ pub(crate) struct Cells {
 impl Cells {
     pub(crate) fn read(batch: &Batch, roles: &Roles, context: &Context) -> Result<Self> {
         let rows = batch.rows();
+        check_growth(batch, roles.numbers(), context)?;
         let dense = |at: usize| batch.columns()[at].to_dense(context);
         let coded = |&at: &Option<usize>| match at {
             Some(at) => dense(at)
@@ -73,6 +75,20 @@ impl Cells {
         let numbers = self.numbers.len() + self.weights.as_ref().map_or(0, Vec::len);
         self.categorical.iter().map(coded).sum::<usize>() + numbers * size_of::<f64>()
     }
+}
+
+/// Scaling fills in the zeros of a sparse column, which can make a batch any number of times larger.
+fn check_growth(batch: &Batch, numbers: usize, context: &Context) -> Result<()> {
+    /// A few batches are in flight, and each is copied on its way.
+    const SHARE_OF_BUDGET: u64 = 8;
+    let cells = batch.rows().saturating_mul(numbers);
+    let bytes = (cells as u64).saturating_mul(size_of::<f64>() as u64);
+    if cells <= batch.size() || bytes <= LEAST_BUDGET.max(context.memory() / SHARE_OF_BUDGET) {
+        return Ok(());
+    }
+    let message = format!("{} rows of {numbers} numbers take {bytes} bytes to scale", batch.rows());
+    let hint = "leave wide sparse columns out with --ignore, or raise --memory";
+    Err(batch.error_at(0, Error::new(ErrorKind::Limit, message).with_hint(hint)))
 }
 
 /// A categorical column of one batch. Each level is looked up once, however many rows have it.

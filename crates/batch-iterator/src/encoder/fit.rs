@@ -11,7 +11,7 @@ use super::levels::{LevelCounter, column_order};
 use super::model::{Label, Model, Numeric, Scale};
 use super::moments::Moments;
 use super::roles::{Roles, find_all};
-use super::{Encoder, FitOptions, Missing, Transform};
+use super::{Encoder, FitOptions, LEAST_BUDGET, Missing, Transform};
 use crate::counts::in_source;
 use crate::kept::Kept;
 use crate::{Counts, MissingLabel};
@@ -192,8 +192,6 @@ impl Totals {
     }
 }
 
-/// Levels cannot spill to disk, so they may take this much under any budget.
-const LEAST_BUDGET: u64 = 32 << 20;
 /// With more levels than this, and than half the rows, a column is likely an id or free text.
 const MANY_LEVELS: u64 = 100;
 

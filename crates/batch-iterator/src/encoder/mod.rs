@@ -36,6 +36,9 @@ pub(crate) use self::roles::check_width;
 pub use self::source::EncodedSource;
 use crate::document::{self, Document};
 
+/// What cannot spill to disk may take this much memory under any budget.
+const LEAST_BUDGET: u64 = 32 << 20;
+
 /// The levels and statistics of a training table, which turn the rows of any table with those
 /// columns into numbers. Cheap to clone.
 ///

@@ -116,7 +116,7 @@ impl BatchOptions {
     /// Sets how many batches the context's other threads make ahead. By default it is a few for
     /// each thread, and fewer if they are large. With 0 the caller's thread does all the work.
     pub fn prefetch(mut self, batches: usize) -> Self {
-        self.prefetch = Some(batches);
+        self.prefetch = Some(batches.min(u16::MAX.into()));
         self
     }
 }

@@ -227,3 +227,20 @@ fn bad_options_and_empty_results_are_refused() {
         assert_fails(Encoder::fit(&table, &new(), &context()), kind, words);
     }
 }
+
+#[test]
+fn what_would_outgrow_the_budget_is_refused() {
+    let sparse = |rows: usize, width| {
+        Column::sparse(Vec::<f32>::new(), vec![], vec![0; rows + 1], &[width]).unwrap()
+    };
+    let long_levels = texts((0..40u8).map(|level| vec![level + b'A'; 1 << 20]));
+    for (column, words) in [
+        (sparse(1, 1 << 40), "--max-columns"),
+        (sparse(1000, 1 << 20), "bytes to scale"),
+        (long_levels, "column \"c\": counting the levels"),
+    ] {
+        let (table, context) =
+            (Batch::from_columns([("c", column)]).unwrap(), context().with_memory(0));
+        assert_fails(Encoder::fit(&table, &FitOptions::new(), &context), ErrorKind::Limit, words);
+    }
+}

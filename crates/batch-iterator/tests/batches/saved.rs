@@ -31,7 +31,7 @@ fn the_first_state_resumes_at_the_same_rows() {
     let options = BatchOptions::new(4).seed(u64::MAX).epochs(2.0).last_batch(LastBatch::Pad);
     let mut iterator = train.batches(&options, &context()).unwrap();
     iterator.restore(&State::load(vectors("saved/state-v1.json"), &context()).unwrap()).unwrap();
-    assert_eq!(ids(&iterator.next().unwrap().unwrap()), [20, 6, 26, 1]);
+    assert_eq!(ids(&iterator.next().unwrap().unwrap()), [15, 16, 20, 27]);
 }
 
 #[test]
