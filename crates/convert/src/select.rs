@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Column, Element, Field, Layout, Scan, Schema, Source, Task, with_element};
+use feedline_columns::{
+    Batch, Column, Element, Field, Layout, Scan, Schema, Source, Task, with_element,
+};
 use feedline_io::{Context, InputSet, Result, Split};
 
 /// The source with just these columns, in this order.
@@ -13,7 +15,8 @@ pub(crate) fn columns(source: Arc<dyn Source>, names: &[String]) -> Result<Arc<d
         return Ok(source);
     }
     let schema = source.schema().select(&indexes)?;
-    let pick = move |batch: &Batch| Ok(indexes.iter().map(|&at| batch.columns()[at].clone()).collect());
+    let pick =
+        move |batch: &Batch| Ok(indexes.iter().map(|&at| batch.columns()[at].clone()).collect());
     Ok(Arc::new(Rearranged { source, schema, columns: Arc::new(pick) }))
 }
 
@@ -22,12 +25,14 @@ pub(crate) fn columns(source: Arc<dyn Source>, names: &[String]) -> Result<Arc<d
 pub(crate) fn label_at(source: &Arc<dyn Source>, position: &str) -> Option<Arc<dyn Source>> {
     let [field] = &source.schema()[..] else { return None };
     let width = field.layout.width().filter(|_| field.data_type.is_numeric())?;
-    let position = if position.eq_ignore_ascii_case("last") { width } else { position.parse().ok()? };
+    let position =
+        if position.eq_ignore_ascii_case("last") { width } else { position.parse().ok()? };
     let at = position.checked_sub(1).filter(|&at| at < width && field.layout != Layout::SCALAR)?;
     let is_sparse = matches!(field.layout, Layout::Sparse(_));
     let layout = if is_sparse { Layout::Sparse } else { Layout::Dense }(vec![width - 1]);
     let fields = [("features", layout), ("label", Layout::SCALAR)];
-    let schema = Schema::new(fields.map(|(name, layout)| Field::new(name, field.data_type, layout)));
+    let schema =
+        Schema::new(fields.map(|(name, layout)| Field::new(name, field.data_type, layout)));
     let split = move |batch: &Batch| {
         let vectors = batch.columns()[0].canonical();
         let parts = vectors.and_then(|vectors| {
@@ -35,7 +40,11 @@ pub(crate) fn label_at(source: &Arc<dyn Source>, position: &str) -> Option<Arc<d
         });
         parts.map_err(|error| batch.locate(0, error))
     };
-    Some(Arc::new(Rearranged { source: Arc::clone(source), schema: schema.ok()?, columns: Arc::new(split) }))
+    Some(Arc::new(Rearranged {
+        source: Arc::clone(source),
+        schema: schema.ok()?,
+        columns: Arc::new(split),
+    }))
 }
 
 /// The vectors without their element `at`, and those elements.

@@ -90,7 +90,8 @@ fn content_is_found_behind_any_number_of_empty_shards() {
     let folder = Folder::new();
     let shards = folder.path("few@40.tfrecord.gz");
     convert(folder.file("table.csv", "x\n1\n"), &shards, &WriteOptions::new()).unwrap();
-    let [first, other] = [0, 37].map(|at| folder.path(&format!("few-{at:05}-of-00040.tfrecord.gz")));
+    let [first, other] =
+        [0, 37].map(|at| folder.path(&format!("few-{at:05}-of-00040.tfrecord.gz")));
     let empty = fs::read(&other).unwrap();
     fs::rename(&first, other).unwrap();
     fs::write(first, empty).unwrap();

@@ -111,7 +111,9 @@ fn a_label_is_taken_out_of_a_matrix_by_its_position() {
     for (name, features) in [("in.npy", dense), ("in.npz", sparse.unwrap())] {
         let batch = Batch::from_columns([("features", features)]).unwrap();
         write(&batch, folder.path(name), &WriteOptions::new()).unwrap();
-        let to_libsvm = |label| convert(folder.path(name), folder.path("out.svm"), &WriteOptions::new().label(label));
+        let to_libsvm = |label| {
+            convert(folder.path(name), folder.path("out.svm"), &WriteOptions::new().label(label))
+        };
         assert_eq!(to_libsvm("2").unwrap(), 2);
         assert_eq!(folder.text("out.svm").replace(".0", ""), "2 1:1 2:3\n0 1:4\n");
         assert!(to_libsvm("0").is_err() && to_libsvm("4").is_err());

@@ -98,7 +98,8 @@ fn resharding_and_joining_copy_payloads_and_drop_stale_indexes() {
 #[test]
 fn a_later_key_or_wider_type_is_never_lost() {
     let folder = Folder::new();
-    let text = format!("{{\"a\":1}}{}\n", " ".repeat(1000)).repeat(20_000) + "{\"a\":0.5,\"late\":\"x\"}\n";
+    let text = format!("{{\"a\":1}}{}\n", " ".repeat(1000)).repeat(20_000)
+        + "{\"a\":0.5,\"late\":\"x\"}\n";
     let (lines, out) = (folder.file("in.jsonl", &text), folder.path("out.csv"));
     convert(&lines, &out, &WriteOptions::new()).unwrap();
     assert!(

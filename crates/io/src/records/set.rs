@@ -105,7 +105,9 @@ impl<F: Framing> RecordSet<F> {
     ) -> Vec<RecordChunk<F>> {
         let start_of = |input: &Input| {
             let reader = input.preview().map(|stream| {
-                self.configure(RecordReader::new(stream).with_name(input.name()).with_context(context))
+                self.configure(
+                    RecordReader::new(stream).with_name(input.name()).with_context(context),
+                )
             });
             let (mut start, mut records_left, mut bytes_left) = (Vec::new(), records, bytes);
             for mut chunk in chunks_of(std::iter::once(reader), records).map_while(Result::ok) {
@@ -120,7 +122,8 @@ impl<F: Framing> RecordSet<F> {
             start
         };
         let stretches = self.inputs.chunks(self.inputs.len().div_ceil(inputs.max(1)).max(1));
-        let first_filled = |inputs: &[Input]| inputs.iter().map(start_of).find(|start| !start.is_empty());
+        let first_filled =
+            |inputs: &[Input]| inputs.iter().map(start_of).find(|start| !start.is_empty());
         stretches.filter_map(first_filled).flatten().collect()
     }
 
