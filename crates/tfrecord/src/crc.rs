@@ -7,7 +7,24 @@ const SHORT: usize = 768;
 
 #[inline]
 pub(crate) fn masked(bytes: &[u8]) -> u32 {
-    checksum(bytes).rotate_right(15).wrapping_add(0xa282_ead8)
+    mask(checksum(bytes))
+}
+
+/// [`masked`] without a loop, since finding record borders is serial and little else than this.
+#[inline]
+#[allow(unsafe_code)]
+pub(crate) fn masked_length(length: u64) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("sse4.2") {
+        // SAFETY: the processor has just been seen to have the only feature that this needs.
+        return mask(!unsafe { std::arch::x86_64::_mm_crc32_u64(u32::MAX.into(), length) } as u32);
+    }
+    masked(&length.to_le_bytes())
+}
+
+#[inline]
+fn mask(checksum: u32) -> u32 {
+    checksum.rotate_right(15).wrapping_add(0xa282_ead8)
 }
 
 #[inline]
@@ -50,6 +67,9 @@ mod tests {
         for end in 0..bytes.len() {
             let part = &bytes[end % 9..end.max(end % 9)];
             assert_eq!(super::checksum(part), crc32c::crc32c(part));
+            let length = (end as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let portable = super::mask(crc32c::crc32c(&length.to_le_bytes()));
+            assert_eq!(super::masked_length(length), portable);
         }
     }
 }

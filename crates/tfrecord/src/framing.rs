@@ -2,7 +2,7 @@
 
 use feedline_io::{Compression, Error, ErrorKind, Output, Result, Stream, records};
 
-use crate::crc::masked;
+use crate::crc::{masked, masked_length};
 
 const HEADER: usize = 12;
 pub(crate) const OVERHEAD: usize = HEADER + 4;
@@ -30,7 +30,8 @@ pub fn sniff(head: &[u8]) -> bool {
 #[inline]
 fn header(bytes: &[u8]) -> Option<(u64, u32, u32)> {
     let (length, rest) = bytes.split_first_chunk()?;
-    Some((u64::from_le_bytes(*length), u32::from_le_bytes(*rest.first_chunk()?), masked(length)))
+    let length = u64::from_le_bytes(*length);
+    Some((length, u32::from_le_bytes(*rest.first_chunk()?), masked_length(length)))
 }
 
 #[cold]
@@ -44,7 +45,7 @@ fn mismatch(part: &str, stored: u32, computed: u32) -> Error {
 impl records::Framing for Framing {
     const CHECKS_LENGTH: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn measure(&self, bytes: &[u8]) -> Result<u64> {
         match header(bytes) {
             None => Ok(OVERHEAD as u64),
@@ -72,9 +73,9 @@ impl records::Framing for Framing {
         out.extend_from_slice(&[0; HEADER]);
         payload(out);
         let (header, payload) = out[start..].split_at_mut(HEADER);
-        let length = (payload.len() as u64).to_le_bytes();
-        header[..8].copy_from_slice(&length);
-        header[8..].copy_from_slice(&masked(&length).to_le_bytes());
+        let length = payload.len() as u64;
+        header[..8].copy_from_slice(&length.to_le_bytes());
+        header[8..].copy_from_slice(&masked_length(length).to_le_bytes());
         let checksum = masked(payload);
         out.extend_from_slice(&checksum.to_le_bytes());
         Ok(())

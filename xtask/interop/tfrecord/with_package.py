@@ -13,7 +13,7 @@ os.chdir(os.environ["WORK"])
 
 
 def feedline(*arguments: str) -> str:
-    return subprocess.check_output([os.environ["FEEDLINE"], *arguments], text=True)
+    return subprocess.check_output([os.environ["FEEDLINE"], "--quiet", *arguments], text=True)
 
 
 writer = tfrecord.TFRecordWriter("package.tfrecord")

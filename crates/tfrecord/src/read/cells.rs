@@ -40,7 +40,9 @@ impl Expected {
     }
 }
 
+/// A plain tag is quicker to match than one hidden in a vector's capacity.
 #[derive(Debug)]
+#[repr(u8)]
 enum Store {
     Ints(Vec<i64>),
     Floats(Vec<f32>),

@@ -69,8 +69,17 @@ impl<'a> Pattern<'a> {
     fn starts(&self, map: &[u8]) -> bool {
         let Some([_, _, _, word @ ..]) = map.first_chunk::<11>() else { return false };
         u64::from_le_bytes(*word) & self.mask == self.word
-            && (self.name.len() < 8 || map[4..].starts_with(self.name))
+            && (self.name.len() < 8 || has_long_key(map, self.name))
     }
+}
+
+/// Compares by words, since a call would cost the loop around it its registers.
+#[inline(always)]
+fn has_long_key(map: &[u8], name: &[u8]) -> bool {
+    map.get(4..4 + name.len()).is_some_and(|key| {
+        let mut words = key.as_chunks::<8>().0.iter().zip(name.as_chunks().0);
+        words.all(|(a, b)| a == b) && key.last_chunk::<8>() == name.last_chunk()
+    })
 }
 
 #[derive(Debug)]
@@ -120,17 +129,26 @@ impl<'a> Gatherer<'a> {
             .collect()
     }
 
-    /// The slot of the entry that starts `map`, should it be a short one.
-    #[inline(always)]
-    fn find_short(&mut self, previous: usize, map: &[u8]) -> Option<usize> {
-        let likely = self.slots.get(previous)?.successor;
-        if self.slots[likely].pattern.starts(map) {
-            return Some(likely);
+    /// Takes single values for as long as the keys come in the order in which they came before.
+    /// Kept apart so that its state stays in registers.
+    #[inline(never)]
+    fn follow<'m>(&mut self, mut map: &'m [u8], mut at: usize) -> &'m [u8] {
+        let (slots, row, mut previous) = (&mut self.slots[..], self.row, self.previous);
+        while let Some(Slot { pattern, successor, cells }) = slots.get_mut(at)
+            && pattern.starts(map)
+            && let Some(size) = cells.push_single(row, pattern.name.len(), map)
+        {
+            (map, previous, at) = (&map[size..], at, *successor);
         }
+        self.previous = previous;
+        map
+    }
+
+    /// The slot of the entry that starts `map`, should it be a short one.
+    #[inline]
+    fn find_short(&self, map: &[u8]) -> Option<usize> {
         let [_, ..0x80, _, length, rest @ ..] = map else { return None };
-        let slot = *self.keys.by_name[0].get(rest.get(..usize::from(*length))?)?;
-        self.slots[previous].successor = slot;
-        Some(slot)
+        self.keys.by_name[0].get(rest.get(..usize::from(*length))?).copied()
     }
 
     fn find(&self, key: &[u8], is_list: bool) -> Result<Option<usize>> {
@@ -148,14 +166,17 @@ impl<'a> Gatherer<'a> {
 impl Visitor for Gatherer<'_> {
     #[inline]
     fn shortcut(&mut self, features: &mut &[u8]) {
-        let (mut map, mut previous, row) = (*features, self.previous, self.row);
-        while let Some(at) = self.find_short(previous, map) {
-            previous = at;
-            let Slot { pattern, cells, .. } = &mut self.slots[at];
-            let Some(size) = cells.push_single(row, pattern.name.len(), map) else { break };
-            map = &map[size..];
+        let Some(previous) = self.slots.get(self.previous) else { return };
+        *features = self.follow(features, previous.successor);
+        while let Some(at) = self.find_short(features) {
+            self.slots[self.previous].successor = at;
+            self.previous = at;
+            let before = features.len();
+            *features = self.follow(features, at);
+            if features.len() == before {
+                return;
+            }
         }
-        (*features, self.previous) = (map, previous);
     }
 
     fn feature(&mut self, key: &[u8], feature: &[u8]) -> Result<()> {

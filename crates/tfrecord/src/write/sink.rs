@@ -44,9 +44,9 @@ impl ExampleWriteOptions {
 /// Writes each row as an Example or a SequenceExample, with its keys in the order of the columns.
 ///
 /// Integers and booleans become int64, floats become float32, and strings become bytes. An array is
-/// flattened, a list of lists becomes a feature list, and a null leaves its key out. A sparse column
-/// `x` becomes `x/indices` (row-major), `x/values` and `x/shape`, which TensorFlow reads with
-/// `SparseFeature("x/indices", "x/values", dtype, size)`.
+/// flattened, a list of lists becomes a feature list, and a null leaves its key out. A sparse
+/// column `x` becomes `x/indices` (row-major), `x/values` and `x/shape`, which TensorFlow reads
+/// with `SparseFeature("x/indices", "x/values", dtype, size)`.
 ///
 /// ```
 /// use feedline_columns::{Batch, Column, Sink};

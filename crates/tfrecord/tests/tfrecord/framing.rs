@@ -174,6 +174,43 @@ fn a_record_above_the_limit_is_refused() {
     assert_eq!((sound.len(), fault.unwrap().kind()), (1, ErrorKind::Limit));
 }
 
+#[test]
+fn large_records_among_small_ones_are_read_and_checked_in_parallel() {
+    let sizes =
+        [[100_000; 9], [10; 9], [300_000, 0, 70_000, 70_000, 70_000, 5, 90_000, 1, 600_000]];
+    let whole =
+        Vec::from_iter(sizes.concat().into_iter().zip(0..).map(|(size, at)| vec![at; size]));
+    let (bytes, context) = (framed(&whole), Context::new());
+    let set = RecordSet::new(input(bytes.clone()));
+    for count in [1, 3] {
+        let mut expected = whole.iter();
+        for split in set.splits(count, &context).unwrap() {
+            for chunk in set.chunks(&split, &context).unwrap() {
+                let compare = |payload: &[u8]| {
+                    assert!(payload == expected.next().unwrap());
+                    Ok(())
+                };
+                chunk.unwrap().for_each(compare).unwrap();
+            }
+        }
+        assert_eq!(expected.len(), 0);
+    }
+    let mut start = 0;
+    for (record, payload) in (0..).zip(&whole) {
+        for at in [start + 1, start + payload.len() + 13] {
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 1;
+            for damaged in [flipped, bytes[..at].to_vec()] {
+                let error =
+                    RecordSet::new(input(damaged)).verify(|_| Ok(()), &context).unwrap_err();
+                let place = error.position();
+                assert_eq!((place.record, place.offset), (Some(record), Some(start as u64)));
+            }
+        }
+        start += payload.len() + 16;
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(64))]
 
