@@ -12,6 +12,7 @@ use crate::tensor::{KEYS, SHAPE, Scalar, VALUES};
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'a> {
     /// The field of `Record`.
+    #[cfg_attr(not(feature = "columns"), expect(dead_code))]
     pub(crate) field: u32,
     pub(crate) key: &'a [u8],
     pub(crate) value: ValueView<'a>,
