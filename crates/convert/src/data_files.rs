@@ -50,13 +50,17 @@ impl DataFiles {
             let error = Error::new(ErrorKind::Usage, format!("{format} cannot be salvaged"));
             return Err(error.in_file(inputs[0].name()));
         }
-        let (options, context) = (options.clone(), context.clone());
+        let (mut options, context) = (options.clone(), context.clone());
+        #[cfg(feature = "tfrecord")]
+        if options.spec.is_some() {
+            options.content.get_or_insert(Content::Example);
+        }
         let mut data =
             Self { inputs, format, compression, content: None, is_decoded: true, options, context };
         data.content = handler.content(&data).map(|guess| data.options.content.unwrap_or(guess));
         if data.options.content.is_some() && data.content.is_none() {
             return Err(Error::new(ErrorKind::Usage, format!("{format} has no payloads"))
-                .with_hint("--as is for RecordIO and TFRecord"));
+                .with_hint("--as and a spec are for RecordIO and TFRecord"));
         }
         if matches!(format, Format::RecordIo | Format::SageMaker) && data.options.format.is_none() {
             let holds_records = data.content == Some(Content::Record);
@@ -197,6 +201,11 @@ impl DataFiles {
 
     pub(crate) fn undecoded(&self) -> Self {
         Self { is_decoded: false, ..self.clone() }
+    }
+
+    /// Whether a `.mtd` declares these files to be a matrix.
+    pub(crate) fn is_declared_matrix(&self) -> bool {
+        crate::detect::declared_format(&self.inputs[0]) == Some(self.format)
     }
 
     pub(crate) fn is_decoded(&self) -> bool {

@@ -6,6 +6,8 @@ use feedline_io::{Compression, Context, Decompressor, Error, ErrorKind, Input, I
 
 use crate::Format;
 use crate::formats::Evidence;
+#[cfg(feature = "sparse-matrix")]
+pub(crate) use crate::formats::matrix::declared_format;
 
 const HEAD: usize = 64 << 10;
 
@@ -46,11 +48,12 @@ pub(crate) fn detect(
 }
 
 fn suggestion(input: &Input) -> Option<Format> {
-    #[cfg(feature = "sparse-matrix")]
-    if let Some(format) = crate::formats::matrix::declared_format(input) {
-        return Some(format);
-    }
-    Format::from_name(input.name())
+    declared_format(input).or_else(|| Format::from_name(input.name()))
+}
+
+#[cfg(not(feature = "sparse-matrix"))]
+pub(crate) fn declared_format(_: &Input) -> Option<Format> {
+    None
 }
 
 /// The start of an input, inflated.

@@ -50,4 +50,4 @@ pub use format::Format;
 pub use inspect::{InspectOptions, Inspection};
 pub use options::{ReadOptions, WriteOptions};
 pub use target::Target;
-pub use verify::{Verdict, verify};
+pub use verify::{Verdict, verify, verify_inputs};

@@ -62,6 +62,9 @@ options! {
         inference: Inference,
         /// Skips damage, with a note for each stretch, instead of failing.
         salvage: bool,
+        /// Finds every record of RecordIO or TFRecord first, so that the source knows its number of
+        /// rows and can take any. The inputs must then be uncompressed files.
+        random_access: bool,
         /// The dialect of CSV.
         #[cfg(feature = "csv")]
         csv: feedline_tables::csv::CsvReadOptions,
@@ -74,6 +77,9 @@ options! {
         /// What the parts of a RecordIO record mean.
         #[cfg(feature = "recordio")]
         multipart: feedline_recordio::Multipart,
+        /// A spec to parse Examples by, instead of inferring their columns.
+        #[cfg(feature = "tfrecord")]
+        spec: Option<feedline_tfrecord::ParseSpec>,
     }
 }
 

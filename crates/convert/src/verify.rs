@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result};
 
 use crate::{DataFiles, ReadOptions};
 
@@ -25,48 +25,61 @@ pub fn verify(
     context: &Context,
     mut report: impl FnMut(Verdict),
 ) -> Result<()> {
+    for name in names {
+        let shown = name.as_ref().display().to_string();
+        match InputSet::resolve_present(name) {
+            Ok((inputs, missing)) => {
+                missing
+                    .into_iter()
+                    .try_for_each(|error| deliver(&shown, Err(error), &mut report))?;
+                verify_inputs(&shown, &inputs, options, context, &mut report)?;
+            }
+            Err(error) => deliver(&shown, Err(error), &mut report)?,
+        }
+    }
+    Ok(())
+}
+
+/// As [`verify`], for the inputs that one `name` stands for, which may be the caller's readers.
+pub fn verify_inputs(
+    name: &str,
+    inputs: &InputSet,
+    options: &ReadOptions,
+    context: &Context,
+    mut report: impl FnMut(Verdict),
+) -> Result<()> {
     if options.salvage {
         return Err(Error::new(ErrorKind::Usage, "to verify is to skip nothing")
             .with_hint("`count --salvage` lists what salvage would drop"));
     }
-    let mut deliver = |name: &str, outcome: Result<u64>| match outcome {
+    let together = DataFiles::from_inputs(inputs.clone(), options, context);
+    if let Some(matrix) = together.as_ref().ok().filter(|data| data.format().is_matrix()) {
+        let matrix = matrix.spooled()?;
+        let faults = matrix.handler().faults_of_parts(&matrix);
+        if faults.is_empty() {
+            deliver(name, matrix.count(), &mut report)?;
+        }
+        return faults.into_iter().try_for_each(|fault| deliver(name, Err(fault), &mut report));
+    }
+    // The parts of a text matrix have one `.mtd`, whose shape they must fill together.
+    if let Some(matrix) = together.as_ref().ok().filter(|data| data.is_declared_matrix()) {
+        return deliver(name, matrix.verify(), &mut report);
+    }
+    inputs.iter().try_for_each(|input| {
+        // A file whose start is damaged is taken for one like the others.
+        let like_the_others = |error| together.as_ref().map(|data| data.part(input)).or(Err(error));
+        let data = DataFiles::from_inputs(input.clone(), options, context).or_else(like_the_others);
+        deliver(input.name(), data.and_then(|data| data.verify()), &mut report)
+    })
+}
+
+fn deliver(name: &str, outcome: Result<u64>, report: &mut impl FnMut(Verdict)) -> Result<()> {
+    match outcome.map_err(|error| error.in_file(name)) {
         Err(error) if matches!(error.kind(), ErrorKind::Usage | ErrorKind::Cancelled) => Err(error),
         outcome => {
-            let outcome = outcome.map_err(|error| error.in_file(name));
             let bad_file = outcome.as_ref().err().and_then(|error| error.position().file.clone());
             report(Verdict { name: bad_file.unwrap_or_else(|| name.into()), outcome });
             Ok(())
         }
-    };
-    let open = |inputs: InputSet, options| DataFiles::from_inputs(inputs, options, context);
-    for name in names {
-        let shown = name.as_ref().display().to_string();
-        let (inputs, missing) = match InputSet::resolve_present(name) {
-            Ok(found) => found,
-            Err(error) => {
-                deliver(&shown, Err(error))?;
-                continue;
-            }
-        };
-        missing.into_iter().try_for_each(|error| deliver(&shown, Err(error)))?;
-        let together = open(inputs.clone(), options);
-        match &together {
-            Ok(data) if data.format().is_matrix() => {
-                let data = data.spooled()?;
-                let faults = data.handler().faults_of_parts(&data);
-                if faults.is_empty() {
-                    deliver(&shown, data.count())?;
-                }
-                faults.into_iter().try_for_each(|fault| deliver(&shown, Err(fault)))?;
-            }
-            _ => inputs.iter().try_for_each(|input: &Input| {
-                // A file whose start is damaged is taken for one like the others.
-                let like_the_others =
-                    |error| together.as_ref().map(|d| d.part(input)).or(Err(error));
-                let data = open(input.clone().into(), options).or_else(like_the_others);
-                deliver(input.name(), data.and_then(|data| data.verify()))
-            })?,
-        }
     }
-    Ok(())
 }

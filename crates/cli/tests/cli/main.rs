@@ -1,5 +1,7 @@
 //! The command, run as a user runs it, on the files that the originals wrote.
 
+mod encoding;
+mod manual;
 mod matrices;
 mod records;
 mod usage;

@@ -65,13 +65,15 @@ pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<
         }
         #[cfg(feature = "variant-merge")]
         Some(Content::Variant) => Err(super::vcf::no_table(data.inputs()[0].name())),
-        // With no record there is no content, and so no column that a format could refuse.
-        Some(Content::Raw) if set.sample(1, 1, 1, &data.context().apart()).is_empty() => {
-            crate::select::columns(super::payloads::source(set, |_| Ok(()))?, &[])
+        content => {
+            let is_guess = content.is_some() && data.options().content.is_none();
+            let is_empty = is_guess && set.sample(1, 1, 1, &data.context().apart()).is_empty();
+            // Without a checksum, a message's own rules are all that can show damage.
+            let check = if F::CHECKS_LENGTH { |_: &[u8]| Ok(()) } else { check_of(data) };
+            let source = super::payloads::source(data, set, check)?;
+            // With no record there is no content, and so no column that a format could refuse.
+            if is_empty { crate::select::columns(source, &[]) } else { Ok(source) }
         }
-        // Without a checksum, a message's own rules are all that can show damage.
-        _ if !F::CHECKS_LENGTH => super::payloads::source(set, check_of(data)),
-        _ => super::payloads::source(set, |_| Ok(())),
     }
 }
 

@@ -7,8 +7,10 @@ use feedline_columns::{
     Batch, Column, DataType, Field, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Source,
     StringsBuilder, Task, Values,
 };
-use feedline_io::records::{Framing, PayloadCheck, RecordChunk, RecordSet};
+use feedline_io::records::{Framing, NumberedRecords, PayloadCheck, RecordChunk, RecordSet};
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, InputSet, Result, ShardWriter, Split};
+
+use crate::DataFiles;
 
 fn payload_field() -> Field {
     Field::new("payload", DataType::Bytes, Layout::SCALAR)
@@ -21,14 +23,18 @@ pub(super) fn is_payloads(schema: &Schema) -> bool {
 
 /// Payloads as the one column `payload`.
 pub(super) fn source<F: Framing>(
+    data: &DataFiles,
     set: RecordSet<F>,
     check: PayloadCheck,
 ) -> Result<Arc<dyn Source>> {
-    Ok(Arc::new(PayloadSource { set, check, schema: Schema::new([payload_field()])? }))
+    let numbered =
+        data.options().random_access.then(|| set.numbered(data.context())).transpose()?;
+    Ok(Arc::new(PayloadSource { set, numbered, check, schema: Schema::new([payload_field()])? }))
 }
 
 struct PayloadSource<F> {
     set: RecordSet<F>,
+    numbered: Option<NumberedRecords<F>>,
     check: PayloadCheck,
     schema: Schema,
 }
@@ -52,6 +58,17 @@ impl<F: Framing> Source for PayloadSource<F> {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.set.splits(count, context)
+    }
+
+    fn known_rows(&self) -> Option<u64> {
+        self.numbered.as_ref().map(NumberedRecords::count)
+    }
+
+    fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
+        Some(self.numbered.as_ref()?.take(rows).and_then(|payloads| {
+            let column = Column::scalars(Values::Bytes(payloads.into_iter().collect()));
+            Batch::new(self.schema.clone(), vec![column], rows.len())
+        }))
     }
 
     fn count_rows(&self, context: &Context) -> Result<u64> {

@@ -32,7 +32,8 @@ fn records(data: &DataFiles) -> RecordSet {
 }
 
 pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
-    let options = with_common!(RecordReadOptions::new().multipart(data.options().multipart), data);
+    let options = with_common!(RecordReadOptions::new().multipart(data.options().multipart), data)
+        .random_access(data.options().random_access);
     Ok(match data.content() {
         Some(Content::Image) => Arc::new(ImageSource::open(inputs, &options, data.context())?),
         _ => Arc::new(RecordSource::open(inputs, &options, data.context())?),

@@ -59,9 +59,8 @@ pub(crate) fn keep_a_matrix(
     source: &dyn Source,
     target: &mut crate::Target,
 ) -> Result<()> {
-    let is_declared = || super::matrix::declared_format(&data.inputs()[0]) == Some(data.format());
     // Encoding gives columns whose names matter.
-    if source.schema().len() != 1 || !(data.format().is_matrix() || is_declared()) {
+    if source.schema().len() != 1 || !(data.format().is_matrix() || data.is_declared_matrix()) {
         return Ok(());
     }
     let header = target.header_or(false);

@@ -59,7 +59,7 @@ impl DataFiles {
         if let Some((rows, exact)) = found.extra.rows_read {
             (found.rows_read, found.rows, found.exact) = (rows, exact.then_some(rows), exact);
         }
-        if found.exact && !data.format().is_matrix() {
+        if found.exact && !data.format().is_matrix() && !data.is_declared_matrix() {
             for (file, input) in found.files.iter_mut().zip(data.inputs().iter()) {
                 let is_alone = data.inputs().len() == 1;
                 file.rows = if is_alone { found.rows } else { Some(data.part(input).count()?) };

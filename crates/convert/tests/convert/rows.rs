@@ -3,7 +3,7 @@
 use std::fs;
 
 use feedline_columns::{Batch, Column, Strings, Validity, Values};
-use feedline_convert::{DataFiles, ErrorKind, ReadOptions, Target, WriteOptions};
+use feedline_convert::{Content, DataFiles, ErrorKind, ReadOptions, Target, WriteOptions};
 use feedline_io::Input;
 
 use crate::{Folder, context, convert, open, read};
@@ -118,4 +118,25 @@ fn a_later_key_or_wider_type_is_never_lost() {
         data.convert(Target::new(&out, &WriteOptions::new(), &context()).unwrap()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::SchemaChanged);
     assert!(error.to_string().contains("--inference all"), "{error}");
+}
+
+#[test]
+fn records_of_any_content_are_taken_by_number_across_shards() {
+    let (folder, rows) = (Folder::new(), [9, 0, 4, 9, 3]);
+    for (name, content) in [("a@3.pbr", Content::Record), ("b@3.tfrecord", Content::Example)] {
+        convert(numbered(&folder, 10), folder.path(name), &WriteOptions::new()).unwrap();
+        for content in [content, Content::Raw] {
+            let options = ReadOptions::new().random_access(true).content(content);
+            let source = DataFiles::open([folder.path(name)], &options, &context())
+                .unwrap()
+                .source()
+                .unwrap();
+            let expected = source.read_all(&context()).unwrap().take(&rows.map(|row| row as usize));
+            assert_eq!(
+                (source.known_rows(), source.take_rows(&rows).unwrap().unwrap()),
+                (Some(10), expected)
+            );
+            assert!(source.take_rows(&[10]).unwrap().is_err());
+        }
+    }
 }

@@ -3,12 +3,14 @@
 //! A format supplies a [`Framing`], a parser of slices that does no I/O, and gets the rest.
 
 mod chunk;
+mod numbered;
 mod reader;
 mod salvage;
 mod set;
 mod writer;
 
 pub use chunk::{Locator, RecordChunk};
+pub use numbered::NumberedRecords;
 pub use reader::RecordReader;
 pub use salvage::Dropped;
 pub use set::{RecordFile, RecordSet};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::reader::cut_record;
-use super::{Framing, PayloadCheck, RecordChunk, RecordReader};
+use super::{Framing, NumberedRecords, PayloadCheck, RecordChunk, RecordReader};
 use crate::{
     Border, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Pipeline, ReadAt,
     Result, Span, Split,
@@ -50,6 +50,20 @@ impl<F: Framing> RecordSet<F> {
     pub fn with_salvage(mut self, check: PayloadCheck) -> Self {
         self.salvage = Some(check);
         self
+    }
+
+    /// Finds every record, for random access.
+    pub fn numbered(&self, context: &Context) -> Result<NumberedRecords<F>> {
+        if self.salvage.is_some() {
+            return Err(Error::new(ErrorKind::Usage, "salvage cannot give random access")
+                .with_hint("convert the input with --salvage first"));
+        }
+        NumberedRecords::new(&self.inputs, self.framing, context, |input, starts| {
+            RecordFile::open(input, self.framing, context)?.scan(|border, _| {
+                starts.push(border.offset);
+                Ok(())
+            })
+        })
     }
 
     /// The inputs.
