@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::names::Names;
-use crate::{Context, Error, Result, malformed, quoted, reference};
+use crate::{Context, Error, Result, malformed, quoted, reference, short};
 
 /// The contigs of a reference, in its order, which is the order of records. Cheap to clone.
 ///
@@ -66,11 +66,15 @@ impl Contigs {
     }
 
     /// The place of a contig that must be there. `likely` is tried first, and spares a hash.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn require(&self, name: &[u8], likely: usize) -> Result<usize> {
-        if likely < self.len() && self.name(likely).as_bytes() == name {
+        if likely < self.len() && short::same(self.name(likely).as_bytes(), name) {
             return Ok(likely);
         }
+        self.search(name)
+    }
+
+    fn search(&self, name: &[u8]) -> Result<usize> {
         self.0.names.find(name).ok_or_else(|| self.unknown(name))
     }
 

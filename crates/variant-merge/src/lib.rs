@@ -31,6 +31,7 @@ mod merge;
 mod message;
 mod names;
 mod reference;
+mod short;
 mod source;
 mod summary;
 mod tabix;

@@ -1,24 +1,35 @@
 //! Names in a declared order.
 
+use foldhash::HashMap;
+
+use crate::short;
+
 /// Distinct names, found by place or by their bytes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Names {
     names: Vec<Box<str>>,
-    places: foldhash::HashMap<Box<[u8]>, usize>,
+    short_places: HashMap<u64, usize>,
+    long_places: HashMap<Box<[u8]>, usize>,
 }
 
 impl Names {
     /// Adds a name at the end. False if it is there already.
     pub(crate) fn insert(&mut self, name: &str) -> bool {
-        let place = *self.places.entry(name.as_bytes().into()).or_insert(self.names.len());
-        let is_new = place == self.names.len();
-        self.names.extend(is_new.then(|| name.into()));
-        is_new
+        let end = self.names.len();
+        let place = match short::pack(name.as_bytes()) {
+            Some(word) => *self.short_places.entry(word).or_insert(end),
+            None => *self.long_places.entry(name.as_bytes().into()).or_insert(end),
+        };
+        self.names.extend((place == end).then(|| name.into()));
+        place == end
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, name: &[u8]) -> Option<usize> {
-        self.places.get(name).copied()
+        match short::pack(name) {
+            Some(word) => self.short_places.get(&word).copied(),
+            None => self.long_places.get(name).copied(),
+        }
     }
 
     #[inline]

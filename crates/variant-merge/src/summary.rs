@@ -4,7 +4,7 @@ use feedline_io::text::Json;
 use feedline_io::wire::read_str;
 use feedline_io::{CHUNK_BYTES, Pipeline};
 
-use crate::message::{FlatVariant, RawKey, is_block};
+use crate::message::{RawKey, is_block, visit_samples};
 use crate::names::Names;
 use crate::source::{Bytes, Source};
 use crate::{Context, Input, InputSet, Result};
@@ -122,15 +122,13 @@ impl Tally {
         let contig = self.count(read_str(contig)?, 1);
         let key = Some((contig, start, if is_text { 0 } else { end }));
         self.is_unsorted |= key < std::mem::replace(&mut self.last_key, key);
-        let mut variant = FlatVariant::default();
-        variant.decode(payload)?;
-        self.blocks += u64::from(is_block(&variant.alternates));
-        for call in &variant.calls {
-            if self.samples.find(call.sample).is_none() {
-                self.samples.insert(read_str(call.sample)?);
+        self.blocks += u64::from(is_block(payload)?);
+        visit_samples(payload, |sample| {
+            if self.samples.find(sample).is_none() {
+                self.samples.insert(read_str(sample)?);
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Gives the contig's place.

@@ -58,8 +58,9 @@ pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) {
 pub(super) fn narrow(block: &mut FlatVariant<'_>, piece: Key, bases: &mut Bases<'_>) -> Result<()> {
     let found = bases.get(block.contig, block.start)?;
     let stated = block.reference.first().map_or(b'N', u8::to_ascii_uppercase);
+    let is_certain = |base| matches!(base, b'A' | b'C' | b'G' | b'T');
     // Builds of one assembly differ in what they mask, and in their codes for uncertain bases.
-    if found != stated && [found, stated].iter().all(|base| b"ACGT".contains(base)) {
+    if found != stated && is_certain(found) && is_certain(stated) {
         return Err(misfit(block, found, bases.name()));
     }
     if piece.start != block.start {

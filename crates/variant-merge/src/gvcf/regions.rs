@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::{Context, Contigs, Error, ErrorKind, Input, Result, bgzf, malformed, quoted};
+use feedline_io::text::parse_f64;
+
+use crate::{Context, Contigs, Input, Result, bgzf, malformed, quoted};
 
 /// Ranges of bases, counted from 0 and without their ends, as in BED. They may overlap.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,7 +39,13 @@ impl Regions {
                 let text = String::from_utf8_lossy(line.text);
                 match (parse_row(&text), regions.0.is_empty()) {
                     (Ok(Row::Comment), _) => {}
-                    (Ok(Row::Range(contig, bases)), _) => regions.insert(contig, bases),
+                    (Ok(Row::Range { contig, bases, may_be_rounded }), _) => {
+                        if may_be_rounded {
+                            let doubt = "a spreadsheet may have rounded the positions with an E";
+                            context.note(format!("{}: {doubt}", input.name()));
+                        }
+                        regions.insert(contig, bases);
+                    }
                     (Ok(Row::Titles), is_first) => {
                         heading_fault.take_if(|_| is_first);
                         context.note(format!(
@@ -70,13 +78,10 @@ impl Regions {
             }
         }
         if unknown.len() == self.0.len() {
-            let example = unknown.first().map(|name| format!(", such as {}", quoted(name)));
-            let message = format!(
-                "no region is on a contig of the reference: they are on {} others{}",
-                unknown.len(),
-                example.unwrap_or_default()
-            );
-            return Err(Error::new(ErrorKind::Malformed, message).with_hint("check --regions"));
+            let message = unknown.first().map_or("there is no region".into(), |name| {
+                format!("the reference has none of the regions' contigs, such as {}", quoted(name))
+            });
+            return Err(malformed(message).with_hint("check --regions"));
         }
         if let Some(name) = unknown.first() {
             let (count, name) = (unknown.len(), quoted(name));
@@ -91,7 +96,7 @@ impl Regions {
 enum Row<'a> {
     Comment,
     Titles,
-    Range(&'a str, Range<i64>),
+    Range { contig: &'a str, bases: Range<i64>, may_be_rounded: bool },
 }
 
 fn parse_row(line: &str) -> Result<Row<'_>> {
@@ -108,7 +113,11 @@ fn parse_row(line: &str) -> Result<Row<'_>> {
     }
     match cells(line)[..] {
         [_, start, _, ..] if is_title(start) => Ok(Row::Titles),
-        [contig, start, end, ..] => Ok(Row::Range(contig, range(start, end)?)),
+        [contig, start, end, ..] => {
+            let may_be_rounded =
+                [start, end].iter().any(|cell| cell.contains('.') && cell.contains('E'));
+            Ok(Row::Range { contig, bases: range(start, end)?, may_be_rounded })
+        }
         _ => Err(malformed(format!("expected contig, start and end, found {}", quoted(line)))
             .with_hint("start a comment with #")),
     }
@@ -127,8 +136,10 @@ fn cells(line: &str) -> Vec<&str> {
 
 fn range(start: &str, end: &str) -> Result<Range<i64>> {
     let position = |text: &str| {
-        text.parse().ok().filter(|&position| position >= 0).ok_or_else(|| {
-            malformed(format!("expected a position in plain digits, found {}", quoted(text)))
+        // R writes 1e+05, and pandas 15.0.
+        let is_whole = |number: &f64| (0.0..1e15).contains(number) && number.fract() == 0.0;
+        parse_f64(text.as_bytes()).filter(is_whole).map(|number| number as i64).ok_or_else(|| {
+            malformed(format!("expected a whole number from 0 up, found {}", quoted(text)))
         })
     };
     match (position(start)?, position(end)?) {

@@ -73,7 +73,7 @@ impl Side {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_onto<T>(&self, batch: &mut Batch<T>, how: T) {
         if let Some(record) = self.merger.peek() {
             batch.push(record, how);

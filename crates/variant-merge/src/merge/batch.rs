@@ -11,7 +11,8 @@ use super::merger::{Cursor, Merger};
 use super::shard::{Run, Shard};
 use crate::{Context, Error, Result};
 
-const BATCH_BYTES: usize = 512 << 10;
+/// A batch is deflated alone, so a smaller one would fill its BGZF blocks less well.
+const BATCH_BYTES: usize = 768 << 10;
 
 /// Records in their final order, each with a `T` that says how to write it. They stay in their runs.
 pub(crate) struct Batch<T = ()> {

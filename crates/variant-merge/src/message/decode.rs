@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use feedline_io::wire::Field::{Bytes, Fixed64, Varint};
-use feedline_io::wire::{next_field, read_packed_fixed, read_packed_varints, read_str};
+use feedline_io::wire::{read_packed_fixed, read_packed_varints, read_str};
 
+use super::scan::{next_field, visit_field};
 use super::{ITEMS, Info, Value, Variant, VariantCall, call, entry, value, variant};
 use crate::{Error, ErrorKind, Result};
 
@@ -93,22 +94,8 @@ fn add_entry<T: Default>(
     Ok(())
 }
 
-/// Visits the values of a `ListValue`, or the entries of a `Struct`.
-#[inline(always)]
-pub(super) fn for_each_item<'a>(
-    mut rest: &'a [u8],
-    mut visit: impl FnMut(&'a [u8]) -> Result<()>,
-) -> Result<()> {
-    while let Some(field) = next_field(&mut rest)? {
-        if let (ITEMS, Bytes(item)) = field {
-            visit(item)?;
-        }
-    }
-    Ok(())
-}
-
 fn merge_list(values: &mut Vec<Value>, list: &[u8], depth: usize) -> Result<()> {
-    for_each_item(list, |item| {
+    visit_field(list, ITEMS, |item| {
         let mut value = Value::Unset;
         merge_value(&mut value, item, depth + 1)?;
         values.push(value);
@@ -132,7 +119,7 @@ fn merge_value(this: &mut Value, mut rest: &[u8], depth: usize) -> Result<()> {
             ((value::STRUCT, Bytes(entries)), before) => {
                 let mut map = if let Value::Struct(map) = before { map } else { BTreeMap::new() };
                 let merge = |value: &mut Value, bytes: &[u8]| merge_value(value, bytes, depth + 1);
-                for_each_item(entries, |entry| add_entry(&mut map, entry, merge))?;
+                visit_field(entries, ITEMS, |entry| add_entry(&mut map, entry, merge))?;
                 Value::Struct(map)
             }
             ((value::LIST, Bytes(list)), before) => {

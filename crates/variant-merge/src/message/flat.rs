@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use feedline_io::wire::Field::{Bytes, Fixed64, Varint};
-use feedline_io::wire::{next_field, read_packed_fixed, read_packed_varints};
+use feedline_io::wire::{read_packed_fixed, read_packed_varints};
 
-use super::decode::for_each_item;
-use super::{call, entry, value, variant};
+use super::scan::next_field;
+use super::{ITEMS, call, entry, value, variant};
 use crate::Result;
 
 /// A `Value` that borrows its text.
@@ -107,6 +107,9 @@ impl<'a> FlatVariant<'a> {
                     read_packed_fixed(packed, likelihoods, f64::from_le_bytes)?;
                 }
                 (call::LIKELIHOODS, Fixed64(bits)) => likelihoods.push(f64::from_bits(bits)),
+                (call::GENOTYPE, Bytes(&[first @ ..0x80, second @ ..0x80])) => {
+                    alleles.extend([first, second].map(i32::from));
+                }
                 (call::GENOTYPE, Bytes(packed)) => {
                     read_packed_varints(packed, alleles, |allele| allele as i32)?;
                 }
@@ -133,13 +136,26 @@ fn decode_entry<'a>(mut rest: &'a [u8], values: &mut Vec<Scalar<'a>>) -> Result<
     while let Some(field) = next_field(&mut rest)? {
         match field {
             (entry::KEY, Bytes(text)) => key = text,
-            (entry::VALUE, Bytes(list)) => {
-                for_each_item(list, |item| decode_scalar(item).map(|value| values.push(value)))?;
-            }
+            (entry::VALUE, Bytes(list)) => decode_list(list, values)?,
             _ => {}
         }
     }
     Ok(Entry { key, values: first..values.len() })
+}
+
+#[inline(always)]
+fn decode_list<'a>(mut rest: &'a [u8], values: &mut Vec<Scalar<'a>>) -> Result<()> {
+    // An item of two bytes, which are an `int_value` under 128: most depths and qualities.
+    while let [0x0a, 2, 0x38, number @ ..0x80, after @ ..] = rest {
+        values.push(Scalar::Int((*number).into()));
+        rest = after;
+    }
+    while let Some(field) = next_field(&mut rest)? {
+        if let (ITEMS, Bytes(item)) = field {
+            values.push(decode_scalar(item)?);
+        }
+    }
+    Ok(())
 }
 
 #[inline(always)]

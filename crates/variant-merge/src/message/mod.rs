@@ -4,12 +4,13 @@ mod decode;
 pub(crate) mod encode;
 mod flat;
 mod json;
+mod scan;
 mod view;
 
 use std::collections::BTreeMap;
 
 pub(crate) use flat::{Entry, FlatCall, FlatVariant, Scalar};
-pub(crate) use view::RawKey;
+pub(crate) use view::{RawKey, is_block, visit_samples};
 pub use view::{VariantView, is_variant};
 
 /// The INFO fields of a variant or the FORMAT fields of a call.
@@ -95,11 +96,6 @@ pub enum Value {
     Struct(BTreeMap<String, Value>),
     /// `list_value`.
     List(Vec<Value>),
-}
-
-/// Whether a record with these ALTs is a reference block, and not a call.
-pub(crate) fn is_block(alternates: &[&[u8]]) -> bool {
-    matches!(alternates, [b"<*>" | b"<NON_REF>"])
 }
 
 /// The field numbers of `Variant`.

@@ -1,9 +1,10 @@
 //! Where a record lies, without decoding the rest of it.
 
 use feedline_io::wire::Field::{Bytes, Fixed64, Varint};
-use feedline_io::wire::{next_field, read_str};
+use feedline_io::wire::read_str;
 
-use super::{Variant, variant};
+use super::scan::{next_field, visit_field};
+use super::{Variant, call, variant};
 use crate::{Error, Result, malformed};
 
 /// An encoded [`Variant`] of which only the sort key has been read.
@@ -70,6 +71,24 @@ impl<'a> RawKey<'a> {
         }
         if key.contig.is_empty() { Err(no_variant("it names no contig")) } else { Ok(key) }
     }
+}
+
+/// Whether a record is a reference block, and not a call.
+pub(crate) fn is_block(payload: &[u8]) -> Result<bool> {
+    let (mut count, mut is_any_allele) = (0, false);
+    visit_field(payload, variant::ALTERNATES, |allele| {
+        (count, is_any_allele) = (count + 1, matches!(allele, b"<*>" | b"<NON_REF>"));
+        Ok(())
+    })?;
+    Ok(count == 1 && is_any_allele)
+}
+
+/// Visits the sample of each call.
+pub(crate) fn visit_samples(
+    payload: &[u8],
+    mut visit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    visit_field(payload, variant::CALLS, |message| visit_field(message, call::SAMPLE, &mut visit))
 }
 
 #[cold]

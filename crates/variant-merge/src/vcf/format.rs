@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use feedline_io::text::put_i64;
-use feedline_io::wire::read_str;
-
+use super::fields::{
+    Column, put_column, put_field, put_genotype, put_phred, put_values, unwritable,
+};
 use super::header::{Declared, Header, Kind};
 use super::losses::{Loss, Losses};
-use super::number::{put_float, put_integer};
+use super::number::{put_float, put_position};
 use crate::message::{Entry, FlatCall, FlatVariant, Scalar};
 use crate::tabix::Span;
-use crate::{Error, ErrorKind, Result, Variant, quoted};
+use crate::{Error, ErrorKind, Result, Variant, quoted, short};
 
 /// Whole lines, with what an index needs to know of them.
 #[derive(Debug, Default)]
@@ -96,9 +96,9 @@ impl<'h> Formatter<'h> {
         {
             return Err(undeclared("FILTER", name));
         }
-        out.extend_from_slice(variant.contig);
+        short::put(out, variant.contig);
         out.push(b'\t');
-        put_i64(out, variant.start + 1);
+        put_position(out, variant.start + 1);
         out.push(b'\t');
         put_column(out, &variant.names, b';')?;
         put_column(out, &[variant.reference], b',')?;
@@ -121,7 +121,7 @@ impl<'h> Formatter<'h> {
                 return Err(undeclared("INFO", b"END"));
             }
             out.extend_from_slice(b"END=");
-            put_i64(out, variant.end);
+            put_position(out, variant.end);
         }
         self.present.clear();
         if !variant.info.is_empty() {
@@ -134,19 +134,26 @@ impl<'h> Formatter<'h> {
                 continue;
             }
             out.extend((out.len() > start).then_some(b';'));
-            out.extend_from_slice(key.as_bytes());
-            if kind != Kind::Flag && values != [Scalar::Text(b"")] {
+            short::put(out, key.as_bytes());
+            if kind != Kind::Flag {
                 out.push(b'=');
+                let before = out.len();
                 put_values(out, key, kind, values, Column::Info, losses)?;
+                // An empty string leaves the bare key.
+                out.truncate(out.len() - usize::from(out.len() == before));
             }
         }
-        out.extend((out.len() == start).then_some(b'.'));
+        if out.len() == start {
+            out.push(b'.');
+        }
         Ok(())
     }
 
     fn put_calls(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
-        let samples = self.header.samples().iter().map(String::as_bytes);
-        if !samples.eq(variant.calls.iter().map(|call| call.sample)) {
+        let (samples, calls) = (self.header.samples(), &variant.calls);
+        let is_of =
+            |(sample, call): (&String, &FlatCall<'_>)| short::same(sample.as_bytes(), call.sample);
+        if samples.len() != calls.len() || !samples.iter().zip(calls).all(is_of) {
             return Err(other_samples(self.header, &variant.calls));
         }
         if variant.calls.is_empty() {
@@ -169,9 +176,12 @@ impl<'h> Formatter<'h> {
         }
 
         // Each field is followed by a colon, and the last colon of a column is taken back.
-        out.extend_from_slice(if with_genotype { b"\tGT:" } else { b"\t" });
+        out.push(b'\t');
+        if with_genotype {
+            out.extend_from_slice(b"GT:");
+        }
         for &place in &self.keys {
-            out.extend_from_slice(format.names.get(place).as_bytes());
+            short::put(out, format.names.get(place).as_bytes());
             out.push(b':');
         }
         if with_likelihoods {
@@ -226,11 +236,34 @@ impl<'h> Formatter<'h> {
             keys.sort_unstable();
             keys.dedup();
         }
+        if present.iter().any(|field| is_blank(field, variant, header)) {
+            self.drop_blank_fields(variant);
+        }
+    }
+
+    /// htslib leaves out a String field that is empty in every call.
+    #[cold]
+    fn drop_blank_fields(&mut self, variant: &FlatVariant<'_>) {
+        let format = &self.header.format;
+        let mut blanks = vec![0; format.kinds.len()];
+        for field in self.present.iter().filter(|field| is_blank(field, variant, self.header)) {
+            blanks[field.0] += 1;
+        }
+        let is_kept = |place: usize| blanks[place] < variant.calls.len();
+        self.keys.retain(|&place| is_kept(place));
+        for (place, values) in self.present.iter().filter(|field| !is_kept(field.0)) {
+            if variant.values[values.start] != Scalar::Text(b"") {
+                self.lines.losses.add(Loss::WrongType, format.names.get(*place).as_bytes());
+            }
+        }
+        self.present.retain(|field| is_kept(field.0));
+        let dropped = blanks.iter().filter(|&&count| count == variant.calls.len()).count();
+        self.call_ends.iter_mut().zip(1..).for_each(|(end, calls)| *end -= calls * dropped);
     }
 }
 
 /// Appends to `present` the entries that are declared and have values, in the header's order.
-#[inline]
+#[inline(always)]
 fn select(
     entries: &[Entry<'_>],
     variant: &FlatVariant<'_>,
@@ -242,8 +275,7 @@ fn select(
     use Kind::{Flag, Float, Integer, Text};
 
     let first = present.len();
-    // Backwards, so that the entry that counts for a repeated key comes first.
-    for Entry { key, values } in entries.iter().rev() {
+    for Entry { key, values } in entries {
         match declared.names.find(key).map(|place| (place, declared.kinds[place])) {
             Some((place, Integer | Float | Text | Flag)) => present.push((place, values.clone())),
             _ if matches!(variant.values[values.clone()], [] | [Scalar::Bool(false)]) => {}
@@ -252,15 +284,24 @@ fn select(
         }
     }
     present[first..].sort_by_key(|field| field.0);
-    let (mut kept, mut last) = (first, None);
+    let mut kept = first;
     for index in first..present.len() {
-        let (place, values) = present[index].clone();
-        if last.replace(place) != Some(place) && !values.is_empty() {
-            present[kept] = (place, values);
+        // Of a repeated key, the last entry counts.
+        let is_last = present.get(index + 1).is_none_or(|next| next.0 != present[index].0);
+        if is_last && !present[index].1.is_empty() {
+            present[kept] = present[index].clone();
             kept += 1;
         }
     }
     present.truncate(kept);
+}
+
+/// Whether a FORMAT field is a String whose one value has no text.
+#[inline]
+fn is_blank((place, values): &Present, variant: &FlatVariant<'_>, header: &Header) -> bool {
+    header.format.kinds[*place] == Kind::Text
+        && values.len() == 1
+        && !matches!(variant.values[values.start], Scalar::Text([_, ..]))
 }
 
 fn is_set(key: &str, values: &[Scalar<'_>], losses: &mut Losses) -> Result<bool> {
@@ -272,115 +313,6 @@ fn is_set(key: &str, values: &[Scalar<'_>], losses: &mut Losses) -> Result<bool>
         }
         _ => Err(unwritable(format!("a Flag has one value, not {}", values.len())).in_column(key)),
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Column {
-    Info,
-    Sample,
-}
-
-#[inline]
-fn put_values(
-    out: &mut Vec<u8>,
-    key: &str,
-    kind: Kind,
-    values: &[Scalar<'_>],
-    column: Column,
-    losses: &mut Losses,
-) -> Result<()> {
-    if kind == Kind::Text && values.len() > 1 {
-        let message = format!("a String field has one value, not {}", values.len());
-        return Err(unwritable(message).in_column(key));
-    }
-    for value in values {
-        match (kind, *value) {
-            (Kind::Integer, Scalar::Int(number)) => put_integer(out, number),
-            (Kind::Float, Scalar::Number(number)) => put_float(out, number),
-            (Kind::Text, Scalar::Text(text)) => {
-                put_text(out, text).map_err(|e| e.in_column(key))?
-            }
-            (_, Scalar::Null) if column == Column::Info => out.push(b'.'),
-            _ => {
-                losses.add(Loss::WrongType, key.as_bytes());
-                out.push(if kind == Kind::Text { b'.' } else { b'0' });
-            }
-        }
-        out.push(b',');
-    }
-    out.pop();
-    Ok(())
-}
-
-/// A field of a sample, with its colon.
-#[inline]
-fn put_field<T: Copy>(out: &mut Vec<u8>, items: &[T], between: u8, put: impl Fn(&mut Vec<u8>, T)) {
-    for &item in items {
-        put(out, item);
-        out.push(between);
-    }
-    match out.last_mut().filter(|_| !items.is_empty()) {
-        Some(last) => *last = b':',
-        None => out.extend_from_slice(b".:"),
-    }
-}
-
-fn put_genotype(out: &mut Vec<u8>, alleles: &[i32], is_phased: bool) -> Result<()> {
-    if let Some(allele) = alleles.iter().find(|&&allele| allele < -1) {
-        return Err(unwritable(format!("{allele} is no allele")).in_column("GT"));
-    }
-    put_field(out, alleles, if is_phased { b'|' } else { b'/' }, |out, allele| match allele {
-        -1 => out.push(b'.'),
-        _ => put_integer(out, allele),
-    });
-    Ok(())
-}
-
-/// PL is cut towards zero, not rounded, whatever a header's description says.
-fn put_phred(out: &mut Vec<u8>, likelihoods: &[f64]) -> Result<()> {
-    if likelihoods.iter().any(|likelihood| likelihood.is_nan()) {
-        return Err(unwritable("a likelihood is NaN").in_column("PL"));
-    }
-    let best = likelihoods.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    put_field(out, likelihoods, b',', |out, likelihood| match -10.0 * (likelihood - best) {
-        phred @ ..2_147_483_648.0 => put_integer(out, phred as i32),
-        _ => out.push(b'.'),
-    });
-    Ok(())
-}
-
-/// A column of texts, with its tab.
-#[inline]
-fn put_column(out: &mut Vec<u8>, texts: &[&[u8]], between: u8) -> Result<()> {
-    let Some((first, rest)) = texts.split_first() else {
-        out.extend_from_slice(b".\t");
-        return Ok(());
-    };
-    put_text(out, first)?;
-    for text in rest {
-        out.push(between);
-        put_text(out, text)?;
-    }
-    out.push(b'\t');
-    Ok(())
-}
-
-#[inline]
-fn put_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
-    if text.is_empty() {
-        out.push(b'.');
-    }
-    let mut is_plain = true;
-    out.extend(text.iter().inspect(|byte| is_plain &= (b' '..=b'~').contains(byte)));
-    if !is_plain && read_str(text)?.contains(['\t', '\n', '\r', '\0']) {
-        return Err(unwritable(format!("the text {} would break the line", quoted(text))));
-    }
-    Ok(())
-}
-
-#[cold]
-fn unwritable(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Value, message)
 }
 
 #[cold]

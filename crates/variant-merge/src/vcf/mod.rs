@@ -1,5 +1,6 @@
 //! VCF text, both ways, as Nucleus maps it to the `Variant` message.
 
+mod fields;
 mod file;
 mod format;
 mod header;

@@ -2,20 +2,50 @@
 
 use feedline_io::text::put_i64;
 
+use crate::short::put_word;
+
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 const POWERS: [f64; 9] = [0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0];
 
 /// Appends an integer. Most in a VCF have up to four digits, in no pattern that a branch predicts.
-#[inline]
+#[inline(always)]
 pub(super) fn put_integer(out: &mut Vec<u8>, value: i32) {
-    let Ok(value @ ..10_000) = u32::try_from(value) else {
+    match value {
+        0..10_000 => put_digits(out, digits_of_quads(value as u64), 4),
         // The least integer is BCF's mark for a missing one.
-        return if value == i32::MIN { out.push(b'.') } else { put_i64(out, value.into()) };
-    };
-    let digits = (value / 1000) | (value / 100 % 10) << 8 | (value / 10 % 10) << 16;
-    let digits = digits | (value % 10) << 24;
-    let zeros = (digits | 1 << 24).trailing_zeros() / 8;
-    out.extend_from_slice(&((digits | 0x3030_3030) >> (8 * zeros)).to_le_bytes());
-    out.truncate(out.len() - zeros as usize);
+        i32::MIN => out.push(b'.'),
+        _ => put_position(out, value.into()),
+    }
+}
+
+/// Appends an integer of any size.
+pub(super) fn put_position(out: &mut Vec<u8>, value: i64) {
+    const EIGHT_DIGITS: u64 = 100_000_000;
+    let digits = |value: u64| digits_of_quads((value / 10_000) | (value % 10_000) << 32);
+    match value as u64 {
+        value @ ..EIGHT_DIGITS => put_digits(out, digits(value), 8),
+        value @ ..1_000_000_000 => {
+            out.push(b'0' + (value / EIGHT_DIGITS) as u8);
+            put_word(out, digits(value % EIGHT_DIGITS) | ZEROS, 8);
+        }
+        _ => put_i64(out, value),
+    }
+}
+
+/// From a number under 10,000 in each half of a word to a digit in each byte, the highest first.
+#[inline(always)]
+fn digits_of_quads(quads: u64) -> u64 {
+    let hundreds = ((quads * 5243) >> 19) & 0x7f_0000_007f;
+    let pairs = hundreds | (quads - 100 * hundreds) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (pairs - 10 * tens) << 8
+}
+
+/// Appends `count` digits without their leading zeros.
+#[inline(always)]
+fn put_digits(out: &mut Vec<u8>, digits: u64, count: u32) {
+    let zeros = (digits | 1 << (8 * count - 8)).trailing_zeros() / 8;
+    put_word(out, (digits | ZEROS) >> (8 * zeros), (count - zeros) as usize);
 }
 
 /// Appends the nearest `f32` in six digits: C's `%g`, except that ties round up where it has no
@@ -65,7 +95,9 @@ fn put_general(out: &mut Vec<u8>, value: f64) {
 mod tests {
     #[test]
     fn integers_are_printed_as_usual() {
-        for value in (-10..11_000).chain([i32::MAX]) {
+        let borders = (1..10).flat_map(|power| [-1, 0, 1].map(|step| 10i32.pow(power) + step));
+        let large = borders.chain((0..i32::MAX).step_by(99_991));
+        for value in (-10..11_000).chain(large).chain([i32::MAX]) {
             let mut text = b"x".to_vec();
             super::put_integer(&mut text, value);
             assert_eq!(text, format!("x{value}").as_bytes());

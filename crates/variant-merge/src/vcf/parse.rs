@@ -62,8 +62,10 @@ impl<'a> Parser<'a> {
 
     fn split_columns(&mut self, line: &'a [u8]) -> Result<[&'a [u8]; SITE_COLUMNS]> {
         self.columns.clear();
-        self.columns.extend(split(line, b'\t').map(<[u8]>::trim_ascii));
         let samples = self.header.samples().len();
+        // htslib takes an empty field at the end of a line for one that was left off.
+        let line = line.strip_suffix(b":").filter(|_| samples > 0).unwrap_or(line);
+        self.columns.extend(split(line, b'\t').map(<[u8]>::trim_ascii));
         // htslib takes a site that stops before INFO.
         self.columns
             .extend(((samples, self.columns.len()) == (0, SITE_COLUMNS - 1)).then_some(MISSING));
@@ -109,9 +111,8 @@ impl<'a> Parser<'a> {
                     continue;
                 }
                 (Kind::Flag, _) => self.values.push(Scalar::Bool(text.is_some())),
-                (_, None | Some(b"")) => {}
                 (Kind::Text, Some(text)) => self.values.push(Scalar::Text(text)),
-                (_, Some(MISSING)) => {}
+                (_, None | Some(b"" | MISSING)) => {}
                 (_, Some(text)) => parse_values(text, key, kind, &mut self.values)?,
             }
             put_scalars(out, variant::INFO, key, &self.values);
@@ -136,25 +137,35 @@ impl<'a> Parser<'a> {
         if !self.keys.iter().flatten().any(|&place| format.kinds[place] == Kind::Genotype) {
             return Err(expected("GT", self.columns[SITE_COLUMNS], "FORMAT"));
         }
+        let colons = |column: &&[u8]| column.iter().filter(|&&byte| byte == b':').count();
+        let widest = 1 + self.columns[SITE_COLUMNS + 1..].iter().map(colons).max().unwrap_or(0);
         for (sample, column) in header.samples().iter().zip(SITE_COLUMNS + 1..) {
             let mut result = Ok(());
             put_message(out, variant::CALLS, |out| {
-                result = self.put_call(sample, self.columns[column], out);
+                result = self.put_call(sample, self.columns[column], widest, out);
             });
             result?;
         }
         Ok(())
     }
 
-    fn put_call(&mut self, sample: &str, column: &'a [u8], out: &mut Vec<u8>) -> Result<()> {
+    /// As in htslib, a field that is left off is `.`, or empty if it is beyond the `widest` sample.
+    fn put_call(
+        &mut self,
+        sample: &str,
+        column: &'a [u8],
+        widest: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let Declared { names, kinds } = &self.header.format;
         let (mut fields, mut genotype) = (split(column, b':'), MISSING);
         self.likelihoods.clear();
-        for (place, text) in self.keys.iter().zip(&mut fields) {
+        for (index, place) in self.keys.iter().enumerate() {
+            let text = fields.next().unwrap_or(if index < widest { MISSING } else { b"" });
             let Some(place) = *place else { continue };
             let (key, kind) = (names.get(place), kinds[place]);
             if kind == Kind::Genotype {
-                genotype = text;
+                genotype = if text.is_empty() { MISSING } else { text };
                 continue;
             }
             self.values.clear();

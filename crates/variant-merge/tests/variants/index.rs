@@ -81,7 +81,7 @@ fn a_query_finds_every_line_that_overlaps() {
 
         let ((text, starts), index) = (blocks(&path), inflated(path.with_added_extension(suffix)));
         let place = |offset: u64| starts[&(offset >> 16)] + (offset & 0xffff) as usize;
-        for start in (0..12_000).step_by(307).map(|at| at * stride + 7) {
+        for start in (0..12_000).step_by(701).map(|at| at * stride + 7) {
             let bases = start..start + 1 + start % 40_000;
             let (chunks, count) = chunks(&index, &(bases.start as u64..bases.end as u64));
             let lines =

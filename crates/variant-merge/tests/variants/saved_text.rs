@@ -54,6 +54,7 @@ fn bed() {
     let others = [
         clean.replace('\t', " "),
         clean.replace('\t', ","),
+        clean.replace("2000", "2e+03").replace("1500", "1.5E+03").replace('9', "9.0"),
         clean.replace('\t', "; "),
         format!("sep=;\n{}", clean.replace('\t', ";")),
         clean.replace("chr1", "\"chr1\"").replace("1500", "\"1500\""),
@@ -70,7 +71,7 @@ fn bed() {
         "chr1\t-1\t7",
         "chr1:1-9",
         "chr1\tNA\tNA",
-        "chr1\t1.2E+07\t9",
+        "chr1\t1.5\t9",
     ] {
         for (text, number) in [(format!("{clean}{line}\n"), 4), (format!("{line}\n{clean}"), 1)] {
             assert_eq!(read(text.into()).expect_err(line).position().line, Some(number), "{line}");

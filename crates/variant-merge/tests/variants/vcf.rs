@@ -85,6 +85,22 @@ fn what_a_line_leaves_out_is_reported() {
 }
 
 #[test]
+fn empty_and_left_off_strings_go_as_in_nucleus() {
+    let cases = [
+        ("TAG= GT:FT 0 0:a", "TAG GT:FT 0:. 0:a"),
+        ("TAG GT:FT 0: 0:a", "TAG GT:FT 0: 0:a"),
+        (". GT:FT 0:a 0:", ". GT:FT 0:a 0:."),
+        (". GT:AD:FT 0:1 0:2", ". GT:AD 0:1 0:2"),
+    ];
+    let header = header(vector("read/fields/input.vcf"));
+    for (given, expected) in cases {
+        let variants = read(&format!("chrB 1 . A C . . {given}\n"), &context()).unwrap();
+        let written = write(&header, &variants, false, &context()).unwrap().replace('\t', " ");
+        assert_eq!(record_lines(&written), [format!("chrB 1 . A C . . {expected}")]);
+    }
+}
+
+#[test]
 fn what_nucleus_cannot_carry_survives() {
     let lines = "chrB 0 . A C . . AF=0.5,. GT:AD:GL:PL 0/1:1,2:-0,-1,-2:0,10,20 1:3:-1,-0:10,0\n\
                  chrB 3000000000 . A <DEL> . . END=3000000009 GT 0 1\n";
