@@ -5,10 +5,12 @@ use std::path::Path;
 
 use feedline_benches::{Bench, Work};
 use feedline_columns::{Batch, Column, DataType, Sink, Source};
-use feedline_io::{Context, Input, Output, Result, ShardWriter, Split};
+use feedline_io::records::Framing as _;
+use feedline_io::{
+    CHUNK_BYTES, Context, EncodedRows, Input, Output, Pipeline, Result, ShardWriter, Split,
+};
 use feedline_recordio::{
-    Framing, Reader, Record, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions,
-    Value, Writer,
+    Framing, Reader, Record, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions, Value,
 };
 
 const RAW_RECORDS: u64 = 1_000_000;
@@ -100,17 +102,25 @@ fn read_raw(bench: &Bench) -> Result<()> {
     })
 }
 
-/// It escapes, as dmlc does.
+/// It escapes, as dmlc does, and frames records on one core while it writes on the other.
 fn write_raw(bench: &Bench) -> Result<()> {
     if !bench.wants("raw100-write") {
         return Ok(());
     }
     let (file, output) = (bench.file("raw100.rec"), bench.file("feedline.out"));
     let payloads = Reader::open(&file)?.collect::<Result<Vec<_>>>()?;
+    let (context, framing) = (bench.context(), Framing::new().escape(true));
+    let encode = |payloads: &[Vec<u8>]| {
+        let mut rows = EncodedRows::new();
+        for payload in payloads {
+            rows.push(|out| framing.encode(out, |out| out.extend_from_slice(payload)))?;
+        }
+        Ok(rows)
+    };
     let write = || {
-        let output = Output::create(&output, &bench.context())?;
-        let mut writer = Writer::new(output).with_framing(Framing::new().escape(true));
-        payloads.iter().try_for_each(|payload| writer.write(payload))?;
+        let mut writer = ShardWriter::single(Output::create(&output, &context)?, &context);
+        let jobs = payloads.chunks(CHUNK_BYTES / RAW_SIZE).map(Ok);
+        Pipeline::new(jobs, &context).run(encode, |rows| writer.write(&rows))?;
         writer.finish()
     };
     let work = work(RAW_RECORDS, "records", &file)?;
