@@ -1,6 +1,6 @@
 //! Cells: their order, and what a repeated one means.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 
 use crate::names::names;
 use crate::{Error, Result, malformed};
@@ -124,43 +124,74 @@ impl AddAssign for Tally {
 }
 
 /// Sorts by row and column. Equal cells keep their order.
-pub(crate) fn sort(cells: &mut Vec<Cell>, spare: &mut Vec<Cell>) {
-    if !cells.is_sorted_by_key(Cell::place) {
-        sort_by(cells, spare, |cell| cell.column);
-        sort_by(cells, spare, |cell| cell.row);
+pub(crate) fn sort(cells: &mut Vec<Cell>, spare: &mut Vec<Cell>, rows: Range<u64>, width: u64) {
+    if cells.is_sorted_by_key(Cell::place) {
+        return;
+    }
+    let (rank_bits, column_bits) = (bits_below(cells.len() as u64), bits_below(width));
+    let place_bits = bits_below(rows.end - rows.start) + column_bits;
+    if cells.len() <= FEW || place_bits + rank_bits > u64::BITS {
+        return cells.sort_by_key(Cell::place);
+    }
+    // A word of place and rank is a third of a cell to move in each pass.
+    let place = |cell: &Cell| (cell.row - rows.start) << column_bits | cell.column;
+    let mut words =
+        Vec::from_iter((0..).zip(&*cells).map(|(rank, cell)| place(cell) << rank_bits | rank));
+    radix_sort(&mut words, &mut Vec::new(), place_bits, |word| word >> rank_bits);
+    spare.clear();
+    spare.extend(words.iter().map(|word| cells[(word & ((1 << rank_bits) - 1)) as usize]));
+    std::mem::swap(cells, spare);
+}
+
+/// Sorts by a key that lies in `keys`. Cells with equal keys keep their order.
+pub(crate) fn sort_by(
+    cells: &mut Vec<Cell>,
+    spare: &mut Vec<Cell>,
+    keys: Range<u64>,
+    key: impl Fn(&Cell) -> u64,
+) {
+    let bits = bits_below(keys.end - keys.start);
+    if cells.len() <= FEW {
+        cells.sort_by_key(key);
+    } else if bits > 0 && !cells.is_sorted_by_key(&key) {
+        radix_sort(cells, spare, bits, |cell| key(cell) - keys.start);
     }
 }
 
-/// A stable radix sort, with only as many passes as the spread of the keys needs.
-pub(crate) fn sort_by(cells: &mut Vec<Cell>, spare: &mut Vec<Cell>, key: impl Fn(&Cell) -> u64) {
-    const MOST_BITS: u32 = 11;
-    const FEW: usize = 64;
-    if cells.len() <= FEW {
-        return cells.sort_by_key(key);
-    }
-    if cells.is_sorted_by_key(&key) {
-        return;
-    }
-    let keys = cells.iter().map(&key);
-    let (least, most) = keys.fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
-    let bits = u64::BITS - (most - least).leading_zeros();
-    let digit_bits = bits.div_ceil(bits.div_ceil(MOST_BITS));
-    spare.resize(cells.len(), Cell::default());
+/// Up to so many items, clearing a radix sort's counts costs more than comparing.
+const FEW: usize = 64;
+
+/// The bits that the numbers below `count` need.
+fn bits_below(count: u64) -> u32 {
+    u64::BITS - count.saturating_sub(1).leading_zeros()
+}
+
+/// A stable sort by keys of so many bits, in as few passes as keep the counts in cache.
+fn radix_sort<T: Copy + Default>(
+    items: &mut Vec<T>,
+    spare: &mut Vec<T>,
+    bits: u32,
+    key: impl Fn(&T) -> u64,
+) {
+    const MOST_BITS: u32 = 12;
+    let digit_bits = bits.div_ceil(bits.div_ceil(MOST_BITS).max(1)).max(1);
+    let mut places = vec![0; 1 << digit_bits];
+    let (places, mask) = (places.as_mut_slice(), (1 << digit_bits) - 1);
+    spare.resize(items.len(), T::default());
     for shift in (0..bits).step_by(digit_bits as usize) {
-        let mask = ((1 << digit_bits) - 1) & ((1 << MOST_BITS) - 1);
-        let digit = |cell: &Cell| ((key(cell) - least) >> shift) as usize & mask;
-        let mut places = [0; 1 << MOST_BITS];
-        cells.iter().for_each(|cell| places[digit(cell)] += 1);
+        let digit = |item: &T| (key(item) >> shift) as usize & mask;
+        places.fill(0);
+        items.iter().for_each(|item| places[digit(item)] += 1);
         let mut next = 0;
-        for place in &mut places[..=mask] {
+        for place in places.iter_mut() {
             next += std::mem::replace(place, next);
         }
         let sorted = spare.as_mut_slice();
-        for cell in cells.iter() {
-            let place = &mut places[digit(cell)];
-            sorted[*place] = *cell;
+        for item in items.iter() {
+            let place = &mut places[digit(item)];
+            sorted[*place] = *item;
             *place += 1;
         }
-        std::mem::swap(cells, spare);
+        std::mem::swap(items, spare);
     }
 }

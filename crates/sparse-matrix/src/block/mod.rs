@@ -82,7 +82,7 @@ impl Block {
         let (rows, columns) = check_shape(shape)?;
         check_cells(&cells, shape)?;
         cells.retain(|cell| cell.value != 0.0);
-        cell::sort(&mut cells, &mut Vec::new());
+        cell::sort(&mut cells, &mut Vec::new(), 0..rows, columns);
         Duplicates::Error.merge(&mut cells).map_err(cell::stored_twice)?;
         Ok(Self(Band::sparse(0..rows, columns, cells)))
     }

@@ -18,8 +18,10 @@ use crate::cell::{self, Tally};
 use crate::memory::{Pool, Pooled};
 use crate::{Cell, Context, Error, Items, Result};
 
-/// The cells between two marks of a run.
+/// The cells between two marks of a run on disk, and between two rows sampled to cut bands.
 const STEP: usize = 128;
+/// The same in memory, where the budget bounds the marks, and a search among cells misses the cache.
+const MEMORY_STEP: usize = 16;
 const CELL_BYTES: usize = size_of::<Cell>();
 
 /// Cells in order of rows. Equal cells are in the order stored, within a run and across runs.
@@ -27,26 +29,27 @@ struct Run {
     /// The first cell's position in memory or on disk.
     start: usize,
     count: usize,
-    /// The row of each `STEP`-th cell.
+    step: usize,
+    /// The row of each `step`-th cell.
     marks: Vec<u64>,
 }
 
 impl Run {
-    fn at(start: usize) -> Self {
-        Self { start, count: 0, marks: Vec::new() }
+    fn at(start: usize, step: usize) -> Self {
+        Self { start, count: 0, step, marks: Vec::new() }
     }
 
     fn extend(&mut self, cells: &[Cell]) {
-        let first_mark = self.count.next_multiple_of(STEP) - self.count;
-        self.marks.extend(cells.iter().skip(first_mark).step_by(STEP).map(|cell| cell.row));
+        let first_mark = self.count.next_multiple_of(self.step) - self.count;
+        self.marks.extend(cells.iter().skip(first_mark).step_by(self.step).map(|cell| cell.row));
         self.count += cells.len();
     }
 
     /// Positions that include all cells of these rows.
     fn around(&self, rows: &Range<u64>) -> Range<usize> {
         let marks_before = |row| self.marks.partition_point(|&mark| mark < row);
-        let first = marks_before(rows.start).saturating_sub(1) * STEP;
-        self.start + first..self.start + self.count.min(marks_before(rows.end) * STEP)
+        let first = marks_before(rows.start).saturating_sub(1) * self.step;
+        self.start + first..self.start + self.count.min(marks_before(rows.end) * self.step)
     }
 }
 
@@ -76,13 +79,15 @@ impl Sorted {
                 if !region.is_whole(stored.shape) || region.first_row > 0 {
                     region.crop(&mut cells);
                 }
-                cell::sort_by(&mut cells, &mut buffers.spare(), |cell| cell.row);
+                cell::sort_by(&mut cells, &mut buffers.spare(), region.result_rows(), |cell| {
+                    cell.row
+                });
                 Ok((cells, tally))
             },
             |(cells, tally)| {
                 found += tally;
                 if (sorted.cells.len() + cells.len()) as u64 > most {
-                    sorted.spill(context)?;
+                    sorted.spill(region.result_rows(), context)?;
                 }
                 sorted.push(&cells)
             },
@@ -94,7 +99,7 @@ impl Sorted {
     fn push(&mut self, cells: &[Cell]) -> Result<()> {
         let Some(first) = cells.first() else { return Ok(()) };
         if self.cells.last().is_none_or(|last| last.row > first.row) {
-            self.in_memory.push(Run::at(self.cells.len()));
+            self.in_memory.push(Run::at(self.cells.len(), MEMORY_STEP));
         }
         self.in_memory.last_mut().into_iter().for_each(|run| run.extend(cells));
         reserve_large(&mut self.cells, cells.len())?;
@@ -102,14 +107,14 @@ impl Sorted {
         Ok(())
     }
 
-    fn spill(&mut self, context: &Context) -> Result<()> {
+    fn spill(&mut self, rows: Range<u64>, context: &Context) -> Result<()> {
         let mut file = self.file.take().map_or_else(|| context.temp_file(), Ok)?;
-        let mut run = Run::at(self.on_disk.last().map_or(0, |last| last.start + last.count));
-        Pipeline::new(cut(self.in_memory.iter(), 0..u64::MAX).into_iter().map(Ok), context).run(
+        let mut run = Run::at(self.on_disk.last().map_or(0, |last| last.start + last.count), STEP);
+        Pipeline::new(cut(self.in_memory.iter(), rows).into_iter().map(Ok), context).run(
             |rows| {
                 let mut cells = self.buffers.empty();
                 self.gather_from_memory(&rows, &mut cells);
-                cell::sort_by(&mut cells, &mut self.buffers.spare(), |cell| cell.row);
+                cell::sort_by(&mut cells, &mut self.buffers.spare(), rows, |cell| cell.row);
                 Ok(cells)
             },
             |cells| {
@@ -127,8 +132,9 @@ impl Sorted {
     fn gather_from_memory(&self, rows: &Range<u64>, out: &mut Vec<Cell>) {
         for run in &self.in_memory {
             let cells = &self.cells[run.around(rows)];
-            let cells = &cells[..cells.partition_point(|cell| cell.row < rows.end)];
-            out.extend_from_slice(&cells[cells.partition_point(|cell| cell.row < rows.start)..]);
+            let before = cells.iter().take_while(|cell| cell.row < rows.start).count();
+            let after = cells.iter().rev().take_while(|cell| cell.row >= rows.end).count();
+            out.extend_from_slice(&cells[before..cells.len() - after]);
         }
     }
 
@@ -160,7 +166,7 @@ impl Sorted {
         let jobs = cuts.into_iter().map(move |rows| Ok((rows, weight)));
         Box::new(Pipeline::new(jobs, context).weigh(|job| job.1).spawn(move |(rows, _)| {
             let mut cells = self.gather(&rows)?;
-            cell::sort(&mut cells, &mut self.buffers.spare());
+            cell::sort(&mut cells, &mut self.buffers.spare(), rows.clone(), region.width());
             let as_stored = |cell: Cell| Cell {
                 row: cell.row - region.first_row + region.rows.start,
                 column: cell.column + region.columns.start,
@@ -181,7 +187,8 @@ fn band_cells(runs: usize) -> usize {
 
 /// Cuts `rows` into ranges that hold about equally many cells.
 fn cut<'a>(runs: impl Iterator<Item = &'a Run> + Clone, rows: Range<u64>) -> Vec<Range<u64>> {
-    let mut marks: Vec<u64> = runs.clone().flat_map(|run| &run.marks).copied().collect();
+    let mut marks: Vec<u64> =
+        runs.clone().flat_map(|run| run.marks.iter().step_by(STEP / run.step)).copied().collect();
     marks.sort_unstable();
     let cuts = marks.into_iter().step_by(band_cells(runs.count()) / STEP).skip(1);
     let borders: Vec<u64> = [0].into_iter().chain(cuts).chain([u64::MAX]).collect();

@@ -118,9 +118,23 @@ impl Index {
             tally += block.append_cells(origin, &mut cells)?;
             Ok(())
         })?;
-        strip.region.crop(&mut cells);
-        cell::sort_by(&mut cells, &mut buffers.cells.spare(), |cell| cell.row);
+        if !self.is_in_place(strip) {
+            strip.region.crop(&mut cells);
+        }
+        cell::sort_by(&mut cells, &mut buffers.cells.spare(), rows.clone(), |cell| cell.row);
         Ok((Band::sparse(rows, width, cells), tally))
+    }
+
+    /// Whether a strip is whole block rows, at the same place in the result.
+    fn is_in_place(&self, strip: &Strip) -> bool {
+        let (Region { rows, columns, first_row }, (all_rows, width)) =
+            (&strip.region, self.grid.shape());
+        let is_border =
+            |row: u64| row == all_rows || row.is_multiple_of(self.grid.block_size().0.into());
+        *columns == (0..width)
+            && *first_row == rows.start
+            && is_border(rows.start)
+            && is_border(rows.end)
     }
 
     /// Whether dense blocks fill all of a strip.

@@ -240,12 +240,27 @@ fn clean_value(text: &[u8]) -> Option<(f64, usize)> {
 fn clean_index(text: &[u8], at: usize) -> Option<(i64, usize)> {
     const MOST_DIGITS: usize = 18;
     let start = after_spaces(text, at);
-    let (mut index, mut end) = (0i64, start);
+    let (mut index, digits) = text[start..].first_chunk().map_or((0, 0), leading_digits);
+    let mut end = start + digits;
     while let Some(digit @ b'0'..=b'9') = text.get(end) {
         index = index.wrapping_mul(10).wrapping_add((digit - b'0').into());
         end += 1;
     }
     (1..=MOST_DIGITS).contains(&(end - start)).then_some((index, end))
+}
+
+/// The number that starts eight bytes, and its digits, with no branch on how many those are.
+#[inline(always)]
+fn leading_digits(bytes: &[u8; 8]) -> (i64, usize) {
+    const ONES: u64 = u64::MAX / 0xff;
+    let values = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
+    let above_nine = (values | values.wrapping_add(ONES * 0x76)) & (ONES * 0x80);
+    let count = above_nine.trailing_zeros() / 8;
+    // Each step joins neighbours: digits into pairs, pairs into fours, and fours into the number.
+    let digits = values.checked_shl(64 - 8 * count).unwrap_or(0);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    ((fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xffff_ffff) as i64, count as usize)
 }
 
 #[inline(always)]

@@ -98,8 +98,9 @@ impl Encoder {
             row: height.divide(cell.row),
             column: width.divide(cell.column),
         };
-        cell::sort_by(&mut cells, &mut spare, |cell| width.divide(cell.column));
-        cell::sort_by(&mut cells, &mut spare, |cell| height.divide(cell.row));
+        let block_rows = height.divide(job.rows.start)..grid.blocks().0;
+        cell::sort_by(&mut cells, &mut spare, 0..grid.blocks().1, |cell| width.divide(cell.column));
+        cell::sort_by(&mut cells, &mut spare, block_rows, |cell| height.divide(cell.row));
         let mut put = |index: BlockIndex, cells: &[Cell]| {
             let (shape, origin) = (grid.shape_of(index), grid.origin_of(index));
             records.push(index.key(), |out| encode_sparse(shape, origin, cells, out))

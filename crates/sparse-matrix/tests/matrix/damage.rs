@@ -1,6 +1,7 @@
 //! Cuts, flips, lost parts, bombs and salvage.
 
 use std::fs;
+use std::path::Path;
 
 use feedline_io::{Input, Limit, Sharding, Split};
 use feedline_sparse_matrix::ndarray::{Array2, s};
@@ -32,6 +33,11 @@ fn small_outputs() -> Vec<MatrixWriteOptions> {
     all
 }
 
+/// Many times faster than overwriting, after which some file systems flush.
+fn replace(path: &Path, bytes: &[u8]) {
+    fs::remove_file(path).and_then(|()| fs::write(path, bytes)).unwrap();
+}
+
 fn sidecar_of(bytes: &[u8]) -> Vec<u8> {
     let sums = bytes.chunks(512).flat_map(|piece| crc32fast::hash(piece).to_be_bytes());
     b"crc\0\0\0\x02\0".iter().copied().chain(sums).collect()
@@ -47,7 +53,7 @@ fn every_cut_and_flip_is_an_error_or_what_the_format_cannot_tell() {
         let (good, is_text) =
             (fs::read(&path).unwrap(), written.format != Some(DeclaredFormat::Binary));
         let read = |bytes: &[u8]| {
-            fs::write(&path, bytes).unwrap();
+            replace(&path, bytes);
             let _ = open_with(&path, &salvage, &context)
                 .and_then(|source| Matrix::read(&source, &context));
             let found = open_with(&path, &Default::default(), &context)
@@ -92,7 +98,7 @@ fn a_sidecar_shows_every_flip() {
         for at in 0..good.len() {
             let mut bytes = good.clone();
             bytes[at] ^= 4;
-            fs::write(&path, bytes).unwrap();
+            replace(&path, &bytes);
             let error = Matrix::at(&path).unwrap_err();
             assert!(
                 error.kind() == ErrorKind::Checksum && error.message().contains(".m.crc"),

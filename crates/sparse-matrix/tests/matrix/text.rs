@@ -114,6 +114,16 @@ fn entries_are_read_as_people_save_them() {
 }
 
 #[test]
+fn indexes_of_every_length_are_read() {
+    let indexes = (1..=19).map(|digits| 1_234_567_899_876_543_210 / 10u64.pow(19 - digits));
+    let text: String = indexes.clone().map(|index| format!("{index} {index} 1\n")).collect();
+    let input = Input::from_read_at("m", text.into_bytes()).unwrap();
+    let source = MatrixSource::open(input, &MatrixReadOptions::new(), &context()).unwrap();
+    let cells = source.cells(&feedline_io::Split::ALL, &context()).unwrap().map(Result::unwrap);
+    assert!(cells.map(|cell| (cell.row + 1, cell.column + 1)).eq(indexes.map(|at| (at, at))));
+}
+
+#[test]
 fn guesses_are_noted() {
     let context = context();
     let found = read_with(
