@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod codegen;
+mod fuzz;
 mod interop;
 mod workspace;
 
@@ -28,6 +29,14 @@ enum Task {
         /// Only these scripts of xtask/interop/
         areas: Vec<String>,
     },
+    /// Fuzz the parsers, starting from the test vectors
+    Fuzz {
+        /// Only these targets of xtask/fuzz/
+        targets: Vec<String>,
+        /// How long to run each
+        #[arg(long, default_value_t = 120)]
+        seconds: u64,
+    },
     /// Install the peers, and time them and feedline on the same files
     Bench {
         /// Only these folders of benches/
@@ -44,6 +53,7 @@ fn main() -> Result<()> {
         Task::Ci { steps } => ci::run(&shell, &steps),
         Task::Codegen { check } => codegen::run(&shell, check),
         Task::Interop { areas } => interop::run(&shell, &areas),
+        Task::Fuzz { targets, seconds } => fuzz::run(&shell, &targets, seconds),
         Task::Bench { areas, publish } => bench::run(&shell, &areas, publish),
     }
 }

@@ -23,7 +23,7 @@ fn records(data: &DataFiles) -> feedline_tfrecord::RecordSet {
 
 pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
     let options =
-        with_common!(ExampleReadOptions::new().indexed(data.options().random_access), data);
+        with_common!(ExampleReadOptions::new().random_access(data.options().random_access), data);
     let options = data.options().spec.iter().cloned().fold(options, ExampleReadOptions::spec);
     Ok(Arc::new(ExampleSource::open(inputs, &options, data.context())?))
 }

@@ -3,14 +3,26 @@
 use std::sync::Arc;
 
 use super::Framing;
-use crate::{Border, Chunk, Error, Result};
+use super::reader::cut_record;
+use crate::{Border, CHUNK_BYTES, Chunk, Context, Error, Input, Result, Stream, Window};
 
 /// Whole frames from one input, measured but not yet checked.
 #[derive(Debug)]
 pub struct RecordChunk<F> {
     pub(super) framing: F,
-    pub(super) frames: Chunk,
+    pub(super) frames: Frames,
     pub(super) locator: Locator,
+}
+
+#[derive(Debug)]
+pub(super) enum Frames {
+    Read(Chunk),
+    /// Still in a file that is open, from the locator's start on.
+    Stored {
+        file: Input,
+        size: usize,
+        context: Context,
+    },
 }
 
 /// Says where each record of a chunk came from, without keeping its bytes.
@@ -45,6 +57,17 @@ pub(super) fn locate(error: Error, file: Option<&str>, border: Border) -> Error 
     }
 }
 
+fn load(file: &Input, offset: u64, size: usize, context: &Context) -> Result<Window<Stream>> {
+    let stream = file.open_range(offset..offset + size as u64, context)?;
+    // Buffers of few sizes are reused without being zeroed again.
+    let capacity = size.next_multiple_of(CHUNK_BYTES);
+    let mut window = Window::new(stream).starting_at(offset).with_capacity(capacity);
+    match window.fill(size)? {
+        true => Ok(window),
+        false => Err(cut_record(size as u64, window.unread().len() as u64)),
+    }
+}
+
 impl<F: Framing> RecordChunk<F> {
     /// The number of records.
     pub fn len(&self) -> usize {
@@ -58,7 +81,10 @@ impl<F: Framing> RecordChunk<F> {
 
     /// The size of the frames in bytes.
     pub fn size(&self) -> usize {
-        self.frames.len()
+        match &self.frames {
+            Frames::Read(frames) => frames.len(),
+            Frames::Stored { size, .. } => *size,
+        }
     }
 
     /// Where the records came from.
@@ -74,7 +100,16 @@ impl<F: Framing> RecordChunk<F> {
     /// Checks each record and hands its payload to `visit`. Any error gets the record's position.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let (frames, mut scratch, mut start) = (&*self.frames, Vec::new(), 0);
+        let window;
+        let frames = match &self.frames {
+            Frames::Read(frames) => &**frames,
+            Frames::Stored { file, size, context } => {
+                window = load(file, self.locator.start.offset, *size, context)
+                    .map_err(|error| self.locator.locate(0, error))?;
+                window.unread()
+            }
+        };
+        let (mut scratch, mut start) = (Vec::new(), 0);
         for (index, &end) in self.locator.ends.iter().enumerate() {
             (self.framing.payload(&frames[start..end], &mut scratch).and_then(&mut visit))
                 .map_err(|error| self.locator.locate(index, error))?;

@@ -7,6 +7,7 @@ mod numbered;
 mod reader;
 mod salvage;
 mod set;
+mod span;
 mod writer;
 
 pub use chunk::{Locator, RecordChunk};
@@ -35,7 +36,8 @@ pub trait Framing: Copy + Default + Send + Sync + 'static {
     /// Whether a frame may start here, for salvage. `bytes` has 16 or more, or all that are left.
     fn may_start(&self, bytes: &[u8]) -> bool;
 
-    /// Whether a measured size can be trusted when the frame's payload proves damaged.
+    /// Whether a measured size can be trusted when the frame's payload proves damaged. It must
+    /// then follow from the frame's first 16 bytes.
     const CHECKS_LENGTH: bool;
 
     /// The compression of a stream with these first bytes.

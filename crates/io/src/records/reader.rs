@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::chunk::locate;
+use super::chunk::{Frames, locate};
 use super::salvage::Salvage;
 use super::{Dropped, Framing, Locator, PayloadCheck, RecordChunk};
 use crate::{
@@ -169,7 +169,8 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
         let start = self.border();
         self.record += ends.len() as u64;
         let locator = Locator { file: self.name.clone(), start, ends: Arc::new(ends) };
-        Ok(Some(RecordChunk { framing: self.framing, frames: self.window.detach(end)?, locator }))
+        let frames = Frames::Read(self.window.detach(end)?);
+        Ok(Some(RecordChunk { framing: self.framing, frames, locator }))
     }
 
     /// The size of the frame at the start of `bytes`, if it is whole and its headers are sound.

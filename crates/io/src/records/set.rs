@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::reader::cut_record;
+use super::span::SpanChunks;
 use super::{Framing, NumberedRecords, PayloadCheck, RecordChunk, RecordReader};
 use crate::{
     Border, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Pipeline, ReadAt,
@@ -14,9 +15,9 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct RecordSet<F> {
     inputs: InputSet,
-    framing: F,
+    pub(super) framing: F,
     salvage: Option<PayloadCheck>,
-    chunk_records: usize,
+    pub(super) chunk_records: usize,
 }
 
 impl<F: Framing> RecordSet<F> {
@@ -102,8 +103,8 @@ impl<F: Framing> RecordSet<F> {
         context: &Context,
     ) -> Result<impl Iterator<Item = Result<RecordChunk<F>>> + Send + use<F>> {
         let (set, context) = (self.clone(), context.clone());
-        let readers = split.spans(self.inputs.len())?.into_iter();
-        Ok(chunks_of(readers.map(move |span| set.open(span, &context)), self.chunk_records))
+        let spans = split.spans(self.inputs.len())?.into_iter();
+        Ok(spans.flat_map(move |span| SpanChunks::new(set.clone(), span, context.clone())))
     }
 
     /// The first records, without using up a pipe: up to `records` from the start of each of up to
@@ -158,7 +159,7 @@ impl<F: Framing> RecordSet<F> {
         Ok(count)
     }
 
-    fn open(&self, span: Span, context: &Context) -> Result<RecordReader<F>> {
+    pub(super) fn open(&self, span: Span, context: &Context) -> Result<RecordReader<F>> {
         let input = &self.inputs[span.input];
         if span.is_whole() {
             return Ok(self.configure(RecordReader::from_input(input, context)?));

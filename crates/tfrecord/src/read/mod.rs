@@ -6,7 +6,6 @@
 
 mod cells;
 mod gather;
-mod indexed_set;
 mod infer;
 mod parser;
 mod partition;

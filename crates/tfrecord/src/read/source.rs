@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use feedline_columns::{Batch, Inference, Scan, Schema, Source, Task};
+use feedline_io::records::NumberedRecords;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
-use super::indexed_set::IndexedSet;
 use super::infer;
 use super::parser::{Decoder, relocate};
 use super::plan::Plan;
-use crate::{ParseSpec, RecordSet, SequenceExample};
+use crate::{Framing, IndexedReader, ParseSpec, RecordSet, SequenceExample};
 
 /// Tiny records under a wide schema grow a lot, so a batch has no more rows than fill this.
 const BATCH_BYTES: usize = 2 << 20;
@@ -24,7 +24,7 @@ pub struct ExampleReadOptions {
     columns: Option<Vec<String>>,
     inference: Inference,
     salvage: bool,
-    indexed: bool,
+    random_access: bool,
 }
 
 impl ExampleReadOptions {
@@ -66,8 +66,8 @@ impl ExampleReadOptions {
 
     /// Gives the source its length and random access, through the index beside each input, or one
     /// built in memory where there is none. The inputs must be uncompressed files.
-    pub fn indexed(mut self, indexed: bool) -> Self {
-        self.indexed = indexed;
+    pub fn random_access(mut self, random_access: bool) -> Self {
+        self.random_access = random_access;
         self
     }
 
@@ -75,8 +75,8 @@ impl ExampleReadOptions {
         let is_inferred = self.spec.is_none() && self.schema.is_none();
         let fault = if self.spec.is_some() && (self.schema.is_some() || self.columns.is_some()) {
             "a spec names its own columns, so it goes with neither a schema nor columns"
-        } else if self.indexed && self.salvage {
-            "salvage skips records, so it does not go with an index"
+        } else if self.random_access && self.salvage {
+            "salvage skips records, so it does not go with random access"
         } else if is_inferred && self.inference == Inference::All && inputs.size().is_none() {
             "a schema cannot be inferred from all of a pipe; save it to a file first"
         } else {
@@ -110,7 +110,7 @@ impl ExampleReadOptions {
 pub struct ExampleSource {
     records: RecordSet,
     decoder: Arc<Decoder>,
-    indexed: Option<Arc<IndexedSet>>,
+    numbered: Option<NumberedRecords<Framing>>,
     context: Context,
 }
 
@@ -134,20 +134,20 @@ impl ExampleSource {
             }
             _ => infer::decoder(&records, options.inference, columns, context)?,
         };
-        let indexed = options.indexed.then(|| IndexedSet::open(records.inputs(), context));
+        let numbered = options.random_access.then(|| number(records.inputs(), context));
         Ok(Self {
             records: records.with_chunk_records(BATCH_BYTES / decoder.plan.least_row_size().max(1)),
             decoder: Arc::new(decoder),
-            indexed: indexed.transpose()?.map(Arc::new),
+            numbered: numbered.transpose()?,
             context: context.clone(),
         })
     }
 
-    fn take(&self, indexed: &Arc<IndexedSet>, rows: &[u64]) -> Result<Batch> {
-        let payloads = indexed.take(rows)?;
-        let (indexed, rows) = (Arc::clone(indexed), rows.to_vec());
+    fn take(&self, numbered: &NumberedRecords<Framing>, rows: &[u64]) -> Result<Batch> {
+        let payloads = numbered.take(rows)?;
+        let (numbered, rows) = (numbered.clone(), rows.to_vec());
         let origin = move |at: usize, error| match rows.get(at) {
-            Some(&row) => indexed.locate(row, error),
+            Some(&row) => numbered.locate(row, error),
             None => error,
         };
         match self.decoder.decode_payloads(payloads.iter(), &self.context) {
@@ -155,6 +155,15 @@ impl ExampleSource {
             Err(error) => Err(relocate(error, origin)),
         }
     }
+}
+
+fn number(inputs: &InputSet, context: &Context) -> Result<NumberedRecords<Framing>> {
+    NumberedRecords::new(inputs, Framing, context, |input, starts| {
+        let reader = IndexedReader::from_input(input, context)?;
+        let frames = (0..reader.len()).filter_map(|record| reader.index().get(record));
+        starts.extend(frames.map(|frame| frame.start));
+        Ok(())
+    })
 }
 
 impl Source for ExampleSource {
@@ -181,10 +190,10 @@ impl Source for ExampleSource {
     }
 
     fn known_rows(&self) -> Option<u64> {
-        self.indexed.as_deref().map(IndexedSet::len)
+        self.numbered.as_ref().map(NumberedRecords::count)
     }
 
     fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
-        self.indexed.as_ref().map(|indexed| self.take(indexed, rows))
+        self.numbered.as_ref().map(|numbered| self.take(numbered, rows))
     }
 }

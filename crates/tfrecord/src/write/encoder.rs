@@ -124,7 +124,7 @@ fn check_field(field: &Field, is_list: bool, message: Option<MessageKind>) -> Re
     } else if is_list && has_no_steps {
         Err(refusal(field, "a feature list", "leave it out of --feature-lists"))
     } else if is_list && message == Some(MessageKind::Example) {
-        Err(refusal(field, "an Example", "write SequenceExamples with --message"))
+        Err(refusal(field, "an Example", "write SequenceExamples, or leave it out with --columns"))
     } else {
         Ok(())
     }

@@ -183,7 +183,7 @@ fn an_indexed_source_has_a_length_and_random_access() {
     let (path, context) = (vector("example/criteo.tfrecord"), Context::new());
     let inputs = [Input::from_path(&path).unwrap(), input([]), input(fs::read(&path).unwrap())];
     let source =
-        ExampleSource::open(InputSet::from_iter(inputs), &options().indexed(true), &context)
+        ExampleSource::open(InputSet::from_iter(inputs), &options().random_access(true), &context)
             .unwrap();
     assert_eq!(source.known_rows(), Some(100));
     let taken = source.take_rows(&[99, 0, 50, 7, 0]).unwrap().unwrap();
