@@ -73,7 +73,8 @@ public class DeepWater {
 
   static DataInfo fit(File table) {
     Key[] inputs = {NFSFileVec.make(table)._key};
-    Frame parsed = ParseDataset.parse(Key.make(), inputs, true, ParseSetup.guessSetup(inputs, false, 1));
+    ParseSetup setup = ParseSetup.guessSetup(inputs, false, 1);
+    Frame parsed = ParseDataset.parse(Key.make(), inputs, true, setup);
     Frame frame = new Frame(Key.<Frame>make(), parsed.names().clone(), parsed.vecs().clone());
     frame.add("label", frame.remove("label")); // The response goes last.
     return new DataInfo(
@@ -95,7 +96,9 @@ public class DeepWater {
     Object iterator = constructor.newInstance(rows, labels, encoder, BATCH, cache);
     Futures pending = new Futures();
     for (long batch = 0; batch < batches; batch++) {
-      if (!(Boolean) next.invoke(iterator, pending)) throw new IllegalStateException("too few batches");
+      if (!(Boolean) next.invoke(iterator, pending)) {
+        throw new IllegalStateException("too few batches");
+      }
     }
     if (((float[]) data.invoke(iterator)).length != BATCH * WIDTH) {
       throw new IllegalStateException("the rows have the wrong width");

@@ -23,7 +23,7 @@
 //! |---|---|
 //! | Learn levels and statistics from a table, and save them | [`Encoder`] |
 //! | Write an encoded table to any sink | [`EncodedSource`] |
-//! | Hold the rows of any [`Source`](feedline_columns::Source), in memory or on disk | [`Dataset`] |
+//! | Hold the rows of any source, in memory or on disk | [`Dataset`] |
 //! | Shuffle, share among ranks, stop and resume | [`BatchIterator`], [`State`] |
 
 mod counts;

@@ -304,7 +304,9 @@ macro_rules! numbers {
             #[inline]
             fn read(bytes: &[u8], values: &mut [Self]) {
                 let stored = bytes.as_chunks().0;
-                values.iter_mut().zip(stored).for_each(|(value, &bytes)| *value = $from_bytes(bytes));
+                for (value, &bytes) in values.iter_mut().zip(stored) {
+                    *value = $from_bytes(bytes);
+                }
             }
         }
     )*};

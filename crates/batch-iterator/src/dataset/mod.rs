@@ -33,7 +33,7 @@ use crate::{BatchIterator, BatchOptions, Counts, Encoder, FitOptions, TrainingBa
 pub struct Dataset {
     rows: Arc<Rows>,
     list: Option<Arc<List>>,
-    /// The splits that lead here, first to last: each is an order, and where this part starts in it.
+    /// The splits that lead here, first to last: an order, and where this part starts in it.
     parts: Vec<(Permutation, u64)>,
     length: u64,
     /// Stands for the rows in their order, so that a state is not restored onto others.

@@ -77,7 +77,7 @@ impl Cells {
     }
 }
 
-/// Scaling fills in the zeros of a sparse column, which can make a batch any number of times larger.
+/// Scaling fills in the zeros of a sparse column, which can make a batch far larger.
 fn check_growth(batch: &Batch, numbers: usize, context: &Context) -> Result<()> {
     /// A few batches are in flight, and each is copied on its way.
     const SHARE_OF_BUDGET: u64 = 8;

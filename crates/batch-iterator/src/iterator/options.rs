@@ -29,7 +29,7 @@ named!(
     Slide = "slide"
 );
 
-/// The size and order of batches, and which of them a [`BatchIterator`](super::BatchIterator) gives.
+/// The size and order of batches, and which of them an iterator gives.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct BatchOptions {

@@ -46,32 +46,54 @@ fn each_rule_for_the_last_batch() {
     }
 }
 
+/// Checks the ranks against one that takes whole global batches, and gives the rows that they saw.
+fn check_ranks(
+    dataset: &Dataset,
+    options: impl Fn(usize) -> BatchOptions,
+    world: usize,
+) -> Vec<u64> {
+    let alone = dataset.batches(&options(world), &context()).unwrap();
+    let ranks =
+        Vec::from_iter((0..world).map(|rank| batches(dataset, &options(1).rank(rank, world))));
+    assert!(ranks.iter().all(|batches| batches.len() as u64 == alone.remaining()));
+    let step = |(step, global): (usize, Result<TrainingBatch>)| {
+        let together: Vec<u64> = ranks.iter().flat_map(|rank| real_ids(&rank[step])).collect();
+        assert_eq!(together, real_ids(&global.unwrap()));
+        let sizes = Vec::from_iter(ranks.iter().map(|rank| rank[step].rows()));
+        assert!(sizes.iter().all(|size| size.abs_diff(sizes[0]) <= 1));
+        together
+    };
+    alone.enumerate().flat_map(step).collect()
+}
+
+fn check_worlds(rows: usize, size: usize, seed: u64) {
+    let dataset = numbered(rows as u32);
+    for (world, rule) in [1, 2, 3, 8].into_iter().flat_map(|world| RULES.map(|rule| (world, rule)))
+    {
+        let global = size * world;
+        let (given, distinct) = match rule {
+            LastBatch::Drop | LastBatch::Slide if rows < global => continue,
+            LastBatch::Drop => (rows - rows % global, rows - rows % global),
+            LastBatch::Slide => (rows.next_multiple_of(global), rows),
+            _ => (rows, rows),
+        };
+        let options =
+            |times| BatchOptions::new(size * times).seed(seed).last_batch(rule).prefetch(0);
+        let mut seen = sorted(check_ranks(&dataset, options, world));
+        assert_eq!(seen.len(), given);
+        seen.dedup();
+        assert_eq!(seen.len(), distinct);
+    }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
+    })]
 
     #[test]
-    fn ranks_get_equal_counts_and_together_each_row_once(rows in 1..90u32, size in 1..6usize, seed: u64) {
-        let dataset = numbered(rows);
-        for (world, rule) in [1, 2, 3, 8].into_iter().flat_map(|world| RULES.map(|rule| (world, rule))) {
-            let options = |size| BatchOptions::new(size).seed(seed).last_batch(rule).prefetch(0);
-            let Ok(alone) = dataset.batches(&options(size * world), &context()) else {
-                prop_assert!((rows as usize) < size * world);
-                continue;
-            };
-            let (promised, global) = (alone.remaining(), alone.map(|batch| real_ids(&batch.unwrap())));
-            let ranks: Vec<_> = (0..world).map(|rank| batches(&dataset, &options(size).rank(rank, world))).collect();
-            prop_assert!(ranks.iter().all(|batches| batches.len() as u64 == promised));
-            prop_assert!(rule == LastBatch::Short || ranks.iter().flatten().all(|b| b.rows() == size));
-            let mut seen = Vec::new();
-            for (step, global) in global.enumerate() {
-                let together: Vec<u64> = ranks.iter().flat_map(|rank| real_ids(&rank[step])).collect();
-                prop_assert_eq!(&together, &global);
-                seen.extend(together);
-            }
-            if matches!(rule, LastBatch::Short | LastBatch::Pad) {
-                prop_assert_eq!(sorted(seen), Vec::from_iter(0..u64::from(rows)));
-            }
-        }
+    fn ranks_together_see_each_row_once(rows in 1..90usize, size in 1..6usize, seed: u64) {
+        check_worlds(rows, size, seed);
     }
 }
 
