@@ -1,0 +1,66 @@
+"""Read, write, check and convert the record formats of ML and genomics pipelines.
+
+>>> import numpy as np, feedline
+>>> feedline.write("train.pbr", {"features": np.eye(3), "label": [0, 1, 0]})
+3
+>>> feedline.read("train.pbr")["features"].shape
+(3, 3)
+"""
+
+from feedline._batch import Batch
+from feedline._columns import Field, Ragged, Sparse
+from feedline._errors import (
+    ChecksumError,
+    DataError,
+    Error,
+    InternalError,
+    IoError,
+    LimitError,
+    LossError,
+    MalformedError,
+    Note,
+    NotFoundError,
+    SchemaChangedError,
+    SchemaError,
+    TruncatedError,
+    UnsupportedError,
+    UsageError,
+)
+from feedline._jobs import Inspection, convert, count, index, inspect, read, write
+from feedline._native import VERSION
+from feedline._reader import Batches, Reader
+from feedline._writer import Writer
+
+__version__ = VERSION
+
+__all__ = [
+    "Batch",
+    "Batches",
+    "ChecksumError",
+    "DataError",
+    "Error",
+    "Field",
+    "Inspection",
+    "InternalError",
+    "IoError",
+    "LimitError",
+    "LossError",
+    "MalformedError",
+    "NotFoundError",
+    "Note",
+    "Ragged",
+    "Reader",
+    "SchemaChangedError",
+    "SchemaError",
+    "Sparse",
+    "TruncatedError",
+    "UnsupportedError",
+    "UsageError",
+    "Writer",
+    "convert",
+    "count",
+    "index",
+    "inspect",
+    "read",
+    "write",
+]

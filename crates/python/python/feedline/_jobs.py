@@ -1,0 +1,115 @@
+"""What is done to whole files in one call."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from feedline import _files, _native, _options
+from feedline._batch import Batch, Data, native_rows
+from feedline._errors import UsageError
+from feedline._files import Source, StorageOptions, Target
+
+
+def read(source: Source, *, storage_options: StorageOptions = None, **options: Any) -> Batch:
+    """Reads all rows of any format, which is found from the content.
+
+    Args:
+        source: A file, a folder of parts, a glob or a ``name@N`` set of shards, as a path or a
+            URL; a binary file object, from its current position; or a list of any of those.
+        storage_options: What fsspec needs for URLs, such as an endpoint and keys.
+        **options: The input options and limits of ``feedline convert --help``, with ``_`` for
+            ``-``: ``columns=["a", "b"]``, ``salvage=True``, ``header=False``, ``threads=4``.
+            ``--from`` is ``format`` and ``--as`` is ``as_``.
+
+    Returns:
+        The columns by name. A file of vectors has ``"features"`` and perhaps ``"label"``.
+    """
+    parsed = _options.parse(options, reads=True)
+    with _files.Inputs(source, storage_options) as inputs:
+        return Batch._from_native(_native.read(inputs, parsed))
+
+
+def write(
+    target: Target, data: Data, *, storage_options: StorageOptions = None, **options: Any
+) -> int:
+    """Writes rows in the format that the name tells, whole or not at all, and counts them.
+
+    Args:
+        target: A file or a ``name@N`` set of shards, as a path or a URL; or a binary file object.
+        data: A mapping of names to arrays of any layout and numeric type, sparse matrices,
+            `Ragged` columns or lists; one of those alone, which is called ``"features"``; or a
+            table or stream of pyarrow, polars or pandas.
+        storage_options: What fsspec needs for a URL.
+        **options: The output options and limits of ``feedline convert --help``, with ``_`` for
+            ``-``: ``label="y"``, ``dtype="float64"``, ``shards=8``. ``--to`` is ``format``.
+    """
+    parsed, rows = _options.parse(options, writes=True), native_rows(data)
+    with _files.Output(target, storage_options) as output:
+        return _native.write(rows, output.native, parsed)
+
+
+def convert(
+    source: Source, target: Target, *, storage_options: StorageOptions = None, **options: Any
+) -> int:
+    """Converts any format to any other in flat memory, and gives the number of rows.
+
+    It takes the options of both `read` and `write`, whose formats are ``from_`` and ``to`` here.
+    """
+    parsed = _options.parse(options, reads=True, writes=True)
+    with (
+        _files.Inputs(source, storage_options) as inputs,
+        _files.Output(target, storage_options) as output,
+    ):
+        return _native.convert(inputs, output.native, parsed)
+
+
+def count(source: Source, *, storage_options: StorageOptions = None, **options: Any) -> int:
+    """The number of records or rows. It takes the arguments of `read`."""
+    parsed = _options.parse(options, reads=True)
+    with _files.Inputs(source, storage_options) as inputs:
+        return _native.count(inputs, parsed)
+
+
+def index(source: Source, **options: Any) -> list[Path]:
+    """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and gives the paths."""
+    items = _files.listed(source)
+    if any(_files.is_path(item) and _files.is_url(_files.name_of(item)) for item in items):
+        raise UsageError("only local files can be indexed")
+    with _files.Inputs(items, None) as inputs:
+        return _native.index(inputs, _options.parse(options, reads=True))
+
+
+class Inspection(dict[str, Any]):
+    """What `inspect` found, with the keys of ``feedline inspect --json``. Print it to read it."""
+
+    def __init__(self, facts: dict[str, Any], text: str) -> None:
+        super().__init__(facts)
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def inspect(
+    source: Source,
+    *,
+    exact: bool = False,
+    label: str | None = None,
+    storage_options: StorageOptions = None,
+    **options: Any,
+) -> Inspection:
+    """Describes the format, shards, columns and values.
+
+    Args:
+        source: As for `read`.
+        exact: Read all rows, and not just the first.
+        label: The column whose values are all counted, if it is not called ``label``.
+        storage_options: As for `read`.
+        **options: As for `read`.
+    """
+    parsed, files = _options.parse(options, reads=True), _files.Inputs(source, storage_options)
+    with files as inputs:
+        facts, text = _native.inspect(inputs, exact, label, parsed)
+    return Inspection(json.loads(files.shown(facts)), files.shown(text))

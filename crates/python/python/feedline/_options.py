@@ -1,0 +1,56 @@
+"""Keyword arguments, reduced to the text that the command's flags take."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from feedline import _native
+from feedline._errors import UsageError
+
+
+def parse(
+    keywords: Mapping[str, Any], *, reads: bool = False, writes: bool = False
+) -> _native.Options:
+    """The limits among `keywords`, and the options for reading or writing. Others are errors."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    if "format" in given and reads != writes:
+        given["from_" if reads else "to"] = given.pop("format")
+    elif "format" in given and reads:
+        raise UsageError("the format of which side?", hint="give from_= or to=")
+    reduced = {name: _reduce(value) for name, value in given.items()}
+    if reduced.get("columns") == []:
+        raise UsageError("columns is empty", hint="leave it out to read all")
+    return _native.Options(reduced, reads, writes)
+
+
+def names(value: str | Iterable[str]) -> list[str]:
+    """One name or several."""
+    return [value] if isinstance(value, str) else list(value)
+
+
+def type_name(dtype: Any) -> str:
+    """feedline's name for a type of NumPy's or Python's, or for its own name."""
+    if isinstance(dtype, str):
+        return dtype
+    found = np.dtype(dtype)
+    return {"U": "text", "S": "bytes"}.get(found.kind, found.name)
+
+
+def _reduce(value: Any) -> bool | str | list[str]:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Mapping):
+        return [f"{key}={_text(item)}" for key, item in value.items()]
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | type):
+        return [_text(item) for item in value]
+    return _text(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, type | np.dtype):
+        return type_name(value)
+    return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)

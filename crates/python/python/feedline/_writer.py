@@ -1,0 +1,94 @@
+"""Writing piece by piece."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from feedline import _files, _native, _options
+from feedline._batch import Data, native_rows
+from feedline._errors import UsageError
+
+
+class Writer:
+    """An output of any format that is written in pieces, and appears whole or not at all.
+
+    Leaving a ``with`` block publishes it. An exception, in the block or from `write`, discards it
+    and leaves any earlier output as it was. So does a writer that is never closed. A file object
+    or a pipe keeps what it was already sent.
+
+    Args:
+        target: A path, a URL or a file object, as for `write`.
+        storage_options: What fsspec needs for a URL.
+        **options: The options of `write`, but for ``shards``, ``shuffle`` and ``limit``, which
+            need all rows at once. ``shard_size`` does not.
+    """
+
+    def __init__(
+        self,
+        target: _files.Target,
+        *,
+        storage_options: _files.StorageOptions = None,
+        **options: Any,
+    ) -> None:
+        parsed = _options.parse(options, writes=True)
+        self._output = _files.Output(target, storage_options)
+        self._rows, self._state = 0, "open"
+        try:
+            self._native = _native.Writer(self._output.native, parsed)
+        except BaseException as error:
+            self._output.discard(error)
+            raise
+
+    @property
+    def num_rows(self) -> int:
+        """The rows written so far."""
+        return self._rows
+
+    def write(self, data: Data) -> None:
+        """Appends rows in any form that `write` takes. Their arrays may then be filled again.
+
+        The first rows settle the columns. Later ones need the same names and shapes, and values
+        that those types hold.
+        """
+        self._check_open()
+        try:
+            self._rows = self._native.write(native_rows(data))
+        except BaseException as error:
+            self._discard(error)
+            raise
+
+    def close(self) -> None:
+        """Completes the output and makes it appear. It is an error if that was discarded."""
+        if self._state == "closed":
+            return
+        self._check_open()
+        self._state = "discarded"
+        with self._output:
+            self._native.finish()
+        self._state = "closed"
+
+    def discard(self) -> None:
+        """Gives up the output, unless it has appeared already."""
+        if self._state != "closed":
+            self._discard(None)
+            self._state = "closed"
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.close()
+        else:
+            self.discard()
+
+    def _discard(self, error: BaseException | None) -> None:
+        self._state = "discarded"
+        self._native.discard()
+        self._output.discard(error)
+
+    def _check_open(self) -> None:
+        if self._state == "closed":
+            raise UsageError("the writer is closed")
+        if self._state == "discarded":
+            raise UsageError("the output was discarded after an earlier error")

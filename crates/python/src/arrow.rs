@@ -1,0 +1,68 @@
+//! Arrow's C stream interface, in the capsules of its Python protocol.
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+
+use arrow_array::ffi::FFI_ArrowSchema;
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
+use arrow_array::{RecordBatch, RecordBatchIterator};
+use feedline::columns::arrow::arrow_schema::ArrowError;
+use feedline::columns::arrow::{ToArrow, to_record_batch};
+use feedline::{Context, Error, ErrorKind};
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyIterator};
+
+use crate::column::Imported;
+use crate::errors::Fallible;
+use crate::job;
+
+const STREAM: &CStr = c"arrow_array_stream";
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(arrow_schema, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow_stream, module)?)
+}
+
+pub(crate) fn failure(error: ArrowError) -> Error {
+    Error::new(ErrorKind::Io, error.to_string())
+}
+
+/// Takes the stream out of a capsule that `__arrow_c_stream__` returned.
+pub(crate) fn import(capsule: &Bound<'_, PyCapsule>) -> Fallible<RecordBatchStreamReader> {
+    let stream = capsule.pointer_checked(Some(STREAM))?.cast::<FFI_ArrowArrayStream>();
+    // SAFETY: by the protocol, a capsule of this name holds a valid stream. `from_raw` moves it out
+    // and leaves a released one, which the capsule's destructor then ignores.
+    Ok(unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) }.map_err(failure)?)
+}
+
+/// The schema of a batch, which need have no rows.
+#[pyfunction]
+fn arrow_schema<'py>(py: Python<'py>, model: Imported<'py>) -> Fallible<Bound<'py, PyCapsule>> {
+    let rows = to_record_batch(&model.batch()?, &Context::new())?;
+    let schema = FFI_ArrowSchema::try_from(&*rows.schema()).map_err(failure)?;
+    Ok(PyCapsule::new_with_value(py, schema, c"arrow_schema")?)
+}
+
+/// A stream of batches that have the schema of `model`.
+#[pyfunction]
+fn arrow_stream<'py>(
+    py: Python<'py>,
+    model: Imported<'py>,
+    batches: Py<PyIterator>,
+) -> Fallible<Bound<'py, PyCapsule>> {
+    let context = Context::new();
+    let converter = ToArrow::new(model.batch()?.schema(), &context);
+    let schema = converter.arrow_schema().clone();
+    let next = move |py: Python<'_>| -> PyResult<Option<RecordBatch>> {
+        let Some(batch) = batches.bind(py).clone().next() else { return Ok(None) };
+        let batch = batch?.extract::<Imported<'_>>()?.batch();
+        Ok(Some(job::step(py, &context, |_| converter.convert(&batch?))?))
+    };
+    // The interface carries an error as a C string.
+    let as_text =
+        |error: PyErr| ArrowError::ExternalError(error.to_string().replace('\0', " ").into());
+    let rows =
+        std::iter::from_fn(move || Python::attach(|py| next(py).map_err(as_text)).transpose());
+    let stream = FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(rows, schema)));
+    Ok(PyCapsule::new_with_value(py, stream, STREAM)?)
+}

@@ -1,0 +1,111 @@
+//! Working without the interpreter's lock, while Ctrl-C is still heard.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use feedline::{Context, Error, ErrorKind, Result};
+use pyo3::prelude::*;
+
+use crate::errors::Fallible;
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+/// How long cancelled work gets to discard its output. Only a blocked pipe takes longer, and its
+/// thread then cleans up by itself when it wakes.
+const GRACE: Duration = Duration::from_secs(2);
+/// That of a main thread, since parsers of nested data recurse.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Does work of any length on another thread. A signal whose handler raises cancels `context`.
+pub(crate) fn run<T: Send + 'static>(
+    py: Python<'_>,
+    context: &Context,
+    work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+) -> Fallible<T> {
+    let (sender, receiver) = mpsc::channel();
+    let (receiver, shared) = (Mutex::new(receiver), context.clone());
+    let worker = thread::Builder::new().stack_size(STACK_BYTES);
+    worker.spawn(move || drop(sender.send(work(&shared)))).map_err(Error::from)?;
+    let wait = |time| py.detach(|| lock(&receiver).recv_timeout(time));
+    let outcome = loop {
+        match wait(SIGNAL_INTERVAL) {
+            Ok(outcome) => break outcome,
+            Err(RecvTimeoutError::Disconnected) => {
+                break Err(Error::new(ErrorKind::Internal, "a worker panicked"));
+            }
+            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| {
+                context.cancel();
+                py.detach(|| drop(lock(&receiver).recv_timeout(GRACE)));
+            })?,
+        }
+    };
+    report(py, context)?;
+    Ok(outcome?)
+}
+
+/// Does work that is over in a moment, such as one batch, on this thread.
+pub(crate) fn step<T: Send>(
+    py: Python<'_>,
+    context: &Context,
+    work: impl FnOnce(&Context) -> Result<T> + Send,
+) -> Fallible<T> {
+    let outcome = py.detach(|| work(context));
+    report(py, context)?;
+    Ok(outcome?)
+}
+
+/// A [`step`] if the work is known to be brief, which saves starting a thread, and else a [`run`].
+pub(crate) fn run_unless<T: Send + 'static>(
+    is_brief: bool,
+    py: Python<'_>,
+    context: &Context,
+    work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+) -> Fallible<T> {
+    if is_brief { step(py, context, work) } else { run(py, context, work) }
+}
+
+/// Turns the notes so far into warnings.
+pub(crate) fn report(py: Python<'_>, context: &Context) -> PyResult<()> {
+    for note in context.take_notes() {
+        py.import("feedline._errors")?.call_method1("warn", (note,))?;
+    }
+    Ok(())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Holds a reader or writer between calls. Each call takes it out, and puts it back unless it
+/// failed, so that no lock is held during work and nothing goes on after an error.
+pub(crate) struct Slot<T: Send>(Mutex<Option<T>>);
+
+impl<T: Send> Slot<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Mutex::new(Some(value)))
+    }
+
+    pub(crate) fn take(&self) -> Result<T> {
+        lock(&self.0).take().ok_or_else(|| {
+            Error::new(ErrorKind::Usage, "it is closed, has failed, or is in use by another thread")
+        })
+    }
+
+    pub(crate) fn put(&self, value: T) {
+        *lock(&self.0) = Some(value);
+    }
+
+    /// Drops the value. That may join threads which wait for the interpreter, to read a file object.
+    pub(crate) fn clear(&self, py: Python<'_>) {
+        if let Ok(value) = self.take() {
+            py.detach(|| drop(value));
+        }
+    }
+}
+
+impl<T: Send> Drop for Slot<T> {
+    fn drop(&mut self) {
+        Python::try_attach(|py| self.clear(py));
+    }
+}

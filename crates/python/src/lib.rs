@@ -1,0 +1,31 @@
+//! `feedline._native`: the private half of the Python package.
+//!
+//! It only carries arguments, arrays and errors across. The public API, with its documentation, is
+//! in `python/feedline`, and `_native.pyi` there lists what this module offers.
+
+mod arrays;
+mod arrow;
+mod column;
+mod commands;
+mod errors;
+mod files;
+mod job;
+mod options;
+mod reader;
+mod spark;
+mod writer;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<column::NativeColumn>()?;
+    module.add_class::<files::Inputs>()?;
+    module.add_class::<options::Options>()?;
+    arrow::register(module)?;
+    commands::register(module)?;
+    reader::register(module)?;
+    writer::register(module)?;
+    spark::register(module)
+}

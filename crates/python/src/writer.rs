@@ -1,0 +1,206 @@
+//! Writing arrays and Arrow streams, at once or piece by piece.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatchReader;
+use arrow_array::ffi_stream::RecordBatchStreamReader;
+use feedline::columns::arrow::{ArrowSource, FromArrow};
+use feedline::columns::{Batch, BatchBuilder, Inference, Scan, Schema, Sink, Source, Split, Task};
+use feedline::convert::{Format, Target};
+use feedline::{Context, Error, ErrorKind, Result};
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::arrow;
+use crate::column::{Exported, Imported, export};
+use crate::errors::Fallible;
+use crate::files::Destination;
+use crate::job::{self, Slot};
+use crate::options::Options;
+
+/// So few bytes are written too quickly for Ctrl-C to matter.
+const FEW_BYTES: usize = 1 << 20;
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Writer>()?;
+    module.add_function(wrap_pyfunction!(collect, module)?)?;
+    module.add_function(wrap_pyfunction!(write, module)?)
+}
+
+/// Rows that Python holds: arrays, or a stream and whether all of it is in memory anyway.
+pub(crate) enum Rows {
+    Arrays(Batch),
+    Arrow(RecordBatchStreamReader, Inference),
+}
+
+impl FromPyObject<'_, '_> for Rows {
+    type Error = PyErr;
+
+    fn extract(rows: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let extract = || -> Fallible<Self> {
+            Ok(match rows.extract::<(Bound<'_, PyCapsule>, bool)>() {
+                Ok((stream, true)) => Self::Arrow(arrow::import(&stream)?, Inference::All),
+                Ok((stream, false)) => Self::Arrow(arrow::import(&stream)?, Inference::Sample),
+                Err(_) => Self::Arrays(rows.extract::<Imported<'_>>()?.batch()?),
+            })
+        };
+        Ok(extract()?)
+    }
+}
+
+impl Rows {
+    /// A source that can be scanned once.
+    pub(crate) fn source(self, context: &Context) -> Result<Arc<dyn Source>> {
+        Ok(match self {
+            Self::Arrays(batch) => Arc::new(batch),
+            Self::Arrow(stream, inference) => {
+                Arc::new(ArrowSource::new(stream, inference, context)?)
+            }
+        })
+    }
+
+    /// The rows in the types and layouts of `schema`, which earlier rows have settled.
+    fn scan_as(self, schema: &Schema, context: &Context) -> Result<Scan> {
+        let stream = match self {
+            Self::Arrays(batch) => return conformed(&batch, schema)?.scan(&Split::ALL, context),
+            Self::Arrow(stream, _) => stream,
+        };
+        let converter = Arc::new(FromArrow::new(&stream.schema(), schema, context)?);
+        let mut finder = feedline::columns::arrow::SchemaFinder::new(&context.apart());
+        finder.add_schema(&stream.schema());
+        check_names(&finder.schema()?, schema)?;
+        Ok(Scan::new(stream.map(move |rows| {
+            let (rows, converter) = (rows.map_err(arrow::failure)?, Arc::clone(&converter));
+            Ok(Task::new(rows.get_array_memory_size(), move || converter.convert(&rows)))
+        })))
+    }
+}
+
+fn check_names(found: &Schema, schema: &Schema) -> Result<()> {
+    let only_in = |one: &Schema, other: &Schema, message: &str| {
+        let odd = one.iter().find(|field| other.index_of(&field.name).is_none());
+        odd.map_or(Ok(()), |odd| Err(Error::new(ErrorKind::Schema, message).in_column(&odd.name)))
+    };
+    only_in(found, schema, "the first rows that were written had no such column")?;
+    only_in(schema, found, "the column is missing, but the first rows that were written had it")
+}
+
+fn conformed(batch: &Batch, schema: &Schema) -> Result<Batch> {
+    check_names(batch.schema(), schema)?;
+    let columns = schema.iter().map(|field| {
+        let column = batch.column(&field.name)?;
+        // A cast to a float may round, which the first rows' type does not excuse.
+        let cast = column.cast(field.data_type).map_err(|error| error.in_column(&field.name))?;
+        let is_rounded = column.data_type() != field.data_type
+            && field.data_type.is_float()
+            && column.data_type().is_float()
+            && field.data_type != feedline::columns::DataType::F64;
+        if is_rounded {
+            let message = format!("expected {}, as in the first rows", field.describe());
+            return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name));
+        }
+        Ok(cast)
+    });
+    Batch::new(schema.clone(), columns.collect::<Result<_>>()?, batch.rows())
+}
+
+/// All the rows as one batch.
+#[pyfunction]
+fn collect(py: Python<'_>, rows: Rows, options: Options) -> Fallible<Exported> {
+    job::run(py, &options.context(), |context| rows.source(context)?.read_all(context).map(export))
+}
+
+#[pyfunction]
+fn write(py: Python<'_>, rows: Rows, destination: Destination, options: Options) -> Fallible<u64> {
+    job::run(py, &options.context(), move |context| {
+        destination.target(&options.write, context)?.write(&*rows.source(context)?)
+    })
+}
+
+enum Stage {
+    /// The first rows will give the schema.
+    Waiting(Box<Target>),
+    Writing(Box<dyn Sink>, Schema),
+}
+
+struct Progress {
+    stage: Stage,
+    rows: u64,
+    /// Whether the sink may hold on to rows, whose arrays the caller is free to fill again.
+    must_copy: bool,
+}
+
+impl Progress {
+    fn write(self, rows: Rows, context: &Context) -> Result<Self> {
+        let (mut sink, schema, mut scan) = match self.stage {
+            Stage::Waiting(target) => {
+                let source = rows.source(context)?;
+                let (schema, scan) = (source.schema(), source.scan(&Split::ALL, context)?);
+                (target.into_sink(schema)?, schema.clone(), scan)
+            }
+            Stage::Writing(sink, schema) => {
+                let scan = rows.scan_as(&schema, context)?;
+                (sink, schema, scan)
+            }
+        };
+        if self.must_copy {
+            scan = scan.map_batches(copied);
+        }
+        let rows = self.rows + sink.write_all(scan, context)?;
+        Ok(Self { stage: Stage::Writing(sink, schema), rows, must_copy: self.must_copy })
+    }
+
+    fn finish(self) -> Result<()> {
+        match self.stage {
+            Stage::Waiting(target) => target.into_sink(&Schema::new([])?)?.finish(),
+            Stage::Writing(sink, _) => sink.finish(),
+        }
+    }
+}
+
+fn copied(batch: Batch) -> Result<Batch> {
+    let mut builder = BatchBuilder::new(batch.schema());
+    builder.push(&batch)?;
+    batch.with_columns(batch.schema().clone(), builder.finish()?.into_columns())
+}
+
+/// An output that is written piece by piece.
+#[pyclass(frozen, module = "feedline._native")]
+struct Writer {
+    progress: Slot<Progress>,
+    context: Context,
+}
+
+#[pymethods]
+impl Writer {
+    #[new]
+    fn new(destination: Destination, options: Options) -> Fallible<Self> {
+        use Format::{Csv, Jsonl, Libsvm, RecordIo, SageMaker, TfRecord};
+        let context = options.context();
+        let target = destination.target(&options.write, &context)?;
+        let must_copy =
+            ![Csv, Jsonl, Libsvm, RecordIo, SageMaker, TfRecord].contains(&target.format());
+        let progress = Progress { stage: Stage::Waiting(Box::new(target)), rows: 0, must_copy };
+        Ok(Self { progress: Slot::new(progress), context })
+    }
+
+    /// Gives the number of rows so far.
+    fn write(&self, py: Python<'_>, rows: Rows) -> Fallible<u64> {
+        let progress = self.progress.take()?;
+        let is_brief = matches!(&rows, Rows::Arrays(batch) if batch.size() <= FEW_BYTES);
+        let work = move |context: &Context| progress.write(rows, context);
+        let progress = job::run_unless(is_brief, py, &self.context, work)?;
+        let rows = progress.rows;
+        self.progress.put(progress);
+        Ok(rows)
+    }
+
+    fn finish(&self, py: Python<'_>) -> Fallible<()> {
+        let progress = self.progress.take()?;
+        job::run(py, &self.context, |_| progress.finish())
+    }
+
+    fn discard(&self, py: Python<'_>) {
+        self.progress.clear(py);
+    }
+}

@@ -1,0 +1,55 @@
+"""Fixtures for all tests."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+
+@dataclass
+class Bucket:
+    """An empty bucket on a server that the tests started."""
+
+    url: str
+    endpoint: str
+    options: dict[str, Any]
+    fs: Any
+
+    def keys(self):
+        """The names of all objects, hidden ones included."""
+        self.fs.invalidate_cache()
+        name = self.url.removeprefix("s3://")
+        return sorted(key.removeprefix(f"{name}/") for key in self.fs.find(name))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_cloud():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(_no_real_cloud):
+    """The address of an S3-compatible server on loopback."""
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_endpoint):
+    import s3fs
+
+    options = {"endpoint_url": s3_endpoint, "key": "dummy", "secret": "dummy"}
+    fs, name = s3fs.S3FileSystem(**options), f"test-{uuid.uuid4().hex}"
+    fs.mkdir(name)
+    return Bucket(f"s3://{name}", s3_endpoint, options, fs)
