@@ -1,5 +1,6 @@
 //! From any columns to one vector of numbers a row, and a label.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use feedline_io::{Context, Error, ErrorKind, Result};
@@ -80,7 +81,7 @@ impl FeatureMap {
     /// Plans the mapping for batches of `schema`. Text among the features is an error.
     pub fn new(schema: &Schema, options: &FeatureOptions) -> Result<Self> {
         let label = options.label.as_deref().map(|name| schema.find(name)).transpose()?;
-        let without: Vec<usize> =
+        let without: HashSet<usize> =
             options.without.iter().map(|n| schema.find(n)).collect::<Result<_>>()?;
         let is_feature = |index: &usize| Some(*index) != label && !without.contains(index);
         let features: Vec<usize> = (0..schema.len()).filter(is_feature).collect();

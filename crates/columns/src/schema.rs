@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Deref;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use feedline_io::{Error, ErrorKind, Result};
@@ -31,22 +30,6 @@ pub enum DataType {
 }
 
 impl DataType {
-    const NAMES: [(Self, &str); 13] = [
-        (Self::Bool, "bool"),
-        (Self::I8, "int8"),
-        (Self::I16, "int16"),
-        (Self::I32, "int32"),
-        (Self::I64, "int64"),
-        (Self::U8, "uint8"),
-        (Self::U16, "uint16"),
-        (Self::U32, "uint32"),
-        (Self::U64, "uint64"),
-        (Self::F32, "float32"),
-        (Self::F64, "float64"),
-        (Self::Text, "text"),
-        (Self::Bytes, "bytes"),
-    ];
-
     /// Whether it is anything but text or bytes.
     pub fn is_numeric(self) -> bool {
         !matches!(self, Self::Text | Self::Bytes)
@@ -70,23 +53,21 @@ impl DataType {
     }
 }
 
-impl fmt::Display for DataType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].1)
-    }
-}
-
-impl FromStr for DataType {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        found.map(|(data_type, _)| *data_type).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown type {name:?}"))
-                .suggest(name, Self::NAMES.map(|(_, name)| name))
-        })
-    }
-}
+feedline_io::named!(DataType, "type",
+    Bool => "bool",
+    I8 => "int8",
+    I16 => "int16",
+    I32 => "int32",
+    I64 => "int64",
+    U8 => "uint8",
+    U16 => "uint16",
+    U32 => "uint32",
+    U64 => "uint64",
+    F32 => "float32",
+    F64 => "float64",
+    Text => "text",
+    Bytes => "bytes",
+);
 
 /// How a column's values are divided among its rows.
 #[derive(Clone, Debug, Eq)]

@@ -19,17 +19,7 @@ pub enum Inference {
     All,
 }
 
-impl std::str::FromStr for Inference {
-    type Err = crate::Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name.to_lowercase().as_str() {
-            "sample" => Ok(Self::Sample),
-            "all" => Ok(Self::All),
-            _ => Err(crate::Error::new(crate::ErrorKind::Usage, "expected `sample` or `all`")),
-        }
-    }
-}
+feedline_io::named!(Inference, "inference", Sample => "sample", All => "all");
 
 /// Rows of one schema: a file in any format, a set of them, or a [`Batch`] in memory.
 ///

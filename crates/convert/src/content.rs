@@ -80,6 +80,8 @@ impl Content {
             _ if MessageKind::guess(payload) == Some(MessageKind::Example) => Some(Self::Example),
             #[cfg(feature = "tfrecord")]
             _ if MessageKind::guess(payload).is_some() => Some(Self::SequenceExample),
+            #[cfg(feature = "recordio")]
+            _ if Record::check(payload).is_ok() => None,
             _ => Some(Self::Raw),
         }
     }

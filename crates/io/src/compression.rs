@@ -1,10 +1,6 @@
 //! The kinds of whole-stream compression, and how to tell them.
 
-use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
-
-use crate::{Error, ErrorKind, Result};
 
 /// How a whole stream is compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,8 +18,6 @@ pub enum Compression {
 }
 
 impl Compression {
-    const ALL: [Self; 4] = [Self::None, Self::Gzip, Self::Zlib, Self::Zstd];
-
     /// How many leading bytes [`detect`](Self::detect) wants.
     pub const HEAD: usize = 12;
 
@@ -57,36 +51,17 @@ impl Compression {
             _ => Self::None,
         }
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Gzip => "gzip",
-            Self::Zlib => "zlib",
-            Self::Zstd => "zstd",
-        }
-    }
 }
 
 #[cfg(not(feature = "zstd"))]
-pub(crate) fn zstd_left_out() -> Error {
-    Error::new(ErrorKind::Unsupported, "this build has no Zstandard")
+pub(crate) fn zstd_left_out() -> crate::Error {
+    crate::Error::new(crate::ErrorKind::Unsupported, "this build has no Zstandard")
         .with_hint("enable the `zstd` feature")
 }
 
-impl fmt::Display for Compression {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Compression {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown compression {name:?}"))
-                .suggest(name, Self::ALL.map(Self::name))
-        })
-    }
-}
+crate::named!(Compression, "compression",
+    None => "none",
+    Gzip => "gzip" | "gz",
+    Zlib => "zlib",
+    Zstd => "zstd",
+);

@@ -35,6 +35,7 @@ mod input;
 mod input_set;
 mod limit;
 mod memory;
+mod named;
 mod output;
 mod pipeline;
 mod publish;

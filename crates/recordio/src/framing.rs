@@ -1,8 +1,6 @@
 //! The frame: one or more parts, each a magic word, a flag with a length, data and padding.
 
-use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 
 use feedline_io::{Error, ErrorKind, Output, Result, Stream, records};
 
@@ -39,27 +37,15 @@ pub enum Multipart {
     Chunked,
 }
 
-impl Multipart {
-    const NAMES: [(Self, &str); 3] =
-        [(Self::Auto, "auto"), (Self::Escaped, "escaped"), (Self::Chunked, "chunked")];
-}
+feedline_io::named!(Multipart, "way to join parts",
+    Auto => "auto",
+    Escaped => "escaped",
+    Chunked => "chunked",
+);
 
-impl fmt::Display for Multipart {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].1)
-    }
-}
-
-impl FromStr for Multipart {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        found.map(|(multipart, _)| *multipart).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown way to join parts {name:?}"))
-                .suggest(name, Self::NAMES.map(|(_, name)| name))
-        })
-    }
+/// Whether these first bytes of an uncompressed stream are RecordIO.
+pub fn sniff(head: &[u8]) -> bool {
+    head.starts_with(&MAGIC)
 }
 
 /// The RecordIO frame, as a parser of slices, with the options of readers and writers.

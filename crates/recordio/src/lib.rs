@@ -22,13 +22,12 @@
 //! | Payloads in order | [`Reader`], [`Writer`], and [`Framing`] for their options |
 //! | Many files, all cores, splits | [`RecordSet`] |
 //! | Payloads by position or key | [`Index`], [`IndexedReader`], [`IndexedWriter`] |
-//! | One message | [`Record`], [`ImageRecord`]; [`Content`] tells which a file holds |
+//! | One message | [`Record`], [`ImageRecord`] |
 //! | The bytes of SageMaker's Spark writer | [`SparkRowWriter`] |
 //! | Arrays and batches (feature `columns`) | `RecordSource`, `RecordSink`, `ImageSource` |
 
 #[cfg(feature = "columns")]
 mod columns;
-mod content;
 mod framing;
 mod image;
 mod index;
@@ -46,9 +45,8 @@ mod view;
 pub use columns::{
     ImageReadOptions, ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions,
 };
-pub use content::{Content, sniff};
 pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result};
-pub use framing::{Framing, Multipart, Reader, RecordSet, Writer};
+pub use framing::{Framing, Multipart, Reader, RecordSet, Writer, sniff};
 pub use image::{ImageLabel, ImageRecord};
 pub use index::{Index, Key};
 pub use indexed::{IndexedReader, IndexedWriter};

@@ -151,23 +151,3 @@ fn are_varints(mut packed: &[u8]) -> bool {
     }
     true
 }
-
-/// Whether these first bytes of a payload open a map entry whose lengths all agree.
-pub(crate) fn starts_record(start: &[u8]) -> bool {
-    let agrees = || {
-        let (map, entry_size, entry) = open_field(start)?;
-        let mut rest = entry;
-        take(&mut rest, 1)?;
-        let (field, value_size, value) = open_field(rest)?;
-        let (kind, size, content) = open_field(value)?;
-        let is_known = matches!(
-            (map, field, kind),
-            (FEATURES | LABEL, 2, f32::KIND | f64::KIND | i32::KIND | BYTES)
-        );
-        let fills_entry = entry_size.checked_sub(value_size)? == entry.len() - value.len();
-        Some(
-            is_known && fills_entry && value_size.checked_sub(size)? == value.len() - content.len(),
-        )
-    };
-    agrees().unwrap_or(false)
-}

@@ -25,10 +25,8 @@ fn records_are_read_whole_or_in_chunks() {
     ] {
         let (file, expected) =
             (fs::read(public(name)).unwrap(), lines(public(name).with_extension("jsonl")));
-        assert_eq!(
-            (Content::guess(&file), records(&file).len()),
-            (Content::Records, expected.len())
-        );
+        assert_eq!(records(&file).len(), expected.len());
+        assert!(Record::sniff(&payloads(&file)[0]));
         for (record, expected) in records(&file).iter().zip(&expected) {
             assert_json(|json| record.write_json(json), expected);
         }
@@ -54,7 +52,7 @@ fn a_part_out_of_order_comes_after_the_sound_records() {
 fn an_image_is_unpacked() {
     let file = fs::read(public("test_image_0.rec")).unwrap();
     let [payload] = &payloads(&file)[..] else { panic!("expected one record") };
-    assert_eq!(Content::guess(&file), Content::Images);
+    assert!(ImageRecord::sniff(payload));
     assert_eq!(lines(public("test_image_0.raw.jsonl"))[0]["sha256"], sha256(payload));
     let expected = &lines(public("test_image_0.images.jsonl"))[0];
     assert_json(|json| ImageRecord::decode(payload).unwrap().write_json(json), expected);

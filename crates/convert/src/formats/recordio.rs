@@ -102,10 +102,9 @@ impl Handler for RecordIo {
 
     fn index(&self, data: &DataFiles) -> Result<PathBuf> {
         let (input, path) = framed::file_to_index(data)?;
-        let (index, path) = (Index::build(input, data.context())?, Index::path_for(path));
-        let mut output = Output::create(&path, data.context())?;
-        index.write(&mut output)?;
-        output.finish().map(|()| path)
+        let path = Index::path_for(path);
+        Index::build_into(input, Output::create(&path, data.context())?, data.context())?;
+        Ok(path)
     }
 
     fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use feedline_columns::{Batch, Column, Inference, Layout, Scan, Schema, Task};
-use feedline_io::records::{PayloadCheck, RecordChunk, RecordFile};
-use feedline_io::{Border, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
+use feedline_io::records::{NumberedRecords, PayloadCheck, RecordChunk};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
 
 use super::RecordReadOptions;
-use super::run::{Run, locate};
+use super::run::Run;
 use crate::{Framing, RecordSet};
 
 const SAMPLED_INPUTS: usize = 8;
@@ -40,17 +40,8 @@ pub(super) trait Decoder: Send + Sync + 'static {
 #[derive(Clone, Debug)]
 pub(super) struct Payloads {
     pub(super) set: RecordSet,
-    framing: Framing,
-    offsets: Option<Arc<Offsets>>,
+    numbered: Option<NumberedRecords<Framing>>,
     context: Context,
-}
-
-#[derive(Debug, Default)]
-struct Offsets {
-    /// Of each record in its input.
-    starts: Vec<u64>,
-    /// The records up to the end of each input.
-    totals: Vec<usize>,
 }
 
 impl Payloads {
@@ -60,15 +51,12 @@ impl Payloads {
         check: PayloadCheck,
         context: &Context,
     ) -> Result<Self> {
-        if options.salvage && options.random_access {
-            return Err(Error::new(ErrorKind::Usage, "salvage cannot give random access")
-                .with_hint("convert the input with --salvage first"));
-        }
         let framing = Framing::new().multipart(options.multipart);
-        let offsets = options.random_access.then(|| Offsets::find(&inputs, context)).transpose()?;
         let set = RecordSet::new(inputs).with_framing(framing);
         let set = if options.salvage { set.with_salvage(check) } else { set };
-        Ok(Self { set, framing, offsets: offsets.map(Arc::new), context: context.clone() })
+        // An `.idx` is not trusted for this: it may list only some records, or be out of date.
+        let numbered = options.random_access.then(|| set.numbered(context)).transpose()?;
+        Ok(Self { set, numbered, context: context.clone() })
     }
 
     pub(super) fn profile<P: Profile>(&self, inference: Inference) -> Result<P> {
@@ -120,67 +108,13 @@ impl Payloads {
     }
 
     pub(super) fn known_rows(&self) -> Option<u64> {
-        self.offsets.as_ref().map(|offsets| offsets.starts.len() as u64)
+        self.numbered.as_ref().map(NumberedRecords::count)
     }
 
     pub(super) fn take_rows(&self, decoder: &impl Decoder, rows: &[u64]) -> Option<Result<Batch>> {
-        let run = self.take(self.offsets.as_ref()?, rows);
+        let numbered = self.numbered.as_ref()?;
+        let run = numbered.take(rows).map(|taken| Run::Taken(taken, numbered.clone(), rows.into()));
         Some(run.and_then(|run| decoder.batch(&run, &self.context)))
-    }
-
-    /// Reads in the order of the files, so that each is opened once and only one at a time.
-    fn take(&self, offsets: &Offsets, rows: &[u64]) -> Result<Run> {
-        let inputs = self.set.inputs();
-        let places = rows.iter().map(|&row| offsets.place(row)).collect::<Result<Vec<_>>>()?;
-        let mut order: Vec<usize> = (0..rows.len()).collect();
-        order.sort_unstable_by_key(|&at| rows[at]);
-        let mut payloads = vec![Vec::new(); rows.len()];
-        for group in order.chunk_by(|&a, &b| places[a].input == places[b].input) {
-            let input = &inputs[places[group[0]].input];
-            let file = RecordFile::open(input, self.framing, &self.context)?;
-            for &at in group {
-                let Spot { border, size, .. } = places[at];
-                let read = file.read_at(border.offset, size.unwrap_or(u64::MAX));
-                payloads[at] = read.map_err(|error| locate(error, input, border))?.0;
-            }
-        }
-        let places = places.iter().map(|place| (inputs[place.input].clone(), place.border));
-        Ok(Run::Taken(payloads, places.collect()))
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Spot {
-    input: usize,
-    border: Border,
-    /// Of the frame, unless that runs to the end of its input.
-    size: Option<u64>,
-}
-
-impl Offsets {
-    /// An `.idx` is not trusted for this: it may list only some records, or be out of date.
-    fn find(inputs: &InputSet, context: &Context) -> Result<Self> {
-        let mut offsets = Self::default();
-        for input in inputs.iter() {
-            RecordFile::open(input, Framing::new(), context)?.scan(|border, _| {
-                offsets.starts.push(border.offset);
-                Ok(())
-            })?;
-            offsets.totals.push(offsets.starts.len());
-        }
-        Ok(offsets)
-    }
-
-    fn place(&self, row: u64) -> Result<Spot> {
-        let rows = self.starts.len();
-        let row = usize::try_from(row).ok().filter(|&row| row < rows).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("there is no row {row} among {rows}"))
-        })?;
-        let input = self.totals.partition_point(|&total| total <= row);
-        let first = input.checked_sub(1).map_or(0, |before| self.totals[before]);
-        let border = Border { offset: self.starts[row], record: (row - first) as u64 };
-        let size = (row + 1 < self.totals[input]).then(|| self.starts[row + 1] - border.offset);
-        Ok(Spot { input, border, size })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use feedline_io::records::RecordChunk;
-use feedline_io::{Border, Error, ErrorKind, Input, Result};
+use feedline_io::records::{NumberedRecords, RecordChunk};
+use feedline_io::{Error, ErrorKind, Result};
 
 use crate::view::{Item, take_item};
 use crate::{Framing, Record};
@@ -11,13 +11,8 @@ use crate::{Framing, Record};
 pub(super) enum Run {
     /// Neighbours in one input.
     Scanned(RecordChunk<Framing>),
-    /// Records from anywhere, with their places.
-    Taken(Vec<Vec<u8>>, Arc<[(Input, Border)]>),
-}
-
-/// Adds the place of a record to an error.
-pub(super) fn locate(error: Error, input: &Input, border: Border) -> Error {
-    error.in_file(input.name()).at_record(border.record).at_offset(border.offset)
+    /// Records from anywhere, with their numbers.
+    Taken(Vec<Vec<u8>>, NumberedRecords<Framing>, Arc<[u64]>),
 }
 
 /// Takes the items of a run of Records, row by row.
@@ -36,7 +31,7 @@ impl Run {
     pub(super) fn rows(&self) -> usize {
         match self {
             Self::Scanned(chunk) => chunk.len(),
-            Self::Taken(payloads, _) => payloads.len(),
+            Self::Taken(payloads, ..) => payloads.len(),
         }
     }
 
@@ -44,7 +39,7 @@ impl Run {
     pub(super) fn size(&self) -> usize {
         match self {
             Self::Scanned(chunk) => chunk.size(),
-            Self::Taken(payloads, _) => payloads.iter().map(Vec::len).sum(),
+            Self::Taken(payloads, ..) => payloads.iter().map(Vec::len).sum(),
         }
     }
 
@@ -55,9 +50,9 @@ impl Run {
                 let locator = chunk.locator().clone();
                 Box::new(move |row, error| locator.locate(row, error))
             }
-            Self::Taken(_, places) => {
-                let places = Arc::clone(places);
-                Box::new(move |row, error| locate(error, &places[row].0, places[row].1))
+            Self::Taken(_, numbered, numbers) => {
+                let (numbered, numbers) = (numbered.clone(), Arc::clone(numbers));
+                Box::new(move |row, error| numbered.locate(numbers[row], error))
             }
         }
     }
@@ -73,7 +68,7 @@ impl Run {
                     visit(rows - 1, payload)
                 })
             }
-            Self::Taken(payloads, _) => {
+            Self::Taken(payloads, ..) => {
                 payloads.iter().enumerate().try_for_each(|(row, payload)| {
                     visit(row, payload).map_err(|error| self.origin()(row, error))
                 })

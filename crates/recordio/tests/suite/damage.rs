@@ -1,5 +1,6 @@
 use feedline_columns::Source;
 use feedline_io::Limit;
+use feedline_io::records::PayloadCheck;
 use feedline_recordio::*;
 
 use crate::common::*;
@@ -10,11 +11,11 @@ fn has_position(error: &Error) -> bool {
 }
 
 /// The payloads before the first fault, and that fault.
-fn read_until_fault(data: &Input, content: Content) -> (Vec<Vec<u8>>, Result<u64>) {
+fn read_until_fault(data: &Input, check: PayloadCheck) -> (Vec<Vec<u8>>, Result<u64>) {
     let context = Context::new();
     let sound = Reader::from_input(data, &context).unwrap().map_while(Result::ok);
-    let sound = sound.take_while(|payload| content.check(payload).is_ok()).collect();
-    (sound, RecordSet::new(data.clone()).verify(|payload| content.check(payload), &context))
+    let sound = sound.take_while(|payload| check(payload).is_ok()).collect();
+    (sound, RecordSet::new(data.clone()).verify(check, &context))
 }
 
 #[test]
@@ -22,13 +23,14 @@ fn damaged_vectors_give_their_sound_records_and_then_the_place() {
     for case in lines(vector("damaged/expected.jsonl")) {
         let name = case["file"].as_str().unwrap();
         let (data, good) = (input(&format!("damaged/{name}")), case["good_records"].as_u64());
-        let content = if name.ends_with(".pbr") { Content::Records } else { Content::Raw };
-        let (sound, verdict) = read_until_fault(&data, content);
+        let holds_records = name.ends_with(".pbr");
+        let (sound, verdict) =
+            read_until_fault(&data, if holds_records { Record::check } else { |_| Ok(()) });
         let source = payloads(&bytes(case["source"].as_str().unwrap()));
         assert_eq!(sound, source[..good.unwrap() as usize], "{name}");
 
         let context = Context::new();
-        let as_batches = (content == Content::Records).then(|| {
+        let as_batches = holds_records.then(|| {
             RecordSource::open(data, &RecordReadOptions::new(), &context)?.count_rows(&context)
         });
         for error in [verdict].into_iter().chain(as_batches).map(Result::unwrap_err) {
@@ -44,7 +46,7 @@ fn every_cut_is_an_error_unless_it_falls_between_records() {
     for name in ["mx_magic.rec", "sdk_sparse_awkward.pbr"] {
         let (file, index) = (bytes(name), Index::build(&input(name), &Context::new()).unwrap());
         for cut in 0..file.len() {
-            let (sound, verdict) = read_until_fault(&in_memory(&file[..cut]), Content::Raw);
+            let (sound, verdict) = read_until_fault(&in_memory(&file[..cut]), |_| Ok(()));
             let whole = index.iter().skip(1).filter(|(_, end)| *end <= cut as u64).count();
             assert_eq!(sound, payloads(&file)[..whole]);
             match verdict {

@@ -120,20 +120,20 @@ fn splits_are_dmlcs_and_exact_where_dmlc_fails() {
 }
 
 #[test]
-fn content_is_told_from_the_first_bytes() {
+fn content_is_told_from_the_payloads() {
+    let holds =
+        |name: &str, sniff: fn(&[u8]) -> bool| payloads(&bytes(name)).iter().any(|p| sniff(p));
     for stem in stems(".pbr") {
-        assert_eq!(Content::guess(&bytes(&format!("{stem}.pbr"))), Content::Records, "{stem}");
+        assert!(holds(&format!("{stem}.pbr"), Record::sniff), "{stem}");
     }
     for stem in stems(".rec") {
-        let file = bytes(&format!("{stem}.rec"));
-        let expected = if stem == "mx_images" { Content::Images } else { Content::Raw };
-        assert_eq!((sniff(&file), Content::guess(&file)), (!file.is_empty(), expected), "{stem}");
+        let name = format!("{stem}.rec");
+        assert_eq!(sniff(&bytes(&name)), !bytes(&name).is_empty(), "{stem}");
+        let found = (holds(&name, Record::sniff), holds(&name, ImageRecord::sniff));
+        assert_eq!(found, (false, stem == "mx_images"), "{stem}");
     }
-    assert_eq!(Content::guess(&bytes("sdk_dense_f32.pbr")[..100]), Content::Records);
-    assert_eq!(Content::guess(&bytes("mx_images.rec")[..40]), Content::Images);
     assert!(!sniff(b"\n#comment"));
 }
-
 /// Payloads that are thick with magic words and false headers.
 fn tricky_payloads() -> impl Strategy<Value = Vec<Vec<u8>>> {
     let piece = prop_oneof![

@@ -1,8 +1,6 @@
 //! Writing JSON Lines.
 
-use std::fmt;
 use std::ops::Range;
-use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use feedline_columns::{Batch, Column, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Values};
@@ -23,28 +21,11 @@ pub enum NonFinite {
     Null,
 }
 
-impl NonFinite {
-    const NAMES: [(Self, &str); 3] =
-        [(Self::Quoted, "quoted"), (Self::Bare, "bare"), (Self::Null, "null")];
-}
-
-impl fmt::Display for NonFinite {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].1)
-    }
-}
-
-impl FromStr for NonFinite {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        found.map(|(form, _)| *form).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown way to write NaN: {name:?}"))
-                .suggest(name, Self::NAMES.map(|(_, name)| name))
-        })
-    }
-}
+feedline_io::named!(NonFinite, "way to write NaN",
+    Quoted => "quoted",
+    Bare => "bare",
+    Null => "null",
+);
 
 /// How to write JSON Lines.
 #[derive(Clone, Debug, Default)]

@@ -1,8 +1,5 @@
 //! Options for reading and writing.
 
-use std::fmt;
-use std::str::FromStr;
-
 use feedline_columns::Inference;
 use feedline_io::{Error, ErrorKind, Result};
 use parquet::basic::{BrotliLevel, Compression, GzipLevel, ZstdLevel};
@@ -60,34 +57,14 @@ pub enum ParquetCodec {
     Brotli,
 }
 
-impl ParquetCodec {
-    const NAMES: [(Self, &str); 6] = [
-        (Self::None, "none"),
-        (Self::Snappy, "snappy"),
-        (Self::Gzip, "gzip"),
-        (Self::Zstd, "zstd"),
-        (Self::Lz4, "lz4"),
-        (Self::Brotli, "brotli"),
-    ];
-}
-
-impl fmt::Display for ParquetCodec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].1)
-    }
-}
-
-impl FromStr for ParquetCodec {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        found.map(|(codec, _)| *codec).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown Parquet codec {name:?}"))
-                .suggest(name, Self::NAMES.map(|(_, name)| name))
-        })
-    }
-}
+feedline_io::named!(ParquetCodec, "Parquet codec",
+    None => "none",
+    Snappy => "snappy",
+    Gzip => "gzip",
+    Zstd => "zstd",
+    Lz4 => "lz4",
+    Brotli => "brotli",
+);
 
 /// How a [`ParquetSink`](super::ParquetSink) writes.
 #[derive(Clone, Debug)]

@@ -1,10 +1,7 @@
 //! A list of values under one key.
 
-use std::fmt;
-use std::str::FromStr;
-
 use feedline_io::wire::{self, field_size};
-use feedline_io::{Error, ErrorKind, Result};
+use feedline_io::Result;
 
 use super::walk::{List, each_item};
 
@@ -33,36 +30,13 @@ impl FeatureKind {
     pub(crate) fn tag(self) -> u8 {
         (self as u8) << 3 | 2
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Bytes => "bytes",
-            Self::Float => "float",
-            Self::Int64 => "int64",
-        }
-    }
 }
 
-impl fmt::Display for FeatureKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for FeatureKind {
-    type Err = Error;
-
-    /// Also takes TensorFlow's names for the types, `string` and `float32`.
-    fn from_str(name: &str) -> Result<Self> {
-        match name.to_ascii_lowercase().as_str() {
-            "bytes" | "string" => Ok(Self::Bytes),
-            "float" | "float32" => Ok(Self::Float),
-            "int64" => Ok(Self::Int64),
-            _ => Err(Error::new(ErrorKind::Usage, format!("a feature cannot hold {name:?}"))
-                .suggest(name, Self::ALL.map(Self::name))),
-        }
-    }
-}
+feedline_io::named!(FeatureKind, "kind of feature",
+    Bytes => "bytes" | "string",
+    Float => "float" | "float32",
+    Int64 => "int64",
+);
 
 /// The values under one key. An absent key, [`NoKind`](Self::NoKind) and an empty list all differ.
 #[derive(Clone, Debug, Default, PartialEq)]

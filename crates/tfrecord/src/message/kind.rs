@@ -1,8 +1,5 @@
 //! Telling which message a payload is, and whether it is sound.
 
-use std::fmt;
-use std::str::FromStr;
-
 use feedline_io::wire::{self, Field};
 use feedline_io::{Error, ErrorKind, Result};
 
@@ -23,8 +20,6 @@ pub enum MessageKind {
 }
 
 impl MessageKind {
-    const ALL: [Self; 2] = [Self::Example, Self::SequenceExample];
-
     /// The message that a payload is, or `None` if it is unsound or has any field that neither
     /// message has. An empty payload is an Example, as it is any other protobuf message.
     pub fn guess(payload: &[u8]) -> Option<Self> {
@@ -36,33 +31,12 @@ impl MessageKind {
     pub(crate) fn check(self, payload: &[u8]) -> Result<()> {
         walk(payload, self, &mut Checking).map(drop)
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Example => "example",
-            Self::SequenceExample => "sequence-example",
-        }
-    }
 }
 
-impl fmt::Display for MessageKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for MessageKind {
-    type Err = Error;
-
-    /// Ignores letter case, hyphens and underscores, so Spark's `SequenceExample` is understood.
-    fn from_str(name: &str) -> Result<Self> {
-        let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
-        Self::ALL.into_iter().find(|kind| letters(kind.name()) == letters(name)).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown message {name:?}"))
-                .suggest(name, Self::ALL.map(Self::name))
-        })
-    }
-}
+feedline_io::named!(MessageKind, "message",
+    Example => "example",
+    SequenceExample => "sequence-example",
+);
 
 struct Checking;
 
