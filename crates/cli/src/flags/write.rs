@@ -127,6 +127,10 @@ pub struct WriteFlags {
     /// Binary matrices: compress each record, or each block of records
     #[arg(long, value_name = "record|block", help_heading = ONE_FORMAT, hide_short_help = true)]
     codec_mode: Option<CodecMode>,
+
+    /// Binary block: whether blocks of zeros are stored [default: unless they far outnumber the cells]
+    #[arg(long, value_name = "true|false", help_heading = ONE_FORMAT, hide_short_help = true)]
+    empty_blocks: Option<bool>,
 }
 
 impl WriteFlags {
@@ -144,6 +148,7 @@ impl WriteFlags {
         let matrix = MatrixWriteOptions::new()
             .given(self.block_size, |options, (rows, columns)| options.block_size(rows, columns))
             .given(self.generation, MatrixWriteOptions::generation)
+            .given(self.empty_blocks, MatrixWriteOptions::empty_blocks)
             .given(self.codec_mode, MatrixWriteOptions::codec_mode);
         // A name that is no compression of a whole stream may be a format's own codec.
         let stream = self.compression.as_ref().and_then(|name| name.parse::<Compression>().ok());

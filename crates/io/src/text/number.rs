@@ -13,6 +13,12 @@ pub fn parse_f64_prefix(text: &[u8]) -> Option<(f64, usize)> {
     fast_float2::parse_partial(text).ok()
 }
 
+/// The usual word for a missing number that `text` is, in any letter case. NaN is not among them.
+pub fn missing_word(text: &[u8]) -> Option<&'static str> {
+    let words = ["NA", "N/A", "null", "None", "nil", "#N/A", "<NA>", "\\N", "n.a.", "?", "-", "."];
+    words.into_iter().find(|word| word.as_bytes().eq_ignore_ascii_case(text))
+}
+
 /// Appends an integer.
 #[inline]
 pub fn put_i64(out: &mut Vec<u8>, value: i64) {

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use feedline_io::text::parse_f64;
+use feedline_io::text::{missing_word, parse_f64};
 
 use super::digits::EXACT;
 
-/// What stands for a missing number, in any letter case.
-const MISSING_WORDS: [&str; 14] = [
-    "NA", "N/A", "NaN", "-NaN", "null", "None", "nil", "#N/A", "<NA>", "\\N", "n.a.", "?", "-", ".",
-];
+/// In a table NaN is missing too, as it is in pandas.
+fn nan_word(text: &[u8]) -> Option<&'static str> {
+    ["NaN", "-NaN"].into_iter().find(|word| word.as_bytes().eq_ignore_ascii_case(text))
+}
 
 /// A cell, as a numeric column sees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,8 +100,7 @@ impl Spelling {
             }
             Some(Cell::Float(number)) if self.is_missing_number(number) => Cell::Missing,
             Some(cell) => cell,
-            None => (MISSING_WORDS.iter().find(|word| word.as_bytes().eq_ignore_ascii_case(text)))
-                .map_or(Cell::Text, |word| Cell::MissingWord(word)),
+            None => missing_word(text).or(nan_word(text)).map_or(Cell::Text, Cell::MissingWord),
         }
     }
 

@@ -28,8 +28,7 @@ pub(super) fn non_finite(string: &[u8]) -> Option<f64> {
 
 /// Whether a string among numbers stands for a missing one.
 pub(super) fn is_usual_missing(string: &[u8]) -> bool {
-    const SPELLINGS: [&str; 8] = ["", "NA", "N/A", "#N/A", "<NA>", "null", "None", "?"];
-    SPELLINGS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(string))
+    string.is_empty() || feedline_io::text::missing_word(string).is_some()
 }
 
 /// The nearest `f64` to an integer, and whether it is that integer.

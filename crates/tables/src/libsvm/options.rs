@@ -1,10 +1,6 @@
 //! What a caller may say about reading and writing.
 
-use std::fmt;
-use std::str::FromStr;
-
 use feedline_columns::{FeatureOptions, Inference};
-use feedline_io::{Error, ErrorKind, Result};
 
 /// The index of the first feature. Its text form is `0` or `1`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,25 +12,7 @@ pub enum IndexBase {
     One = 1,
 }
 
-impl fmt::Display for IndexBase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (*self as u8).fmt(f)
-    }
-}
-
-impl FromStr for IndexBase {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "0" | "zero" => Ok(Self::Zero),
-            "1" | "one" => Ok(Self::One),
-            _ => {
-                Err(Error::new(ErrorKind::Usage, format!("indexes start at 0 or 1, not {text:?}")))
-            }
-        }
-    }
-}
+feedline_io::named!(IndexBase, "index base", Zero => "0" | "zero", One => "1" | "one");
 
 /// How to read LIBSVM.
 #[derive(Clone, Debug, Default)]
