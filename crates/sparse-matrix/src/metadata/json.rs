@@ -15,7 +15,9 @@ impl Metadata {
     /// numbers and any letter case in keys are accepted. Unknown keys are ignored.
     pub fn from_json(text: &str) -> Result<Self> {
         let fields = Fields::parse(text)?;
-        if let Some(kind) = fields.text("data_type").filter(|k| !k.eq_ignore_ascii_case("matrix")) {
+        if let Some(kind) =
+            fields.text("data_type").filter(|k| !k.trim().eq_ignore_ascii_case("matrix"))
+        {
             return Err(unsupported(format!("the data_type is {kind:?}, not a matrix")));
         }
         let format = fields.text("format").map(|name| {

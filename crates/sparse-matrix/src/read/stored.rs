@@ -104,10 +104,12 @@ impl Stored {
             return Ok(());
         }
         let chunks = TextChunks::open(first, Span::whole(0), self.format, context)?;
-        if chunks.is_bare() && self.metadata.is_none() && self.options.shape.is_none() {
-            let error =
-                Error::new(ErrorKind::Truncated, "the file has neither entries nor a shape");
-            return Err(error.in_file(first.name()));
+        // A failed export looks like this. With a declared count, that decides.
+        if chunks.is_bare() && self.declared.is_none() && self.size() == first.size().unwrap_or(0) {
+            let error = Error::new(ErrorKind::Truncated, "the file has no entry");
+            return Err(error
+                .in_file(first.name())
+                .with_hint("a matrix of zeros is the line `0 0 0`"));
         }
         self.banner = chunks.banner;
         if let Some(banner) = self.banner {
@@ -140,7 +142,9 @@ impl Stored {
             let measured = measure(self, context)?;
             (self.block_size, entries) = (measured.block_size, Some(measured.entries));
             if shape.is_none() {
-                self.shape = measured.shape;
+                let mtd = self.metadata.clone().unwrap_or_default();
+                self.shape =
+                    (mtd.rows.unwrap_or(measured.shape.0), mtd.columns.unwrap_or(measured.shape.1));
                 context.note(format!(
                     "{}: no .mtd gives the shape, so it is taken as {} x {}; zero rows or columns \
                      at the end, and lost data, cannot be seen (see --shape)",

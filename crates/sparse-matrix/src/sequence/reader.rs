@@ -216,7 +216,7 @@ impl RecordChunk {
         &self,
         codec: super::Codec,
         context: &Context,
-        visit: &mut dyn FnMut(Key, &[u8], Place) -> Result<()>,
+        mut visit: impl FnMut(Key, &[u8], Place) -> Result<()>,
     ) -> Result<()> {
         let mut batch = Cursor::new(&self.bytes[SYNC_BYTES..], "a batch");
         let count = batch.vint()?;

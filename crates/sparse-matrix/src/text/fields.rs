@@ -21,16 +21,22 @@ pub(super) fn split(line: &str, expected: usize) -> Vec<&str> {
         !is_missing && line[..at].chars().next_back().is_none_or(is_padding)
     };
     let comment = line.match_indices(['%', '#']).find(starts_comment);
-    let line = line[..comment.map_or(line.len(), |(at, _)| at)].trim_matches(is_blank);
+    let has_empty_cell = comment.is_none()
+        && line.matches('\t').count() + 1 >= expected
+        && line.split_whitespace().count() < expected
+        && !line.contains(',');
+    let line = line[..comment.map_or(line.len(), |(at, _)| at)]
+        .trim_matches(|letter| is_blank(letter) && !(has_empty_cell && letter == '\t'));
     // A comma separates only where nothing else does, since it may be a decimal comma.
     let by_spaces = || line.split(is_blank).filter(|field| !field.is_empty());
     let has_commas = line.contains(',')
         && (by_spaces().count() < expected || by_spaces().any(|f| f.ends_with(',') || f == ","));
     let separator = [';', '|'].into_iter().find(|&separator| line.contains(separator));
-    let mut fields: Vec<&str> = match separator.or(has_commas.then_some(',')) {
-        Some(separator) => split_outside_quotes(line, separator),
-        None => by_spaces().collect(),
-    };
+    let mut fields: Vec<&str> =
+        match separator.or(has_commas.then_some(',')).or(has_empty_cell.then_some('\t')) {
+            Some(separator) => split_outside_quotes(line, separator),
+            None => by_spaces().collect(),
+        };
     fields.iter_mut().for_each(|field| *field = field.trim_matches(is_padding));
     let filled = fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
     fields.truncate(if filled == 0 { 0 } else { filled.max(expected) });

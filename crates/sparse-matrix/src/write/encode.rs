@@ -72,12 +72,13 @@ impl Encoder {
         records.finish()
     }
 
-    /// What the original writes for a matrix of zeros, since its readers refuse an empty file.
+    /// The one record of a matrix of zeros, since the originals refuse an empty file.
     pub(super) fn no_cells(&self, (rows, columns): (u64, u64)) -> Result<Vec<u8>> {
         let mut out = Vec::new();
         match self.format {
-            MatrixFormat::Ijv => out.extend(b"0 0 0\n"),
-            MatrixFormat::BinaryCell if rows.min(columns) > 0 => {
+            MatrixFormat::Ijv if rows.min(columns) == 0 => out.extend(b"0 0 0\n"),
+            // SystemDS has `0 0 0` here too, but SystemML fails on that.
+            MatrixFormat::Ijv | MatrixFormat::BinaryCell if rows.min(columns) > 0 => {
                 self.put_cells(&[Cell::default()], &mut out)?;
             }
             _ => {}

@@ -127,7 +127,7 @@ impl MatrixWriteOptions {
         let misplaced = [
             ("--block-size", self.block_size.is_some() && self.blocks().is_none()),
             ("--generation", self.generation.is_some() && !format.is_binary()),
-            ("--codec", self.codec.is_some() && !format.is_binary()),
+            ("a codec", self.codec.is_some() && !format.is_binary()),
             ("--shards", self.sharding.is_some() && format == MatrixFormat::MatrixMarket),
         ];
         if let Some((flag, _)) = misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {

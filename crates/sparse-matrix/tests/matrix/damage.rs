@@ -47,17 +47,21 @@ fn sidecar_of(bytes: &[u8]) -> Vec<u8> {
 fn every_cut_and_flip_is_an_error_or_what_the_format_cannot_tell() {
     let (folder, context) = (tempfile::tempdir().unwrap(), context().with_threads(1));
     let (path, expected) = (folder.path().join("m"), Matrix::from_array(sample().view()));
-    let salvage = MatrixReadOptions::new().salvage(true);
-    for options in small_outputs() {
+    let [strict, salvage] = [false, true].map(|on| MatrixReadOptions::new().salvage(on));
+    for (number, options) in small_outputs().into_iter().enumerate() {
+        // The compressed files start with the same class names as the plain ones.
+        let start = if number < FORMATS.len() { 0 } else { 100 };
         let written = write_dense(sample().view(), &path, &options, &context).unwrap();
         let (good, is_text) =
             (fs::read(&path).unwrap(), written.format != Some(DeclaredFormat::Binary));
         let read = |bytes: &[u8]| {
             replace(&path, bytes);
-            let _ = open_with(&path, &salvage, &context)
-                .and_then(|source| Matrix::read(&source, &context));
-            let found = open_with(&path, &Default::default(), &context)
-                .and_then(|s| Matrix::read(&s, &context));
+            let read = |options| Matrix::read(&open_with(&path, options, &context)?, &context);
+            let found = read(&strict);
+            // A fault in a header comes before there is anything to salvage.
+            if found.as_ref().is_err_and(|error| error.position().offset != Some(0)) {
+                assert!(read(&salvage).err().is_none_or(|e| e.kind() != ErrorKind::Internal));
+            }
             found.inspect_err(|error| {
                 assert!(
                     error.position().file.is_some() && error.kind() != ErrorKind::Internal,
@@ -65,7 +69,7 @@ fn every_cut_and_flip_is_an_error_or_what_the_format_cannot_tell() {
                 )
             })
         };
-        for cut in 0..good.len() {
+        for cut in start..good.len() {
             // Nothing shows a cut inside the last number of a text.
             let is_hidden = is_text && cut > good.len() - "-2.25\n".len();
             assert!(
@@ -73,7 +77,7 @@ fn every_cut_and_flip_is_an_error_or_what_the_format_cannot_tell() {
                 "{options:?} {cut}"
             );
         }
-        for at in 0..good.len() {
+        for at in start..good.len() {
             let mut bytes = good.clone();
             bytes[at] ^= 1 << (at % 8);
             // With no checksum, a flip can change or move cells, but cannot lose one.

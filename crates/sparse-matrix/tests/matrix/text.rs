@@ -138,6 +138,7 @@ fn guesses_are_noted() {
         "m: missing values were read as NaN",
     ];
     assert_eq!(context.take_notes(), notes);
+    assert!(read("1\t1\t\n").unwrap()[(0, 0)].is_nan());
     let settled = MatrixReadOptions::new().decimal_comma(true);
     assert_eq!(read_with("1 1 1,234\n", &settled, &context).unwrap(), array![[1.234]]);
 }
@@ -155,6 +156,15 @@ fn faults_name_their_line_and_cause() {
         ("1 1 1\n0 1 2\n".into(), Some(2), "indexes start at 1"),
         ("1 1 1e999\n".into(), Some(1), "too large for a double"),
         ("1 1 \u{1b}[2J\n".into(), Some(1), "\\u{1b}[2J"),
+        ("1\t1\t#DIV/0!\n".into(), Some(1), "#DIV/0!"),
+        ("1 1 (0.5)\n".into(), Some(1), "expected a number"),
+        ("1 1 0.5-\n".into(), Some(1), "expected a number"),
+        ("".into(), None, "has no entry"),
+        (
+            "%%MatrixMarkt matrix coordinate real general\n1 1 0\n".into(),
+            Some(1),
+            "expected %%MatrixMarket",
+        ),
         ("only words\n".into(), Some(1), "found only text"),
         (market("coordinate complex general\n1 1 0\n"), Some(1), "found \"complex\""),
         (market("coordinate real general\n2 2\n"), Some(2), "rows, columns and entries"),
@@ -194,7 +204,7 @@ fn a_mtd_is_read_as_people_type_it() {
     for text in [
         "{\"rows\": 20, \"cols\": 3, \"format\": \"text\", \"nnz\": -1, \"rows_in_block\": -1, \"new\": []}\n",
         "{\n  'Rows': '20', // counted\n  'COLS': 3.0,\n  /* ijv */ 'format': 'TEXT',\n}\n",
-        "{rows: 2e1, cols: 3, format: text, nnz: null}\n",
+        "{data_type: ' Matrix ', rows: 2e1, cols: 3, format: text, nnz: null}\n",
         "{“rows”: 20,\u{a0}“cols”: 3, “format”: “text”}\n",
     ] {
         for bytes in as_saved(text) {
@@ -215,6 +225,15 @@ fn a_mtd_is_read_as_people_type_it() {
         let error = Metadata::from_json(text).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_mtd_with_half_a_shape_keeps_that_half() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("m");
+    fs::write(&path, "2 1 5\n").unwrap();
+    fs::write(Metadata::path_for(&path), "{\"rows\": null, \"cols\": 4}").unwrap();
+    assert_eq!(open(&path).unwrap().shape(), (2, 4));
 }
 
 #[test]
