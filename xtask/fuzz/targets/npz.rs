@@ -1,0 +1,18 @@
+#![no_main]
+
+use feedline::convert::{Format, ReadOptions};
+use feedline_fuzz::{checksums, seeds, table, target};
+
+fn seeds() -> seeds::Seeds {
+    let archives = [seeds::vectors("tables", &[".npz"]), seeds::written(Format::Npz)].concat();
+    [archives.iter().filter_map(|archive| checksums::unzip(archive)).collect(), archives].concat()
+}
+
+// The data is an archive, or else the names and contents of its members.
+target!(seeds(), |case| {
+    let archive = match case.data.starts_with(b"PK") {
+        true => case.data.to_vec(),
+        false => checksums::zip(&case.parts()),
+    };
+    table::read(case, case.input(&archive), ReadOptions::new().format(Format::Npz))
+});

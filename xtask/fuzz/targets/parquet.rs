@@ -1,0 +1,48 @@
+#![no_main]
+
+use std::panic;
+use std::sync::Once;
+
+use feedline::convert::{Format, ReadOptions};
+use feedline_fuzz::{seeds, table, target};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
+
+/// The first rows with no compression and no checksum, so that a change reaches the decoders.
+fn bare(file: &[u8], version: WriterVersion) -> Option<Vec<u8>> {
+    let mut reader =
+        ParquetRecordBatchReader::try_new(bytes::Bytes::from(file.to_vec()), 5).ok()?;
+    let properties = (WriterProperties::builder().set_writer_version(version))
+        .set_dictionary_enabled(version == WriterVersion::PARQUET_1_0)
+        .set_statistics_enabled(EnabledStatistics::None);
+    let rows = reader.next()?.ok()?;
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), rows.schema(), Some(properties.build())).ok()?;
+    writer.write(&rows).ok()?;
+    writer.into_inner().ok()
+}
+
+fn seeds() -> seeds::Seeds {
+    let files = [seeds::vectors("tables", &[".parquet"]), seeds::written(Format::Parquet)].concat();
+    let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
+    let bare = files.iter().flat_map(|file| versions.map(|version| bare(file, version)));
+    [bare.flatten().collect(), files].concat()
+}
+
+/// The reader turns the panics of its dependencies into errors. One that escapes it still crashes.
+fn abort_only_at_our_panics() {
+    let abort = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        let file = panic.location().map_or("", |location| location.file());
+        if !["registry", "rustc", "library"].iter().any(|folder| file.contains(folder)) {
+            abort(panic);
+        }
+    }));
+}
+
+target!(seeds(), |case| {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(abort_only_at_our_panics);
+    table::read_parts(case, ReadOptions::new().format(Format::Parquet))
+});

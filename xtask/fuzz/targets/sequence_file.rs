@@ -1,0 +1,24 @@
+#![no_main]
+
+use feedline::convert::{Format, WriteOptions};
+use feedline::sparse_matrix::{Codec::*, CodecMode, MatrixWriteOptions};
+use feedline_fuzz::{seeds, table, target};
+
+fn seeds() -> seeds::Seeds {
+    let mut all = seeds::vectors("sparse-matrix", &[".bin"]);
+    all.extend(seeds::with_companions("sparse-matrix", &[".bin"], &["mtd"]));
+    let with_crc = ["seq/with-crc.bin", "seq/with-crc.bin.mtd", "seq/.with-crc.bin.crc"];
+    all.push(with_crc.map(|name| seeds::vector("sparse-matrix", name)).join(feedline_fuzz::BORDER));
+    for codec in [Zlib, Gzip, Bzip2, Snappy, Lz4, Zstd] {
+        for mode in [CodecMode::Record, CodecMode::Block] {
+            let matrix = MatrixWriteOptions::new().block_size(2, 2).codec(codec).codec_mode(mode);
+            for format in [Format::BinaryBlock, Format::BinaryCell] {
+                let options = WriteOptions::new().format(format).matrix(matrix.clone());
+                all.extend(seeds::written_with(&options).into_iter().take(1));
+            }
+        }
+    }
+    all
+}
+
+target!(seeds(), |case| table::read_matrix(case, &[]));
