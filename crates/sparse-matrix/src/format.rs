@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use feedline_io::{Decompressor, Input};
+use feedline_io::{Compression, Decompressor, Input};
 
 use crate::names::names;
 use crate::sequence::{self, Header};
@@ -76,9 +76,14 @@ pub fn sniff(head: &[u8]) -> bool {
 }
 
 pub(crate) fn uncompressed_head(input: &Input) -> Result<Vec<u8>> {
-    let mut head = Vec::new();
+    const HEAD_BYTES: usize = 4096;
+    let mut head = input.head(HEAD_BYTES)?;
+    if Compression::detect(&head) == Compression::None {
+        return Ok(head);
+    }
+    head.clear();
     // Damage is reported, with its position, when the file is read.
-    let _ = Decompressor::new(input.preview()?).take(4096).read_to_end(&mut head);
+    let _ = Decompressor::new(input.preview()?).take(HEAD_BYTES as u64).read_to_end(&mut head);
     Ok(head)
 }
 

@@ -95,12 +95,19 @@ impl Metadata {
     pub(crate) fn read_checking(path: &Path, checksums: bool, context: &Context) -> Result<Self> {
         const MOST_BYTES: usize = 16 << 20;
         let input = Part::new(Input::from_path(path)?, checksums).checked()?;
-        let mut text = Vec::new();
-        for chunk in TextReader::new(input.preview()?, input.name(), context)? {
-            text.extend_from_slice(chunk?.bytes());
-            if text.len() > MOST_BYTES {
-                return Err(malformed("this is too large for a .mtd file").in_file(input.name()));
+        let mut text = input.head(MOST_BYTES + 1)?;
+        // A decoder's buffers cost far more than parsing the usual few lines of ASCII.
+        if !text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~')) {
+            text.clear();
+            let mut chunks = TextReader::new(input.preview()?, input.name(), context)?;
+            while text.len() <= MOST_BYTES
+                && let Some(chunk) = chunks.read_chunk()?
+            {
+                text.extend_from_slice(chunk.bytes());
             }
+        }
+        if text.len() > MOST_BYTES {
+            return Err(malformed("this is too large for a .mtd file").in_file(input.name()));
         }
         Self::from_json(&String::from_utf8_lossy(&text)).map_err(|e| e.in_file(input.name()))
     }
