@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::names::names;
-use crate::{Duplicates, MatrixFormat};
+use crate::{Duplicates, MatrixFormat, Metadata};
 
 /// How the rows of a matrix are held in a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +23,7 @@ names!(Storage, "storage", Dense => "dense", Sparse => "sparse");
 pub struct MatrixReadOptions {
     pub(super) format: Option<MatrixFormat>,
     pub(super) shape: Option<(u64, u64)>,
+    pub(super) metadata: Option<Metadata>,
     pub(super) storage: Option<Storage>,
     pub(super) duplicates: Duplicates,
     pub(super) row_range: Option<Range<u64>>,
@@ -39,6 +40,7 @@ impl MatrixReadOptions {
         Self {
             format: None,
             shape: None,
+            metadata: None,
             storage: None,
             duplicates: Duplicates::default(),
             row_range: None,
@@ -59,6 +61,13 @@ impl MatrixReadOptions {
     /// The shape of the stored matrix, in place of the one in a `.mtd`.
     pub fn shape(mut self, rows: u64, columns: u64) -> Self {
         self.shape = Some((rows, columns));
+        self
+    }
+
+    /// What the `.mtd` says, in place of any that lies beside the inputs: for inputs that have no
+    /// path, and for a task that opens one part of many.
+    pub fn metadata(mut self, metadata: Metadata) -> Self {
+        self.metadata = Some(metadata);
         self
     }
 

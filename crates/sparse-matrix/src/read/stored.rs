@@ -68,7 +68,8 @@ impl Stored {
         context: &Context,
     ) -> Result<Self> {
         let read = |path: &Path| Metadata::read_checking(path, options.checksums, context);
-        let metadata = files.mtd.as_deref().map(read).transpose()?;
+        let given = options.metadata.clone().map(Ok);
+        let metadata = given.or_else(|| files.mtd.as_deref().map(read)).transpose()?;
         let name = match (&files.mtd, &files.inputs[..]) {
             (Some(mtd), [_, _, ..]) => mtd.with_extension("").display().to_string(),
             (None, [first, _, ..]) => format!("{} and the other parts", first.name()),
