@@ -4,7 +4,6 @@ use feedline_columns::Column;
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::Counts;
-use crate::named::named;
 
 /// What a [`Dataset`](crate::Dataset) does with a row that has no label.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +18,11 @@ pub enum MissingLabel {
     Refuse,
 }
 
-named!(MissingLabel, "rule for missing labels", Skip = "skip", Keep = "keep", Refuse = "refuse");
+feedline_io::named!(MissingLabel, "rule for missing labels",
+    Skip => "skip",
+    Keep => "keep",
+    Refuse => "refuse",
+);
 
 /// The label of every row of a table that has no label column.
 pub(crate) const NO_LABEL: f32 = -1.0;

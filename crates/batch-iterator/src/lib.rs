@@ -26,13 +26,13 @@
 //! | Hold the rows of any source, in memory or on disk | [`Dataset`] |
 //! | Shuffle, share among ranks, stop and resume | [`BatchIterator`], [`State`] |
 
+mod as_text;
 mod counts;
 mod dataset;
 mod document;
 mod encoder;
 mod iterator;
 mod kept;
-mod named;
 mod permutation;
 mod pool;
 

@@ -2,7 +2,6 @@
 
 use std::ops::{AddAssign, Range};
 
-use crate::names::names;
 use crate::{Error, Result, malformed};
 
 /// One entry of a matrix.
@@ -60,7 +59,7 @@ pub enum Duplicates {
     Error,
 }
 
-names!(Duplicates, "rule for duplicates", Last => "last", Sum => "sum", Error => "error");
+feedline_io::named!(Duplicates, "rule for duplicates", Last => "last", Sum => "sum", Error => "error");
 
 impl Duplicates {
     /// Merges the repeats among sorted cells and counts them, or gives the first if it may not.

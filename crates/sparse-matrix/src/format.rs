@@ -4,7 +4,6 @@ use std::io::Read;
 
 use feedline_io::{Compression, Decompressor, Input};
 
-use crate::names::names;
 use crate::sequence::{self, Header};
 use crate::{Context, DeclaredFormat, InputSet, Metadata, Result, text};
 
@@ -23,7 +22,7 @@ pub enum MatrixFormat {
     MatrixMarket,
 }
 
-names!(MatrixFormat, "matrix format",
+feedline_io::named!(MatrixFormat, "matrix format",
     BinaryBlock => "binary-block",
     BinaryCell => "binary-cell",
     Ijv => "ijv" | "text",
@@ -101,7 +100,7 @@ pub enum Generation {
     SystemDs,
 }
 
-names!(Generation, "generation",
+feedline_io::named!(Generation, "generation",
     Ibm => "ibm",
     SystemMl => "systemml" | "sysml",
     TuGraz => "tugraz",

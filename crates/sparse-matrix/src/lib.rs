@@ -34,7 +34,6 @@ mod cumulative;
 mod format;
 mod memory;
 mod metadata;
-mod names;
 mod read;
 mod sequence;
 mod simd;

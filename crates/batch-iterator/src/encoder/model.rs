@@ -7,8 +7,8 @@ use feedline_io::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Missing;
+use crate::as_text;
 use crate::document::{Document, malformed};
-use crate::named::as_text;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,7 +4,6 @@ use feedline_columns::{DataType, Field, Schema};
 use feedline_io::Result;
 
 use super::roles::Roles;
-use crate::named::named;
 
 /// How a number is scaled. Sigma is the sample deviation; a divisor of 0 counts as 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,14 +21,12 @@ pub enum Transform {
     Descale,
 }
 
-named!(
-    Transform,
-    "transform",
-    None = "none",
-    Standardize = "standardize",
-    Normalize = "normalize",
-    Demean = "demean",
-    Descale = "descale"
+feedline_io::named!(Transform, "transform",
+    None => "none",
+    Standardize => "standardize",
+    Normalize => "normalize",
+    Demean => "demean",
+    Descale => "descale",
 );
 
 /// What becomes of a missing feature.
@@ -45,7 +42,11 @@ pub enum Missing {
     Skip,
 }
 
-named!(Missing, "rule for missing values", Mean = "mean", MeanMode = "mean-mode", Skip = "skip");
+feedline_io::named!(Missing, "rule for missing values",
+    Mean => "mean",
+    MeanMode => "mean-mode",
+    Skip => "skip",
+);
 
 /// The form of encoded features.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,7 +62,11 @@ pub enum Form {
     Indexes,
 }
 
-named!(Form, "form", Dense = "dense", Sparse = "sparse", Indexes = "indexes");
+feedline_io::named!(Form, "form",
+    Dense => "dense",
+    Sparse => "sparse",
+    Indexes => "indexes",
+);
 
 /// What an [`Encoder`](super::Encoder) learns, and from which columns.
 #[derive(Clone, Debug)]

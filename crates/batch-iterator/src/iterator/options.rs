@@ -1,7 +1,5 @@
 //! The options of the iterator.
 
-use crate::named::named;
-
 /// What becomes of the rows that do not fill a last batch on every rank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,13 +18,11 @@ pub enum LastBatch {
     Slide,
 }
 
-named!(
-    LastBatch,
-    "rule for the last batch",
-    Short = "short",
-    Drop = "drop",
-    Pad = "pad",
-    Slide = "slide"
+feedline_io::named!(LastBatch, "rule for the last batch",
+    Short => "short",
+    Drop => "drop",
+    Pad => "pad",
+    Slide => "slide",
 );
 
 /// The size and order of batches, and which of them an iterator gives.

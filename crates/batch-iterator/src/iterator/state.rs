@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::LastBatch;
 use super::schedule::Schedule;
 use crate::Dataset;
+use crate::as_text;
 use crate::document::{self, Document, malformed};
-use crate::named::as_text;
 
 /// How far a [`BatchIterator`](super::BatchIterator) has come, and in what: a few hundred bytes to
 /// keep with a checkpoint. It is the same on every rank, and every later release reads it.

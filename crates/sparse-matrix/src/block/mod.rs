@@ -11,7 +11,6 @@ pub use grid::{BlockGrid, BlockIndex};
 use crate::band::{Band, View};
 use crate::cell::{self, Tally};
 use crate::memory::{dense_cells, zeros};
-use crate::names::names;
 use crate::ndarray::{Array2, ArrayView2};
 use crate::{Cell, Context, Duplicates, Error, ErrorKind, Result, usage};
 
@@ -31,7 +30,7 @@ pub enum BlockKind {
     Dedup = 4,
 }
 
-names!(BlockKind, "kind of block",
+feedline_io::named!(BlockKind, "kind of block",
     Empty => "empty",
     UltraSparse => "ultra-sparse",
     Sparse => "sparse",

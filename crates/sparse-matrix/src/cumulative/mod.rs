@@ -16,7 +16,6 @@ pub use source::CumulativeSource;
 use self::kernel::{ColumnScan, scan_rows};
 use crate::band::{Band, View};
 use crate::memory::{Pool, dense_cells};
-use crate::names::names;
 use crate::write::write_bands;
 use crate::{
     Context, Error, ErrorKind, Items, MatrixSource, MatrixWriteOptions, Metadata, Result,
@@ -39,7 +38,7 @@ pub enum Aggregate {
     SumProduct,
 }
 
-names!(Aggregate, "aggregate",
+feedline_io::named!(Aggregate, "aggregate",
     Sum => "sum" | "cumsum",
     Product => "prod" | "cumprod" | "product",
     Min => "min" | "cummin",

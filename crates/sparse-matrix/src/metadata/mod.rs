@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use feedline_io::text::TextReader;
 use feedline_io::{Input, Output, Staged};
 
-use crate::names::names;
 use crate::sequence::Part;
 use crate::{Context, InputSet, Result, malformed};
 
@@ -28,7 +27,7 @@ pub enum DeclaredFormat {
     MatrixMarket,
 }
 
-names!(DeclaredFormat, "format",
+feedline_io::named!(DeclaredFormat, "format",
     Binary => "binary",
     Text => "text" | "ijv",
     Csv => "csv",

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::names::names;
 use crate::{Duplicates, MatrixFormat, Metadata};
 
 /// How the rows of a matrix are held in a batch.
@@ -15,7 +14,7 @@ pub enum Storage {
     Sparse,
 }
 
-names!(Storage, "storage", Dense => "dense", Sparse => "sparse");
+feedline_io::named!(Storage, "storage", Dense => "dense", Sparse => "sparse");
 
 /// The options of a [`MatrixSource`](crate::MatrixSource).
 #[derive(Clone, Debug)]

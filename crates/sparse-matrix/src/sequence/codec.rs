@@ -4,7 +4,6 @@ use std::io::{Read, Write};
 
 use feedline_io::Limit;
 
-use crate::names::names;
 use crate::{Context, Error, Result, malformed, unsupported};
 
 const PACKAGE: &str = "org.apache.hadoop.io.compress.";
@@ -27,7 +26,7 @@ pub enum Codec {
     Zstd,
 }
 
-names!(Codec, "codec",
+feedline_io::named!(Codec, "codec",
     Zlib => "zlib" | "default" | "deflate",
     Gzip => "gzip",
     Bzip2 => "bzip2",
@@ -46,7 +45,7 @@ pub enum CodecMode {
     Block,
 }
 
-names!(CodecMode, "codec mode", Record => "record", Block => "block");
+feedline_io::named!(CodecMode, "codec mode", Record => "record", Block => "block");
 
 impl Codec {
     pub(super) fn of_class(class: &[u8]) -> Result<Self> {

@@ -4,8 +4,6 @@ use feedline_io::text::parse_f64;
 
 use crate::{Error, ErrorKind, Result, malformed};
 
-const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "null", "none", "?", "-"];
-
 pub(super) fn is_blank(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{1a}')
 }
@@ -82,7 +80,7 @@ fn spelled_number(field: &str) -> Option<f64> {
 }
 
 pub(super) fn is_missing(field: &str) -> bool {
-    MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(field))
+    field.is_empty() || feedline_io::text::missing_word(field.as_bytes()).is_some()
 }
 
 pub(super) fn value(field: &str, decimal_comma: bool) -> Result<f64> {

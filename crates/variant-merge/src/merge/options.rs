@@ -1,13 +1,11 @@
 //! What a merge writes, and where its order comes from.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use feedline_io::{Compression, Output};
 
 use crate::source::has_suffix;
-use crate::{Contigs, Error, ErrorKind, Header, Result, VcfWriteOptions};
+use crate::{Contigs, Header, Result, VcfWriteOptions};
 
 /// What [`merge`](crate::merge()) writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,8 +20,6 @@ pub enum OutputFormat {
 }
 
 impl OutputFormat {
-    const ALL: [Self; 3] = [Self::Vcf, Self::Jsonl, Self::TfRecord];
-
     pub(super) fn of(path: &Path) -> Self {
         let is_any = |suffixes: &[&str]| suffixes.iter().any(|suffix| has_suffix(path, suffix));
         if is_any(&["jsonl", "ndjson", "json"]) {
@@ -35,32 +31,13 @@ impl OutputFormat {
             Self::TfRecord
         }
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Vcf => "vcf",
-            Self::Jsonl => "jsonl",
-            Self::TfRecord => "tfrecord",
-        }
-    }
 }
 
-impl fmt::Display for OutputFormat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for OutputFormat {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("variants are not written as {name:?}"))
-                .suggest(name, Self::ALL.map(Self::name))
-        })
-    }
-}
+feedline_io::named!(OutputFormat, "format of variants",
+    Vcf => "vcf",
+    Jsonl => "jsonl",
+    TfRecord => "tfrecord",
+);
 
 /// The options of [`merge`](crate::merge()).
 ///
