@@ -199,6 +199,11 @@ impl DataFiles {
         Self { options, ..self.clone() }
     }
 
+    /// For a first look, whose guesses will be overruled and so are not noted.
+    pub(crate) fn unheard(&self) -> Self {
+        Self { context: self.context.apart(), ..self.clone() }
+    }
+
     pub(crate) fn undecoded(&self) -> Self {
         Self { is_decoded: false, ..self.clone() }
     }

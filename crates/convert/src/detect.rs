@@ -10,6 +10,8 @@ use crate::formats::Evidence;
 pub(crate) use crate::formats::matrix::declared_format;
 
 const HEAD: usize = 64 << 10;
+/// The length of the longest magic number of a compressed stream. A part of it can pass for text.
+const ZSTD_MAGIC: usize = 4;
 
 /// The format, unless it is `stated`, and the compression of the first input that is not empty.
 pub(crate) fn detect(
@@ -90,12 +92,31 @@ impl Head {
             candidates.find(|&format| evidence(format, &self.bytes) >= least)
         };
         let is_text_format = |format: &Format| format.handler().is_ok_and(|h| h.is_text());
-        (found(Evidence::Signature))
-            .or(suggested.filter(is_text_format))
+        // Any bytes decode as some text, so a name cannot make text of what is plainly none.
+        let is_misnamed = !self.bytes.is_empty() && self.is_no_text(input);
+        let unreadable = || {
+            let message = "it is neither the text nor the compressed text that its name says";
+            Error::new(ErrorKind::Malformed, message).in_file(input.name()).at_offset(0)
+        };
+        if let Some(format) = found(Evidence::Signature) {
+            return Ok(format);
+        } else if is_misnamed && suggested.as_ref().is_some_and(is_text_format) {
+            return Err(unreadable());
+        }
+        (suggested.filter(is_text_format))
             .or_else(|| found(Evidence::Plausible))
             .or(suggested)
             .or(is_text.then_some(Format::Csv))
             .ok_or_else(|| self.fault.unwrap_or_else(unknown).in_file(input.name()).at_offset(0))
+    }
+
+    fn is_no_text(&self, input: &Input) -> bool {
+        let lost_its_compression = self.compression == Compression::None
+            && Compression::from_name(input.name()) != Compression::None;
+        match lost_its_compression {
+            true => !is_text(&self.bytes) || self.bytes.len() < ZSTD_MAGIC,
+            false => !is_utf16(&self.bytes) && self.bytes.iter().take(512).any(|&byte| byte == 0),
+        }
     }
 }
 
@@ -108,8 +129,14 @@ fn evidence(format: Format, head: &[u8]) -> Evidence {
     format.handler().map_or(Evidence::None, |handler| handler.evidence(head))
 }
 
-/// Whether there is no control character but white space, in 8 bits or in UTF-16.
+fn is_utf16(head: &[u8]) -> bool {
+    matches!(
+        head,
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1.., 0, 1.., 0, ..] | [0, 1.., 0, 1.., ..]
+    )
+}
+
+/// Whether there is no control character but white space.
 fn is_text(head: &[u8]) -> bool {
-    let is_utf16 = head.starts_with(&[0xff, 0xfe]) || head.starts_with(&[0xfe, 0xff]);
-    is_utf16 || head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
+    is_utf16(head) || head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
 }

@@ -1,7 +1,7 @@
 //! The encoder on files: a text table must be read in the types that the encoder needs.
 
 use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions};
-use feedline_columns::Schema;
+use feedline_columns::{Schema, Source};
 use feedline_io::Result;
 
 use crate::{DataFiles, Target};
@@ -22,13 +22,20 @@ impl DataFiles {
     ) -> Result<u64> {
         let data = self.for_encoding(encoder)?.ready_for(&target)?;
         let encoded = |source| EncodedSource::new(source, encoder, options, self.context());
-        target.name_elements("features", encoded(data.source()?)?.feature_names());
+        let first = encoded(data.source()?)?;
+        target.name_elements("features", first.feature_names());
+        if first.schema().index_of("levels").is_some() {
+            target.name_elements(
+                "levels",
+                encoder.levels().map(|(column, _)| column.into()).collect(),
+            );
+        }
         data.read(|source| data.write(&encoded(source)?, &mut target))
     }
 
     /// The same files, read as fitting needs them: only its columns, and categories as text.
     pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
-        Ok(self.typed(&options.columns(self.source()?.schema())?))
+        Ok(self.typed(&options.columns(self.unheard().source()?.schema())?))
     }
 
     /// The same files, read as an encoder needs them: its columns, in its types and with its
@@ -36,7 +43,15 @@ impl DataFiles {
     pub fn for_encoding(&self, encoder: &Encoder) -> Result<Self> {
         let missing = encoder.na_values().iter().chain(&self.options().missing);
         let data = self.with_options(self.options().clone().missing(missing));
-        Ok(data.typed(&encoder.columns(data.source()?.schema())?))
+        Ok(data.typed(&encoder.columns(data.unheard().source()?.schema())?))
+    }
+
+    /// The same files with these columns too, if only some are read: the
+    /// [extra columns](feedline_batch_iterator::DatasetOptions::extra_columns) of a dataset.
+    pub fn with_extra_columns(&self, names: &[String]) -> Result<Self> {
+        let Some(chosen) = &self.options().columns else { return Ok(self.clone()) };
+        let extra = names.iter().filter(|name| !chosen.contains(name));
+        Ok(self.with_options(self.options().clone().columns(chosen.iter().chain(extra))))
     }
 
     fn typed(&self, wanted: &Schema) -> Self {

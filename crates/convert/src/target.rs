@@ -202,6 +202,10 @@ impl Target {
         self.options.label = label;
     }
 
+    pub(crate) fn expected_rows(&self) -> Option<u64> {
+        self.rows
+    }
+
     pub(crate) fn expect_rows(&mut self, rows: u64) {
         self.rows = Some(rows);
     }

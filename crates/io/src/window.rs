@@ -36,7 +36,10 @@ impl Chunk {
     fn with_room(bytes: &[u8], offset: u64, room: usize) -> Result<Self> {
         let size = room.max(bytes.len()) + ALIGNMENT;
         let mut storage = if room >= CHUNK_BYTES { SPARES.take() } else { Vec::new() };
-        if storage.capacity() < size {
+        if storage.capacity() < size && size <= 2 * CHUNK_BYTES {
+            // Zeroed pages cost nothing until they are touched, and a small file touches few.
+            storage = vec![0; size];
+        } else if storage.capacity() < size {
             storage = Vec::new();
             reserve_large(&mut storage, size)?;
         }

@@ -1,6 +1,8 @@
 //! The command, run as a user runs it, on the files that the originals wrote.
 
+mod damage;
 mod encoding;
+mod faults;
 mod manual;
 mod matrices;
 mod records;
@@ -22,6 +24,14 @@ struct Outcome {
     status: Option<i32>,
     out: String,
     errors: String,
+}
+
+impl Outcome {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, errors] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        Self { status: output.status.code(), out, errors }
+    }
 }
 
 /// A folder to run the command in.
@@ -47,13 +57,12 @@ impl Folder {
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_feedline"));
         command.current_dir(&self.0).arg("--no-sync").args(arguments.split_whitespace());
+        command.env("SOURCE_DATE_EPOCH", "0");
         command
     }
 
     fn run(&self, arguments: &str) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
-        let [out, errors] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
-        Outcome { status: output.status.code(), out, errors }
+        Outcome::of(&mut self.command(arguments))
     }
 
     /// The standard output of a run that must succeed.

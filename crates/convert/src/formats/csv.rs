@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Schema, Sink, Source};
-use feedline_io::Result;
+use feedline_columns::{Layout, Schema, Sink, Source};
+use feedline_io::{Limit, Result};
 use feedline_tables::csv::{self, CsvSink, CsvSource, CsvWriteOptions};
 
 use super::{Evidence, Handler, with_common};
@@ -33,6 +33,11 @@ impl Handler for Csv {
     }
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        // The sink counts the zeros that it fills in, but could write gigabytes before it refuses.
+        let sparse = schema.iter().filter(|field| matches!(field.layout, Layout::Sparse(_)));
+        let width = sparse.filter_map(|field| field.layout.width()).fold(0, usize::saturating_add);
+        let cells = target.expected_rows().unwrap_or(0).saturating_mul(width as u64);
+        target.context().check_limit(Limit::Cells, cells)?;
         let options = target.options().csv.clone().delimiter(delimiter(target));
         let options = target.options().header.into_iter().fold(options, CsvWriteOptions::header);
         Ok(Box::new(CsvSink::new(target.writer()?, schema, &options, target.context())?))
