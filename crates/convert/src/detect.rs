@@ -132,7 +132,10 @@ fn evidence(format: Format, head: &[u8]) -> Evidence {
 fn is_utf16(head: &[u8]) -> bool {
     matches!(
         head,
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1.., 0, 1.., 0, ..] | [0, 1.., 0, 1.., ..]
+        [0xff, 0xfe, ..]
+            | [0xfe, 0xff, ..]
+            | [1..128, 0, 1..128, 0, ..]
+            | [0, 1..128, 0, 1..128, ..]
     )
 }
 
