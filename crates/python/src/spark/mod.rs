@@ -1,7 +1,27 @@
-//! What the PySpark data sources need from Rust.
+//! `feedline.spark._native`: what the PySpark sources and the distributed matrix need from Rust.
+
+mod blocks;
+mod bridge;
+mod linalg;
+mod matrix_files;
+mod plan;
+mod read;
+mod write_examples;
+mod write_records;
 
 use pyo3::prelude::*;
 
-pub(crate) fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+const NAME: &str = "feedline.spark._native";
+
+pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
+    let module = PyModule::new(parent.py(), NAME)?;
+    module.add_class::<bridge::ArrowBatch>()?;
+    module.add_class::<plan::Plan>()?;
+    module.add_class::<write_examples::ExamplePart>()?;
+    module.add_class::<write_records::RecordPart>()?;
+    blocks::register(&module)?;
+    matrix_files::register(&module)?;
+    read::register(&module)?;
+    // One library holds both modules, and an import finds this one here.
+    parent.py().import("sys")?.getattr("modules")?.set_item(NAME, module)
 }

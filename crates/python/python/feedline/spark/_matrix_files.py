@@ -1,0 +1,123 @@
+"""A stored matrix: dealing its files to tasks, and committing new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from feedline._errors import UsageError
+from feedline.spark import _native
+from feedline.spark._blocks import USUAL_BLOCK_SIZE, Cells, Grid, Pair, Placed, unique_places
+from feedline.spark._commit import Job, Part, task_number, unless_empty
+from feedline.spark._files import FileSet, Piece
+from feedline.spark._storage import Location
+
+# Absent blocks are stored as empty ones, which SystemDS needs on Spark, up to so many.
+_MOST_EMPTY_BLOCKS = 1_000_000
+
+
+class MatrixLayout(NamedTuple):
+    """What a task must know to read or write one part alone."""
+
+    format: str
+    shape: Pair
+    block_size: Pair | None
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.shape, self.block_size or USUAL_BLOCK_SIZE)
+
+    def blocks(self, pieces: Iterable[Piece]) -> Iterator[Placed]:
+        for piece in pieces:
+            yield from _native.StoredBlocks(piece.input(), self, piece.span)
+
+    def cells(self, pieces: Iterable[Piece]) -> Iterator[Cells]:
+        for piece in pieces:
+            yield from _native.StoredCells(piece.input(), self, piece.span)
+
+
+class StoredMatrix:
+    """A file or a folder of parts, with its `.mtd`."""
+
+    def __init__(self, location: Location, shape: Pair | None) -> None:
+        self._files = FileSet([location])
+        mtd = location.parent / f"{location.name}.mtd"
+        text = mtd.read().decode("utf-8-sig") if location.is_remote and mtd.exists() else None
+        self._matrix = _native.MatrixFiles(self._files.inputs(), text, shape)
+        self.layout = MatrixLayout(*self._matrix.layout)
+        self.size = self._files.size
+
+    def splits(self, count: int) -> list[list[Piece]]:
+        """The pieces of each task. An empty part has no header to be opened by."""
+        tasks = self._files.tasks(self._matrix.splits(count))
+        return [[piece for piece in pieces if piece.size] for pieces in tasks]
+
+    def verify(self) -> None:
+        """Reads everything in this process."""
+        self._matrix.verify()
+
+    def check_count(self, nnz: int) -> None:
+        """Holds what all tasks read against the `.mtd`, which alone shows a lost part."""
+        # Some writers count stored zeros too, so the full check has the last word.
+        if self._matrix.declared_nnz not in (None, nnz):
+            self.verify()
+
+
+class MatrixEncoding(NamedTuple):
+    layout: MatrixLayout
+    generation: str | None
+    codec: str | None
+    codec_mode: str | None
+
+
+@dataclass
+class MatrixPart(Part):
+    nnz: int = 0
+    blocks: list[Pair] = field(default_factory=list)
+
+
+class MatrixJob:
+    """One write of a matrix as a folder of parts."""
+
+    def __init__(self, folder: Location, overwrite: bool, encoding: MatrixEncoding) -> None:
+        _native.MatrixPart.check(encoding)
+        if not overwrite and folder.exists() and not (folder.is_folder() and not folder.names()):
+            raise UsageError(f"{folder} exists, and a matrix cannot be appended to; overwrite it")
+        self._encoding = encoding
+        self._job = Job(folder, overwrite, "")
+
+    def write(self, items: Iterable[Placed] | Iterable[Cells]) -> MatrixPart:
+        """Writes a task's blocks or cells, whichever the format holds."""
+        return self._write(iter(items), task_number())
+
+    def commit(self, parts: Sequence[MatrixPart]) -> None:
+        layout = self._encoding.layout
+        if layout.block_size is not None:
+            grid = layout.grid
+            present = unique_places(index for part in parts for index in part.blocks)
+            if 0 < grid.block_count - len(present) <= _MOST_EMPTY_BLOCKS:
+                absent = (
+                    at for at in map(grid.index_of, range(grid.block_count)) if at not in present
+                )
+                parts = [*parts, self._write(((at, grid.zeros(at)) for at in absent), len(parts))]
+        mtd = _native.MatrixPart.metadata(layout, sum(part.nnz for part in parts))
+        self._job.commit(parts, {".mtd": mtd.encode()})
+
+    def abort(self) -> None:
+        self._job.abort()
+
+    def _write(self, items: Iterator[Any], task: int) -> MatrixPart:
+        some = unless_empty(items)
+        if some is None and task > 0:
+            return MatrixPart(task)
+        file, indexes = self._job.attempt(), []
+        with file.output() as output:
+            part = _native.MatrixPart(output, self._encoding)
+            for item in some or ():
+                if self._encoding.layout.block_size is None:
+                    part.write_cells(item)
+                else:
+                    part.write_block(*item)
+                    indexes.append(item[0])
+            return MatrixPart(task, file.name, nnz=part.finish(), blocks=indexes)

@@ -1,0 +1,103 @@
+"""`format("tfrecord")`, with the options of spark-tfrecord."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from pyspark.sql.types import BinaryType, DataType, StructType
+
+from feedline._errors import SchemaError, UsageError
+from feedline.spark import _native
+from feedline.spark._commit import Job, PartsWriter
+from feedline.spark._records import RecordsSource
+from feedline.spark._storage import Location
+from feedline.spark._types import arrow_schema, plain_type, with_doubles
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CONTENTS = {"Example": "example", "SequenceExample": "sequence-example", "ByteArray": "raw"}
+
+# By short name or Hadoop's class: the compression, and the suffix that Hadoop gives it.
+_CODECS = {
+    **dict.fromkeys(("none", "uncompressed"), ("none", "")),
+    "gzip": ("gzip", ".gz"),
+    **dict.fromkeys(("default", "deflate", "zlib"), ("zlib", ".deflate")),
+    **dict.fromkeys(("zstd", "zstandard"), ("zstd", ".zst")),
+}
+
+
+class ExampleEncoding(NamedTuple):
+    content: str
+    compression: str
+    sparse_vectors: bool
+    lossy: bool
+
+
+class TFRecordSource(RecordsSource):
+    """Reads and writes TFRecord files.
+
+    `recordType` is `Example`, `SequenceExample` or `ByteArray`. A write also takes `codec`,
+    `vectors` and `lossy`.
+    """
+
+    @classmethod
+    def name(cls) -> str:
+        return "tfrecord"
+
+    def content(self) -> str:
+        return _CONTENTS[self.settings.choice("recordType", *_CONTENTS)]
+
+    def spark_type(self, field: _native.Field) -> DataType:
+        return plain_type(field)
+
+    def writer(self, schema: StructType, overwrite: bool) -> PartsWriter:
+        compression, suffix = self._codec()
+        if self.content() == "raw" and [field.dataType for field in schema] != [BinaryType()]:
+            raise SchemaError(f"ByteArray takes one binary column, not {schema.simpleString()}")
+        encoding = ExampleEncoding(
+            self.content(),
+            compression,
+            self.settings.choice("vectors", "dense", "sparse") == "sparse",
+            self.settings.flag("lossy"),
+        )
+        columns = with_doubles(arrow_schema(schema))
+        _native.ExamplePart.check(columns.empty_table(), encoding)
+        job = Job(self.settings.location(), overwrite, f".tfrecord{suffix}")
+        return _Writer(job, columns, encoding)
+
+    def _codec(self) -> tuple[str, str]:
+        given = self.settings.text("codec") or self.settings.text("compression") or "none"
+        name = given.rpartition(".")[2].lower().removesuffix("codec")
+        if name not in _CODECS:
+            raise UsageError(f"the codec {given!r} is not supported; use gzip, deflate or zstd")
+        return _CODECS[name]
+
+
+class PrefixedTFRecordSource(TFRecordSource):
+    """The same source as `feedline-tfrecord`, for clusters that have the original jar."""
+
+    @classmethod
+    def name(cls) -> str:
+        return "feedline-tfrecord"
+
+
+class _Writer(PartsWriter):
+    def __init__(self, job: Job, columns: pa.Schema, encoding: ExampleEncoding) -> None:
+        super().__init__(job)
+        self._columns = columns
+        self._encoding = encoding
+
+    def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
+        import pyarrow as pa
+
+        with file.output() as output:
+            part = _native.ExamplePart(output, self._columns.empty_table(), self._encoding)
+            for batch in batches:
+                columns = [
+                    column if column.type == field.type else column.cast(field.type)
+                    for column, field in zip(batch.columns, self._columns, strict=True)
+                ]
+                part.write(pa.record_batch(columns, schema=self._columns))
+            return part.finish()

@@ -1,0 +1,5 @@
+"""Spark finds `format("feedline-sagemaker")` by the name of this package."""
+
+from feedline.spark import PrefixedSageMakerSource as DefaultSource
+
+__all__ = ["DefaultSource"]

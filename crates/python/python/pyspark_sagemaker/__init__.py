@@ -1,0 +1,5 @@
+"""Spark finds `format("sagemaker")` by the name of this package."""
+
+from feedline.spark import SageMakerSource as DefaultSource
+
+__all__ = ["DefaultSource"]

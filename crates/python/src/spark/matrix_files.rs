@@ -1,0 +1,231 @@
+//! A stored matrix as the driver sees it, and the parts that tasks read and write.
+
+use std::io;
+use std::sync::Arc;
+
+use feedline::columns::{Source, Split};
+use feedline::io::Output;
+use feedline::sparse_matrix::{
+    Block, BlockIndex, Cell, MatrixReadOptions, MatrixSource, MatrixWriteOptions, Metadata,
+    PartWriter,
+};
+use feedline::{Context, Result};
+use pyo3::prelude::*;
+
+use super::blocks::{CellArrays, Cells, NativeBlock, Pair, Placed, cell_arrays, index, placed};
+use super::bridge::{Files, NewFile, Share, share_of, split_of};
+use crate::errors::Fallible;
+use crate::job::{self, Slot};
+use crate::options::Given;
+
+const CELLS_IN_A_BATCH: usize = 1 << 16;
+
+type Items<T> = Slot<Box<dyn Iterator<Item = Result<T>> + Send>>;
+
+pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<MatrixFiles>()?;
+    module.add_class::<MatrixPart>()?;
+    module.add_class::<StoredBlocks>()?;
+    module.add_class::<StoredCells>()
+}
+
+/// A format, a shape, and a block size if the format has one.
+#[derive(FromPyObject, IntoPyObject)]
+struct Layout(String, Pair, Option<(u32, u32)>);
+
+impl Layout {
+    fn write_options(&self) -> Result<MatrixWriteOptions> {
+        let options = MatrixWriteOptions::new().format(self.0.parse()?);
+        Ok(options.given(self.2, |options, (rows, columns)| options.block_size(rows, columns)))
+    }
+
+    /// Opens one part of such a matrix, which holds an unknown share of its non-zeros.
+    fn open_part(&self, file: Files) -> Result<(MatrixSource, Context)> {
+        let (input, context) = file.open();
+        let mut metadata = self.write_options()?.metadata(self.1, 0);
+        metadata.nnz = None;
+        let options = MatrixReadOptions::new().format(self.0.parse()?).metadata(metadata);
+        Ok((MatrixSource::open(input, &options, &context)?, context))
+    }
+}
+
+#[pyclass(frozen, module = "feedline.spark._native")]
+struct MatrixFiles {
+    source: Arc<MatrixSource>,
+    context: Context,
+}
+
+#[pymethods]
+impl MatrixFiles {
+    /// `mtd` is the text of a `.mtd` that does not lie beside a local path.
+    #[new]
+    fn new(py: Python<'_>, files: Files, mtd: Option<&str>, shape: Option<Pair>) -> Fallible<Self> {
+        let options = MatrixReadOptions::new()
+            .given(mtd.map(Metadata::from_json).transpose()?, MatrixReadOptions::metadata)
+            .given(shape, |options, (rows, columns)| options.shape(rows, columns));
+        let (inputs, context) = files.open();
+        let source = job::run(py, &context, move |c| MatrixSource::open(inputs, &options, c))?;
+        Ok(Self { source: Arc::new(source), context })
+    }
+
+    #[getter]
+    fn layout(&self) -> Layout {
+        let block_size = self.source.grid().map(|grid| grid.block_size());
+        Layout(self.source.format().to_string(), self.source.shape(), block_size)
+    }
+
+    #[getter]
+    fn declared_nnz(&self) -> Option<u64> {
+        self.source.metadata()?.nnz
+    }
+
+    /// For each of `count` tasks, its share of each file that it reads.
+    fn splits(&self, py: Python<'_>, count: usize) -> Fallible<Vec<Vec<(usize, Share)>>> {
+        let source = Arc::clone(&self.source);
+        job::run(py, &self.context.apart(), move |context| {
+            let shares = |split: &Split| {
+                let spans = split.spans(source.inputs().map_or(0, |inputs| inputs.len()))?;
+                Ok(spans.iter().map(|span| (span.input, share_of(span))).collect())
+            };
+            source.stored_splits(count, context)?.iter().map(shares).collect()
+        })
+    }
+
+    /// Reads all that is stored, and holds it against what is declared.
+    fn verify(&self, py: Python<'_>) -> Fallible<()> {
+        let source = Arc::clone(&self.source);
+        job::run(py, &self.context.apart(), move |context| match source.grid() {
+            Some(_) => source.blocks(&Split::ALL, context)?.try_for_each(|block| block.map(drop)),
+            None => source.cells(&Split::ALL, context)?.try_for_each(|cell| cell.map(drop)),
+        })
+    }
+}
+
+/// The next `count` items, or as many as are left.
+fn advance<T: Send>(py: Python<'_>, slot: &Items<T>, count: usize) -> Result<Vec<T>> {
+    let mut items = slot.take()?;
+    let some = py.detach(|| items.by_ref().take(count).collect());
+    slot.put(items);
+    some
+}
+
+#[pyclass(frozen, module = "feedline.spark._native")]
+struct StoredBlocks(Items<(BlockIndex, Block)>);
+
+#[pymethods]
+impl StoredBlocks {
+    #[new]
+    fn new(py: Python<'_>, file: Files, layout: Layout, share: Share) -> Fallible<Self> {
+        Ok(py.detach(|| -> Result<Self> {
+            let (source, context) = layout.open_part(file)?;
+            Ok(Self(Slot::new(Box::new(source.blocks(&split_of(share), &context)?))))
+        })?)
+    }
+
+    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
+        this
+    }
+
+    fn __next__(&self, py: Python<'_>) -> Fallible<Option<Placed>> {
+        Ok(advance(py, &self.0, 1)?.pop().map(placed))
+    }
+}
+
+#[pyclass(frozen, module = "feedline.spark._native")]
+struct StoredCells(Items<Cell>);
+
+#[pymethods]
+impl StoredCells {
+    #[new]
+    fn new(py: Python<'_>, file: Files, layout: Layout, share: Share) -> Fallible<Self> {
+        Ok(py.detach(|| -> Result<Self> {
+            let (source, context) = layout.open_part(file)?;
+            Ok(Self(Slot::new(Box::new(source.cells(&split_of(share), &context)?))))
+        })?)
+    }
+
+    fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
+        this
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> Fallible<Option<CellArrays<'py>>> {
+        let cells = advance(py, &self.0, CELLS_IN_A_BATCH)?;
+        Ok((!cells.is_empty()).then(|| cell_arrays(py, &cells)))
+    }
+}
+
+#[derive(FromPyObject)]
+struct Encoding {
+    layout: Layout,
+    generation: Option<String>,
+    codec: Option<String>,
+    codec_mode: Option<String>,
+}
+
+impl Encoding {
+    fn start(&self, output: Output) -> Result<PartWriter> {
+        fn parsed<T: std::str::FromStr>(name: Option<&String>) -> Result<Option<T>, T::Err> {
+            name.map(|name| name.parse()).transpose()
+        }
+        let options = (self.layout.write_options()?)
+            .given(parsed(self.generation.as_ref())?, MatrixWriteOptions::generation)
+            .given(parsed(self.codec.as_ref())?, MatrixWriteOptions::codec)
+            .given(parsed(self.codec_mode.as_ref())?, MatrixWriteOptions::codec_mode);
+        PartWriter::new(output, self.layout.1, &options)
+    }
+}
+
+#[pyclass(frozen, module = "feedline.spark._native")]
+struct MatrixPart {
+    writer: Slot<PartWriter>,
+    shape: Pair,
+}
+
+impl MatrixPart {
+    fn write(
+        &self,
+        py: Python<'_>,
+        write: impl FnOnce(&mut PartWriter) -> Result<()> + Send,
+    ) -> Fallible<()> {
+        let mut writer = self.writer.take()?;
+        py.detach(|| write(&mut writer))?;
+        self.writer.put(writer);
+        Ok(())
+    }
+}
+
+#[pymethods]
+impl MatrixPart {
+    #[new]
+    fn new(file: NewFile, encoding: Encoding) -> Fallible<Self> {
+        Ok(Self { writer: Slot::new(encoding.start(file.create()?.0)?), shape: encoding.layout.1 })
+    }
+
+    /// Fails as a task would on these options, so that no job is started for nothing.
+    #[staticmethod]
+    fn check(encoding: Encoding) -> Fallible<()> {
+        let output = Output::from_writer(&encoding.layout.0, io::sink(), &Context::new());
+        Ok(encoding.start(output).map(drop)?)
+    }
+
+    /// The text of the `.mtd` for all parts.
+    #[staticmethod]
+    fn metadata(layout: Layout, nnz: u64) -> Fallible<String> {
+        Ok(layout.write_options()?.metadata(layout.1, nnz).to_json())
+    }
+
+    fn write_block(&self, py: Python<'_>, at: Pair, block: &NativeBlock) -> Fallible<()> {
+        self.write(py, |writer| writer.write_block(index(at), &block.0))
+    }
+
+    fn write_cells(&self, py: Python<'_>, cells: Cells<'_>) -> Fallible<()> {
+        let cells = cells.within(self.shape)?;
+        self.write(py, |writer| writer.write_cells(&cells))
+    }
+
+    /// Completes the file, and gives its number of non-zeros.
+    fn finish(&self, py: Python<'_>) -> Fallible<u64> {
+        let writer = self.writer.take()?;
+        Ok(py.detach(|| writer.finish())?)
+    }
+}
