@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use feedline_io::{Compression, Output};
 
 use crate::source::has_suffix;
-use crate::{Contigs, Header, Result, VcfWriteOptions};
+use crate::{Contigs, Header, VcfWriteOptions};
 
 /// What [`merge`](crate::merge()) writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
