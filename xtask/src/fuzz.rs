@@ -10,7 +10,15 @@ const BUILD: [&str; 4] =
     ["--fuzz-dir=xtask/fuzz", "--sanitizer=none", "--debug-assertions", "--codegen-units=64"];
 
 /// Ten seconds for one input of 16 KiB is a hang.
-const RUN: [&str; 4] = ["-max_len=16384", "-timeout=10", "-verbosity=0", "-print_final_stats=1"];
+const RUN: [&str; 6] = [
+    "-max_len=16384",
+    "-timeout=10",
+    // With so much code, the bookkeeping of these two takes most of a short run.
+    "-entropic=0",
+    "-reduce_inputs=0",
+    "-verbosity=0",
+    "-print_final_stats=1",
+];
 
 pub(crate) fn run(shell: &Shell, chosen: &[String], seconds: u64) -> Result<()> {
     ensure!(seconds > 0, "--seconds must be at least 1");

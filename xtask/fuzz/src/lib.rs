@@ -7,6 +7,7 @@ pub mod checksums;
 pub mod encoding;
 pub mod framing;
 mod memory;
+pub mod mutate;
 pub mod seeds;
 pub mod table;
 pub mod variants;
@@ -26,11 +27,16 @@ macro_rules! target {
         libfuzzer_sys::fuzz_target!(init: $crate::seeds::plant(|| $seeds), |data: &[u8]| {
             $crate::Case::run(data, $run)
         });
+        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+            $crate::mutate::mutate(data, size, most, seed)
+        });
     };
 }
 
 /// Lies between the files or the payloads of a case that has several.
 pub const BORDER: &[u8] = b"\xff><\xff";
+
+const CHOICES: usize = size_of::<u64>();
 
 /// One input of the fuzzer: eight bytes that choose options, and then the data.
 pub struct Case<'a> {
@@ -41,7 +47,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn run(input: &[u8], run: fn(&Case) -> Result<()>) {
-        if let Some((choices, data)) = input.split_first_chunk() {
+        if let Some((choices, data)) = input.split_first_chunk::<CHOICES>() {
             let choices = Cell::new(u64::from_le_bytes(*choices));
             tolerate(run(&Case { choices, data, context: context() }));
         }
@@ -62,9 +68,7 @@ impl Case<'_> {
 
     /// The data, cut at each [`BORDER`].
     pub fn parts(&self) -> Vec<&[u8]> {
-        let mut start = 0;
-        let ends = memchr::memmem::find_iter(self.data, BORDER).chain([self.data.len()]);
-        ends.map(|end| &self.data[std::mem::replace(&mut start, end + BORDER.len())..end]).collect()
+        split(self.data)
     }
 
     /// The first parts, of which those that are absent are empty.
@@ -80,6 +84,12 @@ impl Case<'_> {
             false => file(bytes),
         }
     }
+}
+
+fn split(data: &[u8]) -> Vec<&[u8]> {
+    let mut start = 0;
+    let ends = memchr::memmem::find_iter(data, BORDER).chain([data.len()]);
+    ends.map(|end| &data[std::mem::replace(&mut start, end + BORDER.len())..end]).collect()
 }
 
 /// One thread, and limits so small that whatever obeys them is quick.
