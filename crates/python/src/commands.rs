@@ -1,11 +1,16 @@
 //! The command, and the jobs that go from files to files.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use feedline::convert::InspectOptions;
+use feedline::columns::ndarray::ArrayView2;
+use feedline::convert::{InspectOptions, Verdict, verify_inputs};
+use feedline::sparse_matrix::Cumulative;
+use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 
-use crate::errors::Fallible;
+use crate::arrays::borrow;
+use crate::errors::{Fallible, exception, usage};
 use crate::files::{Destination, Inputs};
 use crate::job;
 use crate::options::{Given, Options};
@@ -13,6 +18,9 @@ use crate::options::{Given, Options};
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(convert, module)?)?;
     module.add_function(wrap_pyfunction!(count, module)?)?;
+    module.add_function(wrap_pyfunction!(cumulative, module)?)?;
+    module.add_function(wrap_pyfunction!(cumulative_array, module)?)?;
+    module.add_function(wrap_pyfunction!(verify, module)?)?;
     module.add_function(wrap_pyfunction!(index, module)?)?;
     module.add_function(wrap_pyfunction!(inspect, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
@@ -42,7 +50,7 @@ fn count(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<u64> {
 }
 
 #[pyfunction]
-fn index(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<Vec<std::path::PathBuf>> {
+fn index(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<Vec<PathBuf>> {
     job::run(py, &options.context(), move |context| {
         options.open(inputs.0, context)?.write_indexes()
     })
@@ -62,4 +70,58 @@ fn inspect(
         let found = options.open(inputs.0, context)?.inspect(&wanted)?;
         Ok((found.to_json(), found.to_string()))
     })
+}
+
+/// The records in the sound files, and the fault of each other file.
+#[pyfunction]
+fn verify(
+    py: Python<'_>,
+    name: String,
+    inputs: Inputs,
+    options: Options,
+) -> Fallible<(u64, Vec<PyErr>)> {
+    let (records, faults) = job::run(py, &options.context(), move |context| {
+        let (mut records, mut faults) = (0, Vec::new());
+        let tally = |verdict: Verdict| match verdict.outcome {
+            Ok(count) => records += count,
+            Err(fault) => faults.push(fault),
+        };
+        verify_inputs(&name, &inputs.0, &options.read, context, tally)?;
+        Ok((records, faults))
+    })?;
+    Ok((records, faults.iter().map(|fault| exception(py, fault)).collect::<PyResult<_>>()?))
+}
+
+#[pyfunction]
+fn cumulative(
+    py: Python<'_>,
+    aggregate: &str,
+    along_rows: bool,
+    inputs: Inputs,
+    destination: Destination,
+    options: Options,
+) -> Fallible<u64> {
+    let scan = Cumulative::new(aggregate.parse()?).along_rows(along_rows);
+    job::run(py, &options.context(), move |context| {
+        let data = options.open(inputs.0, context)?;
+        let write = options.write.fallback_format(data.format());
+        data.cumulative(&scan, destination.target(&write, context)?)
+    })
+}
+
+#[pyfunction]
+fn cumulative_array<'py>(
+    aggregate: &str,
+    along_rows: bool,
+    values: &Bound<'py, PyArray1<f64>>,
+    shape: (usize, usize),
+    options: Options,
+) -> Fallible<Bound<'py, PyArray2<f64>>> {
+    let scan = Cumulative::new(aggregate.parse()?).along_rows(along_rows);
+    let (py, values) = (values.py(), borrow(values)?);
+    let result = job::run(py, &options.context(), move |context| {
+        let array = ArrayView2::from_shape(shape, &values);
+        scan.of_array(array.map_err(|error| usage(error.to_string()))?, context)
+    })?;
+    Ok(result.into_pyarray(py))
 }

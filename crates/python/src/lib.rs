@@ -8,11 +8,15 @@ mod arrow;
 mod column;
 mod commands;
 mod errors;
+mod examples;
 mod files;
 mod job;
 mod options;
 mod reader;
+mod recordio;
 mod spark;
+mod training;
+mod variants;
 mod writer;
 
 use pyo3::prelude::*;
@@ -25,7 +29,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<options::Options>()?;
     arrow::register(module)?;
     commands::register(module)?;
+    examples::register(module)?;
     reader::register(module)?;
+    recordio::register(module)?;
+    training::register(module)?;
+    variants::register(module)?;
     writer::register(module)?;
     spark::register(module)
 }

@@ -1,6 +1,7 @@
 //! Keyword arguments, parsed as the command's flags so that there is one table of options.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 use feedline::convert::{DataFiles, ReadOptions, WriteOptions};
@@ -10,6 +11,7 @@ use feedline_cli::flags::{ContextFlags, ReadFlags, WriteFlags};
 use pyo3::prelude::*;
 
 use crate::errors::{Fallible, usage};
+use crate::examples::Spec;
 
 /// A keyword's value, as `feedline._options` has reduced it.
 #[derive(FromPyObject)]
@@ -53,6 +55,10 @@ impl Options {
             write: write.map_err(refusal)?.map(WriteFlags::options).unwrap_or_default(),
             context: ContextFlags::from_arg_matches(&found).map_err(refusal)?.context(),
         })
+    }
+
+    fn with_spec(&self, spec: Spec<'_>) -> Fallible<Self> {
+        Ok(Self { read: self.read.clone().spec(Some(spec.build()?)), ..self.clone() })
     }
 
     fn with_random_access(&self) -> Self {
@@ -101,6 +107,11 @@ fn refusal(error: clap::Error) -> Error {
     let text = error.to_string();
     let complaint = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
     usage(Vec::from_iter(complaint.lines().map(str::trim)).join(" "))
+}
+
+/// The choice that an argument names, if it was given.
+pub(crate) fn parsed<T: FromStr<Err = Error>>(name: Option<String>) -> Result<Option<T>> {
+    name.map(|name| name.parse()).transpose()
 }
 
 /// Lets a builder take the arguments that were given, and keep its defaults for the others.

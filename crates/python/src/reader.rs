@@ -32,9 +32,9 @@ fn read(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<Exported> 
 
 /// Opened files, whose schema is known.
 #[pyclass(frozen, name = "Source", module = "feedline._native")]
-pub(crate) struct NativeSource {
+struct NativeSource {
     data: DataFiles,
-    pub(crate) source: Arc<dyn Source>,
+    source: Arc<dyn Source>,
     context: Context,
 }
 

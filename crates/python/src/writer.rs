@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatchReader;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use feedline::columns::arrow::{ArrowSource, FromArrow};
-use feedline::columns::{Batch, BatchBuilder, Inference, Scan, Schema, Sink, Source, Split, Task};
+use feedline::columns::arrow::{ArrowSource, FromArrow, SchemaFinder};
+use feedline::columns::{
+    Batch, BatchBuilder, DataType, Inference, Scan, Schema, Sink, Source, Split, Task,
+};
 use feedline::convert::{Format, Target};
 use feedline::{Context, Error, ErrorKind, Result};
 use pyo3::prelude::*;
@@ -66,7 +68,7 @@ impl Rows {
             Self::Arrow(stream, _) => stream,
         };
         let converter = Arc::new(FromArrow::new(&stream.schema(), schema, context)?);
-        let mut finder = feedline::columns::arrow::SchemaFinder::new(&context.apart());
+        let mut finder = SchemaFinder::new(&context.apart());
         finder.add_schema(&stream.schema());
         check_names(&finder.schema()?, schema)?;
         Ok(Scan::new(stream.map(move |rows| {
@@ -89,17 +91,12 @@ fn conformed(batch: &Batch, schema: &Schema) -> Result<Batch> {
     check_names(batch.schema(), schema)?;
     let columns = schema.iter().map(|field| {
         let column = batch.column(&field.name)?;
-        // A cast to a float may round, which the first rows' type does not excuse.
-        let cast = column.cast(field.data_type).map_err(|error| error.in_column(&field.name))?;
-        let is_rounded = column.data_type() != field.data_type
-            && field.data_type.is_float()
-            && column.data_type().is_float()
-            && field.data_type != feedline::columns::DataType::F64;
-        if is_rounded {
-            let message = format!("expected {}, as in the first rows", field.describe());
+        // That cast would round, where any other is exact or fails.
+        if (column.data_type(), field.data_type) == (DataType::F64, DataType::F32) {
+            let message = "expected float32, as in the first rows, but found float64";
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name));
         }
-        Ok(cast)
+        column.cast(field.data_type).map_err(|error| error.in_column(&field.name))
     });
     Batch::new(schema.clone(), columns.collect::<Result<_>>()?, batch.rows())
 }

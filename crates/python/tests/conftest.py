@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -53,3 +54,16 @@ def bucket(s3_endpoint):
     fs, name = s3fs.S3FileSystem(**options), f"test-{uuid.uuid4().hex}"
     fs.mkdir(name)
     return Bucket(f"s3://{name}", s3_endpoint, options, fs)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def vectors():
+    """Gives the folder of the files that the originals wrote, for a crate."""
+    return lambda crate: Path(__file__).parents[2] / crate / "tests" / "vectors"

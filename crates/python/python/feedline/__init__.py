@@ -7,8 +7,11 @@
 (3, 3)
 """
 
+from feedline import recordio, sagemaker, tfrecord, variants
 from feedline._batch import Batch
 from feedline._columns import Field, Ragged, Sparse
+from feedline._dataset import Dataset, TrainingBatches
+from feedline._encoder import Encoder, Fit
 from feedline._errors import (
     ChecksumError,
     DataError,
@@ -26,7 +29,18 @@ from feedline._errors import (
     UnsupportedError,
     UsageError,
 )
-from feedline._jobs import Inspection, convert, count, index, inspect, read, write
+from feedline._jobs import (
+    Inspection,
+    convert,
+    count,
+    cumulative,
+    cumulative_array,
+    index,
+    inspect,
+    read,
+    verify,
+    write,
+)
 from feedline._native import VERSION
 from feedline._reader import Batches, Reader
 from feedline._writer import Writer
@@ -38,8 +52,11 @@ __all__ = [
     "Batches",
     "ChecksumError",
     "DataError",
+    "Dataset",
+    "Encoder",
     "Error",
     "Field",
+    "Fit",
     "Inspection",
     "InternalError",
     "IoError",
@@ -53,14 +70,22 @@ __all__ = [
     "SchemaChangedError",
     "SchemaError",
     "Sparse",
+    "TrainingBatches",
     "TruncatedError",
     "UnsupportedError",
     "UsageError",
     "Writer",
     "convert",
     "count",
+    "cumulative",
+    "cumulative_array",
     "index",
     "inspect",
     "read",
+    "recordio",
+    "sagemaker",
+    "tfrecord",
+    "variants",
+    "verify",
     "write",
 ]

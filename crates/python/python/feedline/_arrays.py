@@ -109,7 +109,7 @@ def to_native(
     else:
         (values, nulls), shape = _without_nulls(column), column.shape[1:]
     dtype, values = _typed(np.asarray(values), stated)
-    nulls = None if nulls is None else _vector(np.asarray(nulls) != 0, np.bool_)
+    nulls = None if nulls is None else vector(np.asarray(nulls) != 0, np.bool_)
     arrays = (values, [_indexes(level) for level in offsets], indices, nulls)
     return _native.Column(dtype, rows, list(shape), arrays)
 
@@ -118,7 +118,8 @@ def _known(shape: tuple[int | None, ...]) -> Any:
     return tuple(size for size in shape if size is not None)
 
 
-def _vector(array: Array, dtype: Any) -> Array:
+def vector(array: Any, dtype: Any) -> Array:
+    """The items in one contiguous, aligned run, which is a copy only if it must be."""
     return np.require(array, dtype, ["C", "A", "E"]).reshape(-1)
 
 
@@ -126,7 +127,7 @@ def _indexes(array: Any) -> Array:
     array = np.asarray(array)
     if array.dtype.kind not in "iu":
         raise SchemaError(f"offsets and indices are integers, not {array.dtype}")
-    return _vector(array, np.int64)
+    return vector(array, np.int64)
 
 
 def _without_nulls(array: Array) -> tuple[Array, Array | None]:
@@ -170,13 +171,13 @@ def _typed(values: Array, stated: str | None) -> tuple[str, Any]:
     dtype = values.dtype.newbyteorder("=")
     if dtype.kind == "b":
         # A view can hold other bytes than 0 and 1.
-        return "bool", _vector(values.view(np.uint8) != 0, np.bool_)
+        return "bool", vector(values.view(np.uint8) != 0, np.bool_)
     if dtype.kind not in "iuf":
         raise SchemaError(f"no format holds {dtype}", hint="convert it to numbers or text")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     try:
         with np.errstate(over="raise"):
-            return dtype.name, _vector(values, dtype)
+            return dtype.name, vector(values, dtype)
     except FloatingPointError:
         raise LossError("a value is too large for float64") from None

@@ -53,7 +53,8 @@ class Ragged:
         """Makes a column of lists or arrays, all nested equally deep. None is a missing row."""
         items = list(rows)
         nulls = np.array([row is None for row in items], dtype=bool)
-        items, offsets = [() if row is None else row for row in items], []
+        items = [() if row is None else row for row in items]
+        offsets: list[Array] = []
         while not offsets or any(map(is_list, items)):
             if not all(map(is_list, items)):
                 raise SchemaError("the lists are not all nested equally deep")

@@ -81,8 +81,14 @@ class Inputs:
         return self.native
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Error):
+            self.renamed(error)
+
+    def renamed(self, error: Error) -> Error:
+        """The error, with URLs in place of local copies."""
         for mirror in self._mirrors:
             mirror.rename_in(error)
+        return error
 
     def shown(self, text: str) -> str:
         """The text with URLs in place of local copies."""
@@ -116,7 +122,7 @@ class Output:
                 self.native = self._mirror.prepare_output()
         elif hasattr(target, "write"):
             self._file = _binary(target)
-            name = _file_name(target)
+            name = display_name(target)
             # Such a file compresses by itself, so its name must not ask for that again.
             is_gzip = isinstance(target, gzip.GzipFile)
             self.native = (name.removesuffix(".gz") if is_gzip else name, self._write)
@@ -184,18 +190,21 @@ def local_file(path: PathName, storage_options: StorageOptions) -> Iterator[str]
 def _binary(file: Any) -> Any:
     if isinstance(file, io.TextIOBase):
         raise UsageError(
-            "the file is open as text", file=_file_name(file), hint="add 'b' to its mode"
+            "the file is open as text", file=display_name(file), hint="add 'b' to its mode"
         )
     return file
 
 
-def _file_name(file: object) -> str:
+def display_name(file: Any) -> str:
+    """What errors call a path or a file object."""
+    if is_path(file):
+        return os.fsdecode(file)
     names = (getattr(file, attribute, None) for attribute in ("name", "full_name", "path"))
     return next((name for name in names if name and isinstance(name, str)), "<file object>")
 
 
 def _file_input(file: Any) -> _native.Inputs:
-    name = _file_name(_binary(file))
+    name = display_name(_binary(file))
     if hasattr(file, "seekable") and file.seekable():
         ranges = _Ranges(file)
         return _native.Inputs.from_ranges(name, ranges.size, ranges.read_at)
@@ -220,3 +229,26 @@ class _Ranges:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             self._file.seek(self._start + offset)
             return bytes(self._file.read(count))
+
+
+def portable(item: Any) -> Any:
+    """An input as another process would find it, in any working folder."""
+    if not is_path(item):
+        return _Rewound(item) if hasattr(item, "seekable") and item.seekable() else item
+    name = name_of(item)
+    return name if is_url(name) or name == "-" else os.path.abspath(name)
+
+
+class _Rewound:
+    """Pickles a file object at the position that it had when the reader was opened."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._start = file, file.tell()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rewind, (self._file, self._start)
+
+
+def _rewind(file: Any, start: int) -> Any:
+    file.seek(start)
+    return file

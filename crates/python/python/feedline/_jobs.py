@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from feedline import _files, _native, _options
-from feedline._batch import Batch, Data, native_rows
-from feedline._errors import UsageError
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from feedline import _arrays, _files, _native, _options
+from feedline._batch import Batch, Data, SparseMatrix, native_rows
+from feedline._errors import Error, NotFoundError, UsageError
 from feedline._files import Source, StorageOptions, Target
+
+Aggregate: TypeAlias = Literal["sum", "prod", "min", "max", "sumprod"]
 
 
 def read(source: Source, *, storage_options: StorageOptions = None, **options: Any) -> Batch:
@@ -21,7 +27,8 @@ def read(source: Source, *, storage_options: StorageOptions = None, **options: A
         storage_options: What fsspec needs for URLs, such as an endpoint and keys.
         **options: The input options and limits of ``feedline convert --help``, with ``_`` for
             ``-``: ``columns=["a", "b"]``, ``salvage=True``, ``header=False``, ``threads=4``.
-            ``--from`` is ``format`` and ``--as`` is ``as_``.
+            ``--from`` is ``format`` and ``--as`` is ``as_``. ``spec`` and ``sequence_spec`` parse
+            Examples by the features of `feedline.tfrecord`.
 
     Returns:
         The columns by name. A file of vectors has ``"features"`` and perhaps ``"label"``.
@@ -73,7 +80,7 @@ def count(source: Source, *, storage_options: StorageOptions = None, **options: 
 
 
 def index(source: Source, **options: Any) -> list[Path]:
-    """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and gives the paths."""
+    """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and lists them."""
     items = _files.listed(source)
     if any(_files.is_path(item) and _files.is_url(_files.name_of(item)) for item in items):
         raise UsageError("only local files can be indexed")
@@ -113,3 +120,77 @@ def inspect(
     with files as inputs:
         facts, text = _native.inspect(inputs, exact, label, parsed)
     return Inspection(json.loads(files.shown(facts)), files.shown(text))
+
+
+def verify(
+    source: Source,
+    *,
+    on_error: Callable[[Error], object] | None = None,
+    storage_options: StorageOptions = None,
+    **options: Any,
+) -> int:
+    """Reads and checks everything, and gives the number of records in the sound files.
+
+    Args:
+        source: As for `read`, but the files need not have one format.
+        on_error: Gets the fault of each bad or missing file. Without it, the first is raised.
+        storage_options: As for `read`.
+        **options: As for `read`.
+    """
+    parsed, total = _options.parse(options, reads=True), 0
+    for item in _files.listed(source):
+        faults: list[Error] = []
+        try:
+            files = _files.Inputs(item, storage_options, missing=faults)
+        except NotFoundError as error:
+            faults.append(error)
+        else:
+            if files.native.names:
+                with files as inputs:
+                    records, found = _native.verify(_files.display_name(item), inputs, parsed)
+                total += records
+                faults += map(files.renamed, found)
+        for fault in faults:
+            if on_error is None:
+                raise fault
+            on_error(fault)
+    return total
+
+
+def cumulative(
+    aggregate: Aggregate,
+    source: Source,
+    target: Target,
+    *,
+    along_rows: bool = False,
+    storage_options: StorageOptions = None,
+    **options: Any,
+) -> int:
+    """Writes a cumulative aggregate down each column of a matrix or table, in flat memory.
+
+    Absent cells are zeros, and take part. The output has the input's format unless its name or
+    ``to`` says otherwise. It takes the options of `convert`, and gives the number of rows.
+    """
+    parsed = _options.parse(options, reads=True, writes=True)
+    with (
+        _files.Inputs(source, storage_options) as inputs,
+        _files.Output(target, storage_options) as output,
+    ):
+        return _native.cumulative(aggregate, along_rows, inputs, output.native, parsed)
+
+
+def cumulative_array(
+    aggregate: Aggregate,
+    array: ArrayLike | SparseMatrix,
+    *,
+    along_rows: bool = False,
+    **limits: Any,
+) -> NDArray[np.float64]:
+    """As `cumulative`, from a matrix in memory to a dense one."""
+    matrix = _arrays.normalized(array)
+    matrix = matrix.toarray() if _arrays.is_sparse(matrix) else matrix
+    if not isinstance(matrix, np.ndarray) or matrix.ndim != 2 or np.ma.is_masked(matrix):
+        raise UsageError("expected a matrix with a number in each cell")
+    values = _arrays.vector(matrix.astype(np.float64, casting="same_kind", copy=False), np.float64)
+    parsed = _options.parse(limits)
+    return _native.cumulative_array(aggregate, along_rows, values, matrix.shape, parsed)

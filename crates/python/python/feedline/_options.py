@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline import _native
+from feedline import _native, _specs
 from feedline._errors import UsageError
 
 
@@ -21,10 +21,13 @@ def parse(
         given["from_" if reads else "to"] = given.pop("format")
     elif "format" in given and reads:
         raise UsageError("the format of which side?", hint="give from_= or to=")
+    specs = [given.pop(name, None) for name in ("spec", "sequence_spec")] if reads else []
     reduced = {name: _reduce(value) for name, value in given.items()}
     if reduced.get("columns") == []:
         raise UsageError("columns is empty", hint="leave it out to read all")
-    return _native.Options(reduced, reads, writes)
+    options = _native.Options(reduced, reads, writes)
+    has_spec = any(spec is not None for spec in specs)
+    return options.with_spec(_specs.reduce(*specs)) if has_spec else options
 
 
 def names(value: str | Iterable[str]) -> list[str]:

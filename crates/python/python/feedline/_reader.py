@@ -40,7 +40,7 @@ class Reader:
         **options: Any,
     ) -> None:
         items = _files.listed(source)
-        self._arguments = ([_portable(item) for item in items], storage_options, options)
+        self._arguments = ([_files.portable(item) for item in items], storage_options, options)
         self._options = _options.parse(options, reads=True)
         self._inputs = _files.Inputs(items, storage_options)
         with self._inputs as inputs:
@@ -214,29 +214,6 @@ class Batches(Iterator[Batch]):
             for _ in range(self._given):
                 self._scan.next()
         return self._scan
-
-
-def _portable(item: Any) -> Any:
-    """An input as another process would find it, in any working folder."""
-    if not _files.is_path(item):
-        return _Rewound(item) if hasattr(item, "seekable") and item.seekable() else item
-    name = _files.name_of(item)
-    return name if _files.is_url(name) or name == "-" else os.path.abspath(name)
-
-
-class _Rewound:
-    """Pickles a file object at the position that it had when the reader was opened."""
-
-    def __init__(self, file: Any) -> None:
-        self._file, self._start = file, file.tell()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rewind, (self._file, self._start)
-
-
-def _rewind(file: Any, start: int) -> Any:
-    file.seek(start)
-    return file
 
 
 def _reopen(items: list[Any], storage_options: Any, options: dict[str, Any]) -> Reader:

@@ -129,8 +129,10 @@ class Mirror:
             # The crates tell a stale index by its content.
             stem = posixpath.splitext(self._local.removeprefix(self._folder))[0]
             indexes = (name for name in self._sizes if name.endswith((".idx", ".tfindex")))
-            for name in [name for name in indexes if name.startswith(f"{stem}.")]:
-                head = self._store.fs.cat_file(self._base + name, 0, min(self._sizes[name], 256))
+            for name in [
+                name for name in indexes if name.startswith(f"{stem}.") and self._sizes[name]
+            ]:
+                head = self._store.fs.cat_file(self._base + name, start=0, end=256)
                 _stand_in(self._folder + name, head)
         return self._local
 
@@ -244,8 +246,8 @@ class _Object:
     def read_at(self, offset: int, count: int) -> bytes:
         start, rest = self._rest
         if start != offset or not rest:
-            end = offset + (max(count, self._ahead) if start == offset else count)
-            rest = memoryview(self._store.fs.cat_file(self._path, offset, min(end, self._size)))
+            end = min(offset + (max(count, self._ahead) if start == offset else count), self._size)
+            rest = memoryview(self._store.fs.cat_file(self._path, start=offset, end=end))
         data = bytes(rest[:count])
         self._rest = (offset + len(data), rest[count:] or memoryview(b""))
         return data

@@ -1,0 +1,208 @@
+"""The encoder: levels and statistics that turn a table into numbers."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feedline import _arrays, _files, _native, _options
+from feedline._batch import Batch, Data, is_arrow
+from feedline._columns import Array
+from feedline._errors import Error
+from feedline._files import PathName, Source, StorageOptions, Target
+
+Transform: TypeAlias = Literal["none", "standardize", "normalize", "demean", "descale"]
+Form: TypeAlias = Literal["dense", "sparse", "indexes"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Fit:
+    """What an `Encoder` is to learn: the options of ``feedline fit``.
+
+    Attributes:
+        label: The label. If it is categorical, it becomes the index of its class.
+        weights: The weights, which are numbers from 0 up. A row of weight 0 is not kept.
+        ignore: Columns that are no features.
+        categorical: Columns that are categorical although they hold numbers.
+        na: Texts that mean a missing value. The encoder remembers them.
+        transform: How numeric features are scaled.
+        label_transform: How a numeric label is scaled.
+        missing: What becomes of a missing feature.
+        drop_first_level: Give the first level of each column no slot.
+        missing_bucket: Give each column a last slot for missing and unseen levels.
+        weighted_stats: Scale by the weighted mean and deviation.
+        max_levels: Keep only so many of each column's most frequent levels.
+        min_frequency: Keep only the levels that occur in so many rows.
+    """
+
+    label: str | None = None
+    weights: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    na: Sequence[str] = ()
+    transform: Transform = "standardize"
+    label_transform: Transform = "none"
+    missing: Literal["mean", "mean-mode", "skip"] = "mean"
+    drop_first_level: bool = False
+    missing_bucket: bool = True
+    weighted_stats: bool = False
+    max_levels: int | None = None
+    min_frequency: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("ignore", "categorical", "na"):
+            object.__setattr__(self, name, tuple(_options.names(getattr(self, name))))
+
+
+class Encoder:
+    """The levels and statistics of a training table, which encode any table with its columns.
+
+    Make one with `fit`, `load` or `from_json`. It can be pickled.
+    """
+
+    def __init__(self, native: _native.Encoder) -> None:
+        self._native = native
+
+    @classmethod
+    def fit(
+        cls, table: Source | Data, *, storage_options: StorageOptions = None, **options: Any
+    ) -> Encoder:
+        """Learns from all rows, in one parallel pass.
+
+        Args:
+            table: Files, as for `read`, or rows in memory, as for `write`.
+            storage_options: What fsspec needs for URLs.
+            **options: The fields of `Fit`, such as ``label="y"``, and the options of `read`.
+        """
+        own = {field.name for field in dataclasses.fields(Fit)} & options.keys()
+        fit = Fit(**{name: options.pop(name) for name in own})
+        parsed = _options.parse(options | {"na": fit.na}, reads=True)
+        with opened(held(table), storage_options) as rows:
+            return cls(_native.Encoder.fit(rows, fit, parsed))
+
+    @classmethod
+    def from_json(cls, json: str | bytes) -> Encoder:
+        """Reads what `to_json` gave, in this release or an earlier one."""
+        return cls(_native.Encoder(json.encode() if isinstance(json, str) else json))
+
+    @classmethod
+    def load(cls, path: PathName, *, storage_options: StorageOptions = None) -> Encoder:
+        """Reads what `save` or ``feedline fit`` wrote."""
+        with _files.local_file(path, storage_options) as local:
+            _native.Inputs.resolve(local)  # For the usual error if it is missing.
+            try:
+                return cls.from_json(Path(local).read_bytes())
+            except Error as error:
+                error.file = local
+                raise
+
+    def to_json(self) -> str:
+        """The encoder as readable JSON, with a version and a checksum."""
+        return self._native.to_json()
+
+    def save(self, path: PathName, *, storage_options: StorageOptions = None) -> None:
+        """Writes the JSON to a path or a URL, whole or not at all."""
+        with _files.Output(path, storage_options) as output:
+            self._native.save(output.path)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The name of each value in a one-hot row."""
+        return self._native.feature_names()
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        """The levels of each categorical feature, in the order of the row."""
+        return dict(self._native.levels())
+
+    @property
+    def label(self) -> str | None:
+        """The name of the label's column."""
+        return self._native.label()
+
+    @property
+    def classes(self) -> list[str] | None:
+        """The classes in the order of their indexes, if the label is categorical."""
+        return self._native.classes()
+
+    def decode_labels(self, labels: ArrayLike) -> Array:
+        """Turns labels or predictions back: to the original scale, or from indexes to classes."""
+        vector = _arrays.vector(labels, np.float32)
+        decoded: Array = Batch._from_native(self._native.decode_labels(vector))["label"]
+        return decoded.reshape(np.shape(labels))
+
+    def encode(
+        self,
+        table: Source | Data,
+        *,
+        form: Form = "dense",
+        refuse_unseen: bool = False,
+        weight_column: bool = False,
+        storage_options: StorageOptions = None,
+        **options: Any,
+    ) -> Batch:
+        """The kept rows, encoded as the columns ``"features"`` and ``"label"``.
+
+        Args:
+            table: Files, as for `read`, or rows in memory, as for `write`.
+            form: One-hot rows, dense or sparse; or the numbers, with a column ``"levels"``.
+            refuse_unseen: Fail on a level that the encoder does not have.
+            weight_column: Add the weights as a column ``"weight"``.
+            storage_options: What fsspec needs for URLs.
+            **options: The options of `read`.
+        """
+        how, parsed = (form, refuse_unseen, weight_column), _options.parse(options, reads=True)
+        with opened(held(table), storage_options) as rows:
+            return Batch._from_native(self._native.encode(rows, how, parsed))
+
+    def convert(
+        self,
+        source: Source,
+        target: Target,
+        *,
+        form: Form = "dense",
+        refuse_unseen: bool = False,
+        weight_column: bool = False,
+        storage_options: StorageOptions = None,
+        **options: Any,
+    ) -> int:
+        """As `encode`, from files to files in flat memory, with the options of `convert`."""
+        how = (form, refuse_unseen, weight_column)
+        parsed = _options.parse(options, reads=True, writes=True)
+        with (
+            _files.Inputs(source, storage_options) as inputs,
+            _files.Output(target, storage_options) as output,
+        ):
+            return self._native.convert(inputs, output.native, how, parsed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Encoder.from_json, (self.to_json(),)
+
+
+def held(table: Any) -> Batch | list[Any]:
+    """A table in a form that can be read again: rows in memory, or a list of files."""
+    if isinstance(table, Batch):
+        return table
+    if is_arrow(table) or isinstance(table, Mapping):
+        return Batch(table)
+    items = list(table) if isinstance(table, list | tuple | Iterator) else None
+    first = items[0] if items else table
+    if _files.is_path(first) or hasattr(first, "read") or items == []:
+        return _files.listed(table if items is None else items)
+    return Batch(table if items is None else items)
+
+
+@contextmanager
+def opened(table: Batch | list[Any], storage_options: StorageOptions) -> Iterator[_native.Table]:
+    """The result of `held`, for Rust."""
+    if isinstance(table, Batch):
+        yield table._to_native()
+    else:
+        with _files.Inputs(table, storage_options) as inputs:
+            yield inputs

@@ -1,0 +1,254 @@
+"""mxnet's ``recordio`` module, with the same arguments and the same bytes.
+
+Change ``from mxnet import recordio`` to ``from feedline import recordio``.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from feedline import _files, _native
+from feedline._errors import UsageError, warn
+
+__all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack"]
+
+_File = TypeVar("_File", bound="MXRecordIO")
+
+
+class IRHeader(NamedTuple):
+    """The header of an image record. `flag` is the length of `label` if that is an array."""
+
+    flag: int
+    label: Any
+    id: int
+    id2: int
+
+
+def pack(header: Sequence[Any], s: bytes) -> bytes:
+    """The payload of a header and an encoded image. The flag follows from the label."""
+    _, label, first_id, second_id = header
+    label = float(label) if isinstance(label, Real) else np.asarray(label, np.float32).ravel().tolist()
+    return _native.pack_image(label, first_id, second_id, _bytes(s))
+
+
+def unpack(s: bytes) -> tuple[IRHeader, bytes]:
+    """The header and the encoded image of a payload."""
+    label, first_id, second_id, body = _native.unpack_image(_bytes(s))
+    if isinstance(label, float):
+        return IRHeader(0, label, first_id, second_id), body
+    return IRHeader(len(label), np.array(label, np.float32), first_id, second_id), body
+
+
+class MXRecordIO:
+    """Reads (``"r"``) or writes (``"w"``) records in order, at a path or a URL.
+
+    An output appears when it is closed. As in mxnet, that also happens when the object is dropped,
+    but not when an exception ends its ``with`` block or the program.
+    """
+
+    def __init__(
+        self, uri: _files.PathName, flag: str, *, storage_options: _files.StorageOptions = None
+    ) -> None:
+        if flag not in ("r", "w"):
+            raise UsageError(f'the flag is "r" or "w", not {flag!r}')
+        self.uri, self.flag, self.writable = uri, flag, flag == "w"
+        self.is_open = False
+        self._storage_options = storage_options
+        self.open()
+
+    def open(self) -> None:
+        """Starts at the beginning."""
+        self.close()
+        if self.writable:
+            self._writing = _Writing(self._paths(), self._storage_options)
+            self._finalizer = weakref.finalize(self, self._writing.close_unless_failing)
+        else:
+            self._inputs = _files.Inputs(self.uri, self._storage_options)
+            with self._inputs as inputs:
+                self._reader = _native.RecordReader(inputs)
+        self.is_open = True
+
+    def close(self) -> None:
+        """Ends reading, or completes the output and makes it appear."""
+        was_open, self.is_open = self.is_open, False
+        if was_open and self.writable:
+            self._finalizer.detach()
+            self._writing.close()
+        elif was_open:
+            del self._reader
+
+    def reset(self) -> None:
+        """Goes back to the first record. A writer starts its file anew."""
+        self.open()
+
+    def read(self) -> bytes | None:
+        """The next payload, or None at the end."""
+        self._expect("r")
+        return self._reader.read()
+
+    def write(self, buf: bytes) -> None:
+        """Appends a record."""
+        self._expect("w")
+        self._writing.write(buf, "")
+
+    def tell(self) -> int:
+        """The offset that the next record written will have."""
+        self._expect("w")
+        return self._writing.offset
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self.read, None)
+
+    def __enter__(self: _File) -> _File:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None and self.is_open and self.writable:
+            self.is_open = False
+            self._finalizer.detach()
+            self._writing.discard()
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.writable:
+            raise TypeError("a writer cannot be pickled")
+        native = ("_reader", "_inputs", "_records")
+        return {name: value for name, value in vars(self).items() if name not in native}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, is_open=False)
+        if state["is_open"]:
+            self.open()
+
+    def _paths(self) -> list[_files.PathName]:
+        return [self.uri]
+
+    def _expect(self, flag: str) -> None:
+        if not self.is_open or self.flag != flag:
+            raise UsageError(f'the file is not open with "{flag}"', file=os.fsdecode(self.uri))
+
+
+class MXIndexedRecordIO(MXRecordIO):
+    """Reads or writes records by key, with an index that appears together with the data.
+
+    Threads and forked processes may share `read_idx`.
+
+    Attributes:
+        keys: The keys, in the order of the index.
+        idx: The offset of each key's record.
+    """
+
+    def __init__(
+        self,
+        idx_path: _files.PathName,
+        uri: _files.PathName,
+        flag: str,
+        key_type: Callable[[Any], Any] = int,
+        *,
+        storage_options: _files.StorageOptions = None,
+    ) -> None:
+        self.idx_path, self.key_type = idx_path, key_type
+        super().__init__(uri, flag, storage_options=storage_options)
+
+    def open(self) -> None:
+        """Starts at the beginning, and reads the index."""
+        super().open()
+        self.keys: list[Any] = []
+        self.idx: dict[Any, int] = {}
+        self._offset: int | None = None
+        self._last_size = 0
+        if not self.writable:
+            with _files.Inputs(self.idx_path, self._storage_options) as index:
+                entries = _native.read_index(index)
+            self.keys = [self.key_type(key) for key, _ in entries]
+            self.idx = dict(zip(self.keys, (offset for _, offset in entries), strict=True))
+            self._records = _native.RecordsByOffset(self._inputs.native)
+
+    def seek(self, idx: Any) -> None:
+        """Makes the record of a key the next one."""
+        self._expect("r")
+        self._offset = self.idx[idx]
+
+    def read(self) -> bytes | None:
+        """The next payload, or None at the end."""
+        if self._offset is None:
+            return super().read()
+        self._expect("r")
+        return None if self._offset == self._inputs.native.size else self._read_at(self._offset)
+
+    def read_idx(self, idx: Any) -> bytes:
+        """The payload of a key."""
+        self._expect("r")
+        return self._read_at(self.idx[idx])
+
+    def write(self, buf: bytes) -> None:
+        """Refuses, since no key would find the record."""
+        raise UsageError("an indexed record needs a key", hint="use write_idx")
+
+    def write_idx(self, idx: Any, buf: bytes) -> None:
+        """Appends a record under a key."""
+        key, offset = self.key_type(idx), self.tell()
+        self._writing.write(buf, str(key))
+        self.idx[key] = offset
+        self.keys.append(key)
+
+    def _paths(self) -> list[_files.PathName]:
+        return [self.uri, self.idx_path]
+
+    def _read_at(self, offset: int) -> bytes:
+        payload, size = self._records.read_at(offset, self._last_size)
+        self._offset, self._last_size = offset + size, size
+        return payload
+
+
+class _Writing:
+    """An output, apart from the object whose end closes it."""
+
+    def __init__(self, paths: list[_files.PathName], storage: _files.StorageOptions) -> None:
+        self._outputs = [_files.Output(path, storage) for path in paths]
+        data, *index = (output.path for output in self._outputs)
+        self._name = os.fsdecode(paths[0])
+        self._writer = _native.RecordWriter(data, index[0] if index else None)
+        self._process, self._earlier_failure = os.getpid(), _last_failure()
+        self.offset = 0
+
+    def write(self, payload: bytes, key: str) -> None:
+        if self._process != os.getpid():
+            raise UsageError("a writer cannot be used after a fork", file=self._name)
+        self.offset = self._writer.write(_bytes(payload), key)
+
+    def close(self) -> None:
+        if self._process == os.getpid():
+            with ExitStack() as outputs:
+                for output in reversed(self._outputs):
+                    outputs.enter_context(output)
+                self._writer.finish()
+
+    def close_unless_failing(self) -> None:
+        if _last_failure() is self._earlier_failure:
+            self.close()
+        else:
+            self.discard()
+            warn(f"{self._name}: discarded, since an exception came before it was closed")
+
+    def discard(self) -> None:
+        self._writer.discard()
+        for output in self._outputs:
+            output.discard()
+
+
+def _last_failure() -> object:
+    """The last exception that nothing caught."""
+    return getattr(sys, "last_value", None)
+
+
+def _bytes(data: Any) -> bytes:
+    return data if isinstance(data, bytes) else bytes(memoryview(data))

@@ -1,0 +1,171 @@
+"""DeepVariant's sharded variants: the sorted merge, VCF and gVCF."""
+
+from __future__ import annotations
+
+import json
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any, Literal, NamedTuple
+
+from feedline import _files, _native, _options
+from feedline._errors import UsageError
+from feedline._files import PathName, Source, StorageOptions
+
+__all__ = ["GvcfCounts", "gvcf", "merge", "read"]
+
+
+class GvcfCounts(NamedTuple):
+    """The calls and blocks that `gvcf` read, and the records that it wrote to each file."""
+
+    calls: int
+    blocks: int
+    vcf_records: int
+    gvcf_records: int
+
+
+def merge(
+    shards: Source,
+    output: PathName,
+    *,
+    header: Source | None = None,
+    reference: PathName | None = None,
+    contigs: Iterable[str] | None = None,
+    sample: str | None = None,
+    round_qual: bool = False,
+    format: Literal["vcf", "jsonl", "tfrecord"] | None = None,
+    compression: str | None = None,
+    level: int | None = None,
+    index: bool = True,
+    storage_options: StorageOptions = None,
+    **limits: Any,
+) -> int:
+    """Merges sorted shards, each a TFRecord or a VCF, into one file, and counts the records.
+
+    Args:
+        shards: As the source of `feedline.read`.
+        output: A ``.vcf``, ``.vcf.gz``, ``.jsonl`` or TFRecord file.
+        header: A VCF whose header is written. By default that of a shard, else DeepVariant's.
+        reference: A FASTA file or its ``.fai``, for the order of contigs.
+        contigs: That order as names.
+        sample: The sample of DeepVariant's header, when no record names it.
+        round_qual: Round QUAL to one decimal, as DeepVariant does.
+        format: The output's format, if its name does not tell.
+        compression: Likewise its compression.
+        level: The level of compression.
+        index: Write a ``.tbi`` or ``.csi`` beside a ``.vcf.gz``.
+        storage_options: What fsspec needs for URLs.
+        **limits: ``threads`` and the other limits of `feedline.read`.
+    """
+    options = _options.parse(limits)
+    with _Files(storage_options) as files:
+        inputs = files.enter_context(_files.Inputs(shards, storage_options))
+        given = {
+            "header": files.input(header),
+            "reference": files.local(reference),
+            "output": files.output(output),
+            "contigs": None if contigs is None else _options.names(contigs),
+            "sample": sample,
+            "round_qual": round_qual,
+            "format": format,
+            "compression": compression,
+            "level": level,
+            "index": index,
+        }
+        return _native.merge_variants(inputs, given, options)
+
+
+def gvcf(
+    *,
+    calls: Source,
+    blocks: Source,
+    reference: PathName,
+    vcf: PathName,
+    gvcf: PathName,
+    header: Source | None = None,
+    sample: str | None = None,
+    pass_only: bool = False,
+    somatic: bool = False,
+    regions: Source | None = None,
+    level: int | None = None,
+    index: bool = True,
+    storage_options: StorageOptions = None,
+    **limits: Any,
+) -> GvcfCounts:
+    """Writes calls as a VCF, and with the reference blocks cut around them as a gVCF.
+
+    Args:
+        calls: The calls, as a TFRecord or a VCF.
+        blocks: The shards of reference blocks.
+        reference: The FASTA file, plain or compressed.
+        vcf: Where the calls go.
+        gvcf: Where the calls and the blocks go.
+        header: As for `merge`.
+        sample: As for `merge`.
+        pass_only: Keep in the VCF only the calls that PASS.
+        somatic: Filter germline calls, as DeepSomatic does.
+        regions: A BED file. Only what starts in its regions is kept.
+        level: As for `merge`.
+        index: As for `merge`.
+        storage_options: As for `merge`.
+        **limits: As for `merge`.
+    """
+    options = _options.parse(limits)
+    with _Files(storage_options) as files:
+        given = {
+            "calls": files.input(calls),
+            "blocks": files.input(blocks),
+            "header": files.input(header),
+            "regions": files.input(regions),
+            "reference": files.local(reference),
+            "vcf": files.output(vcf),
+            "gvcf": files.output(gvcf),
+            "sample": sample,
+            "pass_only": pass_only,
+            "somatic": somatic,
+            "level": level,
+            "index": index,
+        }
+        return GvcfCounts(*_native.write_gvcf(given, options))
+
+
+def read(
+    shards: Source,
+    *,
+    reference: PathName | None = None,
+    contigs: Iterable[str] | None = None,
+    storage_options: StorageOptions = None,
+    **limits: Any,
+) -> Iterator[dict[str, Any]]:
+    """The variants of sorted shards in merged order, as dicts in the form of ``feedline cat``.
+
+    The order of contigs comes from `reference` or `contigs`, as for `merge`.
+    """
+    with _Files(storage_options) as files:
+        order = files.local(reference) if contigs is None else _options.names(contigs)
+        if order is None:
+            raise UsageError(
+                "the order of contigs is not known", hint="give reference= or contigs="
+            )
+        inputs = files.enter_context(_files.Inputs(shards, storage_options))
+        reader = _native.VariantReader(inputs, order, _options.parse(limits))
+        # Its threads may call Python, so they must end before the interpreter does.
+        files.callback(weakref.finalize(files, reader.close))
+        yield from map(json.loads, iter(reader.read, None))
+
+
+class _Files(ExitStack):
+    """The files of one job, some of which may be absent."""
+
+    def __init__(self, storage_options: StorageOptions) -> None:
+        super().__init__()
+        self._storage = storage_options
+
+    def input(self, source: Source | None) -> _native.Inputs | None:
+        return None if source is None else self.enter_context(_files.Inputs(source, self._storage))
+
+    def local(self, path: PathName | None) -> str | None:
+        return None if path is None else self.enter_context(_files.local_file(path, self._storage))
+
+    def output(self, path: PathName) -> str:
+        return self.enter_context(_files.Output(path, self._storage)).path

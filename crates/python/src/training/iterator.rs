@@ -1,0 +1,152 @@
+//! Training batches, as dicts that are ready for use: at a small batch size, any work in Python
+//! would cost more than the batch.
+
+use feedline::batch_iterator::{BatchIterator, BatchOptions, Dataset, State, TrainingBatch};
+use feedline::columns::{Batch, Column, Layout};
+use feedline::{Context, Result};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{into_array, lend_array};
+use crate::column::export;
+use crate::errors::Fallible;
+use crate::job::{self, Slot};
+use crate::options::Given;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(super) struct BatchArguments {
+    size: usize,
+    shuffle: bool,
+    seed: u64,
+    epochs: f64,
+    first_epoch: u64,
+    last_batch: String,
+    rank: usize,
+    world_size: usize,
+    worker: usize,
+    workers: usize,
+    prefetch: Option<usize>,
+}
+
+struct Running {
+    batches: BatchIterator,
+    process: u32,
+}
+
+#[pyclass(frozen, name = "BatchIterator", module = "feedline._native")]
+pub(super) struct NativeIterator {
+    running: Slot<Running>,
+    context: Context,
+}
+
+impl NativeIterator {
+    pub(super) fn new(dataset: &Dataset, given: BatchArguments, context: Context) -> Result<Self> {
+        let options = BatchOptions::new(given.size)
+            .shuffle(given.shuffle)
+            .seed(given.seed)
+            .epochs(given.epochs)
+            .first_epoch(given.first_epoch)
+            .last_batch(given.last_batch.parse()?)
+            .rank(given.rank, given.world_size)
+            .worker(given.worker, given.workers)
+            .given(given.prefetch, BatchOptions::prefetch);
+        let batches = dataset.batches(&options, &context)?;
+        Ok(Self { running: Slot::new(Running { batches, process: std::process::id() }), context })
+    }
+
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        action: impl FnOnce(&mut BatchIterator) -> Result<T> + Send,
+    ) -> Fallible<T> {
+        job::step(py, &self.context, |_| {
+            let mut running = self.running.take()?;
+            let process = std::process::id();
+            if std::mem::replace(&mut running.process, process) != process {
+                running.batches.advance(0); // Its threads stayed in the parent.
+            }
+            let outcome = action(&mut running.batches);
+            self.running.put(running);
+            outcome
+        })
+    }
+}
+
+#[pymethods]
+impl NativeIterator {
+    /// The features are an array if they are dense, and otherwise a batch of one column, as the
+    /// extra columns are a batch.
+    fn next<'py>(&self, py: Python<'py>) -> Fallible<Option<Bound<'py, PyDict>>> {
+        let batch = self.with(py, |batches| {
+            // The threads end at an error, and an iterator without them would look finished.
+            batches.next().transpose().inspect_err(|_| batches.advance(0))
+        })?;
+        batch.map(|batch| into_dict(py, &batch)).transpose()
+    }
+
+    fn batches_per_epoch(&self, py: Python<'_>) -> Fallible<u64> {
+        self.with(py, |batches| Ok(batches.batches_per_epoch()))
+    }
+
+    fn remaining(&self, py: Python<'_>) -> Fallible<u64> {
+        self.with(py, |batches| Ok(batches.remaining()))
+    }
+
+    fn state(&self, py: Python<'_>) -> Fallible<String> {
+        self.with(py, |batches| Ok(batches.state().to_json()))
+    }
+
+    fn restore(&self, py: Python<'_>, state: &str) -> Fallible<()> {
+        self.with(py, |batches| batches.restore(&State::from_json(state)?))
+    }
+
+    fn advance(&self, py: Python<'_>, count: u64) -> Fallible<()> {
+        self.with(py, |batches| {
+            batches.advance(count);
+            Ok(())
+        })
+    }
+
+    fn close(&self, py: Python<'_>) {
+        self.running.clear(py);
+    }
+}
+
+fn into_dict<'py>(py: Python<'py>, batch: &TrainingBatch) -> Fallible<Bound<'py, PyDict>> {
+    let (dict, features) = (PyDict::new(py), batch.features());
+    let copy = |column: &Column| shaped(into_array(py, column.values().clone())?, column);
+    if let Layout::Dense(_) = features.layout() {
+        // They were gathered for this batch alone.
+        let array = shaped(lend_array(py, features.values().clone())?, features)?;
+        dict.set_item(intern!(py, "features"), array)?;
+    } else {
+        let alone = Batch::from_columns([("features", features.clone())])?;
+        dict.set_item(intern!(py, "features"), export(alone))?;
+    }
+    dict.set_item(intern!(py, "labels"), copy(batch.labels())?)?;
+    dict.set_item(intern!(py, "weights"), copy(batch.weights())?)?;
+    dict.set_item(intern!(py, "row_ids"), copy(batch.row_ids())?)?;
+    dict.set_item(intern!(py, "epoch"), batch.epoch())?;
+    if let Some(levels) = batch.levels() {
+        dict.set_item(intern!(py, "levels"), copy(levels)?)?;
+    }
+    if let Some(mask) = batch.mask() {
+        dict.set_item(intern!(py, "mask"), copy(mask)?)?;
+    }
+    if !batch.extra().columns().is_empty() {
+        dict.set_item(intern!(py, "extra"), export(batch.extra().clone()))?;
+    }
+    Ok(dict)
+}
+
+fn shaped<'py>(flat: Bound<'py, PyAny>, column: &Column) -> Fallible<Bound<'py, PyAny>> {
+    Ok(match column.layout() {
+        Layout::Dense(shape) if !shape.is_empty() => {
+            let shape = [&[column.rows()], &shape[..]].concat();
+            flat.call_method1(intern!(flat.py(), "reshape"), (shape,))?
+        }
+        _ => flat,
+    })
+}

@@ -1,0 +1,148 @@
+//! The variant merge and gVCF.
+
+use std::path::PathBuf;
+
+use feedline::io::Input;
+use feedline::io::text::Json;
+use feedline::variant_merge::{
+    Contigs, GvcfOptions, Header, MergeOptions, MergeReader, Regions, gvcf, merge,
+};
+use feedline::{Context, Result};
+use pyo3::prelude::*;
+
+use crate::errors::Fallible;
+use crate::files::Inputs;
+use crate::job::{self, Slot};
+use crate::options::{Given, Options, parsed};
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<VariantReader>()?;
+    module.add_function(wrap_pyfunction!(merge_variants, module)?)?;
+    module.add_function(wrap_pyfunction!(write_gvcf, module)?)
+}
+
+fn read_first<T>(
+    inputs: Option<Inputs>,
+    read: fn(&Input, &Context) -> Result<T>,
+    context: &Context,
+) -> Result<Option<T>> {
+    inputs.as_ref().and_then(|inputs| inputs.0.first()).map(|one| read(one, context)).transpose()
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct MergeArguments {
+    output: PathBuf,
+    header: Option<Inputs>,
+    reference: Option<PathBuf>,
+    contigs: Option<Vec<String>>,
+    sample: Option<String>,
+    format: Option<String>,
+    compression: Option<String>,
+    level: Option<u32>,
+    round_qual: bool,
+    index: bool,
+}
+
+#[pyfunction]
+fn merge_variants(
+    py: Python<'_>,
+    shards: Inputs,
+    given: MergeArguments,
+    options: Options,
+) -> Fallible<u64> {
+    job::run(py, &options.context(), move |context| {
+        let options = MergeOptions::new()
+            .given(read_first(given.header, Header::read, context)?, MergeOptions::header)
+            .given(given.reference, MergeOptions::reference)
+            .given(given.contigs.map(Contigs::new).transpose()?, MergeOptions::contigs)
+            .given(given.sample, MergeOptions::sample)
+            .given(parsed(given.format)?, MergeOptions::format)
+            .given(parsed(given.compression)?, MergeOptions::compression)
+            .given(given.level, MergeOptions::level)
+            .round_qual(given.round_qual)
+            .index(given.index);
+        Ok(merge(shards.0, given.output, &options, context)?.records)
+    })
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct GvcfArguments {
+    calls: Inputs,
+    blocks: Inputs,
+    reference: PathBuf,
+    vcf: PathBuf,
+    gvcf: PathBuf,
+    header: Option<Inputs>,
+    regions: Option<Inputs>,
+    sample: Option<String>,
+    level: Option<u32>,
+    pass_only: bool,
+    somatic: bool,
+    index: bool,
+}
+
+#[pyfunction]
+fn write_gvcf(py: Python<'_>, given: GvcfArguments, options: Options) -> Fallible<[u64; 4]> {
+    job::run(py, &options.context(), move |context| {
+        let options = GvcfOptions::new()
+            .given(read_first(given.header, Header::read, context)?, GvcfOptions::header)
+            .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions)
+            .given(given.sample, GvcfOptions::sample)
+            .given(given.level, GvcfOptions::level)
+            .pass_only(given.pass_only)
+            .somatic(given.somatic)
+            .index(given.index);
+        let (calls, blocks) = (given.calls.0, given.blocks.0);
+        let counts =
+            gvcf(calls, blocks, given.reference, given.vcf, given.gvcf, &options, context)?;
+        Ok([counts.calls, counts.blocks, counts.vcf_records, counts.gvcf_records])
+    })
+}
+
+/// The order of contigs: a reference or its `.fai`, or the names.
+#[derive(FromPyObject)]
+enum Order {
+    Reference(PathBuf),
+    Names(Vec<String>),
+}
+
+#[pyclass(frozen, module = "feedline._native")]
+struct VariantReader {
+    merged: Slot<MergeReader>,
+    context: Context,
+}
+
+#[pymethods]
+impl VariantReader {
+    #[new]
+    fn new(py: Python<'_>, shards: Inputs, order: Order, options: Options) -> Fallible<Self> {
+        job::run(py, &options.context(), move |context| {
+            let contigs = match order {
+                Order::Reference(path) => Contigs::from_reference(path, context)?,
+                Order::Names(names) => Contigs::new(names)?,
+            };
+            let merged = Slot::new(MergeReader::open(shards.0, &contigs, context)?);
+            Ok(Self { merged, context: context.clone() })
+        })
+    }
+
+    /// The next variant as JSON.
+    fn read(&self, py: Python<'_>) -> Fallible<Option<Vec<u8>>> {
+        job::step(py, &self.context, |_| {
+            let mut merged = self.merged.take()?;
+            let variant = merged.read()?.map(|view| view.decode()).transpose()?;
+            self.merged.put(merged);
+            Ok(variant.map(|variant| {
+                let mut json = Vec::new();
+                variant.write_json(&mut Json::new(&mut json));
+                json
+            }))
+        })
+    }
+
+    fn close(&self, py: Python<'_>) {
+        self.merged.clear(py);
+    }
+}

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Trains from the wheel with PyTorch, and has the SageMaker SDK and mxnet check its porting functions.
+set -euo pipefail
+: "${WORK:?set WORK to an empty folder}"
+. benches/recordio/env.sh
+scripts=$PWD/xtask/interop/python
+manual=$PWD/docs/python.md
+
+# One wheel suits every peer's interpreter, and goes beside their own packages.
+python3 -m zipfile --extract "$PEERS"/python/wheels/feedline-*.whl "$WORK/site"
+export PYTHONPATH=$PYTHONPATH:$WORK/site GLOO_SOCKET_IFNAME=lo
+cd "$WORK"
+
+"$SDK_PYTHON" "$scripts/with_sdk.py"
+"$MXNET_PYTHON" "$scripts/with_mxnet.py"
+"$PEERS/torch/bin/python" "$scripts/with_torch.py" "$manual"
+echo "python: PyTorch and the originals agree"
