@@ -10,6 +10,7 @@ mod commands;
 mod errors;
 mod examples;
 mod files;
+mod held;
 mod job;
 mod options;
 mod reader;

@@ -17,6 +17,7 @@ use crate::arrow;
 use crate::column::{Exported, Imported, export};
 use crate::errors::Fallible;
 use crate::files::Destination;
+use crate::held::HeldRows;
 use crate::job::{self, Slot};
 use crate::options::Options;
 
@@ -31,7 +32,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// Rows that Python holds: arrays, or a stream and whether all of it is in memory anyway.
 pub(crate) enum Rows {
-    Arrays(Batch),
+    Arrays(HeldRows),
     Arrow(RecordBatchStreamReader, Inference),
 }
 
@@ -43,7 +44,7 @@ impl FromPyObject<'_, '_> for Rows {
             Ok(match rows.extract::<(Bound<'_, PyCapsule>, bool)>() {
                 Ok((stream, true)) => Self::Arrow(arrow::import(&stream)?, Inference::All),
                 Ok((stream, false)) => Self::Arrow(arrow::import(&stream)?, Inference::Sample),
-                Err(_) => Self::Arrays(rows.extract::<Imported<'_>>()?.batch()?),
+                Err(_) => Self::Arrays(rows.extract::<Imported<'_>>()?.held()?),
             })
         };
         Ok(extract()?)
@@ -54,7 +55,7 @@ impl Rows {
     /// A source that can be scanned once.
     pub(crate) fn source(self, context: &Context) -> Result<Arc<dyn Source>> {
         Ok(match self {
-            Self::Arrays(batch) => Arc::new(batch),
+            Self::Arrays(rows) => Arc::new(rows),
             Self::Arrow(stream, inference) => {
                 Arc::new(ArrowSource::new(stream, inference, context)?)
             }
@@ -64,7 +65,9 @@ impl Rows {
     /// The rows in the types and layouts of `schema`, which earlier rows have settled.
     fn scan_as(self, schema: &Schema, context: &Context) -> Result<Scan> {
         let stream = match self {
-            Self::Arrays(batch) => return conformed(&batch, schema)?.scan(&Split::ALL, context),
+            Self::Arrays(rows) => {
+                return conformed(&rows.batch()?, schema)?.scan(&Split::ALL, context);
+            }
             Self::Arrow(stream, _) => stream,
         };
         let converter = Arc::new(FromArrow::new(&stream.schema(), schema, context)?);
@@ -184,7 +187,7 @@ impl Writer {
     /// Gives the number of rows so far.
     fn write(&self, py: Python<'_>, rows: Rows) -> Fallible<u64> {
         let progress = self.progress.take()?;
-        let is_brief = matches!(&rows, Rows::Arrays(batch) if batch.size() <= FEW_BYTES);
+        let is_brief = matches!(&rows, Rows::Arrays(held) if held.size() <= FEW_BYTES);
         let work = move |context: &Context| progress.write(rows, context);
         let progress = job::run_unless(is_brief, py, &self.context, work)?;
         let rows = progress.rows;

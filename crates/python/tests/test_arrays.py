@@ -90,6 +90,17 @@ MIXED = {
 }
 
 
+def test_narrow_indices_are_checked_in_every_piece():
+    matrix = scipy.sparse.csr_matrix(np.tile(MATRIX, (20_000, 1)))
+    assert matrix.indices.dtype == np.int32
+    feedline.write("x.pbr", matrix)
+    assert (feedline.read("x.pbr")["features"] != matrix).nnz == 0
+    matrix.indices[-1] = 4
+    with pytest.raises(feedline.SchemaError) as caught:
+        feedline.write("x.pbr", matrix)
+    assert (caught.value.column, caught.value.record) == ("features", 119_999)
+
+
 def test_nulls_strings_and_lists_survive_each_way():
     feedline.write("x.parquet", MIXED)
     batch = feedline.read("x.parquet")

@@ -162,7 +162,7 @@ def test_a_file_objects_exception_is_the_cause():
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 
 
-@pytest.mark.parametrize("name", ["mixed", "oblong", "ibm"])
+@pytest.mark.parametrize("name", ["mixed", "oblong", "ragged"])
 def test_matrices_of_the_originals(name, vectors):
     folder = vectors("sparse-matrix") / "block"
     found, expected = feedline.read(folder / f"{name}.bin"), scipy.io.mmread(folder / f"{name}.mtx")

@@ -65,7 +65,8 @@ def test_tensorflows_results(case):
     sides = [case[side] for side in ("spec", "sequence_spec") if side in case]
     specs = [{name: feature(spec) for name, spec in side.items()} for side in sides]
     parse = tfrecord.parse_example if len(specs) == 1 else tfrecord.parse_sequence_example
-    if "error" in case:
+    # TensorFlow gives a tensor whose index lies outside it.
+    if "error" in case or case["name"] == "sparse_feature_index_past_size":
         with pytest.raises(feedline.Error):
             parse(payloads, *specs)
     elif len(specs) == 1:

@@ -5,9 +5,8 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-from mxnet import recordio as theirs
-
 from feedline import recordio as ours
+from mxnet import recordio as theirs
 
 RANDOM = random.Random(0)
 MAGIC = bytes.fromhex("0a23d7ce")

@@ -5,9 +5,8 @@ import itertools
 
 import numpy as np
 import scipy.sparse
-from sagemaker_io import sdk
-
 from feedline import sagemaker as ours
+from sagemaker_io import sdk
 
 RANDOM = np.random.default_rng(0)
 TYPES = ["float32", "float64", "int64"]

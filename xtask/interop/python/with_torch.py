@@ -6,14 +6,13 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+import feedline
 import numpy as np
 import torch
 import torch.distributed
 import torch.multiprocessing
-from torch.utils.data import DataLoader
-
-import feedline
 from feedline.torch import BatchDataset
+from torch.utils.data import DataLoader
 
 ROWS = 1003
 FEATURES = np.random.default_rng(0).normal(size=(ROWS, 3)).astype("f4")

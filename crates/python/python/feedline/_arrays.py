@@ -9,24 +9,29 @@ from typing import Any
 import numpy as np
 
 from feedline import _native
-from feedline._columns import Array, Field, Ragged, Sparse, flat_array, is_list
+from feedline._columns import Array, Ragged, Sparse, flat_array, is_list
 from feedline._errors import LossError, SchemaError
 
 _STRINGS = ("text", "bytes")
 
 
-def from_native(column: _native.Column, field: Field, rows: int) -> tuple[Any, Array | None]:
+def from_native(
+    column: _native.Column, field: _native.Description, rows: int
+) -> tuple[Any, Array | None]:
     """A column as users get it, and its null rows. The native column is used up."""
     values, offsets, indices, nulls = column.take_arrays()
-    if field.layout == "ragged":
+    _, dtype, layout, sizes = field
+    if not sizes and nulls is None and not offsets:
+        return values, None
+    if layout == "ragged":
         return Ragged(values, tuple(offsets), nulls), nulls
-    shape = _known(field.shape)
+    shape = _known(sizes)
     if indices is not None:
         return csr(values, indices, offsets[0], (rows, math.prod(shape))), nulls
     values = values.reshape(rows, *shape)
     if nulls is None:
         return values, None
-    if field.dtype in _STRINGS:
+    if dtype in _STRINGS:
         values[nulls] = None
         return values, nulls
     if values.dtype.kind == "f":
@@ -92,10 +97,10 @@ def row_count(column: Any) -> int:
 
 
 def to_native(
-    column: Any, origin: Field | None = None, nulls: Array | None = None
+    column: Any, origin: _native.Description | None = None, nulls: Array | None = None
 ) -> _native.Column:
     """A normalized column for Rust. `origin` and `nulls` say what a CSR matrix cannot."""
-    rows, stated = row_count(column), origin.dtype if origin else None
+    rows, stated = row_count(column), origin[1] if origin else None
     offsets: list[Array] = []
     indices, shape = None, ()
     if isinstance(column, Ragged):
@@ -104,8 +109,10 @@ def to_native(
             raise SchemaError("the values of a ragged column must be a vector")
     elif is_sparse(column):
         count = column.indptr[-1]
-        values, indices = column.data[:count], _indexes(column.indices[:count])
-        offsets, shape = [column.indptr], _known(origin.shape) if origin else column.shape[1:]
+        values, indices = column.data[:count], column.indices[:count]
+        is_narrow = indices.dtype == np.int32 and nulls is None
+        indices = vector(indices, np.int32) if is_narrow else _indexes(indices)
+        offsets, shape = [column.indptr], _known(origin[3]) if origin else column.shape[1:]
     else:
         (values, nulls), shape = _without_nulls(column), column.shape[1:]
     dtype, values = _typed(np.asarray(values), stated)
@@ -114,7 +121,7 @@ def to_native(
     return _native.Column(dtype, rows, list(shape), arrays)
 
 
-def _known(shape: tuple[int | None, ...]) -> Any:
+def _known(shape: list[int | None]) -> Any:
     return tuple(size for size in shape if size is not None)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, KeysView, Mapping
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias
 
@@ -44,7 +44,7 @@ class Batch(Mapping[str, Any]):
     _rows: int
     # Each stays native until it is first asked for, so that Arrow does not go through NumPy.
     _columns: dict[str, Any]
-    _origins: dict[str, Field]
+    _origins: dict[str, _native.Description]
     _nulls: dict[str, Array | None]
 
     def __init__(self, data: Data) -> None:
@@ -78,9 +78,8 @@ class Batch(Mapping[str, Any]):
 
     def _adopt(self, exported: _native.Exported) -> None:
         self._rows, self._columns, self._origins, self._nulls = exported[0], {}, {}, {}
-        for (name, dtype, layout, shape), column in exported[1]:
-            self._columns[name] = column
-            self._origins[name] = Field(name, dtype, layout, tuple(shape))
+        for field, column in exported[1]:
+            self._columns[field[0]], self._origins[field[0]] = column, field
 
     def _to_native(self) -> _native.Imported:
         columns = []
@@ -105,7 +104,7 @@ class Batch(Mapping[str, Any]):
     def schema(self) -> dict[str, Field]:
         """The description of each column."""
         if len(self._origins) == len(self._columns):
-            return dict(self._origins)
+            return {name: Field(*f[:3], tuple(f[3])) for name, f in self._origins.items()}
         return Batch._from_native(_native.collect(self._to_native(), _options.parse({}))).schema
 
     def nulls(self, name: str) -> NDArray[np.bool_]:
@@ -124,6 +123,10 @@ class Batch(Mapping[str, Any]):
                 column, nulls = _arrays.from_native(column, self._origins[name], self._rows)
                 self._columns[name], self._nulls[name] = column, nulls
             return column
+
+    def keys(self) -> KeysView[str]:
+        """The names of the columns."""
+        return self._columns.keys()
 
     def __contains__(self, name: object) -> bool:
         return name in self._columns

@@ -35,7 +35,9 @@ class IRHeader(NamedTuple):
 def pack(header: Sequence[Any], s: bytes) -> bytes:
     """The payload of a header and an encoded image. The flag follows from the label."""
     _, label, first_id, second_id = header
-    label = float(label) if isinstance(label, Real) else np.asarray(label, np.float32).ravel().tolist()
+    label = (
+        float(label) if isinstance(label, Real) else np.asarray(label, np.float32).ravel().tolist()
+    )
     return _native.pack_image(label, first_id, second_id, _bytes(s))
 
 

@@ -35,6 +35,7 @@ struct DatasetArguments {
 
 impl DatasetArguments {
     fn options(self) -> Result<DatasetOptions> {
+        let chooses_features = self.label.is_some() || self.dtype.is_some() || self.lossy;
         let features = FeatureOptions::new()
             .given(self.label, FeatureOptions::label)
             .given(parsed(self.dtype)?, FeatureOptions::data_type)
@@ -45,7 +46,7 @@ impl DatasetArguments {
             .given(parsed(self.missing_label)?, DatasetOptions::missing_label)
             .given(self.cache, DatasetOptions::cache)
             .encoding(self.encoding.options()?)
-            .features(features)
+            .given(chooses_features.then_some(features), DatasetOptions::features)
             .extra_columns(self.extra_columns)
             .in_place(self.in_place))
     }
@@ -62,17 +63,25 @@ impl NativeDataset {
     #[new]
     fn new(
         py: Python<'_>,
-        table: Table,
+        mut table: Table,
         fit: Option<FitArguments>,
-        given: DatasetArguments,
+        mut given: DatasetArguments,
         options: Options,
     ) -> Fallible<Self> {
-        let fit = fit.map(FitArguments::options).transpose()?;
-        let (encoder, extra) = (given.encoder.clone(), given.extra_columns.clone());
-        let wanted = given.options()?;
+        let mut fit = fit.map(FitArguments::options).transpose()?;
         job::run(py, &options.context(), move |context| {
+            let extra = given.extra_columns.clone();
+            // Fitting reads the columns that it ignores as text, which extra ones must not become.
+            if let Table::Files(inputs) = &mut table
+                && let Some(fit) = fit.take_if(|_| !extra.is_empty())
+            {
+                inputs.0 = inputs.0.spooled(context)?;
+                let fitted = options.open(inputs.0.clone(), context)?.fit(&fit)?;
+                given.encoder = Some(NativeEncoder(fitted));
+            }
+            let (encoder, wanted) = (given.encoder.clone(), given.options()?);
             let typed = |data: DataFiles| match (&fit, &encoder) {
-                (Some(fit), _) => data.for_fitting(fit)?.with_extra_columns(&extra),
+                (Some(fit), _) => data.for_fitting(fit),
                 (_, Some(encoder)) => data.for_encoding(&encoder.0)?.with_extra_columns(&extra),
                 _ => Ok(data),
             };
