@@ -26,6 +26,7 @@ mod delta;
 mod fault;
 mod file;
 mod footer;
+mod inflate;
 mod options;
 mod pages;
 mod row_group;

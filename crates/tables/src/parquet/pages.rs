@@ -1,6 +1,7 @@
 //! The pages of a row group, checked before the parquet crate trusts the sizes in them.
 
 use std::io::{self, BufReader, Read};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -16,6 +17,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::delta::counts_are_sound;
 use super::fault::{external, guarded, malformed};
 use super::footer::Footer;
+use super::inflate::Inflater;
 use super::thrift::Cursor;
 
 /// The page that was read last, and what was wrong with it. The parquet crate's errors have no
@@ -65,19 +67,20 @@ impl RowGroups for GroupPages<'_> {
         let bytes = Arc::new(ChunkBytes {
             file: Arc::clone(self.file),
             end: start + length,
-            most_ratio: most_ratio(chunk.compression()),
+            page_size: AtomicU64::new(0),
             column: chunk.column_descr_ptr(),
             trail: self.trail.clone(),
             context: self.context.clone(),
         });
         let pages = SerializedPageReader::new(
             Arc::new(Chunk(Arc::clone(&bytes))),
-            chunk,
+            &chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?,
             self.num_rows(),
             None,
         )?;
-        let values_left = chunk.num_values() as u64;
-        let checked = CheckedPages { pages, values_left, has_dictionary: false, bytes };
+        let (inflater, values_left) =
+            (Inflater::new(chunk.compression()), chunk.num_values() as u64);
+        let checked = CheckedPages { pages, inflater, values_left, has_dictionary: false, bytes };
         Ok(Box::new(OneChunk(Some(Box::new(checked)))))
     }
 
@@ -87,17 +90,6 @@ impl RowGroups for GroupPages<'_> {
 
     fn metadata(&self) -> &ParquetMetaData {
         &self.footer.metadata
-    }
-}
-
-/// More than the bytes that one compressed byte can stand for.
-fn most_ratio(codec: Compression) -> u64 {
-    match codec {
-        Compression::UNCOMPRESSED | Compression::SNAPPY => 32,
-        Compression::LZ4 | Compression::LZ4_RAW => 256,
-        Compression::GZIP(_) => 1040,
-        Compression::ZSTD(_) => 1 << 16,
-        _ => u64::MAX,
     }
 }
 
@@ -117,7 +109,8 @@ impl PageIterator for OneChunk {}
 struct ChunkBytes {
     file: Arc<dyn ReadAt>,
     end: u64,
-    most_ratio: u64,
+    /// The inflated size that the header last read declares.
+    page_size: AtomicU64,
     column: ColumnDescPtr,
     trail: Trail,
     context: Context,
@@ -126,10 +119,8 @@ struct ChunkBytes {
 impl ChunkBytes {
     fn check_header(&self, header: &[u8]) -> Result<()> {
         let start = Cursor(header).page_start();
-        let [_, inflated, stored] = start.ok_or_else(|| malformed("expected a page header"))?;
-        if inflated > stored.saturating_mul(self.most_ratio) {
-            return Err(malformed(format!("a page of {stored} bytes claims to hold {inflated}")));
-        }
+        let [_, inflated, _] = start.ok_or_else(|| malformed("expected a page header"))?;
+        self.page_size.store(inflated, Relaxed);
         self.context.check_limit(Limit::BlockSize, inflated)
     }
 
@@ -187,12 +178,21 @@ impl Read for HeaderReader {
 
 struct CheckedPages {
     pages: SerializedPageReader<Chunk>,
+    inflater: Inflater,
     values_left: u64,
     has_dictionary: bool,
     bytes: Arc<ChunkBytes>,
 }
 
 impl CheckedPages {
+    fn read(&mut self) -> Result<Option<Page>> {
+        let mut page = guarded(|| self.pages.get_next_page())?;
+        if let Some(page) = &mut page {
+            self.inflater.inflate(page, self.bytes.page_size.load(Relaxed))?;
+        }
+        self.check(page.as_ref()).map(|()| page)
+    }
+
     fn check(&mut self, page: Option<&Page>) -> Result<()> {
         let (values, left) = (u64::from(page.map_or(0, Page::num_values)), self.values_left);
         let fault = match page {
@@ -242,9 +242,7 @@ impl Iterator for CheckedPages {
 
 impl PageReader for CheckedPages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
-        let page = guarded(|| self.pages.get_next_page());
-        let checked = page.and_then(|page| self.check(page.as_ref()).map(|()| page));
-        checked.map_err(|error| self.remember(error))
+        self.read().map_err(|error| self.remember(error))
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
