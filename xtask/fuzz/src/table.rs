@@ -5,11 +5,11 @@ use std::io;
 use feedline::columns::{Batch, BatchBuilder, Inference, Source, Split};
 use feedline::convert::{DataFiles, Format, InspectOptions, ReadOptions, Target, WriteOptions};
 use feedline::io::{Context, Input, InputSet, Result};
-use feedline::sparse_matrix::{Duplicates, MatrixReadOptions, Storage};
+use feedline::sparse_matrix::{Aggregate, Cumulative, Duplicates, MatrixReadOptions, Storage};
 
-use crate::{Case, assert_same, scratch, tolerate};
+use crate::{Case, assert_same, scratch};
 
-/// A few bytes can stand for 10^12 empty rows, and it is no fault that reading those takes long.
+/// Larger tables are seldom worth their time.
 const MOST_ROWS: usize = 2000;
 
 /// Reads each part of the case as a file of one table.
@@ -24,10 +24,11 @@ pub fn read(case: &Case, inputs: impl Into<InputSet>, options: ReadOptions) -> R
     let options = options.inference(case.pick(&[Inference::Sample, Inference::All]));
     let files = DataFiles::from_inputs(inputs, &options, context)?;
     let source = files.source()?;
-    let Some(all) = rows(&*source, &[Split::ALL], context)? else { return Ok(()) };
+    let all = rows(&*source, &[Split::ALL], context)?;
     if files.inputs().size().is_none() {
         return Ok(());
     }
+    let Some(all) = all else { return if case.one_in(4) { command(case, &files) } else { Ok(()) } };
     match case.below(8) {
         0 if !salvage => assert_eq!(files.count().unwrap(), all.rows() as u64),
         1 if !salvage => {
@@ -47,12 +48,24 @@ pub fn read(case: &Case, inputs: impl Into<InputSet>, options: ReadOptions) -> R
                 DataFiles::from_inputs(files.inputs().clone(), &options.columns([name]), context)?;
             rows(&*one.source()?, &[Split::ALL], context)?;
         }
-        4 => drop(files.inspect(&InspectOptions::new().exact(case.one_in(2)))?.to_string()),
-        5 => files.cat(None, io::sink())?,
-        _ => {
-            let writing = WriteOptions::new().format(case.pick(Format::ALL)).lossy(case.one_in(2));
-            tolerate(files.convert(Target::new(scratch("output"), &writing, context)?));
+        _ => command(case, &files)?,
+    }
+    Ok(())
+}
+
+fn command(case: &Case, files: &DataFiles) -> Result<()> {
+    let writing = WriteOptions::new().format(case.pick(Format::ALL)).lossy(case.one_in(2));
+    let target = |writing| Target::new(scratch("output"), &writing, &case.context);
+    match case.below(10) {
+        1 | 2 => drop(files.inspect(&InspectOptions::new().exact(case.one_in(2)))?.to_string()),
+        3 => files.cat(None, io::sink())?,
+        4 => drop(files.source()?.read_all(&case.context)?),
+        5 => drop(files.convert(target(writing.shuffle(1))?)?),
+        6 => {
+            let aggregate = Cumulative::new(case.pick(&[Aggregate::Sum, Aggregate::Min]));
+            files.cumulative(&aggregate.along_rows(case.one_in(2)), target(writing)?)?;
         }
+        _ => drop(files.convert(target(writing)?)?),
     }
     Ok(())
 }
