@@ -189,19 +189,28 @@ impl FeatureMap {
 
     fn join<T: Element>(&self, batch: &Batch) -> Result<Column> {
         let parts = self.features.iter().map(|&index| self.without_nulls::<T>(batch, index));
-        let mut parts = parts.collect::<Result<Vec<Column>>>()?;
-        match (&self.layout, parts.len()) {
-            (_, 1) => Ok(Column { layout: self.layout.clone(), ..parts.remove(0) }),
-            (Layout::Sparse(shape), _) => join_sparse::<T>(&parts, batch.rows(), shape),
-            (layout, _) => join_dense::<T>(&parts, batch.rows(), layout.width().unwrap_or(0)),
+        match (&self.layout, &self.features[..]) {
+            (layout, &[only]) => {
+                Ok(Column { layout: layout.clone(), ..self.without_nulls::<T>(batch, only)? })
+            }
+            (Layout::Sparse(shape), _) => {
+                join_sparse::<T>(&parts.collect::<Result<Vec<_>>>()?, batch.rows(), shape)
+            }
+            (layout, _) => join_dense::<T>(parts, batch.rows(), layout.width().unwrap_or(0)),
         }
     }
 }
 
-fn join_dense<T: Element>(parts: &[Column], rows: usize, width: usize) -> Result<Column> {
+/// Takes the parts one at a time, since a wide table's would outweigh its values.
+fn join_dense<T: Element>(
+    parts: impl Iterator<Item = Result<Column>>,
+    rows: usize,
+    width: usize,
+) -> Result<Column> {
     let mut joined = vec![T::default(); rows * width];
     let mut start = 0;
     for part in parts {
+        let part = part?;
         let (values, part_width) = (part.as_slice::<T>()?, part.layout.width().unwrap_or(0));
         let places = joined.chunks_exact_mut(width.max(1));
         match part_width {
