@@ -75,15 +75,18 @@ impl NativeSource {
         let batches = Batches { rest: None, size, decoded: scan.batches(&context) };
         // Only then is each batch a short wait.
         let is_local = self.data.inputs().iter().all(|input| input.path().is_some());
-        Ok(Scan { batches: Slot::new(batches), is_local, context })
+        Ok(Scan { batches: Slot::new(batches), is_local, context, opener: self.context.clone() })
     }
 
     /// These rows, or `None` without random access.
     fn take(&self, py: Python<'_>, rows: Vec<u64>) -> Fallible<Option<Exported>> {
         let source = Arc::clone(&self.source);
-        job::run_unless(rows.len() <= FEW_ROWS, py, &self.context.apart(), move |_| {
-            Ok(source.take_rows(&rows).transpose()?.map(export))
-        })
+        let taken =
+            job::run_unless(rows.len() <= FEW_ROWS, py, &self.context.apart(), move |_| {
+                source.take_rows(&rows).transpose()
+            })?;
+        job::report(py, &self.context)?;
+        Ok(taken.map(export))
     }
 }
 
@@ -118,6 +121,8 @@ struct Scan {
     batches: Slot<Batches>,
     is_local: bool,
     context: Context,
+    /// A source may go on sending notes to the context that opened it.
+    opener: Context,
 }
 
 #[pymethods]
@@ -129,6 +134,7 @@ impl Scan {
         let (batch, batches) = job::run_unless(is_brief, py, &self.context, move |_| {
             Ok((batches.next()?, Slot::new(batches)))
         })?;
+        job::report(py, &self.opener)?;
         self.batches.put(batches.take()?);
         Ok(batch.map(export))
     }

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -125,3 +126,16 @@ def test_a_writer_that_is_never_closed(ending, files, here):
     script = "from feedline import recordio; w = recordio.MXRecordIO('x.rec', 'w'); w.write(b'a'); "
     subprocess.run([sys.executable, "-c", script + ending], capture_output=True)
     assert [path.name for path in here.iterdir()] == files
+
+
+def test_a_forked_reader_does_not_move_its_parent():
+    payloads = [bytes([number]) * 100_000 for number in range(40)]
+    feedline.write("x.rec", {"payload": payloads})
+    reader = recordio.MXRecordIO("x.rec", "r")
+    reader.read()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(list(reader) != payloads[1:])
+    )
+    child.start()
+    child.join()
+    assert child.exitcode == 0 and list(reader) == payloads[1:]

@@ -120,3 +120,15 @@ def test_a_reader_goes_by_ranges_in_any_process(on):
     results = context.Queue()
     context.Process(target=lambda: results.put(reader[2999]["features"]), daemon=True).start()
     assert_array_equal(results.get(timeout=60), large[2999])
+
+
+def test_a_whole_bucket_is_a_folder(on, bucket):
+    for key in ("a.pbr", "inner/b.pbr"):
+        on(feedline.write, key, FEATURES)
+    assert on(feedline.count, "") == 40
+
+
+def test_a_file_system_that_is_no_object_store():
+    for shards in (3, 2):
+        feedline.write(f"memory://folder/x@{shards}.pbr", FEATURES)
+    assert_array_equal(feedline.read("memory://folder")["features"], FEATURES)

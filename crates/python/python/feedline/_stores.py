@@ -103,7 +103,8 @@ class Mirror:
             for error in missing or ():
                 self.rename_in(error)
             names = [name.removeprefix(self._folder) for name in found]
-            beside = {f"{data}.mtd" for name in names for data in (name, posixpath.dirname(name))}
+            plain = [re.sub(r"\.(gz|zz|zst)$", "", name) for name in names]
+            beside = {f"{data}.mtd" for data in (*names, *plain, *map(posixpath.dirname, names))}
             described = sorted(beside & self._sizes.keys())
             if described:
                 # A matrix is read with the files beside it, which takes paths.
@@ -156,7 +157,8 @@ class Mirror:
     def _replace(self, new: list[str], stale: list[str]) -> None:
         fs, base = self._store.fs, self._base
         protocols = {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
-        if not protocols & _ATOMIC:
+        is_object_store = bool(protocols & _ATOMIC)
+        if not is_object_store:
             for folder in {posixpath.dirname(base + name) for name in new}:
                 fs.makedirs(folder, exist_ok=True)
         elif len(new) == 1 and not stale:
@@ -173,7 +175,7 @@ class Mirror:
                 fs.rm_file(base + name)
             for name in new:
                 shown.append(base + name)
-                fs.cp_file(hidden[name], base + name)
+                (fs.cp_file if is_object_store else fs.mv)(hidden[name], base + name)
             shown.clear()
         finally:
             for path in [*shown, *hidden.values()]:
@@ -207,7 +209,7 @@ class Mirror:
             name = entry["name"].rstrip("/")
             if entry["type"] != "directory":
                 sizes.update({name: entry["size"]} if name.startswith(stem) else {})
-            elif name == path or (self._fixed != path and name.startswith(self._fixed)):
+            elif f"{name}/".startswith(f"{path}/" if self._fixed == path else self._fixed):
                 found = fs.find(name, detail=True)
                 sizes.update({inner: info["size"] for inner, info in found.items()})
         return sizes
