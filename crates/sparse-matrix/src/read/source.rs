@@ -17,6 +17,9 @@ use crate::{
     Storage, usage,
 };
 
+/// A scan of more rows than [`Limit::Cells`] still gives so many, for a look at the start.
+const GLIMPSE_ROWS: u64 = 1 << 24;
+
 /// A matrix in any [`MatrixFormat`], to be read whole, by rows, or as it is stored.
 ///
 /// As a [`Source`] it has one column of doubles, `features`. Files that share a `.mtd`, or have
@@ -120,8 +123,9 @@ impl Source for MatrixSource {
         let rows = |span: Span| {
             overlap(&(span.start.offset..span.end.unwrap_or(u64::MAX)), &(0..self.shape.0))
         };
-        let spans: Vec<_> =
-            split.spans(1)?.into_iter().map(|span| self.bands(rows(span), context)).collect();
+        let spans = Vec::from_iter(split.spans(1)?.into_iter().map(rows));
+        let total = spans.iter().fold(0u64, |sum, rows| sum.saturating_add(rows.end - rows.start));
+        let spans = Vec::from_iter(spans.into_iter().map(|rows| self.bands(rows, context)));
         let (schema, storage) = (self.schema.clone(), self.storage);
         let pieces = spans.into_iter().flatten().flat_map(move |band| {
             crate::items_or_error(band.map(|band| -> Items<Band> {
@@ -131,9 +135,15 @@ impl Source for MatrixSource {
                 }
             }))
         });
-        let members = self.members.clone();
+        let (members, context, mut given) = (self.members.clone(), context.clone(), 0);
         Ok(Scan::new(pieces.map(move |band| {
             let (band, schema, members) = (band?, schema.clone(), members.clone());
+            if given >= GLIMPSE_ROWS.min(context.limit(Limit::Cells)) {
+                // No bytes back empty rows, so a few could stand for years of work.
+                let checked = context.check_limit(Limit::Cells, total);
+                checked.map_err(|error| error.in_file(&members[0].stored.name))?;
+            }
+            given += band.rows.end - band.rows.start;
             Ok(Task::new(band.size().max(BAND_BYTES), move || {
                 let column = match storage {
                     Storage::Dense => band.to_dense_column()?,

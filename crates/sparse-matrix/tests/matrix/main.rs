@@ -2,6 +2,7 @@
 
 mod cumulative;
 mod damage;
+mod findings;
 mod output;
 mod reading;
 mod support;
