@@ -27,6 +27,8 @@ pub(crate) enum Step {
     Features,
     /// Each criterion benchmark, once
     Benches,
+    /// The wheel in a new environment: pytest, with Spark's tests, and mypy
+    Python,
     /// The tests on other projects' files, in the folder that FEEDLINE_PUBLIC_DATA names
     Conformance,
 }
@@ -65,6 +67,10 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
         Step::Features => features(shell)?,
         Step::Benches => {
             cmd!(shell, "cargo test --package feedline-benches --all-features --benches").run()?;
+        }
+        Step::Python => {
+            let work = tempfile::tempdir()?;
+            cmd!(shell, "bash crates/python/check.sh").arg(work.path()).run()?;
         }
         Step::Conformance => cmd!(shell, "cargo test --test conformance -- --ignored").run()?,
     }

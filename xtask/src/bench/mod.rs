@@ -14,18 +14,41 @@ use xshell::{Shell, cmd};
 use crate::workspace;
 use table::{Goal, Outcome, Timing};
 
+/// The area that has no peers, and prints its own tables.
+const SCALE: &str = "scale";
 const PAGE: &str = "docs/performance.md";
 const CHART: &str = "docs/performance.svg";
 
 pub(crate) fn run(shell: &Shell, chosen: &[String], publish: bool) -> Result<()> {
     let mut folders = shell.read_dir("benches")?;
     folders.retain(|folder| folder.join("workloads.tsv").exists());
-    let areas =
-        workspace::choose(folders.iter().map(|path| workspace::stem(path)).collect(), chosen)?;
+    let known = folders.iter().map(|path| workspace::stem(path)).chain([SCALE.into()]);
+    let mut areas = workspace::choose(known.collect(), chosen)?;
+    if areas.extract_if(.., |area| area == SCALE).count() > 0 {
+        scale(shell, publish)?;
+    }
+    if areas.is_empty() { Ok(()) } else { beside_peers(shell, &areas, publish) }
+}
 
+fn scale(shell: &Shell, publish: bool) -> Result<()> {
+    const START: &str = "| Command | Time |";
+    cmd!(shell, "cargo build --release --package feedline-cli").run()?;
+    let (command, work) =
+        (workspace::target_dir(shell)?.join("release/feedline"), tempfile::tempdir()?);
+    let tables = cmd!(shell, "python3 benches/scale/run.py {command}").arg(work.path()).read()?;
+    println!("{tables}");
+    if publish {
+        let page = shell.read_file(PAGE)?;
+        let (before, _) = page.split_once(START).context("the page has no table of scale")?;
+        shell.write_file(PAGE, format!("{before}{tables}\n"))?;
+    }
+    Ok(())
+}
+
+fn beside_peers(shell: &Shell, areas: &[String], publish: bool) -> Result<()> {
     workspace::set_peers_dir(shell)?;
     cmd!(shell, "cargo build --release --package feedline-benches --all-features").run()?;
-    for area in &areas {
+    for area in areas {
         if cmd!(shell, "bash benches/{area}/setup.sh").run().is_err() {
             eprintln!("{area}: not every peer could be installed");
         }
@@ -34,7 +57,7 @@ pub(crate) fn run(shell: &Shell, chosen: &[String], publish: bool) -> Result<()>
     let programs = workspace::target_dir(shell)?.join("release");
     let limits = machine_limits(shell, &programs)?;
     let mut rows = Vec::new();
-    for area in &areas {
+    for area in areas {
         rows.extend(measure(shell, area, &programs)?.iter().map(|outcome| outcome.row(&limits)));
         if publish {
             let page = table::replace_rows(&shell.read_file(PAGE)?, &rows)?;
