@@ -1,14 +1,16 @@
 //! The project's automation. CI runs the same commands as a contributor does.
 
+mod api;
 mod bench;
 mod ci;
 mod codegen;
 mod fuzz;
 mod interop;
+mod release;
 mod workspace;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -17,6 +19,9 @@ enum Task {
     Ci {
         /// Only these steps
         steps: Vec<ci::Step>,
+        /// Every step but this one
+        #[arg(long, value_name = "STEP", conflicts_with = "steps")]
+        except: Option<ci::Step>,
     },
     /// Generate the tests' prost messages from proto/
     Codegen {
@@ -45,15 +50,34 @@ enum Task {
         #[arg(long)]
         publish: bool,
     },
+    /// Record the public Rust API, features, Python names and command line in xtask/api/
+    Api {
+        /// Fail if the committed record differs, and change nothing
+        #[arg(long)]
+        check: bool,
+    },
+    /// Check the dependencies' licences and sources with cargo-deny
+    Licences,
+    /// Build and try everything that a release ships. A dry run, unless --tag or --upload is given
+    Release(release::Release),
 }
 
 fn main() -> Result<()> {
     let shell = workspace::shell()?;
     match Task::parse() {
-        Task::Ci { steps } => ci::run(&shell, &steps),
+        Task::Ci { steps, except: None } => ci::run(&shell, &steps),
+        Task::Ci { except: Some(step), .. } => ci::run(&shell, &all_but(step)),
         Task::Codegen { check } => codegen::run(&shell, check),
         Task::Interop { areas } => interop::run(&shell, &areas),
         Task::Fuzz { targets, seconds } => fuzz::run(&shell, &targets, seconds),
         Task::Bench { areas, publish } => bench::run(&shell, &areas, publish),
+        Task::Api { check } => api::run(&shell, check),
+        Task::Licences => release::check_licences(&shell),
+        Task::Release(release) => release.run(&shell),
     }
+}
+
+fn all_but(left_out: ci::Step) -> Vec<ci::Step> {
+    let steps = ci::Step::value_variants().iter().copied();
+    steps.filter(|step| *step as usize != left_out as usize).collect()
 }

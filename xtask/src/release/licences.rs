@@ -1,0 +1,65 @@
+//! The licences of what feedline ships.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+use crate::workspace;
+
+pub(super) const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+
+/// Fails if a dependency's licence or source is not one that `.cargo/deny.toml` allows.
+pub(crate) fn check_licences(shell: &Shell) -> Result<()> {
+    let deny = cargo_deny(shell)?;
+    cmd!(shell, "cargo fetch --quiet --locked").run()?;
+    cmd!(shell, "{deny} --workspace --locked --offline check licenses bans sources").run()?;
+    Ok(())
+}
+
+fn cargo_deny(shell: &Shell) -> Result<PathBuf> {
+    if cmd!(shell, "cargo-deny --version").read().is_ok() {
+        return Ok("cargo-deny".into());
+    }
+    let environment = workspace::cache_dir("cargo-deny");
+    let program = environment.join("bin/cargo-deny");
+    if !program.exists() {
+        cmd!(shell, "micromamba create --quiet --yes -p {environment} -c conda-forge cargo-deny")
+            .run()
+            .context("run `cargo install --locked cargo-deny`, or install micromamba")?;
+    }
+    Ok(program)
+}
+
+/// The licence files of the crates that are linked into the command, which ask to go with it.
+pub(super) fn of_dependencies(shell: &Shell) -> Result<String> {
+    let tree = cmd!(shell, "cargo tree --package feedline-cli --edges normal,no-proc-macro");
+    let tree = tree.args(["--prefix=none", "--no-dedupe"]).read()?;
+    let linked: BTreeSet<_> = tree.lines().collect();
+    let metadata = cmd!(shell, "cargo metadata --locked --format-version 1").read()?;
+    let metadata: Value = serde_json::from_str(&metadata)?;
+
+    let mut text = String::new();
+    for package in metadata["packages"].as_array().context("no packages")? {
+        let field = |key: &str| package[key].as_str().unwrap_or_default();
+        // The tree prints a path after each of our own crates, so those do not match.
+        let title = format!("{} v{}", field("name"), field("version"));
+        if !linked.contains(title.as_str()) {
+            continue;
+        }
+        writeln!(text, "==== {title}: {}\n", field("license"))?;
+        let folder = Path::new(field("manifest_path")).parent().context("no folder")?;
+        for file in shell.read_dir(folder)?.iter().filter(|path| is_licence(path)) {
+            writeln!(text, "{}", String::from_utf8_lossy(&shell.read_binary_file(file)?))?;
+        }
+    }
+    Ok(text)
+}
+
+fn is_licence(path: &Path) -> bool {
+    let name = workspace::stem(path).to_uppercase();
+    path.is_file() && ["LICEN", "COPYING", "NOTICE"].iter().any(|start| name.starts_with(start))
+}
