@@ -12,6 +12,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
 use super::fault::{guarded, malformed};
 use super::footer::Footer;
+use super::thrift::{Cursor, STRUCT};
 
 /// The top-level columns are dealt to this many decoders, so that threads can share a row group.
 const MOST_BANDS: usize = 16;
@@ -77,33 +78,46 @@ impl OpenFile {
         let mut bytes = 0u64;
         for &leaf in &self.leaves {
             self.footer.check_chunk(group, leaf)?;
-            bytes = bytes.saturating_add(decoded_bytes(group.column(leaf)));
+            bytes = bytes.saturating_add(self.decoded_bytes(group.column(leaf)));
         }
         let row_bytes = bytes / (group.num_rows() as u64).max(1);
         self.context.check_limit(Limit::RecordSize, row_bytes)?;
         Ok(row_bytes.max(self.dense_bytes).max(1))
     }
-}
 
-/// About how much memory a chunk's values and levels take once decoded.
-fn decoded_bytes(chunk: &ColumnChunkMetaData) -> u64 {
-    const GUESSED_STRING: i64 = 256;
-    let values = chunk.num_values();
-    let content = match chunk.column_type() {
-        Type::BYTE_ARRAY => chunk.unencoded_byte_array_data_bytes().unwrap_or_else(|| {
-            // Strings that a dictionary stands for take more room than their pages do.
-            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
-            let dictionary = chunk.data_page_offset().saturating_sub(start);
-            values
-                .saturating_mul(dictionary.clamp(0, GUESSED_STRING))
-                .max(chunk.uncompressed_size())
-        }),
-        Type::FIXED_LEN_BYTE_ARRAY => {
-            values.saturating_mul(chunk.column_descr().type_length().into())
-        }
-        _ => 0,
-    };
-    content.max(0).saturating_add(values.saturating_mul(8)) as u64
+    /// About how much memory a chunk's values and levels take once decoded.
+    fn decoded_bytes(&self, chunk: &ColumnChunkMetaData) -> u64 {
+        let values = chunk.num_values();
+        let content = match chunk.column_type() {
+            Type::BYTE_ARRAY => chunk.unencoded_byte_array_data_bytes().unwrap_or_else(|| {
+                // Strings that a dictionary stands for take more room than their pages do.
+                let entry = self.mean_dictionary_entry(chunk).unwrap_or(0);
+                values.saturating_mul(entry).max(chunk.uncompressed_size())
+            }),
+            Type::FIXED_LEN_BYTE_ARRAY => {
+                values.saturating_mul(chunk.column_descr().type_length().into())
+            }
+            _ => 0,
+        };
+        content.max(0).saturating_add(values.saturating_mul(8)) as u64
+    }
+
+    /// The mean size of the entries, if the chunk starts with a dictionary.
+    fn mean_dictionary_entry(&self, chunk: &ColumnChunkMetaData) -> Option<i64> {
+        const DICTIONARY_HEADER: i16 = 7;
+        let (mut header, (start, length)) = ([0; 64], chunk.byte_range());
+        let header = &mut header[..length.min(64) as usize];
+        self.bytes.read_exact_at(header, start).ok()?;
+        let ([_, inflated, _], mut entries) = (Cursor(header).page_start()?, None);
+        Cursor(header).fields(|cursor, number, kind| {
+            if (number, kind) == (DICTIONARY_HEADER, STRUCT) {
+                // Its first field is the number of entries.
+                entries = Cursor(cursor.0.get(1..)?).signed();
+            }
+            cursor.skip(kind)
+        })?;
+        Some(i64::try_from(inflated).ok()? / entries?.max(1))
+    }
 }
 
 fn children(arrow: &DataType) -> &[FieldRef] {

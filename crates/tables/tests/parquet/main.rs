@@ -2,6 +2,7 @@
 #![cfg(feature = "parquet")]
 
 mod damage;
+mod findings;
 mod originals;
 mod reading;
 mod writing;
