@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
-use crate::{codegen, workspace};
+use crate::{api, codegen, release, workspace};
 
 const PYTHON_TOOLS: [&str; 1] = ["ruff"];
 
@@ -21,6 +21,10 @@ pub(crate) enum Step {
     Test,
     /// rustdoc, with warnings denied
     Docs,
+    /// The record of the public API is current
+    Api,
+    /// cargo-deny on the dependencies' licences and sources
+    Licences,
     /// The generated code is current
     Codegen,
     /// Each crate alone and each umbrella feature alone, and the framing crates' trees
@@ -63,6 +67,8 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
                 .env("RUSTDOCFLAGS", "-D warnings")
                 .run()?;
         }
+        Step::Api => api::run(shell, true)?,
+        Step::Licences => release::check_licences(shell)?,
         Step::Codegen => codegen::run(shell, true)?,
         Step::Features => features(shell)?,
         Step::Benches => {

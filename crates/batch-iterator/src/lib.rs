@@ -41,3 +41,7 @@ pub use dataset::{Dataset, DatasetOptions};
 pub use encoder::{EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Missing, Transform};
 pub use iterator::{BatchIterator, BatchOptions, LastBatch, State, TrainingBatch};
 pub use kept::MissingLabel;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

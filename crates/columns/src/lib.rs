@@ -45,3 +45,7 @@ pub use strings::{Strings, StringsBuilder};
 pub use validity::Validity;
 pub use values::{Element, Values};
 pub use {ndarray, sprs};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -51,3 +51,7 @@ pub use inspect::{InspectOptions, Inspection};
 pub use options::{ReadOptions, WriteOptions};
 pub use target::Target;
 pub use verify::{Verdict, verify, verify_inputs};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -39,3 +39,7 @@ pub use feedline_tables as tables;
 pub use feedline_tfrecord as tfrecord;
 #[cfg(feature = "variant-merge")]
 pub use feedline_variant_merge as variant_merge;
+
+#[cfg(all(doctest, feature = "convert"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -65,3 +65,7 @@ pub use shard_name::ShardSpec;
 pub use shard_writer::{EncodedRows, ShardWriter, Sharding};
 pub use split::{Border, Span, Split};
 pub use window::{CHUNK_BYTES, Chunk, Window};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

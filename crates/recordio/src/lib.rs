@@ -53,3 +53,7 @@ pub use indexed::{IndexedReader, IndexedWriter};
 pub use record::{Bytes, Record, Value};
 pub use spark::{SparkFeatures, SparkRowWriter};
 pub use tensor::Tensor;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -75,3 +75,7 @@ type Items<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 fn items_or_error<'a, T: Send + 'a>(items: Result<Items<'a, T>>) -> Items<'a, T> {
     items.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -12,3 +12,7 @@ pub mod numpy;
 pub mod parquet;
 
 pub use feedline_io::{Error, ErrorKind, Result};
+
+#[cfg(all(doctest, feature = "csv"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -52,3 +52,7 @@ pub use {
     read::{ExampleReadOptions, ExampleSource, FeatureSpec, ParseSpec, Parser, Partition, Tensor},
     write::{ExampleSink, ExampleWriteOptions},
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

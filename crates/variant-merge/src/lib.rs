@@ -58,3 +58,7 @@ fn quoted(text: impl AsRef<[u8]>) -> String {
     let shown = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
     format!("{shown:?}{}", if text.len() > LONGEST { "..." } else { "" })
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
