@@ -40,7 +40,28 @@ fn items(json: &Path) -> Result<Lines> {
     };
     // A type that becomes `Send` or `Sync` loses its negative line, and breaks nobody.
     let positive = |line: &String| !line.contains(" !core::marker::");
-    Ok(api.items().map(ToString::to_string).filter(promised).filter(positive).collect())
+    let lines = api.items().map(ToString::to_string).filter(promised).filter(positive);
+    let own = workspace::stem(json);
+    Ok(lines.map(|line| without_foreign_modules(&line, &own)).collect())
+}
+
+/// rustdoc names another crate's item by the private module that defines it, which may change.
+fn without_foreign_modules(line: &str, own: &str) -> String {
+    let shorten = |path: &str| {
+        let (root, mut rest) = path.split_once("::").filter(|(root, _)| *root != own)?;
+        while let Some((_, inner)) = rest.split_once("::").filter(|_| starts_lower(rest)) {
+            rest = inner;
+        }
+        let root = if matches!(root, "alloc" | "core") { "std" } else { root };
+        Some(format!("{root}::{rest}"))
+    };
+    let ends_path = |c: char| !(c.is_alphanumeric() || c == '_' || c == ':');
+    let words = line.split_inclusive(ends_path);
+    words.map(|word| shorten(word).unwrap_or_else(|| word.into())).collect()
+}
+
+fn starts_lower(name: &str) -> bool {
+    name.starts_with(char::is_lowercase)
 }
 
 /// Each feature, and each of the crate's own features that it turns on.
@@ -54,4 +75,16 @@ fn features(package: &Value) -> Result<Lines> {
         lines.extend(own.map(|other| format!("feature {name} enables {other}")));
     }
     Ok(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_our_own_modules_are_named() {
+        let line = "pub fn a::m::T::f(&b::x::y::U) -> core::option::Option<Self::Item>";
+        let expected = "pub fn a::m::T::f(&b::U) -> std::Option<Self::Item>";
+        assert_eq!(without_foreign_modules(line, "a"), expected);
+    }
 }
