@@ -7,10 +7,12 @@ use feedline_benches::{Bench, Work};
 use feedline_columns::{Batch, Column, DataType, Sink, Source};
 use feedline_io::records::Framing as _;
 use feedline_io::{
-    CHUNK_BYTES, Context, EncodedRows, Input, Output, Pipeline, Result, ShardWriter, Split,
+    CHUNK_BYTES, Context, EncodedRows, Input, InputSet, Output, Pipeline, Result, ShardWriter,
+    Split,
 };
 use feedline_recordio::{
-    Framing, Reader, Record, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions, Value,
+    Framing, Reader, Record, RecordReadOptions, RecordSet, RecordSink, RecordSource,
+    RecordWriteOptions, Value,
 };
 
 const RAW_RECORDS: u64 = 1_000_000;
@@ -87,13 +89,24 @@ fn check_row(column: &Column, row: usize, expected: &Value) -> Result<()> {
 }
 
 fn read_raw(bench: &Bench) -> Result<()> {
-    let file = bench.file("raw100.rec");
+    let (file, context) = (bench.file("raw100.rec"), bench.context());
     let read = || {
-        let (mut reader, mut records, mut bytes) = (Reader::open(&file)?, 0, 0);
-        while let Some(payload) = reader.read()? {
-            records += 1;
-            bytes += payload.len();
-        }
+        let chunks = RecordSet::new(InputSet::resolve(&file)?).chunks(&Split::ALL, &context)?;
+        let (mut records, mut bytes) = (0, 0);
+        Pipeline::new(chunks, &context).run(
+            |chunk| {
+                let mut size = 0;
+                let add = |payload: &[u8]| {
+                    size += payload.len();
+                    Ok(())
+                };
+                chunk.for_each(add).map(|()| (chunk.len() as u64, size))
+            },
+            |(count, size)| {
+                (records, bytes) = (records + count, bytes + size);
+                Ok(())
+            },
+        )?;
         Ok((records, bytes))
     };
     bench.time("raw100-read", work(RAW_RECORDS, "records", &file)?, read, |totals| {

@@ -9,6 +9,8 @@ use xshell::{Shell, cmd};
 
 use crate::{api, codegen, release, workspace};
 
+/// The one package outside the workspace.
+const FUZZ: &str = "xtask/fuzz/Cargo.toml";
 const PYTHON_TOOLS: [&str; 1] = ["ruff"];
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -50,6 +52,7 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
     match step {
         Step::Format => {
             cmd!(shell, "cargo fmt --all --check").run()?;
+            cmd!(shell, "cargo fmt --check --manifest-path {FUZZ}").run()?;
             let tools = python_tools(shell)?;
             cmd!(shell, "{tools}/ruff check --no-cache").run()?;
             cmd!(shell, "{tools}/ruff format --no-cache --check").run()?;
@@ -60,6 +63,9 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
                 "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings"
             )
             .run()?;
+            cmd!(shell, "cargo clippy --manifest-path {FUZZ} -- -D warnings")
+                .env("CARGO_TARGET_DIR", workspace::target_dir(shell)?)
+                .run()?;
         }
         Step::Test => cmd!(shell, "cargo test").run()?,
         Step::Docs => {

@@ -157,7 +157,7 @@ fn an_input_that_asks_for_too_much_is_refused_quickly_and_in_little_memory() {
     folder.write("deep.jsonl", format!("{{\"a\":{}", "[".repeat(1_000_000)));
     folder.write("deep.pbr", [&b"\x0a\x23\xd7\xce\0\0\x10\0"[..], &[0x0b; 1 << 20]].concat());
     folder.write("wide.csv", "1,".repeat(5000));
-    folder.write("wide.libsvm", "1 9000000000000:1\n");
+    folder.write("wide.libsvm", "1 900000000:1\n");
     let endless = "yes | tr -d '\\n' |";
     let cases = [
         ("", format!("count {}", huge_length.unwrap()), "--max-record-size"),

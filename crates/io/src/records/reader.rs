@@ -156,15 +156,21 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
         let bytes = self.window.unread();
         let mut ends = Vec::with_capacity((bytes.len() / end + 8).min(CHUNK_BYTES / 64));
         ends.push(end);
-        while let Some(size) = self.buffered_frame(&bytes[end..]).filter(|_| ends.len() < most) {
-            if let Some(salvage) = &self.salvage {
-                let payload = self.framing.payload(&bytes[end..end + size], &mut self.scratch);
-                if payload.and_then(salvage.check).is_err() {
-                    break;
+        let mut next = self.buffered_frame(&bytes[end..]);
+        'frames: while let Some(size) = next {
+            // In a run of equal frames, the next place does not wait for the header to be loaded.
+            while next == Some(size) {
+                let is_dropped = self.salvage.as_ref().is_some_and(|salvage| {
+                    let payload = self.framing.payload(&bytes[end..end + size], &mut self.scratch);
+                    payload.and_then(salvage.check).is_err()
+                });
+                if is_dropped || ends.len() >= most {
+                    break 'frames;
                 }
+                end += size;
+                ends.push(end);
+                next = self.buffered_frame(&bytes[end..]);
             }
-            end += size;
-            ends.push(end);
         }
         let start = self.border();
         self.record += ends.len() as u64;

@@ -1,5 +1,7 @@
 //! From a job to the bytes of its format.
 
+use feedline_io::reserve_large;
+
 use super::jobs::Job;
 use crate::band::{Band, View};
 use crate::block::{encode_dense, encode_sparse};
@@ -38,8 +40,13 @@ impl Encoder {
         };
         // A job ends at a border of blocks or with the matrix, so its edge blocks are the right size.
         let grid = BlockGrid::new((job.rows.end, job.width), size)?;
+        let is_dense = !job.bands.is_empty() && job.bands.iter().all(Band::is_dense);
+        if is_dense && header.codec.is_none() {
+            // Growing a block's buffer by doubling would touch it in small pages, several times.
+            reserve_large(&mut out, job.bytes + job.bytes / 8)?;
+        }
         let mut records = RecordEncoder::new(header, &mut out);
-        let nonzeros = match !job.bands.is_empty() && job.bands.iter().all(Band::is_dense) {
+        let nonzeros = match is_dense {
             true => put_dense_blocks(job, &grid, &mut records)?,
             false => self.put_sparse_blocks(job, &grid, &mut records)?,
         };

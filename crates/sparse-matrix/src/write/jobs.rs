@@ -25,7 +25,8 @@ pub(super) struct Job<'a> {
     pub has_empty_blocks: bool,
     /// The part that the rows belong to, if their number decides that.
     pub part: u64,
-    bytes: usize,
+    /// About how many bytes its values take.
+    pub bytes: usize,
 }
 
 impl Job<'_> {

@@ -1,7 +1,7 @@
 //! A list of values under one key.
 
-use feedline_io::wire::{self, field_size};
 use feedline_io::Result;
+use feedline_io::wire::{self, field_size};
 
 use super::walk::{List, each_item};
 
