@@ -92,16 +92,12 @@ impl Head {
             candidates.find(|&format| evidence(format, &self.bytes) >= least)
         };
         let is_text_format = |format: &Format| format.handler().is_ok_and(|h| h.is_text());
-        // Any bytes decode as some text, so a name cannot make text of what is plainly none.
-        let is_misnamed = !self.bytes.is_empty() && self.is_no_text(input);
-        let unreadable = || {
-            let message = "it is neither the text nor the compressed text that its name says";
-            Error::new(ErrorKind::Malformed, message).in_file(input.name()).at_offset(0)
-        };
         if let Some(format) = found(Evidence::Signature) {
             return Ok(format);
-        } else if is_misnamed && suggested.as_ref().is_some_and(is_text_format) {
-            return Err(unreadable());
+        }
+        // Any bytes decode as some text, so a name cannot make text of what is plainly none.
+        if suggested.as_ref().is_some_and(is_text_format) {
+            self.check_text(input).map_err(|error| error.in_file(input.name()))?;
         }
         (suggested.filter(is_text_format))
             .or_else(|| found(Evidence::Plausible))
@@ -110,12 +106,18 @@ impl Head {
             .ok_or_else(|| self.fault.unwrap_or_else(unknown).in_file(input.name()).at_offset(0))
     }
 
-    fn is_no_text(&self, input: &Input) -> bool {
-        let lost_its_compression = self.compression == Compression::None
-            && Compression::from_name(input.name()) != Compression::None;
-        match lost_its_compression {
-            true => !is_text(&self.bytes) || self.bytes.len() < ZSTD_MAGIC,
-            false => !is_utf16(&self.bytes) && self.bytes.iter().take(512).any(|&byte| byte == 0),
+    fn check_text(&self, input: &Input) -> Result<()> {
+        let (bytes, named) = (&self.bytes, Compression::from_name(input.name()));
+        let is_garbled = !is_text(bytes) || (1..ZSTD_MAGIC).contains(&bytes.len());
+        if self.compression == Compression::None && named != Compression::None && is_garbled {
+            let message = format!("it is neither {named}, as its name says, nor plain text");
+            return Err(Error::new(ErrorKind::Malformed, message).at_offset(0));
+        }
+        match bytes.iter().take(512).position(|&byte| byte == 0).filter(|_| !is_utf16(bytes)) {
+            Some(at) => Err(Error::new(ErrorKind::Malformed, "text does not have NUL bytes")
+                .at_offset(at as u64)
+                .with_hint("if it is text all the same, name its format with --from")),
+            None => Ok(()),
         }
     }
 }

@@ -97,3 +97,12 @@ fn content_is_found_behind_any_number_of_empty_shards() {
     fs::write(first, empty).unwrap();
     assert_eq!(read(shards).unwrap(), read(folder.path("table.csv")).unwrap());
 }
+
+#[test]
+fn a_name_does_not_make_text_of_other_bytes() {
+    let folder = Folder::new();
+    let error = open(folder.file("zeroed.csv", b"a,b\n1,\0\0\0")).unwrap_err();
+    assert!(error.to_string().contains("offset 6: text does not have NUL bytes"), "{error}");
+    assert!(open(folder.file("cut.csv.gz", b"\x1f\x8b")).unwrap_err().message().contains("gzip"));
+    assert_eq!(open(folder.file("plain.csv.gz", "a\n1\n")).unwrap().count().unwrap(), 1);
+}
