@@ -8,6 +8,7 @@ use super::index::Index;
 use super::member::{Member, Order};
 use super::region::Region;
 use super::strips::Buffers;
+use crate::band::View;
 use crate::block::array_of;
 use crate::cell::Tally;
 use crate::memory::{dense_cells, zeros};
@@ -64,15 +65,29 @@ impl MatrixSource {
             index(values.len() as u64 + count, "non-zeros")?;
             reserve_large(&mut indices, count as usize)
                 .and(reserve_large(&mut values, count as usize))?;
-            band.for_each_cell(|cell| {
-                if offsets.len() <= cell.row as usize {
-                    offsets.resize(cell.row as usize + 1, I::from_usize(values.len()));
+            let mut filled = Vec::new();
+            let cells = match band.view() {
+                View::Sparse(cells) => cells,
+                View::Dense(_) => {
+                    band.for_each_cell(|cell| filled.push(cell));
+                    &filled
                 }
-                indices.push(I::from_usize(cell.column as usize));
-                values.push(cell.value);
-            });
+            };
+            // Each cell moves its row's end, so that short rows cost no branches.
+            offsets.resize(band.rows.end as usize + 1, I::zero());
+            for (end, cell) in (values.len() + 1..).zip(cells) {
+                offsets[cell.row as usize + 1] = I::from_usize(end);
+            }
+            indices.extend(cells.iter().map(|cell| I::from_usize(cell.column as usize)));
+            values.extend(cells.iter().map(|cell| cell.value));
         }
-        offsets.resize(rows as usize + 1, I::from_usize(values.len()));
+        // An empty row ends where the one before it does.
+        offsets.resize(rows as usize + 1, I::zero());
+        let mut latest = I::zero();
+        for end in &mut offsets {
+            latest = latest.max(*end);
+            *end = latest;
+        }
         CsMatI::try_new((rows as usize, columns as usize), offsets, indices, values)
             .map_err(|(.., cause)| Error::new(ErrorKind::Internal, cause.to_string()))
     }

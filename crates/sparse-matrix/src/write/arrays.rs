@@ -56,7 +56,9 @@ pub fn write_sparse<I: SpIndex, P: SpIndex>(
             cells.extend(entries.map(cell));
             row += 1;
         }
-        cells.retain(|cell: &Cell| cell.value != 0.0);
+        if values[offsets[first].index()..offsets[row].index()].contains(&0.0) {
+            cells.retain(|cell: &Cell| cell.value != 0.0);
+        }
         (row > first).then(|| Ok(Band::sparse(first as u64..row as u64, width, cells)))
     });
     write_bands(bands, width, path.as_ref(), options, context)
