@@ -7,6 +7,7 @@ use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 use feedline::convert::{DataFiles, ReadOptions, WriteOptions};
 use feedline::io::InputSet;
 use feedline::{Context, Error, Result};
+pub(crate) use feedline_cli::flags::Given;
 use feedline_cli::flags::{ContextFlags, ReadFlags, WriteFlags};
 use pyo3::prelude::*;
 
@@ -113,15 +114,3 @@ fn refusal(error: clap::Error) -> Error {
 pub(crate) fn parsed<T: FromStr<Err = Error>>(name: Option<String>) -> Result<Option<T>> {
     name.map(|name| name.parse()).transpose()
 }
-
-/// Lets a builder take the arguments that were given, and keep its defaults for the others.
-pub(crate) trait Given: Sized {
-    fn given<T>(self, argument: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
-        match argument {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
-}
-
-impl<Builder> Given for Builder {}

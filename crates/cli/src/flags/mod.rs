@@ -10,7 +10,8 @@ pub use read::ReadFlags;
 pub use write::WriteFlags;
 
 /// Lets a builder take the flags that were given, and keep its defaults for the others.
-pub(crate) trait Given: Sized {
+pub trait Given: Sized {
+    /// Calls `set` if there is a value.
     fn given<T>(self, flag: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
         match flag {
             Some(value) => set(self, value),

@@ -16,7 +16,7 @@ use super::blocks::{CellArrays, Cells, NativeBlock, Pair, Placed, cell_arrays, i
 use super::bridge::{Files, NewFile, Share, share_of, split_of};
 use crate::errors::Fallible;
 use crate::job::{self, Slot};
-use crate::options::Given;
+use crate::options::{Given, parsed};
 
 const CELLS_IN_A_BATCH: usize = 1 << 16;
 
@@ -164,13 +164,10 @@ struct Encoding {
 
 impl Encoding {
     fn start(&self, output: Output) -> Result<PartWriter> {
-        fn parsed<T: std::str::FromStr>(name: Option<&String>) -> Result<Option<T>, T::Err> {
-            name.map(|name| name.parse()).transpose()
-        }
         let options = (self.layout.write_options()?)
-            .given(parsed(self.generation.as_ref())?, MatrixWriteOptions::generation)
-            .given(parsed(self.codec.as_ref())?, MatrixWriteOptions::codec)
-            .given(parsed(self.codec_mode.as_ref())?, MatrixWriteOptions::codec_mode);
+            .given(parsed(self.generation.clone())?, MatrixWriteOptions::generation)
+            .given(parsed(self.codec.clone())?, MatrixWriteOptions::codec)
+            .given(parsed(self.codec_mode.clone())?, MatrixWriteOptions::codec_mode);
         PartWriter::new(output, self.layout.1, &options)
     }
 }
