@@ -49,7 +49,7 @@ fn write(bench: &Bench, workload: &str) -> Result<()> {
     let load = |path: &Path| Reader::open(path)?.collect::<Result<Vec<_>>>();
     let (records, context) = (load(&source)?, bench.context());
     let run = || {
-        let output = Output::create(&path, &context)?.compressed_at(Compression::Gzip, 6)?;
+        let output = Output::create(&path, &context)?.compressed(Compression::Gzip, Some(6))?;
         let mut writer = Writer::new(output);
         records.iter().try_for_each(|record| writer.write(record))?;
         writer.finish()

@@ -65,7 +65,7 @@ fn main() {
         let mut bench = |name: &str, run: &dyn Fn()| {
             group.bench_function(format!("{name}/{samples} samples"), |bencher| bencher.iter(run));
         };
-        bench("key", &|| records.iter().for_each(|r| drop(black_box(VariantView::parse(r)))));
+        bench("key", &|| records.iter().for_each(|r| drop(black_box(VariantView::new(r)))));
         bench("decode", &|| records.iter().for_each(|r| drop(black_box(Variant::decode(r)))));
         let shard = shards(1, 1, samples);
         let write = || assert!(merge(shard.clone(), &path, &options, &context).is_ok());

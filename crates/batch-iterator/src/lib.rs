@@ -39,6 +39,8 @@ mod pool;
 pub use counts::Counts;
 pub use dataset::{Dataset, DatasetOptions};
 pub use encoder::{EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Missing, Transform};
+pub use feedline_columns::{Batch, Column, Schema, Source};
+pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result};
 pub use iterator::{BatchIterator, BatchOptions, LastBatch, State, TrainingBatch};
 pub use kept::MissingLabel;
 

@@ -67,7 +67,7 @@ impl Batch {
 
     /// Adds the place of a row in its input to an error, or else the row itself.
     #[cold]
-    pub fn error_at(&self, row: usize, error: Error) -> Error {
+    pub fn locate(&self, row: usize, error: Error) -> Error {
         match &self.origin {
             Some(origin) => origin(row, error),
             None => error.at_record(row as u64),
@@ -77,11 +77,11 @@ impl Batch {
     /// Turns an error from a [`Column`] of this batch, whose record is a row, into one that names
     /// the column and the place in the input.
     #[cold]
-    pub fn locate(&self, column: usize, mut error: Error) -> Error {
+    pub fn locate_in_column(&self, column: usize, mut error: Error) -> Error {
         let row = error.take_record();
         let error = error.in_column(&self.schema[column].name);
         match row {
-            Some(row) => self.error_at(row as usize, error),
+            Some(row) => self.locate(row as usize, error),
             None => error,
         }
     }
@@ -144,7 +144,7 @@ impl Batch {
             origin: self.origin.clone(),
         };
         Self { columns, ..whole.clone() }
-            .with_origin(move |row, error| whole.error_at(row_before(row), error))
+            .with_origin(move |row, error| whole.locate(row_before(row), error))
     }
 }
 

@@ -31,6 +31,7 @@ impl FeatureOptions {
     }
 
     /// Takes a column called `label` for the label, if there is one and no other was named.
+    #[doc(hidden)]
     pub fn or_usual_label(mut self, schema: &Schema) -> Self {
         self.label = self.label.or_else(|| schema.index_of("label").map(|_| "label".into()));
         self
@@ -49,6 +50,7 @@ impl FeatureOptions {
     }
 
     /// Sets the type of the features, unless it was set before.
+    #[doc(hidden)]
     pub fn or_data_type(mut self, data_type: DataType) -> Self {
         self.data_type.get_or_insert(data_type);
         self
@@ -136,7 +138,9 @@ impl FeatureMap {
         let Some(index) = self.label else { return Ok(None) };
         if let Some(row) = batch.columns()[index].first_null() {
             let error = Error::new(ErrorKind::Value, "the label is missing").at_record(row as u64);
-            return Err(batch.locate(index, error.with_hint("fill it in or remove the row")));
+            return Err(
+                batch.locate_in_column(index, error.with_hint("fill it in or remove the row"))
+            );
         }
         self.cast(batch, index, data_type).map(Some)
     }
@@ -158,7 +162,7 @@ impl FeatureMap {
 
     fn cast(&self, batch: &Batch, index: usize, to: DataType) -> Result<Column> {
         let cast = batch.columns()[index].cast_counting(to, self.lossy);
-        let (column, changed) = cast.map_err(|error| batch.locate(index, error))?;
+        let (column, changed) = cast.map_err(|error| batch.locate_in_column(index, error))?;
         if changed > 0 {
             self.changed.fetch_add(changed, Relaxed);
         }
@@ -178,7 +182,7 @@ impl FeatureMap {
                 _ => ("the whole vector is missing".into(), "fill it in or remove the row"),
             };
             let error = Error::new(ErrorKind::Value, message).at_record(first as u64);
-            return Err(batch.locate(index, error.with_hint(hint)));
+            return Err(batch.locate_in_column(index, error.with_hint(hint)));
         };
         let mut values = column.values.as_slice::<T>().unwrap_or_default().to_vec();
         let nulls = column.validity().into_iter().flat_map(Validity::nulls);

@@ -17,7 +17,7 @@
 //! ```
 
 #[cfg(feature = "arrow-60")]
-pub mod arrow;
+pub mod arrow_60;
 mod batch;
 mod buffer;
 mod builder;
@@ -37,7 +37,9 @@ pub use buffer::Buffer;
 pub use builder::BatchBuilder;
 pub use column::Column;
 pub use features::{FeatureMap, FeatureOptions};
-pub use feedline_io::{Context, Error, ErrorKind, Result, Split};
+pub use feedline_io::{
+    Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter, Split,
+};
 pub use schema::{DataType, Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};
 pub use source::{Inference, Scan, Source, Task};

@@ -70,6 +70,8 @@ feedline_io::named!(DataType, "type",
 );
 
 /// How a column's values are divided among its rows.
+///
+/// The list is closed, so that a sink which handles all three handles every column.
 #[derive(Clone, Debug, Eq)]
 pub enum Layout {
     /// Each row is an array of this shape, row-major. No dimensions is one value.

@@ -222,7 +222,7 @@ impl Source for Batch {
         let row = |split: usize| (self.rows() as u128 * split as u128 / count as u128) as u64;
         let span = |split| {
             let start = Border { offset: row(split), record: row(split) };
-            Span { input: 0, start, end: Some(row(split + 1)) }
+            Span::new(0, start, Some(row(split + 1)))
         };
         Ok((0..count).map(|split| vec![span(split)].into()).collect())
     }

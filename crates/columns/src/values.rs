@@ -35,9 +35,11 @@ pub trait Element:
     const TYPE: DataType;
 
     /// Makes [`Values`] of a buffer.
+    #[doc(hidden)]
     fn wrap(buffer: Buffer<Self>) -> Values;
 
     /// The buffer of `values`, if they have this type.
+    #[doc(hidden)]
     fn buffer(values: &Values) -> Option<&Buffer<Self>>;
 }
 
@@ -80,6 +82,7 @@ elements!(Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, 
 /// assert_eq!(with_element!(DataType::I16, T => size_of::<T>(), _ => 0), 2);
 /// ```
 #[macro_export]
+#[doc(hidden)]
 macro_rules! with_element {
     ($data_type:expr, $T:ident => $numeric:expr, _ => $other:expr) => {
         $crate::with_element!(@ $data_type, $T, $numeric, $other,

@@ -11,7 +11,7 @@ use feedline_recordio::{ImageRecord, Record};
 #[cfg(feature = "tfrecord")]
 use feedline_tfrecord::{Example, MessageKind, SequenceExample};
 #[cfg(feature = "variant-merge")]
-use feedline_variant_merge::{Variant, is_variant};
+use feedline_variant_merge::Variant;
 
 /// The kind of payload in a RecordIO or TFRecord file. Its text form is what `--as` takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,11 +40,8 @@ pub(crate) struct Codec {
 
 macro_rules! codec {
     ($message:ty) => {
-        codec!($message, <$message>::check)
-    };
-    ($message:ty, $check:expr) => {
         Codec {
-            check: $check,
+            check: <$message>::check,
             write_json: |payload, json| <$message>::decode(payload).map(|it| it.write_json(json)),
         }
     };
@@ -75,7 +72,7 @@ impl Content {
             #[cfg(feature = "recordio")]
             _ if ImageRecord::sniff(payload) => Some(Self::Image),
             #[cfg(feature = "variant-merge")]
-            _ if is_variant(payload) => Some(Self::Variant),
+            _ if Variant::sniff(payload) => Some(Self::Variant),
             #[cfg(feature = "tfrecord")]
             _ if MessageKind::guess(payload) == Some(MessageKind::Example) => Some(Self::Example),
             #[cfg(feature = "tfrecord")]
@@ -98,7 +95,7 @@ impl Content {
             #[cfg(feature = "tfrecord")]
             Self::SequenceExample => Ok(codec!(SequenceExample)),
             #[cfg(feature = "variant-merge")]
-            Self::Variant => Ok(codec!(Variant, |payload| Variant::decode(payload).map(drop))),
+            Self::Variant => Ok(codec!(Variant)),
             #[allow(unreachable_patterns)]
             _ => {
                 Err(Error::new(ErrorKind::Unsupported, format!("this build cannot read a {self}")))

@@ -120,7 +120,7 @@ impl DataFiles {
 
     /// The number of records or rows. Unlike [`verify`](crate::verify), it decodes no more than it
     /// must.
-    pub fn count(&self) -> Result<u64> {
+    pub fn count_rows(&self) -> Result<u64> {
         self.begin_pass();
         self.handler().count(self)
     }

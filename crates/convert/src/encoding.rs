@@ -7,9 +7,9 @@ use feedline_io::Result;
 use crate::{DataFiles, Target};
 
 impl DataFiles {
-    /// Fits an encoder, which keeps the [missing](crate::ReadOptions::missing) spellings.
+    /// Fits an encoder, which keeps the [missing](crate::ReadOptions::na_values) spellings.
     pub fn fit(&self, options: &FitOptions) -> Result<Encoder> {
-        let options = options.clone().na_values(&self.options().missing);
+        let options = options.clone().na_values(&self.options().na_values);
         self.for_fitting(&options)?.read(|source| Encoder::fit(&*source, &options, self.context()))
     }
 
@@ -35,19 +35,20 @@ impl DataFiles {
 
     /// The same files, read as fitting needs them: only its columns, and categories as text.
     pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
-        Ok(self.typed(&options.columns(self.unheard().source()?.schema())?))
+        Ok(self.typed(&options.input_schema(self.unheard().source()?.schema())?))
     }
 
     /// The same files, read as an encoder needs them: its columns, in its types and with its
     /// spellings of a missing value.
     pub fn for_encoding(&self, encoder: &Encoder) -> Result<Self> {
-        let missing = encoder.na_values().iter().chain(&self.options().missing);
-        let data = self.with_options(self.options().clone().missing(missing));
-        Ok(data.typed(&encoder.columns(data.unheard().source()?.schema())?))
+        let missing = encoder.na_values().iter().chain(&self.options().na_values);
+        let data = self.with_options(self.options().clone().na_values(missing));
+        Ok(data.typed(&encoder.input_schema(data.unheard().source()?.schema())?))
     }
 
     /// The same files with these columns too, if only some are read: the
     /// [extra columns](feedline_batch_iterator::DatasetOptions::extra_columns) of a dataset.
+    #[doc(hidden)]
     pub fn with_extra_columns(&self, names: &[String]) -> Result<Self> {
         let Some(chosen) = &self.options().columns else { return Ok(self.clone()) };
         let extra = names.iter().filter(|name| !chosen.contains(name));

@@ -11,7 +11,7 @@
 //! data.convert(Target::new(&records, &WriteOptions::new().label("y"), &context)?)?;
 //!
 //! let written = DataFiles::open([&records], &ReadOptions::new(), &context)?;
-//! assert_eq!((written.format(), written.count()?), (Format::SageMaker, 2));
+//! assert_eq!((written.format(), written.count_rows()?), (Format::SageMaker, 2));
 //! # Ok::<(), feedline_convert::Error>(())
 //! ```
 //!
@@ -45,7 +45,10 @@ mod verify;
 
 pub use content::Content;
 pub use data_files::DataFiles;
-pub use feedline_io::{Context, Error, ErrorKind, Result};
+pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_io::{
+    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+};
 pub use format::Format;
 pub use inspect::{InspectOptions, Inspection};
 pub use options::{ReadOptions, WriteOptions};

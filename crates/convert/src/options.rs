@@ -9,7 +9,7 @@ use crate::{Content, Format};
 macro_rules! options {
     (
         $(#[$doc:meta])* pub struct $name:ident { $($own:ident: $own_type:ty,)* }
-        optional { $($(#[$optional_doc:meta])* $optional:ident: $optional_type:ty,)* }
+        optional { $($(#[doc = $optional_doc:literal])* $(#[cfg($needs:meta)])? $optional:ident: $optional_type:ty,)* }
         plain { $($(#[doc = $plain_doc:literal])* $(#[cfg($cfg:meta)])? $plain:ident: $plain_type:ty,)* }
     ) => {
         $(#[$doc])*
@@ -17,7 +17,7 @@ macro_rules! options {
         #[must_use]
         pub struct $name {
             $(pub(crate) $own: $own_type,)*
-            $(pub(crate) $optional: Option<$optional_type>,)*
+            $($(#[cfg($needs)])? pub(crate) $optional: Option<$optional_type>,)*
             $($(#[cfg($cfg)])? pub(crate) $plain: $plain_type,)*
         }
 
@@ -27,7 +27,8 @@ macro_rules! options {
                 Self::default()
             }
 
-            $($(#[$optional_doc])*
+            $($(#[doc = $optional_doc])*
+            $(#[cfg($needs)])?
             pub fn $optional(mut self, $optional: $optional_type) -> Self {
                 self.$optional = Some($optional);
                 self
@@ -48,13 +49,16 @@ options! {
     pub struct ReadOptions {
         columns: Option<Vec<String>>,
         column_types: Vec<(String, DataType)>,
-        missing: Vec<String>,
+        na_values: Vec<String>,
     }
     optional {
         /// States the format.
         format: Format,
         /// States what the payloads of RecordIO or TFRecord are.
         content: Content,
+        /// Parses Examples by a spec, instead of inferring their columns.
+        #[cfg(feature = "tfrecord")]
+        spec: feedline_tfrecord::ParseSpec,
     }
     plain {
         /// Sets how much is read at first to find the schema. With [`Inference::All`], a pipe is
@@ -77,9 +81,6 @@ options! {
         /// What the parts of a RecordIO record mean.
         #[cfg(feature = "recordio")]
         multipart: feedline_recordio::Multipart,
-        /// A spec to parse Examples by, instead of inferring their columns.
-        #[cfg(feature = "tfrecord")]
-        spec: Option<feedline_tfrecord::ParseSpec>,
     }
 }
 
@@ -97,14 +98,16 @@ impl ReadOptions {
     }
 
     /// Sets the spellings that mean a missing value in CSV or JSON Lines.
-    pub fn missing(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.missing = spellings.into_iter().map(Into::into).collect();
+    pub fn na_values(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.na_values = spellings.into_iter().map(Into::into).collect();
         self
     }
 }
 
 options! {
     /// How to write a [`Target`](crate::Target). What is not set follows from its name.
+    ///
+    /// What is set here applies to whichever format is written, and overrides that format's options.
     pub struct WriteOptions {
         label: Option<String>,
         codec: Option<String>,
@@ -129,15 +132,16 @@ options! {
         shard_size: u64,
         /// Writes only the first rows, after any shuffle.
         limit: u64,
-        /// Shuffles all rows by this seed, on disk if they exceed the context's memory. A seed gives
-        /// the same order in every release.
-        shuffle: u64,
         /// Sets whether CSV starts with the names. By default it does, unless it holds a matrix.
         header: bool,
         /// Sets the character between the cells of CSV. By default it follows from the name.
         delimiter: u8,
     }
     plain {
+        /// Shuffles all rows, on disk if they exceed the context's memory.
+        shuffle: bool,
+        /// Sets the seed of the shuffle, by default 0. It gives the same order in every release.
+        seed: u64,
         /// Takes the nearest value, and counts it, where a value would not survive its new type.
         lossy: bool,
         /// Puts columns such as `uid` back in their places in a Record, instead of among the features.

@@ -38,7 +38,7 @@ pub(crate) fn label_at(source: &Arc<dyn Source>, position: &str) -> Option<Arc<d
         let parts = vectors.and_then(|vectors| {
             with_element!(vectors.data_type(), T => take_out::<T>(&vectors, at, width), _ => Ok(Vec::new()))
         });
-        parts.map_err(|error| batch.locate(0, error))
+        parts.map_err(|error| batch.locate_in_column(0, error))
     };
     Some(Arc::new(Rearranged {
         source: Arc::clone(source),

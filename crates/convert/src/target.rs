@@ -96,7 +96,7 @@ impl Target {
     /// by count.
     pub fn into_sink(mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
         let WriteOptions { limit, shuffle, shards, .. } = self.options;
-        if limit.or(shuffle).or(shards).is_some() {
+        if shuffle || limit.or(shards).is_some() {
             let error =
                 self.refusal("a limit, a shuffle and shards by count need all rows at once");
             return Err(error.with_hint("shards by size do not"));
@@ -114,9 +114,9 @@ impl Target {
 
     pub(crate) fn write_source(&mut self, source: &dyn Source) -> Result<u64> {
         let (context, schema) = (&self.context.clone(), source.schema());
-        let WriteOptions { limit, shuffle: seed, shards, .. } = self.options;
+        let WriteOptions { limit, shuffle, seed, shards, .. } = self.options;
         self.rows = source.known_rows();
-        let scan = match seed {
+        let scan = match shuffle.then_some(seed) {
             Some(seed) => {
                 let all = source.scan(&Split::ALL, context)?;
                 let (scan, rows) = shuffle::shuffle(all, schema, seed, context)?;
@@ -139,7 +139,7 @@ impl Target {
 
     /// Decodes and counts the rows that would be written.
     pub(crate) fn rehearse(&self, source: &dyn Source) -> Result<u64> {
-        let limit = self.options.limit.filter(|_| self.options.shuffle.is_none());
+        let limit = self.options.limit.filter(|_| !self.options.shuffle);
         if limit.is_none() {
             return source.count_rows(&self.context);
         }
@@ -255,7 +255,7 @@ impl Target {
     }
 
     pub(crate) fn needs_row_count(&self) -> bool {
-        self.options.shards.is_some() && self.options.shuffle.is_none()
+        self.options.shards.is_some() && !self.options.shuffle
     }
 
     pub(crate) fn refusal(&self, message: &str) -> Error {

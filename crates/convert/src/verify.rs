@@ -57,7 +57,7 @@ pub fn verify_inputs(
         let matrix = matrix.spooled()?;
         let faults = matrix.handler().faults_of_parts(&matrix);
         if faults.is_empty() {
-            deliver(name, matrix.count(), &mut report)?;
+            deliver(name, matrix.count_rows(), &mut report)?;
         }
         return faults.into_iter().try_for_each(|fault| deliver(name, Err(fault), &mut report));
     }

@@ -24,11 +24,13 @@
 #[cfg(feature = "batch-iterator")]
 pub use feedline_batch_iterator as batch_iterator;
 #[cfg(feature = "columns")]
-pub use feedline_columns as columns;
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 #[cfg(feature = "convert")]
 pub use feedline_convert as convert;
 #[cfg(feature = "io")]
-pub use feedline_io::{self as io, Context, Error, ErrorKind, Result};
+pub use feedline_io::{
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+};
 #[cfg(feature = "recordio")]
 pub use feedline_recordio as recordio;
 #[cfg(feature = "sparse-matrix")]

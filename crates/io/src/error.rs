@@ -114,6 +114,7 @@ impl Error {
     }
 
     /// Removes the record, for a caller that can turn a row of a batch into a place in a file.
+    #[doc(hidden)]
     pub fn take_record(&mut self) -> Option<u64> {
         self.0.position.record.take()
     }

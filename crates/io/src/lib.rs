@@ -16,7 +16,7 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("greeting.gz");
 //! let context = Context::new();
-//! let mut output = Output::create(&path, &context)?.compressed(Compression::Gzip)?;
+//! let mut output = Output::create(&path, &context)?.compressed(Compression::Gzip, None)?;
 //! output.write_all(b"hello")?;
 //! output.finish()?; // Only now does the file appear.
 //!
@@ -56,6 +56,7 @@ pub use error::{Error, ErrorKind, Position, Result};
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
 pub use limit::Limit;
+#[doc(hidden)]
 pub use memory::{prefer_huge_pages, reserve_large};
 pub use output::Output;
 pub use pipeline::{Ordered, Pipeline};

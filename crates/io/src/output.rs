@@ -76,15 +76,11 @@ impl Output {
         is_special || descriptors.iter().any(|prefix| path.starts_with(prefix))
     }
 
-    /// Compresses what is written from now on, at the usual level. Deflate uses all threads.
-    pub fn compressed(mut self, compression: Compression) -> Result<Self> {
-        self.compressor = Compressor::new(compression, None)?;
-        Ok(self)
-    }
-
-    /// Compresses at a level: 0 to 9 for gzip and zlib, up to 22 for zstd.
-    pub fn compressed_at(mut self, compression: Compression, level: u32) -> Result<Self> {
-        self.compressor = Compressor::new(compression, Some(level))?;
+    /// Compresses what is written from now on. Deflate uses all threads.
+    ///
+    /// A level is 0 to 9 for gzip and zlib, and up to 22 for zstd; `None` is the usual one.
+    pub fn compressed(mut self, compression: Compression, level: Option<u32>) -> Result<Self> {
+        self.compressor = Compressor::new(compression, level)?;
         Ok(self)
     }
 

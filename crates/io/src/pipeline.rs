@@ -23,6 +23,7 @@ const MOST_WEIGHT: usize = 12 << 20;
 const SPIN: Duration = Duration::from_micros(100);
 
 type Jobs<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
+type Weigh<'a, T> = Box<dyn Fn(&T) -> usize + Send + Sync + 'a>;
 type Work<'a, T, U> = Box<dyn Fn(T) -> Result<U> + Send + Sync + 'a>;
 
 /// Maps jobs to results on many threads, and gives the results in the order of the jobs.
@@ -44,14 +45,14 @@ pub struct Pipeline<'a, T> {
     jobs: Jobs<'a, T>,
     context: Context,
     depth: usize,
-    weigh: fn(&T) -> usize,
+    weigh: Weigh<'a, T>,
 }
 
 impl<'a, T: 'a> Pipeline<'a, T> {
     /// A pipeline over `jobs` on the context's threads.
     pub fn new(jobs: impl Iterator<Item = Result<T>> + Send + 'a, context: &Context) -> Self {
         let depth = context.threads().saturating_mul(3).min(MOST_JOBS);
-        Self { jobs: Box::new(jobs), context: context.clone(), depth, weigh: |_| 0 }
+        Self { jobs: Box::new(jobs), context: context.clone(), depth, weigh: Box::new(|_| 0) }
     }
 
     /// Sets how many jobs may be started before their results are taken.
@@ -61,8 +62,8 @@ impl<'a, T: 'a> Pipeline<'a, T> {
     }
 
     /// Gives each job's size in bytes, so that only a few large ones are in flight.
-    pub fn weigh(mut self, weigh: fn(&T) -> usize) -> Self {
-        self.weigh = weigh;
+    pub fn weigh(mut self, weigh: impl Fn(&T) -> usize + Send + Sync + 'a) -> Self {
+        self.weigh = Box::new(weigh);
         self
     }
 
@@ -197,7 +198,7 @@ struct Core<'a, T, U> {
     changed: Condvar,
     changes: AtomicU64,
     work: Work<'a, T, U>,
-    weigh: fn(&T) -> usize,
+    weigh: Weigh<'a, T>,
     depth: usize,
     context: Context,
 }
@@ -240,7 +241,7 @@ impl<'a, T, U> Core<'a, T, U> {
             return self.announce(state);
         };
         let number = state.delivered + state.flight.len();
-        let weight = job.as_ref().map_or(0, self.weigh);
+        let weight = job.as_ref().map_or(0, &self.weigh);
         state.ended = job.is_err();
         state.weight = state.weight.saturating_add(weight);
         state.flight.push_back((weight, None));

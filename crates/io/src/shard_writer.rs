@@ -220,8 +220,7 @@ impl ShardWriter {
         };
         let mut output = match self.compression {
             (Compression::None, _) => output,
-            (compression, None) => output.compressed(compression)?,
-            (compression, Some(level)) => output.compressed_at(compression, level)?,
+            (compression, level) => output.compressed(compression, level)?,
         };
         output.write_all(&self.header)?;
         self.filled = (0, self.header.len() as u64);

@@ -16,6 +16,7 @@ pub struct Border {
 
 /// The part of one input from a border up to an offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Span {
     /// The index of the input in its set.
     pub input: usize,
@@ -26,9 +27,14 @@ pub struct Span {
 }
 
 impl Span {
+    /// The part of `input` from `start` up to `end`.
+    pub fn new(input: usize, start: Border, end: Option<u64>) -> Self {
+        Self { input, start, end }
+    }
+
     /// All of an input.
     pub fn whole(input: usize) -> Self {
-        Self { input, start: Border::default(), end: None }
+        Self::new(input, Border::default(), None)
     }
 
     /// Whether the span is all of its input, which may then be compressed or a pipe.

@@ -46,7 +46,7 @@ fn convert(
 
 #[pyfunction]
 fn count(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<u64> {
-    job::run(py, &options.context(), move |context| options.open(inputs.0, context)?.count())
+    job::run(py, &options.context(), move |context| options.open(inputs.0, context)?.count_rows())
 }
 
 #[pyfunction]

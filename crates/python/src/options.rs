@@ -59,7 +59,7 @@ impl Options {
     }
 
     fn with_spec(&self, spec: Spec<'_>) -> Fallible<Self> {
-        Ok(Self { read: self.read.clone().spec(Some(spec.build()?)), ..self.clone() })
+        Ok(Self { read: self.read.clone().spec(spec.build()?), ..self.clone() })
     }
 
     fn with_random_access(&self) -> Self {

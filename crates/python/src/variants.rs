@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use feedline::io::Input;
-use feedline::io::text::Json;
 use feedline::variant_merge::{
     Contigs, GvcfOptions, Header, MergeOptions, MergeReader, Regions, gvcf, merge,
 };
@@ -134,11 +133,7 @@ impl VariantReader {
             let mut merged = self.merged.take()?;
             let variant = merged.read()?.map(|view| view.decode()).transpose()?;
             self.merged.put(merged);
-            Ok(variant.map(|variant| {
-                let mut json = Vec::new();
-                variant.write_json(&mut Json::new(&mut json));
-                json
-            }))
+            Ok(variant.map(|variant| variant.to_json().into_bytes()))
         })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatchReader;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
-use feedline::columns::arrow::{ArrowSource, FromArrow, SchemaFinder};
+use feedline::columns::arrow_60::{ArrowSource, FromArrow, SchemaFinder};
 use feedline::columns::{
     Batch, BatchBuilder, DataType, Inference, Scan, Schema, Sink, Source, Split, Task,
 };

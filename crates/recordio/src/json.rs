@@ -6,7 +6,12 @@ use sha2::{Digest, Sha256};
 use crate::{Bytes, ImageLabel, ImageRecord, Record, Tensor, Value};
 
 impl Record {
-    /// Writes the Record in protobuf's JSON mapping, with the fields' own names.
+    /// The Record in protobuf's JSON mapping, with the fields' own names.
+    pub fn to_json(&self) -> String {
+        Json::text(|json| self.write_json(json))
+    }
+
+    #[doc(hidden)]
     pub fn write_json(&self, json: &mut Json<'_>) {
         json.object(|json| {
             for (name, entries) in [("features", &self.features), ("label", &self.label)] {
@@ -61,7 +66,12 @@ fn write_u64(json: &mut Json<'_>, value: &u64) {
 }
 
 impl ImageRecord<'_> {
-    /// Writes the header's `flag`, `label`, `id` and `id2`, and the body's `length` and `sha256`.
+    /// The header's `flag`, `label`, `id` and `id2`, and the body's `length` and `sha256`.
+    pub fn to_json(&self) -> String {
+        Json::text(|json| self.write_json(json))
+    }
+
+    #[doc(hidden)]
     pub fn write_json(&self, json: &mut Json<'_>) {
         json.object(|json| {
             match &self.label {

@@ -45,7 +45,11 @@ mod view;
 pub use columns::{
     ImageReadOptions, ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions,
 };
-pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result};
+#[cfg(feature = "columns")]
+pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_io::{
+    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+};
 pub use framing::{Framing, Multipart, Reader, RecordSet, Writer, sniff};
 pub use image::{ImageLabel, ImageRecord};
 pub use index::{Index, Key};

@@ -23,6 +23,8 @@ pub(crate) const CONTENT_TYPE: u32 = 2;
 pub(crate) const USUAL_KEY: &str = "values";
 
 /// One example for SageMaker's built-in algorithms. The maps keep their order.
+///
+/// The message is closed, so it and its parts can be built and matched field by field.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
     /// The inputs, usually one under the key `values`.

@@ -28,7 +28,7 @@ fn records_are_read_whole_or_in_chunks() {
         assert_eq!(records(&file).len(), expected.len());
         assert!(Record::sniff(&payloads(&file)[0]));
         for (record, expected) in records(&file).iter().zip(&expected) {
-            assert_json(|json| record.write_json(json), expected);
+            assert_json(&record.to_json(), expected);
         }
         let options = RecordWriteOptions::new().extras(true);
         let written = write_with(&read(&file).unwrap(), &options, &Context::new()).unwrap();
@@ -42,7 +42,7 @@ fn a_part_out_of_order_comes_after_the_sound_records() {
     let mut reader = Reader::open(public("corrupted_split_records.pr")).unwrap();
     for expected in lines(public("corrupted_split_records.jsonl")) {
         let record = Record::decode(reader.read().unwrap().unwrap()).unwrap();
-        assert_json(|json| record.write_json(json), &expected);
+        assert_json(&record.to_json(), &expected);
     }
     assert_eq!(reader.read().unwrap_err().position().offset, Some(264));
 }
@@ -55,5 +55,5 @@ fn an_image_is_unpacked() {
     assert!(ImageRecord::sniff(payload));
     assert_eq!(lines(public("test_image_0.raw.jsonl"))[0]["sha256"], sha256(payload));
     let expected = &lines(public("test_image_0.images.jsonl"))[0];
-    assert_json(|json| ImageRecord::decode(payload).unwrap().write_json(json), expected);
+    assert_json(&ImageRecord::decode(payload).unwrap().to_json(), expected);
 }

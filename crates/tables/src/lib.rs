@@ -11,7 +11,10 @@ pub mod numpy;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 
-pub use feedline_io::{Error, ErrorKind, Result};
+pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_io::{
+    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+};
 
 #[cfg(all(doctest, feature = "csv"))]
 #[doc = include_str!("../README.md")]

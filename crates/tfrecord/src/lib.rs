@@ -39,7 +39,11 @@ mod read;
 #[cfg(feature = "columns")]
 mod write;
 
-pub use feedline_io::{Context, Error, ErrorKind, Result};
+#[cfg(feature = "columns")]
+pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_io::{
+    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+};
 pub use framing::{Framing, Reader, RecordSet, Writer, sniff};
 pub use message::{Example, Feature, FeatureKind, MessageKind, SequenceExample};
 #[cfg(feature = "index")]

@@ -22,7 +22,7 @@
 //! | The merged records, one at a time | [`MergeReader`] |
 //! | One record | [`Variant`], [`VariantView`] |
 //! | VCF text | [`VcfReader`], [`VcfWriter`], [`Header`] |
-//! | What a file holds | [`Summary`], [`sniff`], [`sniff_vcf`], [`is_variant`] |
+//! | What a file holds | [`VariantSummary`], [`sniff`], [`sniff_vcf`], [`Variant::sniff`] |
 
 mod bgzf;
 mod contigs;
@@ -38,12 +38,14 @@ mod tabix;
 mod vcf;
 
 pub use contigs::Contigs;
-pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result};
+pub use feedline_io::{
+    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+};
 pub use gvcf::{GvcfCounts, GvcfOptions, Regions, gvcf};
 pub use merge::{MergeCounts, MergeOptions, MergeReader, OutputFormat, merge};
-pub use message::{Info, Value, Variant, VariantCall, VariantView, is_variant};
+pub use message::{Info, Value, Variant, VariantCall, VariantView};
 pub use source::{sniff, sniff_vcf};
-pub use summary::Summary;
+pub use summary::VariantSummary;
 pub use vcf::{Header, VcfReader, VcfWriteOptions, VcfWriter};
 
 #[cold]

@@ -9,7 +9,7 @@ use feedline_io::records::Framing as _;
 use feedline_tfrecord::{Framing, Reader};
 
 use crate::bgzf::EndChecked;
-use crate::{Context, Error, ErrorKind, Header, Input, Result, VcfReader, is_variant};
+use crate::{Context, Error, ErrorKind, Header, Input, Result, Variant, VcfReader};
 
 /// With more inputs than this, a file is open only during each read.
 const MOST_OPEN: usize = 128;
@@ -22,7 +22,7 @@ pub(crate) type Bytes = Box<dyn Read + Send>;
 pub fn sniff(head: &[u8]) -> bool {
     let frame = Framing::default().measure(head).ok().and_then(|size| head.get(..size as usize));
     frame.is_some_and(|frame| {
-        Framing::default().payload(frame, &mut Vec::new()).is_ok_and(is_variant)
+        Framing::default().payload(frame, &mut Vec::new()).is_ok_and(Variant::sniff)
     })
 }
 

@@ -1,6 +1,5 @@
 //! What a set of variant files holds.
 
-use feedline_io::text::Json;
 use feedline_io::wire::read_str;
 use feedline_io::{CHUNK_BYTES, Pipeline};
 
@@ -12,7 +11,7 @@ use crate::{Context, Input, InputSet, Result};
 /// The facts of some variant files, each a TFRecord or a VCF.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct VariantSummary {
     /// Whether every record was read. If not, all that follows is of the sample alone.
     pub is_exact: bool,
     /// Records read.
@@ -29,7 +28,7 @@ pub struct Summary {
     pub is_sorted: bool,
 }
 
-impl Summary {
+impl VariantSummary {
     /// Reads every record, with a thread to each file.
     pub fn exact(inputs: impl Into<InputSet>, context: &Context) -> Result<Self> {
         let inputs = inputs.into();
@@ -62,24 +61,6 @@ impl Summary {
             samples: total.samples.iter().map(Into::into).collect(),
             is_sorted: !total.is_unsorted,
         })
-    }
-
-    /// Writes the same facts as an object.
-    pub fn write_json(&self, json: &mut Json<'_>) {
-        json.object(|json| {
-            json.key("exact").bool(self.is_exact);
-            json.key("records").u64(self.records);
-            json.key("calls").u64(self.calls);
-            json.key("blocks").u64(self.blocks);
-            json.key("contigs").array(&self.contigs, |json, (name, records)| {
-                json.object(|json| {
-                    json.key("name").string(name);
-                    json.key("records").u64(*records);
-                });
-            });
-            json.key("samples").array(&self.samples, |json, name| json.string(name));
-            json.key("sorted").bool(self.is_sorted);
-        });
     }
 }
 

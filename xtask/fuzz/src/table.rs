@@ -30,7 +30,7 @@ pub fn read(case: &Case, inputs: impl Into<InputSet>, options: ReadOptions) -> R
     }
     let Some(all) = all else { return if case.one_in(4) { command(case, &files) } else { Ok(()) } };
     match case.below(8) {
-        0 if !salvage => assert_eq!(files.count().unwrap(), all.rows() as u64),
+        0 if !salvage => assert_eq!(files.count_rows().unwrap(), all.rows() as u64),
         1 if !salvage => {
             let splits = source.splits(3, context)?;
             let joined = rows(&*source, &splits, context).unwrap().unwrap();
@@ -60,7 +60,7 @@ fn command(case: &Case, files: &DataFiles) -> Result<()> {
         1 | 2 => drop(files.inspect(&InspectOptions::new().exact(case.one_in(2)))?.to_string()),
         3 => files.cat(None, io::sink())?,
         4 => drop(files.source()?.read_all(&case.context)?),
-        5 => drop(files.convert(target(writing.shuffle(1))?)?),
+        5 => drop(files.convert(target(writing.shuffle(true).seed(1))?)?),
         6 => {
             let aggregate = Cumulative::new(case.pick(&[Aggregate::Sum, Aggregate::Min]));
             files.cumulative(&aggregate.along_rows(case.one_in(2)), target(writing)?)?;

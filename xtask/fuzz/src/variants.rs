@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use feedline::io::{Input, Result};
-use feedline::variant_merge::{GvcfOptions, MergeOptions, Summary, gvcf, merge};
+use feedline::variant_merge::{GvcfOptions, MergeOptions, VariantSummary, gvcf, merge};
 
 use crate::{Case, scratch, seeds};
 
@@ -15,7 +15,7 @@ pub fn given(name: &str) -> PathBuf {
 pub fn consume(case: &Case, input: Input) -> Result<()> {
     let (reference, options) = (given("ref.fa"), GvcfOptions::new().somatic(case.one_in(3)));
     match case.below(6) {
-        1 => Summary::exact(input, &case.context).map(drop),
+        1 => VariantSummary::exact(input, &case.context).map(drop),
         2 => splice(case, Some(input), None, &reference, &options),
         3 => splice(case, None, Some(input), &reference, &options),
         _ => {

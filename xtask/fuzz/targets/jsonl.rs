@@ -16,8 +16,9 @@ target!(
     |case| {
         let mut options = ReadOptions::new().format(Format::Jsonl);
         if case.one_in(5) {
-            options =
-                options.column_type("v", case.pick(&[Bool, Bytes, F32, I32, Text])).missing(["1"]);
+            options = options
+                .column_type("v", case.pick(&[Bool, Bytes, F32, I32, Text]))
+                .na_values(["1"]);
         }
         table::read_parts(case, options)
     }

@@ -11,7 +11,7 @@ target!(
         let payloads = case.parts();
         for payload in &payloads {
             let variant = compare::<nucleus::Variant, _>(payload, Variant::decode, Variant::encode);
-            if let (Ok(view), Some(variant)) = (VariantView::parse(payload), variant) {
+            if let (Ok(view), Some(variant)) = (VariantView::new(payload), variant) {
                 let key = (&*variant.reference_name, variant.start, variant.end);
                 assert_eq!((view.reference_name(), view.start(), view.end()), key);
             }

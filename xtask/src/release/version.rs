@@ -40,13 +40,16 @@ pub(super) fn set(shell: &Shell, version: &Version) -> Result<()> {
     Ok(())
 }
 
-/// Sets the workspace's version, and the one that the crates ask of each other.
+/// Sets the workspace's version, and the one that the crates ask of each other. That one is exact,
+/// since they use each other's hidden items.
 fn set_in_manifest(manifest: &str, version: &Version) -> String {
     let set = |line: &str| {
         let (before, rest) = line.split_once("version = \"")?;
         let (_, after) = rest.split_once('"')?;
-        let ours = before.is_empty() || line.contains("path = \"crates/");
-        ours.then(|| format!("{before}version = \"{version}\"{after}"))
+        let is_sibling = line.contains("path = \"crates/");
+        let pin = if is_sibling { "=" } else { "" };
+        (before.is_empty() || is_sibling)
+            .then(|| format!("{before}version = \"{pin}{version}\"{after}"))
     };
     manifest.split_inclusive('\n').map(|line| set(line).unwrap_or_else(|| line.into())).collect()
 }
@@ -68,7 +71,7 @@ mod tests {
         let manifest = |ours: &str| {
             format!(
                 "version = \"{ours}\"\nrust-version = \"1.91\"\n\
-                 a = {{ path = \"crates/a\", version = \"{ours}\", default-features = false }}\n\
+                 a = {{ path = \"crates/a\", version = \"={ours}\", default-features = false }}\n\
                  b = {{ version = \"0.1.0\" }}\n"
             )
         };

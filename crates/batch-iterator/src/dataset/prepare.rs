@@ -186,9 +186,10 @@ impl Plain {
     fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
         let weights = self.weights.map(|at| read_weights(batch, at, context)).transpose()?;
         let (labels, counts) = (self.labels(batch)?, Counts::default());
-        let mut kept =
-            Kept::choose(labels, weights.as_deref(), None, self.missing_label, counts)
-                .map_err(|error| batch.locate(self.map.label_index().unwrap_or_default(), error))?;
+        let mut kept = Kept::choose(labels, weights.as_deref(), None, self.missing_label, counts)
+            .map_err(|error| {
+            batch.locate_in_column(self.map.label_index().unwrap_or_default(), error)
+        })?;
         let part = (kept.rows.len() < batch.rows()).then(|| batch.take(&kept.rows));
         kept.columns.push(self.map.features(part.as_ref().unwrap_or(batch))?);
         Ok(kept)
@@ -203,7 +204,7 @@ impl Plain {
         let (Some(validity), Layout::Dense(shape)) = (column.validity(), column.layout()) else {
             return Ok(self.map.label(batch, DataType::F32)?.expect("there is a label"));
         };
-        let cast = column.cast(DataType::F32).map_err(|error| batch.locate(at, error))?;
+        let cast = column.cast(DataType::F32).map_err(|error| batch.locate_in_column(at, error))?;
         let mut labels = cast.values().as_slice::<f32>().unwrap_or_default().to_vec();
         Validity::nulls(validity).for_each(|row| labels[column.row_range(row)].fill(f32::NAN));
         Column::dense(labels, batch.rows(), shape)

@@ -28,7 +28,7 @@ impl Cells {
         let coded = |&at: &Option<usize>| match at {
             Some(at) => dense(at)
                 .map(|column| Coded::read(&column, &roles.na_values))
-                .map_err(|error| batch.locate(at, error)),
+                .map_err(|error| batch.locate_in_column(at, error)),
             None => Ok(Coded { codes: vec![0; rows], ..Coded::default() }),
         };
         let categorical = roles.categorical.iter().map(coded).collect::<Result<_>>()?;
@@ -38,7 +38,7 @@ impl Cells {
             match at {
                 Some(at) => dense(at)
                     .and_then(|column| append_numbers(&column, &roles.na_values, &mut numbers))
-                    .map_err(|error| batch.locate(at, error))?,
+                    .map_err(|error| batch.locate_in_column(at, error))?,
                 None => numbers.resize(numbers.len() + rows * width, f64::NAN),
             }
         }
@@ -88,7 +88,7 @@ fn check_growth(batch: &Batch, numbers: usize, context: &Context) -> Result<()> 
     }
     let message = format!("{} rows of {numbers} numbers take {bytes} bytes to scale", batch.rows());
     let hint = "leave wide sparse columns out with --ignore, or raise --memory";
-    Err(batch.error_at(0, Error::new(ErrorKind::Limit, message).with_hint(hint)))
+    Err(batch.locate(0, Error::new(ErrorKind::Limit, message).with_hint(hint)))
 }
 
 /// A categorical column of one batch. Each level is looked up once, however many rows have it.
@@ -215,5 +215,5 @@ pub(crate) fn read_weights(batch: &Batch, at: usize, context: &Context) -> Resul
         let error = Error::new(ErrorKind::Value, message).at_record(row as u64);
         Err(error.with_hint("a weight is a number from 0 up, and 0 leaves the row out"))
     };
-    read().map_err(|error| batch.locate(at, error))
+    read().map_err(|error| batch.locate_in_column(at, error))
 }

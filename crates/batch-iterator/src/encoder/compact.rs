@@ -62,7 +62,7 @@ impl Compactor {
     pub(crate) fn compact(&self, batch: &Batch, context: &Context) -> Result<Kept> {
         let cells = Cells::read(batch, &self.roles, context)?;
         self.compact_cells(&cells).map_err(|mut error| match error.take_record() {
-            Some(row) => batch.error_at(row as usize, error),
+            Some(row) => batch.locate(row as usize, error),
             None => error,
         })
     }

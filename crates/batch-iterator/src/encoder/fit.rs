@@ -78,7 +78,7 @@ impl<'a> Plan<'a> {
                 let values = cells.numbers(moments.len());
                 let plain = Moments::of(values);
                 if plain.min.is_infinite() || plain.max.is_infinite() {
-                    return Err(batch.locate(at.unwrap_or_default(), infinity_in(values)));
+                    return Err(batch.locate_in_column(at.unwrap_or_default(), infinity_in(values)));
                 }
                 let weighted = weights.map(|weights| Moments::weighted(values, weights));
                 moments.push([plain, weighted.unwrap_or_default()]);

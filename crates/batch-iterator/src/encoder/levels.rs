@@ -39,7 +39,9 @@ impl LevelCounter {
         for (code, level) in (1..).zip(coded.levels()) {
             let number = self.levels.intern(level) as usize;
             if number == self.frequencies.len() {
-                let here = |e: Error| batch.locate(self.column, e.at_record(coded.first_row(code)));
+                let here = |e: Error| {
+                    batch.locate_in_column(self.column, e.at_record(coded.first_row(code)))
+                };
                 if str::from_utf8(level).is_err() {
                     let error = Error::new(ErrorKind::Value, "a level is not UTF-8 text");
                     return Err(here(error.with_hint("leave the column out with --ignore")));

@@ -93,7 +93,7 @@ impl Encoder {
 
     /// The columns of `schema` that encoding reads, typed as a text table should give them:
     /// `Text` if categorical, and otherwise `F64`.
-    pub fn columns(&self, schema: &Schema) -> Result<Schema> {
+    pub fn input_schema(&self, schema: &Schema) -> Result<Schema> {
         Roles::for_encoding(schema, self.model())?.columns(schema)
     }
 

@@ -189,7 +189,7 @@ impl FitOptions {
     /// The columns of `schema`, typed as a text table should give them for fitting: `F64` if
     /// numeric, `Text` if categorical, so that `007` stays `007`, and `Text` if ignored, so that
     /// no cell of it can be at fault.
-    pub fn columns(&self, schema: &Schema) -> Result<Schema> {
+    pub fn input_schema(&self, schema: &Schema) -> Result<Schema> {
         let used = Roles::for_fitting(schema, self)?.columns(schema)?;
         Schema::new(schema.iter().map(|field| match used.index_of(&field.name) {
             Some(at) => used[at].clone(),
@@ -210,7 +210,7 @@ impl Default for FitOptions {
 pub struct EncodeOptions {
     pub(crate) form: Form,
     pub(crate) refuse_unseen: bool,
-    pub(super) weight_column: bool,
+    pub(super) keep_weights: bool,
 }
 
 impl EncodeOptions {
@@ -233,8 +233,8 @@ impl EncodeOptions {
 
     /// Gives an [`EncodedSource`](super::EncodedSource) a last column, `weight`.
     /// Training batches always have weights.
-    pub fn weight_column(mut self, wanted: bool) -> Self {
-        self.weight_column = wanted;
+    pub fn keep_weights(mut self, wanted: bool) -> Self {
+        self.keep_weights = wanted;
         self
     }
 }

@@ -43,7 +43,7 @@ impl EncodedSource {
         let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
         let ((features, levels), weight) = (expander.fields(), number("weight"));
         let fields = [number("label"), features].into_iter().chain(levels);
-        let schema = Schema::new(fields.chain(options.weight_column.then_some(weight)))?;
+        let schema = Schema::new(fields.chain(options.keep_weights.then_some(weight)))?;
         let (encoder, options, counts) = (encoder.clone(), options.clone(), Mutex::default());
         Ok(Self(Arc::new(Shared { source, encoder, options, compactor, expander, schema, counts })))
     }
@@ -124,11 +124,11 @@ impl Pieces {
             Task::new(rows.len() * row_size, move || {
                 let part = |at: usize| -> Column { whole.0.columns[at].slice(rows.clone()) };
                 let (features, levels) = shared.expander.expand(&part(2), &part(3))?;
-                let weights = shared.options.weight_column.then(|| part(1));
+                let weights = shared.options.keep_weights.then(|| part(1));
                 let columns = [part(0), features].into_iter().chain(levels).chain(weights);
                 let batch = Batch::new(shared.schema.clone(), columns.collect(), rows.len())?;
                 Ok(batch.with_origin(move |row, error| match whole.0.rows.get(rows.start + row) {
-                    Some(&row) => whole.1.error_at(row, error),
+                    Some(&row) => whole.1.locate(row, error),
                     None => error,
                 }))
             })

@@ -73,7 +73,7 @@ fn a_changed_source_encoder_or_option_is_noticed() {
     let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1);
     File::options().write(true).open(&table).unwrap().set_modified(long_ago).unwrap();
     assert!(open(plain(), &cached).1);
-    assert!(first_row(&open(plain().missing(["5"]), &cached).0)[0].is_nan());
+    assert!(first_row(&open(plain().na_values(["5"]), &cached).0)[0].is_nan());
     for (name, other) in [("a", 2.0), ("b", 5.0)] {
         assert_eq!(first_row(&open(plain(), &cached.clone().weights(name)).0)[0], other);
     }

@@ -85,7 +85,7 @@ fn rare_levels_go_to_the_bucket() {
 fn everything_filled_in_or_left_out_is_counted_and_noted() {
     let (encoder, context) = (fit(TABLE, usual().missing(Missing::Skip)).unwrap(), context());
     let test = csv("c,x,w,y\nz,1,1,maybe\nz,1e300,0.5,\na,2,0,no\na,,1,no\n");
-    let options = EncodeOptions::new().weight_column(true);
+    let options = EncodeOptions::new().keep_weights(true);
     let encoded = EncodedSource::new(test.clone(), &encoder, &options, &context).unwrap();
     let rows = encoded.read_all(&context).unwrap();
     assert_eq!(floats(&rows.columns()[0])[0], 2.0);

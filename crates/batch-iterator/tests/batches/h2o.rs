@@ -73,7 +73,7 @@ impl Case {
         wanted: impl Fn(&feedline_columns::Schema) -> Result<feedline_columns::Schema>,
     ) -> Arc<dyn Source> {
         let path = vectors(self.json[part].as_str().unwrap());
-        let options = CsvReadOptions::new().missing(list::<String>(&self.json["na_strings"]));
+        let options = CsvReadOptions::new().na_values(list::<String>(&self.json["na_strings"]));
         let wanted = wanted(open_csv(&path, &options).unwrap().schema()).unwrap();
         let options = options.columns(wanted.iter().map(|field| &field.name));
         let typed = wanted.iter().fold(options, |options, field| {
@@ -85,7 +85,7 @@ impl Case {
     }
 
     fn fit(&self, options: &FitOptions) -> Dataset {
-        let source = self.open("train", |schema| options.columns(schema));
+        let source = self.open("train", |schema| options.input_schema(schema));
         let keep = DatasetOptions::new().missing_label(MissingLabel::Keep);
         Dataset::fit(source, options, &keep, &context()).unwrap()
     }
@@ -118,7 +118,7 @@ impl Case {
 fn tables_are_encoded_as_by_h2o() {
     for case in cases("encode", 26) {
         let (options, fitted) = (case.options(), read_json(&case.folder.join("fit.json")));
-        let source = case.open("train", |schema| options.columns(schema));
+        let source = case.open("train", |schema| options.input_schema(schema));
         let encoder = Encoder::fit(&*source, &options, &context()).unwrap();
         let encoder = Encoder::from_json(encoder.to_json()).unwrap();
         for (at, (name, levels)) in encoder.levels().enumerate() {
@@ -133,7 +133,7 @@ fn tables_are_encoded_as_by_h2o() {
         }
         for part in ["train", "test"].into_iter().filter(|part| case.json[part].is_string()) {
             for form in [Form::Dense, Form::Sparse] {
-                let source = case.open(part, |schema| encoder.columns(schema));
+                let source = case.open(part, |schema| encoder.input_schema(schema));
                 let rows = encode(source, &encoder, EncodeOptions::new().form(form)).unwrap();
                 case.assert_rows(&rows.columns()[0], &rows.columns()[1], &case.kept_rows(part));
             }
@@ -195,7 +195,7 @@ fn the_rows_of_training_jobs_are_those_of_h2o() {
 
         if let (true, Some(encoder)) = (case.json["valid"].is_string(), dataset.encoder()) {
             let scored = ["train", "valid"].map(|part| {
-                let source = case.open(part, |schema| encoder.columns(schema));
+                let source = case.open(part, |schema| encoder.input_schema(schema));
                 floats(&encode(source, encoder, EncodeOptions::new()).unwrap().columns()[1])
                     .to_vec()
             });

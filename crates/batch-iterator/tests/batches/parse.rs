@@ -3,7 +3,7 @@
 use super::*;
 
 fn fit_case(name: &str, options: FitOptions, na_values: &[&str]) -> Result<Encoder> {
-    let reading = CsvReadOptions::new().missing(na_values.iter().copied());
+    let reading = CsvReadOptions::new().na_values(na_values.iter().copied());
     let source = open_csv(&vectors(&format!("parse/{name}.csv")), &reading)?;
     Encoder::fit(
         &*source,

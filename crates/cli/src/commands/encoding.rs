@@ -125,7 +125,7 @@ pub(crate) struct Encode {
 
     /// Add the weights as a last column
     #[arg(long)]
-    weight_column: bool,
+    keep_weights: bool,
 
     #[command(flatten)]
     read: ReadFlags,
@@ -139,7 +139,7 @@ impl Encode {
         let options = EncodeOptions::new()
             .given(self.form, EncodeOptions::form)
             .refuse_unseen(self.refuse_unseen)
-            .weight_column(self.weight_column);
+            .keep_weights(self.keep_weights);
         let target = Target::new(&self.output, &self.write.options(), context)?;
         let encoder = Encoder::load(self.encoder, context)?;
         let data = DataFiles::open([self.table], &self.read.options(), context)?;

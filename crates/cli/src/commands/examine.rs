@@ -69,7 +69,7 @@ pub(crate) struct Count {
 
 impl Count {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let count = self.inputs.open(context)?.count()?;
+        let count = self.inputs.open(context)?.count_rows()?;
         terminal.beside_progress(|| print(format!("{count}\n").as_bytes()))
     }
 }

@@ -137,7 +137,7 @@ impl ReadFlags {
             .given(self.inference, ReadOptions::inference)
             .given(self.multipart, ReadOptions::multipart)
             .salvage(self.salvage)
-            .missing(self.na)
+            .na_values(self.na)
             .csv(csv)
             .libsvm(libsvm)
             .matrix(matrix);

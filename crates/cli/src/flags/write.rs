@@ -140,7 +140,7 @@ impl WriteFlags {
         let jsonl = JsonlWriteOptions::new().given(self.non_finite, JsonlWriteOptions::non_finite);
         let libsvm = LibsvmWriteOptions::new()
             .given(self.output_index_base, LibsvmWriteOptions::index_base)
-            .given(self.weights, LibsvmWriteOptions::weight)
+            .given(self.weights, LibsvmWriteOptions::weights)
             .given(self.qid, LibsvmWriteOptions::qid);
         let parquet = ParquetWriteOptions::new()
             .given(self.row_group_rows, ParquetWriteOptions::row_group_rows)
@@ -162,7 +162,8 @@ impl WriteFlags {
             .given(self.shards, WriteOptions::shards)
             .given(self.shard_size, WriteOptions::shard_size)
             .given(self.limit, WriteOptions::limit)
-            .given(self.shuffle.then(|| self.seed.unwrap_or(0)), WriteOptions::shuffle)
+            .shuffle(self.shuffle)
+            .given(self.seed, WriteOptions::seed)
             .given(self.label_type, WriteOptions::label_type)
             .given(self.output_delimiter, WriteOptions::delimiter)
             .given(either(self.output_header, self.no_output_header), WriteOptions::header)

@@ -32,7 +32,7 @@ fn what_does_not_fit_is_refused() {
     }
     let holed = batch(with_null(numbers, 1));
     let required = Arc::new(ArrowSchema::new(vec![ArrowField::new("x", ArrowType::Int64, false)]));
-    let converter = ToArrow::with_arrow_schema(holed.schema(), required, &Context::new()).unwrap();
+    let converter = ToArrow::to_schema(holed.schema(), required, &Context::new()).unwrap();
     assert_fails(converter.convert(&holed), ErrorKind::Value, Some(1));
 }
 

@@ -1,7 +1,7 @@
 //! Arrow's many layouts and types, as columns.
 
-use feedline_columns::arrow::arrow_buffer::i256;
-use feedline_columns::arrow::arrow_schema::IntervalUnit;
+use feedline_columns::arrow_60::arrow_buffer::i256;
+use feedline_columns::arrow_60::arrow_schema::IntervalUnit;
 use feedline_columns::{Inference, Source};
 
 use super::*;

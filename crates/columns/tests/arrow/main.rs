@@ -8,13 +8,13 @@ mod spark;
 
 use std::sync::Arc;
 
-use feedline_columns::arrow::arrow_array::types::*;
-use feedline_columns::arrow::arrow_array::*;
-use feedline_columns::arrow::arrow_buffer::{NullBuffer, OffsetBuffer};
-use feedline_columns::arrow::arrow_schema::{
+use feedline_columns::arrow_60::arrow_array::types::*;
+use feedline_columns::arrow_60::arrow_array::*;
+use feedline_columns::arrow_60::arrow_buffer::{NullBuffer, OffsetBuffer};
+use feedline_columns::arrow_60::arrow_schema::{
     DataType as ArrowType, Field as ArrowField, FieldRef, Schema as ArrowSchema,
 };
-use feedline_columns::arrow::*;
+use feedline_columns::arrow_60::*;
 use feedline_columns::{Batch, Column, Context, ErrorKind, Result, Strings, Validity, Values};
 
 fn record_batch(array: impl Array + 'static) -> RecordBatch {
@@ -35,7 +35,7 @@ fn export(column: &Column) -> ArrayRef {
 
 fn export_as(column: &Column, arrow: ArrowType) -> Result<ArrayRef> {
     let (batch, schema) = (batch(column.clone()), ArrowSchema::new([field("x", arrow)]));
-    let converter = ToArrow::with_arrow_schema(batch.schema(), Arc::new(schema), &Context::new())?;
+    let converter = ToArrow::to_schema(batch.schema(), Arc::new(schema), &Context::new())?;
     Ok(converter.convert(&batch)?.column(0).clone())
 }
 

@@ -1,6 +1,6 @@
 //! Where the layouts agree, the memory is the same.
 
-use feedline_columns::arrow::arrow_array::cast::AsArray;
+use feedline_columns::arrow_60::arrow_array::cast::AsArray;
 
 use super::*;
 

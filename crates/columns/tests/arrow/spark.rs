@@ -1,6 +1,6 @@
 //! Spark's vectors and matrices.
 
-use feedline_columns::arrow::arrow_array::cast::AsArray;
+use feedline_columns::arrow_60::arrow_array::cast::AsArray;
 
 use super::*;
 

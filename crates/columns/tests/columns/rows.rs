@@ -65,7 +65,7 @@ fn a_batch_is_a_source_whose_splits_hold_each_row_once() {
 fn an_error_finds_its_place_in_the_input_through_slices_and_takes() {
     let whole = batch_of(&[0; 9]).with_origin(|row, error| error.at_line(100 + row as u64));
     let part = whole.slice(2..9).take(&[6, 3]);
-    let error = part.locate(1, Error::new(ErrorKind::Value, "bad").at_record(1));
+    let error = part.locate_in_column(1, Error::new(ErrorKind::Value, "bad").at_record(1));
     assert_eq!(error.to_string(), "line 105, column \"pair\": bad");
 }
 

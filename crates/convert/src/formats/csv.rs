@@ -19,8 +19,8 @@ impl Handler for Csv {
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
         let mut options = with_common!(data.options().csv.clone(), data);
-        if !data.options().missing.is_empty() {
-            options = options.missing(&data.options().missing);
+        if !data.options().na_values.is_empty() {
+            options = options.na_values(&data.options().na_values);
         }
         #[cfg(feature = "sparse-matrix")]
         if let Some(matrix) = super::text_matrix::csv(data, &options)? {

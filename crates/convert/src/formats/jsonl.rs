@@ -18,7 +18,7 @@ impl Handler for Jsonl {
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
         let mut options =
-            with_common!(JsonlReadOptions::new(), data).missing(&data.options().missing);
+            with_common!(JsonlReadOptions::new(), data).na_values(&data.options().na_values);
         for (name, data_type) in &data.options().column_types {
             options = options.column_type(name, *data_type);
         }

@@ -75,7 +75,7 @@ fn block_by_block(
 ) -> Option<Result<u64>> {
     let (from, to, given) =
         (Matrix::of(data.format())?, Matrix::of(target.format())?, target.options());
-    let picks_rows = given.limit.or(given.shuffle).is_some();
+    let picks_rows = given.limit.is_some() || given.shuffle;
     if picks_rows || given.changes_columns() || data.options().columns.is_some() {
         return None;
     }

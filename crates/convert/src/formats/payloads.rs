@@ -108,14 +108,14 @@ impl<F: Framing> RowEncoder for PayloadEncoder<F> {
     fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
         let column = batch.column("payload")?;
         if let Some(row) = column.first_null() {
-            return Err(batch.error_at(row, Error::new(ErrorKind::Value, "a payload is missing")));
+            return Err(batch.locate(row, Error::new(ErrorKind::Value, "a payload is missing")));
         }
         let payloads = column.values().as_strings().into_iter().flat_map(|all| all.iter());
         payloads.enumerate().try_for_each(|(row, payload)| {
             let copy = |out: &mut Vec<u8>| out.extend_from_slice(payload);
             (self.check)(payload)
                 .and_then(|()| out.push(|out| self.framing.encode(out, copy)))
-                .map_err(|error| batch.error_at(row, error))
+                .map_err(|error| batch.locate(row, error))
         })
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::{InputSet, Output, Result};
 use feedline_recordio::{
-    Framing, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink, RecordSource,
-    RecordWriteOptions,
+    Framing, ImageReadOptions, ImageSource, Index, Record, RecordReadOptions, RecordSet,
+    RecordSink, RecordSource, RecordWriteOptions,
 };
 
 use super::{Evidence, Handler, framed, payloads, with_common};
@@ -32,12 +32,17 @@ fn records(data: &DataFiles) -> RecordSet {
 }
 
 pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
-    let options = with_common!(RecordReadOptions::new().multipart(data.options().multipart), data)
-        .random_access(data.options().random_access);
-    Ok(match data.content() {
-        Some(Content::Image) => Arc::new(ImageSource::open(inputs, &options, data.context())?),
-        _ => Arc::new(RecordSource::open(inputs, &options, data.context())?),
-    })
+    macro_rules! open {
+        ($source:ident, $options:ident) => {{
+            let options = with_common!($options::new(), data).multipart(data.options().multipart);
+            let options = options.random_access(data.options().random_access);
+            Ok(Arc::new($source::open(inputs, &options, data.context())?))
+        }};
+    }
+    match data.content() {
+        Some(Content::Image) => open!(ImageSource, ImageReadOptions),
+        _ => open!(RecordSource, RecordReadOptions),
+    }
 }
 
 impl Handler for RecordIo {

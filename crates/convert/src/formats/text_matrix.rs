@@ -31,7 +31,7 @@ pub(super) fn csv(
     }
     let options = (options.clone().matrix(true).delimiter(delimiter))
         .header(metadata.header.unwrap_or(false))
-        .missing(metadata.na_strings.iter().chain(&data.options().missing));
+        .na_values(metadata.na_strings.iter().chain(&data.options().na_values));
     let source =
         feedline_tables::csv::CsvSource::open(data.inputs().clone(), &options, data.context());
     Checked::against(source?, &metadata, data).map(Some)

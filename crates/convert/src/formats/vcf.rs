@@ -6,7 +6,7 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::text::Json;
 use feedline_io::{Error, ErrorKind, Result};
-use feedline_variant_merge::{Summary, VariantView, VcfReader, sniff_vcf};
+use feedline_variant_merge::{VariantSummary, VariantView, VcfReader, sniff_vcf};
 
 use super::{Evidence, Handler};
 use crate::inspect::Extra;
@@ -46,8 +46,8 @@ pub(super) fn no_table(name: &str) -> Error {
 pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Extra> {
     let (inputs, context) = (data.inputs().clone(), data.context());
     let summary = match exact {
-        true => Summary::exact(inputs, context)?,
-        false => Summary::sampled(inputs, SAMPLED, context)?,
+        true => VariantSummary::exact(inputs, context)?,
+        false => VariantSummary::sampled(inputs, SAMPLED, context)?,
     };
     let contigs =
         summary.contigs.iter().map(|(name, records)| serde_json::json!({ name: records }));

@@ -5,13 +5,19 @@ use std::fmt::{self, Display, Formatter};
 use feedline_io::text::printable;
 use serde_json::Value;
 
-use super::facts::{Bins, ColumnFacts, FileFacts, Inspection, Range, ValueCount};
+use super::facts::{Bins, ColumnFacts, Facts, FileFacts, Inspection, Range, ValueCount};
 
 const COLUMNS_SHOWN: usize = 60;
 const ITEMS_SHOWN: usize = 12;
 const WIDEST_TEXT: usize = 32;
 
 impl Display for Inspection {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Display for Facts {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write_table(f, &self.summary())?;
         if !self.columns.is_empty() {
@@ -28,7 +34,7 @@ impl Display for Inspection {
     }
 }
 
-impl Inspection {
+impl Facts {
     fn summary(&self) -> Vec<[String; 2]> {
         let content = self.content.as_ref().map(|content| format!(", holding {content} payloads"));
         let rows = match (self.rows, self.rows_estimated) {

@@ -5,8 +5,11 @@ use serde_json::{Map, Value};
 
 /// What [`DataFiles::inspect`](crate::DataFiles::inspect) found: `Display` shows it to a person, and
 /// [`to_json`](Self::to_json) gives the same facts to a program.
+#[derive(Debug)]
+pub struct Inspection(pub(super) Facts);
+
 #[derive(Debug, Default, Serialize)]
-pub struct Inspection {
+pub(super) struct Facts {
     pub(super) format: String,
     pub(super) content: Option<String>,
     pub(super) compression: String,
@@ -27,7 +30,7 @@ pub struct Inspection {
 impl Inspection {
     /// The findings as one JSON object. Later releases may add keys.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).unwrap_or_default()
+        serde_json::to_string_pretty(&self.0).unwrap_or_default()
     }
 }
 

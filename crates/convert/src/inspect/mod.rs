@@ -10,6 +10,7 @@ use feedline_io::{Input, Result, Split};
 
 use crate::{Content, DataFiles};
 pub(crate) use facts::Extra;
+use facts::Facts;
 use facts::FileFacts;
 pub use facts::Inspection;
 use profile::Profile;
@@ -52,7 +53,7 @@ impl DataFiles {
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
         let data = self.spooled()?;
         let mut found = match data.content() {
-            Some(Content::Variant) => Inspection { exact: options.exact, ..data.outline() },
+            Some(Content::Variant) => Facts { exact: options.exact, ..data.outline() },
             _ => data.read(|source| data.profile(&*source, options))?,
         };
         found.extra = data.handler().describe(&data, found.exact)?;
@@ -62,30 +63,31 @@ impl DataFiles {
         if found.exact && !data.format().is_matrix() && !data.is_declared_matrix() {
             for (file, input) in found.files.iter_mut().zip(data.inputs().iter()) {
                 let is_alone = data.inputs().len() == 1;
-                file.rows = if is_alone { found.rows } else { Some(data.part(input).count()?) };
+                file.rows =
+                    if is_alone { found.rows } else { Some(data.part(input).count_rows()?) };
             }
         }
-        Ok(found)
+        Ok(Inspection(found))
     }
 
     /// What is known without reading a row.
-    fn outline(&self) -> Inspection {
+    fn outline(&self) -> Facts {
         let file = |input: &Input| FileFacts {
             name: input.name().into(),
             bytes: input.size(),
             rows: None,
         };
-        Inspection {
+        Facts {
             format: self.format().to_string(),
             content: self.content().map(|content| content.to_string()),
             compression: self.compression().to_string(),
             bytes: self.inputs().size(),
             files: self.inputs().iter().map(file).collect(),
-            ..Inspection::default()
+            ..Facts::default()
         }
     }
 
-    fn profile(&self, source: &dyn Source, options: &InspectOptions) -> Result<Inspection> {
+    fn profile(&self, source: &dyn Source, options: &InspectOptions) -> Result<Facts> {
         let (schema, context) = (source.schema(), self.context());
         let label = match &options.label {
             Some(name) => Some(schema.find(name)?),
@@ -121,7 +123,7 @@ impl DataFiles {
         let label_name = label.map(|at| schema[at].name.clone());
         let features = label_name.iter().fold(FeatureOptions::new(), FeatureOptions::without);
         let listed = |at| if Some(at) == label { usize::MAX } else { LEVELS_LISTED };
-        Ok(Inspection {
+        Ok(Facts {
             exact,
             rows,
             rows_estimated: bytes.filter(|_| rows.is_none()).map(estimate),

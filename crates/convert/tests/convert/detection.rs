@@ -21,7 +21,11 @@ fn content_tells_the_format_whatever_the_name_and_also_on_a_pipe() {
             let pipe = Input::from_reader("pipe", std::io::Cursor::new(bytes.clone()));
             let piped = DataFiles::from_inputs(pipe, &ReadOptions::new(), &context()).unwrap();
             for data in [open(folder.file("lies.npy", bytes)).unwrap(), piped] {
-                assert_eq!((data.format(), data.count().unwrap()), (format, 2), "{compression}");
+                assert_eq!(
+                    (data.format(), data.count_rows().unwrap()),
+                    (format, 2),
+                    "{compression}"
+                );
             }
         }
     }
@@ -104,5 +108,5 @@ fn a_name_does_not_make_text_of_other_bytes() {
     let error = open(folder.file("zeroed.csv", b"a,b\n1,\0\0\0")).unwrap_err();
     assert!(error.to_string().contains("offset 6: text does not have NUL bytes"), "{error}");
     assert!(open(folder.file("cut.csv.gz", b"\x1f\x8b")).unwrap_err().message().contains("gzip"));
-    assert_eq!(open(folder.file("plain.csv.gz", "a\n1\n")).unwrap().count().unwrap(), 1);
+    assert_eq!(open(folder.file("plain.csv.gz", "a\n1\n")).unwrap().count_rows().unwrap(), 1);
 }

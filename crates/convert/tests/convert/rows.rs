@@ -23,9 +23,9 @@ fn ids(path: impl AsRef<std::path::Path>) -> Vec<i64> {
 fn a_seeds_shuffle_is_pinned() {
     let folder = Folder::new();
     let (table, out) = (numbered(&folder, 10), folder.path("out.csv"));
-    convert(&table, &out, &WriteOptions::new().shuffle(7)).unwrap();
+    convert(&table, &out, &WriteOptions::new().shuffle(true).seed(7)).unwrap();
     assert_eq!(ids(&out), [9, 1, 5, 6, 0, 7, 4, 8, 3, 2]);
-    convert(&table, &out, &WriteOptions::new().shuffle(7).limit(3)).unwrap();
+    convert(&table, &out, &WriteOptions::new().shuffle(true).seed(7).limit(3)).unwrap();
     assert_eq!(ids(&out), [9, 1, 5]);
 }
 
@@ -55,7 +55,7 @@ fn a_shuffle_keeps_rows_whole_and_is_the_same_on_disk_and_on_any_threads() {
     let shuffled = [(1, 1 << 30), (3, 100_000)].map(|(threads, memory)| {
         let (context, path) =
             (context().with_threads(threads).with_memory(memory), folder.path("out.parquet"));
-        Target::new(&path, &WriteOptions::new().shuffle(1), &context)
+        Target::new(&path, &WriteOptions::new().shuffle(true).seed(1), &context)
             .unwrap()
             .write(&batch)
             .unwrap();

@@ -20,6 +20,8 @@ pub use writer::RecordWriter;
 use crate::{Compression, Result};
 
 /// How records are laid out in a stream. A frame is a record with all its headers and padding.
+///
+/// Members that later releases add will have defaults.
 pub trait Framing: Copy + Default + Send + Sync + 'static {
     /// The size of the frame that starts `bytes`, from its headers alone.
     ///

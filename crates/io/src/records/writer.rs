@@ -19,7 +19,7 @@ impl<F: Framing> RecordWriter<F> {
     /// Starts a file, compressed if its name ends in `.gz` or `.zz`.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let output = Output::create(&path, &Context::new())?;
-        Ok(Self::new(output.compressed(Compression::from_name(path))?))
+        Ok(Self::new(output.compressed(Compression::from_name(path), None)?))
     }
 
     /// Completes the file and makes it appear. Dropping the writer instead discards it.

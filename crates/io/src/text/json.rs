@@ -28,6 +28,13 @@ impl<'a> Json<'a> {
         Self { out, after_value: false }
     }
 
+    /// The text of the value that `write` writes.
+    pub fn text(write: impl FnOnce(&mut Json<'_>)) -> String {
+        let mut out = Vec::new();
+        write(&mut Json::new(&mut out));
+        String::from_utf8(out).expect("only text is written")
+    }
+
     #[inline]
     fn value(&mut self) -> &mut Vec<u8> {
         if std::mem::replace(&mut self.after_value, true) {

@@ -70,7 +70,7 @@ impl<R: Read> TextReader<R> {
     }
 
     /// Whether the offsets so far are offsets in the stored file, so that it can be split there.
-    pub fn is_splittable(&self) -> bool {
+    pub(crate) fn is_splittable(&self) -> bool {
         !self.is_compressed && self.window.get_ref().is_verbatim()
     }
 
@@ -201,6 +201,7 @@ pub struct TextChunk {
 
 /// A line of a [`TextChunk`].
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Line<'a> {
     /// Its bytes, without the LF or CRLF.
     pub text: &'a [u8],

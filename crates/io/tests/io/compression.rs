@@ -18,7 +18,7 @@ fn sample(length: usize) -> Vec<u8> {
 fn compress(bytes: &[u8], kind: Compression, threads: usize) -> Vec<u8> {
     let sink = Shared::default();
     let output = Output::from_writer("memory", sink.clone(), &context(threads));
-    let mut output = output.compressed_at(kind, 1).unwrap();
+    let mut output = output.compressed(kind, Some(1)).unwrap();
     bytes.chunks(70_001).for_each(|part| output.write_all(part).unwrap());
     output.finish().unwrap();
     sink.0.lock().unwrap().clone()

@@ -143,7 +143,7 @@ class Encoder:
         *,
         form: Form = "dense",
         refuse_unseen: bool = False,
-        weight_column: bool = False,
+        keep_weights: bool = False,
         storage_options: StorageOptions = None,
         **options: Any,
     ) -> Batch:
@@ -153,11 +153,11 @@ class Encoder:
             table: Files, as for `read`, or rows in memory, as for `write`.
             form: One-hot rows, dense or sparse; or the numbers, with a column ``"levels"``.
             refuse_unseen: Fail on a level that the encoder does not have.
-            weight_column: Add the weights as a column ``"weight"``.
+            keep_weights: Add the weights as a column ``"weight"``.
             storage_options: What fsspec needs for URLs.
             **options: The options of `read`.
         """
-        how, parsed = (form, refuse_unseen, weight_column), _options.parse(options, reads=True)
+        how, parsed = (form, refuse_unseen, keep_weights), _options.parse(options, reads=True)
         with opened(held(table), storage_options) as rows:
             return Batch._from_native(self._native.encode(rows, how, parsed))
 
@@ -168,12 +168,12 @@ class Encoder:
         *,
         form: Form = "dense",
         refuse_unseen: bool = False,
-        weight_column: bool = False,
+        keep_weights: bool = False,
         storage_options: StorageOptions = None,
         **options: Any,
     ) -> int:
         """As `encode`, from files to files in flat memory, with the options of `convert`."""
-        how = (form, refuse_unseen, weight_column)
+        how = (form, refuse_unseen, keep_weights)
         parsed = _options.parse(options, reads=True, writes=True)
         with (
             _files.Inputs(source, storage_options) as inputs,

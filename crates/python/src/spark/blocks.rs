@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::iter::zip;
 use std::sync::Arc;
 
-use feedline::columns::arrow::arrow_schema::{self, DataType};
-use feedline::columns::arrow::{ToArrow, spark_matrix_type, spark_vector_type};
+use feedline::columns::arrow_60::arrow_schema::{self, DataType};
+use feedline::columns::arrow_60::{ToArrow, spark_matrix_type, spark_vector_type};
 use feedline::columns::{Batch, Column};
 use feedline::recordio::SparkFeatures;
 use feedline::sparse_matrix::ndarray::{ArrayView2, Axis, ShapeBuilder, concatenate};
@@ -207,7 +207,7 @@ fn block_of(matrix: SparkFeatures<'_>, (rows, columns): Pair) -> Result<Block> {
 fn to_spark(column: Column, spark_type: DataType) -> Result<ArrowBatch> {
     let batch = Batch::from_columns([("", column)])?;
     let schema = arrow_schema::Schema::new(vec![arrow_schema::Field::new("", spark_type, true)]);
-    let converter = ToArrow::with_arrow_schema(batch.schema(), Arc::new(schema), &Context::new())?;
+    let converter = ToArrow::to_schema(batch.schema(), Arc::new(schema), &Context::new())?;
     converter.convert(&batch).map(ArrowBatch)
 }
 

@@ -44,7 +44,7 @@ pub(super) fn share_of(span: &Span) -> Share {
 
 /// The split of a source that was opened on that file alone.
 pub(super) fn split_of((offset, record, end): Share) -> Split {
-    vec![Span { input: 0, start: Border { offset, record }, end }].into()
+    vec![Span::new(0, Border { offset, record }, end)].into()
 }
 
 /// Turns the row of a batch in an error into the row of a task, which has written `before` rows.

@@ -8,9 +8,9 @@ use std::iter::zip;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ArrowPrimitiveType, Float64Type, Int8Type, Int32Type};
 use arrow_array::{Array, BooleanArray, Int8Array, Int32Array, ListArray, StructArray};
-use feedline::columns::arrow::arrow_buffer::ArrowNativeType;
-use feedline::columns::arrow::arrow_schema::DataType;
-use feedline::columns::arrow::{spark_matrix_type, spark_vector_type};
+use feedline::columns::arrow_60::arrow_buffer::ArrowNativeType;
+use feedline::columns::arrow_60::arrow_schema::DataType;
+use feedline::columns::arrow_60::{spark_matrix_type, spark_vector_type};
 use feedline::recordio::SparkFeatures;
 use feedline::{Error, ErrorKind, Result};
 

@@ -42,7 +42,7 @@ impl Layout {
     /// Opens one part of such a matrix, which holds an unknown share of its non-zeros.
     fn open_part(&self, file: Files) -> Result<(MatrixSource, Context)> {
         let (input, context) = file.open();
-        let mut metadata = self.write_options()?.metadata(self.1, 0);
+        let mut metadata = self.write_options()?.to_metadata(self.1, 0);
         metadata.nnz = None;
         let options = MatrixReadOptions::new().format(self.0.parse()?).metadata(metadata);
         Ok((MatrixSource::open(input, &options, &context)?, context))
@@ -208,7 +208,7 @@ impl MatrixPart {
     /// The text of the `.mtd` for all parts.
     #[staticmethod]
     fn metadata(layout: Layout, nnz: u64) -> Fallible<String> {
-        Ok(layout.write_options()?.metadata(layout.1, nnz).to_json())
+        Ok(layout.write_options()?.to_metadata(layout.1, nnz).to_json())
     }
 
     fn write_block(&self, py: Python<'_>, at: Pair, block: &NativeBlock) -> Fallible<()> {

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
-use feedline::columns::arrow::arrow_schema::{self, DataType as ArrowType, FieldRef, SchemaRef};
-use feedline::columns::arrow::{SchemaFinder, ToArrow};
+use feedline::columns::arrow_60::arrow_schema::{self, DataType as ArrowType, FieldRef, SchemaRef};
+use feedline::columns::arrow_60::{SchemaFinder, ToArrow};
 use feedline::columns::{Batch, Column, Field, Inference, Layout, Schema, Source, Split};
 use feedline::convert::{Content, DataFiles, Format, ReadOptions};
 use feedline::io::{InputSet, Ordered};
@@ -272,7 +272,7 @@ fn array(
     let Some(index) = index.filter(has_values) else {
         let error = || Error::new(ErrorKind::Value, "the row is null, which its field forbids");
         let nulls = field.is_nullable().then(|| new_null_array(field.data_type(), batch.rows()));
-        return nulls.ok_or_else(|| batch.error_at(0, error()));
+        return nulls.ok_or_else(|| batch.locate(0, error()));
     };
     let mut column = batch.columns()[index].clone();
     if *column.layout() == Layout::Ragged(2)
@@ -282,7 +282,7 @@ fn array(
     }
     let own = Field::new(field.name(), column.data_type(), column.layout().clone());
     let schema = Schema::new([own])?;
-    let converter = ToArrow::with_arrow_schema(&schema, alone(field), context)?;
+    let converter = ToArrow::to_schema(&schema, alone(field), context)?;
     Ok(converter.convert(&batch.with_columns(schema, vec![column])?)?.column(0).clone())
 }
 
@@ -292,7 +292,7 @@ fn steps_as_values(column: &Column, batch: &Batch) -> Result<Column> {
     if let Some(step) = steps.windows(2).position(|ends| ends[1] - ends[0] != 1) {
         let error = Error::new(ErrorKind::Schema, "a step does not have exactly one value");
         let row = rows.partition_point(|&first| first as usize <= step) - 1;
-        return Err(batch.error_at(row, error.with_hint("state an array of arrays")));
+        return Err(batch.locate(row, error.with_hint("state an array of arrays")));
     }
     let offsets = Vec::from_iter(rows.iter().map(|&step| steps[step as usize]));
     let lists = Column::ragged(column.values().clone(), offsets)?;

@@ -4,7 +4,7 @@ use std::io;
 use std::iter::zip;
 
 use arrow_array::{Array, RecordBatch};
-use feedline::columns::arrow::{FromArrow, SchemaFinder};
+use feedline::columns::arrow_60::{FromArrow, SchemaFinder};
 use feedline::columns::{Batch, Column, Field, Schema, Sink, Validity};
 use feedline::convert::{Format, Target, WriteOptions};
 use feedline::io::{Limit, Output, ShardWriter};

@@ -59,7 +59,7 @@ pub(super) struct EncodeArguments(Option<String>, bool, bool);
 impl EncodeArguments {
     pub(super) fn options(self) -> Result<EncodeOptions> {
         let options = EncodeOptions::new().given(parsed(self.0)?, EncodeOptions::form);
-        Ok(options.refuse_unseen(self.1).weight_column(self.2))
+        Ok(options.refuse_unseen(self.1).keep_weights(self.2))
     }
 }
 

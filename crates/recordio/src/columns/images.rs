@@ -30,6 +30,7 @@ impl ImageSource {
         options: &ImageReadOptions,
         context: &Context,
     ) -> Result<Self> {
+        let ImageReadOptions(options) = options;
         let payloads = Payloads::open(inputs.into(), options, ImageRecord::check, context)?;
         let ImageProfile { label, has_id2 } = payloads.profile(options.inference)?;
         let drops_id2 = !has_id2 && options.columns.is_none();

@@ -15,9 +15,6 @@ pub struct RecordReadOptions {
     pub(super) random_access: bool,
 }
 
-/// How an [`ImageSource`](crate::ImageSource) reads.
-pub type ImageReadOptions = RecordReadOptions;
-
 impl RecordReadOptions {
     /// All columns, inferred from a sample. Damage is an error.
     pub fn new() -> Self {
@@ -53,6 +50,43 @@ impl RecordReadOptions {
     pub fn random_access(mut self, random_access: bool) -> Self {
         self.random_access = random_access;
         self
+    }
+}
+
+/// How an [`ImageSource`](crate::ImageSource) reads.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ImageReadOptions(pub(super) RecordReadOptions);
+
+impl ImageReadOptions {
+    /// All columns, inferred from a sample. Damage is an error.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// As [`RecordReadOptions::columns`].
+    pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(self.0.columns(names))
+    }
+
+    /// As [`RecordReadOptions::inference`].
+    pub fn inference(self, inference: Inference) -> Self {
+        Self(self.0.inference(inference))
+    }
+
+    /// As [`RecordReadOptions::salvage`].
+    pub fn salvage(self, salvage: bool) -> Self {
+        Self(self.0.salvage(salvage))
+    }
+
+    /// As [`RecordReadOptions::multipart`].
+    pub fn multipart(self, multipart: Multipart) -> Self {
+        Self(self.0.multipart(multipart))
+    }
+
+    /// As [`RecordReadOptions::random_access`].
+    pub fn random_access(self, random_access: bool) -> Self {
+        Self(self.0.random_access(random_access))
     }
 }
 

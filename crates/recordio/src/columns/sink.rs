@@ -91,8 +91,9 @@ impl RecordEncoder {
     }
 
     fn cells(&self, entry: &Entry, batch: &Batch, for_map: &Batch) -> Result<Cells> {
-        let cast =
-            |index: usize, to| batch.columns()[index].cast(to).map_err(|e| batch.locate(index, e));
+        let cast = |index: usize, to| {
+            batch.columns()[index].cast(to).map_err(|e| batch.locate_in_column(index, e))
+        };
         let values = match (entry.origin, entry.column) {
             (Origin::Extra(data_type), Some(index)) => Some(cast(index, data_type)?),
             (Origin::Label(data_type), _) => self.map.label(for_map, data_type)?,
@@ -118,13 +119,12 @@ impl RowEncoder for RecordEncoder {
         let cells = cells.collect::<Result<Vec<_>>>()?;
         let encoders = self.entries.iter().zip(&cells).map(|(entry, cells)| {
             let encoder = EntryEncoder::new(&entry.place, cells);
-            encoder.map_err(|error| batch.locate(entry.companion.unwrap_or(0), error))
+            encoder.map_err(|error| batch.locate_in_column(entry.companion.unwrap_or(0), error))
         });
         let encoders = encoders.collect::<Result<Vec<_>>>()?;
         for row in 0..batch.rows() {
             let record = |out: &mut Vec<u8>| encoders.iter().for_each(|entry| entry.put(row, out));
-            out.push(|out| Framing::new().encode(out, record))
-                .map_err(|e| batch.error_at(row, e))?;
+            out.push(|out| Framing::new().encode(out, record)).map_err(|e| batch.locate(row, e))?;
         }
         Ok(())
     }

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use feedline_columns::{Batch, Sink, Source};
-use feedline_io::text::Json;
 use feedline_io::{Output, ShardWriter, Split};
 use feedline_recordio::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -100,7 +99,7 @@ pub(crate) fn write_with(
 }
 
 /// Compares the JSON that `write` gives with `expected`, floats as floats and doubles as doubles.
-pub(crate) fn assert_json(write: impl FnOnce(&mut Json<'_>), expected: &Parsed) {
+pub(crate) fn assert_json(text: &str, expected: &Parsed) {
     fn exact(value: &Parsed, is_double: bool) -> Parsed {
         match value {
             Parsed::Number(n) if is_double => format!("{:?}", n.as_f64().unwrap()).into(),
@@ -112,7 +111,5 @@ pub(crate) fn assert_json(write: impl FnOnce(&mut Json<'_>), expected: &Parsed) 
             other => other.clone(),
         }
     }
-    let mut text = Vec::new();
-    write(&mut Json::new(&mut text));
-    assert_eq!(exact(&serde_json::from_slice(&text).unwrap(), false), exact(expected, false));
+    assert_eq!(exact(&serde_json::from_str(text).unwrap(), false), exact(expected, false));
 }

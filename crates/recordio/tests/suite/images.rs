@@ -10,7 +10,7 @@ fn images_unpack_as_in_mxnet_and_pack_to_the_same_bytes() {
     assert_eq!(all.len(), expected.len());
     for (payload, expected) in all.iter().zip(expected) {
         let (image, mut packed) = (ImageRecord::decode(payload).unwrap(), Vec::new());
-        assert_json(|json| image.write_json(json), &expected);
+        assert_json(&image.to_json(), &expected);
         image.encode(&mut packed);
         assert_eq!(&packed, payload);
         assert!(ImageRecord::sniff(payload) && !Record::sniff(payload));

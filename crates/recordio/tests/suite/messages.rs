@@ -16,7 +16,7 @@ fn vectors_decode_as_in_the_sdk_and_encode_to_the_same_bytes() {
         let all = records(&file);
         assert_eq!(all.len(), expected.len(), "{stem}");
         for (record, expected) in all.iter().zip(&expected) {
-            assert_json(|json| record.write_json(json), expected);
+            assert_json(&record.to_json(), expected);
         }
         payloads(&file).iter().for_each(|payload| Record::check(payload).unwrap());
         let again: Vec<_> = all.iter().map(encoded).collect();

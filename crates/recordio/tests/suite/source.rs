@@ -211,7 +211,7 @@ fn pipes_folders_splits_and_random_access_give_the_same_rows() {
 
     let taken = source.take_rows(&[6, 0, 3, 6]).unwrap().unwrap();
     assert_eq!(taken, expected.take(&[6, 0, 3, 6]));
-    let error = taken.error_at(2, Error::new(ErrorKind::Value, "bad"));
+    let error = taken.locate(2, Error::new(ErrorKind::Value, "bad"));
     assert!(error.to_string().ends_with("part-00001.pbr: record 1, offset 52: bad"), "{error}");
     assert_eq!(source.take_rows(&[7]).unwrap().unwrap_err().kind(), ErrorKind::Usage);
 }

@@ -173,7 +173,7 @@ impl Source for MatrixSource {
         };
         let span = |split| {
             let start = Border { offset: row(split), record: row(split) };
-            Span { input: 0, start, end: Some(row(split + 1)) }
+            Span::new(0, start, Some(row(split + 1)))
         };
         Ok((0..count).map(|split| vec![span(split)].into()).collect())
     }

@@ -214,7 +214,7 @@ impl Stored {
                 let first =
                     if start == 0 { Some(Border::default()) } else { borders.first().copied() };
                 let end = borders.get(1).map(|border| border.offset);
-                spans.extend(first.map(|start| Span { input, start, end }));
+                spans.extend(first.map(|start| Span::new(input, start, end)));
             }
             before = own.end;
         }

@@ -8,6 +8,7 @@ use crate::cell::Tally;
 use crate::{Context, Error, ErrorKind, InputSet, MatrixReadOptions, MatrixSource, Result};
 
 /// Reads and checks everything, and gives a fault for each bad file. No fault means that all is sound.
+#[must_use = "the faults are the result"]
 pub fn verify(
     inputs: impl Into<InputSet>,
     options: &MatrixReadOptions,

@@ -119,7 +119,7 @@ impl<'a> Writer<'a> {
         if self.nonzeros == 0 {
             self.target.write_to_last(&self.encoder.no_cells(self.planner.shape())?)?;
         }
-        let metadata = self.options.metadata(self.planner.shape(), self.nonzeros);
+        let metadata = self.options.to_metadata(self.planner.shape(), self.nonzeros);
         self.target.finish(&metadata)?;
         if self.planner.omits_empty_blocks() && self.options.empty_blocks.is_none() {
             self.context.note(

@@ -98,7 +98,7 @@ impl MatrixWriteOptions {
     }
 
     /// The `.mtd` of a matrix written with these options, as after [`PartWriter`](crate::PartWriter)s.
-    pub fn metadata(&self, (rows, columns): (u64, u64), nnz: u64) -> Metadata {
+    pub fn to_metadata(&self, (rows, columns): (u64, u64), nnz: u64) -> Metadata {
         let format = match self.format {
             MatrixFormat::BinaryBlock | MatrixFormat::BinaryCell => DeclaredFormat::Binary,
             MatrixFormat::Ijv => DeclaredFormat::Text,

@@ -108,7 +108,7 @@ pub(crate) fn width_of(batch: &Batch, column: &Column, known: &mut Option<u64>) 
             let message =
                 format!("expected {width} values as in the first row, found {}", length(row));
             let error = Error::new(ErrorKind::Schema, message);
-            Err(batch.error_at(row, error.with_hint("the rows of a matrix are equally long")))
+            Err(batch.locate(row, error.with_hint("the rows of a matrix are equally long")))
         }
     }
 }

@@ -159,8 +159,8 @@ fn start_part(
 pub(super) fn start(output: Output, header: &[u8], options: &MatrixWriteOptions) -> Result<Output> {
     let mut output = match (options.text_compression(), options.level) {
         (Compression::None, _) => output,
-        (compression, None) => output.compressed(compression)?,
-        (compression, Some(level)) => output.compressed_at(compression, level)?,
+        (compression, None) => output.compressed(compression, None)?,
+        (compression, Some(level)) => output.compressed(compression, Some(level))?,
     };
     output.write_all(header)?;
     Ok(output)

@@ -25,7 +25,7 @@ fn scatter(
     let output = |part| Output::create(folder.join(format!("part-{part}")), &context).unwrap();
     let mut writers: Vec<_> =
         (0..parts).map(|n| PartWriter::new(output(n), shape, options).unwrap()).collect();
-    let block_size = options.metadata(shape, 0).block_size;
+    let block_size = options.to_metadata(shape, 0).block_size;
     let grid = BlockGrid::new(shape, block_size.unwrap_or((1, 1))).unwrap();
     let luck = |index: &BlockIndex| mix(seed ^ index.row << 20 ^ index.column);
     let mut indexes: Vec<BlockIndex> = grid.indexes().collect();
@@ -45,7 +45,7 @@ fn scatter(
         }
     }
     let nnz = writers.into_iter().map(|writer| writer.finish().unwrap()).sum();
-    options.metadata(shape, nnz).write(folder, &context).unwrap();
+    options.to_metadata(shape, nnz).write(folder, &context).unwrap();
 }
 
 fn any_options() -> impl Strategy<Value = MatrixWriteOptions> {
@@ -190,7 +190,7 @@ fn pipes_and_files_compressed_whole_are_read() {
     {
         let path = folder.path().join("m.gz");
         let mut packed =
-            Output::create(&path, &context).unwrap().compressed(Compression::Gzip).unwrap();
+            Output::create(&path, &context).unwrap().compressed(Compression::Gzip, None).unwrap();
         packed.write_all(&fs::read(vector(name)).unwrap()).unwrap();
         packed.finish().unwrap();
         for file in [vector(name), path] {

@@ -205,8 +205,9 @@ impl RowEncoder for Encoder {
         let cells = self.sparse_width.saturating_mul(batch.rows() as u64);
         self.context
             .check_limit(Limit::Cells, self.sparse_cells.fetch_add(cells, Relaxed) + cells)?;
-        let prepare =
-            |(index, column)| prepared(column).map_err(|error| batch.locate(index, error));
+        let prepare = |(index, column)| {
+            prepared(column).map_err(|error| batch.locate_in_column(index, error))
+        };
         let columns =
             batch.columns().iter().enumerate().map(prepare).collect::<Result<Vec<_>>>()?;
         let writers = columns.iter().map(|column| self.cells_writer(column));

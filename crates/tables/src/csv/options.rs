@@ -50,7 +50,7 @@ impl CsvReadOptions {
     }
 
     /// Sets the spellings that mean a missing value in any column, beside the empty cell.
-    pub fn missing(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn na_values(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.missing = spellings.into_iter().map(Into::into).collect();
         self
     }

@@ -50,7 +50,7 @@ impl JsonlReadOptions {
     }
 
     /// Reads a value as null if it is one of these strings, or a number written just so.
-    pub fn missing(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn na_values(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.missing = spellings.into_iter().map(Into::into).collect();
         self
     }

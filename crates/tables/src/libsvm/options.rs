@@ -109,7 +109,7 @@ impl LibsvmWriteOptions {
     }
 
     /// Names the column that is written as `label:weight`.
-    pub fn weight(mut self, column: impl Into<String>) -> Self {
+    pub fn weights(mut self, column: impl Into<String>) -> Self {
         self.weight = Some(column.into());
         self
     }

@@ -102,7 +102,7 @@ impl Encoder {
         out: &mut EncodedRows,
     ) -> Result<()> {
         let cast = |index: usize, to| {
-            batch.columns()[index].cast(to).map_err(|error| batch.locate(index, error))
+            batch.columns()[index].cast(to).map_err(|error| batch.locate_in_column(index, error))
         };
         let type_of = |index: usize| written_type(batch.schema()[index].data_type);
         let label = self.map.label(batch, self.map.label_index().map_or(DataType::I64, type_of))?;
@@ -134,7 +134,7 @@ impl Encoder {
                 }
                 if !has_label && out.get(start) != Some(&b' ') {
                     let message = "a row with no label can have no weight, and needs a feature";
-                    return Err(batch.error_at(row, Error::new(ErrorKind::Value, message)));
+                    return Err(batch.locate(row, Error::new(ErrorKind::Value, message)));
                 }
                 out.push(b'\n');
                 Ok(())
@@ -159,7 +159,7 @@ impl RowEncoder for Encoder {
         let mut features = self.map.features(batch)?.cast(written_type(self.map.data_type()))?;
         if features.indices().is_some() {
             features = features.canonical().map_err(|mut error| match error.take_record() {
-                Some(row) => batch.error_at(row as usize, error),
+                Some(row) => batch.locate(row as usize, error),
                 None => error,
             })?;
         }

@@ -143,7 +143,7 @@ impl Mapping {
             )?;
         }
         rows.canonical()
-            .map_err(|mut error| batch.error_at(error.take_record().unwrap_or(0) as usize, error))
+            .map_err(|mut error| batch.locate(error.take_record().unwrap_or(0) as usize, error))
     }
 }
 

@@ -171,7 +171,9 @@ impl Writer {
             for (index, (pending, column)) in file.columns.iter_mut().zip(run.columns()).enumerate()
             {
                 self.nulls[index] += column.validity().map_or(0, |valid| valid.null_count() as u64);
-                pending.push(column, &mut file.spill).map_err(|error| run.locate(index, error))?;
+                pending
+                    .push(column, &mut file.spill)
+                    .map_err(|error| run.locate_in_column(index, error))?;
             }
             Ok(())
         })

@@ -59,7 +59,7 @@ impl<'a> ZipWriter<'a> {
         let mut file = self.context.temp_file()?;
         let gzip = Output::from_writer("a temporary file", file.try_clone()?, self.context);
         let mut measure =
-            Measure { inner: gzip.compressed(Compression::Gzip)?, size: 0, crc: None };
+            Measure { inner: gzip.compressed(Compression::Gzip, None)?, size: 0, crc: None };
         content(&mut measure)?;
         measure.inner.finish()?;
         let (trailer, mut crc) = (file.size()? - GZIP_TRAILER, [0; 4]);

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use feedline_columns::arrow::ToArrow;
-use feedline_columns::arrow::arrow_schema::{FieldRef, Schema as ArrowSchema};
+use feedline_columns::arrow_60::ToArrow;
+use feedline_columns::arrow_60::arrow_schema::{FieldRef, Schema as ArrowSchema};
 use feedline_columns::{Batch, Schema, Values};
 use feedline_io::{Context, Result};
 use parquet::arrow::ArrowWriter;
@@ -40,7 +40,7 @@ impl ColumnEncoder {
         context: &Context,
     ) -> Result<Self> {
         let (schema, arrow_schema) = (all.select(&[index])?, ArrowSchema::new([Arc::clone(field)]));
-        let converter = ToArrow::with_arrow_schema(&schema, Arc::new(arrow_schema), context)?;
+        let converter = ToArrow::to_schema(&schema, Arc::new(arrow_schema), context)?;
         Ok(Self { index, schema, converter })
     }
 

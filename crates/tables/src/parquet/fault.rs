@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use feedline_columns::arrow::arrow_schema::ArrowError;
+use feedline_columns::arrow_60::arrow_schema::ArrowError;
 use feedline_io::{Error, ErrorKind, Result};
 use parquet::errors::ParquetError;
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use feedline_columns::arrow::FromArrow;
-use feedline_columns::arrow::arrow_schema::{DataType, FieldRef, Schema as ArrowSchema, SchemaRef};
+use feedline_columns::arrow_60::FromArrow;
+use feedline_columns::arrow_60::arrow_schema::{
+    DataType, FieldRef, Schema as ArrowSchema, SchemaRef,
+};
 use feedline_columns::{Layout, Schema};
 use feedline_io::{Context, Input, Limit, ReadAt, Result};
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use feedline_columns::arrow::arrow_schema::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
+use feedline_columns::arrow_60::arrow_schema::{
+    DataType, Field, FieldRef, Fields, Schema, TimeUnit,
+};
 use feedline_io::{Context, Error, ErrorKind, Input, Limit, Result};
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{Compression, Type};

@@ -19,7 +19,7 @@
 //! # Ok::<(), feedline_tables::Error>(())
 //! ```
 //!
-//! Types map to columns by the rules of [`feedline_columns::arrow`].
+//! Types map to columns by the rules of [`feedline_columns::arrow_60`].
 
 mod chunk;
 mod delta;

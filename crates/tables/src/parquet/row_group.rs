@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use feedline_columns::Batch;
-use feedline_columns::arrow::arrow_array::{RecordBatch, RecordBatchOptions};
+use feedline_columns::arrow_60::arrow_array::{RecordBatch, RecordBatchOptions};
 use feedline_io::{Error, Result};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 

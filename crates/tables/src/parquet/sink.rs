@@ -4,8 +4,8 @@ use std::io::Write;
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use feedline_columns::arrow::ToArrow;
-use feedline_columns::arrow::arrow_schema::SchemaRef;
+use feedline_columns::arrow_60::ToArrow;
+use feedline_columns::arrow_60::arrow_schema::SchemaRef;
 use feedline_columns::{Batch, Schema, Sink};
 use feedline_io::{Context, Error, ErrorKind, Output, Pipeline, Result, ShardWriter};
 use parquet::arrow::ArrowWriter;
@@ -63,7 +63,7 @@ impl ParquetSink {
         context: &Context,
     ) -> Result<Self> {
         let converter = match options.spark_vectors {
-            true => ToArrow::with_spark_vectors(schema, context),
+            true => ToArrow::for_spark(schema, context),
             false => ToArrow::new(schema, context),
         };
         let arrow_schema = Arc::clone(converter.arrow_schema());
@@ -214,7 +214,7 @@ impl Sink for ParquetSink {
         if self.schema.is_empty() && batch.rows() > 0 {
             let error =
                 Error::new(ErrorKind::Schema, "Parquet cannot hold rows that have no column");
-            return Err(batch.error_at(0, error));
+            return Err(batch.locate(0, error));
         }
         self.deal(batch).inspect_err(|_| self.has_failed = true)
     }

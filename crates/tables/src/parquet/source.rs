@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use feedline_columns::arrow::SchemaFinder;
+use feedline_columns::arrow_60::SchemaFinder;
 use feedline_columns::{BatchBuilder, Inference, Scan, Schema, Source, Task};
 use feedline_io::{
     Border, Compression, Context, Decompressor, Error, ErrorKind, Input, InputSet, Pipeline,
@@ -252,7 +252,7 @@ impl Source for ParquetSource {
                 let (spans, end) = (&mut splits[(owner as usize).min(count - 1)], Some(offset + 1));
                 match spans.last_mut() {
                     Some(span) if span.input == input => span.end = end,
-                    _ => spans.push(Span { input, start: Border { offset, record }, end }),
+                    _ => spans.push(Span::new(input, Border { offset, record }, end)),
                 }
                 (before, record) = (before + u128::from(rows), record + rows);
             }

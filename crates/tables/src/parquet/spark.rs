@@ -1,7 +1,7 @@
 //! The schema that Spark looks for in a footer, without which it reads a vector as a struct.
 
-use feedline_columns::arrow::arrow_schema::{DataType, Fields, Schema};
-use feedline_columns::arrow::spark_vector_type;
+use feedline_columns::arrow_60::arrow_schema::{DataType, Fields, Schema};
+use feedline_columns::arrow_60::spark_vector_type;
 use parquet::file::metadata::KeyValue;
 use serde_json::{Value, json};
 

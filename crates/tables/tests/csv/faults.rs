@@ -50,7 +50,7 @@ fn a_row_knows_its_line() {
     let text = "Title\n\na,b\n\"x\ny\",1\n\nz,2\n";
     let source = CsvSource::open(input(text), &options(), &context).unwrap();
     let batch = source.batches(&context).unwrap().next().unwrap().unwrap();
-    let error = batch.error_at(1, Error::new(ErrorKind::Value, "here"));
+    let error = batch.locate(1, Error::new(ErrorKind::Value, "here"));
     assert_eq!(error.to_string(), "t.csv: line 7, offset 20: here");
 }
 

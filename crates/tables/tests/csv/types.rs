@@ -63,7 +63,7 @@ fn nothing_is_lost_where_h2o_loses_it() {
 
 #[test]
 fn the_callers_missing_values_count_in_every_column() {
-    let options = options().header(true).missing(["-999", "gone"]).columns(["x"]);
+    let options = options().header(true).na_values(["-999", "gone"]).columns(["x"]);
     check(column("1 -999 gone -999.0"), &options, "x=[1, -, -, -]", "");
     check(column("1.5 -999 -999.0"), &options, "x=[1.5, -, -]", "");
     check(column("a -999 \"gone\" Gone"), &options, r#"x=["a", -, -, "Gone"]"#, "");

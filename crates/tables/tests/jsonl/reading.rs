@@ -106,7 +106,7 @@ fn converts_to_a_stated_type_or_fails() {
 #[test]
 fn takes_keys_in_any_order_and_only_the_wanted_ones() {
     let text = "{\"a\":-999,\"o\":{\"x\":1,\"y\":\"-\"},\"z\":[1]}\n{\"o\":{\"y\":2},\"\\u0061\":3}\n{\"o\":null}";
-    let options = JsonlReadOptions::new().columns(["o", "A"]).missing(["-999", "-"]);
+    let options = JsonlReadOptions::new().columns(["o", "A"]).na_values(["-999", "-"]);
     let rows = [
         r#"{"o.x":1,"o.y":null,"a":null}"#,
         r#"{"o.x":null,"o.y":2,"a":3}"#,
@@ -161,7 +161,7 @@ fn splits_pipes_and_threads_give_the_same_rows() {
         for batch in source.scan(&split, &context).unwrap().batches(&context) {
             let batch = batch.unwrap();
             let own = batch.columns()[0].as_slice::<i64>().unwrap();
-            let error = batch.error_at(0, feedline_io::Error::new(ErrorKind::Value, ""));
+            let error = batch.locate(0, feedline_io::Error::new(ErrorKind::Value, ""));
             assert_eq!(error.position().line, Some(own[0] as u64 + 1));
             rows.extend_from_slice(own);
         }

@@ -42,7 +42,7 @@ fn a_table_becomes_features() {
     let cases = [
         (labelled.clone(), "1 2:0.5\n0\n", "--width 3"),
         (labelled.clone().index_base(IndexBase::Zero), "1 1:0.5\n0\n", "--index-base 0"),
-        (labelled.weight("weight").qid("z"), "1:0.5 qid:0\n0:0 qid:0\n", "--width 1"),
+        (labelled.weights("weight").qid("z"), "1:0.5 qid:0\n0:0 qid:0\n", "--width 1"),
         (LibsvmWriteOptions::new(), "0 2:0.5 3:1\n0\n", "no label column"),
     ];
     for (options, expected, note) in cases {

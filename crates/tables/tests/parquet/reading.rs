@@ -32,7 +32,7 @@ fn a_gzipped_file_is_unpacked_first() {
     let (context, folder) = (Context::new(), tempfile::tempdir().unwrap());
     let path = folder.path().join("small.parquet.gz");
     let mut output =
-        Output::create(&path, &context).unwrap().compressed(Compression::Gzip).unwrap();
+        Output::create(&path, &context).unwrap().compressed(Compression::Gzip, None).unwrap();
     output.write_all(&std::fs::read(vector_path("pyarrow_none")).unwrap()).unwrap();
     output.finish().unwrap();
     assert_same(&read(Input::from_path(path).unwrap()).unwrap(), &small());
@@ -117,7 +117,7 @@ fn a_large_row_group_comes_in_small_batches_in_any_order() {
         let part = task.unwrap().run().unwrap();
         let start = end - part.rows();
         assert!(part.size() <= 2 << 20 && part == batch.slice(start..end));
-        let error = part.error_at(1, feedline_io::Error::new(ErrorKind::Value, "odd"));
+        let error = part.locate(1, feedline_io::Error::new(ErrorKind::Value, "odd"));
         assert_eq!(error.to_string(), format!("memory: record {}: odd", start + 1));
         end = start;
     }

@@ -6,14 +6,24 @@ use super::example::Map;
 use crate::{Example, Feature, SequenceExample};
 
 impl Example {
-    /// Writes protobuf's JSON mapping, with snake-case names and the keys in byte order.
+    /// Protobuf's JSON mapping, with snake-case names and the keys in byte order.
+    pub fn to_json(&self) -> String {
+        Json::text(|json| self.write_json(json))
+    }
+
+    #[doc(hidden)]
     pub fn write_json(&self, json: &mut Json<'_>) {
         json.object(|json| map(json, ["features", "feature"], &self.features, feature));
     }
 }
 
 impl SequenceExample {
-    /// Writes protobuf's JSON mapping, with snake-case names and the keys in byte order.
+    /// Protobuf's JSON mapping, with snake-case names and the keys in byte order.
+    pub fn to_json(&self) -> String {
+        Json::text(|json| self.write_json(json))
+    }
+
+    #[doc(hidden)]
     pub fn write_json(&self, json: &mut Json<'_>) {
         json.object(|json| {
             map(json, ["context", "feature"], &self.context, feature);

@@ -149,7 +149,8 @@ impl RowEncoder for Encoder {
             let message = format!("expected {:?}, found {:?}", self.schema, batch.schema());
             return Err(Error::new(ErrorKind::Schema, message));
         }
-        let storable = |(at, column)| self.storable(column).map_err(|e| batch.locate(at, e));
+        let storable =
+            |(at, column)| self.storable(column).map_err(|e| batch.locate_in_column(at, e));
         let columns: Vec<_> =
             batch.columns().iter().enumerate().map(storable).collect::<Result<_>>()?;
         let features = Entry::all(&self.features, &columns);
@@ -165,7 +166,7 @@ impl RowEncoder for Encoder {
                 Framing.encode(out, message)?;
                 self.check_size(out.len() - start)
             })
-            .map_err(|error| batch.error_at(row, error))?;
+            .map_err(|error| batch.locate(row, error))?;
         }
         Ok(())
     }

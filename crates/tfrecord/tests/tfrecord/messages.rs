@@ -1,6 +1,5 @@
 //! The owned messages, their JSON, and the guess.
 
-use feedline_io::text::Json;
 use feedline_tfrecord::{
     Context, ErrorKind, Example, Feature, FeatureKind, FeatureSpec, MessageKind, ParseSpec, Parser,
     Result, SequenceExample,
@@ -10,12 +9,11 @@ use serde_json::Value;
 use crate::support::{cases, example, ints, json_lines, records, rounded};
 
 fn as_json(kind: &str, payload: &[u8]) -> Result<Value> {
-    let mut text = Vec::new();
-    match kind {
-        "example" => Example::decode(payload)?.write_json(&mut Json::new(&mut text)),
-        _ => SequenceExample::decode(payload)?.write_json(&mut Json::new(&mut text)),
-    }
-    Ok(rounded(&serde_json::from_slice(&text).unwrap()))
+    let text = match kind {
+        "example" => Example::decode(payload)?.to_json(),
+        _ => SequenceExample::decode(payload)?.to_json(),
+    };
+    Ok(rounded(&serde_json::from_str(&text).unwrap()))
 }
 
 fn encoded_again(kind: &str, payload: &[u8]) -> Vec<u8> {

@@ -188,7 +188,7 @@ fn an_indexed_source_has_a_length_and_random_access() {
     assert_eq!(source.known_rows(), Some(100));
     let taken = source.take_rows(&[99, 0, 50, 7, 0]).unwrap().unwrap();
     assert_eq!(taken, source.read_all(&context).unwrap().take(&[99, 0, 50, 7, 0]));
-    let error = taken.error_at(0, source.take_rows(&[100]).unwrap().unwrap_err());
+    let error = taken.locate(0, source.take_rows(&[100]).unwrap().unwrap_err());
     assert_eq!(
         (error.position().file.as_deref(), error.position().record),
         (Some("memory"), Some(49))

@@ -5,10 +5,15 @@ use feedline_io::text::Json;
 use super::{Info, Value, Variant, VariantCall};
 
 impl Variant {
-    /// Writes an object with the protobuf field names, in name order.
+    /// An object with the protobuf field names, in name order.
     ///
     /// Defaults are left out, except `start` and `end`. An `info` entry is a list of objects with
     /// one key, such as `{"int_value":3}`.
+    pub fn to_json(&self) -> String {
+        Json::text(|json| self.write_json(json))
+    }
+
+    #[doc(hidden)]
     pub fn write_json(&self, json: &mut Json<'_>) {
         json.object(|json| {
             put_texts(json, "alternate_bases", &self.alternate_bases);

@@ -10,8 +10,8 @@ mod view;
 use std::collections::BTreeMap;
 
 pub(crate) use flat::{Entry, FlatCall, FlatVariant, Scalar};
+pub use view::VariantView;
 pub(crate) use view::{RawKey, is_block, visit_samples};
-pub use view::{VariantView, is_variant};
 
 /// The INFO fields of a variant or the FORMAT fields of a call.
 pub type Info = BTreeMap<String, Vec<Value>>;

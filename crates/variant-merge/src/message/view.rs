@@ -18,7 +18,7 @@ pub struct VariantView<'a> {
 
 impl<'a> VariantView<'a> {
     /// Finds the key. The record must be a run of sound fields, and name a contig.
-    pub fn parse(payload: &'a [u8]) -> Result<Self> {
+    pub fn new(payload: &'a [u8]) -> Result<Self> {
         let RawKey { contig, start, end } = RawKey::parse(payload)?;
         Ok(Self { payload, reference_name: read_str(contig)?, start, end })
     }
@@ -97,22 +97,29 @@ fn no_variant(reason: &str) -> Error {
         .with_hint("`feedline inspect` shows what the file holds")
 }
 
-/// Whether a payload is a [`Variant`], on good evidence: it decodes, names a contig, and has no
-/// field that the message reserves or gives another type.
-///
-/// That is false for every `Example` and `SequenceExample`, and for an empty record.
-pub fn is_variant(payload: &[u8]) -> bool {
-    use variant::{CREATED, END, QUALITY, REJECTED, START};
+impl Variant {
+    /// Fails where [`decode`](Self::decode) would.
+    pub fn check(payload: &[u8]) -> Result<()> {
+        Self::decode(payload).map(drop)
+    }
 
-    let mut rest = payload;
-    let mut fields = std::iter::from_fn(|| next_field(&mut rest).ok()?);
-    let fits = fields.all(|(number, field)| match number {
-        1 | 4 | 5 => false,
-        QUALITY => matches!(field, Fixed64(_)),
-        CREATED | END | START => matches!(field, Varint(_)),
-        ..=REJECTED => matches!(field, Bytes(_)),
-        _ => true,
-    });
-    let is_name = |name: &str| !name.is_empty() && !name.contains(char::is_control);
-    fits && Variant::decode(payload).is_ok_and(|variant| is_name(&variant.reference_name))
+    /// Whether a payload is a `Variant`, on good evidence: it decodes, names a contig, and has no
+    /// field that the message reserves or gives another type.
+    ///
+    /// That is false for every `Example` and `SequenceExample`, and for an empty record.
+    pub fn sniff(payload: &[u8]) -> bool {
+        use variant::{CREATED, END, QUALITY, REJECTED, START};
+
+        let mut rest = payload;
+        let mut fields = std::iter::from_fn(|| next_field(&mut rest).ok()?);
+        let fits = fields.all(|(number, field)| match number {
+            1 | 4 | 5 => false,
+            QUALITY => matches!(field, Fixed64(_)),
+            CREATED | END | START => matches!(field, Varint(_)),
+            ..=REJECTED => matches!(field, Bytes(_)),
+            _ => true,
+        });
+        let is_name = |name: &str| !name.is_empty() && !name.contains(char::is_control);
+        fits && Self::decode(payload).is_ok_and(|variant| is_name(&variant.reference_name))
+    }
 }

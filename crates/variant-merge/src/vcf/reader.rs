@@ -70,7 +70,7 @@ impl VcfReader {
     /// The next record, valid until the next call, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<VariantView<'_>>> {
         let Some((range, line)) = self.advance()? else { return Ok(None) };
-        let view = VariantView::parse(&self.payloads[range])?;
+        let view = VariantView::new(&self.payloads[range])?;
         if let Err(error) = self.header.contigs().require(view.reference_name.as_bytes(), 0) {
             (self.ended, self.fault, self.next) = (true, None, self.records.len());
             return Err(error.in_file(&self.name).at_line(line));

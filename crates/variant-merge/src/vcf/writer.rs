@@ -71,8 +71,8 @@ impl VcfWriteOptions {
 
     pub(crate) fn compress(&self, output: Output, compression: Compression) -> Result<Output> {
         match self.level {
-            Some(level) => output.compressed_at(compression, level),
-            None => output.compressed(compression),
+            Some(level) => output.compressed(compression, Some(level)),
+            None => output.compressed(compression, None),
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use feedline_io::wire::put_message;
 use feedline_variant_merge::{
-    Contigs, ErrorKind, MergeOptions, Value, Variant, VariantView, is_variant, merge, sniff,
-    sniff_vcf,
+    Contigs, ErrorKind, MergeOptions, Value, Variant, VariantView, merge, sniff, sniff_vcf,
 };
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -83,11 +82,11 @@ proptest! {
         let payload: Vec<u8> = parts.iter().flat_map(Message::encode_to_vec).collect();
         let (ours, theirs) = (Variant::decode(&payload).unwrap(), oracle::Variant::decode(&*payload).unwrap());
         prop_assert_eq!(&oracle::Variant::decode(&*encoded(&ours)).unwrap(), &theirs);
-        let view = VariantView::parse(&payload).unwrap();
+        let view = VariantView::new(&payload).unwrap();
         let key = (&*theirs.reference_name, theirs.start, theirs.end);
         prop_assert_eq!((view.reference_name(), view.start(), view.end()), key);
         prop_assert_eq!(json(&ours)["calls"].as_array().map_or(0, Vec::len), theirs.calls.len());
-        prop_assert!(is_variant(&payload));
+        prop_assert!(Variant::sniff(&payload));
     }
 }
 
@@ -138,7 +137,7 @@ fn only_good_evidence_makes_a_variant() {
         b"\x72\x01a\x6a\x00",
         b"\x72\x01a\x5a\x01\x00",
     ];
-    assert!(!others.into_iter().any(is_variant));
+    assert!(!others.into_iter().any(Variant::sniff));
 
     let (records, vcf) = (
         inflated(vector("gvcf/splits/calls.tfrecord")),

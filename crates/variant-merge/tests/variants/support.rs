@@ -5,7 +5,6 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use feedline_io::Decompressor;
-use feedline_io::text::Json;
 use feedline_tfrecord::Writer;
 use feedline_variant_merge::{Context, Header, Input, InputSet, Value, Variant, VariantCall};
 use proptest::test_runner::{Config, RngSeed};
@@ -49,9 +48,7 @@ pub(crate) fn json_lines(text: &str) -> Vec<serde_json::Value> {
 }
 
 pub(crate) fn json(variant: &Variant) -> serde_json::Value {
-    let mut out = Vec::new();
-    variant.write_json(&mut Json::new(&mut out));
-    serde_json::from_slice(&out).unwrap()
+    serde_json::from_str(&variant.to_json()).unwrap()
 }
 
 pub(crate) fn file_names(folder: impl AsRef<Path>) -> Vec<String> {

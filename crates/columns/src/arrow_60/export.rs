@@ -33,7 +33,7 @@ impl ToArrow {
     }
 
     /// As [`new`](Self::new), but dense vectors too become Spark's vectors, where they fit.
-    pub fn with_spark_vectors(schema: &Schema, context: &Context) -> Self {
+    pub fn for_spark(schema: &Schema, context: &Context) -> Self {
         let fields = schema.iter().map(|field| match &field.layout {
             Layout::Dense(shape) if shape.len() == 1 && fits_spark(field) => spark_vector(field),
             _ => arrow_field(field),
@@ -53,11 +53,7 @@ impl ToArrow {
     /// become a flat list or nested lists. A row of numbers may become
     /// [Spark's vector](spark_vector_type), or with two dimensions
     /// [Spark's matrix](super::spark_matrix_type).
-    pub fn with_arrow_schema(
-        schema: &Schema,
-        arrow_schema: SchemaRef,
-        context: &Context,
-    ) -> Result<Self> {
+    pub fn to_schema(schema: &Schema, arrow_schema: SchemaRef, context: &Context) -> Result<Self> {
         let (wanted, found) = (schema.len(), arrow_schema.fields().len());
         if wanted != found {
             let message = format!("expected {wanted} Arrow fields, found {found}");
@@ -81,7 +77,7 @@ impl ToArrow {
         }
         let pairs = batch.columns().iter().zip(self.arrow_schema.fields()).enumerate();
         let arrays = pairs.map(|(index, (column, field))| {
-            self.array(column, field).map_err(|error| batch.locate(index, error))
+            self.array(column, field).map_err(|error| batch.locate_in_column(index, error))
         });
         let (schema, arrays) = (Arc::clone(&self.arrow_schema), arrays.collect::<Result<_>>()?);
         let options = RecordBatchOptions::new().with_row_count(Some(batch.rows()));

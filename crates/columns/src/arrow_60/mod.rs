@@ -1,7 +1,7 @@
 //! Arrow record batches to and from [`Batch`], with no copy where the layouts agree.
 //!
 //! ```
-//! use feedline_columns::arrow::{from_record_batch, to_record_batch};
+//! use feedline_columns::arrow_60::{from_record_batch, to_record_batch};
 //! use feedline_columns::{Batch, Column, Context, ndarray::array};
 //!
 //! let context = Context::new();
