@@ -6,8 +6,8 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use feedline_io::records::RecordFile;
-use feedline_io::{Context, Error, ErrorKind, Input, Output, Result};
+use feedline_io::records::{REBUILD, RecordFile};
+use feedline_io::{Border, Context, Error, ErrorKind, Input, Output, Result};
 
 use crate::{Framing, index_text};
 
@@ -72,13 +72,8 @@ impl Index {
     }
 
     /// Indexes a file straight into `output`, in constant memory, and gives the number of records.
-    pub fn build_into(data: &Input, mut output: Output, context: &Context) -> Result<u64> {
-        let (mut line, mut records) = (Vec::new(), 0);
-        RecordFile::open(data, Framing::new(), context)?.scan(|border, _| {
-            records += 1;
-            write_line(&mut output, border.record, border.offset, &mut line)
-        })?;
-        output.finish().map(|()| records)
+    pub fn build_into(data: &Input, output: Output, context: &Context) -> Result<u64> {
+        RecordFile::open(data, Framing::new(), context)?.write_index(output, put_numbered)
     }
 
     /// Reads an index file, also as an editor or a spreadsheet saves it. What had to be guessed or
@@ -92,7 +87,11 @@ impl Index {
     /// Writes the index as mxnet does.
     pub fn write(&self, out: impl Write) -> Result<()> {
         let (mut out, mut line) = (BufWriter::new(out), Vec::new());
-        self.iter().try_for_each(|(key, offset)| write_line(&mut out, key, offset, &mut line))?;
+        for (key, offset) in self.iter() {
+            line.clear();
+            put_entry(&mut line, key, offset);
+            out.write_all(&line)?;
+        }
         Ok(out.flush()?)
     }
 
@@ -169,19 +168,14 @@ impl Index {
     }
 }
 
-/// Writes an entry in one piece, which it puts together in `line`.
-pub(crate) fn write_line(
-    out: &mut impl Write,
-    key: impl fmt::Display,
-    offset: u64,
-    line: &mut Vec<u8>,
-) -> Result<()> {
-    line.clear();
-    writeln!(line, "{key}\t{offset}")?;
-    Ok(out.write_all(line)?)
+pub(crate) fn put_entry(line: &mut Vec<u8>, key: impl fmt::Display, offset: u64) {
+    let _ = writeln!(line, "{key}\t{offset}"); // A `Vec` takes any write.
 }
 
-pub(crate) const REBUILD: &str = "if the index is out of date, make it again with `feedline index`";
+/// The entry of a record whose key is its number.
+pub(crate) fn put_numbered(line: &mut Vec<u8>, record: Border, _size: u64) {
+    put_entry(line, record.record, record.offset);
+}
 
 impl PartialEq for Index {
     fn eq(&self, other: &Self) -> bool {

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use feedline_io::records::RecordFile;
-use feedline_io::{Compression, Context, Error, ErrorKind, Input, Output, Publication, Result};
+use feedline_io::records::{IndexedOutput, REBUILD, RecordFile};
+use feedline_io::{Context, Error, ErrorKind, Input, Result};
 
-use crate::index::{REBUILD, write_line};
-use crate::{Framing, Index, Key, Writer};
+use crate::index::{put_entry, put_numbered};
+use crate::{Framing, Index, Key};
 
 /// Reads any record of an uncompressed file, by position or by key. Threads may share it.
 #[derive(Clone, Debug)]
@@ -36,17 +36,8 @@ impl IndexedReader {
     /// Opens an input with an index, which must have an entry unless the input is empty, and none
     /// past its end.
     pub fn new(data: &Input, index: Index, context: &Context) -> Result<Self> {
-        Self::with_framing(data, index, Framing::new(), context)
-    }
-
-    /// As [`new`](Self::new), with the format's options.
-    pub fn with_framing(
-        data: &Input,
-        index: Index,
-        framing: Framing,
-        context: &Context,
-    ) -> Result<Self> {
-        let (file, size) = (RecordFile::open(data, framing, context)?, data.size().unwrap_or(0));
+        let file = RecordFile::open(data, Framing::new(), context)?;
+        let size = data.size().unwrap_or(0);
         if let Some((key, offset)) = index.iter().find(|(_, offset)| *offset >= size) {
             let message = format!("the index has key {key:?} here, but the data has {size} bytes");
             let error = Error::new(ErrorKind::Truncated, message).in_file(data.name());
@@ -57,6 +48,12 @@ impl IndexedReader {
             return Err(error.in_file(data.name()).with_hint(REBUILD));
         }
         Ok(Self { file, index })
+    }
+
+    /// Sets the format's options.
+    #[must_use]
+    pub fn with_framing(self, framing: Framing) -> Self {
+        Self { file: self.file.with_framing(framing), ..self }
     }
 
     /// The index.
@@ -105,12 +102,7 @@ impl IndexedReader {
 
 /// Writes a data file and its index, which appear together on [`finish`](Self::finish).
 #[derive(Debug)]
-pub struct IndexedWriter {
-    data: Writer,
-    index: Output,
-    line: Vec<u8>,
-    context: Context,
-}
+pub struct IndexedWriter(IndexedOutput<Framing>);
 
 impl IndexedWriter {
     /// Starts a file with [the framing for its name](Framing::for_name), and its index at
@@ -125,32 +117,19 @@ impl IndexedWriter {
         index: impl AsRef<Path>,
         context: &Context,
     ) -> Result<Self> {
-        let (data, index) = (data.as_ref(), index.as_ref());
-        let fault = match Compression::from_name(data) {
-            Compression::None if data == index => "the index needs a path of its own",
-            Compression::None => {
-                return Ok(Self {
-                    data: Writer::new(Output::create(data, context)?)
-                        .with_framing(Framing::for_name(data)),
-                    index: Output::create(index, context)?,
-                    line: Vec::new(),
-                    context: context.clone(),
-                });
-            }
-            _ => "a compressed file cannot have an index",
-        };
-        Err(Error::new(ErrorKind::Usage, fault).in_file(data.display()))
+        let output = IndexedOutput::create(data.as_ref(), index.as_ref(), context)?;
+        Ok(Self(output.with_framing(Framing::for_name(data))))
     }
 
     /// Sets the format's options.
     #[must_use]
     pub fn with_framing(self, framing: Framing) -> Self {
-        Self { data: self.data.with_framing(framing), ..self }
+        Self(self.0.with_framing(framing))
     }
 
     /// The offset that the next record will have.
     pub fn offset(&self) -> u64 {
-        self.data.border().offset
+        self.0.border().offset
     }
 
     /// Writes a record whose key is its number, from 0.
@@ -160,34 +139,29 @@ impl IndexedWriter {
 
     /// As [`write`](Self::write), for the record that `payload` appends to the buffer.
     pub fn write_with(&mut self, payload: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let border = self.data.border();
-        self.data.write_with(payload)?;
-        write_line(&mut self.index, border.record, border.offset, &mut self.line)
+        self.0.write_with(payload, put_numbered)
     }
 
     /// Writes a record under a key.
     pub fn write_keyed<'a>(&mut self, key: impl Into<Key<'a>>, payload: &[u8]) -> Result<()> {
-        let (key, border) = (key.into(), self.data.border());
+        let (key, border) = (key.into(), self.0.border());
         if let Key::Text(text) = key
             && (text.contains(['\t', '\n', '\r']) || text.starts_with(' ') || text.is_empty())
         {
             let message = format!("the key {text:?} would not read back from an index");
             return Err(Error::new(ErrorKind::Value, message)
-                .in_file(self.index.name())
+                .in_file(self.0.index_name())
                 .at_record(border.record)
                 .with_hint(
                     "use one that is not empty and has no tab, line break or leading space",
                 ));
         }
-        self.data.write(payload)?;
-        write_line(&mut self.index, key, border.offset, &mut self.line)
+        let entry = |line: &mut _, _, _| put_entry(line, key, border.offset);
+        self.0.write_with(|out| out.extend_from_slice(payload), entry)
     }
 
     /// Completes both files and makes them appear. Dropping the writer instead discards them.
     pub fn finish(self) -> Result<()> {
-        let mut publication = Publication::new(&self.context);
-        publication.add(self.data.into_inner()?.stage()?);
-        publication.add(self.index.stage()?);
-        publication.publish()
+        self.0.finish()
     }
 }

@@ -5,14 +5,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use feedline_io::records::RecordFile;
+use feedline_io::records::{REBUILD, RecordFile};
 use feedline_io::text::{TextReader, parse_f64, put_u64};
-use feedline_io::{Context, Error, ErrorKind, Input, Output, Result};
+use feedline_io::{Border, Context, Error, ErrorKind, Input, Output, Result};
 
 use crate::Framing;
 use crate::framing::OVERHEAD;
-
-const REBUILD: &str = "make the index again with `feedline index`";
 
 /// Where each record of an uncompressed file lies. Cheap to clone.
 ///
@@ -34,13 +32,8 @@ impl Index {
     }
 
     /// Indexes a file straight into `output`, in constant memory, and gives the number of records.
-    pub fn build_into(data: &Input, mut output: Output, context: &Context) -> Result<u64> {
-        let (mut line, mut records) = (Vec::new(), 0);
-        RecordFile::open(data, Framing, context)?.scan(|border, size| {
-            records += 1;
-            write_line(&mut output, border.offset..border.offset + size, &mut line)
-        })?;
-        output.finish().map(|()| records)
+    pub fn build_into(data: &Input, output: Output, context: &Context) -> Result<u64> {
+        RecordFile::open(data, Framing, context)?.write_index(output, put_frame)
     }
 
     /// Reads an index file, also as an editor or a spreadsheet saves it.
@@ -90,8 +83,10 @@ impl Index {
     /// Writes the index file. The writer need not be buffered.
     pub fn write(&self, writer: impl Write) -> Result<()> {
         let (mut writer, mut line) = (BufWriter::new(writer), Vec::new());
-        for frame in (0..self.len()).filter_map(|record| self.get(record)) {
-            write_line(&mut writer, frame, &mut line)?;
+        for (record, Range { start, end }) in (0..).zip(self.iter()) {
+            line.clear();
+            put_frame(&mut line, Border { offset: start, record }, end - start);
+            writer.write_all(&line)?;
         }
         Ok(writer.flush()?)
     }
@@ -124,6 +119,24 @@ impl Index {
     pub fn get(&self, record: usize) -> Option<Range<u64>> {
         let end = *self.ends.get(record)?;
         Some(record.checked_sub(1).map_or(0, |before| self.ends[before])..end)
+    }
+
+    /// The frame of each record.
+    pub fn iter(&self) -> impl Iterator<Item = Range<u64>> {
+        (0..self.len()).filter_map(|record| self.get(record))
+    }
+
+    /// Reads all of `data`, and checks that its records are exactly those listed.
+    pub fn verify(&self, data: &Input, context: &Context) -> Result<()> {
+        let found = Self::build(data, context)?;
+        if found == *self {
+            return Ok(());
+        }
+        let sound = self.iter().zip(found.iter()).take_while(|(listed, found)| listed == found);
+        let offset = sound.last().map_or(0, |(frame, _)| frame.end);
+        let (found, listed) = (found.len(), self.len());
+        let message = format!("its {found} records are not the {listed} that its index lists");
+        Err(malformed(message).in_file(data.name()).at_offset(offset))
     }
 
     /// The size of the file that this is the index of.
@@ -159,15 +172,9 @@ fn parse_line(text: &str) -> Result<Option<Range<u64>>> {
     }
 }
 
-pub(crate) fn write_line(
-    out: &mut impl Write,
-    frame: Range<u64>,
-    line: &mut Vec<u8>,
-) -> Result<()> {
-    line.clear();
-    put_u64(line, frame.start);
+pub(crate) fn put_frame(line: &mut Vec<u8>, start: Border, size: u64) {
+    put_u64(line, start.offset);
     line.push(b' ');
-    put_u64(line, frame.end - frame.start);
+    put_u64(line, size);
     line.push(b'\n');
-    Ok(out.write_all(line)?)
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use feedline_io::records::RecordFile;
-use feedline_io::{Compression, Context, Error, ErrorKind, Input, Output, Publication, Result};
+use feedline_io::records::{IndexedOutput, RecordFile};
+use feedline_io::{Context, Error, ErrorKind, Input, Result};
 
-use crate::index::{malformed, write_line};
-use crate::{Framing, Index, Writer};
+use crate::index::{malformed, put_frame};
+use crate::{Framing, Index};
 
 /// Reads records by number, and checks each. Threads may share it.
 ///
@@ -87,12 +87,7 @@ impl IndexedReader {
 /// Writes an uncompressed file and its index, which appear together on [`finish`](Self::finish).
 /// Dropping the writer discards both.
 #[derive(Debug)]
-pub struct IndexedWriter {
-    data: Writer,
-    index: Output,
-    line: Vec<u8>,
-    context: Context,
-}
+pub struct IndexedWriter(IndexedOutput<Framing>);
 
 impl IndexedWriter {
     /// Starts a file, and its index at [`Index::path_for`].
@@ -106,20 +101,12 @@ impl IndexedWriter {
         index: impl AsRef<Path>,
         context: &Context,
     ) -> Result<Self> {
-        let (data, index) = (data.as_ref(), index.as_ref());
-        let refuse = |fault| Err(Error::new(ErrorKind::Usage, fault).in_file(data.display()));
-        if Compression::from_name(data) != Compression::None {
-            return refuse("a compressed file cannot have an index");
-        }
-        if data == index {
-            return refuse("the index needs a path of its own");
-        }
-        Ok(Self {
-            data: Writer::new(Output::create(data, context)?),
-            index: Output::create(index, context)?,
-            line: Vec::new(),
-            context: context.clone(),
-        })
+        IndexedOutput::create(data.as_ref(), index.as_ref(), context).map(Self)
+    }
+
+    /// The offset that the next record will have.
+    pub fn offset(&self) -> u64 {
+        self.0.border().offset
     }
 
     /// Writes a record.
@@ -129,16 +116,11 @@ impl IndexedWriter {
 
     /// Writes the record that `payload` appends to the buffer, which saves a copy.
     pub fn write_with(&mut self, payload: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let start = self.data.border().offset;
-        self.data.write_with(payload)?;
-        write_line(&mut self.index, start..self.data.border().offset, &mut self.line)
+        self.0.write_with(payload, put_frame)
     }
 
     /// Completes both files and makes them appear.
     pub fn finish(self) -> Result<()> {
-        let mut publication = Publication::new(&self.context);
-        publication.add(self.data.into_inner()?.stage()?);
-        publication.add(self.index.stage()?);
-        publication.publish()
+        self.0.finish()
     }
 }

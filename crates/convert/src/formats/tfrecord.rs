@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
-use feedline_io::{Error, ErrorKind, InputSet, Output, Result};
+use feedline_io::{InputSet, Output, Result};
 use feedline_tfrecord::{
     ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
 };
@@ -64,14 +64,7 @@ impl Handler for TfRecord {
         let (input, context) = (&data.inputs()[0], data.context());
         let count = records(data).verify(framed::check_of(data), context)?;
         for index in framed::indexes_to_verify(data, INDEX_SEPARATOR) {
-            let listed = Index::read(&index, context)?;
-            if listed != Index::build(input, context)? {
-                let (name, listed) = (index.name(), listed.len());
-                let message = format!("its {count} records are not the {listed} that {name} lists");
-                return Err(Error::new(ErrorKind::Malformed, message).with_hint(
-                    "if the index is out of date, make it again with `feedline index`",
-                ));
-            }
+            Index::read(&index, context)?.verify(input, context)?;
         }
         Ok(count)
     }

@@ -3,6 +3,8 @@
 //! A format supplies a [`Framing`], a parser of slices that does no I/O, and gets the rest.
 
 mod chunk;
+mod file;
+mod indexed;
 mod numbered;
 mod reader;
 mod salvage;
@@ -11,11 +13,16 @@ mod span;
 mod writer;
 
 pub use chunk::{Locator, RecordChunk};
-pub use numbered::NumberedRecords;
 pub use reader::RecordReader;
 pub use salvage::Dropped;
-pub use set::{RecordFile, RecordSet};
+pub use set::RecordSet;
 pub use writer::RecordWriter;
+#[doc(hidden)]
+pub use {
+    file::RecordFile,
+    indexed::{IndexedOutput, REBUILD},
+    numbered::NumberedRecords,
+};
 
 use crate::{Compression, Result};
 

@@ -1,14 +1,9 @@
-//! Records across a set of inputs, and at known offsets of one.
+//! Records across a set of inputs.
 
-use std::fmt;
-use std::sync::Arc;
-
-use super::reader::cut_record;
 use super::span::SpanChunks;
-use super::{Framing, NumberedRecords, PayloadCheck, RecordChunk, RecordReader};
+use super::{Framing, NumberedRecords, PayloadCheck, RecordChunk, RecordFile, RecordReader};
 use crate::{
-    Border, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Pipeline, ReadAt,
-    Result, Span, Split,
+    Compression, Context, Error, ErrorKind, Input, InputSet, Pipeline, Result, Span, Split,
 };
 
 /// The records of a set of inputs, for parallel and distributed reading.
@@ -33,6 +28,7 @@ impl<F: Framing> RecordSet<F> {
 
     /// Puts at most so many records in a chunk, for those that grow a lot when they are decoded.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_chunk_records(mut self, most: usize) -> Self {
         self.chunk_records = most.max(1);
         self
@@ -54,6 +50,7 @@ impl<F: Framing> RecordSet<F> {
     }
 
     /// Finds every record, for random access.
+    #[doc(hidden)]
     pub fn numbered(&self, context: &Context) -> Result<NumberedRecords<F>> {
         if self.salvage.is_some() {
             return Err(Error::new(ErrorKind::Usage, "salvage cannot give random access")
@@ -111,6 +108,7 @@ impl<F: Framing> RecordSet<F> {
     /// `inputs` inputs spread over the set, and about `bytes` from each. Empty inputs are passed over.
     ///
     /// It ends quietly at damage, which reading will report in its place.
+    #[doc(hidden)]
     pub fn sample(
         &self,
         inputs: usize,
@@ -192,82 +190,4 @@ fn chunks_of<F: Framing>(
             None => failure.take(),
         })
     })
-}
-
-/// Random access to the records of one uncompressed input. Threads may share it.
-#[derive(Clone)]
-pub struct RecordFile<F> {
-    input: Input,
-    bytes: Arc<dyn ReadAt>,
-    framing: F,
-    context: Context,
-}
-
-impl<F: Framing> RecordFile<F> {
-    /// Opens an input, which must be neither compressed nor a pipe.
-    pub fn open(input: &Input, framing: F, context: &Context) -> Result<Self> {
-        let bytes = input.open_at()?;
-        match F::compression(&input.head(Compression::HEAD)?) {
-            Compression::None => {
-                Ok(Self { input: input.clone(), bytes, framing, context: context.clone() })
-            }
-            other => {
-                let message = format!("a {other} file has no index or random access");
-                Err(Error::new(ErrorKind::Unsupported, message)
-                    .in_file(input.name())
-                    .with_hint("convert it to an uncompressed file first"))
-            }
-        }
-    }
-
-    /// Checks every record, and hands `visit` its place and the size of its frame.
-    pub fn scan(&self, mut visit: impl FnMut(Border, u64) -> Result<()>) -> Result<()> {
-        let set = RecordSet::new(self.input.clone()).with_framing(self.framing);
-        let chunks = set.chunks(&Split::ALL, &self.context)?;
-        Pipeline::new(chunks, &self.context).weigh(RecordChunk::size).run(
-            |chunk| chunk.for_each(|_| Ok(())).map(|()| (chunk.len(), chunk.locator)),
-            |(records, locator)| {
-                (0..records).try_for_each(|index| {
-                    let border = locator.border(index);
-                    visit(border, locator.border(index + 1).offset - border.offset)
-                })
-            },
-        )
-    }
-
-    /// Checks the record whose frame starts at `offset`, and gives its payload and the size of
-    /// that frame. With the right `size_hint` it takes one read.
-    pub fn read_at(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
-        self.read_frame(offset, size_hint)
-            .map_err(|error| error.in_file(self.input.name()).at_offset(offset))
-    }
-
-    fn read_frame(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
-        let left = self.input.size().unwrap_or(0).saturating_sub(offset);
-        let mut wanted = size_hint.min(left).min(self.context.limit(Limit::RecordSize));
-        let mut frame = Vec::new();
-        loop {
-            let held = frame.len();
-            frame.resize(wanted as usize, 0);
-            self.bytes.read_exact_at(&mut frame[held..], offset + held as u64)?;
-            wanted = self.framing.measure(&frame)?;
-            if wanted <= frame.len() as u64 {
-                let payload =
-                    self.framing.payload(&frame[..wanted as usize], &mut Vec::new())?.to_vec();
-                return Ok((payload, wanted));
-            }
-            if wanted > left {
-                return Err(cut_record(wanted, left));
-            }
-            self.context.check_limit(Limit::RecordSize, wanted)?;
-            // A record of many parts is measured again after each read.
-            wanted = wanted.max(2 * frame.len() as u64).min(left);
-        }
-    }
-}
-
-impl<F> fmt::Debug for RecordFile<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("RecordFile").field(&self.input).finish()
-    }
 }
