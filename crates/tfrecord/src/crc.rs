@@ -1,7 +1,7 @@
 //! The masked CRC-32C that guards each length and payload.
 
 /// Below this a plain loop over the instruction beats the `crc32c` crate, which aligns its input
-/// and interleaves three streams: 3 ns against 11 for a length, and 8 against 17 for 100 bytes.
+/// and interleaves three streams: 8 ns against 17 for 100 bytes.
 #[cfg(target_arch = "x86_64")]
 const SHORT: usize = 768;
 
@@ -10,16 +10,39 @@ pub(crate) fn masked(bytes: &[u8]) -> u32 {
     mask(checksum(bytes))
 }
 
-/// [`masked`] without a loop, since finding record borders is serial and little else than this.
+/// [`masked`] without a call, since finding record borders is serial and little else than this.
 #[inline]
-#[allow(unsafe_code)]
 pub(crate) fn masked_length(length: u64) -> u32 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("sse4.2") {
-        // SAFETY: the processor has just been seen to have the only feature that this needs.
-        return mask(!unsafe { std::arch::x86_64::_mm_crc32_u64(u32::MAX.into(), length) } as u32);
+    // A checksum is linear: each byte changes that of eight zeros by itself.
+    const OF_ZERO: u32 = shifted(u32::MAX, 8) ^ u32::MAX;
+    static CHANGES: [[u32; 256]; 2] = [changes_at(0), changes_at(1)];
+    match length.to_le_bytes() {
+        [low, high, 0, 0, 0, 0, 0, 0] => {
+            mask(OF_ZERO ^ CHANGES[0][usize::from(low)] ^ CHANGES[1][usize::from(high)])
+        }
+        bytes => masked(&bytes),
     }
-    masked(&length.to_le_bytes())
+}
+
+/// What each value of one of eight bytes does to their checksum.
+const fn changes_at(place: u32) -> [u32; 256] {
+    let (mut changes, mut byte) = ([0; 256], 0);
+    while byte < changes.len() {
+        changes[byte] = shifted(byte as u32, 8 - place);
+        byte += 1;
+    }
+    changes
+}
+
+/// The state of a checksum after so many zero bytes.
+const fn shifted(mut state: u32, bytes: u32) -> u32 {
+    const POLYNOMIAL: u32 = 0x82f6_3b78;
+    let mut bits = 8 * bytes;
+    while bits > 0 {
+        state = (state >> 1) ^ ((state & 1) * POLYNOMIAL);
+        bits -= 1;
+    }
+    state
 }
 
 #[inline]
@@ -67,7 +90,12 @@ mod tests {
         for end in 0..bytes.len() {
             let part = &bytes[end % 9..end.max(end % 9)];
             assert_eq!(super::checksum(part), crc32c::crc32c(part));
-            let length = (end as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        }
+    }
+
+    #[test]
+    fn a_length_has_the_checksum_of_its_bytes() {
+        for length in (0..70_000).chain((0..64).map(|bit| 1u64 << bit)) {
             let portable = super::mask(crc32c::crc32c(&length.to_le_bytes()));
             assert_eq!(super::masked_length(length), portable);
         }
