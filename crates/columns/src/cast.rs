@@ -109,7 +109,8 @@ impl Column {
     /// The column with values of another type, and no copy if it has that type already.
     ///
     /// A double is rounded to a float. Any other change of value is an error whose record is the
-    /// row; [`Batch::locate`](crate::Batch::locate) turns that into a place in the input.
+    /// row; [`Batch::locate_in_column`](crate::Batch::locate_in_column) turns that into a place in
+    /// the input.
     pub fn cast(&self, to: DataType) -> Result<Self> {
         self.cast_counting(to, false).map(|(column, _)| column)
     }

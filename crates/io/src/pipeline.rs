@@ -94,7 +94,7 @@ impl<'a, T: 'a> Pipeline<'a, T> {
             delivered: 0,
             weight: 0,
             ended: false,
-            helpers_wanted: self.context.threads().min(self.depth + 1) - 1,
+            helpers: 0,
             sleepers: 0,
         };
         Core {
@@ -212,7 +212,7 @@ struct State<'a, T, U> {
     weight: usize,
     /// No further job will be started.
     ended: bool,
-    helpers_wanted: usize,
+    helpers: usize,
     sleepers: usize,
 }
 
@@ -223,7 +223,7 @@ impl<'a, T, U> Core<'a, T, U> {
     fn step<'s>(
         &'s self,
         mut state: Guard<'s, 'a, T, U>,
-        start_helper: &mut dyn FnMut(),
+        start_helper: Option<&mut dyn FnMut()>,
     ) -> Guard<'s, 'a, T, U> {
         let heavy = state.flight.len() >= 2 && state.weight >= MOST_WEIGHT;
         let has_room = !state.ended && !heavy && state.flight.len() < self.depth;
@@ -246,9 +246,12 @@ impl<'a, T, U> Core<'a, T, U> {
         state.weight = state.weight.saturating_add(weight);
         state.flight.push_back((weight, None));
         let worth_threads = !state.ended && (number > 0 || more_promised);
-        let helpers = if worth_threads { std::mem::take(&mut state.helpers_wanted) } else { 0 };
+        let helpers = match start_helper {
+            Some(_) if worth_threads => self.hire(&mut state, weight),
+            _ => 0,
+        };
         drop(self.announce(state));
-        (0..helpers).for_each(|_| start_helper());
+        start_helper.into_iter().for_each(|start| (0..helpers).for_each(|_| start()));
 
         let result = job.and_then(|job| guarded(|| (self.work)(job)));
         let mut state = lock(&self.state);
@@ -257,6 +260,15 @@ impl<'a, T, U> Core<'a, T, U> {
             *slot = Some(result);
         }
         self.announce(state)
+    }
+
+    /// How many more helpers jobs of this weight can keep busy. An idle one would still cost
+    /// memory, since the allocator keeps what each thread has freed.
+    fn hire(&self, state: &mut State<'a, T, U>, weight: usize) -> usize {
+        let in_flight = MOST_WEIGHT.div_ceil(weight.max(1)).max(2).min(self.depth);
+        let hired = in_flight.min(self.context.threads() - 1).saturating_sub(state.helpers);
+        state.helpers += hired;
+        hired
     }
 
     fn announce<'s>(&self, state: Guard<'s, 'a, T, U>) -> Guard<'s, 'a, T, U> {
@@ -305,7 +317,7 @@ impl<T, U> Schedule<U> for Core<'_, T, U> {
                     return Some(result);
                 }
                 None if state.ended => return None,
-                _ => state = self.step(state, start_helper),
+                _ => state = self.step(state, Some(start_helper)),
             }
         }
     }
@@ -313,7 +325,7 @@ impl<T, U> Schedule<U> for Core<'_, T, U> {
     fn help(&self) {
         let mut state = lock(&self.state);
         while !state.ended {
-            state = self.step(state, &mut || {});
+            state = self.step(state, None);
         }
     }
 
