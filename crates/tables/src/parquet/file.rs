@@ -9,19 +9,20 @@ use feedline_columns::arrow_60::arrow_schema::{
 use feedline_columns::{Layout, Schema};
 use feedline_io::{Context, Input, Limit, ReadAt, Result};
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
-use parquet::basic::Type;
-use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use parquet::file::metadata::RowGroupMetaData;
 
 use super::fault::{guarded, malformed};
 use super::footer::Footer;
-use super::thrift::{Cursor, STRUCT};
+use super::pages::{GroupPages, Trail};
+use super::peaks::Peaks;
+use super::survey::{SLOT, Survey};
 
 /// The top-level columns are dealt to this many decoders, so that threads can share a row group.
 const MOST_BANDS: usize = 16;
 
 pub(super) struct OpenFile {
     pub(super) input: Input,
-    pub(super) bytes: Arc<dyn ReadAt>,
+    bytes: Arc<dyn ReadAt>,
     pub(super) footer: Footer,
     /// Runs of the wanted columns, each decoded by itself.
     pub(super) bands: Vec<FieldLevels>,
@@ -30,8 +31,8 @@ pub(super) struct OpenFile {
     pub(super) converter: FromArrow,
     pub(super) context: Context,
     leaves: Vec<usize>,
-    /// The bytes of a row's dense columns, which even a null row takes.
-    dense_bytes: u64,
+    /// The bytes of a row's dense columns and fixed-size lists, which even a null row takes.
+    pub(super) least_row_bytes: u64,
 }
 
 impl OpenFile {
@@ -62,6 +63,10 @@ impl OpenFile {
         let bands = bands.collect::<Result<_>>()?;
         let arrow_schema = Arc::new(projected(&footer.schema, &leaves));
         let dense = schema.iter().filter(|field| matches!(field.layout, Layout::Dense(_)));
+        let dense_bytes =
+            dense.filter_map(|field| field.layout.width()).sum::<usize>() as u64 * SLOT;
+        let fixed_bytes = fixed_bytes(arrow_schema.fields());
+        context.check_limit(Limit::RecordSize, fixed_bytes)?;
         Ok(Self {
             input: input.clone(),
             bytes: input.open_at()?,
@@ -70,56 +75,52 @@ impl OpenFile {
             arrow_schema,
             context: context.clone(),
             leaves,
-            dense_bytes: dense.filter_map(|field| field.layout.width()).sum::<usize>() as u64 * 8,
+            least_row_bytes: dense_bytes.max(fixed_bytes).max(1),
             footer,
         })
     }
 
-    /// Checks the wanted chunks of a row group, and estimates the bytes that one row decodes to.
-    pub(super) fn row_bytes(&self, group: &RowGroupMetaData) -> Result<u64> {
-        let mut bytes = 0u64;
+    pub(super) fn pages<'a>(
+        &'a self,
+        group: &'a RowGroupMetaData,
+        trail: &'a Trail,
+    ) -> GroupPages<'a> {
+        GroupPages { file: &self.bytes, footer: &self.footer, group, trail, context: &self.context }
+    }
+
+    /// Checks the wanted chunks of a row group, and measures what its rows decode to.
+    pub(super) fn survey(&self, group: &RowGroupMetaData) -> Result<Peaks> {
+        let (mut rows, mut stored, mut unbacked) = (Peaks::default(), 0, 0);
         for &leaf in &self.leaves {
             self.footer.check_chunk(group, leaf)?;
-            bytes = bytes.saturating_add(self.decoded_bytes(group.column(leaf)));
+            stored += group.column(leaf).compressed_size() as u64;
+            if stored > self.footer.start {
+                return Err(malformed("the footer places columns over one another"));
+            }
+            let pages = guarded(|| self.pages(group, &Trail::default()).of(leaf))?;
+            let survey = Survey::of(group.column(leaf), group.num_rows() as u64, pages)?;
+            rows.add(&survey.rows);
+            // A page of every column is held at once.
+            unbacked += survey.unbacked_pages;
+            self.context.check_limit(Limit::BlockSize, unbacked)?;
         }
-        let row_bytes = bytes / (group.num_rows() as u64).max(1);
-        self.context.check_limit(Limit::RecordSize, row_bytes)?;
-        Ok(row_bytes.max(self.dense_bytes).max(1))
+        self.context.check_limit(Limit::RecordSize, rows.of(1))?;
+        Ok(rows)
     }
+}
 
-    /// About how much memory a chunk's values and levels take once decoded.
-    fn decoded_bytes(&self, chunk: &ColumnChunkMetaData) -> u64 {
-        let values = chunk.num_values();
-        let content = match chunk.column_type() {
-            Type::BYTE_ARRAY => chunk.unencoded_byte_array_data_bytes().unwrap_or_else(|| {
-                // Strings that a dictionary stands for take more room than their pages do.
-                let entry = self.mean_dictionary_entry(chunk).unwrap_or(0);
-                values.saturating_mul(entry).max(chunk.uncompressed_size())
-            }),
-            Type::FIXED_LEN_BYTE_ARRAY => {
-                values.saturating_mul(chunk.column_descr().type_length().into())
-            }
-            _ => 0,
-        };
-        content.max(0).saturating_add(values.saturating_mul(8)) as u64
-    }
-
-    /// The mean size of the entries, if the chunk starts with a dictionary.
-    fn mean_dictionary_entry(&self, chunk: &ColumnChunkMetaData) -> Option<i64> {
-        const DICTIONARY_HEADER: i16 = 7;
-        let (mut header, (start, length)) = ([0; 64], chunk.byte_range());
-        let header = &mut header[..length.min(64) as usize];
-        self.bytes.read_exact_at(header, start).ok()?;
-        let ([_, inflated, _], mut entries) = (Cursor(header).page_start()?, None);
-        Cursor(header).fields(|cursor, number, kind| {
-            if (number, kind) == (DICTIONARY_HEADER, STRUCT) {
-                // Its first field is the number of entries.
-                entries = Cursor(cursor.0.get(1..)?).signed();
-            }
-            cursor.skip(kind)
-        })?;
-        Some(i64::try_from(inflated).ok()? / entries?.max(1))
-    }
+/// What these fields take in every row, whatever it holds.
+fn fixed_bytes(fields: &[FieldRef]) -> u64 {
+    let bytes = fields.iter().map(|field| match field.data_type() {
+        DataType::FixedSizeList(element, size) => {
+            let element = fixed_bytes(std::slice::from_ref(element));
+            element.saturating_mul((*size).max(0) as u64)
+        }
+        DataType::FixedSizeBinary(size) => (*size).max(0) as u64,
+        DataType::Struct(fields) => fixed_bytes(fields),
+        other => other.primitive_width().map_or(SLOT, |width| width as u64),
+    });
+    bytes.fold(0, u64::saturating_add)
 }
 
 fn children(arrow: &DataType) -> &[FieldRef] {

@@ -159,16 +159,27 @@ fn decoded_field(field: &Field, columns: &mut Columns) -> FieldRef {
     Arc::new(field.clone().with_data_type(decoded_type(field.data_type(), columns)))
 }
 
+/// A field without fixed-size lists. Each null among those would be padded to that size, and inside
+/// a list there can be any number of nulls.
+fn unpadded(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::FixedSizeList(element, _) => DataType::LargeList(unpadded(element)),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(unpadded).collect()),
+        _ => return Arc::clone(field),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}
+
 /// The form of a type that a column takes over without a copy.
 fn decoded_type(stored: &DataType, columns: &mut Columns) -> DataType {
     use DataType::*;
     match stored {
         Dictionary(_, values) => decoded_type(values, columns),
         List(element) | LargeList(element) | ListView(element) | LargeListView(element) => {
-            LargeList(decoded_field(element, columns))
+            LargeList(unpadded(&decoded_field(element, columns)))
         }
         FixedSizeList(element, size) => FixedSizeList(decoded_field(element, columns), *size),
-        Map(entries, sorted) => Map(decoded_field(entries, columns), *sorted),
+        Map(entries, sorted) => Map(unpadded(&decoded_field(entries, columns)), *sorted),
         Struct(fields) => Struct(decoded_fields(fields, columns)),
         _ => match (stored, columns.next().map(|column| column.physical_type())) {
             (Utf8 | Utf8View, _) => LargeUtf8,

@@ -22,17 +22,19 @@
 //! Types map to columns by the rules of [`feedline_columns::arrow_60`].
 
 mod chunk;
-mod delta;
+mod encodings;
 mod fault;
 mod file;
 mod footer;
 mod inflate;
 mod options;
 mod pages;
+mod peaks;
 mod row_group;
 mod sink;
 mod source;
 mod spark;
+mod survey;
 mod thrift;
 
 pub use options::{ParquetCodec, ParquetReadOptions, ParquetWriteOptions};

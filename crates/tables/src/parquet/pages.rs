@@ -1,7 +1,6 @@
 //! The pages of a row group, checked before the parquet crate trusts the sizes in them.
 
 use std::io::{self, BufReader, Read};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -14,11 +13,11 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
 use parquet::schema::types::ColumnDescPtr;
 
-use super::delta::counts_are_sound;
+use super::encodings::counts_are_sound;
 use super::fault::{external, guarded, malformed};
 use super::footer::Footer;
 use super::inflate::Inflater;
-use super::thrift::Cursor;
+use super::thrift::{Cursor, STRUCT};
 
 /// The page that was read last, and what was wrong with it. The parquet crate's errors have no
 /// position, and it turns ours into text.
@@ -56,18 +55,14 @@ pub(super) struct GroupPages<'a> {
     pub(super) context: &'a Context,
 }
 
-impl RowGroups for GroupPages<'_> {
-    fn num_rows(&self) -> usize {
-        self.group.num_rows() as usize
-    }
-
-    fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
+impl GroupPages<'_> {
+    pub(super) fn of(&self, leaf: usize) -> ParquetResult<CheckedPages> {
         let chunk = self.group.column(leaf);
         let (start, length) = chunk.byte_range();
         let bytes = Arc::new(ChunkBytes {
             file: Arc::clone(self.file),
             end: start + length,
-            page_size: AtomicU64::new(0),
+            header: Mutex::default(),
             column: chunk.column_descr_ptr(),
             trail: self.trail.clone(),
             context: self.context.clone(),
@@ -80,8 +75,17 @@ impl RowGroups for GroupPages<'_> {
         )?;
         let (inflater, values_left) =
             (Inflater::new(chunk.compression()), chunk.num_values() as u64);
-        let checked = CheckedPages { pages, inflater, values_left, has_dictionary: false, bytes };
-        Ok(Box::new(OneChunk(Some(Box::new(checked)))))
+        Ok(CheckedPages { pages, inflater, values_left, has_dictionary: false, bytes })
+    }
+}
+
+impl RowGroups for GroupPages<'_> {
+    fn num_rows(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
+        Ok(Box::new(OneChunk(Some(Box::new(self.of(leaf)?)))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -105,23 +109,73 @@ impl Iterator for OneChunk {
 
 impl PageIterator for OneChunk {}
 
+/// What the parquet crate does not pass on of a page's header.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Header {
+    /// Once inflated.
+    size: u64,
+    stored_size: u64,
+    encoding: Option<i64>,
+}
+
+impl Header {
+    /// `start` may end anywhere in the statistics, which follow all that is wanted.
+    fn parse(start: &[u8]) -> Option<Self> {
+        let ([_, size, stored_size], mut encoding) = (Cursor(start).page_start()?, None);
+        Cursor(start).fields(|cursor, number, kind| {
+            let wanted = match (number, kind) {
+                (5, STRUCT) => 2, // A data page of version 1.
+                (8, STRUCT) => 4, // Version 2.
+                _ => return cursor.skip(kind),
+            };
+            cursor.fields(|cursor, number, kind| match number == wanted {
+                true => cursor.signed().map(|found| encoding = Some(found)),
+                false => cursor.skip(kind),
+            })
+        });
+        i32::try_from(size.max(stored_size)).is_ok().then_some(Self { size, stored_size, encoding })
+    }
+
+    pub(super) fn has(self, encoding: Encoding) -> bool {
+        self.encoding == Some(encoding as i64)
+    }
+
+    /// The bytes of levels and values. A page that is not compressed may understate its size.
+    pub(super) fn bytes(self) -> u64 {
+        self.size.max(self.stored_size)
+    }
+
+    /// What a decoder holds while it is at this page.
+    pub(super) fn memory(self, values: u64) -> u64 {
+        let has_lengths =
+            self.has(Encoding::DELTA_BYTE_ARRAY) || self.has(Encoding::DELTA_LENGTH_BYTE_ARRAY);
+        self.bytes() + if has_lengths { 8 * values } else { 0 }
+    }
+}
+
 /// The stored bytes of one column chunk.
 struct ChunkBytes {
     file: Arc<dyn ReadAt>,
     end: u64,
-    /// The inflated size that the header last read declares.
-    page_size: AtomicU64,
+    /// The header last read, until its page is read or skipped.
+    header: Mutex<Option<Header>>,
     column: ColumnDescPtr,
     trail: Trail,
     context: Context,
 }
 
 impl ChunkBytes {
-    fn check_header(&self, header: &[u8]) -> Result<()> {
-        let start = Cursor(header).page_start();
-        let [_, inflated, _] = start.ok_or_else(|| malformed("expected a page header"))?;
-        self.page_size.store(inflated, Relaxed);
-        self.context.check_limit(Limit::BlockSize, inflated)
+    fn header(&self) -> MutexGuard<'_, Option<Header>> {
+        self.header.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check_header(&self, start: &[u8]) -> Result<()> {
+        let header = Header::parse(start).ok_or_else(|| malformed("expected a page header"))?;
+        if self.header().replace(header).is_some() {
+            // No writer makes them, and the parquet crate loses its place when it peeks at one.
+            return Err(malformed("an index page lies among the data"));
+        }
+        self.context.check_limit(Limit::BlockSize, header.size)
     }
 
     fn read(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
@@ -150,7 +204,6 @@ impl ChunkReader for Chunk {
     fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
         let mut page = vec![0; length];
         self.0.read(&mut page, start).map_err(external)?;
-        self.0.context.advance(length as u64);
         Ok(page.into())
     }
 }
@@ -176,7 +229,7 @@ impl Read for HeaderReader {
     }
 }
 
-struct CheckedPages {
+pub(super) struct CheckedPages {
     pages: SerializedPageReader<Chunk>,
     inflater: Inflater,
     values_left: u64,
@@ -185,15 +238,36 @@ struct CheckedPages {
 }
 
 impl CheckedPages {
-    fn read(&mut self) -> Result<Option<Page>> {
-        let mut page = guarded(|| self.pages.get_next_page())?;
-        if let Some(page) = &mut page {
-            self.inflater.inflate(page, self.bytes.page_size.load(Relaxed))?;
-        }
-        self.check(page.as_ref()).map(|()| page)
+    /// The header of the next page, and its number of values unless it is a dictionary.
+    pub(super) fn peek(&mut self) -> Result<Option<(Header, Option<u64>)>> {
+        let page = guarded(|| self.pages.peek_next_page())?;
+        let values = page.map(|page| page.num_levels.map(|values| u64::from(values as u32)));
+        Ok(self.bytes.header().zip(values))
     }
 
-    fn check(&mut self, page: Option<&Page>) -> Result<()> {
+    pub(super) fn skip_page(&mut self) -> Result<()> {
+        guarded(|| self.pages.skip_next_page()).map(|()| *self.bytes.header() = None)
+    }
+
+    pub(super) fn read(&mut self) -> Result<Option<Page>> {
+        Ok(self.read_with_header()?.0)
+    }
+
+    fn read_with_header(&mut self) -> Result<(Option<Page>, Header)> {
+        let mut page = guarded(|| self.pages.get_next_page())?;
+        let header = self.bytes.header().take().unwrap_or_default();
+        if let Some(page) = &mut page {
+            self.inflater.inflate(page, header.size)?;
+        }
+        self.check(page.as_ref(), header).map(|()| (page, header))
+    }
+
+    /// Adds the column and the offset of the page last read.
+    pub(super) fn locate(&self, error: Error) -> Error {
+        self.bytes.trail.locate(error)
+    }
+
+    fn check(&mut self, page: Option<&Page>, header: Header) -> Result<()> {
         let (values, left) = (u64::from(page.map_or(0, Page::num_values)), self.values_left);
         let fault = match page {
             None if left > 0 => format!("the pages end {left} values too early"),
@@ -205,6 +279,7 @@ impl CheckedPages {
                 self.has_dictionary = true;
                 return Ok(());
             }
+            Some(page) if !header.has(page.encoding()) => "a page header is ambiguous".into(),
             Some(page) if needs_dictionary(page) && !self.has_dictionary => {
                 "a page refers to a dictionary, but none comes before it".into()
             }
@@ -242,7 +317,9 @@ impl Iterator for CheckedPages {
 
 impl PageReader for CheckedPages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
-        self.read().map_err(|error| self.remember(error))
+        let (page, header) = self.read_with_header().map_err(|error| self.remember(error))?;
+        self.bytes.context.advance(header.stored_size);
+        Ok(page)
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {

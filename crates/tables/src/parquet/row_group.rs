@@ -15,13 +15,16 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
 use super::fault::{guarded, malformed, unwrapped};
 use super::file::OpenFile;
-use super::pages::{GroupPages, Trail};
+use super::pages::Trail;
+use super::peaks::Peaks;
 
 const SLICE_BYTES: u64 = 1 << 20;
 /// A row group up to this size is one slice, so that several are decoded at once.
 const WHOLE_BYTES: u64 = 4 << 20;
 /// A slice of a wide table grows towards this, since each column has a cost for each slice.
 const ROWS_WORTH_A_SLICE: u64 = 256;
+/// Where rows differ in size, the heaviest slice may hold this much beside its largest row.
+const HEAVIEST_BYTES: u64 = 16 << 20;
 
 pub(super) struct RowGroup {
     file: Arc<OpenFile>,
@@ -29,7 +32,8 @@ pub(super) struct RowGroup {
     /// Counted from the start of the file.
     rows: Range<u64>,
     slice_rows: u64,
-    row_bytes: u64,
+    /// Those of the heaviest slice.
+    slice_bytes: u64,
     bands: Vec<Mutex<Band>>,
 }
 
@@ -57,18 +61,16 @@ impl RowGroup {
         index: usize,
         rows: Range<u64>,
     ) -> Result<impl Iterator<Item = Slice> + use<>> {
-        let row_bytes = file.row_bytes(file.footer.metadata.row_group(index)).map_err(|error| {
+        let peaks = file.survey(file.footer.metadata.row_group(index)).map_err(|error| {
             error.in_file(file.input.name()).at_record(rows.start).at_offset(file.footer.start)
         })?;
-        let (count, fitting) = (rows.end - rows.start, WHOLE_BYTES / row_bytes);
-        let slice_rows = match count <= fitting {
-            true => count,
-            false => (SLICE_BYTES / row_bytes).max(fitting.min(ROWS_WORTH_A_SLICE)),
-        };
-        let (slice_rows, bands) = (slice_rows.max(1), file.bands.iter().map(|_| Mutex::default()));
+        let count = rows.end - rows.start;
+        let slice_rows = slice_rows(count, &peaks, file.least_row_bytes);
+        let slice_bytes = peaks.of(slice_rows).max(file.least_row_bytes * slice_rows);
+        let bands = file.bands.iter().map(|_| Mutex::default());
         let file = Arc::clone(file);
         let group =
-            Arc::new(Self { bands: bands.collect(), file, index, rows, slice_rows, row_bytes });
+            Arc::new(Self { bands: bands.collect(), file, index, rows, slice_rows, slice_bytes });
         Ok((0..count.div_ceil(slice_rows))
             .map(move |index| Slice { group: Arc::clone(&group), index }))
     }
@@ -114,12 +116,24 @@ impl RowGroup {
     }
 
     fn start(&self, band_index: usize, trail: &Trail) -> Result<ParquetRecordBatchReader> {
-        let OpenFile { bytes: file, footer, bands, context, .. } = &*self.file;
-        let group = footer.metadata.row_group(self.index);
-        let pages = GroupPages { file, footer, group, trail, context };
-        let (levels, rows) = (&bands[band_index], self.slice_rows as usize);
+        let pages = self.file.pages(self.file.footer.metadata.row_group(self.index), trail);
+        let (levels, rows) = (&self.file.bands[band_index], self.slice_rows as usize);
         guarded(|| ParquetRecordBatchReader::try_new_with_row_groups(levels, &pages, rows, None))
     }
+}
+
+/// The rows in each slice of a row group of `count`. A decoder cannot vary that number.
+fn slice_rows(count: u64, peaks: &Peaks, least_row_bytes: u64) -> u64 {
+    let row_bytes = (peaks.total() / count).max(least_row_bytes);
+    let fitting = WHOLE_BYTES / row_bytes;
+    if count <= fitting {
+        return count;
+    }
+    let mut rows = (SLICE_BYTES / row_bytes).max(fitting.min(ROWS_WORTH_A_SLICE)).max(1);
+    while peaks.of(rows) > HEAVIEST_BYTES.saturating_add(peaks.of(1)) {
+        rows = rows.next_power_of_two() / 2;
+    }
+    rows
 }
 
 impl Slice {
@@ -130,7 +144,7 @@ impl Slice {
 
     /// About how many bytes the rows take once decoded.
     pub(super) fn size(&self) -> usize {
-        (self.group.row_bytes * self.group.slice_rows) as usize
+        self.group.slice_bytes as usize
     }
 
     /// Turns a row of the slice into a place in the file.

@@ -11,9 +11,14 @@ const MOST_DEPTH: usize = 32;
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a>(pub(super) &'a [u8]);
 
-impl Cursor<'_> {
-    pub(super) fn bytes(&mut self, count: u64) -> Option<&[u8]> {
+impl<'a> Cursor<'a> {
+    pub(super) fn bytes(&mut self, count: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(count).ok()?)
+    }
+
+    /// So many bytes, or all that are left.
+    pub(super) fn at_most(&mut self, count: u64) -> &'a [u8] {
+        self.bytes(count.min(self.0.len() as u64)).unwrap_or_default()
     }
 
     fn byte(&mut self) -> Option<u8> {

@@ -1,20 +1,56 @@
 //! Files that once took far more memory than they should.
 
+use feedline_io::{ErrorKind, Limit};
+
 use super::*;
 
-#[test]
-fn long_strings_behind_a_dictionary_come_in_small_batches() {
-    let strings = Column::scalars(text(std::iter::repeat_n([b'x'; 4096], 2048)));
-    let options = ParquetWriteOptions::new().row_group_size(usize::MAX);
-    let mut file = written(&Batch::from_columns([("s", strings)]).unwrap(), &options, 1);
-    // Older writers do not state the size of the strings, 2^23: give that field an unknown number.
-    let at = file.windows(5).rposition(|field| field == [0x16, 0x80, 0x80, 0x80, 0x08]).unwrap();
-    file[at] = 0x46;
+fn batches_of(input: Input, column: &str) -> impl Iterator<Item = Batch> {
+    let (options, context) = (ParquetReadOptions::new().columns([column]), Context::new());
+    let source = ParquetSource::open(input, &options, &context).unwrap();
+    source.batches(&context).unwrap().map(Result::unwrap)
+}
 
-    let context = Context::new();
-    let source =
-        ParquetSource::open(in_memory(&file), &ParquetReadOptions::new(), &context).unwrap();
-    let batches = Vec::from_iter(source.batches(&context).unwrap().map(Result::unwrap));
-    assert_eq!((source.row_groups(), batches.iter().map(Batch::rows).sum()), (1, 2048usize));
-    assert!(batches.iter().all(|batch| batch.size() < 2 << 20));
+#[test]
+fn the_size_that_a_footer_gives_strings_is_not_believed() {
+    let mut file = std::fs::read(vector_path("pyarrow_repeated")).unwrap();
+    // The footer's 3,000,000,000 bytes of strings become 1.
+    let stated = [0x16, 0x80, 0xf8, 0x82, 0xad, 0x16];
+    let at = file.windows(6).rposition(|field| field == stated).unwrap();
+    file[at + 1..at + 6].copy_from_slice(&[0x82, 0x80, 0x80, 0x80, 0x00]);
+    let first = batches_of(in_memory(&file), "s").next().unwrap();
+    assert!(first.size() <= 4 << 20);
+    assert_eq!(first.columns()[0].slice(0..1), Column::scalars(text([[b'x'; 100_000]])));
+}
+
+#[test]
+fn heavy_rows_among_many_light_ones_come_in_small_batches() {
+    let flat = ["dictionary", "plain", "prefixed", "lengths"];
+    let lists = ["dictionary_lists", "plain_lists", "prefixed_lists", "numbers"];
+    for name in ["pyarrow_uneven_1", "pyarrow_uneven_2"] {
+        for column in flat.into_iter().chain(lists) {
+            let batches = batches_of(vector(name), column).map(|b| (b.rows(), b.size()));
+            let (rows, sizes): (Vec<_>, Vec<_>) = batches.unzip();
+            assert_eq!(rows.iter().sum::<usize>(), 200_000);
+            assert!(sizes.iter().sum::<usize>() > 48_000_000 && rows[0] >= 32, "{name} {column}");
+            assert!(sizes.iter().all(|&size| size <= 17 << 20), "{name} {column}");
+        }
+    }
+}
+
+#[test]
+fn one_huge_row_among_empty_ones_is_refused() {
+    let error = read(vector("pyarrow_heavy_row")).unwrap_err();
+    assert_eq!(error.message(), "3000240000 bytes in one record, but the limit is 1073741824");
+}
+
+#[test]
+fn the_pages_that_are_held_at_once_count_as_one_block() {
+    let context = Context::new().with_limit(Limit::BlockSize, 2 << 20);
+    let first_task = |columns: &[&str]| {
+        let options = ParquetReadOptions::new().columns(columns.iter().copied());
+        let source = ParquetSource::open(vector("pyarrow_uneven_1"), &options, &context).unwrap();
+        source.scan(&feedline_io::Split::ALL, &context).unwrap().next().unwrap().map(drop)
+    };
+    assert!(first_task(&["plain"]).is_ok() && first_task(&["lengths"]).is_ok());
+    assert_eq!(first_task(&["plain", "lengths"]).unwrap_err().kind(), ErrorKind::Limit);
 }

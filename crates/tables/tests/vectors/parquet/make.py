@@ -54,6 +54,49 @@ def types_table() -> pa.Table:
     return pa.table(arrays)
 
 
+def write_uneven() -> None:
+    """Columns of 48 MB, all in 240 of their 200,000 rows; and two files of 3 GB."""
+
+    def column(heavy: object, light: object) -> list[object]:
+        return [light, None] * 500 + [heavy] * 240 + [light] * 198_760
+
+    text = column("x" * 200_000, "y")
+    texts = column(["x" * 100_000, "", "x" * 100_000], ["y"])
+    encodings = {
+        "plain": "PLAIN",
+        "prefixed": "DELTA_BYTE_ARRAY",
+        "lengths": "DELTA_LENGTH_BYTE_ARRAY",
+        "plain_lists.list.element": "PLAIN",
+        "prefixed_lists.list.element": "DELTA_BYTE_ARRAY",
+    }
+    table = pa.table(
+        dict.fromkeys(["dictionary", "plain", "prefixed", "lengths"], text)
+        | dict.fromkeys(["dictionary_lists", "plain_lists", "prefixed_lists"], texts)
+        | {"numbers": column([7] * 25_000, [])}
+    )
+    for version in "12":
+        pq.write_table(
+            table,
+            FOLDER / f"pyarrow_uneven_{version}.parquet",
+            compression="zstd",
+            data_page_version=f"{version}.0",
+            write_batch_size=8,
+            write_statistics=False,
+            use_dictionary=["dictionary", "dictionary_lists.list.element", "numbers.list.element"],
+            column_encoding=encodings,
+        )
+    strings = pa.DictionaryArray.from_arrays([0] * 30_000, ["x" * 100_000])
+    lists = pa.ListArray.from_arrays([0] + [30_000] * 1000, strings)
+    for name, values in [("pyarrow_repeated", strings), ("pyarrow_heavy_row", lists)]:
+        pq.write_table(
+            pa.table({"s": values}),
+            FOLDER / f"{name}.parquet",
+            compression="zstd",
+            write_statistics=False,
+            store_schema=False,
+        )
+
+
 def main() -> None:
     small = small_table()
     for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]:
@@ -89,6 +132,7 @@ def main() -> None:
             "lengths.list.element": "DELTA_LENGTH_BYTE_ARRAY",
         },
     )
+    write_uneven()
     pq.write_table(small.slice(0, 0), FOLDER / "pyarrow_empty.parquet")
     pq.write_table(types_table(), FOLDER / "pyarrow_types.parquet")
     lists = pa.table({"tokens": [[1, 2], [3, 4], [5, 6], [7]]})
