@@ -1,5 +1,7 @@
 //! Batches as Records.
 
+use std::borrow::Cow;
+
 use feedline_columns::{
     Batch, Column, DataType, FeatureMap, RowEncoder, RowSink, Scan, Schema, Sink, Validity,
 };
@@ -80,14 +82,17 @@ impl RecordEncoder {
     }
 
     /// The batch without the nulls that only leave an entry out, which the map would fill or refuse.
-    fn for_map(&self, batch: &Batch) -> Result<Batch> {
-        let mut columns = batch.columns().to_vec();
+    fn for_map<'a>(&self, batch: &'a Batch) -> Result<Cow<'a, Batch>> {
         let mapped = self.entries.iter().filter(|entry| !matches!(entry.origin, Origin::Extra(_)));
-        for index in mapped.filter_map(|entry| entry.column) {
+        let has_nulls = |index: &usize| batch.columns()[*index].validity().is_some();
+        let mut columns = Cow::from(batch.columns());
+        for index in mapped.filter_map(|entry| entry.column).filter(has_nulls) {
             let all_valid = Validity::from_nulls(batch.rows(), []);
-            columns[index] = columns[index].clone().with_validity(all_valid);
+            columns.to_mut()[index] = columns[index].clone().with_validity(all_valid);
         }
-        batch.with_columns(self.schema.clone(), columns)
+        // The list of a wide table's columns can outweigh their values.
+        let Cow::Owned(columns) = columns else { return Ok(Cow::Borrowed(batch)) };
+        batch.with_columns(self.schema.clone(), columns).map(Cow::Owned)
     }
 
     fn cells(&self, entry: &Entry, batch: &Batch, for_map: &Batch) -> Result<Cells> {
