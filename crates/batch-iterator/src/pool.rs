@@ -43,7 +43,7 @@ impl<T: Send + Sync + 'static> Pool<T> {
             return items.into();
         }
         let (filler, pool) = (thread::current().id(), Self(Arc::clone(&self.0)));
-        Buffer::from_owner(Loan { items, filler, pool })
+        Buffer::from_loan(Loan { items, filler, pool })
     }
 }
 
@@ -56,6 +56,12 @@ struct Loan<T> {
 impl<T> AsRef<[T]> for Loan<T> {
     fn as_ref(&self) -> &[T] {
         &self.items
+    }
+}
+
+impl<T> AsMut<[T]> for Loan<T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        &mut self.items
     }
 }
 

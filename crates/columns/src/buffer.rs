@@ -15,12 +15,34 @@ pub struct Buffer<T> {
 enum Owner<T> {
     Vec(Arc<Vec<T>>),
     Foreign(Arc<dyn AsRef<[T]> + Send + Sync>),
+    Loan(Arc<dyn Loan<T>>),
 }
+
+trait Loan<T>: AsRef<[T]> + AsMut<[T]> + Send + Sync {}
+
+impl<T, L: AsRef<[T]> + AsMut<[T]> + Send + Sync> Loan<T> for L {}
 
 impl<T> Buffer<T> {
     /// A buffer over memory that `owner` keeps alive and unchanged.
     pub fn from_owner(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
         Self { range: 0..owner.as_ref().len(), owner: Owner::Foreign(Arc::new(owner)) }
+    }
+
+    /// A buffer over heap memory that nothing but `loan` refers to, such as a vector of a pool.
+    #[doc(hidden)]
+    pub fn from_loan(loan: impl AsRef<[T]> + AsMut<[T]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..loan.as_ref().len(), owner: Owner::Loan(Arc::new(loan)) }
+    }
+
+    /// The items for writing, if nothing else shares them and they are not another library's.
+    #[doc(hidden)]
+    pub fn get_mut(&mut self) -> Option<&mut [T]> {
+        let all = match &mut self.owner {
+            Owner::Vec(vector) => Arc::get_mut(vector)?.as_mut_slice(),
+            Owner::Loan(loan) => Arc::get_mut(loan)?.as_mut(),
+            Owner::Foreign(_) => return None,
+        };
+        Some(&mut all[self.range.clone()])
     }
 
     /// A part of the buffer.
@@ -53,6 +75,7 @@ impl<T> Deref for Buffer<T> {
         let all = match &self.owner {
             Owner::Vec(vector) => vector.as_slice(),
             Owner::Foreign(owner) => (**owner).as_ref(),
+            Owner::Loan(loan) => (**loan).as_ref(),
         };
         &all[self.range.clone()]
     }
@@ -69,6 +92,7 @@ impl<T> Clone for Buffer<T> {
         let owner = match &self.owner {
             Owner::Vec(vector) => Owner::Vec(Arc::clone(vector)),
             Owner::Foreign(owner) => Owner::Foreign(Arc::clone(owner)),
+            Owner::Loan(loan) => Owner::Loan(Arc::clone(loan)),
         };
         Self { owner, range: self.range.clone() }
     }
@@ -101,5 +125,21 @@ impl<T: PartialEq> PartialEq for Buffer<T> {
 impl<T: fmt::Debug> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_one_holder_of_our_own_memory_may_write() {
+        for whole in [Buffer::from(vec![1, 2, 3]), Buffer::from_loan(vec![1, 2, 3])] {
+            let mut part = whole.slice(1..3);
+            assert_eq!(part.get_mut(), None);
+            drop(whole);
+            assert_eq!(part.get_mut(), Some(&mut [2, 3][..]));
+        }
+        assert_eq!(Buffer::from_owner(vec![1]).get_mut(), None);
     }
 }

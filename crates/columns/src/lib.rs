@@ -24,6 +24,7 @@ mod builder;
 mod cast;
 mod column;
 mod features;
+mod rebatch;
 mod schema;
 mod sink;
 mod source;

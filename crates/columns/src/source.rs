@@ -1,10 +1,12 @@
 //! Where batches come from.
 
 use std::fmt;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use feedline_io::{Border, CHUNK_BYTES, Context, InputSet, Ordered, Pipeline, Result, Span, Split};
 
+use crate::rebatch::Rebatched;
 use crate::{Batch, BatchBuilder, Schema};
 
 /// How much of its input a source reads to find its schema.
@@ -174,6 +176,15 @@ impl Scan {
     /// The batches in order, decoded ahead on the context's threads.
     pub fn batches(self, context: &Context) -> Ordered<Batch> {
         self.pipeline(context).spawn(Task::run)
+    }
+
+    /// As [`batches`](Self::batches), cut and joined so that each but the last has `rows` rows.
+    pub fn batches_of(
+        self,
+        rows: NonZero<usize>,
+        context: &Context,
+    ) -> impl Iterator<Item = Result<Batch>> + Send + use<> {
+        Rebatched::new(self.batches(context), rows)
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Input {
 #[derive(Clone)]
 enum Store {
     File { path: Arc<PathBuf>, size: u64, modified: Option<SystemTime> },
-    Positional { bytes: Arc<dyn ReadAt>, size: u64 },
+    Positional { bytes: Arc<dyn ReadAt>, size: u64, path: Option<Arc<PathBuf>> },
     Pipe(Arc<Mutex<Option<Pipe>>>),
 }
 
@@ -65,7 +65,19 @@ impl Input {
     /// The caller's positional reader, treated as a file. A `Vec<u8>` is one.
     pub fn from_read_at(name: &str, bytes: impl ReadAt + 'static) -> Result<Self> {
         let size = bytes.size().map_err(|error| Error::from(error).in_file(name))?;
-        Ok(Self { name: name.into(), store: Store::Positional { bytes: Arc::new(bytes), size } })
+        let store = Store::Positional { bytes: Arc::new(bytes), size, path: None };
+        Ok(Self { name: name.into(), store })
+    }
+
+    /// Gives a positional reader a [path](Self::path), beside which the files that go with it are
+    /// looked for. A remote matrix then needs only its `.mtd` on disk.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn standing_at(mut self, place: PathBuf) -> Self {
+        if let Store::Positional { path, .. } = &mut self.store {
+            *path = Some(Arc::new(place));
+        }
+        self
     }
 
     /// The name that errors give.
@@ -76,7 +88,7 @@ impl Input {
     /// The path, if this is a regular file.
     pub fn path(&self) -> Option<&Path> {
         match &self.store {
-            Store::File { path, .. } => Some(path),
+            Store::File { path, .. } | Store::Positional { path: Some(path), .. } => Some(path),
             _ => None,
         }
     }

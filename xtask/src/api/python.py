@@ -39,6 +39,8 @@ def bindings(body: list[ast.stmt]) -> dict[str, list[ast.stmt]]:
 
 def signature(path: str, node: Function) -> Iterator[str]:
     """An optional keyword has a line of its own, so that a new one is an addition."""
+    if node.name == "__init__" and (ast.get_docstring(node) or "").startswith("Private"):
+        return
     arguments = copy.copy(node.args)
     arguments.kwonlyargs, arguments.kw_defaults = [], []
     for keyword, default in zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True):

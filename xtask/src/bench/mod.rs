@@ -101,8 +101,10 @@ fn measure(shell: &Shell, area: &str, programs: &Path) -> Result<Vec<Outcome>> {
             false => cmd!(shell, "{programs}/{area}-workloads {folder} {workload}").read()?,
         };
         eprintln!("{ours}");
-        let ours = Timing::parse(&ours).with_context(|| format!("{area}: bad result {ours:?}"))?;
-        Ok(Outcome::new(area, goal, ours, &peers))
+        // A peer that is timed in turn with feedline comes first, in the form of `peers.sh`.
+        let (in_turn, ours) = ours.rsplit_once('\n').unwrap_or(("", &ours));
+        let ours = Timing::parse(ours).with_context(|| format!("{area}: bad result {ours:?}"))?;
+        Ok(Outcome::new(area, goal, ours, &format!("{peers}\n{in_turn}")))
     };
     goals.lines().skip(1).map(outcome).collect()
 }
