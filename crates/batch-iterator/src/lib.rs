@@ -27,6 +27,7 @@
 //! | Shuffle, share among ranks, stop and resume | [`BatchIterator`], [`State`] |
 
 mod as_text;
+mod checksum;
 mod counts;
 mod dataset;
 mod document;
@@ -38,7 +39,9 @@ mod pool;
 
 pub use counts::Counts;
 pub use dataset::{Dataset, DatasetOptions};
-pub use encoder::{EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Missing, Transform};
+pub use encoder::{
+    EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Levels, Missing, Transform,
+};
 pub use feedline_columns::{Batch, Column, Schema, Source};
 pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result};
 pub use iterator::{BatchIterator, BatchOptions, LastBatch, State, TrainingBatch};

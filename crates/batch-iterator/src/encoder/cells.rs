@@ -8,7 +8,7 @@ use feedline_columns::{Batch, Column, DataType, Element, Validity, with_element}
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large};
 
 use super::LEAST_BUDGET;
-use super::dictionary::{Dictionary, StringList};
+use super::dictionary::{Dictionary, Shortcuts, StringList};
 use super::roles::Roles;
 
 /// The columns of a batch in the order of its [`Roles`].
@@ -103,7 +103,10 @@ pub(super) struct Coded {
 
 impl Coded {
     fn read(column: &Column, na_values: &[String]) -> Self {
-        let mut dictionary: Dictionary = na_values.iter().collect();
+        let mut dictionary = Dictionary::with_capacity(column.rows().min(Shortcuts::USUAL), 0);
+        for text in na_values {
+            dictionary.intern(text.as_bytes());
+        }
         let na_values = dictionary.len();
         let mut codes = with_element!(column.data_type(), T => {
             intern_numbers::<T>(column, &mut dictionary)
@@ -133,10 +136,11 @@ impl Coded {
 fn intern_strings(column: &Column, dictionary: &mut Dictionary) -> Vec<u32> {
     let mut codes = vec![0; column.rows()];
     let Some(strings) = column.values().as_strings() else { return codes };
-    let validity = column.validity();
-    for (row, (code, level)) in codes.iter_mut().zip(strings.iter()).enumerate() {
+    let (validity, bytes, mut shortcuts) =
+        (column.validity(), &**strings.bytes(), Shortcuts::new());
+    for (row, (code, ends)) in codes.iter_mut().zip(strings.offsets().windows(2)).enumerate() {
         if validity.is_none_or(|validity| validity.is_valid(row)) {
-            *code = dictionary.intern(level) + 1;
+            *code = shortcuts.intern(bytes, ends[0] as usize..ends[1] as usize, dictionary) + 1;
         }
     }
     codes
@@ -204,6 +208,12 @@ pub(crate) fn read_weights(batch: &Batch, at: usize, context: &Context) -> Resul
         let mut weights = Vec::new();
         append_numbers(&batch.columns()[at].to_dense(context)?, &[], &mut weights)?;
         let is_valid = |weight: &f64| (0.0..=f64::from(f32::MAX)).contains(weight);
+        // A row with no value at all is a gap in the table, and not a weight that was forgotten.
+        for (row, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| weight.is_nan()) {
+            if batch.columns().iter().all(|column| !column.is_valid(row)) {
+                *weight = 0.0;
+            }
+        }
         let Some(row) = weights.iter().position(|weight| !is_valid(weight)) else {
             return Ok(weights);
         };

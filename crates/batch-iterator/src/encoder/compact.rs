@@ -4,10 +4,9 @@ use feedline_columns::{Batch, Column, DataType, Field, Layout, Source, Values};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cells::{Cells, Coded};
-use super::dictionary::Dictionary;
 use super::model::Label;
 use super::roles::Roles;
-use super::{EncodeOptions, Encoder, Missing};
+use super::{EncodeOptions, Encoder, Levels, Missing};
 use crate::counts::in_source;
 use crate::kept::{Kept, NO_LABEL};
 use crate::{Counts, MissingLabel};
@@ -74,7 +73,7 @@ impl Compactor {
         let codes: Values = match self.code_type() {
             DataType::U8 => self.codes(cells, &mut counts, |code| code as u8)?.into(),
             DataType::U16 => self.codes(cells, &mut counts, |code| code as u16)?.into(),
-            _ => self.codes(cells, &mut counts, |code| code)?.into(),
+            _ => self.codes(cells, &mut counts, |code| code as u32)?.into(),
         };
         let numbers = self.numbers(cells, numeric, &mut counts);
         let labels = Column::scalars(self.labels(cells, numeric, &mut counts)?);
@@ -92,16 +91,16 @@ impl Compactor {
         &self,
         cells: &Cells,
         counts: &mut Counts,
-        narrow: impl Fn(u32) -> T,
+        narrow: impl Fn(usize) -> T,
     ) -> Result<Vec<T>> {
         let model = self.encoder.model();
         let width = model.categorical.len();
         let mut codes = vec![T::default(); cells.rows * width];
         for (at, column) in model.categorical.iter().enumerate() {
-            let (coded, known) = (&cells.categorical[at], self.encoder.dictionary(at));
-            let none = column.levels.len() as u32;
+            let (coded, known) = (&cells.categorical[at], &column.levels);
+            let none = known.len();
             let mode = column.mode.as_ref().filter(|_| model.missing == Missing::MeanMode);
-            let missing = mode.and_then(|mode| known.find(mode.as_bytes())).unwrap_or(none);
+            let missing = mode.and_then(|mode| known.index_of(mode)).unwrap_or(none);
             let unseen = if model.missing_bucket { none } else { missing };
             let found = self.look_up(coded, known, &column.name, &mut counts.unseen_levels)?;
             let found = found.into_iter().map(|code| code.unwrap_or(unseen));
@@ -118,11 +117,11 @@ impl Compactor {
     fn look_up(
         &self,
         coded: &Coded,
-        known: &Dictionary,
+        known: &Levels,
         column: &str,
         unseen: &mut u64,
-    ) -> Result<Vec<Option<u32>>> {
-        let found: Vec<_> = coded.levels().map(|level| known.find(level)).collect();
+    ) -> Result<Vec<Option<usize>>> {
+        let found: Vec<_> = coded.levels().map(|level| known.index_of(level)).collect();
         let Some(first) = found.iter().position(Option::is_none) else { return Ok(found) };
         if self.refuse_unseen {
             let level = String::from_utf8_lossy(coded.levels().nth(first).unwrap_or_default());
@@ -159,10 +158,9 @@ impl Compactor {
                 Ok(labels)
             }
             Some(Label::Categorical { name, classes }) => {
-                let at = model.categorical.len();
-                let (coded, known) = (&cells.categorical[at], self.encoder.dictionary(at));
-                let found = self.look_up(coded, known, name, &mut counts.unseen_labels)?;
-                let found = found.iter().map(|code| code.unwrap_or(classes.len() as u32) as f32);
+                let coded = &cells.categorical[model.categorical.len()];
+                let found = self.look_up(coded, classes, name, &mut counts.unseen_labels)?;
+                let found = found.iter().map(|code| code.unwrap_or(classes.len()) as f32);
                 let table: Vec<f32> = [f32::NAN].into_iter().chain(found).collect();
                 Ok(coded.codes.iter().map(|&code| table[code as usize]).collect())
             }

@@ -1,22 +1,27 @@
 //! Numbering distinct strings.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-/// Keys from here up are hashes. Lower ones hold a whole string of up to 7 bytes, and its length.
-const HASHED: u64 = 0xff << 56;
-
-/// Distinct strings, numbered from 0 in the order of their arrival.
+/// Distinct strings, numbered from 0 in the order of their arrival. Beside its bytes, each takes
+/// under 20.
 #[derive(Default)]
 pub(super) struct Dictionary {
-    table: HashTable<(u64, u32)>,
+    table: HashTable<u32>,
     hasher: RandomState,
     strings: StringList,
 }
 
 impl Dictionary {
+    pub(super) fn with_capacity(strings: usize, bytes: usize) -> Self {
+        let list =
+            StringList { bytes: Vec::with_capacity(bytes), ends: Vec::with_capacity(strings) };
+        Self { table: HashTable::with_capacity(strings), strings: list, ..Self::default() }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.strings.len()
     }
@@ -34,55 +39,89 @@ impl Dictionary {
         self.table.allocation_size() + self.strings.size()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn find(&self, string: &[u8]) -> Option<u32> {
-        let key = self.key(string);
-        let is_same = |&(other, number): &(u64, u32)| {
-            other == key && (key < HASHED || self.get(number as usize) == string)
-        };
-        self.table.find(self.hasher.hash_one(key), is_same).map(|&(_, number)| number)
+        let is_same = |&number: &u32| self.get(number as usize) == string;
+        self.table.find(self.hasher.hash_one(string), is_same).copied()
     }
 
     /// The number of a string, which is added if it is new.
-    #[inline(always)]
+    #[inline]
     pub(super) fn intern(&mut self, string: &[u8]) -> u32 {
         self.find(string).unwrap_or_else(|| self.add(string))
     }
 
-    #[cold]
     fn add(&mut self, string: &[u8]) -> u32 {
-        let entry = (self.key(string), self.len() as u32);
-        let hash = |&(key, _): &(u64, u32)| self.hasher.hash_one(key);
-        self.table.insert_unique(hash(&entry), entry, hash);
-        self.strings.bytes.extend_from_slice(string);
-        self.strings.ends.push(self.strings.bytes.len());
-        entry.1
-    }
-
-    /// Most levels are short, and then one comparison of keys decides.
-    #[inline]
-    fn key(&self, string: &[u8]) -> u64 {
-        let length = string.len();
-        let bytes = match (string.first_chunk(), string.last_chunk()) {
-            _ if length > 7 => return self.hasher.hash_one(string) | HASHED,
-            (Some(&head), Some(&tail)) => {
-                let [head, tail] = [head, tail].map(|half| u64::from(u32::from_le_bytes(half)));
-                head | tail << (8 * (length - 4))
-            }
-            _ => string.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
-        };
-        bytes | (length as u64) << 56
+        let Self { table, hasher, strings } = self;
+        strings.bytes.extend_from_slice(string);
+        strings.ends.push(strings.bytes.len());
+        let hash = |&number: &u32| hasher.hash_one(strings.get(number as usize));
+        let newest = strings.len() as u32 - 1;
+        let mut numbers = newest..=newest;
+        if table.len() == table.capacity() {
+            // The table's own growth would hold the old one meanwhile, and read the strings at random.
+            *table = HashTable::new();
+            table.reserve(2 * strings.len(), hash);
+            numbers = 0..=newest;
+        }
+        for number in numbers {
+            table.insert_unique(hash(&number), number, hash);
+        }
+        newest
     }
 }
 
-impl<S: AsRef<[u8]>> FromIterator<S> for Dictionary {
-    fn from_iter<I: IntoIterator<Item = S>>(strings: I) -> Self {
-        let mut dictionary = Self::default();
-        for string in strings {
-            dictionary.intern(string.as_ref());
-        }
-        dictionary
+/// The numbers that a [`Dictionary`] gave to short strings. Most levels are short and come again
+/// and again; here they are found by one comparison, with no branch on their length.
+pub(super) struct Shortcuts {
+    table: HashTable<(u128, u32)>,
+    hasher: RandomState,
+}
+
+impl Shortcuts {
+    /// The room that a batch's levels get at first.
+    pub(super) const USUAL: usize = 100;
+    /// More would not stay in the first caches.
+    const MOST: usize = 1500;
+
+    pub(super) fn new() -> Self {
+        Self { table: HashTable::with_capacity(Self::USUAL), hasher: RandomState::default() }
     }
+
+    /// The number of `bytes[span]` in `dictionary`, which must always be the same one.
+    #[inline(always)]
+    pub(super) fn intern(
+        &mut self,
+        bytes: &[u8],
+        span: Range<usize>,
+        dictionary: &mut Dictionary,
+    ) -> u32 {
+        let Some(key) = short_key(bytes, span.clone()) else {
+            return dictionary.intern(&bytes[span]);
+        };
+        match self.table.find(self.hasher.hash_one(key), |&(other, _)| other == key) {
+            Some(&(_, number)) => number,
+            None => self.remember(key, dictionary.intern(&bytes[span])),
+        }
+    }
+
+    #[cold]
+    fn remember(&mut self, key: u128, number: u32) -> u32 {
+        let hash = |&(key, _): &(u128, u32)| self.hasher.hash_one(key);
+        if self.table.len() < Self::MOST {
+            self.table.insert_unique(self.hasher.hash_one(key), (key, number), hash);
+        }
+        number
+    }
+}
+
+/// A string of up to 15 bytes, with a set bit just above it.
+#[inline(always)]
+fn short_key(bytes: &[u8], span: Range<usize>) -> Option<u128> {
+    let window = u128::from_le_bytes(*bytes.get(span.start..)?.first_chunk()?);
+    let length = span.end - span.start;
+    let end = (length < size_of::<u128>()).then(|| 1u128 << (8 * length))?;
+    Some(window & (end - 1) | end)
 }
 
 /// Strings end to end, which can be read while they grow.
@@ -113,19 +152,22 @@ mod tests {
 
     #[test]
     fn strings_that_differ_in_one_byte_or_in_length_are_distinct() {
-        let mut strings = Vec::new();
+        let mut strings = Vec::from_iter((0..2000).map(|n| n.to_string().into_bytes()));
         for length in 0..20 {
-            strings.push(vec![0; length]);
+            strings.insert(0, vec![0; length]);
             for (at, byte) in (0..length).flat_map(|at| [(at, 1), (at, 0xff)]) {
-                strings.push(vec![0; length]);
-                strings.last_mut().unwrap()[at] = byte;
+                strings.insert(0, vec![0; length]);
+                strings[0][at] = byte;
             }
         }
-        let dictionary: Dictionary = strings.iter().chain(&strings).collect();
-        assert_eq!(dictionary.len(), strings.len());
-        for (number, string) in strings.iter().enumerate() {
-            assert_eq!(dictionary.find(string), Some(number as u32));
-            assert_eq!(dictionary.get(number), string);
+        let (mut dictionary, mut shortcuts) = (Dictionary::default(), Shortcuts::new());
+        let (bytes, mut end) = (strings.concat().repeat(2), 0);
+        for (number, string) in (0..).zip(&strings).chain((0..).zip(&strings)) {
+            end += string.len();
+            assert_eq!(shortcuts.intern(&bytes, end - string.len()..end, &mut dictionary), number);
+            assert_eq!(dictionary.find(string), Some(number));
+            assert_eq!(dictionary.get(number as usize), string);
         }
+        assert_eq!(dictionary.len(), strings.len());
     }
 }

@@ -7,7 +7,7 @@ use feedline_columns::{Batch, Column, Schema, Source, Split};
 use feedline_io::{Context, Error, ErrorKind, Limit, Result};
 
 use super::cells::{Cells, Coded};
-use super::levels::{LevelCounter, column_order};
+use super::counter::{LevelCounter, column_order};
 use super::model::{Label, Model, Numeric, Scale};
 use super::moments::Moments;
 use super::roles::{Roles, find_all};
@@ -15,6 +15,9 @@ use super::{Encoder, FitOptions, LEAST_BUDGET, Missing, Transform};
 use crate::counts::in_source;
 use crate::kept::Kept;
 use crate::{Counts, MissingLabel};
+
+/// A summary holds its batch, a copy of it as cells, and a count for each level.
+const GROWTH: usize = 4;
 
 /// Fits an encoder, and hands each batch with its cells to `hold`.
 ///
@@ -28,7 +31,8 @@ pub(crate) fn fit(
     let located = |error| in_source(error, source);
     let plan = Plan::new(source.schema(), options, context).map_err(located)?;
     let mut totals = Totals::new(&plan)?;
-    source.scan(&Split::ALL, context)?.pipeline(context).run(
+    let pipeline = source.scan(&Split::ALL, context)?.pipeline(context);
+    pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).run(
         |task| plan.summarise(task.run()?, context),
         |summary| {
             totals.add(&summary, context)?;

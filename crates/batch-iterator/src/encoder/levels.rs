@@ -1,141 +1,102 @@
-//! Counting the levels of a column, and putting levels and columns in H2O's order.
+//! The levels that an encoder knows.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::ops::Index;
 
-use feedline_columns::{Batch, Field};
-use feedline_io::{Error, ErrorKind, Result};
+use serde::{Deserializer, Serializer, de};
 
-use super::cells::{Coded, not_a_number, parse_number};
 use super::dictionary::Dictionary;
-use super::model::Categorical;
 
-/// Words that a reader takes for a missing number, so that they are not why a column is text.
-const USUAL_GAPS: [&str; 5] = ["", "na", "n/a", "null", "none"];
+/// The levels of a categorical column, or the classes of a label, in the order of their indexes.
+pub struct Levels(Dictionary);
 
-/// The levels of one column so far.
-pub(super) struct LevelCounter {
-    /// The column's place in the schema.
-    pub(super) column: usize,
-    /// The user has said that it is categorical.
-    is_declared: bool,
-    levels: Dictionary,
-    frequencies: Vec<u64>,
-    /// What to report if the column turns out to be numbers with a few words among them.
-    first_word: Option<Error>,
-}
-
-impl LevelCounter {
-    pub(super) fn new(column: usize, is_declared: bool) -> Self {
-        let (levels, frequencies) = Default::default();
-        Self { column, is_declared, levels, frequencies, first_word: None }
+impl Levels {
+    /// `texts` are distinct, and UTF-8.
+    pub(super) fn new(texts: Dictionary) -> Self {
+        Self(texts)
     }
 
-    pub(super) fn size(&self) -> usize {
-        self.levels.size() + size_of_val(&*self.frequencies)
+    /// The number of levels.
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
-    pub(super) fn add(&mut self, coded: &Coded, frequencies: &[u64], batch: &Batch) -> Result<()> {
-        for (code, level) in (1..).zip(coded.levels()) {
-            let number = self.levels.intern(level) as usize;
-            if number == self.frequencies.len() {
-                let here = |e: Error| {
-                    batch.locate_in_column(self.column, e.at_record(coded.first_row(code)))
-                };
-                if str::from_utf8(level).is_err() {
-                    let error = Error::new(ErrorKind::Value, "a level is not UTF-8 text");
-                    return Err(here(error.with_hint("leave the column out with --ignore")));
-                } else if number >= i32::MAX as usize {
-                    return Err(here(Error::new(ErrorKind::Limit, "there are 2^31 levels")));
-                } else if !self.is_declared && self.first_word.is_none() && is_word(level) {
-                    self.first_word = Some(here(not_a_number(level)));
-                }
-                self.frequencies.push(0);
-            }
-            self.frequencies[number] += frequencies[code];
-        }
-        Ok(())
+    /// Whether there is no level.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
-    /// The levels that are frequent enough, in order.
-    pub(super) fn finish(mut self, field: &Field, most: usize, least: u64) -> Result<Categorical> {
-        self.refuse_stray_words()?;
-        let frequent = (0..self.levels.len()).filter(|&at| self.frequencies[at] >= least);
-        let mut order = Vec::from_iter(frequent);
-        if field.data_type.is_numeric() {
-            order.sort_by_cached_key(|&at| by_value(self.levels.get(at)));
-        } else {
-            order.sort_unstable_by_key(|&at| self.levels.get(at));
-        }
-        let rank = |order: &[usize], place: usize| (Reverse(self.frequencies[order[place]]), place);
-        if order.len() > most {
-            let mut places = Vec::from_iter(0..order.len());
-            places.select_nth_unstable_by_key(most, |&place| rank(&order, place));
-            places[..most].sort_unstable();
-            order = places[..most].iter().map(|&place| order[place]).collect();
-        }
-        let text = |&at: &usize| String::from_utf8_lossy(self.levels.get(at)).into_owned();
-        let mode = (0..order.len()).min_by_key(|&place| rank(&order, place));
-        let (levels, mode) = (order.iter().map(text).collect(), mode.map(|at| text(&order[at])));
-        Ok(Categorical { name: field.name.clone(), levels, mode })
+    /// The level at an index.
+    pub fn get(&self, index: usize) -> Option<&str> {
+        (index < self.len()).then(|| &self[index])
     }
 
-    /// One typing error must not turn a column of numbers into thousands of levels.
-    fn refuse_stray_words(&mut self) -> Result<()> {
-        let Some(error) = self.first_word.take() else { return Ok(()) };
-        let rows_where = |test: fn(&[u8]) -> bool| -> u64 {
-            let levels = (0..self.levels.len()).filter(|&at| test(self.levels.get(at)));
-            levels.map(|at| self.frequencies[at]).sum()
-        };
-        let hint = "most of the column is numbers: correct the cell, name it with --na, or name \
-                    the column with --categorical";
-        match rows_where(|level| parse_number(level).is_some()) > rows_where(is_word) {
-            true => Err(error.with_hint(hint)),
-            false => Ok(()),
-        }
+    /// The index of a level, in constant time.
+    pub fn index_of(&self, level: impl AsRef<[u8]>) -> Option<usize> {
+        self.0.find(level.as_ref()).map(|index| index as usize)
+    }
+
+    /// All levels.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len()).map(|index| &self[index])
     }
 }
 
-fn is_word(level: &[u8]) -> bool {
-    let is_gap = USUAL_GAPS.iter().any(|gap| gap.as_bytes().eq_ignore_ascii_case(level));
-    !is_gap && parse_number(level).is_none()
-}
+impl Index<usize> for Levels {
+    type Output = str;
 
-/// A key that sorts the text of numbers by value: as floats, and where those tie as integers.
-fn by_value(level: &[u8]) -> (i64, i128, bool) {
-    let bits = parse_number(level).unwrap_or(0.0).to_bits() as i64;
-    let whole = str::from_utf8(level).ok().and_then(|text| text.parse().ok());
-    (if bits < 0 { bits ^ i64::MAX } else { bits }, whole.unwrap_or(0), level == b"true")
-}
-
-/// The order of columns with these numbers of levels: most first, with ties as H2O leaves them.
-///
-/// H2O runs an exchange sort, which is quadratic and not stable. It comes to the same as adding
-/// each column behind its equals, while each group with fewer levels sends its first to its back.
-pub(super) fn column_order(levels: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut groups = BTreeMap::<usize, VecDeque<usize>>::new();
-    for (column, count) in levels.enumerate() {
-        groups.range_mut(..count).for_each(|(_, group)| group.rotate_left(1));
-        groups.entry(count).or_default().push_back(column);
+    fn index(&self, index: usize) -> &str {
+        str::from_utf8(self.0.get(index)).expect("a level is text")
     }
-    groups.into_values().rev().flatten().collect()
 }
 
-#[cfg(test)]
-mod tests {
+impl PartialEq for Levels {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl fmt::Debug for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// Saves levels as a list of strings, for `#[serde(with)]`.
+pub(super) mod as_list {
     use super::*;
 
-    #[test]
-    fn the_order_of_columns_is_that_of_the_exchange_sort() {
-        for digits in 0..4usize.pow(7) {
-            let counts: Vec<usize> = (0..7).map(|place| digits >> (2 * place) & 3).collect();
-            let mut order = Vec::from_iter(0..7);
-            for (i, j) in (0..7).flat_map(|i| (i + 1..7).map(move |j| (i, j))) {
-                if counts[order[i]] < counts[order[j]] {
-                    order.swap(i, j);
+    pub(in crate::encoder) fn serialize<S: Serializer>(
+        levels: &Levels,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(levels.iter())
+    }
+
+    pub(in crate::encoder) fn deserialize<'a, D: Deserializer<'a>>(
+        from: D,
+    ) -> Result<Levels, D::Error> {
+        from.deserialize_seq(List)
+    }
+
+    struct List;
+
+    impl<'a> de::Visitor<'a> for List {
+        type Value = Levels;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list of levels")
+        }
+
+        fn visit_seq<A: de::SeqAccess<'a>>(self, mut list: A) -> Result<Levels, A::Error> {
+            let mut levels = Dictionary::default();
+            while let Some(level) = list.next_element::<String>()? {
+                let next = levels.len();
+                if levels.intern(level.as_bytes()) as usize != next {
+                    return Err(de::Error::custom(format!("the level {level:?} is listed twice")));
                 }
             }
-            assert_eq!(column_order(counts.into_iter()), order);
+            Ok(Levels(levels))
         }
     }
 }

@@ -7,6 +7,7 @@
 
 mod cells;
 mod compact;
+mod counter;
 mod dictionary;
 mod expand;
 mod fit;
@@ -26,9 +27,9 @@ use feedline_io::{Context, Error, ErrorKind, Result};
 
 pub(crate) use self::cells::{Cells, read_weights};
 pub(crate) use self::compact::Compactor;
-use self::dictionary::Dictionary;
 pub(crate) use self::expand::Expander;
 pub(crate) use self::fit::fit;
+pub use self::levels::Levels;
 use self::model::{Label, Model};
 pub use self::options::{EncodeOptions, FitOptions, Form, Missing, Transform};
 use self::roles::Roles;
@@ -46,13 +47,7 @@ const LEAST_BUDGET: u64 = 32 << 20;
 /// first, and then the numeric columns in their order. Apply it with an [`EncodedSource`] or a
 /// [`Dataset`](crate::Dataset).
 #[derive(Clone)]
-pub struct Encoder(Arc<Fitted>);
-
-struct Fitted {
-    model: Model,
-    /// The levels of each categorical feature, and then any classes.
-    dictionaries: Vec<Dictionary>,
-}
+pub struct Encoder(Arc<Model>);
 
 impl Encoder {
     /// Learns from all rows of `source`, in one parallel pass. The result is the same at any
@@ -62,13 +57,7 @@ impl Encoder {
     }
 
     fn new(model: Model) -> Result<Self> {
-        model.check()?;
-        let mut levels: Vec<&[String]> = model.categorical.iter().map(|c| &*c.levels).collect();
-        if let Some(Label::Categorical { classes, .. }) = &model.label {
-            levels.push(classes);
-        }
-        let dictionaries = levels.into_iter().map(Dictionary::from_iter).collect();
-        Ok(Self(Arc::new(Fitted { model, dictionaries })))
+        model.check().map(|()| Self(Arc::new(model)))
     }
 
     /// Reads what [`to_json`](Self::to_json) gave, in this release or an earlier one.
@@ -88,7 +77,7 @@ impl Encoder {
 
     /// Writes the JSON to a file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>, context: &Context) -> Result<()> {
-        document::save(&self.to_json(), path.as_ref(), context)
+        self.model().save(path.as_ref(), context)
     }
 
     /// The columns of `schema` that encoding reads, typed as a text table should give them:
@@ -113,15 +102,15 @@ impl Encoder {
     /// `column`, or `column_0` and so on in a vector. Names are not escaped, so they can repeat.
     pub fn feature_names(&self) -> Vec<String> {
         let slots = self.model().categorical.iter().flat_map(|column| {
-            let level = |code| column.levels.get(code).map_or("missing(NA)", String::as_str);
+            let level = |code| column.levels.get(code).unwrap_or("missing(NA)");
             self.model().slots(column).map(move |code| format!("{}.{}", column.name, level(code)))
         });
         slots.chain(self.number_names()).collect()
     }
 
     /// Each categorical feature with its levels, in the order of the row.
-    pub fn levels(&self) -> impl ExactSizeIterator<Item = (&str, &[String])> {
-        self.model().categorical.iter().map(|column| (&*column.name, &*column.levels))
+    pub fn levels(&self) -> impl ExactSizeIterator<Item = (&str, &Levels)> {
+        self.model().categorical.iter().map(|column| (&*column.name, &column.levels))
     }
 
     /// The name of the label's column.
@@ -130,7 +119,7 @@ impl Encoder {
     }
 
     /// The classes in the order of their indexes, if the label is categorical.
-    pub fn classes(&self) -> Option<&[String]> {
+    pub fn classes(&self) -> Option<&Levels> {
         match &self.model().label {
             Some(Label::Categorical { classes, .. }) => Some(classes),
             _ => None,
@@ -171,19 +160,15 @@ impl Encoder {
     }
 
     fn model(&self) -> &Model {
-        &self.0.model
-    }
-
-    fn dictionary(&self, column: usize) -> &Dictionary {
-        &self.0.dictionaries[column]
+        &self.0
     }
 }
 
-fn class_name(classes: &[String], label: f32) -> Result<&str> {
+fn class_name(classes: &Levels, label: f32) -> Result<&str> {
     if label.is_nan() {
         Ok("")
     } else if label.fract() == 0.0 && (0.0..=classes.len() as f32).contains(&label) {
-        Ok(classes.get(label as usize).map_or("", String::as_str))
+        Ok(classes.get(label as usize).unwrap_or_default())
     } else {
         let message = format!("{label} is not the index of one of {} classes", classes.len());
         Err(Error::new(ErrorKind::Value, message).with_hint("pass the index of the best score"))

@@ -6,7 +6,8 @@ use std::ops::Range;
 use feedline_io::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Missing;
+use super::levels::as_list;
+use super::{Levels, Missing};
 use crate::as_text;
 use crate::document::{Document, malformed};
 
@@ -32,8 +33,15 @@ impl Document for Model {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, tag = "type", rename_all = "lowercase")]
 pub(super) enum Label {
-    Categorical { name: String, classes: Vec<String> },
-    Numeric { name: String, scale: Scale },
+    Categorical {
+        name: String,
+        #[serde(with = "as_list")]
+        classes: Levels,
+    },
+    Numeric {
+        name: String,
+        scale: Scale,
+    },
 }
 
 impl Label {
@@ -49,7 +57,8 @@ pub(super) struct Categorical {
     pub(super) name: String,
     /// The most frequent level, if there is any.
     pub(super) mode: Option<String>,
-    pub(super) levels: Vec<String>,
+    #[serde(with = "as_list")]
+    pub(super) levels: Levels,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -110,8 +119,7 @@ impl Model {
             return Err(malformed("there is no feature"));
         }
         for Categorical { name, mode, levels } in &self.categorical {
-            check_levels(name, levels)?;
-            if !mode.as_ref().map_or(levels.is_empty(), |mode| levels.contains(mode)) {
+            if !mode.as_ref().map_or(levels.is_empty(), |mode| levels.index_of(mode).is_some()) {
                 return Err(malformed("the mode is not one of the levels").in_column(name));
             }
         }
@@ -120,17 +128,10 @@ impl Model {
             Some(Label::Categorical { name, classes }) if classes.len() >= MOST_CLASSES => {
                 Err(malformed("float32 cannot number so many classes").in_column(name))
             }
-            Some(Label::Categorical { name, classes }) => check_levels(name, classes),
             Some(Label::Numeric { name, scale }) => check_scales(name, &[*scale]),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
-}
-
-fn check_levels(column: &str, levels: &[String]) -> Result<()> {
-    first_repeat(levels.iter().map(String::as_str)).map_or(Ok(()), |level| {
-        Err(malformed(format!("the level {level:?} is listed twice")).in_column(column))
-    })
 }
 
 fn check_scales(column: &str, scales: &[Scale]) -> Result<()> {

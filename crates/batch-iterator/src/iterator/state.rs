@@ -79,7 +79,7 @@ impl State {
 
     /// Writes the JSON to a file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>, context: &Context) -> Result<()> {
-        document::save(&self.to_json(), path.as_ref(), context)
+        self.0.save(path.as_ref(), context)
     }
 
     /// The step that this stands for, if it means the same rows under `schedule`.

@@ -60,6 +60,8 @@ fn level_indexes_are_right_at_every_width_of_code() {
         let (_, names) = encoder.levels().next().unwrap();
         let found = rows.levels().unwrap().as_slice::<i64>().unwrap();
         assert_eq!(texts(found.iter().map(|&at| &names[at as usize])), table.columns()[0]);
+        assert_eq!((names.index_of(&names[7]), names.index_of("new")), (Some(7), None));
+        assert_eq!(names.get(names.len()), None);
 
         let unseen = encode(csv("c\nnew\n"), encoder, EncodeOptions::new().form(Form::Indexes));
         assert_eq!(unseen.unwrap().columns()[2].as_slice::<i64>().unwrap(), [names.len() as i64]);
@@ -76,7 +78,7 @@ fn rare_levels_go_to_the_bucket() {
     assert_eq!(names(FitOptions::new().min_frequency(9).drop_first_level(true)), "c.missing(NA)");
 
     let encoder = fit(table, FitOptions::new().label("y").max_levels(1)).unwrap();
-    assert_eq!(encoder.classes().unwrap(), ["p", "q", "r", "s"]);
+    assert_eq!(Vec::from_iter(encoder.classes().unwrap().iter()), ["p", "q", "r", "s"]);
     let rows = encode(csv("c\nd\nb\n"), &encoder, EncodeOptions::new()).unwrap();
     assert_eq!(floats(&rows.columns()[1]), [1., 0., 0., 1.]);
 }

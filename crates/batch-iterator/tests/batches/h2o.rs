@@ -123,7 +123,7 @@ fn tables_are_encoded_as_by_h2o() {
         let encoder = Encoder::from_json(encoder.to_json()).unwrap();
         for (at, (name, levels)) in encoder.levels().enumerate() {
             assert_eq!(fitted["columns"][at], name);
-            assert_eq!(list::<String>(&fitted["levels"][at]), levels);
+            assert_eq!(list::<String>(&fitted["levels"][at]), Vec::from_iter(levels.iter()));
         }
         assert_eq!(fitted["width"], encoder.width());
         if case.json["name"] == "one_level_drop_first" {

@@ -77,6 +77,12 @@ fn newer_foreign_and_impossible_files_are_refused() {
     assert_fails(State::from_json(newer(&state)), ErrorKind::Unsupported, "version 2 is newer");
     assert_fails(Encoder::from_json(newer(&encoder().to_json())), ErrorKind::Unsupported, "newer");
     assert_fails(Encoder::from_json(&state), ErrorKind::Malformed, "\"feedline-iterator-state\"");
+    let deep = format!("\"deep\": {}{}, \"epoch\"", "[".repeat(9999), "]".repeat(9999));
+    assert_fails(
+        State::from_json(state.replace("\"epoch\"", &deep)),
+        ErrorKind::Malformed,
+        "deeply",
+    );
     assert_fails(Encoder::from_json("[".repeat(100_000)), ErrorKind::Malformed, "line 1");
 
     for (pointer, value, words) in [

@@ -97,16 +97,16 @@ impl NativeEncoder {
         self.0.feature_names()
     }
 
-    fn levels(&self) -> Vec<(&str, &[String])> {
-        self.0.levels().collect()
+    fn levels(&self) -> Vec<(&str, Vec<&str>)> {
+        self.0.levels().map(|(column, levels)| (column, levels.iter().collect())).collect()
     }
 
     fn label(&self) -> Option<&str> {
         self.0.label()
     }
 
-    fn classes(&self) -> Option<&[String]> {
-        self.0.classes()
+    fn classes(&self) -> Option<Vec<&str>> {
+        self.0.classes().map(|classes| classes.iter().collect())
     }
 
     fn decode_labels(&self, labels: &Bound<'_, PyArray1<f32>>) -> Fallible<Exported> {
