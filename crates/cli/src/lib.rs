@@ -3,6 +3,7 @@
 //! This library exists so that the Python package can install the same command, and take the same
 //! options. Programs should depend on `feedline`; nothing here is a stable interface.
 
+mod allocator;
 mod commands;
 #[doc(hidden)]
 pub mod flags;
@@ -55,6 +56,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if error.use_stderr() { 2 } else { 0 };
         }
     };
+    allocator::share_arenas();
     signals::clean_up_on_interrupt();
     let terminal = Terminal::new(quiet);
     let context = context.context().with_listener(terminal.listener());
