@@ -265,8 +265,8 @@ impl<'a, T, U> Core<'a, T, U> {
     /// How many more helpers jobs of this weight can keep busy. An idle one would still cost
     /// memory, since the allocator keeps what each thread has freed.
     fn hire(&self, state: &mut State<'a, T, U>, weight: usize) -> usize {
-        let in_flight = MOST_WEIGHT.div_ceil(weight.max(1)).max(2).min(self.depth);
-        let hired = in_flight.min(self.context.threads() - 1).saturating_sub(state.helpers);
+        let useful = (MOST_WEIGHT / weight.max(1)).clamp(1, self.depth);
+        let hired = useful.min(self.context.threads() - 1).saturating_sub(state.helpers);
         state.helpers += hired;
         hired
     }

@@ -11,7 +11,7 @@ pub(crate) fn masked(bytes: &[u8]) -> u32 {
 }
 
 /// [`masked`] without a call, since finding record borders is serial and little else than this.
-#[inline]
+#[inline(always)]
 pub(crate) fn masked_length(length: u64) -> u32 {
     // A checksum is linear: each byte changes that of eight zeros by itself.
     const OF_ZERO: u32 = shifted(u32::MAX, 8) ^ u32::MAX;
@@ -20,7 +20,7 @@ pub(crate) fn masked_length(length: u64) -> u32 {
         [low, high, 0, 0, 0, 0, 0, 0] => {
             mask(OF_ZERO ^ CHANGES[0][usize::from(low)] ^ CHANGES[1][usize::from(high)])
         }
-        bytes => masked(&bytes),
+        bytes => mask(crc32c::crc32c(&bytes)),
     }
 }
 

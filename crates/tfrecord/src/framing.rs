@@ -27,7 +27,7 @@ pub fn sniff(head: &[u8]) -> bool {
 }
 
 /// The length, its stored checksum and its true one.
-#[inline]
+#[inline(always)]
 fn header(bytes: &[u8]) -> Option<(u64, u32, u32)> {
     let (length, rest) = bytes.split_first_chunk()?;
     let length = u64::from_le_bytes(*length);
