@@ -109,6 +109,16 @@ impl Output {
         })
     }
 
+    /// Says that at least so many bytes will follow. A file that has its room is faster to write.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, bytes: u64) {
+        let buffered = self.destination.buffer().len() as u64;
+        if let (Destination::File(file, _), None) = (self.destination.get_mut(), &self.compressor) {
+            // The writes will report a full disk, and not every file system can do this.
+            let _ = allocate(file, buffered + bytes);
+        }
+    }
+
     /// Completes, syncs and closes the output, for a [`Publication`] of several files.
     pub fn stage(mut self) -> Result<Staged> {
         self.attempt(|output| {
@@ -179,6 +189,18 @@ impl fmt::Debug for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Output").field(&self.name).finish()
     }
+}
+
+/// Gives the next bytes of a file their place on the disk, and leaves its length as it is.
+#[cfg(target_os = "linux")]
+fn allocate(file: &mut File, bytes: u64) -> io::Result<()> {
+    let offset = file.stream_position()?;
+    Ok(rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, offset, bytes)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allocate(_: &mut File, _: u64) -> io::Result<()> {
+    Ok(())
 }
 
 /// Where a chain of links leads, even if nothing is there yet.
