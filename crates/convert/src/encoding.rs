@@ -21,16 +21,15 @@ impl DataFiles {
         mut target: Target,
     ) -> Result<u64> {
         let data = self.for_encoding(encoder)?.ready_for(&target)?;
-        let encoded = |source| EncodedSource::new(source, encoder, options, self.context());
-        let first = encoded(data.source()?)?;
-        target.name_elements("features", first.feature_names());
-        if first.schema().index_of("levels").is_some() {
-            target.name_elements(
-                "levels",
-                encoder.levels().map(|(column, _)| column.into()).collect(),
-            );
-        }
-        data.read(|source| data.write(&encoded(source)?, &mut target))
+        data.read(|source| {
+            let encoded = EncodedSource::new(source, encoder, options, self.context())?;
+            target.name_elements("features", encoded.feature_names());
+            if encoded.schema().index_of("levels").is_some() {
+                let columns = encoder.levels().map(|(column, _)| column.into());
+                target.name_elements("levels", columns.collect());
+            }
+            data.write(&encoded, &mut target)
+        })
     }
 
     /// The same files, read as fitting needs them: only its columns, and categories as text.
