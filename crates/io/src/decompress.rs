@@ -88,6 +88,11 @@ impl<R: Read> Decompressor<R> {
                     let message = format!("the {compression} stream is cut or was never closed");
                     self.fault = Some((ErrorKind::Truncated, message));
                 }
+                Err(reason) if reason.contains("too much memory") => {
+                    let message = "the zstd stream needs a window of over 128 MiB; \
+                                   pipe it through `zstd -dc --long=31`";
+                    self.fault = Some((ErrorKind::Unsupported, message.into()));
+                }
                 Err(reason) => {
                     let is_checksum = reason.contains("check") && !reason.contains("header");
                     let kind = if is_checksum { ErrorKind::Checksum } else { ErrorKind::Malformed };

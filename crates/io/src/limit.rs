@@ -12,7 +12,7 @@ pub enum Limit {
     RecordSize,
     /// Bytes in one line or row of text: 256 MiB.
     LineLength,
-    /// Levels of nesting in JSON and protobuf values: 100.
+    /// Levels of nesting in JSON and in a Parquet schema: 100. Protobuf's 100 cannot be changed.
     Nesting,
     /// Named columns in a table, and values in a sparse row that is made dense: 2^24.
     Columns,

@@ -1,6 +1,7 @@
 //! Making finished files appear.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -62,7 +63,8 @@ impl Drop for Draft {
 pub struct Staged(pub(crate) Option<Draft>);
 
 impl Staged {
-    /// Changes the name under which the file will appear, within its folder.
+    /// Changes the name under which the file will appear: in its folder, or in one within that,
+    /// which is made if need be.
     pub fn rename(mut self, target: impl Into<PathBuf>) -> Self {
         if let Some(draft) = &mut self.0 {
             draft.target = target.into();
@@ -76,13 +78,14 @@ impl Staged {
 /// Stale files, and the old versions of all files but the first, are removed before any new one
 /// appears. So a kill can leave the set incomplete, but never a mixture of old and new, and the
 /// first file is always the old one or the new one. Hadoop's `.NAME.crc` of each file is removed.
-#[derive(Debug)]
 #[must_use = "nothing appears before `publish`"]
 pub struct Publication {
     drafts: Vec<Draft>,
-    stale: Vec<PathBuf>,
+    stale: Vec<FindStale>,
     sync: bool,
 }
+
+type FindStale = Box<dyn FnOnce() -> Result<Vec<PathBuf>> + Send + Sync>;
 
 impl Publication {
     /// An empty set.
@@ -98,7 +101,17 @@ impl Publication {
     /// Adds a file that the new set makes stale, or a folder that will be empty by its turn. It
     /// need not exist.
     pub fn remove(&mut self, path: impl Into<PathBuf>) {
-        self.stale.push(path.into());
+        let path = path.into();
+        self.remove_found(move || Ok(vec![path]));
+    }
+
+    /// As [`remove`](Self::remove), for files that are listed once no other run can add to them.
+    #[doc(hidden)]
+    pub fn remove_found(
+        &mut self,
+        find: impl FnOnce() -> Result<Vec<PathBuf>> + Send + Sync + 'static,
+    ) {
+        self.stale.push(Box::new(find));
     }
 
     pub(crate) fn append(&mut self, mut other: Self) {
@@ -106,35 +119,57 @@ impl Publication {
         self.stale.append(&mut other.stale);
     }
 
-    /// Makes the files appear.
+    /// Makes the files appear. If only the sync of their folder fails, they are all there.
     pub fn publish(mut self) -> Result<()> {
-        let Some(first) = self.drafts.first() else { return Ok(()) };
-        let folder = File::open(folder_of(&first.target)).ok();
-        if let Some(folder) = &folder {
-            // Keeps two runs from interleaving their renames, where the file system has locks.
-            let _ = folder.lock();
-        }
+        let Some(first) = self.drafts.first().and_then(|draft| draft.path.as_ref()) else {
+            return Ok(());
+        };
+        // Keeps two runs from interleaving their renames, where the file system has locks.
+        let _turn = File::open(folder_of(first)).inspect(|folder| _ = folder.lock());
+        let found = self.stale.drain(..).map(|find| find());
+        let stale = found.collect::<Result<Vec<_>>>()?.concat();
         let mut unfinished = lock(&UNFINISHED);
         let targets = || self.drafts.iter().map(|draft| &draft.target);
-        for path in self.stale.iter().chain(targets().skip(1)) {
+        for path in stale.iter().chain(targets().skip(1)) {
             remove(path)?;
         }
-        for path in self.stale.iter().chain(targets()) {
+        for path in stale.iter().chain(targets()) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             remove(&path.with_file_name(format!(".{name}.crc")))?;
         }
-        for draft in &mut self.drafts {
-            let Some(path) = &draft.path else { continue };
-            fs::rename(path, &draft.target)
-                .map_err(|error| Error::from(error).in_file(draft.target.display()))?;
+        let mut folders = BTreeSet::new();
+        for Draft { path: draft, target, .. } in &mut self.drafts {
+            let Some(path) = draft else { continue };
+            let failed = |error| Error::from(error).in_file(target.display());
+            folders.insert(folder_of(path).to_owned());
+            if folders.insert(std::path::absolute(folder_of(target)).map_err(failed)?) {
+                fs::create_dir_all(folder_of(target)).map_err(failed)?;
+            }
+            fs::rename(&path, &target).map_err(failed)?;
             unfinished.remove(path);
-            draft.path = None;
+            *draft = None;
         }
-        if let Some(folder) = folder.filter(|_| self.sync) {
-            // The data is on disk already, and some file systems cannot sync a folder.
-            let _ = folder.sync_all();
+        folders.iter().filter(|_| self.sync).try_for_each(|folder| sync_folder(folder))
+    }
+}
+
+impl fmt::Debug for Publication {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Publication").field("drafts", &self.drafts).finish_non_exhaustive()
+    }
+}
+
+fn sync_folder(path: &Path) -> Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+
+    // Some systems cannot open a folder, and some cannot sync one.
+    match File::open(path).and_then(|folder| folder.sync_all()) {
+        Err(error) if !matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Err(Error::from(error)
+                .in_file(path.display())
+                .with_hint("the output is whole, but may not outlast a crash of the machine"))
         }
-        Ok(())
+        _ => Ok(()),
     }
 }
 

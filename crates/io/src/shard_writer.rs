@@ -259,10 +259,14 @@ impl ShardWriter {
             });
         }
         publication.append(self.companions);
-        for path in name.map(Self::existing_shards).transpose()?.into_iter().flatten() {
-            if ShardSpec::of_shard(&path).is_some_and(|(set, _)| set.count() != count) {
-                publication.remove(path);
-            }
+        if let Some(name) = name {
+            publication.remove_found(move || {
+                let mut shards = Self::existing_shards(name)?;
+                shards.retain(|path| {
+                    ShardSpec::of_shard(path).is_some_and(|(set, _)| set.count() != count)
+                });
+                Ok(shards)
+            });
         }
         Ok(publication)
     }
@@ -270,8 +274,10 @@ impl ShardWriter {
     /// The shards, of any count, that writing the set `path` would replace.
     pub fn existing_shards(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let Some(spec) = ShardSpec::for_output(path.as_ref(), 1) else { return Ok(Vec::new()) };
-        let entries = folder_of(path.as_ref()).read_dir()?.map(|entry| Ok(entry?.path()));
-        let mut paths = entries.collect::<Result<Vec<_>>>()?;
+        let folder = folder_of(path.as_ref());
+        let paths = folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
+        let mut paths: Vec<PathBuf> =
+            paths.map_err(|error| Error::from(error).in_file(folder.display()))?;
         paths.retain(|path| {
             ShardSpec::of_shard(path).is_some_and(|(set, _)| set.has_name_of(&spec))
         });

@@ -36,7 +36,7 @@ pub struct ContextFlags {
     #[arg(long, global = true, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_line_length: Option<u64>,
 
-    /// The most levels of nesting in a value [default: 100]
+    /// The most levels of nesting in JSON or a Parquet schema [default: 100]
     #[arg(long, global = true, value_name = "N", value_parser = size, hide_short_help = true)]
     max_nesting: Option<u64>,
 

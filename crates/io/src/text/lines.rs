@@ -18,6 +18,7 @@ pub struct TextReader<R = Stream> {
     window: Window<Utf8Stream<Decompressor<R>>>,
     name: Arc<str>,
     lines_before: u64,
+    capacity: usize,
     is_compressed: bool,
     context: Context,
 }
@@ -59,9 +60,16 @@ impl<R: Read> TextReader<R> {
             window: Window::new(text).starting_at(start.offset + mark as u64),
             name: name.into(),
             lines_before: start.record,
+            capacity: CHUNK_BYTES,
             is_compressed,
             context: context.clone(),
         })
+    }
+
+    /// Sets the size of a read, and so of a chunk. A small one suits many open files.
+    #[must_use]
+    pub fn with_capacity(self, bytes: usize) -> Self {
+        Self { window: self.window.with_capacity(bytes), capacity: bytes.max(1), ..self }
     }
 
     /// The offset of the next line, and the number of lines before it.
@@ -93,7 +101,7 @@ impl<R: Read> TextReader<R> {
         &mut self,
         cut: impl FnMut(&[u8]) -> Option<usize>,
     ) -> Result<Option<TextChunk>> {
-        self.read_cut(CHUNK_BYTES - 4096, cut)
+        self.read_cut(self.capacity - self.capacity / 64, cut)
     }
 
     /// The last row border up to each of these rising offsets, for [`Split::plan`](crate::Split::plan).

@@ -90,3 +90,16 @@ fn every_cut_flip_and_tail_is_an_error_or_harmless() {
         }
     }
 }
+
+#[cfg(feature = "zstd")]
+#[test]
+fn zstd_may_start_with_a_skippable_frame_and_a_long_window_is_no_damage() {
+    let frame = compress(b"abc", Compression::Zstd, 1);
+    let (stored, mut read) = ([b"\x50\x2a\x4d\x18\x01\0\0\0x", &frame[..]].concat(), Vec::new());
+    Decompressor::new(&stored[..]).read_to_end(&mut read).unwrap();
+    assert_eq!(read, b"abc");
+
+    // A window of 1 GiB, and one block of one byte.
+    let long = b"\x28\xb5\x2f\xfd\x00\xa0\x09\0\0x";
+    assert_eq!(inflate(&long[..], Compression::Zstd).unwrap_err().kind(), ErrorKind::Unsupported);
+}

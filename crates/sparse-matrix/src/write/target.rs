@@ -1,6 +1,6 @@
 //! The file or folder of a matrix, which appears together with its `.mtd`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -119,13 +119,18 @@ impl Target {
         }
         staged.push(current.stage()?);
         let mut publication = Publication::new(&context);
+        let (old, is_folder) = (path.clone(), self.is_folder);
+        publication.remove_found(move || {
+            let mut stale = OldFolder::read(&old)?.parts;
+            stale.extend((if is_folder { old.is_file() } else { old.is_dir() }).then_some(old));
+            Ok(stale)
+        });
+        // The old `.mtd` outlasts the old parts, since only it shows that one is missing.
         match needs_mtd {
             true => publication.add(metadata.stage(&path, &context)?),
             false => publication.remove(Metadata::path_for(&path)),
         }
-        OldFolder::read(&path)?.parts.into_iter().for_each(|part| publication.remove(part));
-        if self.is_folder {
-            make_folder(&path).map_err(|error| Error::from(error).in_file(path.display()))?;
+        if is_folder {
             let digits = (staged.len() - 1).to_string().len().max(5);
             let name =
                 |number| format!("part-{number:0digits$}{}", suffix(options.text_compression()));
@@ -133,8 +138,6 @@ impl Target {
                 .zip(staged)
                 .map(|(n, part): (u64, _)| part.rename(path.join(name(n))))
                 .collect();
-        } else if path.is_dir() {
-            publication.remove(&path);
         }
         staged.into_iter().for_each(|part| publication.add(part));
         publication.publish()
@@ -174,16 +177,6 @@ fn suffix(compression: Compression) -> &'static str {
         Compression::Zstd => ".zst",
         _ => "",
     }
-}
-
-/// Puts a folder at `path`, in place of any file and its sidecar.
-fn make_folder(path: &Path) -> io::Result<()> {
-    if path.is_file() {
-        fs::remove_file(path)?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let _ = fs::remove_file(path.with_file_name(format!(".{name}.crc")));
-    }
-    fs::create_dir_all(path)
 }
 
 /// What is in a folder that an output replaces.
