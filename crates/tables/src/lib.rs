@@ -10,6 +10,8 @@ pub mod libsvm;
 pub mod numpy;
 #[cfg(feature = "parquet")]
 pub mod parquet;
+#[cfg(any(feature = "csv", feature = "jsonl", feature = "libsvm"))]
+mod text;
 
 pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
 pub use feedline_io::{

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use feedline_io::text::{missing_word, parse_f64};
 
-use super::digits::EXACT;
+use crate::text::digits::EXACT;
 
 /// In a table NaN is missing too, as it is in pandas.
 fn nan_word(text: &[u8]) -> Option<&'static str> {

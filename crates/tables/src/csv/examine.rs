@@ -58,6 +58,7 @@ impl Examiner<'_> {
             is_padded: options.trim.unwrap_or_else(|| is_padded(&grid, top.rows)),
             quotes_everything: syntax.quotes && quotes_everything(&grid, top.rows),
             is_matrix: options.matrix,
+            keep_empty_rows: options.keep_empty_rows,
             names: Vec::new(),
             cells: top.rows.first().map_or(0, |row| row.len()),
             has_header: false,

@@ -21,6 +21,7 @@ pub(super) struct CsvFile {
     pub(super) is_padded: bool,
     pub(super) quotes_everything: bool,
     pub(super) is_matrix: bool,
+    pub(super) keep_empty_rows: bool,
     /// One for each column; none if the input has no rows.
     pub(super) names: Vec<String>,
     /// The cells in the first row. Those beyond the names are empty in every row seen.
@@ -56,14 +57,25 @@ impl CsvFile {
             .transpose()
     }
 
-    /// Where `text` may be cut. In a table of one column that is never after a blank line, so
-    /// that only those at the end of the input end a chunk.
+    /// Whether a row of empty cells is one of missing values, unless only such rows follow it.
+    pub(super) fn keeps_inner_gaps(&self) -> bool {
+        !self.is_matrix && (self.keep_empty_rows || self.names.len() == 1)
+    }
+
+    /// Whether an empty row may have this byte.
+    pub(super) fn is_filler(&self, byte: u8) -> bool {
+        byte == self.syntax.delimiter || byte.is_ascii_whitespace()
+    }
+
+    /// Where `text` may be cut. If inner gaps are kept, that is never after an empty row, so that
+    /// only those at the end of the input end a chunk.
     pub(super) fn last_row_end(&self, text: &[u8]) -> Option<usize> {
-        if self.names.len() != 1 || self.is_matrix {
-            return self.syntax.last_row_end(text);
+        let end = self.syntax.last_row_end(text)?;
+        if !self.keeps_inner_gaps() {
+            return Some(end);
         }
-        let filled = text[..self.syntax.last_row_end(text)?].trim_ascii_end().len();
-        memchr::memchr(b'\n', &text[filled..]).filter(|_| filled > 0).map(|at| filled + at + 1)
+        let filled = text[..end].iter().rposition(|&byte| !self.is_filler(byte))?;
+        memchr::memchr(b'\n', &text[filled..]).map(|at| filled + at + 1)
     }
 
     /// What a chunk of this size counts for among the jobs in flight. Short cells and many columns

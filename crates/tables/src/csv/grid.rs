@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::syntax::{Syntax, marks, set_bits};
+use super::syntax::Syntax;
+use crate::text::marks::{self, set_bits};
 
 /// Text of under 4 GiB, cut into rows and cells.
 pub(super) struct Grid<'a> {
@@ -33,12 +34,12 @@ impl Row {
 
 impl<'a> Grid<'a> {
     pub(super) fn new(text: &'a [u8], syntax: Syntax) -> Self {
-        let mut feeds: Vec<u64> = marks(text, b'\n').collect();
+        let mut feeds: Vec<u64> = marks::words(text, |byte| byte == b'\n').collect();
         let (last_word, end_bit) = (text.len() / 64, 1 << (text.len() % 64));
         if text.last().is_some_and(|&last| last != b'\n') {
             feeds[last_word] |= end_bit;
         }
-        let delimiters = marks(text, syntax.delimiter);
+        let delimiters = marks::words(text, |byte| byte == syntax.delimiter);
         let mut ends: Vec<u64> = delimiters.zip(&feeds).map(|(a, b)| a | b).collect();
         let mut bad_quote = None;
         let is_done = !syntax.quotes || clear_paired_quotes(text, syntax, &mut ends);
@@ -121,7 +122,9 @@ fn clear_paired_quotes(text: &[u8], syntax: Syntax, ends: &mut Vec<u64>) -> bool
     let mut cleared = Vec::with_capacity(ends.len());
     // Of each of these, only the top bit matters: it stands for the byte before the word.
     let (mut inside, mut borders, mut closing) = (0u64, u64::MAX, 0u64);
-    for (word, (quotes, &ends)) in marks(text, b'"').zip(ends.iter()).enumerate() {
+    for (word, (quotes, &ends)) in
+        marks::words(text, |byte| byte == b'"').zip(ends.iter()).enumerate()
+    {
         let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
         inside = parity ^ (inside >> 63).wrapping_neg();
         let after_border = (ends | quotes) << 1 | borders >> 63;

@@ -1,6 +1,6 @@
 //! Where the table starts, and whether its first row holds names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::cell::{Cell, between_quotes, content, unescape};
 use super::dialect::usual_width;
@@ -68,10 +68,31 @@ impl Top<'_> {
             Verdict::Names => self.filled(row) > self.filled(above) || self.is_comment(above),
             Verdict::NumberedNames => is_title,
             Verdict::Unclear => {
-                is_title && (stands_apart || width > 2) && self.filled(row) >= width
+                self.filled(row) >= width
+                    && (is_title && (stands_apart || width > 2) || self.has_group_names(at))
             }
             Verdict::Data => is_title && stands_apart,
         }
+    }
+
+    /// Whether a row of words holds names, and the one above it those of groups of columns. A
+    /// spreadsheet leaves the cells after a group's name empty, but so is the cell of a column
+    /// with no name: one gap is believed only if the rows below repeat their words, unlike this one.
+    fn has_group_names(&self, at: usize) -> bool {
+        let cells = |at: usize| self.grid.cells(self.rows[at]).map(content);
+        let gaps = cells(at - 1).skip_while(|cell| cell.is_empty()).filter(|cell| cell.is_empty());
+        let below = |column| self.cells_below(at, column).map(content);
+        let recurs = |(column, name)| below(column).any(|cell| cell == name);
+        let repeats = |column| {
+            let distinct = below(column).collect::<HashSet<_>>().len();
+            distinct > 0 && below(column).count() >= 3 * distinct
+        };
+        let is_believed = match gaps.count() {
+            0 => false,
+            1 => (0..self.rows[at].len()).any(repeats),
+            _ => true,
+        };
+        is_believed && at + 1 < self.rows.len() && !cells(at).enumerate().any(recurs)
     }
 
     pub(super) fn verdict(&self, at: usize) -> Verdict {
@@ -122,10 +143,14 @@ impl Top<'_> {
 
     /// The first values of a column below a row.
     fn below(&self, at: usize, column: usize) -> impl Iterator<Item = Cell> {
-        let rows =
-            self.rows[at + 1..].iter().take(ROWS_COMPARED).filter(move |row| row.len() > column);
-        let cells = rows.map(move |&row| self.read(&self.grid.text[self.grid.span(row, column)]));
+        let cells = self.cells_below(at, column).map(|raw| self.read(raw));
         cells.filter(|cell| !matches!(cell, Cell::Missing | Cell::MissingWord(_)))
+    }
+
+    fn cells_below(&self, at: usize, column: usize) -> impl Iterator<Item = &[u8]> {
+        let rows = self.rows[at + 1..].iter().take(ROWS_COMPARED);
+        let rows = rows.filter(move |row| row.len() > column);
+        rows.map(move |&row| &self.grid.text[self.grid.span(row, column)])
     }
 
     fn read(&self, raw: &[u8]) -> Cell {

@@ -3,8 +3,8 @@
 use feedline_columns::DataType;
 
 use super::cell::{Cell, Spelling, content, fits_float, shown};
-use super::digits;
 use super::rows::Rows;
+use crate::text::digits;
 
 /// A chunk's column is left once it has this many more words than numbers.
 const ENOUGH_WORDS: u64 = 16;

@@ -15,7 +15,6 @@
 mod cell;
 mod decode;
 mod dialect;
-mod digits;
 mod encode;
 mod examine;
 mod file;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use feedline_columns::{DataType, Element};
 
 use super::cell::{Cell, Spelling, fits_float};
-use super::digits;
+use crate::text::digits;
 
 /// The type that a column is parsed as, before it is cast to its own.
 pub(super) fn parsed_as(data_type: DataType) -> DataType {

@@ -20,6 +20,7 @@ pub struct CsvReadOptions {
     pub(super) skip_lines: Option<u64>,
     pub(super) trim: Option<bool>,
     pub(super) literal_quotes: bool,
+    pub(super) keep_empty_rows: bool,
     pub(super) matrix: bool,
     pub(super) salvage: bool,
 }
@@ -95,6 +96,13 @@ impl CsvReadOptions {
     /// Reads `"` as an ordinary character, as some tab-separated files need.
     pub fn literal_quotes(mut self, literal_quotes: bool) -> Self {
         self.literal_quotes = literal_quotes;
+        self
+    }
+
+    /// Reads a row of empty cells as missing values instead of skipping it, so that the rows after
+    /// it keep their numbers. Blank lines, and such rows at the end of an input, are still skipped.
+    pub fn keep_empty_rows(mut self, keep: bool) -> Self {
+        self.keep_empty_rows = keep;
         self
     }
 

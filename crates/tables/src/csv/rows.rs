@@ -8,6 +8,7 @@ use feedline_io::{Context, Error, ErrorKind, Result};
 use super::cell::{content, shown};
 use super::file::CsvFile;
 use super::grid::{Grid, Row};
+use crate::text;
 
 /// The rows of data in a chunk. Each has a cell for every column of its file.
 pub(super) struct Rows<'a> {
@@ -33,16 +34,13 @@ impl<'a> Rows<'a> {
         }
         let is_blank_line = |row: Row| grid.line(row).trim_ascii().is_empty();
         let mut skipped = (false, false);
-        while width == 1 && !file.is_matrix && rows.pop_if(|row| is_blank_line(*row)).is_some() {
+        let is_bare = |row: &mut Row| grid.line(*row).iter().all(|&byte| file.is_filler(byte));
+        while file.keeps_inner_gaps() && rows.pop_if(is_bare).is_some() {
             skipped.0 = true;
         }
-        let is_filler = |byte: &u8| {
-            *byte == file.syntax.delimiter
-                || byte.is_ascii_whitespace()
-                || *byte == b'"' && file.quotes_everything
-        };
+        let is_filler = |&byte: &u8| file.is_filler(byte) || byte == b'"' && file.quotes_everything;
         let is_empty = |raw: &[u8]| content(raw).is_empty();
-        let keeps_empty_rows = file.is_matrix || width == 1;
+        let keeps_empty_rows = file.is_matrix || file.keeps_inner_gaps();
         let mut kept = 0;
         for index in 0..rows.len() {
             let (row, line) = (rows[index], grid.line(rows[index]));
@@ -88,15 +86,8 @@ impl<'a> Rows<'a> {
 
     /// What [`Batch::with_origin`](feedline_columns::Batch::with_origin) needs, without the text.
     pub(super) fn origin(&self) -> impl Fn(usize, Error) -> Error + Send + Sync + use<> {
-        let (name, first) = (self.chunk.name().to_owned(), self.chunk.start());
         let place = |&row: &Row| (row.line, self.grid.start(row) as u32);
-        let places: Vec<(u32, u32)> = self.grid.rows.iter().map(place).collect();
-        move |row, error| match places.get(row) {
-            Some(&(line, start)) => (error.in_file(&name))
-                .at_line(first.record + u64::from(line) + 1)
-                .at_offset(first.offset + u64::from(start)),
-            None => error.in_file(&name),
-        }
+        text::origin(self.chunk, self.grid.rows.iter().map(place).collect())
     }
 
     /// Notes what was left out, and a last row that perhaps should have been.

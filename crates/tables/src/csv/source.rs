@@ -31,8 +31,12 @@ impl CsvSource {
         context: &Context,
     ) -> Result<Self> {
         options.delimiter.map_or(Ok(()), check_delimiter)?;
-        let table = Arc::new(Table::open(inputs.into(), options, context)?);
-        Ok(Self { plan: Arc::new(Plan::new(&table, context)?), table })
+        let mut table = Arc::new(Table::open(inputs.into(), options, context)?);
+        let plan = Arc::new(Plan::new(&table, context)?);
+        if let Some(table) = Arc::get_mut(&mut table) {
+            table.share_names(&plan.schema);
+        }
+        Ok(Self { table, plan })
     }
 
     fn decode(&self, part: &Part, chunk: &TextChunk, context: &Context) -> Result<Batch> {

@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use crate::text::marks::Places;
+
+/// So much of the end of some text is searched for a row's end before all of it is.
+const TAIL: usize = 4 << 10;
+
 /// The delimiter, and whether quotes protect it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Syntax {
@@ -16,8 +21,14 @@ impl Syntax {
     /// A quote opens only at the start of a cell, so that `5" nail` is plain text.
     #[inline]
     pub(super) fn quoted(self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-        let first = memchr::memchr(b'"', text).filter(|_| self.quotes).unwrap_or(text.len());
-        let mut quotes = Quotes { text, next_block: first, bits: 0 };
+        self.quoted_from(text, 0)
+    }
+
+    /// Those after a place that is not quoted.
+    #[inline]
+    fn quoted_from(self, text: &[u8], from: usize) -> impl Iterator<Item = Range<usize>> {
+        let first = memchr::memchr(b'"', &text[from..]).filter(|_| self.quotes);
+        let mut quotes = Places::new(text, first.map_or(text.len(), |at| from + at), |b| b == b'"');
         std::iter::from_fn(move || {
             let open = quotes.find(|&at| self.starts_cell(&text[..at]))?;
             loop {
@@ -38,12 +49,34 @@ impl Syntax {
 
     /// The end of the last whole row of `text`, which starts at a row.
     pub(super) fn last_row_end(self, text: &[u8]) -> Option<usize> {
-        let last = memchr::memrchr(b'\n', text)?;
-        if self.quoted(&text[..=last]).last().is_none_or(|quoted| quoted.end < last) {
-            return Some(last + 1);
+        let text = &text[..=memchr::memrchr(b'\n', text)?];
+        if !self.quotes {
+            return Some(text.len());
         }
-        let (mut from, mut end) = (0, None);
-        for quoted in self.quoted(&text[..=last]) {
+        let from = self.unquoted_place(text, text.len().saturating_sub(TAIL));
+        self.last_row_end_from(text, from).or_else(|| self.last_row_end_from(text, 0))
+    }
+
+    /// A place up to `limit` that is not quoted, found without reading all that is before it.
+    ///
+    /// A lone quote after a cell's content closes the cell if that is quoted, and is plain text if
+    /// it is not.
+    fn unquoted_place(self, text: &[u8], limit: usize) -> usize {
+        let is_content = |byte| ![b'"', b' ', b'\n', self.delimiter].contains(&byte);
+        let mut first = limit;
+        for at in memchr::memrchr_iter(b'"', &text[..limit]) {
+            if at > 0 && is_content(text[at - 1]) && text[at + 1] != b'"' {
+                return at + 1;
+            }
+            first = at;
+        }
+        first
+    }
+
+    fn last_row_end_from(self, text: &[u8], mut from: usize) -> Option<usize> {
+        let mut end = None;
+        let after_all = std::iter::once(text.len()..text.len());
+        for quoted in self.quoted_from(text, from).chain(after_all) {
             end = memchr::memrchr(b'\n', &text[from..quoted.start]).map(|at| from + at + 1).or(end);
             from = quoted.end;
         }
@@ -51,62 +84,19 @@ impl Syntax {
     }
 }
 
-/// The places of all quotes. Where they are dense, this beats a search for each.
-struct Quotes<'a> {
-    text: &'a [u8],
-    next_block: usize,
-    /// Those not yet given of the block before it.
-    bits: u64,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Iterator for Quotes<'_> {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        while self.bits == 0 {
-            let rest = self.text.get(self.next_block..)?;
-            self.bits = rest
-                .first_chunk()
-                .map_or_else(|| mark_rest(rest, b'"'), |block| mark_block(block, b'"'));
-            self.next_block += 64;
+    #[test]
+    fn what_is_quoted_is_the_same_from_an_unquoted_place() {
+        let syntax = Syntax { delimiter: b',', quotes: true };
+        for digits in 0..5usize.pow(7) {
+            let bytes = (0..7).map(|place| b"a\",\n "[digits / 5usize.pow(place) % 5]);
+            let text = Vec::from_iter(bytes.chain(*b"\n"));
+            let from = syntax.unquoted_place(&text, 5);
+            let later = syntax.quoted(&text).filter(|quoted| quoted.end >= from);
+            assert!(syntax.quoted_from(&text, from).eq(later), "{}", text.escape_ascii());
         }
-        let place = self.next_block - 64 + self.bits.trailing_zeros() as usize;
-        self.bits &= self.bits - 1;
-        Some(place)
     }
-}
-
-/// A word for each 64 bytes of `text`, with a bit set wherever `byte` is.
-#[inline]
-pub(super) fn marks(text: &[u8], byte: u8) -> impl Iterator<Item = u64> {
-    let (blocks, rest) = text.as_chunks::<64>();
-    blocks.iter().map(move |block| mark_block(block, byte)).chain([mark_rest(rest, byte)])
-}
-
-#[cold]
-fn mark_rest(rest: &[u8], byte: u8) -> u64 {
-    rest.iter().rfold(0, |bits, &found| bits << 1 | u64::from(found == byte))
-}
-
-/// Compilers turn the comparison into vector code; a product then gathers eight flags at a time.
-#[inline]
-fn mark_block(block: &[u8; 64], byte: u8) -> u64 {
-    let mut flags = [0u8; 64];
-    for (flag, &found) in flags.iter_mut().zip(block) {
-        *flag = u8::from(found == byte);
-    }
-    flags.as_chunks::<8>().0.iter().rfold(0, |bits, &eight| {
-        bits << 8 | u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
-    })
-}
-
-/// The places of the set bits, lowest first.
-#[inline]
-pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        place
-    })
 }

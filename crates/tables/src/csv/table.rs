@@ -55,6 +55,14 @@ impl Table {
         Ok(table)
     }
 
+    /// Lets go of its own list of columns if `schema` has the same names: a wide table's is large.
+    pub(super) fn share_names(&mut self, schema: &Schema) {
+        let [own, other] = [&self.columns, schema].map(|all| all.iter().map(|field| &field.name));
+        if own.eq(other) {
+            self.columns = schema.clone();
+        }
+    }
+
     /// The delimiter of the first input.
     pub(super) fn delimiter(&self) -> Option<u8> {
         self.first.as_ref().map(|(_, file)| file.syntax.delimiter)

@@ -8,19 +8,21 @@ use super::builder::{Builder, quote, schema_changed};
 use super::cursor::Cursor;
 use super::forms;
 use super::plan::{Object, Plan, Target};
+use crate::text::origin;
 
 pub(super) fn decode(chunk: &TextChunk, plan: &Plan, context: &Context) -> Result<Batch> {
     let lines = memchr::memchr_iter(b'\n', chunk.bytes()).count() + 1;
     let builders = plan.columns.iter().map(|column| Builder::new(column, lines, context)).collect();
     let mut decoder = Decoder { plan, builders, row: 0, scratch: Vec::new() };
-    let (start, mut places) = (chunk.start(), Vec::with_capacity(lines));
-    for (number, line) in (start.record + 1..).zip(chunk.lines()) {
+    let mut places = Vec::with_capacity(lines);
+    for (before, line) in (0u64..).zip(chunk.lines()) {
         let Some(text) = forms::row_text(line.text) else { continue };
         let mut cursor = Cursor::new(text, context);
         if plan.salvage
             && let Err(error) = { cursor }.check_row()
         {
             let (name, fault) = (chunk.name(), error.message());
+            let number = chunk.start().record + before + 1;
             context.note(format!("{name}: line {number} was skipped: {fault}"));
             continue;
         }
@@ -28,13 +30,9 @@ pub(super) fn decode(chunk: &TextChunk, plan: &Plan, context: &Context) -> Resul
             let error = locate(error, cursor.offset(), chunk, line, context);
             return Err(if plan.is_final { settled(error) } else { error });
         }
-        places.push((number, start.offset + line.start as u64));
+        places.push((before, line.start as u64));
     }
-    let name = chunk.name().to_owned();
-    let origin = move |row: usize, error: Error| match places.get(row) {
-        Some(&(line, offset)) => error.in_file(&name).at_line(line).at_offset(offset),
-        None => error.in_file(&name),
-    };
+    let origin = origin(chunk, places);
     match decoder.finish() {
         Ok(batch) => Ok(batch.with_origin(origin)),
         Err(mut error) => {

@@ -11,6 +11,7 @@ use super::decode::decode;
 use super::forms;
 use super::infer::{Observer, Seen};
 use super::plan::Plan;
+use crate::text::lines;
 
 /// The bytes of text that [`Inference::Sample`] looks at.
 const SAMPLE: usize = 1 << 20;
@@ -171,23 +172,15 @@ impl Source for JsonlSource {
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let mut spans = split.spans(self.inputs.len())?.into_iter();
-        let (inputs, plan, context) =
-            (self.inputs.clone(), Arc::clone(&self.plan), context.clone());
-        let (mut reader, most_rows) = (None::<TextReader>, plan.most_rows());
-        let mut next_task = move || loop {
-            if let Some(reader) = &mut reader
-                && let Some(chunk) = reader.read_chunk_with(|text| end_of_lines(text, most_rows))?
-            {
-                let (plan, context) = (Arc::clone(&plan), context.clone());
-                return Ok(Some(Task::new(chunk.size().max(CHUNK_BYTES) * 2, move || {
-                    decode(&chunk, &plan, &context)
-                })));
-            }
-            let Some(span) = spans.next() else { return Ok(None) };
-            reader = Some(TextReader::open_span(&inputs[span.input], span, &context)?);
-        };
-        Ok(Scan::new(std::iter::from_fn(move || next_task().transpose())))
+        let (plan, most_rows) = (Arc::clone(&self.plan), self.plan.most_rows());
+        let cut = move |text: &[u8]| end_of_lines(text, most_rows);
+        let (chunks, context) =
+            (lines::chunks(&self.inputs, split, cut, context)?, context.clone());
+        Ok(Scan::new(chunks.map(move |chunk| {
+            let (chunk, plan, context) = (chunk?, Arc::clone(&plan), context.clone());
+            let size = chunk.size().max(CHUNK_BYTES) * 2;
+            Ok(Task::new(size, move || decode(&chunk, &plan, &context)))
+        })))
     }
 
     fn inputs(&self) -> Option<&InputSet> {
@@ -195,10 +188,7 @@ impl Source for JsonlSource {
     }
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
-        Split::plan(&self.inputs, count, |input, cuts| {
-            let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
-            reader.find_borders(cuts, |text| memchr::memrchr(b'\n', text).map(|end| end + 1))
-        })
+        lines::splits(&self.inputs, count, context)
     }
 }
 

@@ -9,6 +9,7 @@ use feedline_io::{Context, Error, ErrorKind, Result};
 use super::line::{Line, Start};
 use super::shape::Shape;
 use super::{IndexBase, LibsvmReadOptions};
+use crate::text::origin;
 
 /// The rows of one chunk, as they are read.
 pub(super) struct Decoder<'a> {
@@ -21,7 +22,7 @@ pub(super) struct Decoder<'a> {
     label_offsets: Vec<i64>,
     starts: Vec<Start>,
     /// For each row, the lines and the bytes before it in the chunk.
-    places: Vec<(usize, usize)>,
+    places: Vec<(u64, u64)>,
     has_unsorted: bool,
     has_repeats: bool,
 }
@@ -53,10 +54,12 @@ impl<'a> Decoder<'a> {
         self.values.reserve(entries);
         self.indices.reserve(entries);
         for (number, text) in chunk.lines().enumerate() {
-            let Some(line) = Line::new(text.text) else { continue };
+            let Some(line) = Line::of(chunk, text) else {
+                continue;
+            };
             let (entries, labels) = (self.values.len(), self.labels.len());
             match self.push(line).map_err(|error| chunk.locate(text.start, error)) {
-                Ok(()) => self.places.push((number, text.start)),
+                Ok(()) => self.places.push((number as u64, text.start as u64)),
                 Err(error) if error.kind() != ErrorKind::Malformed => return Err(error),
                 Err(error) if self.options.salvage => {
                     context.note(format!("dropped a row: {error}"));
@@ -178,14 +181,8 @@ impl<'a> Decoder<'a> {
                 _ => nullable(self.starts.iter().map(|start| start.qid)),
             });
         }
-        let (name, first, places) = (chunk.name().to_owned(), chunk.start(), self.places);
-        let batch = Batch::new(schema.clone(), columns, places.len())?;
-        Ok(batch.with_origin(move |row, error| match places.get(row) {
-            Some(&(lines, bytes)) => (error.in_file(&name))
-                .at_line(first.record + lines as u64 + 1)
-                .at_offset(first.offset + bytes as u64),
-            None => error.in_file(&name),
-        }))
+        let batch = Batch::new(schema.clone(), columns, self.places.len())?;
+        Ok(batch.with_origin(origin(chunk, self.places)))
     }
 }
 

@@ -1,7 +1,12 @@
 //! The syntax of one line.
 
-use feedline_io::text::{TextReader, parse_f64_prefix};
+use std::ops::Range;
+
+use feedline_io::text::{self, TextChunk, TextReader, parse_f64_prefix};
 use feedline_io::{Context, Error, ErrorKind, Result};
+
+use crate::text::digits;
+use crate::text::marks::Places;
 
 /// So that a width, with a label in it, can be counted in 63 bits.
 const LARGEST_INDEX: u64 = 1 << 62;
@@ -14,7 +19,7 @@ pub fn sniff(head: &[u8]) -> bool {
         // The head may stop anywhere, so its last token is no evidence.
         let whole = chunk.bytes().iter().rposition(u8::is_ascii_whitespace);
         let text = &chunk.bytes()[..whole.unwrap_or(0)];
-        let Some(mut line) = Line::new(text) else { continue };
+        let Some(mut line) = Line::new(text, 0..text.len()) else { continue };
         labels.clear();
         let is_sound = line.start(false, &mut labels).is_ok()
             // A table may have numbers and then a time of day, as in `1,2,12:30`.
@@ -38,14 +43,25 @@ pub(super) struct Start {
 #[derive(Clone)]
 pub(super) struct Line<'a> {
     rest: &'a [u8],
+    /// The text around the line too, so that many bytes can be read at once at its very ends.
+    text: &'a [u8],
+    /// Where `rest` ends in `text`.
+    end: usize,
 }
 
 impl<'a> Line<'a> {
-    /// The line without its comment, unless that leaves nothing.
+    /// The line at `span` without its comment, unless that leaves nothing.
     #[inline]
-    pub(super) fn new(text: &'a [u8]) -> Option<Self> {
-        let rest = &text[..memchr::memchr(b'#', text).unwrap_or(text.len())];
-        (!rest.trim_ascii().is_empty()).then_some(Self { rest })
+    pub(super) fn new(text: &'a [u8], span: Range<usize>) -> Option<Self> {
+        let end = memchr::memchr(b'#', &text[span.clone()]).map_or(span.end, |at| span.start + at);
+        let rest = &text[span.start..end];
+        (!rest.trim_ascii().is_empty()).then_some(Self { rest, text, end })
+    }
+
+    /// A line of a chunk, likewise.
+    #[inline]
+    pub(super) fn of(chunk: &'a TextChunk, line: text::Line<'_>) -> Option<Self> {
+        Self::new(chunk.bytes(), line.start..line.start + line.text.len())
     }
 
     /// Reads up to the first entry, and appends the labels.
@@ -57,7 +73,7 @@ impl<'a> Line<'a> {
             labels.push(self.number("a label")?);
             while let [b',', rest @ ..] = self.rest
                 && rest.first().is_some_and(|&next| !is_separator(next))
-                && !(Self { rest }).is_at_pair()
+                && !(Self { rest, ..*self }).is_at_pair()
             {
                 self.rest = rest;
                 labels.push(self.number("a label")?);
@@ -83,6 +99,10 @@ impl<'a> Line<'a> {
     /// Hands each index and value to `visit`.
     #[inline]
     pub(super) fn entries(mut self, mut visit: impl FnMut(u64, f64)) -> Result<()> {
+        let text = self.text;
+        self.plain_entries(|index, value| {
+            digits::float(text, value, b'.').map(|v| visit(index, v))
+        });
         while !self.rest.is_empty() {
             let entry = self.rest;
             let (Some(index), Some(value)) = (self.index(), self.finite_or_spelt()) else {
@@ -100,12 +120,39 @@ impl<'a> Line<'a> {
     #[inline]
     pub(super) fn index_range(mut self) -> Option<(u64, u64)> {
         let (mut least, mut greatest) = (u64::MAX, 0);
+        let mut see = |index: u64| (least, greatest) = (least.min(index), greatest.max(index));
+        self.plain_entries(|index, _| {
+            see(index);
+            Some(())
+        });
         while let Some(index) = self.index() {
-            (least, greatest) = (least.min(index), greatest.max(index));
-            self.skip_token();
+            see(index);
+            self.rest = &self.rest[token(self.rest).len()..];
             self.skip_separators();
         }
         (least <= greatest).then_some((least, greatest))
+    }
+
+    /// Takes entries for as long as each has a short index and a colon, and `take` accepts the index
+    /// and where its value lies. Their ends are found first, so that none waits for the one before.
+    #[inline(always)]
+    fn plain_entries(&mut self, mut take: impl FnMut(u64, Range<usize>) -> Option<()>) {
+        let (text, mut start) = (self.text, self.end - self.rest.len());
+        let mut ends = Places::new(text, start, |byte| is_separator(byte) | (byte == b'\n'));
+        while start < self.end {
+            let end = ends.next().map_or(self.end, |end| end.min(self.end));
+            let is_taken = match digits::leading_integer(&text[start..]) {
+                Some((index, length)) if text[start + length] == b':' => {
+                    take(index, start + length + 1..end).is_some()
+                }
+                _ => start == end,
+            };
+            if !is_taken {
+                break;
+            }
+            start = end + 1;
+        }
+        self.rest = &text[start.min(self.end)..self.end];
     }
 
     /// Digits and the colon after them. SystemDS can be told to write `=` instead.
@@ -153,27 +200,12 @@ impl<'a> Line<'a> {
         self.rest = &self.rest[count..];
         count > 0
     }
-
-    /// Goes eight bytes at a time while they can be part of a number, as all above `,` are taken to.
-    #[inline(always)]
-    fn skip_token(&mut self) {
-        const ONES: u64 = u64::from_le_bytes([1; 8]);
-        while let Some(&bytes) = self.rest.first_chunk() {
-            let word = u64::from_le_bytes(bytes);
-            let low = word.wrapping_sub(ONES * u64::from(b',' + 1)) & !word & (ONES << 7);
-            self.rest = &self.rest[low.trailing_zeros() as usize / 8..];
-            if low != 0 {
-                break;
-            }
-        }
-        self.rest = &self.rest[token(self.rest).len()..];
-    }
 }
 
 /// SystemDS parts entries with commas.
 #[inline(always)]
 fn is_separator(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b',' | b'\r')
+    (byte == b' ') | (byte == b'\t') | (byte == b',') | (byte == b'\r')
 }
 
 #[inline(always)]

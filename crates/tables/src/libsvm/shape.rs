@@ -2,10 +2,11 @@
 
 use feedline_columns::{DataType, Field, Inference, Layout, Schema};
 use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Context, InputSet, Pipeline, Result};
+use feedline_io::{Context, InputSet, Pipeline, Result, Split};
 
 use super::line::Line;
 use super::{IndexBase, LibsvmReadOptions};
+use crate::text::lines;
 
 /// The columns of the inputs, and how to read an index.
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +34,10 @@ impl Survey {
     /// Faults are left for reading to find, in their place among the rows.
     fn of(chunk: &TextChunk, options: &LibsvmReadOptions) -> Self {
         let (mut all, mut labels) = (Self::default(), Vec::new());
-        for text in chunk.lines().map(|line| line.text) {
-            let Some(mut line) = Line::new(text) else { continue };
+        for text in chunk.lines() {
+            let Some(mut line) = Line::of(chunk, text) else {
+                continue;
+            };
             labels.clear();
             let start = line.start(options.unlabelled, &mut labels);
             let is_dropped = options.salvage && line.clone().entries(|_, _| {}).is_err();
@@ -66,7 +69,7 @@ impl Survey {
 
     fn of_all(inputs: &InputSet, options: &LibsvmReadOptions, context: &Context) -> Result<Self> {
         context.begin_pass(inputs.size());
-        let chunks = super::source::chunks(inputs, &feedline_io::Split::ALL, context)?;
+        let chunks = lines::chunks(inputs, &Split::ALL, lines::last_end, context)?;
         let mut all = Self::default();
         Pipeline::new(chunks, context).weigh(TextChunk::size).run(
             |chunk| Ok(Self::of(&chunk, options)),

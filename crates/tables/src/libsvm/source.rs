@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use feedline_columns::{Scan, Schema, Source, Task};
-use feedline_io::text::{TextChunk, TextReader};
 use feedline_io::{Context, InputSet, Result, Split};
 
 use super::LibsvmReadOptions;
 use super::decode::Decoder;
 use super::shape::Shape;
+use crate::text::lines;
 
 /// One or more LIBSVM files, parsed in parallel.
 ///
@@ -48,7 +48,8 @@ impl Source for LibsvmSource {
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
         let shared = Arc::new((self.clone(), context.clone()));
-        Ok(Scan::new(chunks(&self.inputs, split, context)?.map(move |chunk| {
+        let chunks = lines::chunks(&self.inputs, split, lines::last_end, context)?;
+        Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, shared) = (chunk?, Arc::clone(&shared));
             Ok(Task::new(chunk.size(), move || {
                 let (source, context) = &*shared;
@@ -64,29 +65,10 @@ impl Source for LibsvmSource {
     /// Reads each file up to its last cut, so that errors in any split can name their line. A
     /// compressed file, or one that is not in UTF-8, stays whole.
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
-        Split::plan(&self.inputs, count, |input, cuts| {
-            let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
-            reader.find_borders(cuts, |text| memchr::memrchr(b'\n', text).map(|end| end + 1))
-        })
+        lines::splits(&self.inputs, count, context)
     }
 
     fn known_rows(&self) -> Option<u64> {
         (self.shape.is_complete && !self.options.salvage).then_some(self.shape.seen.rows)
     }
-}
-
-/// The chunks of a split.
-pub(super) fn chunks(
-    inputs: &InputSet,
-    split: &Split,
-    context: &Context,
-) -> Result<impl Iterator<Item = Result<TextChunk>> + Send + use<>> {
-    let (inputs, context) = (inputs.clone(), context.clone());
-    Ok(split.spans(inputs.len())?.into_iter().flat_map(move |span| {
-        let (reader, error) = match TextReader::open_span(&inputs[span.input], span, &context) {
-            Ok(reader) => (Some(reader), None),
-            Err(error) => (None, Some(Err(error))),
-        };
-        reader.into_iter().flatten().chain(error)
-    }))
 }

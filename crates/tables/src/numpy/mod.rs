@@ -47,11 +47,6 @@ use feedline_io::{Error, ErrorKind};
 /// The column of an array that has no name of its own.
 const FEATURES: &str = "features";
 
-/// Whether `head`, the start of an uncompressed file, is that of an `.npy` or an `.npz`.
-pub fn sniff(head: &[u8]) -> bool {
-    sniff_npy(head) || sniff_npz(head)
-}
-
 /// Whether `head` is the start of an `.npy`.
 pub fn sniff_npy(head: &[u8]) -> bool {
     head.starts_with(header::MAGIC)

@@ -2,7 +2,7 @@
 
 use feedline_tables::csv::sniff;
 
-use crate::{check, options, vector};
+use crate::{check, options, read, vector};
 
 const CLEAN: &str = "id,city,price\n1,Köln,1234.5\n2,Oslo,-0.25\n";
 const TABLE: &str = r#"id=[1, 2] city=["Köln", "Oslo"] price=[1234.5, -0.25]"#;
@@ -130,6 +130,37 @@ fn text_stays_as_it_was() {
 #[test]
 fn one_column_keeps_its_missing_values() {
     check("x\n1\n\n2\n\"\"\n\n\n", &options(), "x=[1, -, 2, -]", "blank line is a missing value");
+}
+
+#[test]
+fn empty_rows_are_kept_on_request_unless_they_end_the_input() {
+    let (text, keep) = ("a,b\n,\n1,x\n\n,\r\n2,y\n,\n , \n", options().keep_empty_rows(true));
+    check(text, &options(), r#"a=[1, 2] b=["x", "y"]"#, "blank rows");
+    check(text, &keep, r#"a=[-, 1, -, 2] b=[-, "x", -, "y"]"#, "blank rows");
+
+    // A run of them may be longer than a chunk.
+    let gaps = ",\n".repeat(200_000);
+    let table = read(format!("a,b\n1,2\n{gaps}3,4\n{gaps}"), &keep).unwrap();
+    assert_eq!(show(&table.slice(200_000..table.rows())), "a=[-, 3] b=[-, 4]");
+}
+
+#[test]
+fn names_of_groups_are_told_from_names_of_columns_among_words() {
+    let pets = "cat,red,x\n".repeat(3);
+    let cases = [
+        ("Who,,Where,\nfirst,last,city,land\nAnn,Lee,Oslo,NO\n".into(), "first last city land"),
+        (",Who,,\nid,first,middle,last\nx,Ann,B,Lee\n".into(), "id first middle last"),
+        (format!("Animal,,Other\npet,colour,tag\n{pets}"), "pet colour tag"),
+        // In these the second row is data, under a column with no name.
+        (format!("pet,,tag\ncat,blue,y\n{pets}"), "pet 2 tag"),
+        (format!(",colour,tag\ndog,blue,y\n{pets}"), "1 colour tag"),
+        ("pet,,tag\ndog,blue,y\ncat,red,x\n".into(), "pet 2 tag"),
+    ];
+    for (text, wanted) in cases {
+        let table = read(&text, &options()).unwrap();
+        let names = Vec::from_iter(table.schema().iter().map(|field| field.name.as_str()));
+        assert_eq!(names.join(" "), wanted, "{text:?}");
+    }
 }
 
 #[test]

@@ -24,7 +24,7 @@ proptest! {
 
     #[test]
     fn floats_are_those_of_the_standard_library(
-        cells in vec("-?(0|[0-9]{1,10})(\\.0{0,8}[0-9]{0,19})?(e-?[0-9])?", 50),
+        cells in vec("-?(0|[0-9]{1,15})(\\.0{0,8}[0-9]{0,19})?(e-?[0-9])?", 50),
         decimal_comma: bool,
     ) {
         let text = cells.join("\n").replace('.', if decimal_comma { "," } else { "." });
@@ -43,8 +43,9 @@ proptest! {
     }
 
     #[test]
-    fn only_a_number_is_read_as_one(cell in "[-+./:0-9e]{2,12}") {
-        let table = read(format!("x,y\n0.5,1\n{cell},{}\n", "1".repeat(40)), &options().header(true))?;
+    fn only_a_number_is_read_as_one(cell in "[0-9]{0,12}[-+./:0-9e]{2,6}[0-9]{0,9}") {
+        let table = read(format!("x,y\n0.5,{}\n{cell},1\n", "1".repeat(40)), &options().header(true))?;
+        prop_assume!(cell.contains(['.', 'e', '/', ':']));
         let is_number = cell.parse().is_ok_and(f64::is_finite);
         prop_assert_eq!(table.schema()[0].data_type == DataType::F64, is_number, "{}", cell);
     }

@@ -189,3 +189,28 @@ fn every_cut_and_flip_gives_rows_or_a_placed_error() {
         }
     }
 }
+
+/// Plain entries take a quicker path, up to the first that is not.
+#[test]
+fn entries_are_the_same_before_and_after_an_unusual_one() {
+    let values = ["1", "-0.5", ".25", "7.", "0.12345678901234567", "123456789012345.678", "1e-3"];
+    for (between, unusual) in [(" ", "99:+2"), ("\t ", "99=2"), (",", "000000099:2")] {
+        let entries = |from| (from..).zip(values).map(|(index, value)| format!("{index}:{value}"));
+        let line = Vec::from_iter(entries(1).chain([unusual.into()]).chain(entries(9_999_997)));
+        let text = format!("1 {}#3:x\r\n", line.join(between)).repeat(2);
+        let row = read(input(text), &options()).unwrap().0.columns()[0].slice(1..2);
+        let numbers = values.map(|value| value.parse::<f64>().unwrap());
+        assert_eq!(
+            row.values().as_slice::<f64>().unwrap(),
+            [&numbers[..], &[2.0], &numbers].concat()
+        );
+        assert!(
+            row.indices()
+                .unwrap()
+                .iter()
+                .copied()
+                .eq((0..7).chain([98]).chain(9_999_996..10_000_003))
+        );
+        assert_eq!(row.layout().width(), Some(10_000_003));
+    }
+}

@@ -1,0 +1,38 @@
+//! Reading formats that have a row on each line.
+
+use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::{Context, InputSet, Result, Split};
+
+/// The end of the last whole line.
+pub(crate) fn last_end(text: &[u8]) -> Option<usize> {
+    memchr::memrchr(b'\n', text).map(|end| end + 1)
+}
+
+/// Splits between lines. Each file is read up to its last cut, so that errors in any split can
+/// name their line. A compressed file, or one that is not in UTF-8, stays whole.
+pub(crate) fn splits(inputs: &InputSet, count: usize, context: &Context) -> Result<Vec<Split>> {
+    Split::plan(inputs, count, |input, cuts| {
+        TextReader::new(input.preview()?, input.name(), context)?.find_borders(cuts, last_end)
+    })
+}
+
+/// The chunks of a split. `cut` is that of [`TextReader::read_chunk_with`].
+pub(crate) fn chunks<F: Fn(&[u8]) -> Option<usize> + Send>(
+    inputs: &InputSet,
+    split: &Split,
+    cut: F,
+    context: &Context,
+) -> Result<impl Iterator<Item = Result<TextChunk>> + Send + use<F>> {
+    let (mut spans, mut reader) = (split.spans(inputs.len())?.into_iter(), None::<TextReader>);
+    let (inputs, context) = (inputs.clone(), context.clone());
+    let mut next = move || loop {
+        if let Some(reader) = &mut reader
+            && let Some(chunk) = reader.read_chunk_with(&cut)?
+        {
+            return Ok(Some(chunk));
+        }
+        let Some(span) = spans.next() else { return Ok(None) };
+        reader = Some(TextReader::open_span(&inputs[span.input], span, &context)?);
+    };
+    Ok(std::iter::from_fn(move || next().transpose()))
+}
