@@ -121,11 +121,12 @@ pub(super) struct Header {
 impl Header {
     /// `start` may end anywhere in the statistics, which follow all that is wanted.
     fn parse(start: &[u8]) -> Option<Self> {
-        let ([_, size, stored_size], mut encoding) = (Cursor(start).page_start()?, None);
+        const DICTIONARY: u64 = 2;
+        let ([page_type, size, stored_size], mut encoding) = (Cursor(start).page_start()?, None);
         Cursor(start).fields(|cursor, number, kind| {
-            let wanted = match (number, kind) {
-                (5, STRUCT) => 2, // A data page of version 1.
-                (8, STRUCT) => 4, // Version 2.
+            let wanted = match (page_type, number, kind) {
+                (0, 5, STRUCT) => 2, // A data page of version 1.
+                (3, 8, STRUCT) => 4, // Version 2.
                 _ => return cursor.skip(kind),
             };
             cursor.fields(|cursor, number, kind| match number == wanted {
@@ -133,7 +134,13 @@ impl Header {
                 false => cursor.skip(kind),
             })
         });
-        i32::try_from(size.max(stored_size)).is_ok().then_some(Self { size, stored_size, encoding })
+        // The parquet crate panics if it peeks at a data page that lacks its part of the header.
+        let is_whole = page_type == DICTIONARY || encoding.is_some();
+        (is_whole && i32::try_from(size.max(stored_size)).is_ok()).then_some(Self {
+            size,
+            stored_size,
+            encoding,
+        })
     }
 
     pub(super) fn has(self, encoding: Encoding) -> bool {
@@ -172,7 +179,7 @@ impl ChunkBytes {
     fn check_header(&self, start: &[u8]) -> Result<()> {
         let header = Header::parse(start).ok_or_else(|| malformed("expected a page header"))?;
         if self.header().replace(header).is_some() {
-            // No writer makes them, and the parquet crate loses its place when it peeks at one.
+            // The parquet crate went past a page, and would lose its place by peeking at that one.
             return Err(malformed("an index page lies among the data"));
         }
         self.context.check_limit(Limit::BlockSize, header.size)
