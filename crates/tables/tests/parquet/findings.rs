@@ -54,3 +54,11 @@ fn the_pages_that_are_held_at_once_count_as_one_block() {
     assert!(first_task(&["plain"]).is_ok() && first_task(&["lengths"]).is_ok());
     assert_eq!(first_task(&["plain", "lengths"]).unwrap_err().kind(), ErrorKind::Limit);
 }
+
+#[test]
+fn null_lists_are_not_padded_to_a_huge_fixed_size() {
+    for (column, kind) in [("outer", ErrorKind::Limit), ("inner", ErrorKind::Value)] {
+        let options = ParquetReadOptions::new().columns([column]);
+        assert_eq!(read_with(vector("pyarrow_padded"), &options).unwrap_err().kind(), kind);
+    }
+}

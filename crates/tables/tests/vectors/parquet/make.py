@@ -1,5 +1,6 @@
 """Writes the files of pyarrow, pandas and polars into the folder of this script."""
 
+import base64
 import datetime as dt
 from decimal import Decimal
 from pathlib import Path
@@ -97,6 +98,20 @@ def write_uneven() -> None:
         )
 
 
+def write_padded() -> None:
+    """Null lists, under an Arrow schema that gives them a fixed size of 2^30."""
+    texts, fixed = pa.list_(pa.string()), pa.list_(pa.string(), 2**30)
+    table = pa.table(
+        {"outer": pa.array([None], texts), "inner": pa.array([[None] * 100], pa.list_(texts))}
+    )
+    stated = pa.schema({"outer": fixed, "inner": pa.list_(fixed)}).serialize()
+    with pq.ParquetWriter(
+        FOLDER / "pyarrow_padded.parquet", table.schema, store_schema=False
+    ) as out:
+        out.write_table(table)
+        out.add_key_value_metadata({"ARROW:schema": base64.b64encode(stated)})
+
+
 def main() -> None:
     small = small_table()
     for codec in ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]:
@@ -133,6 +148,7 @@ def main() -> None:
         },
     )
     write_uneven()
+    write_padded()
     pq.write_table(small.slice(0, 0), FOLDER / "pyarrow_empty.parquet")
     pq.write_table(types_table(), FOLDER / "pyarrow_types.parquet")
     lists = pa.table({"tokens": [[1, 2], [3, 4], [5, 6], [7]]})
