@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use feedline_io::Decompressor;
 use feedline_io::records::Framing as _;
+use feedline_io::{Decompressor, Position};
 use feedline_tfrecord::{Framing, Reader};
 
 use crate::bgzf::EndChecked;
@@ -69,11 +69,25 @@ impl Records {
         match self {
             Self::Framed(reader) => {
                 let offset = reader.border().offset;
-                Ok(reader.read()?.map(|payload| (payload, offset)))
+                Ok(reader.read().map_err(without_salvage)?.map(|payload| (payload, offset)))
             }
             Self::Text(reader) => reader.read_payload(),
         }
     }
+}
+
+/// The framing's errors hint at an option that a merge does not have.
+#[cold]
+fn without_salvage(error: Error) -> Error {
+    if !error.hint().is_some_and(|hint| hint.contains("--salvage")) {
+        return error;
+    }
+    let Position { file, record, offset, .. } = error.position();
+    let other = Error::new(error.kind(), error.message())
+        .with_hint("make the shard again, or keep its sound records with `convert --salvage`");
+    let other = file.iter().fold(other, Error::in_file);
+    let other = record.iter().copied().fold(other, Error::at_record);
+    offset.iter().copied().fold(other, Error::at_offset)
 }
 
 pub(crate) struct Source {
@@ -82,8 +96,9 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// Opens inputs that will be read side by side.
+    /// Opens inputs that will be read side by side. Only the first VCF keeps its whole header.
     pub(crate) fn open_all(inputs: &[Input], context: &Context) -> Result<Vec<Self>> {
+        let mut has_header = false;
         let open = |input: &Input| {
             let stored = || -> Result<Bytes> {
                 Ok(match inputs.len() > MOST_OPEN && input.path().is_some() {
@@ -95,7 +110,13 @@ impl Source {
                     false => Box::new(input.open(context)?),
                 })
             };
-            Self::open(input, stored, buffer_share(inputs.len()), context)
+            let mut source = Self::open(input, stored, buffer_share(inputs.len()), context)?;
+            if let Records::Text(reader) = &mut source.records
+                && std::mem::replace(&mut has_header, true)
+            {
+                reader.shrink_header();
+            }
+            Ok(source)
         };
         inputs.iter().map(open).collect()
     }
@@ -109,7 +130,7 @@ impl Source {
     ) -> Result<Self> {
         let (is_text, name) = (is_vcf(input)?, input.name());
         let records = if is_text {
-            Records::Text(Box::new(VcfReader::new(stored()?, name, context)?))
+            Records::Text(Box::new(VcfReader::new(stored()?, name, capacity, context)?))
         } else {
             let reader = Reader::new(EndChecked::new(stored()?)).with_capacity(capacity);
             Records::Framed(Box::new(reader.with_name(name).with_context(context)))

@@ -12,7 +12,8 @@ const ANY_ALLELE_LIKELIHOOD: f64 = -99.0;
 /// Gives a call the `<*>` allele, unless it has it.
 ///
 /// As in DeepVariant, the likelihoods grow as for a diploid call, and only AD and VAF are padded.
-pub(super) fn add_any_allele(variant: &mut FlatVariant<'_>) {
+pub(super) fn add_any_allele(variant: &mut FlatVariant<'_>) -> Result<()> {
+    variant.decode_calls()?;
     let is_missing = !variant.alternates.contains(&ANY_ALLELE);
     variant.alternates.extend(is_missing.then_some(ANY_ALLELE));
     let added = if is_missing { variant.alternates.len() + 1 } else { 0 };
@@ -37,13 +38,15 @@ pub(super) fn add_any_allele(variant: &mut FlatVariant<'_>) {
         values.push(zero);
         entry.values = start..values.len();
     }
+    Ok(())
 }
 
 /// Turns a call that looks inherited into a reference call, as DeepSomatic does.
-pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) {
-    let Some(call) = variant.calls.first_mut() else { return };
+pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) -> Result<()> {
+    variant.decode_calls()?;
+    let Some(call) = variant.calls.first_mut() else { return Ok(()) };
     if matches!(variant.alleles[call.alleles.clone()], [0, 0] | [1, 1] | [-1, -1]) {
-        return;
+        return Ok(());
     }
     call.alleles = variant.alleles.len()..variant.alleles.len() + 2;
     variant.alleles.extend([0, 0]);
@@ -51,6 +54,7 @@ pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) {
         variant.filters.clear();
         variant.filters.push(b"GERMLINE");
     }
+    Ok(())
 }
 
 /// Checks a block against the reference, and narrows it to a piece.

@@ -155,14 +155,14 @@ impl Encoder<'_> {
         let mut formatter = encoding.formatter(self.header, calls.bytes());
         let mut call = FlatVariant::default();
         calls.for_each(|payload, ()| {
-            call.decode(payload)?;
+            call.decode_site(payload)?;
             if self.options.pass_only && call.filters != [b"PASS"] {
                 return Ok(());
             }
             if self.options.somatic {
-                forms::mark_germline(&mut call);
+                forms::mark_germline(&mut call)?;
             }
-            formatter.push(&call)
+            formatter.push(&mut call)
         })?;
         encoding.seal(formatter.lines)
     }
@@ -171,15 +171,15 @@ impl Encoder<'_> {
         let mut formatter = encoding.formatter(self.header, parts.bytes());
         let (mut variant, mut bases) = (FlatVariant::default(), self.reference.bases());
         parts.for_each(|payload, part| {
-            variant.decode(payload)?;
+            variant.decode_site(payload)?;
             match *part {
-                Part::Call => forms::add_any_allele(&mut variant),
+                Part::Call => forms::add_any_allele(&mut variant)?,
                 Part::Block(piece) => forms::narrow(&mut variant, piece, &mut bases)?,
             }
             if self.options.somatic {
-                forms::mark_germline(&mut variant);
+                forms::mark_germline(&mut variant)?;
             }
-            formatter.push(&variant)
+            formatter.push(&mut variant)
         })?;
         encoding.seal(formatter.lines)
     }

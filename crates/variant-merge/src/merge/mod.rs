@@ -63,7 +63,7 @@ fn merge_into(
     let header = options.header.as_ref().or_else(|| sources.iter().find_map(Source::header));
     let (header, contigs) = settle_contigs(header, contigs.as_ref(), context)?;
     let merger = Merger::new(sources, &contigs, Order::ByStartAndEnd, context)?;
-    let create = || options.write.compress(Output::create(path, context)?, compression);
+    let create = || Output::create(path, context)?.compressed(compression, options.write.level);
     let records = match options.format.unwrap_or_else(|| OutputFormat::of(path)) {
         OutputFormat::TfRecord => write_records(merger, create()?, put_frame, context)?,
         OutputFormat::Jsonl => write_records(merger, create()?, put_json_line, context)?,
@@ -144,8 +144,8 @@ fn write_vcf(merger: Merger, header: &Header, mut file: VcfFile, context: &Conte
         let mut formatter = encoding.formatter(header, batch.bytes());
         let mut variant = FlatVariant::default();
         batch.for_each(|payload, ()| {
-            variant.decode(payload)?;
-            formatter.push(&variant)
+            variant.decode_site(payload)?;
+            formatter.push(&mut variant)
         })?;
         encoding.seal(formatter.lines)
     };

@@ -9,12 +9,12 @@ use super::scan::{next_field, visit_field};
 use super::{ITEMS, Info, Value, Variant, VariantCall, call, entry, value, variant};
 use crate::{Error, ErrorKind, Result};
 
-/// Protobuf's own bound on recursion.
+/// Protobuf's own bound on recursion. It guards the stack, so no `Limit` changes it.
 const DEEPEST: usize = 100;
 
 impl Variant {
     /// Decodes a record. Unknown fields of the variant and its calls are kept for
-    /// [`encode`](Self::encode).
+    /// [`encode`](Self::encode). Values may nest 100 deep.
     pub fn decode(payload: &[u8]) -> Result<Self> {
         let (mut this, mut rest) = (Self::default(), payload);
         loop {

@@ -51,6 +51,8 @@ pub(crate) struct FlatVariant<'a> {
     pub(crate) alternates: Vec<&'a [u8]>,
     pub(crate) filters: Vec<&'a [u8]>,
     pub(crate) info: Vec<Entry<'a>>,
+    /// The calls that [`decode_calls`](Self::decode_calls) has yet to move to the fields below.
+    pub(crate) encoded_calls: Vec<&'a [u8]>,
     pub(crate) calls: Vec<FlatCall<'a>>,
     pub(crate) alleles: Vec<i32>,
     pub(crate) likelihoods: Vec<f64>,
@@ -59,8 +61,8 @@ pub(crate) struct FlatVariant<'a> {
 }
 
 impl<'a> FlatVariant<'a> {
-    /// Replaces all fields by those of a record.
-    pub(crate) fn decode(&mut self, mut rest: &'a [u8]) -> Result<()> {
+    /// Replaces all fields by those of a record, and leaves its calls encoded.
+    pub(crate) fn decode_site(&mut self, mut rest: &'a [u8]) -> Result<()> {
         self.clear();
         while let Some(field) = next_field(&mut rest)? {
             match field {
@@ -72,13 +74,21 @@ impl<'a> FlatVariant<'a> {
                 (variant::INFO, Bytes(entry)) => {
                     self.info.push(decode_entry(entry, &mut self.values)?);
                 }
-                (variant::CALLS, Bytes(call)) => self.add_call(call)?,
+                (variant::CALLS, Bytes(call)) => self.encoded_calls.push(call),
                 (variant::END, Varint(end)) => self.end = end as i64,
                 (variant::CONTIG, Bytes(text)) => self.contig = text,
                 (variant::START, Varint(start)) => self.start = start as i64,
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    pub(crate) fn decode_calls(&mut self) -> Result<()> {
+        for index in 0..self.encoded_calls.len() {
+            self.add_call(self.encoded_calls[index])?;
+        }
+        self.encoded_calls.clear();
         Ok(())
     }
 
@@ -89,6 +99,7 @@ impl<'a> FlatVariant<'a> {
         self.alternates.clear();
         self.filters.clear();
         self.info.clear();
+        self.encoded_calls.clear();
         self.calls.clear();
         self.alleles.clear();
         self.likelihoods.clear();

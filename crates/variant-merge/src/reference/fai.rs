@@ -35,18 +35,26 @@ pub(super) struct Fai {
 
 impl Fai {
     pub(super) fn read(input: &Input, context: &Context) -> Result<Self> {
-        let mut fai = Self::default();
+        let (mut fai, mut sums) = (Self::default(), [0; 4]);
         bgzf::open_text(input, context)?.for_each_line(|line| match line.trim() {
             "" => Ok(()),
-            line => fai.add_line(line),
+            line => fai.add_line(line, &mut sums),
         })?;
         fai.non_empty().map_err(|error| error.in_file(input.name()))
     }
 
-    fn add_line(&mut self, line: &str) -> Result<()> {
+    /// `sums` are those of each column so far.
+    fn add_line(&mut self, line: &str, sums: &mut [u64; 4]) -> Result<()> {
         let mut cells = line.split_whitespace();
         let name = cells.next().unwrap_or_default();
         let numbers: Option<Vec<u64>> = cells.map(|cell| cell.parse().ok()).collect();
+        if numbers.as_deref() == Some(sums) && sums[1] > 0 {
+            let message = format!("{} is no contig, but the sum of the lines above", quoted(name));
+            return Err(malformed(message).with_hint("remove that line"));
+        }
+        for (sum, number) in sums.iter_mut().zip(numbers.iter().flatten()) {
+            *sum = sum.saturating_add(*number);
+        }
         match numbers.as_deref() {
             Some(&[length, offset, line_bases, line_bytes])
                 if line_bytes >= line_bases && (line_bases > 0 || length == 0) =>

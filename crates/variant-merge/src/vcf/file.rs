@@ -71,7 +71,7 @@ impl VcfFile {
         let compression = options.compression_of(path)?;
         let level = (compression == Compression::Gzip).then(|| options.level.unwrap_or(6));
         let output = match level {
-            None => options.compress(Output::create(path, context)?, compression)?,
+            None => Output::create(path, context)?.compressed(compression, options.level)?,
             Some(..=9) => Output::create(path, context)?,
             Some(level) => {
                 let message = format!("gzip has levels 0 to 9, not {level}");

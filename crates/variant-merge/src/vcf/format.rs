@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::fields::{
     Column, put_column, put_field, put_genotype, put_phred, put_values, unwritable,
 };
@@ -24,7 +26,7 @@ pub(crate) struct Lines {
 /// A field that will be written: its place in the header, and its values.
 type Present = (usize, Range<usize>);
 
-/// Appends lines under one header.
+/// Appends lines under one header, of records that outlive it.
 pub(crate) struct Formatter<'h> {
     header: &'h Header,
     round_qual: bool,
@@ -39,6 +41,9 @@ pub(crate) struct Formatter<'h> {
     call_ends: Vec<usize>,
     /// The FORMAT fields that any call has.
     keys: Vec<usize>,
+    /// Where in the text each encoded call of a reference block was first written. Such a call
+    /// follows from two small counts of reads, so most come again and again.
+    written_calls: HashMap<&'h [u8], Range<usize>>,
     pub(crate) lines: Lines,
 }
 
@@ -56,12 +61,13 @@ impl<'h> Formatter<'h> {
             present: Vec::new(),
             call_ends: Vec::new(),
             keys: Vec::new(),
+            written_calls: HashMap::default(),
             lines,
         }
     }
 
     /// Appends a line, or nothing on an error.
-    pub(crate) fn push(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
+    pub(crate) fn push(&mut self, variant: &mut FlatVariant<'h>) -> Result<()> {
         let offset = self.lines.text.len();
         let end = self.put_line(variant).inspect_err(|_| self.lines.text.truncate(offset))?;
         let offsets = offset as u64..self.lines.text.len() as u64;
@@ -71,7 +77,7 @@ impl<'h> Formatter<'h> {
     }
 
     /// Gives the end that a reader of the line will find.
-    fn put_line(&mut self, variant: &FlatVariant<'_>) -> Result<i64> {
+    fn put_line(&mut self, variant: &mut FlatVariant<'h>) -> Result<i64> {
         self.put_site(variant)?;
         let is_symbolic = matches!(variant.alternates[..], [[b'<', ..]]);
         let implied_end = variant.start.saturating_add(variant.reference.len() as i64);
@@ -79,7 +85,10 @@ impl<'h> Formatter<'h> {
             self.lines.losses.add(Loss::End, b"END");
         }
         self.put_info(variant, is_symbolic)?;
-        self.put_calls(variant)?;
+        match variant.encoded_calls[..] {
+            [call] if is_symbolic => self.put_block_call(call, variant)?,
+            _ => self.put_calls(variant)?,
+        }
         self.lines.text.push(b'\n');
         Ok(if is_symbolic && variant.end > variant.start { variant.end } else { implied_end })
     }
@@ -149,7 +158,23 @@ impl<'h> Formatter<'h> {
         Ok(())
     }
 
-    fn put_calls(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
+    #[inline]
+    fn put_block_call(&mut self, call: &'h [u8], variant: &mut FlatVariant<'h>) -> Result<()> {
+        if let Some(text) = self.written_calls.get(call) {
+            self.lines.text.extend_from_within(text.clone());
+            return Ok(());
+        }
+        let (start, losses) = (self.lines.text.len(), self.lines.losses.count());
+        self.put_calls(variant)?;
+        // What a call loses is counted each time.
+        if self.lines.losses.count() == losses {
+            self.written_calls.insert(call, start..self.lines.text.len());
+        }
+        Ok(())
+    }
+
+    fn put_calls(&mut self, variant: &mut FlatVariant<'_>) -> Result<()> {
+        variant.decode_calls()?;
         let (samples, calls) = (self.header.samples(), &variant.calls);
         let is_of =
             |(sample, call): (&String, &FlatCall<'_>)| short::same(sample.as_bytes(), call.sample);

@@ -107,6 +107,11 @@ impl Header {
         self.with_lines(filters.last().map_or(1, |(index, _)| index + 1), [GERMLINE.into()])
     }
 
+    /// Drops the text and the contigs, which are large, and which no line is parsed by.
+    pub(super) fn shrink(&mut self) {
+        (self.text, self.contigs) = Default::default();
+    }
+
     fn with_lines(&self, at: usize, added: impl IntoIterator<Item = String>) -> Result<Self> {
         let mut lines: Vec<String> = self.text.lines().map(Into::into).collect();
         lines.splice(at..at, added);

@@ -35,6 +35,10 @@ impl Losses {
         }
     }
 
+    pub(super) fn count(&self) -> u64 {
+        self.0.iter().map(|(_, _, count)| count).sum()
+    }
+
     pub(super) fn append(&mut self, other: Self) {
         other.0.into_iter().for_each(|(loss, field, count)| self.add_many(loss, &field, count));
     }

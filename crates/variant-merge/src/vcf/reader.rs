@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
+use feedline_io::CHUNK_BYTES;
 use feedline_io::text::{TextChunk, TextReader};
 
 use super::Header;
@@ -23,7 +24,11 @@ pub struct VcfReader {
     header: Header,
     context: Context,
     losses: Losses,
-    /// The records of one chunk of text, with the end and the line of each.
+    /// Text that is not all parsed: its chunk, where its next line starts, and that line's number.
+    unparsed: Option<(TextChunk, usize, u64)>,
+    /// A record can be far larger than its line, so only about this many bytes are made at a time.
+    capacity: usize,
+    /// Some records, with the end and the line of each.
     payloads: Vec<u8>,
     records: Vec<(usize, u64)>,
     next: usize,
@@ -39,21 +44,25 @@ impl VcfReader {
 
     /// Opens an input under a context, which hears of the values that a record cannot hold.
     pub fn from_input(input: &Input, context: &Context) -> Result<Self> {
-        Self::new(input.open(context)?, input.name(), context)
+        Self::new(input.open(context)?, input.name(), CHUNK_BYTES, context)
     }
 
     pub(crate) fn new(
         stored: impl Read + Send + 'static,
         name: &str,
+        capacity: usize,
         context: &Context,
     ) -> Result<Self> {
-        let mut text = TextReader::new(EndChecked::new(Box::new(stored) as Bytes), name, context)?;
+        let stored = EndChecked::new(Box::new(stored) as Bytes);
+        let mut text = TextReader::new(stored, name, context)?.with_capacity(capacity);
         Ok(Self {
             header: Header::take_from(&mut text, name)?,
             text,
             name: name.into(),
             context: context.clone(),
             losses: Losses::default(),
+            unparsed: None,
+            capacity,
             payloads: Vec::new(),
             records: Vec::new(),
             next: 0,
@@ -65,6 +74,10 @@ impl VcfReader {
     /// The header.
     pub fn header(&self) -> &Header {
         &self.header
+    }
+
+    pub(crate) fn shrink_header(&mut self) {
+        self.header.shrink();
     }
 
     /// The next record, valid until the next call, or `None` at the end.
@@ -89,9 +102,8 @@ impl VcfReader {
                 self.losses.report(&self.name, &self.context);
                 return self.fault.take().map_or(Ok(None), Err);
             }
-            let chunk = self.text.read_chunk();
-            let parsed = chunk.and_then(|chunk| chunk.map(|chunk| self.parse(&chunk)).transpose());
-            self.ended = !matches!(parsed, Ok(Some(())));
+            let parsed = self.parse_more();
+            self.ended = !matches!(parsed, Ok(true));
             self.fault = parsed.err();
         }
         let start = self.next.checked_sub(1).map_or(0, |before| self.records[before].0);
@@ -100,23 +112,33 @@ impl VcfReader {
         Ok(Some((start..end, line)))
     }
 
-    fn parse(&mut self, chunk: &TextChunk) -> Result<()> {
+    /// False at the end of the text.
+    fn parse_more(&mut self) -> Result<bool> {
+        if self.unparsed.is_none() {
+            let line = self.text.border().record + 1;
+            self.unparsed = self.text.read_chunk()?.map(|chunk| (chunk, 0, line));
+        }
+        let Some((chunk, start, line)) = &mut self.unparsed else { return Ok(false) };
         self.payloads.clear();
         self.records.clear();
         self.next = 0;
         let mut parser = Parser::new(&self.header, &mut self.losses);
-        for (line, number) in chunk.lines().zip(chunk.start().record + 1..) {
-            let text = line.text.trim_ascii_end();
+        while *start < chunk.size() && self.payloads.len() < self.capacity {
+            let rest = &chunk.bytes()[*start..];
+            let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+            let text = rest[..length].trim_ascii_end();
             if !text.is_empty() {
-                parser.parse(text, &mut self.payloads).map_err(|e| chunk.locate(line.start, e))?;
-                self.records.push((self.payloads.len(), number));
+                parser.parse(text, &mut self.payloads).map_err(|e| chunk.locate(*start, e))?;
+                self.records.push((self.payloads.len(), *line));
             }
+            (*start, *line) = (*start + length, *line + 1);
         }
-        if !chunk.bytes().ends_with(b"\n") {
+        let parsed = self.unparsed.take_if(|(chunk, start, _)| *start == chunk.size());
+        if parsed.is_some_and(|(chunk, ..)| !chunk.bytes().ends_with(b"\n")) {
             let name = &self.name;
             self.context.note(format!("{name}: the last line has no line end, and may be cut"));
         }
-        Ok(())
+        Ok(true)
     }
 }
 

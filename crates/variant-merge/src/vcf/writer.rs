@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::path::Path;
 
-use feedline_io::{Compression, Output, ShardSpec};
+use feedline_io::{Compression, ShardSpec};
 
 use super::format::Lines;
 use super::{Header, VcfFile};
@@ -68,13 +68,6 @@ impl VcfWriteOptions {
         };
         Err(error.in_file(path.display()))
     }
-
-    pub(crate) fn compress(&self, output: Output, compression: Compression) -> Result<Output> {
-        match self.level {
-            Some(level) => output.compressed(compression, Some(level)),
-            None => output.compressed(compression, None),
-        }
-    }
 }
 
 impl Default for VcfWriteOptions {
@@ -112,9 +105,9 @@ impl VcfWriter {
         self.payload.clear();
         variant.encode(&mut self.payload);
         let mut flat = FlatVariant::default();
-        flat.decode(&self.payload)?;
+        flat.decode_site(&self.payload)?;
         let mut formatter = self.file.encoding().resume(&self.header, take(&mut self.lines));
-        let pushed = formatter.push(&flat);
+        let pushed = formatter.push(&mut flat);
         self.lines = formatter.lines;
         pushed.map_err(|error| error.at_record(self.file.lines() + self.lines.count))?;
         if self.lines.text.len() >= PIECE_BYTES { self.drain() } else { Ok(()) }

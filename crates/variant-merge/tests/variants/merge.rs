@@ -229,3 +229,39 @@ proptest! {
         prop_assert!(merged.map(Result::unwrap).eq(all.into_iter().map(|(_, variant)| variant)));
     }
 }
+
+#[test]
+fn a_call_that_comes_again_is_written_and_reported_as_the_first_time() {
+    let mut records = Vec::from_iter((0..200).map(|start| block("chr1", start, start + 1)));
+    for record in records.iter_mut().step_by(2) {
+        record.calls[0].info.insert("XX".into(), vec![feedline_variant_merge::Value::Int(1)]);
+    }
+    let (folder, context) = (tempfile::tempdir().unwrap(), context());
+    let options = MergeOptions::new().contigs(Contigs::new(["chr1"]).unwrap());
+    let path = folder.path().join("out.vcf");
+    merge(memory("shard", framed(&records)), &path, &options, &context).unwrap();
+    let line = |end| {
+        format!(
+            "chr1\t{end}\t.\tA\t<*>\t0\t.\tEND={end}\tGT:GQ:PL\t0/0:{}:0,15,200",
+            (end - 1) % 50
+        )
+    };
+    assert_eq!(record_lines(&text(&path)), Vec::from_iter((1..=200).map(line)));
+    assert!(context.take_notes()[0].contains("\"XX\" was dropped 100 times"));
+}
+
+#[test]
+fn many_vcfs_are_read_in_small_pieces_with_no_line_lost() {
+    let header =
+        feedline_variant_merge::Header::deepvariant(&Contigs::new(["chr1"]).unwrap(), &["S"])
+            .unwrap();
+    let line = |position| format!("chr1\t{position}\t.\tA\tC\t0\t.\t.\tGT\t0/1\n");
+    let long = String::from_iter((1..=3000).map(line)) + "chr1\t3001\n";
+    let shards = [""; 999].into_iter().chain([&*long]);
+    let shards = shards.map(|lines| memory("in.vcf", header.text().to_owned() + lines));
+    let shards = feedline_variant_merge::InputSet::from_iter(shards);
+    let mut reader = MergeReader::open(shards, header.contigs(), &context()).unwrap();
+    assert!(reader.by_ref().take(3000).map(|record| record.unwrap().end).eq(1..=3000));
+    let error = reader.next().unwrap().unwrap_err();
+    assert_eq!(error.position().line, Some(header.text().lines().count() as u64 + 3001));
+}

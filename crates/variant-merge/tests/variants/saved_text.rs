@@ -91,4 +91,7 @@ fn fai() {
         let contigs = Contigs::from_reference(&path, &context()).expect(form);
         assert!(contigs.iter().eq(header.contigs().iter()), "{form}");
     }
+    fs::write(&path, "a\t10\t3\t10\t11\nb\t20\t17\t20\t21\nTotal\t30\t20\t30\t32\n").unwrap();
+    let error = Contigs::from_reference(&path, &context()).unwrap_err();
+    assert_eq!((error.position().line, error.hint()), (Some(3), Some("remove that line")));
 }
