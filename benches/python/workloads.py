@@ -1,10 +1,14 @@
-"""`FOLDER [WORKLOAD]...`: the Rust programs' workloads from Python, by the rules of harness.rs."""
+"""`PROGRAMS FOLDER [WORKLOAD]...`: the Rust programs' workloads from Python.
 
-import filecmp
+Both sides follow the rules of harness.rs. They take turns, since the machine drifts by more than
+they differ.
+"""
+
 import functools
 import itertools
 import json
 import resource
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -16,8 +20,8 @@ import numpy as np
 from feedline import sagemaker
 from feedline.tfrecord import FixedLenFeature
 
-FOLDER = Path(sys.argv[1])
-LEAST_RUNS, LEAST_SECONDS = 3, 0.5
+PROGRAMS, FOLDER = map(Path, sys.argv[1:3])
+TURNS, LEAST_RUNS, LEAST_SECONDS = 3, 3, 0.5
 CRITEO, CRITEO_ROWS = FOLDER / "criteo.tfrecord", 102_400
 ROWS, BATCH, WIDTH = 1_000_000, 256, 303
 
@@ -29,8 +33,7 @@ def writing(rows: Any, original: Path) -> Workload:
     output = original.with_stem("feedline")
 
     def check(_: int) -> None:
-        filecmp.clear_cache()
-        assert filecmp.cmp(output, original, shallow=False), "the bytes differ from the peer's"
+        assert output.read_bytes() == original.read_bytes(), "the bytes differ from the peer's"
         output.unlink()
 
     write = functools.partial(feedline.write, output, rows, sync=False)
@@ -115,31 +118,49 @@ def later_epoch() -> Workload:
     return ROWS, ROWS * WIDTH * 4, run, check
 
 
-WORKLOADS: dict[str, Callable[[], Workload]] = {
-    "dense-write": lambda: write_records("dense"),
-    "dense-read-array": lambda: read_records("dense"),
-    "sparse-write": lambda: write_records("sparse"),
-    "sparse-read-array": lambda: read_records("sparse"),
-    "parse_criteo_plain": parse_criteo,
-    "encode_criteo_plain": lambda: writing(dict(feedline.read(CRITEO)), CRITEO),
-    "later_epoch": later_epoch,
+# The area of the Rust program that does the same, if that is the peer.
+WORKLOADS: dict[str, tuple[str | None, Callable[[], Workload]]] = {
+    "dense-write": ("recordio", lambda: write_records("dense")),
+    "dense-read-array": ("recordio", lambda: read_records("dense")),
+    "sparse-write": ("recordio", lambda: write_records("sparse")),
+    "sparse-read-array": ("recordio", lambda: read_records("sparse")),
+    "parse_criteo_plain": ("tfrecord", parse_criteo),
+    "encode_criteo_plain": ("tfrecord", lambda: writing(dict(feedline.read(CRITEO)), CRITEO)),
+    "later_epoch": (None, later_epoch),
 }
 
 
-def measure(name: str) -> None:
-    rows, size, run, check = WORKLOADS[name]()
+def time_in_python(run: Callable[[], Any], check: Callable[[Any], None]) -> tuple[float, int]:
+    """The best time, and the peak memory before any check has allocated."""
     times: list[float] = []
     peak = 0
     while len(times) < LEAST_RUNS or sum(times) < LEAST_SECONDS:
         start = time.perf_counter()
         result = run()
         times.append(time.perf_counter() - start)
-        # Only the first run is free of what a check has allocated.
         peak = peak or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
         check(result)
         del result
-    print(name, "feedline", f"{min(times):.6f}", rows, "rows", size, peak, sep="\t", flush=True)
+    return min(times), peak
 
 
-for workload in sys.argv[2:] or WORKLOADS:
+def time_in_rust(area: str, name: str) -> float:
+    line = subprocess.check_output([PROGRAMS / f"{area}-workloads", FOLDER, name], text=True)
+    return float(line.split("\t")[2])
+
+
+def measure(name: str) -> None:
+    area, prepare = WORKLOADS[name]
+    rows, size, run, check = prepare()
+    ours, in_rust = [], []
+    for _ in range(TURNS if area else 1):
+        ours.append(time_in_python(run, check))
+        in_rust += [time_in_rust(area, name)] if area else []
+    if in_rust:
+        print(name, "feedline in Rust", f"{min(in_rust):.6f}", sep="\t")
+    seconds, peak = min(ours)[0], ours[0][1]
+    print(name, "feedline", f"{seconds:.6f}", rows, "rows", size, peak, sep="\t", flush=True)
+
+
+for workload in sys.argv[3:] or WORKLOADS:
     measure(workload)
