@@ -5,10 +5,13 @@
 
 use std::any::Any;
 
-use feedline::columns::ndarray::ArrayView1;
-use feedline::columns::{Buffer, DataType, Element, StringsBuilder, Values, with_element};
+use feedline::columns::ndarray::ArrayViewMut1;
+use feedline::columns::{
+    Buffer, Column, DataType, Element, Layout, StringsBuilder, Values, with_element,
+};
 use feedline::{Error, ErrorKind};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
@@ -61,26 +64,36 @@ fn strings_from(items: &Bound<'_, PyAny>, data_type: DataType) -> PyResult<Value
     Ok(if data_type == DataType::Text { Values::Text(strings) } else { Values::Bytes(strings) })
 }
 
-/// A writable vector. Numbers are copied only if something else shares them.
-pub(crate) fn into_array(py: Python<'_>, values: Values) -> Fallible<Bound<'_, PyAny>> {
-    with_element!(values.data_type(), T => {
-        let buffer = numbers::<T>(values);
-        Ok(buffer.into_vec().into_pyarray(py).into_any())
-    }, _ => objects(py, &values))
-}
-
-/// Keeps the memory of an array alive.
+/// Keeps the memory of an array alive, and never looks at it.
 #[pyclass(frozen, module = "feedline._native")]
 struct Owner(#[allow(dead_code)] Box<dyn Any + Send + Sync>);
 
-/// A writable vector over values that nothing else reads, but which go back to a pool after use.
-pub(crate) fn lend_array(py: Python<'_>, values: Values) -> Fallible<Bound<'_, PyAny>> {
+/// A writable vector. Numbers are copied only if something else shares them, and those of a pool go
+/// back there when the array is dropped.
+pub(crate) fn into_array(py: Python<'_>, values: Values) -> Fallible<Bound<'_, PyAny>> {
     with_element!(values.data_type(), T => {
-        let buffer = numbers::<T>(values);
-        let owner = Bound::new(py, Owner(Box::new(buffer.clone())))?.into_any();
-        // SAFETY: `owner` holds the same allocation, which a `Buffer` never moves or resizes.
-        Ok(unsafe { PyArray1::borrow_from_array(&ArrayView1::from(&*buffer), owner) }.into_any())
+        let mut buffer = numbers::<T>(values);
+        let Some(items) = buffer.get_mut() else {
+            return Ok(buffer.to_vec().into_pyarray(py).into_any());
+        };
+        let items = ArrayViewMut1::from(items).raw_view_mut();
+        let owner = Bound::new(py, Owner(Box::new(buffer)))?.into_any();
+        // SAFETY: the pointer comes from the only reference to the items, which may write. They are
+        // on the heap, so moving their buffer left them in place. `owner` keeps them alive for the
+        // array, and makes no other reference to them until it is dropped.
+        Ok(unsafe { PyArray1::borrow_from_array(&items.deref_into_view_mut(), owner) }.into_any())
     }, _ => objects(py, &values))
+}
+
+/// The values of a dense column in its shape.
+pub(crate) fn dense_array(py: Python<'_>, column: Column) -> Fallible<Bound<'_, PyAny>> {
+    let shape = match column.layout() {
+        Layout::Dense(shape) if !shape.is_empty() => Some([&[column.rows()], &shape[..]].concat()),
+        _ => None,
+    };
+    let flat = into_array(py, column.into_parts().0)?;
+    let Some(shape) = shape else { return Ok(flat) };
+    Ok(flat.call_method1(intern!(py, "reshape"), (shape,))?)
 }
 
 fn numbers<T: Element>(values: Values) -> Buffer<T> {

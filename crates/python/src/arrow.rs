@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
@@ -12,9 +13,9 @@ use feedline::{Context, Error, ErrorKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
 
-use crate::column::Imported;
 use crate::errors::Fallible;
-use crate::job;
+use crate::imported::Imported;
+use crate::job::{self, attached};
 
 const STREAM: &CStr = c"arrow_array_stream";
 
@@ -58,11 +59,14 @@ fn arrow_stream<'py>(
         let batch = batch?.extract::<Imported<'_>>()?.batch();
         Ok(Some(job::step(py, &context, |_| converter.convert(&batch?))?))
     };
+    // The consumer calls from C, where a panic would abort, on any thread and even during exit.
+    let guarded = move || match catch_unwind(AssertUnwindSafe(|| attached(&next))) {
+        Ok(outcome) => outcome.map_err(|error| error.to_string()),
+        Err(_) => Err("the export of a batch panicked".into()),
+    };
     // The interface carries an error as a C string.
-    let as_text =
-        |error: PyErr| ArrowError::ExternalError(error.to_string().replace('\0', " ").into());
-    let rows =
-        std::iter::from_fn(move || Python::attach(|py| next(py).map_err(as_text)).transpose());
+    let as_text = |text: String| ArrowError::ExternalError(text.replace('\0', " ").into());
+    let rows = std::iter::from_fn(move || guarded().map_err(as_text).transpose());
     let stream = FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(rows, schema)));
     Ok(PyCapsule::new_with_value(py, stream, STREAM)?)
 }

@@ -10,6 +10,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::errors::{Fallible, Raised};
+use crate::job::{self, attached};
+use crate::options::Given;
 
 /// The most bytes that one call passes, so that a large array is not held twice.
 const MOST_BYTES: usize = 8 << 20;
@@ -28,18 +30,26 @@ impl Inputs {
 
     #[staticmethod]
     fn resolve(py: Python<'_>, name: PathBuf) -> Fallible<Self> {
-        Ok(Self(py.detach(|| InputSet::resolve(name))?))
+        Ok(Self(looked_up(py, name, InputSet::resolve)?))
     }
 
     #[staticmethod]
     fn resolve_present(py: Python<'_>, name: PathBuf) -> Fallible<(Self, Vec<PyErr>)> {
-        let (inputs, missing) = py.detach(|| InputSet::resolve_present(name))?;
+        let (inputs, missing) = looked_up(py, name, InputSet::resolve_present)?;
         Ok((Self(inputs), missing.into_iter().map(|error| Raised::from(error).into()).collect()))
     }
 
+    /// The files that go with the input, such as a `.mtd`, are looked for beside `place`.
     #[staticmethod]
-    fn from_ranges(name: &str, size: u64, read_at: Py<PyAny>) -> Fallible<Self> {
-        Ok(Self(Input::from_read_at(name, Ranges { read_at, size })?.into()))
+    #[pyo3(signature = (name, size, read_at, place=None))]
+    fn from_ranges(
+        name: &str,
+        size: u64,
+        read_at: Py<PyAny>,
+        place: Option<PathBuf>,
+    ) -> Fallible<Self> {
+        let input = Input::from_read_at(name, Ranges { read_at, size })?;
+        Ok(Self(input.given(place, Input::standing_at).into()))
     }
 
     #[staticmethod]
@@ -56,6 +66,16 @@ impl Inputs {
     fn size(&self) -> Option<u64> {
         self.0.size()
     }
+}
+
+/// Ctrl-C must be heard while a large folder is listed, or a named pipe waits for its writer.
+fn looked_up<T: Send + 'static>(
+    py: Python<'_>,
+    name: PathBuf,
+    resolve: fn(PathBuf) -> Result<T>,
+) -> Fallible<T> {
+    let is_brief = py.detach(|| name.is_file());
+    job::run_unless(is_brief, py, &Context::new(), move |_| resolve(name))
 }
 
 /// Where a job writes: a path, or a name and a function that takes all the bytes that it is given.
@@ -81,12 +101,6 @@ impl Destination {
     }
 }
 
-/// Calls Python from any thread. Its exception travels inside the error, to become the cause.
-fn call<T>(action: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
-    let outcome = Python::try_attach(|py| action(py).map_err(io::Error::other));
-    outcome.unwrap_or_else(|| Err(io::Error::other("the interpreter is shutting down")))
-}
-
 fn fill(buffer: &mut [u8], bytes: &Bound<'_, PyAny>) -> PyResult<usize> {
     let bytes = bytes.cast::<PyBytes>()?.as_bytes();
     let too_many = || io::Error::other("the file gave more bytes than were asked for");
@@ -103,7 +117,7 @@ impl ReadAt for Ranges {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         match self.size.saturating_sub(offset).min(buffer.len().min(MOST_BYTES) as u64) {
             0 => Ok(0),
-            count => call(|py| fill(buffer, &self.read_at.bind(py).call1((offset, count))?)),
+            count => attached(|py| fill(buffer, &self.read_at.bind(py).call1((offset, count))?)),
         }
     }
 
@@ -118,14 +132,14 @@ struct Stream(Py<PyAny>);
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = buffer.len().min(MOST_BYTES);
-        call(|py| fill(buffer, &self.0.bind(py).call1((count,))?))
+        attached(|py| fill(buffer, &self.0.bind(py).call1((count,))?))
     }
 }
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let bytes = &bytes[..bytes.len().min(MOST_BYTES)];
-        call(|py| self.0.call1(py, (PyBytes::new(py, bytes),)).map(|_| bytes.len()))
+        attached(|py| self.0.call1(py, (PyBytes::new(py, bytes),)).map(|_| bytes.len()))
     }
 
     fn flush(&mut self) -> io::Result<()> {

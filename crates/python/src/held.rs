@@ -29,13 +29,6 @@ impl Held {
         Ok(Self::Narrow { lists, indices, shape })
     }
 
-    pub(crate) fn into_column(self) -> Result<Column> {
-        match self {
-            Self::Ready(column) => Ok(column),
-            narrow => narrow.slice(0..narrow.stored().rows()),
-        }
-    }
-
     fn stored(&self) -> &Column {
         let (Self::Ready(column) | Self::Narrow { lists: column, .. }) = self;
         column

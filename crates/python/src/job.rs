@@ -1,5 +1,6 @@
 //! Working without the interpreter's lock, while Ctrl-C is still heard.
 
+use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -40,8 +41,7 @@ pub(crate) fn run<T: Send + 'static>(
             })?,
         }
     };
-    report(py, context)?;
-    Ok(outcome?)
+    reported(py, context, outcome)
 }
 
 /// Does work that is over in a moment, such as one batch, on this thread.
@@ -50,9 +50,7 @@ pub(crate) fn step<T: Send>(
     context: &Context,
     work: impl FnOnce(&Context) -> Result<T> + Send,
 ) -> Fallible<T> {
-    let outcome = py.detach(|| work(context));
-    report(py, context)?;
-    Ok(outcome?)
+    reported(py, context, py.detach(|| work(context)))
 }
 
 /// A [`step`] if the work is known to be brief, which saves starting a thread, and else a [`run`].
@@ -65,12 +63,24 @@ pub(crate) fn run_unless<T: Send + 'static>(
     if is_brief { step(py, context, work) } else { run(py, context, work) }
 }
 
-/// Turns the notes so far into warnings.
-pub(crate) fn report(py: Python<'_>, context: &Context) -> PyResult<()> {
-    for note in context.take_notes() {
-        py.import("feedline._errors")?.call_method1("warn", (note,))?;
+/// The outcome of some work, once the notes so far have become warnings.
+pub(crate) fn reported<T: Send>(
+    py: Python<'_>,
+    context: &Context,
+    outcome: Result<T>,
+) -> Fallible<T> {
+    let warn = |note| py.import("feedline._errors")?.call_method1("warn", (note,)).map(drop);
+    if let Err(raised) = context.take_notes().into_iter().try_for_each(warn) {
+        py.detach(|| drop(outcome)); // As in `Slot::clear`.
+        return Err(raised.into());
     }
-    Ok(())
+    Ok(outcome?)
+}
+
+/// Calls Python from any thread. Its exception travels inside the error, to become the cause.
+pub(crate) fn attached<T>(action: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
+    let outcome = Python::try_attach(|py| action(py).map_err(io::Error::other));
+    outcome.unwrap_or_else(|| Err(io::Error::other("the interpreter is shutting down")))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

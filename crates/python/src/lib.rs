@@ -5,12 +5,13 @@
 
 mod arrays;
 mod arrow;
-mod column;
 mod commands;
 mod errors;
 mod examples;
+mod exported;
 mod files;
 mod held;
+mod imported;
 mod job;
 mod options;
 mod reader;
@@ -22,11 +23,13 @@ mod writer;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+// It has never been tested without the interpreter's lock.
+#[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<column::NativeColumn>()?;
+    module.add_class::<exported::Columns>()?;
     module.add_class::<files::Inputs>()?;
+    module.add_class::<imported::NativeColumn>()?;
     module.add_class::<options::Options>()?;
     arrow::register(module)?;
     commands::register(module)?;

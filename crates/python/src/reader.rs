@@ -1,15 +1,15 @@
 //! Reading files whole, batch by batch, or by row.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use feedline::columns::{Batch, BatchBuilder, Source, Split};
 use feedline::convert::DataFiles;
-use feedline::io::Ordered;
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 
-use crate::column::{Exported, export};
 use crate::errors::Fallible;
+use crate::exported::{Columns, Exported, Places};
 use crate::files::Inputs;
 use crate::job::{self, Slot};
 use crate::options::Options;
@@ -26,7 +26,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 fn read(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<Exported> {
     job::run(py, &options.context(), move |context| {
-        options.open(inputs.0, context)?.read(|source| source.read_all(context)).map(export)
+        options.open(inputs.0, context)?.read(|source| source.read_all(context)).map(Exported)
     })
 }
 
@@ -59,7 +59,7 @@ impl NativeSource {
     }
 
     fn empty(&self) -> Fallible<Exported> {
-        Ok(export(BatchBuilder::new(self.source.schema()).finish()?))
+        Ok(Exported(BatchBuilder::new(self.source.schema()).finish()?))
     }
 
     fn splits(&self, py: Python<'_>, count: usize) -> Fallible<Vec<String>> {
@@ -68,14 +68,28 @@ impl NativeSource {
         Ok(splits.iter().map(Split::to_string).collect())
     }
 
-    fn scan(&self, py: Python<'_>, split: Option<&str>, size: Option<usize>) -> Fallible<Scan> {
+    fn scan(
+        &self,
+        py: Python<'_>,
+        split: Option<&str>,
+        rows: Option<NonZero<usize>>,
+    ) -> Fallible<Scan> {
         let split = split.map_or(Ok(Split::ALL), str::parse)?;
         let (source, context) = (Arc::clone(&self.source), self.context.apart());
         let scan = job::run(py, &context, move |context| source.scan(&split, context))?;
-        let batches = Batches { rest: None, size, decoded: scan.batches(&context) };
-        // Only then is each batch a short wait.
-        let is_local = self.data.inputs().iter().all(|input| input.path().is_some());
-        Ok(Scan { batches: Slot::new(batches), is_local, context, opener: self.context.clone() })
+        let batches: Batches = match rows {
+            Some(rows) => Box::new(scan.batches_of(rows, &context)),
+            None => Box::new(scan.batches(&context)),
+        };
+        // Only a local file has a time, and only there is a batch a short wait.
+        let is_local = self.data.inputs().iter().all(|input| input.modified().is_some());
+        Ok(Scan {
+            batches: Slot::new(batches),
+            places: Places::new(py, self.source.schema())?,
+            is_brief: is_local && rows.is_none_or(|rows| rows.get() <= FEW_ROWS),
+            context,
+            opener: self.context.clone(),
+        })
     }
 
     /// These rows, or `None` without random access.
@@ -85,41 +99,18 @@ impl NativeSource {
             job::run_unless(rows.len() <= FEW_ROWS, py, &self.context.apart(), move |_| {
                 source.take_rows(&rows).transpose()
             })?;
-        job::report(py, &self.context)?;
-        Ok(taken.map(export))
+        job::reported(py, &self.context, Ok(taken.map(Exported)))
     }
 }
 
-/// Batches as they are decoded, or cut and joined to one size.
-struct Batches {
-    decoded: Ordered<Batch>,
-    rest: Option<Batch>,
-    size: Option<usize>,
-}
-
-impl Batches {
-    fn next(&mut self) -> Result<Option<Batch>> {
-        let Some(size) = self.size else { return self.decoded.next().transpose() };
-        let mut joined: Option<BatchBuilder> = None;
-        while let Some(batch) = self.rest.take().map(Ok).or_else(|| self.decoded.next()) {
-            let batch = batch?;
-            let builder = joined.get_or_insert_with(|| BatchBuilder::new(batch.schema()));
-            let wanted = batch.rows().min(size - builder.rows());
-            builder.push(&batch.slice(0..wanted))?;
-            self.rest = (wanted < batch.rows()).then(|| batch.slice(wanted..batch.rows()));
-            if builder.rows() == size {
-                break;
-            }
-        }
-        joined.filter(|builder| builder.rows() > 0).map(BatchBuilder::finish).transpose()
-    }
-}
+type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
 /// One pass over a split.
 #[pyclass(frozen, module = "feedline._native")]
 struct Scan {
     batches: Slot<Batches>,
-    is_local: bool,
+    places: Places,
+    is_brief: bool,
     context: Context,
     /// A source may go on sending notes to the context that opened it.
     opener: Context,
@@ -127,16 +118,14 @@ struct Scan {
 
 #[pymethods]
 impl Scan {
-    fn next(&self, py: Python<'_>) -> Fallible<Option<Exported>> {
+    fn next(&self, py: Python<'_>) -> Fallible<Option<Columns>> {
         let mut batches = self.batches.take()?;
-        let is_brief = self.is_local && batches.size.is_none_or(|size| size <= FEW_ROWS);
-        // Guarded again, since a warning that is raised drops the result.
-        let (batch, batches) = job::run_unless(is_brief, py, &self.context, move |_| {
-            Ok((batches.next()?, Slot::new(batches)))
-        })?;
-        job::report(py, &self.opener)?;
-        self.batches.put(batches.take()?);
-        Ok(batch.map(export))
+        let next = move |_: &Context| Ok((batches.next().transpose()?, batches));
+        let (batch, batches) = job::run_unless(self.is_brief, py, &self.context, next)?;
+        // A warning that is raised loses the batch, so the pass must not go on.
+        let (batch, batches) = job::reported(py, &self.opener, Ok((batch, batches)))?;
+        self.batches.put(batches);
+        Ok(batch.map(|batch| self.places.columns(py, batch)))
     }
 
     fn close(&self, py: Python<'_>) {

@@ -45,6 +45,7 @@ impl RecordReader {
     }
 
     fn read<'py>(&self, py: Python<'py>) -> Fallible<Option<Bound<'py, PyBytes>>> {
+        py.check_signals()?; // A loop over the records need not pass through the interpreter.
         let mut reader = self.0.take()?;
         let borrowed = &mut reader;
         let payload = py.detach(move || borrowed.read())?.map(|bytes| PyBytes::new(py, bytes));

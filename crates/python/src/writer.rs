@@ -14,10 +14,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::arrow;
-use crate::column::{Exported, Imported, export};
 use crate::errors::Fallible;
+use crate::exported::Exported;
 use crate::files::Destination;
 use crate::held::HeldRows;
+use crate::imported::Imported;
 use crate::job::{self, Slot};
 use crate::options::Options;
 
@@ -107,7 +108,9 @@ fn conformed(batch: &Batch, schema: &Schema) -> Result<Batch> {
 /// All the rows as one batch.
 #[pyfunction]
 fn collect(py: Python<'_>, rows: Rows, options: Options) -> Fallible<Exported> {
-    job::run(py, &options.context(), |context| rows.source(context)?.read_all(context).map(export))
+    job::run(py, &options.context(), |context| {
+        rows.source(context)?.read_all(context).map(Exported)
+    })
 }
 
 #[pyfunction]

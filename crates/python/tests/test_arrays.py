@@ -159,3 +159,24 @@ def test_a_stream_that_fails_leaves_no_output(here):
     with pytest.raises(feedline.IoError, match="upstream broke"):
         feedline.write("x.csv", stream)
     assert not list(here.iterdir())
+
+
+def test_a_column_is_made_once_and_keeps_its_changes():
+    lists = [[1], [], [2, 3]]
+    feedline.write("x.jsonl", {"plain": [1, 2, 3], "gaps": [1, None, 3], "lists": lists})
+    batch = feedline.read("x.jsonl")
+    before = pa.table(batch)
+    assert all(batch[name] is batch[name] for name in batch)
+    batch["plain"][0] = batch["gaps"][0] = batch["lists"].values[0] = 9
+    assert before.to_pydict() == {"plain": [1, 2, 3], "gaps": [1, None, 3], "lists": lists}
+    expected = {"plain": [9, 2, 3], "gaps": [9, None, 3], "lists": [[9], [], [2, 3]]}
+    for same in (batch, feedline.Batch(batch), pickle.loads(pickle.dumps(batch))):
+        assert pa.table(same).to_pydict() == expected and same.schema == batch.schema
+        assert same.nulls("gaps").tolist() == [False, True, False]
+        assert same.get(("plain",)) is None and "absent" not in same
+
+
+def test_an_array_that_is_not_aligned():
+    values = np.frombuffer(b"?" + np.arange(4.0).tobytes(), offset=1)
+    feedline.write("x.npz", {"x": values})
+    assert not values.flags.aligned and feedline.read("x.npz")["x"].tolist() == [0, 1, 2, 3]

@@ -5,6 +5,7 @@ import pickle
 
 import feedline
 import numpy as np
+import pyarrow as pa
 import pytest
 import s3fs
 from feedline import recordio
@@ -55,6 +56,28 @@ def test_a_matrix_goes_with_its_description(on, bucket):
     assert len(bucket.keys()) == 3 and "X.mtd" in bucket.keys()
     assert_array_equal(on(feedline.read, "X")["features"].toarray(), matrix)
     assert "feedline-" not in str(on(feedline.inspect, "X"))
+
+
+@pytest.mark.parametrize("name", ["block/spark.bin", "text/spark.ijv"])
+def test_a_matrix_of_hadoops_is_read_by_ranges_and_checked(name, on, bucket, vectors, monkeypatch):
+    local = vectors("sparse-matrix") / name
+    bucket.fs.pipe({f"{bucket.url}/X/{file.name}": file.read_bytes() for file in local.iterdir()})
+    bucket.fs.put_file(f"{local}.mtd", f"{bucket.url}/X.mtd")
+    fetched, original = [], s3fs.S3FileSystem._get_file
+
+    async def get_file(fs, path, *arguments, **options):
+        fetched.append(path.rpartition(".")[2])
+        return await original(fs, path, *arguments, **options)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_get_file", get_file)
+    options = {"storage_options": bucket.options | {"skip_instance_cache": True}}
+    found, expected = feedline.read(f"{bucket.url}/X", **options), feedline.read(local)
+    assert pa.table(found) == pa.table(expected) and set(fetched) == {"mtd", "crc"}
+
+    sums = (local / ".part-00000.crc").read_bytes()
+    bucket.fs.pipe(f"{bucket.url}/X/.part-00000.crc", sums[:-1] + bytes([sums[-1] ^ 1]))
+    with pytest.raises(feedline.ChecksumError, match=f"file {bucket.url}/X/.part-00000.crc"):
+        on(feedline.read, "X")
 
 
 def test_new_data_removes_the_old_index(on, bucket):

@@ -185,6 +185,32 @@ except KeyboardInterrupt:
     assert not list(here.iterdir())
 
 
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "os.mkfifo('pipe'); alarm(); feedline.read('pipe')",
+        # Nothing between two records runs in the interpreter.
+        "os.mkfifo('pipe'); feeder(); alarm(); deque(sagemaker.read_recordio('pipe'), 0)",
+    ],
+)
+def test_a_signal_is_heard_while_a_pipe_has_no_writer_or_no_end(wait):
+    feedline.write("x.pbr", FEATURES[:10])
+    script = f"""
+import os, signal, subprocess, sys, feedline
+from collections import deque
+from feedline import sagemaker
+signal.signal(signal.SIGALRM, lambda *_: sys.exit(7))
+alarm = lambda: signal.setitimer(signal.ITIMER_REAL, 0.3)
+feeder = lambda: subprocess.Popen("while cat x.pbr; do :; done > pipe", shell=True)
+{wait}
+"""
+    child = run_script(script)
+    try:
+        assert child.wait(60) == 7
+    finally:
+        child.kill()
+
+
 def test_the_interpreter_exits_in_the_middle_of_a_pass():
     feedline.write("x.pbr", FEATURES)
     script = """

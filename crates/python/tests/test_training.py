@@ -39,10 +39,10 @@ def test_an_encoder_of_files_or_memory(table, csv):
     encoder = pickle.loads(pickle.dumps(feedline.Encoder.load("e.json")))
     assert encoder.feature_names == ["zip.07", "zip.10", "zip.missing(NA)", "x"]
     assert (encoder.levels, encoder.classes) == ({"zip": ["07", "10"]}, ["a", "b"])
-    encoded = encoder.encode(table)
+    encoded = encoder.encode_batch(table)
     assert_allclose(encoded["features"], ENCODED, 1e-6)
     assert encoder.decode_labels(encoded["label"]).tolist() == TABLE["y"]
-    assert encoder.convert(csv, "t.pbr", form="sparse") == 3
+    assert encoder.encode(csv, "t.pbr", form="sparse") == 3
     assert_allclose(feedline.read("t.pbr")["features"].toarray(), ENCODED, 1e-6)
 
 
@@ -111,3 +111,16 @@ def test_parts_of_a_dataset(dataset):
     for size in (0, -1):
         with pytest.raises(feedline.UsageError):
             dataset.batches(size)
+
+
+@pytest.mark.parametrize("options", [{}, {"in_place": True}])
+def test_a_large_batch_shares_its_memory_with_nothing(options):
+    """Such batches are lent by a pool, or could be views of the caller's array."""
+    rows = np.arange(64 * 4096, dtype="f4").reshape(64, 4096)
+    given, kept = rows.copy(), []
+    for batch in feedline.Dataset(given, **options).batches(8, shuffle=False, epochs=3):
+        assert_array_equal(batch["features"], rows[batch["row_ids"]])
+        batch["features"][:] = -len(kept)
+        kept.append(batch["features"] if len(kept) % 2 else None)
+    assert all((array == -at).all() for at, array in enumerate(kept) if array is not None)
+    assert_array_equal(given, rows)

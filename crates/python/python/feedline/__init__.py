@@ -7,7 +7,7 @@
 (3, 3)
 """
 
-from feedline import recordio, sagemaker, tfrecord, variants
+from feedline import _native, recordio, sagemaker, tfrecord, variants
 from feedline._batch import Batch
 from feedline._columns import Field, Ragged, Sparse
 from feedline._dataset import Dataset, TrainingBatches
@@ -41,11 +41,10 @@ from feedline._jobs import (
     verify,
     write,
 )
-from feedline._native import VERSION
 from feedline._reader import Batches, Reader
 from feedline._writer import Writer
 
-__version__ = VERSION
+__version__ = _native.VERSION
 
 __all__ = [
     "Batch",

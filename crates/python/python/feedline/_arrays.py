@@ -13,32 +13,28 @@ from feedline._columns import Array, Ragged, Sparse, flat_array, is_list
 from feedline._errors import LossError, SchemaError
 
 _STRINGS = ("text", "bytes")
+# The numbers that Rust reads as they are. NumPy takes microseconds to name a type.
+_PLAIN = {np.dtype(code): np.dtype(code).name for code in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}
 
 
-def from_native(
-    column: _native.Column, field: _native.Description, rows: int
-) -> tuple[Any, Array | None]:
-    """A column as users get it, and its null rows. The native column is used up."""
-    values, offsets, indices, nulls = column.take_arrays()
+def from_native(arrays: _native.Arrays, field: _native.Description, rows: int) -> Any:
+    """A column that is ragged or sparse, or has nulls, as users get it."""
+    values, offsets, indices, nulls = arrays
     _, dtype, layout, sizes = field
-    if not sizes and nulls is None and not offsets:
-        return values, None
     if layout == "ragged":
-        return Ragged(values, tuple(offsets), nulls), nulls
+        return Ragged(values, tuple(offsets), nulls)
     shape = _known(sizes)
     if indices is not None:
-        return csr(values, indices, offsets[0], (rows, math.prod(shape))), nulls
+        return csr(values, indices, offsets[0], (rows, math.prod(shape)))
     values = values.reshape(rows, *shape)
-    if nulls is None:
-        return values, None
     if dtype in _STRINGS:
         values[nulls] = None
-        return values, nulls
+        return values
     if values.dtype.kind == "f":
         values[nulls] = np.nan  # So that they stay missing if the mask is dropped.
     mask = np.zeros(values.shape, bool)
     mask[nulls] = True
-    return np.ma.MaskedArray(values, mask), nulls
+    return np.ma.MaskedArray(values, mask)
 
 
 def csr(data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Any:
@@ -63,9 +59,13 @@ def is_sparse(value: object) -> bool:
     return isinstance(value, Sparse) or hasattr(value, "tocsr")
 
 
+def _is_plain(value: object) -> bool:
+    return type(value) is np.ndarray and value.ndim > 0 and value.dtype in _PLAIN
+
+
 def normalized(value: Any) -> Any:
     """Anything that can be a column, as an array, a `Ragged` or a CSR matrix."""
-    if isinstance(value, Ragged | Sparse):
+    if _is_plain(value) or isinstance(value, Ragged | Sparse):
         return value
     if is_sparse(value):
         if value.ndim != 2:
@@ -100,6 +100,9 @@ def to_native(
     column: Any, origin: _native.Description | None = None, nulls: Array | None = None
 ) -> _native.Column:
     """A normalized column for Rust. `origin` and `nulls` say what a CSR matrix cannot."""
+    if _is_plain(column):
+        flat = (vector(column, column.dtype), [], None, None)
+        return _native.Column(_PLAIN[column.dtype], len(column), column.shape[1:], flat)
     rows, stated = row_count(column), origin[1] if origin else None
     offsets: list[Array] = []
     indices, shape = None, ()
@@ -118,7 +121,7 @@ def to_native(
     dtype, values = _typed(np.asarray(values), stated)
     nulls = None if nulls is None else vector(np.asarray(nulls) != 0, np.bool_)
     arrays = (values, [_indexes(level) for level in offsets], indices, nulls)
-    return _native.Column(dtype, rows, list(shape), arrays)
+    return _native.Column(dtype, rows, shape, arrays)
 
 
 def _known(shape: list[int | None]) -> Any:
@@ -127,7 +130,8 @@ def _known(shape: list[int | None]) -> Any:
 
 def vector(array: Any, dtype: Any) -> Array:
     """The items in one contiguous, aligned run, which is a copy only if it must be."""
-    return np.require(array, dtype, ["C", "A", "E"]).reshape(-1)
+    flat = np.asarray(array, dtype, order="C").reshape(-1)
+    return flat if flat.flags.aligned else flat.copy()
 
 
 def _indexes(array: Any) -> Array:

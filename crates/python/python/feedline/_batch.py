@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import sys
-import threading
 from collections.abc import Iterator, KeysView, Mapping
-from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -42,27 +40,32 @@ class Batch(Mapping[str, Any]):
     """
 
     _rows: int
-    # Each stays native until it is first asked for, so that Arrow does not go through NumPy.
-    _columns: dict[str, Any]
-    _origins: dict[str, _native.Description]
-    _nulls: dict[str, Array | None]
+    # Rust keeps each until it is first asked for, so that Arrow does not go through NumPy.
+    _columns: dict[str, Any] | _native.Columns
+    # Those that Rust gave as several arrays, and their null rows.
+    _assembled: dict[str, tuple[Any, Array | None]]
+    # What Rust said of each, if the batch is a copy of one that it made.
+    _fields: dict[str, _native.Description]
 
     def __init__(self, data: Data) -> None:
         """Makes a batch of anything that `write` takes."""
-        self._lock = threading.Lock()
+        self._assembled, self._fields = {}, {}
         if is_arrow(data):
-            self._adopt(_native.collect(arrow_rows(data, is_whole=True), _options.parse({})))
+            self._columns = _native.collect(arrow_rows(data, is_whole=True), _options.parse({}))
+            self._rows = self._columns.rows
             return
         if isinstance(data, Batch):
-            data._ask_for_all()
             self.__dict__.update(data.__getstate__())
             return
-        self._columns, self._origins, self._nulls = {}, {}, {}
+        self._columns = {}
         for name, value in (data if isinstance(data, Mapping) else {"features": data}).items():
             if not isinstance(name, str):
                 raise SchemaError(f"a column's name is a str, not {name!r}")
-            with _in_column(name):
+            try:
                 self._columns[name] = _arrays.normalized(value)
+            except Error as error:
+                error.column = error.column or name
+                raise
         counts = {name: _arrays.row_count(column) for name, column in self._columns.items()}
         self._rows = next(iter(counts.values()), 0)
         for name, rows in counts.items():
@@ -70,30 +73,35 @@ class Batch(Mapping[str, Any]):
                 raise SchemaError(f"expected {self._rows} rows, but found {rows}", column=name)
 
     @classmethod
-    def _from_native(cls, exported: _native.Exported) -> Batch:
+    def _from_native(cls, columns: _native.Columns) -> Batch:
         batch = cls.__new__(cls)
-        batch._lock = threading.Lock()
-        batch._adopt(exported)
+        batch._rows, batch._columns, batch._assembled, batch._fields = columns.rows, columns, {}, {}
         return batch
 
-    def _adopt(self, exported: _native.Exported) -> None:
-        self._rows, self._columns, self._origins, self._nulls = exported[0], {}, {}, {}
-        for field, column in exported[1]:
-            self._columns[field[0]], self._origins[field[0]] = column, field
-
     def _to_native(self) -> _native.Imported:
-        columns = []
-        for name, column in self._columns.items():
-            if not isinstance(column, _native.Column):
-                with _in_column(name):
-                    origin, nulls = self._origins.get(name), self._nulls.get(name)
-                    column = _arrays.to_native(column, origin, nulls)
-            columns.append((name, column))
-        return self._rows, columns
+        return self._rows, [(name, self._native_column(name)) for name in self]
 
-    def _ask_for_all(self) -> None:
-        for name in self:
-            self[name]
+    def _native_column(self, name: str) -> _native.Column:
+        if isinstance(self._columns, _native.Columns) and (kept := self._columns.native(name)):
+            return kept
+        try:
+            return _arrays.to_native(self[name], self._field(name), self._known_nulls(name))
+        except Error as error:
+            error.column = error.column or name
+            raise
+
+    def _field(self, name: str) -> _native.Description | None:
+        """The description of a column that came from Rust."""
+        if isinstance(self._columns, _native.Columns):
+            return self._columns.field(name)
+        return self._fields.get(name)
+
+    def _known_nulls(self, name: str) -> Array | None:
+        """The null rows of a column that came from Rust, and has been asked for."""
+        return self._assembled.get(name, (None, None))[1]
+
+    def _through_rust(self) -> Batch:
+        return Batch._from_native(_native.collect(self._to_native(), _options.parse({})))
 
     @property
     def num_rows(self) -> int:
@@ -103,49 +111,48 @@ class Batch(Mapping[str, Any]):
     @property
     def schema(self) -> dict[str, Field]:
         """The description of each column."""
-        if len(self._origins) == len(self._columns):
-            return {name: Field(*f[:3], tuple(f[3])) for name, f in self._origins.items()}
-        return Batch._from_native(_native.collect(self._to_native(), _options.parse({}))).schema
+        fields = [self._field(name) for name in self]
+        if None in fields:
+            return self._through_rust().schema
+        return {f[0]: Field(*f[:3], tuple(f[3])) for f in fields if f}
 
     def nulls(self, name: str) -> NDArray[np.bool_]:
         """True for each row that has no value in a column. In a sparse one, such a row is empty."""
-        if name not in self._origins:
-            alone = Batch({name: self[name]})._to_native()
-            return Batch._from_native(_native.collect(alone, _options.parse({}))).nulls(name)
-        self[name]
-        nulls = self._nulls[name]
+        column = self[name]
+        if self._field(name) is None:
+            return Batch({name: column})._through_rust().nulls(name)
+        nulls = self._known_nulls(name)
         return np.zeros(self._rows, bool) if nulls is None else nulls
 
     def __getitem__(self, name: str) -> Any:
-        with self._lock:
-            column = self._columns[name]
-            if isinstance(column, _native.Column):
-                column, nulls = _arrays.from_native(column, self._origins[name], self._rows)
-                self._columns[name], self._nulls[name] = column, nulls
+        column = self._columns[name]
+        if type(column) is not tuple:
             return column
+        if name not in self._assembled:
+            assert isinstance(self._columns, _native.Columns)
+            whole = _arrays.from_native(column, self._columns.field(name), self._rows)
+            self._assembled.setdefault(name, (whole, column[-1]))  # Another thread may be first.
+        return self._assembled[name][0]
 
     def keys(self) -> KeysView[str]:
         """The names of the columns."""
         return self._columns.keys()
 
     def __contains__(self, name: object) -> bool:
-        return name in self._columns
+        return name in self.keys()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
+        return iter(self.keys())
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self.keys())
 
     def __repr__(self) -> str:
         return f"<feedline.Batch of {self._rows} rows: {', '.join(self)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        self._ask_for_all()
-        return {name: value for name, value in self.__dict__.items() if name != "_lock"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock())
+        fields = {name: field for name in self if (field := self._field(name))}
+        return vars(self) | {"_columns": dict(self), "_fields": fields}
 
     def __arrow_c_schema__(self) -> Any:
         """The schema, by Arrow's protocol."""
@@ -155,15 +162,6 @@ class Batch(Mapping[str, Any]):
         """The rows, by Arrow's protocol."""
         rows = self._to_native()
         return _native.arrow_stream(rows, iter([rows]))
-
-
-@contextmanager
-def _in_column(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        error.column = error.column or name
-        raise
 
 
 def is_arrow(data: object) -> bool:

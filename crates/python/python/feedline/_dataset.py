@@ -39,7 +39,8 @@ class Dataset:
         extra_columns: Columns of any type that each batch carries as they are.
         missing_label: What becomes of a row with no label.
         cache: A local file that keeps the rows for later runs and for other ranks.
-        in_place: Keep only row ids, and read each batch from files that have random access.
+        in_place: Keep only row ids, and read each batch from files that have random access, or from
+            arrays, which must then not change.
         storage_options: What fsspec needs for URLs.
         **options: The options of `read`.
     """
@@ -140,7 +141,7 @@ class Dataset:
 
     def batches(
         self,
-        size: int,
+        batch_size: int,
         *,
         shuffle: bool = True,
         seed: int = 0,
@@ -156,7 +157,7 @@ class Dataset:
         """Starts on the batches, which other threads make ahead.
 
         Args:
-            size: The rows of a batch on each rank.
+            batch_size: The rows of a batch on each rank.
             shuffle: Give each epoch an order of its own.
             seed: With the epoch and the number of rows, it settles that order in every release.
             epochs: Any number, also a fraction or ``math.inf``.
@@ -169,7 +170,7 @@ class Dataset:
             prefetch: How many batches to make ahead.
         """
         given = {
-            "size": size,
+            "batch_size": batch_size,
             "shuffle": shuffle,
             "seed": seed,
             "epochs": epochs,
@@ -213,7 +214,8 @@ class TrainingBatches(Iterator[dict[str, Any]]):
     columns) and ``"mask"``, which is False for padding. Its arrays are the caller's to keep.
     """
 
-    def __init__(self, dataset: Dataset, given: dict[str, Any]) -> None:
+    def __init__(self, dataset: Dataset, given: dict[str, Any], /) -> None:
+        """Private: use `Dataset.batches`."""
         self._arguments = (dataset, given)
         self._native = dataset._native.batches(given)
         self._is_dense = dataset.features.layout == "dense"

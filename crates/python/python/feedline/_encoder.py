@@ -66,7 +66,8 @@ class Encoder:
     Make one with `fit`, `load` or `from_json`. It can be pickled.
     """
 
-    def __init__(self, native: _native.Encoder) -> None:
+    def __init__(self, native: _native.Encoder, /) -> None:
+        """Private: use `fit`, `load` or `from_json`."""
         self._native = native
 
     @classmethod
@@ -137,7 +138,7 @@ class Encoder:
         decoded: Array = Batch._from_native(self._native.decode_labels(vector))["label"]
         return decoded.reshape(np.shape(labels))
 
-    def encode(
+    def encode_batch(
         self,
         table: Source | Data,
         *,
@@ -161,7 +162,7 @@ class Encoder:
         with opened(held(table), storage_options) as rows:
             return Batch._from_native(self._native.encode(rows, how, parsed))
 
-    def convert(
+    def encode(
         self,
         source: Source,
         target: Target,
@@ -172,7 +173,10 @@ class Encoder:
         storage_options: StorageOptions = None,
         **options: Any,
     ) -> int:
-        """As `encode`, from files to files in flat memory, with the options of `convert`."""
+        """As `encode_batch`, from files to files in flat memory, and gives the number of rows.
+
+        It is ``feedline encode``, and takes the options of `convert`.
+        """
         how = (form, refuse_unseen, keep_weights)
         parsed = _options.parse(options, reads=True, writes=True)
         with (

@@ -91,7 +91,8 @@ def index(source: Source, **options: Any) -> list[Path]:
 class Inspection(dict[str, Any]):
     """What `inspect` found, with the keys of ``feedline inspect --json``. Print it to read it."""
 
-    def __init__(self, facts: dict[str, Any], text: str) -> None:
+    def __init__(self, facts: dict[str, Any], text: str, /) -> None:
+        """Private: use `inspect`."""
         super().__init__(facts)
         self._text = text
 

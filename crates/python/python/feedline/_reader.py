@@ -13,7 +13,7 @@ import numpy as np
 from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch
 from feedline._columns import Field
-from feedline._errors import SchemaChangedError, UnsupportedError, UsageError
+from feedline._errors import Error, SchemaChangedError, UnsupportedError, UsageError
 
 
 class Reader:
@@ -69,17 +69,17 @@ class Reader:
         with self._inputs:
             return self._open().splits(count)
 
-    def batches(self, size: int | None = None, *, split: str | None = None) -> Batches:
+    def batches(self, batch_size: int | None = None, *, split: str | None = None) -> Batches:
         """The rows in order, decoded ahead on other threads.
 
         Args:
-            size: The rows of each batch but the last. By default batches come as they are decoded,
-                which is fastest.
+            batch_size: The rows of each batch but the last. By default batches come as they are
+                decoded, which is fastest.
             split: One of `splits`, to read only that.
         """
-        if size is not None and size < 1:
-            raise UsageError(f"a batch cannot have {size} rows")
-        return Batches(self, size, split)
+        if batch_size is not None and batch_size < 1:
+            raise UsageError(f"a batch cannot have {batch_size} rows")
+        return Batches(self, batch_size, split, 0)
 
     def close(self) -> None:
         """Stops all passes. File objects stay open."""
@@ -169,7 +169,8 @@ class Reader:
 class Batches(Iterator[Batch]):
     """One pass of a `Reader`. After a fork or a pickle it reads again up to where it was."""
 
-    def __init__(self, reader: Reader, size: int | None, split: str | None, given: int = 0) -> None:
+    def __init__(self, reader: Reader, size: int | None, split: str | None, given: int, /) -> None:
+        """Private: use `Reader.batches`."""
         self._reader, self._size, self._split, self._given = reader, size, split, given
         self._scan: _native.Scan | None = None
         self._process = os.getpid()
@@ -180,17 +181,18 @@ class Batches(Iterator[Batch]):
         if self._is_over:
             raise StopIteration
         try:
-            with self._reader._inputs:
-                exported = self._started().next()
-        except SchemaChangedError as error:
-            error.hint = 'open the reader with inference="all"'
+            columns = self._started().next()
+        except Error as error:
+            if isinstance(error, SchemaChangedError):
+                error.hint = 'open the reader with inference="all"'
+            self._reader._inputs.renamed(error)
             raise
-        if exported is None:
+        if columns is None:
             self._is_over = True
             self.close()
             raise StopIteration
         self._given += 1
-        return Batch._from_native(exported)
+        return Batch._from_native(columns)
 
     def close(self) -> None:
         """Stops the threads that read ahead."""

@@ -25,8 +25,7 @@ from feedline._errors import Error, IoError, NotFoundError, UnsupportedError, Us
 _GLOB = re.compile(r"[*?\[]")
 _MOST_AHEAD = 8 << 20
 _ALL_AHEAD = 64 << 20
-# Where one upload appears whole or not at all.
-_ATOMIC = frozenset({"s3", "s3a", "gs", "gcs", "abfs", "az"})
+_OBJECT_STORES = frozenset({"s3", "s3a", "gs", "gcs", "abfs", "az"})
 
 
 def resolve(name: str, missing: list[Error] | None) -> _native.Inputs:
@@ -64,6 +63,19 @@ class Store:
         self.path: str = path.rstrip("/")
         self._process = os.getpid()
 
+    @property
+    def holds_objects(self) -> bool:
+        """Whether it has no folders, and one upload appears whole or not at all."""
+        names = self.fs.protocol
+        return not _OBJECT_STORES.isdisjoint([names] if isinstance(names, str) else names)
+
+    def input(
+        self, path: str, name: str, size: int, *, among: int, place: str | None = None
+    ) -> _native.Inputs:
+        """An object to be read by ranges, `among` so many that are open at once."""
+        ranges = _Object(self, path, size, min(_MOST_AHEAD, _ALL_AHEAD // among))
+        return _native.Inputs.from_ranges(name, size, ranges.read_at, place)
+
 
 class Mirror:
     """A temporary folder that stands for the part of a store around one URL."""
@@ -81,7 +93,8 @@ class Mirror:
         rest = path[len(self._base) :]
         self._shown = url[: url.rfind(rest)] if rest in url else self._base
         self._folder = os.path.realpath(tempfile.mkdtemp(prefix="feedline-")) + os.sep
-        self.remove = weakref.finalize(self, _remove, self._folder, os.getpid())
+        # Inputs hold the store, and may need the folder for as long as they are read.
+        self.remove = weakref.finalize(self._store, _remove, self._folder, os.getpid())
         self._local = self._folder + rest
         self._sizes: dict[str, int] = {}
 
@@ -95,23 +108,24 @@ class Mirror:
             error.file = error.file and self.shown(error.file)
             error.message = self.shown(error.message)
 
+    def sizes(self) -> dict[str, int]:
+        """The URL and size of each object that the URL stands for."""
+        with self._reporting():
+            return {self._shown + name: self._sizes[name] for name in self._resolve(None)}
+
     def inputs(self, missing: list[Error] | None) -> _native.Inputs:
         """The objects that the URL stands for, to be read by ranges."""
         with self._reporting():
-            self._outline()
-            found = resolve(self._local, missing).names
-            for error in missing or ():
-                self.rename_in(error)
-            names = [name.removeprefix(self._folder) for name in found]
-            plain = [re.sub(r"\.(gz|zz|zst)$", "", name) for name in names]
-            beside = {f"{data}.mtd" for data in (*names, *plain, *map(posixpath.dirname, names))}
-            described = sorted(beside & self._sizes.keys())
-            if described:
-                # A matrix is read with the files beside it, which takes paths.
-                self._download(names + described)
-                return resolve(self._local, None if missing is None else [])
-        ahead = min(_MOST_AHEAD, _ALL_AHEAD // max(len(names), 1))
-        return _native.Inputs([self._ranges(name, ahead) for name in names])
+            names = self._resolve(missing)
+            companions = self._matrix_companions(names)
+            self._download(companions)
+
+        def ranges(name: str) -> _native.Inputs:
+            path, url, size = self._base + name, self._shown + name, self._sizes[name]
+            place = self._folder + name if companions else None
+            return self._store.input(path, url, size, among=len(names), place=place)
+
+        return _native.Inputs(list(map(ranges, names)))
 
     def download_with_companions(self) -> str:
         """Copies the object, and those whose names add a suffix to its own."""
@@ -156,8 +170,7 @@ class Mirror:
 
     def _replace(self, new: list[str], stale: list[str]) -> None:
         fs, base = self._store.fs, self._base
-        protocols = {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
-        is_object_store = bool(protocols & _ATOMIC)
+        is_object_store = self._store.holds_objects
         if not is_object_store:
             for folder in {posixpath.dirname(base + name) for name in new}:
                 fs.makedirs(folder, exist_ok=True)
@@ -181,6 +194,24 @@ class Mirror:
             for path in [*shown, *hidden.values()]:
                 with suppress(Exception):
                     fs.rm_file(path)
+
+    def _resolve(self, missing: list[Error] | None) -> list[str]:
+        self._outline()
+        found = resolve(self._local, missing).names
+        for error in missing or ():
+            self.rename_in(error)
+        return [name.removeprefix(self._folder) for name in found]
+
+    def _matrix_companions(self, names: list[str]) -> list[str]:
+        """Any ``.mtd`` of these objects, and then Hadoop's checksums of both that were listed."""
+        plain = [re.sub(r"\.(gz|zz|zst)$", "", name) for name in names]
+        matrices = {*names, *plain, *map(posixpath.dirname, names)}
+        described = self._sizes.keys() & {m + end for m in matrices for end in (".mtd", ".MTD")}
+        if not described:
+            return []
+        files = map(posixpath.split, (*names, *described))
+        checksums = {posixpath.join(folder, f".{name}.crc") for folder, name in files}
+        return sorted(described | (checksums & self._sizes.keys()))
 
     def _outline(self) -> None:
         for path, size in self._listing().items():
@@ -217,11 +248,6 @@ class Mirror:
     def _download(self, names: list[str]) -> None:
         for name in names:
             self._store.fs.get_file(self._base + name, self._folder + name)
-
-    def _ranges(self, name: str, ahead: int) -> _native.Inputs:
-        size = self._sizes[name]
-        reader = _Object(self._store, self._base + name, size, ahead)
-        return _native.Inputs.from_ranges(self._shown + name, size, reader.read_at)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -54,7 +54,7 @@ class Value:
     float64_tensor: Tensor = field(default_factory=Tensor)
     int32_tensor: Tensor = field(default_factory=Tensor)
     bytes: Bytes = field(default_factory=Bytes)
-    _which: str | None = field(default=None, repr=False)
+    _which: str | None = field(default=None, init=False, repr=False)
 
     def WhichOneof(self, oneof: str = "value") -> str | None:
         """The name of the field that is set."""
@@ -145,7 +145,8 @@ def _stored_type(dtype: np.dtype[Any]) -> str:
 def _values(entries: list[tuple[str, str | None, Any]]) -> dict[str, Value]:
     values = {}
     for key, which, fields in entries:
-        values[key] = Value(_which=which)
+        values[key] = Value()
+        values[key]._which = which
         if which:
             setattr(values[key], which, Bytes(*fields) if which == "bytes" else Tensor(*fields))
     return values

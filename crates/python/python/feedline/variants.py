@@ -25,8 +25,8 @@ class GvcfCounts(NamedTuple):
 
 
 def merge(
-    shards: Source,
-    output: PathName,
+    source: Source,
+    target: PathName,
     *,
     header: Source | None = None,
     reference: PathName | None = None,
@@ -43,8 +43,8 @@ def merge(
     """Merges sorted shards, each a TFRecord or a VCF, into one file, and counts the records.
 
     Args:
-        shards: As the source of `feedline.read`.
-        output: A ``.vcf``, ``.vcf.gz``, ``.jsonl`` or TFRecord file.
+        source: The shards, as for `feedline.read`.
+        target: A ``.vcf``, ``.vcf.gz``, ``.jsonl`` or TFRecord file.
         header: A VCF whose header is written. By default that of a shard, else DeepVariant's.
         reference: A FASTA file or its ``.fai``, for the order of contigs.
         contigs: That order as names.
@@ -59,11 +59,11 @@ def merge(
     """
     options = _options.parse(limits)
     with _Files(storage_options) as files:
-        inputs = files.enter_context(_files.Inputs(shards, storage_options))
+        inputs = files.enter_context(_files.Inputs(source, storage_options))
         given = {
             "header": files.input(header),
             "reference": files.local(reference),
-            "output": files.output(output),
+            "output": files.output(target),
             "contigs": None if contigs is None else _options.names(contigs),
             "sample": sample,
             "round_qual": round_qual,
@@ -130,7 +130,7 @@ def gvcf(
 
 
 def read(
-    shards: Source,
+    source: Source,
     *,
     reference: PathName | None = None,
     contigs: Iterable[str] | None = None,
@@ -147,7 +147,7 @@ def read(
             raise UsageError(
                 "the order of contigs is not known", hint="give reference= or contigs="
             )
-        inputs = files.enter_context(_files.Inputs(shards, storage_options))
+        inputs = files.enter_context(_files.Inputs(source, storage_options))
         reader = _native.VariantReader(inputs, order, _options.parse(limits))
         # Its threads may call Python, so they must end before the interpreter does.
         files.callback(weakref.finalize(files, reader.close))

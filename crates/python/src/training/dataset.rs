@@ -13,8 +13,8 @@ use super::Table;
 use super::encoder::{EncodeArguments, FitArguments, NativeEncoder};
 use super::iterator::{BatchArguments, NativeIterator};
 use crate::arrays::borrow;
-use crate::column::{Description, describe};
 use crate::errors::Fallible;
+use crate::exported::{Description, describe};
 use crate::job;
 use crate::options::{Given, Options, parsed};
 

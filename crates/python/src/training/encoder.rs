@@ -9,8 +9,8 @@ use pyo3::prelude::*;
 
 use super::Table;
 use crate::arrays::borrow;
-use crate::column::{Exported, export};
 use crate::errors::Fallible;
+use crate::exported::Exported;
 use crate::files::{Destination, Inputs};
 use crate::job;
 use crate::options::{Given, Options, parsed};
@@ -111,7 +111,7 @@ impl NativeEncoder {
 
     fn decode_labels(&self, labels: &Bound<'_, PyArray1<f32>>) -> Fallible<Exported> {
         let column = self.0.decode_labels(&borrow(labels)?)?;
-        Ok(export(Batch::from_columns([("label", column)])?))
+        Ok(Exported(Batch::from_columns([("label", column)])?))
     }
 
     fn encode(
@@ -125,7 +125,7 @@ impl NativeEncoder {
         job::run(py, &options.context(), move |context| {
             let typed = |data: DataFiles| data.for_encoding(&encoder);
             table.read(&options, context, typed, |rows| {
-                EncodedSource::new(rows, &encoder, &how, context)?.read_all(context).map(export)
+                EncodedSource::new(rows, &encoder, &how, context)?.read_all(context).map(Exported)
             })
         })
     }

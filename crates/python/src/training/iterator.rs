@@ -2,22 +2,22 @@
 //! would cost more than the batch.
 
 use feedline::batch_iterator::{BatchIterator, BatchOptions, Dataset, State, TrainingBatch};
-use feedline::columns::{Batch, Column, Layout};
+use feedline::columns::{Batch, Layout};
 use feedline::{Context, Result};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{into_array, lend_array};
-use crate::column::export;
+use crate::arrays::dense_array;
 use crate::errors::Fallible;
+use crate::exported::Exported;
 use crate::job::{self, Slot};
 use crate::options::Given;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub(super) struct BatchArguments {
-    size: usize,
+    batch_size: usize,
     shuffle: bool,
     seed: u64,
     epochs: f64,
@@ -43,7 +43,7 @@ pub(super) struct NativeIterator {
 
 impl NativeIterator {
     pub(super) fn new(dataset: &Dataset, given: BatchArguments, context: Context) -> Result<Self> {
-        let options = BatchOptions::new(given.size)
+        let options = BatchOptions::new(given.batch_size)
             .shuffle(given.shuffle)
             .seed(given.seed)
             .epochs(given.epochs)
@@ -83,7 +83,7 @@ impl NativeIterator {
             // The threads end at an error, and an iterator without them would look finished.
             batches.next().transpose().inspect_err(|_| batches.advance(0))
         })?;
-        batch.map(|batch| into_dict(py, &batch)).transpose()
+        batch.map(|batch| into_dict(py, batch)).transpose()
     }
 
     fn batches_per_epoch(&self, py: Python<'_>) -> Fallible<u64> {
@@ -114,39 +114,30 @@ impl NativeIterator {
     }
 }
 
-fn into_dict<'py>(py: Python<'py>, batch: &TrainingBatch) -> Fallible<Bound<'py, PyDict>> {
-    let (dict, features) = (PyDict::new(py), batch.features());
-    let copy = |column: &Column| shaped(into_array(py, column.values().clone())?, column);
+fn into_dict(py: Python<'_>, batch: TrainingBatch) -> Fallible<Bound<'_, PyDict>> {
+    let (dict, features) = (PyDict::new(py), batch.features().clone());
+    let small = [
+        (intern!(py, "labels"), Some(batch.labels())),
+        (intern!(py, "weights"), Some(batch.weights())),
+        (intern!(py, "row_ids"), Some(batch.row_ids())),
+        (intern!(py, "levels"), batch.levels()),
+        (intern!(py, "mask"), batch.mask()),
+    ];
+    let small = small.map(|(name, column)| (name, column.cloned()));
+    let (epoch, extra) = (batch.epoch(), batch.extra().clone());
+    drop(batch); // So that nothing shares the columns, which would then be copied.
     if let Layout::Dense(_) = features.layout() {
-        // They were gathered for this batch alone.
-        let array = shaped(lend_array(py, features.values().clone())?, features)?;
-        dict.set_item(intern!(py, "features"), array)?;
+        dict.set_item(intern!(py, "features"), dense_array(py, features)?)?;
     } else {
-        let alone = Batch::from_columns([("features", features.clone())])?;
-        dict.set_item(intern!(py, "features"), export(alone))?;
+        let alone = Batch::from_columns([("features", features)])?;
+        dict.set_item(intern!(py, "features"), Exported(alone))?;
     }
-    dict.set_item(intern!(py, "labels"), copy(batch.labels())?)?;
-    dict.set_item(intern!(py, "weights"), copy(batch.weights())?)?;
-    dict.set_item(intern!(py, "row_ids"), copy(batch.row_ids())?)?;
-    dict.set_item(intern!(py, "epoch"), batch.epoch())?;
-    if let Some(levels) = batch.levels() {
-        dict.set_item(intern!(py, "levels"), copy(levels)?)?;
+    for (name, column) in small.into_iter().filter_map(|(name, column)| Some((name, column?))) {
+        dict.set_item(name, dense_array(py, column)?)?;
     }
-    if let Some(mask) = batch.mask() {
-        dict.set_item(intern!(py, "mask"), copy(mask)?)?;
-    }
-    if !batch.extra().columns().is_empty() {
-        dict.set_item(intern!(py, "extra"), export(batch.extra().clone()))?;
+    dict.set_item(intern!(py, "epoch"), epoch)?;
+    if !extra.columns().is_empty() {
+        dict.set_item(intern!(py, "extra"), Exported(extra))?;
     }
     Ok(dict)
-}
-
-fn shaped<'py>(flat: Bound<'py, PyAny>, column: &Column) -> Fallible<Bound<'py, PyAny>> {
-    Ok(match column.layout() {
-        Layout::Dense(shape) if !shape.is_empty() => {
-            let shape = [&[column.rows()], &shape[..]].concat();
-            flat.call_method1(intern!(flat.py(), "reshape"), (shape,))?
-        }
-        _ => flat,
-    })
 }

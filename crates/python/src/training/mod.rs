@@ -11,9 +11,9 @@ use feedline::convert::DataFiles;
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 
-use crate::column::Imported;
 use crate::errors::Raised;
 use crate::files::Inputs;
+use crate::imported::Imported;
 use crate::options::Options;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

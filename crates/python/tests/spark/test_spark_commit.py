@@ -148,6 +148,26 @@ def test_a_commit_that_fails_is_taken_back(tmp_path):
     assert listing(tmp_path) == before
 
 
+def test_a_task_that_reported_nothing_is_not_left_out(tmp_path):
+    writer = start_write(TFRecordSource, tmp_path, IDS)
+    with pytest.raises(feedline.InternalError, match="1 of 2 tasks"):
+        writer.commit([writer.write(batches_of([(1,)], IDS)), None])
+    assert not parts(tmp_path)
+
+
+def test_a_speculative_attempt_adds_no_rows(tmp_path):
+    writer = start_write(TFRecordSource, tmp_path, IDS)
+    _, winner = (writer.write(batches_of([(1,)], IDS)) for _ in range(2))
+
+    def outlives_the_commit():
+        yield from batches_of([(1,)], IDS)
+        writer.commit([winner])
+
+    with pytest.raises(feedline.IoError):
+        writer.write(outlives_the_commit())
+    assert ids(tmp_path) == [1] and len(listing(tmp_path)) == 2
+
+
 def test_a_commit_that_is_killed_never_looks_whole(tmp_path, monkeypatch):
     write(TFRecordSource, tmp_path, IDS, [(1,)])
     writer = start_write(TFRecordSource, tmp_path, IDS)

@@ -23,8 +23,6 @@ __all__ = [
     "BinaryBlockSource",
     "BinaryCellSource",
     "DistributedMatrix",
-    "PrefixedSageMakerSource",
-    "PrefixedTFRecordSource",
     "SageMakerSource",
     "TFRecordSource",
     "register",

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, TypeVar
 from pyspark import TaskContext
 from pyspark.sql.datasource import DataSourceArrowWriter, WriterCommitMessage
 
-from feedline._errors import UsageError, warn
+from feedline._errors import InternalError, UsageError, warn
 from feedline.spark._storage import Location
 
 if TYPE_CHECKING:
@@ -116,6 +116,14 @@ class Job:
         return [name for name in names if _PART.fullmatch(name) or _COMPANION.fullmatch(name)]
 
 
+def reported(messages: list[WriterCommitMessage | None], kind: type[T]) -> list[T]:
+    """The part of every task. Spark's contract allows None for one that failed."""
+    parts = [message for message in messages if isinstance(message, kind)]
+    if len(parts) < len(messages):
+        raise InternalError(f"only {len(parts)} of {len(messages)} tasks reported their output")
+    return parts
+
+
 def task_number() -> int:
     context = TaskContext.get()
     return 0 if context is None else context.partitionId()
@@ -140,7 +148,7 @@ class PartsWriter(DataSourceArrowWriter):
         return Part(task, file.name, self.write_part(file, batches or ()))
 
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
-        self._job.commit([part for part in messages if isinstance(part, Part)])
+        self._job.commit(reported(messages, Part))
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
         self._job.abort()

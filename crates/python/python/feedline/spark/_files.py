@@ -78,7 +78,7 @@ class FileSet:
         self.keys = list(dict.fromkeys(key for values in self._values for key in values))
 
     def inputs(self) -> NativeFiles:
-        inputs = _native.Inputs([file.input(size) for file, size in self._files])
+        inputs = _native.Inputs([file.input(size, len(self._files)) for file, size in self._files])
         return inputs, self._files[0][0].native_options()
 
     def deal(self, count: int, cut: Callable[[NativeFiles, int], list[Span]]) -> list[list[Piece]]:

@@ -38,7 +38,10 @@ class DistributedMatrix:
     `from_blocks`, `from_cells` or `from_rows`.
     """
 
-    def __init__(self, blocks: Blocks, grid: Grid, unchecked: StoredMatrix | None = None) -> None:
+    def __init__(
+        self, blocks: Blocks, grid: Grid, unchecked: StoredMatrix | None = None, /
+    ) -> None:
+        """Private: use `read` or one of the `from_` methods."""
         self._blocks = blocks
         self._grid = grid
         # The files behind the blocks, until a job has counted their non-zeros.

@@ -17,6 +17,7 @@ from pyspark.sql.types import StructType
 from feedline._errors import SchemaError, UsageError
 from feedline.spark import _matrix_frames as frames
 from feedline.spark._blocks import Pair
+from feedline.spark._commit import reported
 from feedline.spark._files import Piece, PiecesReader
 from feedline.spark._matrix_files import (
     MatrixEncoding,
@@ -134,7 +135,7 @@ class _Writer(DataSourceArrowWriter):
         return self.job.write(frames.blocks_of(iterator, self.layout.grid))
 
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
-        self.job.commit([part for part in messages if isinstance(part, MatrixPart)])
+        self.job.commit(reported(messages, MatrixPart))
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
         self.job.abort()

@@ -28,40 +28,42 @@ class RecordsSource(DataSource):
     _is_inferred = False
 
     @abstractmethod
-    def content(self) -> str:
+    def _content(self) -> str:
         """The native reader's name for what the records hold."""
 
     @abstractmethod
-    def spark_type(self, field: _native.Field) -> DataType: ...
+    def _spark_type(self, field: _native.Field) -> DataType: ...
 
     @cached_property
-    def settings(self) -> Options:
+    def _settings(self) -> Options:
         return Options(self.options)
 
     @cached_property
-    def files(self) -> FileSet:
-        return FileSet(self.settings.locations())
+    def _files(self) -> FileSet:
+        return FileSet(self._settings.locations())
 
     def schema(self) -> StructType:
         self._is_inferred = True
-        inference = self.settings.choice("inference", "auto", "sample", "all")
+        inference = self._settings.choice("inference", "auto", "sample", "all")
         if inference == "auto":
-            inference = "all" if self.files.size <= PARTITION_BYTES else "sample"
-        found = _native.infer_fields(self.files.inputs(), self.content(), inference)
-        fields = [StructField(field.name, self.spark_type(field)) for field in found]
-        fields = [field for field in fields if field.name not in self.files.keys]
+            inference = "all" if self._files.size <= PARTITION_BYTES else "sample"
+        found = _native.infer_fields(self._files.inputs(), self._content(), inference)
+        fields = [StructField(field.name, self._spark_type(field)) for field in found]
+        fields = [field for field in fields if field.name not in self._files.keys]
         if not fields:
             raise UsageError("the files hold no column to infer a schema from; state one")
-        return StructType(fields + self.files.key_fields())
+        return StructType(fields + self._files.key_fields())
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        count = self.settings.partitions(self.files.size)
-        tasks = self.files.deal(count, lambda file, n: _native.cut_records(file, self.content(), n))
-        return _Reader(tasks, self.content(), schema, self._is_inferred)
+        count = self._settings.partitions(self._files.size)
+        tasks = self._files.deal(
+            count, lambda file, n: _native.cut_records(file, self._content(), n)
+        )
+        return _Reader(tasks, self._content(), schema, self._is_inferred)
 
     def __getstate__(self) -> dict[str, object]:
         # Spark sends the source to every task, and plans each query anew.
-        return {name: value for name, value in vars(self).items() if name != "files"}
+        return {name: value for name, value in vars(self).items() if name != "_files"}
 
 
 @dataclass

@@ -28,23 +28,23 @@ class SageMakerSource(RecordsSource):
     def name(cls) -> str:
         return "sagemaker"
 
-    def content(self) -> str:
+    def _content(self) -> str:
         return "record"
 
-    def spark_type(self, field: _native.Field) -> DataType:
+    def _spark_type(self, field: _native.Field) -> DataType:
         is_tensor = field.name.split(".")[0] in ("features", "label")
         if not is_tensor or field.data_type in ("text", "bytes"):
             return plain_type(field)
         return (linalg_type(field) or plain_type(field)) if field.shape else DoubleType()
 
     def writer(self, schema: StructType, overwrite: bool) -> PartsWriter:
-        features = self.settings.text("featuresColumnName") or "features"
+        features = self._settings.text("featuresColumnName") or "features"
         if not is_linalg(found := _type_of(schema, features, "featuresColumnName")):
             raise SchemaError(
                 f"the features column {features!r} must hold vectors or matrices, not "
                 f"{found.simpleString()}; see pyspark.ml.functions.array_to_vector"
             )
-        label = self.settings.text("labelColumnName") or (
+        label = self._settings.text("labelColumnName") or (
             "label" if "label" in schema.names else None
         )
         if label and not isinstance(
@@ -53,7 +53,7 @@ class SageMakerSource(RecordsSource):
             raise SchemaError(
                 f"the label column {label!r} must hold numbers, not {found.simpleString()}"
             )
-        return _Writer(Job(self.settings.location(), overwrite, ".pbr"), features, label)
+        return _Writer(Job(self._settings.location(), overwrite, ".pbr"), features, label)
 
 
 class PrefixedSageMakerSource(SageMakerSource):

@@ -18,7 +18,6 @@ from pyspark import TaskContext
 
 from feedline import _files, _native, _options, _stores
 
-_READ_AHEAD = 8 << 20
 # A store moves an object by copying it, which is mostly waiting.
 _MOVES_AT_ONCE = 16
 
@@ -80,20 +79,16 @@ class Location:
     def data_files(self) -> list[tuple[Location, int]]:
         """The files of a folder, a glob or a `name@N` spec, with their sizes."""
         if self.is_remote:
-            found = _Listing(self.path, self.storage_options).sizes()
+            found = _stores.Mirror(self.path, self.storage_options).sizes()
         else:
-            found = [
-                (name, os.path.getsize(name)) for name in _stores.resolve(self.path, None).names
-            ]
-        return [(replace(self, path=path), size) for path, size in found]
+            found = {name: os.path.getsize(name) for name in _stores.resolve(self.path, None).names}
+        return [(replace(self, path=path), size) for path, size in found.items()]
 
-    def input(self, size: int) -> _native.Inputs:
+    def input(self, size: int, among: int = 1) -> _native.Inputs:
+        """The file, as one `among` so many that are open at once."""
         if not self.is_remote:
             return _stores.resolve(self.path, None)
-        # On the driver many files are open at once.
-        ahead = _READ_AHEAD if TaskContext.get() else _READ_AHEAD // 8
-        ranges = _stores._Object(self._store, self._store.path, size, ahead)
-        return _native.Inputs.from_ranges(self.path, size, ranges.read_at)
+        return self._store.input(self._store.path, self.path, size, among=among)
 
     @contextmanager
     def output(self) -> Iterator[tuple[str, _native.Options]]:
@@ -142,7 +137,7 @@ class Location:
         if not self.is_remote:
             os.makedirs(self.path, exist_ok=True)
         # An object store has no folders, and would make a bucket of a misspelt name.
-        elif self.path.partition("://")[0] not in _stores._ATOMIC:
+        elif not self._store.holds_objects:
             self._fs.makedirs(self._store.path, exist_ok=True)
 
     def move_in(self, names: Mapping[str, str], source: Location) -> None:
@@ -175,13 +170,3 @@ class Location:
         if self.exists():
             with suppress(OSError):
                 self._fs.rmdir(self._store.path)
-
-
-class _Listing(_stores.Mirror):
-    """The objects that a URL stands for, by the package's rules, with none of them fetched."""
-
-    def sizes(self) -> list[tuple[str, int]]:
-        with self._reporting():
-            self._outline()
-            found = _stores.resolve(self._local, None).names
-        return [(self.shown(name), self._sizes[name.removeprefix(self._folder)]) for name in found]

@@ -46,29 +46,29 @@ class TFRecordSource(RecordsSource):
     def name(cls) -> str:
         return "tfrecord"
 
-    def content(self) -> str:
-        return _CONTENTS[self.settings.choice("recordType", *_CONTENTS)]
+    def _content(self) -> str:
+        return _CONTENTS[self._settings.choice("recordType", *_CONTENTS)]
 
-    def spark_type(self, field: _native.Field) -> DataType:
+    def _spark_type(self, field: _native.Field) -> DataType:
         return plain_type(field)
 
     def writer(self, schema: StructType, overwrite: bool) -> PartsWriter:
         compression, suffix = self._codec()
-        if self.content() == "raw" and [field.dataType for field in schema] != [BinaryType()]:
+        if self._content() == "raw" and [field.dataType for field in schema] != [BinaryType()]:
             raise SchemaError(f"ByteArray takes one binary column, not {schema.simpleString()}")
         encoding = ExampleEncoding(
-            self.content(),
+            self._content(),
             compression,
-            self.settings.choice("vectors", "dense", "sparse") == "sparse",
-            self.settings.flag("lossy"),
+            self._settings.choice("vectors", "dense", "sparse") == "sparse",
+            self._settings.flag("lossy"),
         )
         columns = with_doubles(arrow_schema(schema))
         _native.ExamplePart.check(columns.empty_table(), encoding)
-        job = Job(self.settings.location(), overwrite, f".tfrecord{suffix}")
+        job = Job(self._settings.location(), overwrite, f".tfrecord{suffix}")
         return _Writer(job, columns, encoding)
 
     def _codec(self) -> tuple[str, str]:
-        given = self.settings.text("codec") or self.settings.text("compression") or "none"
+        given = self._settings.text("codec") or self._settings.text("compression") or "none"
         name = given.rpartition(".")[2].lower().removesuffix("codec")
         if name not in _CODECS:
             raise UsageError(f"the codec {given!r} is not supported; use gzip, deflate or zstd")
