@@ -4,6 +4,7 @@
 # 13 numeric and 12 categorical columns become shuffled, standardised batches of 256 x 303 floats.
 #   csv_to_first_batch  open the CSV, fit levels and statistics, deliver the first batch
 #   later_epoch         one more epoch, in a new order
+# The workloads `memory_*` have no peer.
 set -euo pipefail
 : "${PEERS:?set PEERS to the folder of the peers}"
 here=$(cd "$(dirname "$0")" && pwd)

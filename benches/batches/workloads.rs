@@ -8,26 +8,65 @@ use feedline_batch_iterator::{
     BatchOptions, Dataset, DatasetOptions, Encoder, FitOptions, LastBatch, TrainingBatch,
 };
 use feedline_benches::{Bench, Work};
-use feedline_io::{InputSet, Result};
+use feedline_io::{Context, InputSet, Result};
 use feedline_tables::csv::{CsvReadOptions, CsvSource};
 
 const ROWS: u64 = 1_000_000;
 const BATCH: usize = 256;
 const WIDTH: usize = 303;
+/// Under a tenth of the 76 MiB that the rows take.
+const SMALL_BUDGET: u64 = 7 << 20;
 
 fn main() -> Result<()> {
     let bench = Bench::from_args();
+    let (usual, small) = (bench.context(), bench.context().with_memory(SMALL_BUDGET));
+    memory(&bench, "memory_1_epoch", 1, &usual)?;
+    memory(&bench, "memory_20_epochs", 20, &usual)?;
+    memory(&bench, "memory_budget_7_MiB", 1, &small)?;
+    match bench.wants("csv_to_first_batch") || bench.wants("later_epoch") {
+        true => speed(&bench),
+        false => Ok(()),
+    }
+}
+
+fn open(bench: &Bench, context: &Context) -> Result<Arc<CsvSource>> {
+    let inputs = InputSet::resolve(bench.file("table.csv"))?;
+    CsvSource::open(inputs, &CsvReadOptions::new(), context).map(Arc::new)
+}
+
+/// What counts here is the peak memory. The encoder is fitted in a pass of its own, since a table
+/// held for that would make a peak under which growth could hide.
+fn memory(bench: &Bench, workload: &str, epochs: u64, context: &Context) -> Result<()> {
+    if !bench.wants(workload) {
+        return Ok(());
+    }
+    let source = open(bench, context)?;
+    let encoder = Encoder::fit(&*source, &FitOptions::new().label("label"), context)?;
+    let dataset = Dataset::new(source, &DatasetOptions::new().encoder(&encoder), context)?;
+    let (options, count) = (BatchOptions::new(BATCH).epochs(epochs as f64), epochs * ROWS);
+    let sum_of_ids = |batch: TrainingBatch| Ok(batch.row_ids().as_slice()?.iter().sum::<u64>());
+    bench.time(
+        workload,
+        Work { count, unit: "rows", bytes: count * (WIDTH * size_of::<f32>()) as u64 },
+        || dataset.batches(&options, context)?.map(|batch| batch.and_then(sum_of_ids)).sum(),
+        |sum: u64| {
+            assert_eq!(sum, count * (ROWS - 1) / 2);
+            Ok(())
+        },
+    )
+}
+
+fn speed(bench: &Bench) -> Result<()> {
     let (table, context) = (bench.file("table.csv"), bench.context());
     let load = || {
-        let source = CsvSource::open(InputSet::resolve(&table)?, &CsvReadOptions::new(), &context)?;
         let fit = FitOptions::new().label("label");
-        Dataset::fit(Arc::new(source), &fit, &DatasetOptions::new(), &context)
+        Dataset::fit(open(bench, &context)?, &fit, &DatasetOptions::new(), &context)
     };
     let epoch = |dataset: &Dataset, epoch| {
         let options = BatchOptions::new(BATCH).last_batch(LastBatch::Drop).first_epoch(epoch);
         dataset.batches(&options, &context)
     };
-    let sample = Sample::load(&bench)?;
+    let sample = Sample::load(bench)?;
 
     bench.time(
         "csv_to_first_batch",

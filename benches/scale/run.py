@@ -10,6 +10,7 @@ from pathlib import Path
 
 FEEDLINE, FOLDER = os.path.abspath(sys.argv[1]), Path(sys.argv[2])
 ROWS = 500_000
+RUNS = 3
 
 # Each runs on what the commands before it wrote.
 STREAMING = [
@@ -31,7 +32,19 @@ STREAMING = [
 
 
 def run(arguments: str, threads: int = 2) -> tuple[float, float]:
-    """The seconds and the peak MiB of one command."""
+    """The least seconds and the highest peak MiB of a few runs of a command."""
+    inputs, results = set(FOLDER.iterdir()), []
+    for _ in range(RUNS):
+        # Neither freeing an earlier output nor writing back another command's is this one's work.
+        for output in set(FOLDER.iterdir()) - inputs:
+            output.unlink()
+        os.sync()
+        results.append(run_once(arguments, threads))
+    seconds, peaks = zip(*results, strict=True)
+    return min(seconds), max(peaks)
+
+
+def run_once(arguments: str, threads: int = 2) -> tuple[float, float]:
     # A child of this process would inherit its peak; one of GNU time's starts afresh.
     command = [FEEDLINE, "--quiet", "--no-sync", f"--threads={threads}", *arguments.split()]
     start = time.perf_counter()
@@ -58,24 +71,26 @@ def clear() -> None:
     subprocess.run(["find", FOLDER, "-mindepth", "1", "-delete"], check=True)
 
 
-def streaming() -> None:
-    write_table(ROWS, 10)
-    small = [run(command) for command in STREAMING]
-    single = [run(command, threads=1) for command in STREAMING]
-    many = [run(command, threads=32) for command in STREAMING]
+def run_streaming(rows: int, threads: int) -> list[tuple[float, float]]:
     clear()
-    write_table(10 * ROWS, 10)
+    write_table(rows, 10)
+    return [run(command, threads) for command in STREAMING]
+
+
+def streaming() -> None:
+    settings = [(ROWS, 2), (10 * ROWS, 2), (ROWS, 1), (ROWS, 32)]
+    columns = [run_streaming(rows, threads) for rows, threads in settings]
     print("| Command | Time | For 10x the rows | Second thread | Peak | For 10x | On 32 threads |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for command, (seconds, peak), one, wide in zip(STREAMING, small, single, many, strict=True):
-        longer, larger = run(command)
-        times = f"{seconds:.2f} s | {longer / seconds:.1f}x | {one[0] / seconds:.1f}x"
-        print(f"| `{command}` | {times} | {peak:.0f} MiB | {larger:.0f} MiB | {wide[1]:.0f} MiB |")
+    for command, *results in zip(STREAMING, *columns, strict=True):
+        (seconds, peak), (longer, larger), (alone, _), (_, widest) = results
+        times = f"{seconds:.2f} s | {longer / seconds:.1f}x | {alone / seconds:.1f}x"
+        print(f"| `{command}` | {times} | {peak:.0f} MiB | {larger:.0f} MiB | {widest:.0f} MiB |")
 
 
 def small_files() -> None:
     write_table(10_000, 10)
-    run("convert table.csv part@10000.tfrecord")
+    run_once("convert table.csv part@10000.tfrecord")
 
 
 def large_record() -> None:

@@ -1,24 +1,23 @@
 //! Trains a softmax classifier from shuffled batches, and prints its falling loss.
 //!
-//! `cargo run --example train [TABLE.csv LABEL]`; by default it tells penguins apart.
+//! `cargo run --example train [TABLE.csv LABEL]`; by default it makes up a table of fruit.
 
 use std::sync::Arc;
 
 use feedline_batch_iterator::{BatchOptions, Dataset, DatasetOptions, FitOptions, TrainingBatch};
 use feedline_columns::ndarray::{Array1, Array2, Axis};
-use feedline_io::{Context, InputSet, Result};
+use feedline_io::{Context, Input, InputSet, Result};
 use feedline_tables::csv::{CsvReadOptions, CsvSource};
 
-const PENGUINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/vectors/data/penguins.csv");
 const LEARNING_RATE: f32 = 0.1;
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
-    let table = arguments.next().unwrap_or(PENGUINS.into());
-    let label = arguments.next().unwrap_or("species".into());
+    let table = arguments.next().map_or_else(made_up_table, InputSet::resolve)?;
+    let label = arguments.next().unwrap_or("fruit".into());
 
     let context = Context::new().with_listener(|note| eprintln!("note: {note}"));
-    let source = CsvSource::open(InputSet::resolve(table)?, &CsvReadOptions::new(), &context)?;
+    let source = CsvSource::open(table, &CsvReadOptions::new(), &context)?;
     let fit = FitOptions::new().label(&label).categorical([&label]).na_values(["NA"]);
     let dataset = Dataset::fit(Arc::new(source), &fit, &DatasetOptions::new(), &context)?;
     let (training, validation) = dataset.split(0.2, 1)?;
@@ -40,6 +39,23 @@ fn main() -> Result<()> {
         println!("epoch {epoch}: validation loss {:.4}", loss / validation.rows() as f32);
     }
     Ok(())
+}
+
+/// Three kinds of fruit that overlap in colour and in weight, with a few weights missing.
+fn made_up_table() -> Result<InputSet> {
+    let kinds = [
+        ("lemon", ["yellow", "yellow", "green"], 90),
+        ("apple", ["red", "green", "yellow"], 130),
+        ("plum", ["purple", "red", "yellow"], 40),
+    ];
+    let rows = (0..600).map(|row| {
+        let (fruit, colours, lightest) = kinds[row % 3];
+        let grams =
+            if row % 50 == 49 { "NA".into() } else { (lightest + row * 37 % 61).to_string() };
+        format!("{},{grams},{fruit}\n", colours[row / 3 % 3])
+    });
+    let text = format!("colour,grams,fruit\n{}", String::from_iter(rows));
+    Input::from_read_at("fruit.csv", text.into_bytes()).map(InputSet::from)
 }
 
 struct Model {
