@@ -60,6 +60,33 @@ impl<'a> Packed<'a> {
         let held = (bytes.len() as u64 * 8).checked_div(bits.into());
         Self { bytes, bits, next_bit: 0, left: held.map_or(count, |held| held.min(count)) }
     }
+
+    /// At least 57 bits from the next number on.
+    #[inline]
+    fn word(&self) -> u64 {
+        let rest = &self.bytes[(self.next_bit / 8) as usize..];
+        let word =
+            rest.first_chunk().copied().map_or_else(|| little_endian(rest), u64::from_le_bytes);
+        word >> (self.next_bit % 8)
+    }
+
+    /// Takes the next number, `count` times.
+    #[inline]
+    fn take_next(&mut self, count: u64) -> u32 {
+        let number = self.word() & ((1 << self.bits) - 1);
+        self.left -= count;
+        self.next_bit += count * u64::from(self.bits);
+        number as u32
+    }
+
+    /// As [`Runs::next_run`]. Only single bits, the levels of most columns, are worth joining.
+    #[inline]
+    fn next_run(&mut self, most: u64) -> Option<(u32, u64)> {
+        let changes = |word: u64| (word ^ word >> 1 | 1 << 55).trailing_zeros();
+        let alike = if self.bits == 1 { changes(self.word()) + 1 } else { 1 };
+        let count = u64::from(alike).min(self.left).min(most);
+        (count > 0).then(|| (self.take_next(count), count))
+    }
 }
 
 impl Iterator for Packed<'_> {
@@ -67,13 +94,7 @@ impl Iterator for Packed<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<u32> {
-        self.left = self.left.checked_sub(1)?;
-        let rest = &self.bytes[(self.next_bit / 8) as usize..];
-        let word =
-            rest.first_chunk().map_or_else(|| little_endian(rest), |w| u64::from_le_bytes(*w));
-        let number = word >> (self.next_bit % 8) & ((1 << self.bits) - 1);
-        self.next_bit += u64::from(self.bits);
-        Some(number as u32)
+        (self.left > 0).then(|| self.take_next(1))
     }
 }
 
@@ -118,8 +139,8 @@ impl<'a> Runs<'a> {
                 self.repeated.1 -= left.min(most);
                 return Some((number, left.min(most)));
             }
-            if let Some(number) = self.packed.next() {
-                return Some((number, 1));
+            if let Some(run) = self.packed.next_run(most) {
+                return Some(run);
             }
             self.start_run()?;
         }
@@ -146,19 +167,17 @@ pub(super) fn plain_lengths(mut values: Cursor<'_>) -> impl Iterator<Item = u32>
     })
 }
 
-/// The lengths of at most `most` strings in one of the two delta encodings.
-pub(super) fn delta_lengths(mut values: Cursor, encoding: Encoding, most: u32) -> Option<Vec<u32>> {
+/// The lengths of at most `most` strings, each of which starts with part of the one before it.
+pub(super) fn prefixed_lengths(mut values: Cursor, most: u32) -> Option<Vec<u32>> {
     if values.0.is_empty() {
         return Some(Vec::new());
     }
-    let mut lengths = read_deltas(&mut values, most)?;
-    if encoding == Encoding::DELTA_BYTE_ARRAY {
-        // Those were what each string shares with the one before it.
-        let mut last = 0;
-        for (length, suffix) in lengths.iter_mut().zip(read_deltas(&mut values, most)?) {
-            last = (*length).min(last).checked_add(suffix)?;
-            *length = last;
-        }
+    let (mut lengths, suffixes) =
+        (read_deltas(&mut values, most)?, read_deltas(&mut values, most)?);
+    let mut last = 0;
+    for (length, suffix) in lengths.iter_mut().zip(suffixes) {
+        last = (*length).min(last).checked_add(suffix)?;
+        *length = last;
     }
     Some(lengths).filter(|lengths| lengths.iter().all(|&length| length as usize <= values.0.len()))
 }
@@ -208,4 +227,31 @@ fn visit_deltas(cursor: &mut Cursor, most: u32, mut visit: impl FnMut(u32, Packe
         }
     }
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_hold_the_numbers_one_by_one() {
+        let bytes =
+            Vec::from_iter((0..96u32).map(|at| [0, 0xff, at * 37][at as usize / 11 % 3] as u8));
+        for (bits, most) in
+            [1, 2, 3, 8, 12, 32].into_iter().flat_map(|bits| [(bits, 3), (bits, 99)])
+        {
+            let bit = |at: u32| u32::from(bytes[at as usize / 8] >> (at % 8) & 1);
+            let number = |index: u32| (0..bits).map(|at| bit(index * bits + at) << at).sum();
+            let expected = Vec::from_iter((0..768 / bits).map(number).chain([1; 5]));
+            // All the bytes as one packed run, and then five times 1.
+            let groups = 96 / bits as u8;
+            let one = &1u32.to_le_bytes()[..bits.div_ceil(8) as usize];
+            let stored = [&[groups << 1 | 0x81, groups >> 6][..], &bytes, &[5 << 1], one].concat();
+            let mut runs = Runs::new(&stored, bits);
+            let runs =
+                std::iter::from_fn(|| runs.next_run(most)).inspect(|run| assert!(run.1 <= most));
+            let found = runs.flat_map(|(number, count)| (0..count).map(move |_| number));
+            assert_eq!(Vec::from_iter(found), expected, "{bits}");
+        }
+    }
 }

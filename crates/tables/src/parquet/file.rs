@@ -97,7 +97,7 @@ impl OpenFile {
             if stored > self.footer.start {
                 return Err(malformed("the footer places columns over one another"));
             }
-            let pages = guarded(|| self.pages(group, &Trail::default()).of(leaf))?;
+            let pages = || guarded(|| self.pages(group, &Trail::default()).of(leaf));
             let survey = Survey::of(group.column(leaf), group.num_rows() as u64, pages)?;
             rows.add(&survey.rows);
             // A page of every column is held at once.

@@ -4,12 +4,12 @@
 //! checked nor spread evenly over the rows. So the pages are asked: most by their header alone.
 
 use feedline_io::Result;
-use parquet::basic::{Encoding, Type};
+use parquet::basic::{Compression, Encoding, Type};
 use parquet::column::page::Page;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::encodings::{Body, Runs, delta_lengths, plain_lengths};
+use super::encodings::{Body, Runs, plain_lengths, prefixed_lengths};
 use super::fault::{is_damage, malformed};
 use super::pages::{CheckedPages, Header};
 use super::peaks::{Peaks, Tally};
@@ -30,7 +30,11 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn of(chunk: &ColumnChunkMetaData, rows: u64, pages: CheckedPages) -> Result<Self> {
+    pub(super) fn of(
+        chunk: &ColumnChunkMetaData,
+        rows: u64,
+        pages: impl FnOnce() -> Result<CheckedPages>,
+    ) -> Result<Self> {
         let column = chunk.column_descr();
         let width = match column.physical_type() {
             Type::FIXED_LEN_BYTE_ARRAY => SLOT + column.type_length().max(0) as u64,
@@ -52,7 +56,12 @@ impl Survey {
         if is_even {
             surveyor.tally.push(rows, bytes.div_ceil(rows));
         }
-        surveyor.walk(pages, values, is_even)?;
+        // These codecs cannot shrink a page much.
+        let is_backed =
+            matches!(chunk.compression(), Compression::UNCOMPRESSED | Compression::SNAPPY);
+        if !(is_even && is_backed && width == SLOT) {
+            surveyor.walk(pages()?, values, is_even)?;
+        }
         surveyor.start_rows(0, 0);
         let unbacked_pages = surveyor.largest.iter().sum::<u64>().saturating_sub(backed);
         Ok(Self { rows: surveyor.tally.finish(), unbacked_pages })
@@ -79,13 +88,16 @@ impl Surveyor<'_> {
             *largest = header.memory(values.unwrap_or(0).min(left)).max(*largest);
             let Some(rest) = left.checked_sub(values.unwrap_or(0)) else { break };
             left = rest;
-            let each = values.and_then(|values| self.row_bytes(header, values));
-            let passed = if is_even || each.is_some() {
-                self.start_rows(values.filter(|_| !is_even).unwrap_or(0), each.unwrap_or(0));
+            let each = values.and_then(|values| self.value_bytes(header, values));
+            let flat_rows = values.zip(each).filter(|_| self.column.max_rep_level() == 0);
+            let passed = if is_even || flat_rows.is_some() {
+                if let Some((rows, each)) = flat_rows.filter(|_| !is_even) {
+                    self.start_rows(rows, each);
+                }
                 until_damage(pages.skip_page().map(Some), &pages)?
             } else if let Some(page) = until_damage(pages.read(), &pages)? {
                 let damaged = || pages.locate(malformed("a page's levels or lengths are damaged"));
-                Some(self.measure(&page).ok_or_else(damaged)?)
+                Some(self.measure(&page, each).ok_or_else(damaged)?)
             } else {
                 None
             };
@@ -96,14 +108,14 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    /// The bytes of each row of a page of strings, if its header tells that well enough.
-    fn row_bytes(&self, header: Header, values: u64) -> Option<u64> {
+    /// The bytes of each value of a page, if its header tells that well enough.
+    fn value_bytes(&self, header: Header, values: u64) -> Option<u64> {
         use Encoding::*;
         let is_any = |encodings: [Encoding; 2]| encodings.into_iter().any(|one| header.has(one));
-        if self.column.max_rep_level() > 0 {
-            None
+        if !self.is_text() {
+            Some(self.width)
         } else if is_any([PLAIN, DELTA_LENGTH_BYTE_ARRAY]) {
-            // Rows may differ, but together they take no more than the page, which is held anyway.
+            // Values may differ, but together they take no more than the page, which is held anyway.
             Some(SLOT + header.bytes().div_ceil(values.max(1)))
         } else {
             let is_short =
@@ -112,20 +124,23 @@ impl Surveyor<'_> {
         }
     }
 
-    fn measure(&mut self, page: &Page) -> Option<()> {
-        let is_text = self.column.physical_type() == Type::BYTE_ARRAY;
+    fn is_text(&self) -> bool {
+        self.column.physical_type() == Type::BYTE_ARRAY
+    }
+
+    fn measure(&mut self, page: &Page, each: Option<u64>) -> Option<()> {
         if let Page::DictionaryPage { buf, num_values, .. } = page {
-            let entries = if is_text { *num_values as usize } else { 0 };
+            let entries = if self.is_text() { *num_values as usize } else { 0 };
             self.dictionary = plain_lengths(Cursor(buf)).take(entries).collect();
             self.longest_entry = self.dictionary.iter().copied().max().unwrap_or(0);
             return Some(());
         }
         let (Body { repetition, definition, values }, count) =
             (Body::of(page, self.column)?, page.num_values());
-        let (width, present) = (self.width, self.column.max_def_level() as u32);
-        if !is_text {
-            return self.add_levels(repetition, count, |most| Some((width, most)));
+        if let Some(each) = each {
+            return self.add_levels(repetition, count, |most| Some((each, most)));
         }
+        let present = self.column.max_def_level() as u32;
         let dictionary = std::mem::take(&mut self.dictionary);
         let add = |lengths: &mut dyn FnMut(u64) -> Option<(u32, u64)>| {
             let (mut definition, mut strings_left) = (definition, 0);
@@ -142,7 +157,6 @@ impl Surveyor<'_> {
             })
         };
         let added = match page.encoding() {
-            Encoding::PLAIN => add(&mut one_by_one(plain_lengths(values))),
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
                 let mut indices = Runs::indices(values);
                 add(&mut |most| {
@@ -150,7 +164,11 @@ impl Surveyor<'_> {
                     Some((*dictionary.get(index as usize)?, count))
                 })
             }
-            delta => add(&mut one_by_one(delta_lengths(values, delta, count)?.into_iter())),
+            Encoding::DELTA_BYTE_ARRAY => {
+                let mut lengths = prefixed_lengths(values, count)?.into_iter();
+                add(&mut |_| Some((lengths.next()?, 1)))
+            }
+            _ => None,
         };
         self.dictionary = dictionary;
         added
@@ -191,10 +209,6 @@ impl Surveyor<'_> {
         }
         self.tally.push(rows.saturating_sub(1), each);
     }
-}
-
-fn one_by_one(mut lengths: impl Iterator<Item = u32>) -> impl FnMut(u64) -> Option<(u32, u64)> {
-    move |_| Some((lengths.next()?, 1))
 }
 
 /// The decoder meets the same damage, and reports it after the sound rows.
