@@ -44,6 +44,8 @@ pub(crate) struct Formatter<'h> {
     /// Where in the text each encoded call of a reference block was first written. Such a call
     /// follows from two small counts of reads, so most come again and again.
     written_calls: HashMap<&'h [u8], Range<usize>>,
+    /// How many more new calls are worth remembering. Each repeated one pays for a few.
+    patience: usize,
     pub(crate) lines: Lines,
 }
 
@@ -62,6 +64,7 @@ impl<'h> Formatter<'h> {
             call_ends: Vec::new(),
             keys: Vec::new(),
             written_calls: HashMap::default(),
+            patience: 256,
             lines,
         }
     }
@@ -86,7 +89,7 @@ impl<'h> Formatter<'h> {
         }
         self.put_info(variant, is_symbolic)?;
         match variant.encoded_calls[..] {
-            [call] if is_symbolic => self.put_block_call(call, variant)?,
+            [call] if is_symbolic && self.patience > 0 => self.put_block_call(call, variant)?,
             _ => self.put_calls(variant)?,
         }
         self.lines.text.push(b'\n');
@@ -162,8 +165,10 @@ impl<'h> Formatter<'h> {
     fn put_block_call(&mut self, call: &'h [u8], variant: &mut FlatVariant<'h>) -> Result<()> {
         if let Some(text) = self.written_calls.get(call) {
             self.lines.text.extend_from_within(text.clone());
+            self.patience += 3;
             return Ok(());
         }
+        self.patience -= 1;
         let (start, losses) = (self.lines.text.len(), self.lines.losses.count());
         self.put_calls(variant)?;
         // What a call loses is counted each time.
