@@ -39,7 +39,8 @@ pub use builder::BatchBuilder;
 pub use column::Column;
 pub use features::{FeatureMap, FeatureOptions};
 pub use feedline_io::{
-    Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter, Split,
+    self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+    Split,
 };
 pub use schema::{DataType, Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};

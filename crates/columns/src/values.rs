@@ -188,6 +188,18 @@ pub(crate) fn gather<T: Copy>(items: &[T], ranges: &[Range<usize>]) -> Vec<T> {
     gathered
 }
 
+impl From<Vec<&str>> for Values {
+    fn from(texts: Vec<&str>) -> Self {
+        Self::Text(texts.into_iter().collect())
+    }
+}
+
+impl From<Vec<String>> for Values {
+    fn from(texts: Vec<String>) -> Self {
+        Self::Text(texts.into_iter().collect())
+    }
+}
+
 impl<T: Element> From<Buffer<T>> for Values {
     fn from(buffer: Buffer<T>) -> Self {
         T::wrap(buffer)

@@ -45,9 +45,9 @@ mod verify;
 
 pub use content::Content;
 pub use data_files::DataFiles;
-pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_io::{
-    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
 pub use format::Format;
 pub use inspect::{InspectOptions, Inspection};

@@ -27,7 +27,7 @@
 //! | Arrays and batches (feature `columns`) | `RecordSource`, `RecordSink`, `ImageSource` |
 
 #[cfg(feature = "columns")]
-mod columns;
+mod batches;
 mod framing;
 mod image;
 mod index;
@@ -42,13 +42,14 @@ mod varints;
 mod view;
 
 #[cfg(feature = "columns")]
-pub use columns::{
+pub use batches::{
     ImageReadOptions, ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions,
 };
 #[cfg(feature = "columns")]
-pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_io::{
-    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+    ShardWriter,
 };
 pub use framing::{Framing, Multipart, Reader, RecordSet, Writer, sniff};
 pub use image::{ImageLabel, ImageRecord};

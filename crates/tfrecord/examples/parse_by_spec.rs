@@ -2,11 +2,9 @@
 //!
 //! `cargo run --example parse_by_spec -- 'tests/vectors/sharded/clicks.tfrecord@3.gz'`
 
-use feedline_columns::Source;
-use feedline_io::InputSet;
 use feedline_tfrecord::{
-    Context, ExampleReadOptions, ExampleSource, Feature, FeatureKind, FeatureSpec, ParseSpec,
-    Result,
+    Context, ExampleReadOptions, ExampleSource, Feature, FeatureKind, FeatureSpec, InputSet,
+    ParseSpec, Result, Source,
 };
 
 fn main() -> Result<()> {

@@ -2,8 +2,7 @@
 //!
 //! `cargo run --example random_access -- tests/vectors/raw/basic.tfrecord [INDEX]`
 
-use feedline_io::Input;
-use feedline_tfrecord::{Context, Index, IndexedReader, Result};
+use feedline_tfrecord::{Context, Index, IndexedReader, Input, Result};
 
 fn main() -> Result<()> {
     let mut inputs = std::env::args().skip(1).map(Input::from_path);

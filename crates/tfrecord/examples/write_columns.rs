@@ -2,13 +2,15 @@
 //!
 //! `cargo run --example write_columns -- out.tfrecord.gz`
 
-use feedline_columns::{Batch, Column, Sink, Validity, Values};
-use feedline_io::{Compression, Output, ShardWriter};
-use feedline_tfrecord::{Context, ExampleSink, ExampleWriteOptions, Result};
+use feedline_tfrecord::columns::Validity;
+use feedline_tfrecord::{
+    Batch, Column, Compression, Context, ExampleSink, ExampleWriteOptions, Output, Result,
+    ShardWriter, Sink,
+};
 
 fn main() -> Result<()> {
     let path = std::env::args().nth(1).expect("usage: write_columns OUTPUT");
-    let tags = Values::Text(["red", "grün", "blue"].into_iter().collect());
+    let tags = vec!["red", "grün", "blue"];
     let points = vec![0f32, 0.5, 1.0, 1.5, 2.0, 2.5];
     let batch = Batch::from_columns([
         ("id", Column::scalars(vec![i64::MIN, i64::MAX])),

@@ -136,7 +136,7 @@ impl Index {
         let offset = sound.last().map_or(0, |(frame, _)| frame.end);
         let (found, listed) = (found.len(), self.len());
         let message = format!("its {found} records are not the {listed} that its index lists");
-        Err(malformed(message).in_file(data.name()).at_offset(offset))
+        Err(Error::new(ErrorKind::Malformed, message).in_file(data.name()).at_offset(offset))
     }
 
     /// The size of the file that this is the index of.

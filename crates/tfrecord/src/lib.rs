@@ -40,9 +40,10 @@ mod read;
 mod write;
 
 #[cfg(feature = "columns")]
-pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_io::{
-    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+    ShardWriter,
 };
 pub use framing::{Framing, Reader, RecordSet, Writer, sniff};
 pub use message::{Example, Feature, FeatureKind, MessageKind, SequenceExample};

@@ -94,9 +94,7 @@ impl ExampleReadOptions {
 /// of the keys if the records agree on one, and go by name otherwise.
 ///
 /// ```
-/// use feedline_columns::Source;
-/// use feedline_io::InputSet;
-/// use feedline_tfrecord::{Context, ExampleReadOptions, ExampleSource};
+/// use feedline_tfrecord::{Context, ExampleReadOptions, ExampleSource, InputSet, Source};
 ///
 /// let inputs = InputSet::resolve("tests/vectors/sharded/clicks.tfrecord@3.gz")?;
 /// let context = Context::new();

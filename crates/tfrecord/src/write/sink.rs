@@ -49,9 +49,8 @@ impl ExampleWriteOptions {
 /// with `SparseFeature("x/indices", "x/values", dtype, size)`.
 ///
 /// ```
-/// use feedline_columns::{Batch, Column, Sink};
-/// use feedline_io::{Output, ShardWriter};
-/// use feedline_tfrecord::{Context, ExampleSink, ExampleWriteOptions};
+/// use feedline_tfrecord::{Batch, Column, Context, ExampleSink, ExampleWriteOptions, Output};
+/// use feedline_tfrecord::{ShardWriter, Sink};
 ///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("train.tfrecord");

@@ -19,9 +19,9 @@ use crate::Framing;
 /// `values`. Sparse rows stay sparse, in their stored order.
 ///
 /// ```
-/// use feedline_columns::{Batch, Column, Sink, ndarray::array};
-/// use feedline_io::{Context, Output, ShardWriter};
-/// use feedline_recordio::{RecordSink, RecordWriteOptions};
+/// use feedline_recordio::columns::ndarray::array;
+/// use feedline_recordio::{Batch, Column, Context, Output, RecordSink, RecordWriteOptions};
+/// use feedline_recordio::{ShardWriter, Sink};
 ///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("train.pbr");

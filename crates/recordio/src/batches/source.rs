@@ -27,8 +27,7 @@ use crate::Record;
 /// of several types give `float64`, and bytes give lists of bytes. What a Record lacks is null.
 ///
 /// ```no_run
-/// use feedline_columns::Source;
-/// use feedline_recordio::{Context, InputSet, RecordReadOptions, RecordSource};
+/// use feedline_recordio::{Context, InputSet, RecordReadOptions, RecordSource, Source};
 ///
 /// let (inputs, context) = (InputSet::resolve("train.pbr")?, Context::new());
 /// let all = RecordSource::open(inputs, &RecordReadOptions::new(), &context)?.read_all(&context)?;
