@@ -44,6 +44,7 @@ impl DataFiles {
             Inference::All => inputs.into().spooled(context)?,
             _ => inputs.into(),
         };
+        inputs.note_irregularities(context);
         let (format, compression) = detect(&inputs, options.format, context)?;
         let handler = format.handler()?;
         if options.salvage && !handler.salvages() {

@@ -21,6 +21,9 @@ impl DataFiles {
         mut target: Target,
     ) -> Result<u64> {
         let data = self.for_encoding(encoder)?.ready_for(&target)?;
+        if encoder.label().is_none() {
+            self.context().note("the encoder was fitted with no --label, so every label is -1");
+        }
         data.read(|source| {
             let encoded = EncodedSource::new(source, encoder, options, self.context())?;
             target.name_elements("features", encoded.feature_names());

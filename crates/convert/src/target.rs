@@ -59,7 +59,10 @@ impl Target {
             let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
             return Err(error.with_hint(format!("add --to and one of {}", names.join(", "))));
         };
-        format.handler()?;
+        if !format.handler()?.joins_features() && options.data_type.is_some() {
+            let message = format!("--dtype is the type of a vector, but {format} has columns");
+            return Err(usage(message, &name));
+        }
         let named = Some(Compression::from_name(&name)).filter(|named| *named != Compression::None);
         options.compression = options.compression.or(named);
         let target = Self {
@@ -250,7 +253,8 @@ impl Target {
         self.given.is_some() || Output::is_direct(&self.name)
     }
 
-    pub(crate) fn is_sharded(&self) -> bool {
+    /// Whether it is a set of shards, or for a matrix a folder of parts.
+    pub fn is_sharded(&self) -> bool {
         self.sharding().is_some()
     }
 

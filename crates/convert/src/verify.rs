@@ -25,10 +25,14 @@ pub fn verify(
     context: &Context,
     mut report: impl FnMut(Verdict),
 ) -> Result<()> {
+    let mut all = Vec::new();
     for name in names {
         let shown = name.as_ref().display().to_string();
         match InputSet::resolve_present(name) {
             Ok((inputs, missing)) => {
+                if missing.is_empty() {
+                    all.extend_from_slice(&inputs);
+                }
                 missing
                     .into_iter()
                     .try_for_each(|error| deliver(&shown, Err(error), &mut report))?;
@@ -37,6 +41,7 @@ pub fn verify(
             Err(error) => deliver(&shown, Err(error), &mut report)?,
         }
     }
+    InputSet::from_iter(all).note_irregularities(context);
     Ok(())
 }
 

@@ -145,7 +145,7 @@ impl Error {
 
     /// Hints at the `known` name closest to the one `given`, or lists the first few.
     pub fn suggest<'a>(self, given: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        const LISTED: usize = 12;
+        const LISTED: usize = 16;
         let known: Vec<&str> = known.into_iter().collect();
         let given = given.to_lowercase();
         let distance = |name: &str| strsim::osa_distance(&given, &name.to_lowercase());

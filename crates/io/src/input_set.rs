@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Context, Error, ErrorKind, Input, Result, ShardSpec};
+use crate::{Context, Error, ErrorKind, Input, Result, ShardSpec, ShardWriter};
 
 /// Files that describe a data file of the same name, and hold no data themselves.
 const COMPANIONS: [&str; 7] = ["idx", "tfindex", "mtd", "crc", "tbi", "csi", "example_info.json"];
@@ -45,6 +45,25 @@ impl InputSet {
         let mut search = Search { most_missing: 1000, ..Search::default() };
         search.find(name.as_ref())?;
         Ok((Self(search.inputs.into()), search.missing))
+    }
+
+    /// Notes a file that is given twice, and a set of which some shards are given but not all.
+    ///
+    /// Either may be meant. But when a shell expands a glob, only this shows a missing shard.
+    #[doc(hidden)]
+    pub fn note_irregularities(&self, context: &Context) {
+        let (paths, mut seen) = (|| self.iter().filter_map(Input::path), HashSet::new());
+        if let Some(path) = paths().find(|path| !seen.insert(*path)) {
+            context.note(format!("{} is given more than once", path.display()));
+        }
+        for (spec, given) in shard_sets(paths()) {
+            let first_absent = (0..spec.count()).find(|index| !given.contains(index));
+            if let Some(absent) = first_absent.filter(|_| given.len() > 1) {
+                let (given, all, absent) = (given.len(), spec.count(), spec.path(absent));
+                let absent = absent.display();
+                context.note(format!("only {given} of {all} shards are given, and not {absent}"));
+            }
+        }
     }
 
     /// The stored bytes of all inputs, unless one is a pipe.
@@ -143,7 +162,8 @@ impl Search {
         } else if text.contains(',') && !text.split(',').any(str::is_empty) {
             text.split(',').try_for_each(|part| self.find(part.as_ref()))
         } else if let Some(spec) = ShardSpec::parse(name) {
-            (0..spec.count()).try_for_each(|index| self.add_shard(&spec, index))
+            let found = (0..spec.count()).try_for_each(|index| self.add_shard(&spec, index));
+            found.map_err(|error| suggest_count(error, name, &spec))
         } else if text.contains(['*', '?', '[']) {
             self.add_matches(text)
         } else {
@@ -202,17 +222,31 @@ impl Search {
         const MOST_CHECKED: u64 = 1 << 20;
         paths.retain(|path| is_data(path));
         paths.sort();
-        let mut sets: BTreeMap<ShardSpec, HashSet<u64>> = BTreeMap::new();
-        for (spec, index) in paths.iter().filter_map(|path| ShardSpec::of_shard(path)) {
-            sets.entry(spec).or_default().insert(index);
-        }
-        for (spec, present) in &sets {
+        for (spec, present) in &shard_sets(paths.iter().map(PathBuf::as_path)) {
             (0..spec.count().min(MOST_CHECKED))
                 .filter(|index| !present.contains(index) && asked_for(&spec.path(*index)))
                 .try_for_each(|index| self.miss(spec, index))?;
         }
         if paths.is_empty() { Err(none) } else { paths.iter().try_for_each(|path| self.add(path)) }
     }
+}
+
+fn suggest_count(error: Error, name: &Path, asked: &ShardSpec) -> Error {
+    let shards = ShardWriter::existing_shards(name).unwrap_or_default();
+    let sets = shard_sets(shards.iter().map(PathBuf::as_path));
+    match sets.keys().find(|set| set.count() != asked.count()) {
+        Some(set) => error.with_hint(format!("there are shards of a set of {}", set.count())),
+        None => error,
+    }
+}
+
+/// The indexes of each set's shards among `paths`.
+fn shard_sets<'a>(paths: impl Iterator<Item = &'a Path>) -> BTreeMap<ShardSpec, HashSet<u64>> {
+    let mut sets: BTreeMap<_, HashSet<_>> = BTreeMap::new();
+    for (spec, index) in paths.filter_map(ShardSpec::of_shard) {
+        sets.entry(spec).or_default().insert(index);
+    }
+    sets
 }
 
 fn is_data(path: &Path) -> bool {

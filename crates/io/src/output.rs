@@ -52,8 +52,12 @@ impl Output {
     /// [removed](Publication::remove), part by part, by the publication that the file joins.
     pub fn replacing(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
         let name = path.as_ref().display().to_string();
+        let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound => Error::from(error).with_hint("make its folder first"),
+            _ => Error::from(error),
+        };
         let (file, draft) = Draft::create(behind_links(path.as_ref()))
-            .map_err(|error| Error::from(error).in_file(&name))?;
+            .map_err(|error| failed(error).in_file(&name))?;
         Ok(Self::new(name, Destination::File(file, draft), context))
     }
 

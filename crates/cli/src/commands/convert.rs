@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use feedline::convert::{DataFiles, Target};
-use feedline::io::Output;
+use feedline::io::{Output, ShardSpec};
 use feedline::sparse_matrix::{self, Aggregate};
 use feedline::{Context, Error, ErrorKind, Result};
 
@@ -48,9 +48,8 @@ impl Convert {
                 .with_hint("name an output, or add --force to replace this file"));
         }
         let target = Target::new(&output, &write.options(), context)?;
-        let rows = DataFiles::open(inputs, &read.options(), context)?.convert(target)?;
-        report(rows, &output, terminal);
-        Ok(())
+        let data = DataFiles::open(inputs, &read.options(), context)?;
+        write_and_report(target, &output, terminal, |target| data.convert(target))
     }
 }
 
@@ -85,14 +84,21 @@ impl Cumulative {
         let data = DataFiles::open([self.input], &self.read.options(), context)?;
         let options = self.write.options().fallback_format(data.format());
         let scan = sparse_matrix::Cumulative::new(self.aggregate).along_rows(self.along_rows);
-        let rows = data.cumulative(&scan, Target::new(&self.output, &options, context)?)?;
-        report(rows, &self.output, terminal);
-        Ok(())
+        let target = Target::new(&self.output, &options, context)?;
+        write_and_report(target, &self.output, terminal, |target| data.cumulative(&scan, target))
     }
 }
 
-pub(super) fn report(rows: u64, output: &Path, terminal: &Terminal) {
-    if !Output::is_direct(output) {
-        terminal.say(&format!("wrote {} to {}", counted(rows, "row"), output.display()));
+pub(super) fn write_and_report(
+    target: Target,
+    name: &Path,
+    terminal: &Terminal,
+    write: impl FnOnce(Target) -> Result<u64>,
+) -> Result<()> {
+    let names_no_file = target.is_sharded() && ShardSpec::parse(name).is_none();
+    let (rows, shards) = (write(target)?, if names_no_file { "the shards of " } else { "" });
+    if !Output::is_direct(name) {
+        terminal.say(&format!("wrote {} to {shards}{}", counted(rows, "row"), name.display()));
     }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use feedline::batch_iterator::{EncodeOptions, Encoder, FitOptions, Form, Missing
 use feedline::convert::{DataFiles, Target};
 use feedline::{Context, Result};
 
-use super::convert::report;
+use super::convert::write_and_report;
 use super::counted;
 use crate::flags::{Given, ReadFlags, WriteFlags};
 use crate::terminal::Terminal;
@@ -143,7 +143,8 @@ impl Encode {
         let target = Target::new(&self.output, &self.write.options(), context)?;
         let encoder = Encoder::load(self.encoder, context)?;
         let data = DataFiles::open([self.table], &self.read.options(), context)?;
-        report(data.encode(&encoder, &options, target)?, &self.output, terminal);
-        Ok(())
+        write_and_report(target, &self.output, terminal, |target| {
+            data.encode(&encoder, &options, target)
+        })
     }
 }

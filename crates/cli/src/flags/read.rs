@@ -85,6 +85,10 @@ pub struct ReadFlags {
     #[arg(long, help_heading = TEXT, hide_short_help = true)]
     literal_quotes: bool,
 
+    /// A row of bare delimiters is a row of missing values, so that later rows keep their places
+    #[arg(long, help_heading = TEXT, hide_short_help = true)]
+    keep_empty_rows: bool,
+
     /// The index of LIBSVM's first feature
     #[arg(long, value_name = "0|1", help_heading = TEXT)]
     index_base: Option<IndexBase>,
@@ -120,7 +124,8 @@ impl ReadFlags {
             .given(self.decimal_comma.then_some(true), CsvReadOptions::decimal_comma)
             .given(self.thousands.then_some(true), CsvReadOptions::thousands)
             .given(either(self.trim, self.no_trim), CsvReadOptions::trim)
-            .literal_quotes(self.literal_quotes);
+            .literal_quotes(self.literal_quotes)
+            .keep_empty_rows(self.keep_empty_rows);
         let libsvm = LibsvmReadOptions::new()
             .given(self.index_base, LibsvmReadOptions::index_base)
             .given(self.width, LibsvmReadOptions::width)

@@ -27,7 +27,7 @@ pub struct WriteFlags {
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
 
-    /// The type of the features, such as float32, float64 or int32
+    /// The type of a vector of features, such as float32, float64 or int32
     #[arg(long, value_name = "TYPE")]
     dtype: Option<DataType>,
 

@@ -88,3 +88,16 @@ fn a_bad_cell_is_named_with_its_line_and_column() {
     folder.fails("fit negative.csv --weights w -o e.json", 1, &["negative.csv: line 3", "\"w\""]);
     folder.fails("fit train.csv --ignore z -o e.json", 1, &["\"z\""]);
 }
+
+#[test]
+fn a_row_of_bare_delimiters_is_skipped_with_a_note_or_kept() {
+    let folder = Folder::new();
+    folder.write("train.csv", "a,b\n1,2\n3,4\n");
+    folder.write("test.csv", "a,b\n1,2\n,\n3,4\n");
+    folder.ok("fit train.csv -o e.json");
+    let skipped = folder.run("encode test.csv - --to csv --encoder e.json");
+    assert_eq!(skipped.out.lines().count(), 3);
+    assert!(skipped.errors.contains("blank rows are skipped"), "{}", skipped.errors);
+    let kept = folder.ok("encode test.csv - --to csv --encoder e.json --keep-empty-rows");
+    assert_eq!(kept.lines().count(), 4);
+}

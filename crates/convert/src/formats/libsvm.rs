@@ -31,6 +31,10 @@ impl Handler for Libsvm {
         Ok(Box::new(LibsvmSink::new(target.writer()?, schema, &options, target.context())?))
     }
 
+    fn joins_features(&self) -> bool {
+        true
+    }
+
     fn is_text(&self) -> bool {
         true
     }

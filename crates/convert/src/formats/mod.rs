@@ -75,6 +75,11 @@ pub(crate) trait Handler: Sync {
         false
     }
 
+    /// Whether columns are written as one vector, whose type can be chosen.
+    fn joins_features(&self) -> bool {
+        self.is_matrix()
+    }
+
     /// Whether damage can be skipped.
     fn salvages(&self) -> bool {
         false

@@ -30,6 +30,10 @@ impl Handler for Npy {
         let options = NpyWriteOptions::new().features(target.options().labelled_features());
         Ok(Box::new(NpySink::new(target.writer()?, schema, &options, target.context())?))
     }
+
+    fn joins_features(&self) -> bool {
+        true
+    }
 }
 
 impl Handler for Npz {
@@ -54,5 +58,9 @@ impl Handler for Npz {
             options = options.features(given.labelled_features());
         }
         Ok(Box::new(NpzSink::new(target.writer()?, schema, &options, target.context())?))
+    }
+
+    fn joins_features(&self) -> bool {
+        true
     }
 }

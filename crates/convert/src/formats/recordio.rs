@@ -64,10 +64,21 @@ impl Handler for RecordIo {
                 false => payloads::sink(writer, Framing::new().escape(true), |_| Ok(()), context),
             });
         }
+        if schema.len() > 1
+            && !given.extras
+            && given.label.is_none()
+            && schema.index_of("label").is_none()
+        {
+            context.note("every column is a feature; --label names a label");
+        }
         let options =
             RecordWriteOptions::new().features(given.labelled_features()).extras(given.extras);
         let options = given.label_type.into_iter().fold(options, RecordWriteOptions::label_type);
         Ok(Box::new(RecordSink::new(writer, schema, &options, context)?))
+    }
+
+    fn joins_features(&self) -> bool {
+        true
     }
 
     fn salvages(&self) -> bool {

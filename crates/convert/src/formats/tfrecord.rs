@@ -64,7 +64,8 @@ impl Handler for TfRecord {
         let (input, context) = (&data.inputs()[0], data.context());
         let count = records(data).verify(framed::check_of(data), context)?;
         for index in framed::indexes_to_verify(data, INDEX_SEPARATOR) {
-            Index::read(&index, context)?.verify(input, context)?;
+            let hint = format!("if {} is out of date, run `feedline index`", index.name());
+            Index::read(&index, context)?.verify(input, context).map_err(|e| e.with_hint(hint))?;
         }
         Ok(count)
     }

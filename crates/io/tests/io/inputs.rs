@@ -44,6 +44,26 @@ fn a_missing_shard_is_an_error_however_the_set_is_named() {
 }
 
 #[test]
+fn some_shards_of_a_set_and_a_repeated_file_are_noted() {
+    let names = ["x-00000-of-00003", "x-00001-of-00003", "x-00002-of-00003"];
+    let folder = folder_with(&names);
+    for (given, expected) in [
+        (&[0, 1, 2][..], None),
+        (&[1], None),
+        (&[0, 2], Some("only 2 of 3 shards are given, and not ")),
+        (&[1, 1], Some("x-00001-of-00003 is given more than once")),
+    ] {
+        let (paths, context) = (given.iter().map(|&at| folder.path().join(names[at])), context(1));
+        InputSet::resolve_all(paths).unwrap().note_irregularities(&context);
+        let notes = context.take_notes();
+        assert_eq!(notes.len(), expected.iter().len(), "{notes:?}");
+        assert!(expected.is_none_or(|part| notes[0].contains(part)), "{notes:?}");
+    }
+    let other_count = resolve(&folder, "x@8").unwrap_err();
+    assert_eq!(other_count.hint(), Some("there are shards of a set of 3"));
+}
+
+#[test]
 fn an_existing_name_is_never_a_pattern() {
     let names = ["a@2", "b,c", "d[1]"];
     let folder = folder_with(&names);
