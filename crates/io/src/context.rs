@@ -19,6 +19,7 @@ pub struct Context {
     threads: usize,
     memory: u64,
     sync: bool,
+    chunk_bytes: usize,
     limits: [u64; Limit::DEFAULTS.len()],
     temp_dir: Option<Arc<PathBuf>>,
     listener: Option<Listener>,
@@ -58,6 +59,7 @@ impl Context {
             threads: *CORES,
             memory: 1 << 30,
             sync: true,
+            chunk_bytes: crate::CHUNK_BYTES,
             limits: Limit::DEFAULTS,
             temp_dir: None,
             listener: None,
@@ -83,6 +85,14 @@ impl Context {
     #[must_use]
     pub fn with_sync(mut self, sync: bool) -> Self {
         self.sync = sync;
+        self
+    }
+
+    /// Sets how many bytes of framed records make a batch, for a consumer that pays much for each.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_chunk_bytes(mut self, bytes: usize) -> Self {
+        self.chunk_bytes = bytes;
         self
     }
 
@@ -122,6 +132,10 @@ impl Context {
     /// The memory budget in bytes.
     pub fn memory(&self) -> u64 {
         self.memory
+    }
+
+    pub(crate) fn chunk_bytes(&self) -> usize {
+        self.chunk_bytes
     }
 
     pub(crate) fn syncs(&self) -> bool {

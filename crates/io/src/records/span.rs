@@ -45,7 +45,8 @@ impl<F: Framing> SpanChunks<F> {
             State::Streaming(reader) => reader,
             // The stream takes small frames and the end, and reports any fault in its place.
             State::Closed | State::Skipping(..) => {
-                Box::new(self.set.open(self.rest, &self.context)?)
+                let reader = self.set.open(self.rest, &self.context)?;
+                Box::new(reader.with_capacity(self.context.chunk_bytes()))
             }
         };
         let Some(chunk) = reader.read_chunk_of(self.set.chunk_records)? else { return Ok(None) };
