@@ -6,6 +6,9 @@ from pathlib import Path
 from timing import session, time_write
 
 with session({"spark.driver.extraClassPath": sys.argv[1]}) as spark:
-    for kind in ("dense", "sparse"):
+    # The jar does not use Arrow, so the size of its batches makes no difference.
+    for kind, variants in (("dense", ("", "-1000")), ("sparse", ("",))):
         Path(f"{kind}.digest").unlink(missing_ok=True)
-        print(f"{kind}-write\tsagemaker-spark\t{time_write(spark, kind)[0]:.6f}")
+        seconds = time_write(spark, kind)[0]
+        for variant in variants:
+            print(f"{kind}-write{variant}\tsagemaker-spark\t{seconds:.6f}")

@@ -17,7 +17,7 @@ cd "$1"
 if [ -e "$PEERS/recordio/sagemaker-spark.jar" ]; then
   with_python "$PEERS/recordio/spark/bin/python" "$here/jar_peer.py" "$PEERS/recordio/sagemaker-spark.jar"
 else
-  printf '%s\tsagemaker-spark\tmissing\n' dense-write sparse-write
+  printf '%s\tsagemaker-spark\tmissing\n' dense-write dense-write-1000 sparse-write
 fi
 
 matrix=$PEERS/matrix

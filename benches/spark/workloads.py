@@ -29,6 +29,15 @@ def time_cumsum(spark: SparkSession) -> tuple[float, int, int]:
     return seconds, expected.size, expected.nbytes
 
 
+def time_short_batches(spark: SparkSession) -> tuple[float, int, int]:
+    """The dense write, with the setting that the manual advises."""
+    setting = "spark.sql.execution.arrow.maxRecordsPerBatch"
+    spark.conf.set(setting, 1000)
+    timing = time_write(spark, "dense")
+    spark.conf.unset(setting)
+    return timing
+
+
 def descendants(process: int) -> list[int]:
     tasks = Path(f"/proc/{process}/task").glob("*/children")
     children = [int(child) for task in tasks for child in task.read_text().split()]
@@ -47,6 +56,7 @@ def peak_memory() -> int:
 
 WORKLOADS = {
     "dense-write": ("rows", lambda spark: time_write(spark, "dense")),
+    "dense-write-1000": ("rows", time_short_batches),
     "sparse-write": ("rows", lambda spark: time_write(spark, "sparse")),
     "cumsum": ("values", time_cumsum),
 }
