@@ -3,8 +3,6 @@
 //! The `unsafe` here saves a copy of each array that is written and of each training batch.
 #![allow(unsafe_code)]
 
-use std::any::Any;
-
 use feedline::columns::ndarray::ArrayViewMut1;
 use feedline::columns::{
     Buffer, Column, DataType, Element, Layout, StringsBuilder, Values, with_element,
@@ -66,7 +64,7 @@ fn strings_from(items: &Bound<'_, PyAny>, data_type: DataType) -> PyResult<Value
 
 /// Keeps the memory of an array alive, and never looks at it.
 #[pyclass(frozen, module = "feedline._native")]
-struct Owner(#[allow(dead_code)] Box<dyn Any + Send + Sync>);
+struct Owner(#[allow(dead_code)] Values);
 
 /// A writable vector. Numbers are copied only if something else shares them, and those of a pool go
 /// back there when the array is dropped.
@@ -77,7 +75,7 @@ pub(crate) fn into_array(py: Python<'_>, values: Values) -> Fallible<Bound<'_, P
             return Ok(buffer.to_vec().into_pyarray(py).into_any());
         };
         let items = ArrayViewMut1::from(items).raw_view_mut();
-        let owner = Bound::new(py, Owner(Box::new(buffer)))?.into_any();
+        let owner = Bound::new(py, Owner(buffer.into()))?.into_any();
         // SAFETY: the pointer comes from the only reference to the items, which may write. They are
         // on the heap, so moving their buffer left them in place. `owner` keeps them alive for the
         // array, and makes no other reference to them until it is dropped.

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 
 use crate::errors::Fallible;
 
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+pub(crate) const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 /// How long cancelled work gets to discard its output. Only a blocked pipe takes longer, and its
 /// thread then cleans up by itself when it wakes.
 const GRACE: Duration = Duration::from_secs(2);

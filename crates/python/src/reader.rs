@@ -2,9 +2,11 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
+use std::time::Instant;
 
-use feedline::columns::{Batch, BatchBuilder, Source, Split};
+use feedline::columns::{Batch, BatchBuilder, Schema, Source, Split};
 use feedline::convert::DataFiles;
+use feedline::io::CHUNK_BYTES;
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 
@@ -75,7 +77,8 @@ impl NativeSource {
         rows: Option<NonZero<usize>>,
     ) -> Fallible<Scan> {
         let split = split.map_or(Ok(Split::ALL), str::parse)?;
-        let (source, context) = (Arc::clone(&self.source), self.context.apart());
+        let source = Arc::clone(&self.source);
+        let context = self.context.apart().with_chunk_bytes(chunk_bytes(source.schema()));
         let scan = job::run(py, &context, move |context| source.scan(&split, context))?;
         let batches: Batches = match rows {
             Some(rows) => Box::new(scan.batches_of(rows, &context)),
@@ -84,9 +87,9 @@ impl NativeSource {
         // Only a local file has a time, and only there is a batch a short wait.
         let is_local = self.data.inputs().iter().all(|input| input.modified().is_some());
         Ok(Scan {
-            batches: Slot::new(batches),
+            batches: Slot::new((batches, rows.is_none())),
             places: Places::new(py, self.source.schema())?,
-            is_brief: is_local && rows.is_none_or(|rows| rows.get() <= FEW_ROWS),
+            is_local,
             context,
             opener: self.context.clone(),
         })
@@ -103,14 +106,20 @@ impl NativeSource {
     }
 }
 
+/// Python pays for an array for each column of each batch, so a wide table gets longer batches.
+fn chunk_bytes(schema: &Schema) -> usize {
+    CHUNK_BYTES * (1 + schema.len() / 16).min(4)
+}
+
 type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
 /// One pass over a split.
 #[pyclass(frozen, module = "feedline._native")]
 struct Scan {
-    batches: Slot<Batches>,
+    /// With whether the next is likely to come quickly, as the last one did.
+    batches: Slot<(Batches, bool)>,
     places: Places,
-    is_brief: bool,
+    is_local: bool,
     context: Context,
     /// A source may go on sending notes to the context that opened it.
     opener: Context,
@@ -119,12 +128,12 @@ struct Scan {
 #[pymethods]
 impl Scan {
     fn next(&self, py: Python<'_>) -> Fallible<Option<Columns>> {
-        let mut batches = self.batches.take()?;
+        let ((mut batches, is_quick), start) = (self.batches.take()?, Instant::now());
         let next = move |_: &Context| Ok((batches.next().transpose()?, batches));
-        let (batch, batches) = job::run_unless(self.is_brief, py, &self.context, next)?;
+        let taken = job::run_unless(self.is_local && is_quick, py, &self.context, next)?;
         // A warning that is raised loses the batch, so the pass must not go on.
-        let (batch, batches) = job::reported(py, &self.opener, Ok((batch, batches)))?;
-        self.batches.put(batches);
+        let (batch, batches) = job::reported(py, &self.opener, Ok(taken))?;
+        self.batches.put((batches, start.elapsed() < job::SIGNAL_INTERVAL));
         Ok(batch.map(|batch| self.places.columns(py, batch)))
     }
 

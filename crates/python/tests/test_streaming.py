@@ -239,3 +239,14 @@ print(peak() - before)
 """
     assert int(run_script(script).communicate()[0]) < 64 << 20
     os.remove("x.pbr")
+
+
+def test_a_wide_table_comes_in_longer_batches_that_no_thread_count_changes():
+    feedline.write("x.tfrecord", {f"c{at}": FEATURES[:, at] for at in range(64)})
+
+    def lengths(**options):
+        return [batch.num_rows for batch in feedline.Reader("x.tfrecord", **options).batches()]
+
+    wide = lengths(threads=1)
+    assert wide == lengths(threads=3) and sum(wide) == COUNT
+    assert wide[0] > 3 * lengths(columns=["c0"])[0]

@@ -10,6 +10,13 @@ import numpy as np
 from feedline import _native
 from feedline._errors import UsageError
 
+_WHOLE, _NUMBER = (int, np.integer), (int, float, np.number)
+_DEFAULTS: dict[str, tuple[type, ...]] = {"bytes": (bytes,), "int64": _WHOLE}
+# NumPy takes microseconds to name a type, which adds up over a wide spec.
+_KINDS = {np.float32: "float32", np.int64: "int64"} | dict.fromkeys(
+    (bytes, str, np.bytes_, np.str_), "bytes"
+)
+
 
 def reduce(features: Mapping[str, Any] | None, lists: Mapping[str, Any] | None) -> _native.Spec:
     """The features, and the feature lists of SequenceExamples."""
@@ -58,21 +65,20 @@ def _fixed(form: str, feature: Any, kind: str) -> dict[str, Any]:
     if default is not None:
         default = np.array(default, object).reshape(-1).tolist()
         default = [item.encode() if isinstance(item, str) else item for item in default]
-        wanted: Any = {"bytes": bytes, "int64": int | np.integer}.get(kind, int | float | np.number)
-        if not all(isinstance(item, wanted) for item in default):
+        if not all(isinstance(item, _DEFAULTS.get(kind, _NUMBER)) for item in default):
             raise TypeError(f"the default is not of {kind}")
     return {"form": form, "shape": _shape(feature.shape), "default": default}
 
 
 def _shape(shape: Any) -> list[int]:
-    sizes = [shape] if isinstance(shape, int | np.integer) else list(shape)
-    if not all(isinstance(size, int | np.integer) and size >= 0 for size in sizes):
+    sizes = [shape] if isinstance(shape, _WHOLE) else list(shape)
+    if not all(isinstance(size, _WHOLE) and size >= 0 for size in sizes):
         raise ValueError(f"each size of a shape is a whole number from 0 up, unlike {sizes}")
     return [int(size) for size in sizes]
 
 
 def _kind(dtype: Any) -> str:
-    if dtype in (bytes, str, np.bytes_, np.str_):
-        return "bytes"
+    if isinstance(dtype, type) and dtype in _KINDS:
+        return _KINDS[dtype]
     name = dtype if isinstance(dtype, str) else getattr(dtype, "name", None) or np.dtype(dtype).name
-    return "bytes" if name == "string" else str(name)
+    return "bytes" if name in ("string", "bytes", "str") else str(name)
