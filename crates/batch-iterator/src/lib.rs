@@ -36,6 +36,7 @@ mod iterator;
 mod kept;
 mod permutation;
 mod pool;
+mod prefetch;
 
 pub use counts::Counts;
 pub use dataset::{Dataset, DatasetOptions};

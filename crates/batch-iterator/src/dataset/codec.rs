@@ -73,10 +73,37 @@ impl Codec {
     }
 
     pub(super) fn unpack(&self, records: &mut [&[u8]]) -> Result<Vec<Column>> {
-        let columns: Option<Vec<_>> = self.0.iter().map(|codec| codec.read(records)).collect();
-        let columns = columns.filter(|_| records.iter().all(|rest| rest.is_empty()));
-        columns.ok_or_else(|| Error::new(ErrorKind::Malformed, "a row does not fit its columns"))
+        let columns = read_all(&self.0, records);
+        if_used_up(columns, records)
     }
+
+    /// All columns but one of a fixed size, and the bytes of that one in each record.
+    pub(super) fn unpack_around<'a>(
+        &self,
+        column: usize,
+        records: &mut [&'a [u8]],
+    ) -> Result<(Vec<Column>, Vec<&'a [u8]>)> {
+        let mut read = || {
+            let (mut others, size) =
+                (read_all(&self.0[..column], records)?, self.0[column].fixed_size()?);
+            let mut bytes = Vec::with_capacity(records.len());
+            for record in &mut *records {
+                bytes.push(record.split_off(..size)?);
+            }
+            others.extend(read_all(&self.0[column + 1..], records)?);
+            Some((others, bytes))
+        };
+        if_used_up(read(), records)
+    }
+}
+
+fn read_all(columns: &[ColumnCodec], records: &mut [&[u8]]) -> Option<Vec<Column>> {
+    columns.iter().map(|codec| codec.read(records)).collect()
+}
+
+fn if_used_up<T>(read: Option<T>, records: &[&[u8]]) -> Result<T> {
+    let read = read.filter(|_| records.iter().all(|rest| rest.is_empty()));
+    read.ok_or_else(|| Error::new(ErrorKind::Malformed, "a row does not fit its columns"))
 }
 
 struct ColumnCodec {
@@ -261,7 +288,8 @@ fn read_numbers<T: Number>(
     allocate: impl FnOnce(usize) -> Vec<T>,
 ) -> Option<Vec<T>> {
     let count = records.len().checked_sub(1).map_or(0, |last| spans.of(last).end);
-    if count.checked_mul(size_of::<T>())? > records.iter().map(|record| record.len()).sum() {
+    let stored = || records.iter().map(|record| record.len()).sum();
+    if count > records.len() && count.checked_mul(size_of::<T>())? > stored() {
         return None;
     }
     let mut values = allocate(count);

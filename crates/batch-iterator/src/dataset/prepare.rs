@@ -6,10 +6,14 @@ use feedline_columns::{
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::DatasetOptions;
+use super::codec::Codec;
 use crate::counts::in_source;
 use crate::encoder::{Cells, Compactor, Expander, check_width, read_weights};
 use crate::kept::{Kept, NO_LABEL};
 use crate::{Counts, MissingLabel, TrainingBatch};
+
+/// The place of the features among the stored columns.
+const FEATURES: usize = 2;
 
 pub(super) struct Preparer {
     features: Features,
@@ -40,7 +44,7 @@ impl Preparer {
             }
             let DatasetOptions { encoding, missing_label, .. } = options;
             let compactor = Compactor::new(encoder, source, encoding, *missing_label, context)?;
-            fields.extend(compactor.fields());
+            fields.push(compactor.field());
             Features::Encoded(compactor, Expander::new(encoder, encoding.form, context)?)
         } else {
             let plain = Plain::new(source.schema(), options).map_err(|e| in_source(e, source))?;
@@ -64,7 +68,7 @@ impl Preparer {
     pub(super) fn feature_field(&self) -> Field {
         match &self.features {
             Features::Encoded(_, expander) => expander.fields().0,
-            Features::Plain(_) => self.fields[2].clone(),
+            Features::Plain(_) => self.fields[FEATURES].clone(),
         }
     }
 
@@ -110,13 +114,37 @@ impl Preparer {
         }
     }
 
+    /// The batch of what [`prepare`](Self::prepare) gave.
     pub(super) fn finish(&self, ids: Vec<u64>, mut stored: Vec<Column>) -> Result<TrainingBatch> {
-        let extra = stored.split_off(stored.len() - self.extras.schema.len());
-        let extra = Batch::new(self.extras.schema.clone(), extra, ids.len())?;
-        let (features, levels) = match &self.features {
-            Features::Encoded(_, expander) => expander.expand(&stored[2], &stored[3])?,
-            Features::Plain(_) => (stored.swap_remove(2), None),
+        let features = stored.remove(FEATURES);
+        let features = match &self.features {
+            Features::Encoded(_, expander) => expander.expand(&Expander::rows_of(&features)?)?,
+            Features::Plain(_) => (features, None),
         };
+        self.assemble(ids, features, stored)
+    }
+
+    /// The batch of its records. Compact rows are expanded from where they lie.
+    pub(super) fn unpack(
+        &self,
+        ids: Vec<u64>,
+        records: &mut [&[u8]],
+        codec: &Codec,
+    ) -> Result<TrainingBatch> {
+        let Features::Encoded(_, expander) = &self.features else {
+            return self.finish(ids, codec.unpack(records)?);
+        };
+        let (others, compact) = codec.unpack_around(FEATURES, records)?;
+        self.assemble(ids, expander.expand(&compact)?, others)
+    }
+
+    fn assemble(
+        &self,
+        ids: Vec<u64>,
+        (features, levels): (Column, Option<Column>),
+        mut stored: Vec<Column>,
+    ) -> Result<TrainingBatch> {
+        let extra = Batch::new(self.extras.schema.clone(), stored.split_off(FEATURES), ids.len())?;
         let (weights, labels) = (stored.swap_remove(1), stored.swap_remove(0));
         let row_ids = Column::scalars(ids);
         Ok(TrainingBatch {

@@ -25,24 +25,22 @@ pub(super) struct Rows {
 
 impl Rows {
     pub(super) fn take(&self, numbers: &[u64], context: &Context) -> Result<TrainingBatch> {
-        let (ids, columns) = match &self.in_place {
-            None => (self.store)
-                .with_records(numbers, |ids, records| Ok((ids, self.codec.unpack(records)?)))?,
-            Some(source) => {
-                let changed = || {
-                    let message = "the source has changed since its rows were counted";
-                    in_source(Error::new(ErrorKind::Value, message), &**source)
-                };
-                let ids = self.store.with_records(numbers, |ids, _| Ok(ids))?;
-                let batch = source.take_rows(&ids).ok_or_else(changed)??;
-                let kept = self.preparer.prepare(&batch, context)?;
-                if kept.rows.len() != ids.len() {
-                    return Err(changed());
-                }
-                (ids, kept.columns)
-            }
+        let Some(source) = &self.in_place else {
+            let unpack =
+                |ids, records: &mut [&[u8]]| self.preparer.unpack(ids, records, &self.codec);
+            return self.store.with_records(numbers, unpack);
         };
-        self.preparer.finish(ids, columns)
+        let changed = || {
+            let message = "the source has changed since its rows were counted";
+            in_source(Error::new(ErrorKind::Value, message), &**source)
+        };
+        let ids = self.store.with_records(numbers, |ids, _| Ok(ids))?;
+        let batch = source.take_rows(&ids).ok_or_else(changed)??;
+        let kept = self.preparer.prepare(&batch, context)?;
+        if kept.rows.len() != ids.len() {
+            return Err(changed());
+        }
+        self.preparer.finish(ids, kept.columns)
     }
 
     /// The number of the row with this id, if it was kept.

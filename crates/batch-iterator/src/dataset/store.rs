@@ -1,12 +1,12 @@
 //! Records by number: in memory up to a budget, and beyond it in a file.
 
 use std::fs::File;
-use std::hint::black_box;
 
 use feedline_io::{Context, Output, Result, reserve_large};
 
 use super::codec::Records;
 use super::file::{RowFile, RowFileWriter, Summary};
+use crate::prefetch::prefetch;
 
 /// Each record starts with the id of its row.
 pub(super) const ID_SIZE: usize = size_of::<u64>();
@@ -43,10 +43,6 @@ impl Store {
         read: impl FnOnce(Vec<u64>, &mut [&[u8]]) -> Result<T>,
     ) -> Result<T> {
         let split = |mut records: Vec<&[u8]>| {
-            // A tight loop of loads lets the cache misses of many records overlap.
-            black_box(
-                records.iter().fold(0, |any, record| any | record[0] | record[record.len() - 1]),
-            );
             let ids = records.iter_mut().map(|record| {
                 let (id, rest) = record.split_first_chunk().expect("a record has an id");
                 *record = rest;
@@ -56,7 +52,11 @@ impl Store {
         };
         match self {
             Self::Memory(memory) => {
-                split(numbers.iter().map(|&n| memory.get(n as usize)).collect())
+                let records = numbers.iter().map(|&number| memory.get(number as usize));
+                let ask_for = |record: &&[u8]| {
+                    [record.first(), record.last()].into_iter().flatten().for_each(prefetch);
+                };
+                split(records.inspect(ask_for).collect())
             }
             Self::File(file) => {
                 split(file.read(numbers)?.iter().collect()).map_err(|e| file.locate(e))
@@ -84,7 +84,7 @@ impl Memory {
         self.records.bytes.len() + size_of_val(&*self.records.ends)
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, number: usize) -> &[u8] {
         let Records { bytes, ends } = &self.records;
         match self.record_size {

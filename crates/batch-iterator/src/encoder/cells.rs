@@ -11,6 +11,9 @@ use super::LEAST_BUDGET;
 use super::dictionary::{Dictionary, Shortcuts, StringList};
 use super::roles::Roles;
 
+/// The room that the levels of a batch get at first.
+const USUAL_LEVELS: usize = 50;
+
 /// The columns of a batch in the order of its [`Roles`].
 pub(crate) struct Cells {
     pub(super) rows: usize,
@@ -103,7 +106,7 @@ pub(super) struct Coded {
 
 impl Coded {
     fn read(column: &Column, na_values: &[String]) -> Self {
-        let mut dictionary = Dictionary::with_capacity(column.rows().min(Shortcuts::USUAL), 0);
+        let mut dictionary = Dictionary::with_capacity(column.rows().min(USUAL_LEVELS), 0);
         for text in na_values {
             dictionary.intern(text.as_bytes());
         }
@@ -133,11 +136,12 @@ impl Coded {
 }
 
 /// One more than the number of each row's level, and 0 for a null.
+#[inline(never)]
 fn intern_strings(column: &Column, dictionary: &mut Dictionary) -> Vec<u32> {
     let mut codes = vec![0; column.rows()];
     let Some(strings) = column.values().as_strings() else { return codes };
     let (validity, bytes, mut shortcuts) =
-        (column.validity(), &**strings.bytes(), Shortcuts::new());
+        (column.validity(), &**strings.bytes(), Shortcuts::new(codes.len()));
     for (row, (code, ends)) in codes.iter_mut().zip(strings.offsets().windows(2)).enumerate() {
         if validity.is_none_or(|validity| validity.is_valid(row)) {
             *code = shortcuts.intern(bytes, ends[0] as usize..ends[1] as usize, dictionary) + 1;

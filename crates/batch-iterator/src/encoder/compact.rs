@@ -1,6 +1,6 @@
 //! From cells to compact rows: a code for each level, and the scaled numbers.
 
-use feedline_columns::{Batch, Column, DataType, Field, Layout, Source, Values};
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Source};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cells::{Cells, Coded};
@@ -15,6 +15,7 @@ use crate::{Counts, MissingLabel};
 pub(crate) struct Compactor {
     encoder: Encoder,
     roles: Roles,
+    row_size: usize,
     refuse_unseen: bool,
     missing_label: MissingLabel,
 }
@@ -36,26 +37,13 @@ impl Compactor {
         if let Some(name) = model.weights.as_deref().filter(is_absent) {
             context.note(format!("there is no column {name:?}, so every weight is 1"));
         }
-        let refuse_unseen = options.refuse_unseen;
-        Ok(Self { encoder: encoder.clone(), roles, refuse_unseen, missing_label })
+        let (row_size, refuse_unseen) = (model.compact_size(), options.refuse_unseen);
+        Ok(Self { encoder: encoder.clone(), roles, row_size, refuse_unseen, missing_label })
     }
 
-    /// The columns that follow the labels and weights.
-    pub(crate) fn fields(&self) -> [Field; 2] {
-        let model = self.encoder.model();
-        [
-            Field::new("codes", self.code_type(), Layout::Dense(vec![model.categorical.len()])),
-            Field::new("numbers", DataType::F32, Layout::Dense(vec![model.scales().count()])),
-        ]
-    }
-
-    fn code_type(&self) -> DataType {
-        let columns = self.encoder.model().categorical.iter();
-        match columns.map(|column| column.levels.len()).max().unwrap_or(0) {
-            ..=0xff => DataType::U8,
-            0x100..=0xffff => DataType::U16,
-            _ => DataType::U32,
-        }
+    /// The column of compact rows, which follows the labels and weights.
+    pub(crate) fn field(&self) -> Field {
+        Field::new("compact", DataType::U8, Layout::Dense(vec![self.row_size]))
     }
 
     pub(crate) fn compact(&self, batch: &Batch, context: &Context) -> Result<Kept> {
@@ -70,32 +58,44 @@ impl Compactor {
     pub(crate) fn compact_cells(&self, cells: &Cells) -> Result<Kept> {
         let (model, mut counts) = (self.encoder.model(), Counts::default());
         let (categorical, numeric) = (model.categorical.len(), model.scales().count());
-        let codes: Values = match self.code_type() {
-            DataType::U8 => self.codes(cells, &mut counts, |code| code as u8)?.into(),
-            DataType::U16 => self.codes(cells, &mut counts, |code| code as u16)?.into(),
-            _ => self.codes(cells, &mut counts, |code| code as u32)?.into(),
-        };
-        let numbers = self.numbers(cells, numeric, &mut counts);
+        let mut rows = vec![0; cells.rows * self.row_size];
+        match model.code_size() {
+            1 => self.put_codes::<1>(cells, &mut rows, &mut counts)?,
+            2 => self.put_codes::<2>(cells, &mut rows, &mut counts)?,
+            _ => self.put_codes::<4>(cells, &mut rows, &mut counts)?,
+        }
+        self.put_numbers(cells, &mut rows, &mut counts);
         let labels = Column::scalars(self.labels(cells, numeric, &mut counts)?);
         let skips = model.missing == Missing::Skip && counts.missing_values > 0;
         let incomplete = skips.then(|| cells.incomplete(categorical, numeric));
         let (weights, incomplete) = (cells.weights.as_deref(), incomplete.as_deref());
         let mut kept = Kept::choose(labels, weights, incomplete, self.missing_label, counts)
             .map_err(|error| error.in_column(self.encoder.label().unwrap_or_default()))?;
-        kept.push(Column::dense(codes, cells.rows, &[categorical])?);
-        kept.push(Column::dense(numbers, cells.rows, &[numeric])?);
+        kept.push(Column::dense(rows, cells.rows, &[self.row_size])?);
         Ok(kept)
     }
 
-    fn codes<T: Copy + Default>(
+    /// Writes one value into each row, so many bytes from its start.
+    #[inline]
+    fn put<const N: usize>(
+        &self,
+        rows: &mut [u8],
+        at: usize,
+        values: impl Iterator<Item = [u8; N]>,
+    ) {
+        for (row, value) in rows.chunks_exact_mut(self.row_size.max(1)).zip(values) {
+            row[at..at + N].copy_from_slice(&value);
+        }
+    }
+
+    fn put_codes<const N: usize>(
         &self,
         cells: &Cells,
+        rows: &mut [u8],
         counts: &mut Counts,
-        narrow: impl Fn(usize) -> T,
-    ) -> Result<Vec<T>> {
+    ) -> Result<()> {
         let model = self.encoder.model();
-        let width = model.categorical.len();
-        let mut codes = vec![T::default(); cells.rows * width];
+        let narrow = |code: usize| std::array::from_fn(|at| code.to_le_bytes()[at]);
         for (at, column) in model.categorical.iter().enumerate() {
             let (coded, known) = (&cells.categorical[at], &column.levels);
             let none = known.len();
@@ -104,13 +104,11 @@ impl Compactor {
             let unseen = if model.missing_bucket { none } else { missing };
             let found = self.look_up(coded, known, &column.name, &mut counts.unseen_levels)?;
             let found = found.into_iter().map(|code| code.unwrap_or(unseen));
-            let table: Vec<T> = [missing].into_iter().chain(found).map(&narrow).collect();
+            let table: Vec<[u8; N]> = [missing].into_iter().chain(found).map(narrow).collect();
             counts.missing_values += coded.codes.iter().filter(|&&code| code == 0).count() as u64;
-            for (row, &code) in codes.chunks_exact_mut(width).zip(&coded.codes) {
-                row[at] = table[code as usize];
-            }
+            self.put(rows, at * N, coded.codes.iter().map(|&code| table[code as usize]));
         }
-        Ok(codes)
+        Ok(())
     }
 
     /// The encoder's code for each level of a batch, and a count of the rows that have none.
@@ -133,17 +131,19 @@ impl Compactor {
         Ok(found)
     }
 
-    fn numbers(&self, cells: &Cells, width: usize, counts: &mut Counts) -> Vec<f32> {
-        let mut numbers = vec![0.0; cells.rows * width];
-        for (at, scale) in self.encoder.model().scales().enumerate() {
+    fn put_numbers(&self, cells: &Cells, rows: &mut [u8], counts: &mut Counts) {
+        let (model, mut scaled) = (self.encoder.model(), Vec::new());
+        let starts = (model.code_size() * model.categorical.len()..).step_by(size_of::<f32>());
+        for ((at, &scale), start) in model.scales().enumerate().zip(starts) {
             let values = cells.numbers(at);
+            scaled.clear();
+            scaled.extend(
+                values.iter().map(|&x| scale.apply(if x.is_nan() { scale.fill } else { x })),
+            );
             counts.missing_values += values.iter().filter(|value| value.is_nan()).count() as u64;
-            for (row, &value) in numbers.chunks_exact_mut(width).zip(values) {
-                row[at] = scale.apply(if value.is_nan() { scale.fill } else { value });
-            }
+            counts.infinite_values += count_infinite(&scaled);
+            self.put(rows, start, scaled.iter().map(|number| number.to_le_bytes()));
         }
-        counts.infinite_values += count_infinite(&numbers);
-        numbers
     }
 
     fn labels(&self, cells: &Cells, numeric: usize, counts: &mut Counts) -> Result<Vec<f32>> {

@@ -46,7 +46,7 @@ impl Dictionary {
     }
 
     /// The number of a string, which is added if it is new.
-    #[inline]
+    #[inline(never)]
     pub(super) fn intern(&mut self, string: &[u8]) -> u32 {
         self.find(string).unwrap_or_else(|| self.add(string))
     }
@@ -74,18 +74,19 @@ impl Dictionary {
 /// The numbers that a [`Dictionary`] gave to short strings. Most levels are short and come again
 /// and again; here they are found by one comparison, with no branch on their length.
 pub(super) struct Shortcuts {
-    table: HashTable<(u128, u32)>,
-    hasher: RandomState,
+    /// Keys and their numbers, at or after their hashes. No key is 0.
+    slots: Vec<([u64; 2], u32)>,
+    /// How many more it takes, so that three slots in four stay free.
+    room: usize,
 }
 
 impl Shortcuts {
-    /// The room that a batch's levels get at first.
-    pub(super) const USUAL: usize = 100;
-    /// More would not stay in the first caches.
-    const MOST: usize = 1500;
+    /// More would not stay in the first cache.
+    const MOST_SLOTS: usize = 1 << 10;
 
-    pub(super) fn new() -> Self {
-        Self { table: HashTable::with_capacity(Self::USUAL), hasher: RandomState::default() }
+    pub(super) fn new(rows: usize) -> Self {
+        let slots = rows.min(Self::MOST_SLOTS).next_power_of_two();
+        Self { slots: vec![([0; 2], 0); slots], room: slots / 4 }
     }
 
     /// The number of `bytes[span]` in `dictionary`, which must always be the same one.
@@ -99,29 +100,35 @@ impl Shortcuts {
         let Some(key) = short_key(bytes, span.clone()) else {
             return dictionary.intern(&bytes[span]);
         };
-        match self.table.find(self.hasher.hash_one(key), |&(other, _)| other == key) {
-            Some(&(_, number)) => number,
-            None => self.remember(key, dictionary.intern(&bytes[span])),
+        let hash = (key[0] ^ key[1].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut at = (hash >> (64 - Self::MOST_SLOTS.ilog2())) as usize;
+        loop {
+            at &= self.slots.len() - 1;
+            match self.slots[at] {
+                (other, number) if (other[0] ^ key[0]) | (other[1] ^ key[1]) == 0 => return number,
+                ([0, 0], _) => return self.remember(at, key, dictionary.intern(&bytes[span])),
+                _ => at += 1,
+            }
         }
     }
 
     #[cold]
-    fn remember(&mut self, key: u128, number: u32) -> u32 {
-        let hash = |&(key, _): &(u128, u32)| self.hasher.hash_one(key);
-        if self.table.len() < Self::MOST {
-            self.table.insert_unique(self.hasher.hash_one(key), (key, number), hash);
+    fn remember(&mut self, at: usize, key: [u64; 2], number: u32) -> u32 {
+        if self.room > 0 {
+            (self.slots[at], self.room) = ((key, number), self.room - 1);
         }
         number
     }
 }
 
-/// A string of up to 15 bytes, with a set bit just above it.
+/// A string of up to 15 bytes, and then one more than its length.
 #[inline(always)]
-fn short_key(bytes: &[u8], span: Range<usize>) -> Option<u128> {
-    let window = u128::from_le_bytes(*bytes.get(span.start..)?.first_chunk()?);
-    let length = span.end - span.start;
-    let end = (length < size_of::<u128>()).then(|| 1u128 << (8 * length))?;
-    Some(window & (end - 1) | end)
+fn short_key(bytes: &[u8], span: Range<usize>) -> Option<[u64; 2]> {
+    const MASKS: &[u8] = [[0xff; 16], [0; 16]].as_flattened();
+    let length = Some(span.end - span.start).filter(|&length| length < 16)?;
+    let word = |bytes: &[u8]| bytes.first_chunk().map(|&first| u128::from_le_bytes(first));
+    let text = word(bytes.get(span.start..)?)? & word(&MASKS[16 - length..])?;
+    Some([text as u64, (text >> 64) as u64 | (length as u64 + 1) << 56])
 }
 
 /// Strings end to end, which can be read while they grow.
@@ -160,7 +167,8 @@ mod tests {
                 strings[0][at] = byte;
             }
         }
-        let (mut dictionary, mut shortcuts) = (Dictionary::default(), Shortcuts::new());
+        let (mut dictionary, mut shortcuts) =
+            (Dictionary::default(), Shortcuts::new(strings.len()));
         let (bytes, mut end) = (strings.concat().repeat(2), 0);
         for (number, string) in (0..).zip(&strings).chain((0..).zip(&strings)) {
             end += string.len();

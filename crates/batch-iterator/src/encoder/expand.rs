@@ -1,6 +1,6 @@
 //! From compact rows to the features that a model takes.
 
-use feedline_columns::{Column, DataType, Element, Field, Layout};
+use feedline_columns::{Column, DataType, Field, Layout};
 use feedline_io::{Context, Limit, Result, reserve_large};
 
 use super::{Encoder, Form};
@@ -20,8 +20,8 @@ struct Block {
 impl Block {
     /// The place in the row that a code lights, if any.
     #[inline]
-    fn place(&self, code: u32) -> Option<usize> {
-        let slot = (code as usize).wrapping_sub(self.first_code);
+    fn place(&self, code: usize) -> Option<usize> {
+        let slot = code.wrapping_sub(self.first_code);
         (slot < self.slots).then(|| self.start + slot)
     }
 }
@@ -29,6 +29,7 @@ impl Block {
 pub(crate) struct Expander {
     form: Form,
     blocks: Vec<Block>,
+    code_size: usize,
     numbers: usize,
     width: usize,
     pool: Pool<f32>,
@@ -46,7 +47,14 @@ impl Expander {
             Block { start: end - codes.len(), first_code: codes.start, slots: codes.len() }
         });
         let (blocks, numbers) = (blocks.collect(), model.scales().count());
-        Ok(Self { form, blocks, numbers, width, pool: Pool::default() })
+        Ok(Self {
+            form,
+            blocks,
+            code_size: model.code_size(),
+            numbers,
+            width,
+            pool: Pool::default(),
+        })
     }
 
     /// The fields of what [`expand`](Self::expand) gives.
@@ -71,66 +79,73 @@ impl Expander {
         }
     }
 
-    /// The features, and the level indexes if the form has them.
-    pub(crate) fn expand(
-        &self,
-        codes: &Column,
-        numbers: &Column,
-    ) -> Result<(Column, Option<Column>)> {
-        let features = match codes.data_type() {
-            _ if self.form == Form::Indexes => {
-                return Ok((numbers.clone(), Some(codes.cast(DataType::I64)?)));
-            }
-            DataType::U8 => self.one_hot::<u8>(codes, numbers),
-            DataType::U16 => self.one_hot::<u16>(codes, numbers),
-            _ => self.one_hot::<u32>(codes, numbers),
-        };
-        Ok((features?, None))
+    /// The compact rows in a column.
+    pub(crate) fn rows_of(compact: &Column) -> Result<Vec<&[u8]>> {
+        let bytes = compact.as_slice::<u8>()?;
+        Ok((0..compact.rows()).map(|row| &bytes[compact.row_range(row)]).collect())
     }
 
-    fn one_hot<T: Element + Into<u32>>(&self, codes: &Column, numbers: &Column) -> Result<Column> {
-        let (rows, codes, numbers) = (codes.rows(), codes.as_slice::<T>()?, numbers.as_slice()?);
-        let rows = (0..rows).map(|row| {
-            let codes = &codes[row * self.blocks.len()..][..self.blocks.len()];
-            let places =
-                self.blocks.iter().zip(codes).filter_map(|(b, &code)| b.place(code.into()));
-            (places, &numbers[row * self.numbers..][..self.numbers])
-        });
-        if self.form == Form::Dense { self.dense(rows) } else { self.sparse(rows) }
+    /// The features of compact rows, and the level indexes if the form has them.
+    pub(crate) fn expand(&self, rows: &[&[u8]]) -> Result<(Column, Option<Column>)> {
+        match self.code_size {
+            1 => self.expand_codes::<1>(rows),
+            2 => self.expand_codes::<2>(rows),
+            _ => self.expand_codes::<4>(rows),
+        }
     }
 
-    fn dense<'a>(
+    fn expand_codes<const N: usize>(&self, rows: &[&[u8]]) -> Result<(Column, Option<Column>)> {
+        match self.form {
+            Form::Dense => Ok((self.dense::<N>(rows)?, None)),
+            Form::Sparse => Ok((self.sparse::<N>(rows)?, None)),
+            Form::Indexes => self.indexes::<N>(rows),
+        }
+    }
+
+    /// The codes and the numbers of a compact row.
+    #[inline(always)]
+    fn read<const N: usize>(
         &self,
-        rows: impl ExactSizeIterator<Item = (impl Iterator<Item = usize>, &'a [f32])>,
-    ) -> Result<Column> {
-        let (count, width) = (rows.len(), self.width);
-        let total = count.saturating_mul(width);
+        row: &[u8],
+    ) -> (impl Iterator<Item = usize>, impl Iterator<Item = f32>) {
+        let (codes, numbers) = row.split_at(N * self.blocks.len());
+        let widen = |code: &[u8; N]| code.iter().rfold(0, |wide, &byte| wide << 8 | byte as usize);
+        let numbers = numbers.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        (codes.as_chunks().0.iter().map(widen), numbers)
+    }
+
+    /// The places in the row that codes light.
+    #[inline(always)]
+    fn places(&self, codes: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+        self.blocks.iter().zip(codes).filter_map(|(block, code)| block.place(code))
+    }
+
+    #[inline(never)]
+    fn dense<const N: usize>(&self, rows: &[&[u8]]) -> Result<Column> {
+        let (width, total) = (self.width, rows.len().saturating_mul(self.width));
         let mut values = self.pool.take(total);
         reserve_large(&mut values, total)?;
-        for (row, (places, numbers)) in rows.enumerate() {
-            let end = (row + 1) * width;
-            if values.len() < end {
-                values.resize(total.min(end + ZEROED_AT_ONCE), 0.0);
+        for group in rows.chunks((ZEROED_AT_ONCE / width.max(1)).max(1)) {
+            let start = values.len();
+            values.resize(start + group.len() * width, 0.0);
+            for (row, compact) in values[start..].chunks_exact_mut(width.max(1)).zip(group) {
+                let (codes, numbers) = self.read::<N>(compact);
+                self.places(codes).for_each(|place| row[place] = 1.0);
+                row[width - self.numbers..].iter_mut().zip(numbers).for_each(|(to, x)| *to = x);
             }
-            let row = &mut values[end - width..end];
-            places.for_each(|place| row[place] = 1.0);
-            row[width - numbers.len()..].copy_from_slice(numbers);
         }
-        Column::dense(self.pool.lend(values), count, &[width])
+        Column::dense(self.pool.lend(values), rows.len(), &[width])
     }
 
-    fn sparse<'a>(
-        &self,
-        rows: impl ExactSizeIterator<Item = (impl Iterator<Item = usize>, &'a [f32])>,
-    ) -> Result<Column> {
+    fn sparse<const N: usize>(&self, rows: &[&[u8]]) -> Result<Column> {
         let most = rows.len() * (self.blocks.len() + self.numbers);
         let (mut values, mut indices) = (self.pool.take(most), Vec::with_capacity(most));
         let mut offsets = Vec::with_capacity(rows.len() + 1);
         offsets.push(0);
-        for (places, numbers) in rows {
-            indices.extend(places.map(|place| place as i64));
+        for (codes, numbers) in rows.iter().map(|row| self.read::<N>(row)) {
+            indices.extend(self.places(codes).map(|place| place as i64));
             values.resize(indices.len(), 1.0);
-            for (place, &number) in (self.width - self.numbers..).zip(numbers) {
+            for (place, number) in (self.width - self.numbers..).zip(numbers) {
                 if number != 0.0 {
                     indices.push(place as i64);
                     values.push(number);
@@ -139,5 +154,16 @@ impl Expander {
             offsets.push(indices.len() as i64);
         }
         Column::sparse(self.pool.lend(values), indices, offsets, &[self.width])
+    }
+
+    fn indexes<const N: usize>(&self, rows: &[&[u8]]) -> Result<(Column, Option<Column>)> {
+        let mut values = self.pool.take(rows.len() * self.numbers);
+        let mut levels = Vec::with_capacity(rows.len() * self.blocks.len());
+        for (codes, numbers) in rows.iter().map(|row| self.read::<N>(row)) {
+            levels.extend(codes.map(|code| code as i64));
+            values.extend(numbers);
+        }
+        let features = Column::dense(self.pool.lend(values), rows.len(), &[self.numbers])?;
+        Ok((features, Some(Column::dense(levels, rows.len(), &[self.blocks.len()])?)))
     }
 }

@@ -109,6 +109,21 @@ impl Model {
         usize::from(self.drop_first_level).min(levels)..levels + usize::from(self.missing_bucket)
     }
 
+    /// A compact row is a code of so many bytes for each categorical column, and then an `f32` for
+    /// each number, all little-endian.
+    pub(super) fn code_size(&self) -> usize {
+        match self.categorical.iter().map(|column| column.levels.len()).max().unwrap_or(0) {
+            ..=0xff => 1,
+            0x100..=0xffff => 2,
+            _ => 4,
+        }
+    }
+
+    /// The bytes of a compact row.
+    pub(super) fn compact_size(&self) -> usize {
+        self.code_size() * self.categorical.len() + size_of::<f32>() * self.scales().count()
+    }
+
     /// Refuses what fitting could not have made, in a file that was edited.
     pub(super) fn check(&self) -> Result<()> {
         let others = self.label.iter().map(Label::name).chain(self.weights.as_deref());

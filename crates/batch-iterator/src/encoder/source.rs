@@ -123,7 +123,7 @@ impl Pieces {
         (!rows.is_empty()).then(|| {
             Task::new(rows.len() * row_size, move || {
                 let part = |at: usize| -> Column { whole.0.columns[at].slice(rows.clone()) };
-                let (features, levels) = shared.expander.expand(&part(2), &part(3))?;
+                let (features, levels) = shared.expander.expand(&Expander::rows_of(&part(2))?)?;
                 let weights = shared.options.keep_weights.then(|| part(1));
                 let columns = [part(0), features].into_iter().chain(levels).chain(weights);
                 let batch = Batch::new(shared.schema.clone(), columns.collect(), rows.len())?;

@@ -1,6 +1,6 @@
 //! What is done to sixteen bytes at once: with SSE2, which every x86-64 has, or else in integers.
 //!
-//! Compilers do not find these instructions. They take a third off the time of reading numbers.
+//! Compilers do not find these instructions. They take a fifth off the time of reading a table.
 
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) use portable::{number, top_bits};
@@ -8,6 +8,7 @@ pub(super) use portable::{number, top_bits};
 pub(super) use sse2::{number, top_bits};
 
 /// The number in the bytes of `word` if all are digits, which have become their values.
+#[cfg(any(test, feature = "libsvm", not(target_arch = "x86_64")))]
 #[inline(always)]
 pub(super) fn eight_digits(word: u64) -> Option<u64> {
     let pairs = word.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
@@ -16,6 +17,7 @@ pub(super) fn eight_digits(word: u64) -> Option<u64> {
 }
 
 /// A bit in the first byte that is above 9, and perhaps in later ones.
+#[cfg(any(test, feature = "libsvm", not(target_arch = "x86_64")))]
 #[inline(always)]
 pub(super) fn non_digits(word: u64) -> u64 {
     (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080
