@@ -31,6 +31,7 @@ feedline_io::named!(MatrixFormat, "matrix format",
 
 impl MatrixFormat {
     /// The format that the start of an uncompressed file shows. Nothing marks ijv.
+    #[doc(hidden)]
     pub fn from_head(head: &[u8]) -> Option<Self> {
         sequence::format_of(head).or_else(|| text::has_banner(head).then_some(Self::MatrixMarket))
     }
@@ -111,7 +112,7 @@ impl Generation {
     pub(crate) const ALL: [Self; 4] = [Self::Ibm, Self::SystemMl, Self::TuGraz, Self::SystemDs];
 
     /// The Java package of its classes.
-    pub fn package(self) -> &'static str {
+    pub(crate) fn package(self) -> &'static str {
         match self {
             Self::Ibm => "com.ibm.bi.dml",
             Self::SystemMl => "org.apache.sysml",

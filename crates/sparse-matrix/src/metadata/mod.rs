@@ -111,9 +111,9 @@ impl Metadata {
         Self::from_json(&String::from_utf8_lossy(&text)).map_err(|e| e.in_file(input.name()))
     }
 
-    /// Writes the `.mtd` of the matrix at `data`, for a [`Publication`](feedline_io::Publication)
-    /// with it. Add this first: an interrupted run then leaves data that fails the count of
-    /// non-zeros, not data that lacks its `.mtd`.
+    /// Writes the `.mtd` of the matrix at `data`, for a publication with it. Add this first: an
+    /// interrupted run then leaves data that fails the count of non-zeros, not data with no `.mtd`.
+    #[doc(hidden)]
     pub fn stage(&self, data: impl AsRef<Path>, context: &Context) -> Result<Staged> {
         self.output(data.as_ref(), context)?.stage()
     }
