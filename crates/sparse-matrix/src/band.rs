@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use feedline_columns::{Buffer, Column, Element};
 
+use crate::block::count_nonzeros;
 use crate::memory::{Pooled, zeros};
 use crate::{Cell, Result};
 
@@ -86,7 +87,7 @@ impl<'a> Band<'a> {
 
     pub(crate) fn nonzeros(&self) -> u64 {
         match self.view() {
-            View::Dense(values) => values.iter().filter(|&&value| value != 0.0).count() as u64,
+            View::Dense(values) => count_nonzeros(values),
             View::Sparse(cells) => cells.len() as u64,
         }
     }
@@ -128,8 +129,13 @@ impl<'a> Band<'a> {
 
     /// As [`pieces`](Self::pieces), each of about [`BAND_BYTES`] once it is made dense.
     pub(crate) fn dense_pieces(self) -> impl Iterator<Item = Self> + use<'a> {
-        let most_rows = (BAND_BYTES as u64 / 8).div_ceil(self.width.max(1));
+        let most_rows = Self::most_dense_rows(self.width);
         self.pieces(most_rows)
+    }
+
+    /// How many rows make about [`BAND_BYTES`] once they are dense.
+    pub(crate) fn most_dense_rows(width: u64) -> u64 {
+        (BAND_BYTES as u64 / 8).div_ceil(width.max(1))
     }
 
     /// Visits the non-zeros in row-major order.
@@ -145,6 +151,21 @@ impl<'a> Band<'a> {
                 }
             }
         }
+    }
+
+    /// Appends the non-zeros in row-major order.
+    pub(crate) fn append_cells(&self, out: &mut Vec<Cell>) {
+        match self.view() {
+            View::Sparse(cells) => out.extend_from_slice(cells),
+            View::Dense(_) => self.for_each_cell(|cell| out.push(cell)),
+        }
+    }
+
+    /// Those of these rows that the band has, with no copy.
+    pub(crate) fn within(&self, rows: &Range<u64>) -> Self {
+        let (mut rest, own) = (self.clone(), overlap(rows, &self.rows));
+        rest.split_off_until(own.start);
+        rest.split_off_until(own.end)
     }
 
     /// Writes the rows over as many zeros.
@@ -163,6 +184,16 @@ impl<'a> Band<'a> {
         let mut values = zeros((self.height() * self.width) as usize)?;
         self.write_over_zeros(&mut values);
         Ok(values.into())
+    }
+
+    /// The non-zeros in row-major order.
+    pub(crate) fn to_cells(&self) -> Buffer<Cell> {
+        if let Content::Sparse(cells) = &self.content {
+            return cells.clone();
+        }
+        let mut cells = Vec::new();
+        self.append_cells(&mut cells);
+        cells.into()
     }
 
     /// The rows of a column of doubles that is dense, sparse, or has lists of `width` values.
@@ -197,6 +228,12 @@ impl<'a> Band<'a> {
         (1..offsets.len()).for_each(|row| offsets[row] += offsets[row - 1]);
         Column::sparse(values, indices, offsets, &[self.width as usize])
     }
+}
+
+/// What two ranges share. If nothing, it still lies within `right`.
+pub(crate) fn overlap(left: &Range<u64>, right: &Range<u64>) -> Range<u64> {
+    let start = left.start.clamp(right.start, right.end);
+    start..left.end.clamp(start, right.end)
 }
 
 /// Sets cells in dense rows of `width` values, the first of which is `first_row`.

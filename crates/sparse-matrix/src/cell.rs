@@ -165,7 +165,8 @@ fn bits_below(count: u64) -> u32 {
     u64::BITS - count.saturating_sub(1).leading_zeros()
 }
 
-/// A stable sort by keys of so many bits, in as few passes as keep the counts in cache.
+/// A stable sort by keys of so many bits, in as few passes as keep the counts in cache, and not
+/// many more than the items.
 fn radix_sort<T: Copy + Default>(
     items: &mut Vec<T>,
     spare: &mut Vec<T>,
@@ -173,7 +174,8 @@ fn radix_sort<T: Copy + Default>(
     key: impl Fn(&T) -> u64,
 ) {
     const MOST_BITS: u32 = 12;
-    let digit_bits = bits.div_ceil(bits.div_ceil(MOST_BITS).max(1)).max(1);
+    let most_bits = (bits_below(items.len() as u64) + 1).min(MOST_BITS);
+    let digit_bits = bits.div_ceil(bits.div_ceil(most_bits).max(1)).max(1);
     let mut places = vec![0; 1 << digit_bits];
     let (places, mask) = (places.as_mut_slice(), (1 << digit_bits) - 1);
     spare.resize(items.len(), T::default());

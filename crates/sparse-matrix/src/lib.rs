@@ -79,6 +79,20 @@ fn items_or_error<'a, T: Send + 'a>(items: Result<Items<'a, T>>) -> Items<'a, T>
     items.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
 }
 
+/// The pieces of each item, and each error in its place.
+fn flat_map_ok<T, P: IntoIterator>(
+    items: impl Iterator<Item = Result<T>>,
+    mut pieces: impl FnMut(T) -> P,
+) -> impl Iterator<Item = Result<P::Item>> {
+    items.flat_map(move |item| {
+        let (pieces, error) = match item {
+            Ok(item) => (Some(pieces(item)), None),
+            Err(error) => (None, Some(Err(error))),
+        };
+        pieces.into_iter().flatten().map(Ok).chain(error)
+    })
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;

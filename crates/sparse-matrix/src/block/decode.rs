@@ -108,46 +108,44 @@ impl BlockHead {
 
     /// Appends the non-zeros of a sparse body in row-major order, moved to `origin`.
     fn read_cells(&self, body: &[u8], origin: (u64, u64), out: &mut Vec<Cell>) -> Result<Tally> {
-        let start = out.len();
-        self.read_entries(Cursor::new(body, "the block"), out)?;
-        let stored = (out.len() - start) as u64;
-        let (mut is_sound, mut least_place) = (true, 0);
-        for cell in &mut out[start..] {
-            let place = cell.row << 32 | cell.column;
-            let is_inside = (cell.row < self.shape.0) & (cell.column < self.shape.1);
-            is_sound &= is_inside & (place >= least_place) & (cell.value != 0.0);
-            least_place = place.wrapping_add(1);
-            (cell.row, cell.column) = (cell.row + origin.0, cell.column + origin.1);
-        }
+        let (mut body, start) = (Cursor::new(body, "the block"), out.len());
+        let (declared, placer) = (self.read_count(&mut body)?, Placer::new(self.shape, origin));
+        let is_sound = if self.kind == BlockKind::Sparse {
+            let entries = body.rest;
+            self.mark_rows(&mut body, declared, out)?;
+            placer.fill_marked(entries, &mut out[start..])
+        } else if self.shape.1 == 1 {
+            placer.append::<12>(body.take(12 * declared)?, out)
+        } else {
+            placer.append::<16>(body.take(16 * declared)?, out)
+        };
+        body.finish()?;
         if !is_sound {
             let cells = out.split_off(start);
             out.extend(self.tidy(cells, origin)?);
         }
         let nonzeros = (out.len() - start) as u64;
-        Ok(Tally { nonzeros, zeros: stored - nonzeros, ..Tally::default() })
+        Ok(Tally { nonzeros, zeros: declared - nonzeros, ..Tally::default() })
     }
 
-    fn read_entries(&self, mut body: Cursor, out: &mut Vec<Cell>) -> Result<()> {
-        let (declared, start) = (self.read_count(&mut body)?, out.len());
-        out.reserve(declared.min(body.rest.len() as u64 / 12) as usize);
-        if self.kind == BlockKind::Sparse {
-            for row in 0..self.shape.0 {
-                let count = body.count()?;
-                let entries = body.take(12 * count)?.as_chunks::<12>().0.iter();
-                out.extend(entries.map(|at| Cell { row, column: index(at), value: value(at) }));
+    /// Hops over the rows of a sparse body, and appends a cell for each entry. Only the first cell
+    /// of each row gets that row, and the rest stays 0, so that short rows cost no branches.
+    fn mark_rows(&self, body: &mut Cursor, declared: u64, out: &mut Vec<Cell>) -> Result<()> {
+        let (start, mut rest, mut found) = (out.len(), *body, 0);
+        out.resize(start + declared.min(rest.rest.len() as u64 / 12) as usize, Cell::default());
+        let cells = &mut out[start..];
+        for row in 0..self.shape.0 {
+            let count = rest.count()?;
+            rest.take(12 * count)?;
+            if let Some(first) = cells.get_mut(found as usize) {
+                first.row = row;
             }
-        } else if self.shape.1 == 1 {
-            let entries = body.take(12 * declared)?.as_chunks::<12>().0.iter();
-            out.extend(entries.map(|at| Cell { row: index(at), column: 0, value: value(at) }));
-        } else {
-            let entries = body.take(16 * declared)?.as_chunks::<16>().0.iter();
-            let cell =
-                |at: &[u8]| Cell { row: index(at), column: index(&at[4..]), value: value(at) };
-            out.extend(entries.map(|at| cell(at)));
+            found += count;
         }
-        match (out.len() - start) as u64 {
-            found if found == declared => body.finish(),
-            found => {
+        *body = rest;
+        match found == declared {
+            true => Ok(()),
+            false => {
                 Err(malformed(format!("the block declares {declared} entries but has {found}")))
             }
         }
@@ -171,6 +169,52 @@ impl BlockHead {
             }
             None => Ok(cells),
         }
+    }
+}
+
+/// Turns entries into cells, and finds whether all are non-zeros, in order and inside their block.
+struct Placer {
+    shape: (u64, u64),
+    origin: (u64, u64),
+    least_place: u64,
+    is_sound: bool,
+}
+
+impl Placer {
+    fn new(shape: (u64, u64), origin: (u64, u64)) -> Self {
+        Self { shape, origin, least_place: 0, is_sound: true }
+    }
+
+    #[inline(always)]
+    fn cell(&mut self, row: u64, column: u64, value: f64) -> Cell {
+        let (place, is_inside) =
+            (row << 32 | column, (row < self.shape.0) & (column < self.shape.1));
+        self.is_sound &= is_inside & (place >= self.least_place) & (value != 0.0);
+        self.least_place = place.wrapping_add(1);
+        Cell { row: row + self.origin.0, column: column + self.origin.1, value }
+    }
+
+    /// Appends ultra-sparse entries of `SIZE` bytes. Those of 12 have no column.
+    #[inline(never)] // Alone, the loop has registers for all its state.
+    fn append<const SIZE: usize>(mut self, entries: &[u8], out: &mut Vec<Cell>) -> bool {
+        let (start, entries) = (out.len(), entries.as_chunks::<SIZE>().0);
+        out.resize(start + entries.len(), Cell::default());
+        for (cell, at) in out[start..].iter_mut().zip(entries) {
+            *cell = self.cell(index(at), if SIZE == 12 { 0 } else { index(&at[4..]) }, value(at));
+        }
+        self.is_sound
+    }
+
+    /// Completes the cells that [`BlockHead::mark_rows`] made of these rows.
+    #[inline(never)]
+    fn fill_marked(mut self, rows: &[u8], cells: &mut [Cell]) -> bool {
+        let mut row = 0;
+        for (rank, cell) in cells.iter_mut().enumerate() {
+            row = cell.row.max(row);
+            let at = &rows[4 * (row as usize + 1) + 12 * rank..][..12];
+            *cell = self.cell(row, index(at), value(at));
+        }
+        self.is_sound
     }
 }
 

@@ -4,22 +4,22 @@ use super::has_long_count;
 use crate::simd::vectorised;
 use crate::{BlockKind, Cell};
 
-/// Appends a block given as its rows.
+/// Appends a block given as runs of whole rows.
 pub(crate) fn encode_dense<'a>(
     shape: (u64, u64),
-    rows: impl Iterator<Item = &'a [f64]> + Clone,
+    runs: impl Iterator<Item = &'a [f64]> + Clone,
     out: &mut Vec<u8>,
 ) -> u64 {
     // Most such blocks stay dense, so the values are counted while they are written.
     let start = out.len();
     put_head(shape, BlockKind::Dense, out);
-    let nonzeros = rows.clone().map(|row| put_values(row, out)).sum();
+    let nonzeros = runs.clone().map(|run| put_values(run, out)).sum();
     if BlockKind::choose(shape.0, shape.1, nonzeros) == BlockKind::Dense {
         return nonzeros;
     }
     out.truncate(start);
     let mut cells = Vec::with_capacity(nonzeros as usize);
-    for (row, values) in (0..).zip(rows) {
+    for (row, values) in (0..).zip(runs.flat_map(|run| run.chunks(shape.1.max(1) as usize))) {
         let entries = (0..).zip(values).filter(|(_, value)| **value != 0.0);
         cells.extend(entries.map(|(column, &value)| Cell { row, column, value }));
     }
@@ -78,26 +78,35 @@ pub(crate) fn encode_sparse(
     count as u64
 }
 
-fn put_head((rows, columns): (u64, u64), kind: BlockKind, out: &mut Vec<u8>) {
+pub(crate) fn put_head((rows, columns): (u64, u64), kind: BlockKind, out: &mut Vec<u8>) {
     out.extend(int(rows as usize));
     out.extend(int(columns as usize));
     out.push(kind as u8);
 }
 
+/// Appends values as a dense block stores them.
 #[inline]
-fn put_values(values: &[f64], out: &mut Vec<u8>) -> u64 {
-    let places = grow(out, size_of_val(values)).as_chunks_mut().0;
+pub(crate) fn put_values(values: &[f64], out: &mut Vec<u8>) -> u64 {
+    // So few at a time that their zeros are still in the nearest cache.
+    const STEP: usize = 2048;
     vectorised(
         #[inline(always)]
         || {
             let mut nonzeros = 0;
-            for (place, value) in places.iter_mut().zip(values) {
-                *place = value.to_be_bytes();
-                nonzeros += u64::from(*value != 0.0);
+            for values in values.chunks(STEP) {
+                let places = grow(out, size_of_val(values)).as_chunks_mut().0;
+                for (place, value) in places.iter_mut().zip(values) {
+                    *place = value.to_be_bytes();
+                    nonzeros += u64::from(*value != 0.0);
+                }
             }
             nonzeros
         },
     )
+}
+
+pub(crate) fn count_nonzeros(values: &[f64]) -> u64 {
+    values.iter().map(|&value| u64::from(value != 0.0)).sum()
 }
 
 #[inline]

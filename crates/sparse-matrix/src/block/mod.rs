@@ -5,7 +5,7 @@ mod encode;
 mod grid;
 
 pub(crate) use decode::{BlockHead, Body, StoredBlock, read_values};
-pub(crate) use encode::{encode_dense, encode_sparse};
+pub(crate) use encode::{count_nonzeros, encode_dense, encode_sparse, put_head, put_values};
 pub use grid::{BlockGrid, BlockIndex};
 
 use crate::band::{Band, View};
@@ -117,9 +117,7 @@ impl Block {
     /// Appends the value of a record, and gives the number of non-zeros.
     pub(crate) fn encode(&self, out: &mut Vec<u8>) -> u64 {
         match self.0.view() {
-            View::Dense(values) => {
-                encode_dense(self.shape(), values.chunks_exact(self.0.width.max(1) as usize), out)
-            }
+            View::Dense(values) => encode_dense(self.shape(), [values].into_iter(), out),
             View::Sparse(cells) => encode_sparse(self.shape(), (0, 0), cells, out),
         }
     }
@@ -148,9 +146,7 @@ impl Block {
 
     /// The non-zeros in row-major order.
     pub fn to_cells(&self) -> Vec<Cell> {
-        let mut cells = Vec::new();
-        self.0.for_each_cell(|cell| cells.push(cell));
-        cells
+        self.0.to_cells().into_vec()
     }
 }
 

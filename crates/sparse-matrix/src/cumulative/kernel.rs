@@ -1,5 +1,7 @@
 //! The steps of the aggregates, and their loops over rows.
 
+use std::ops::Range;
+
 use super::Aggregate;
 use crate::simd::vectorised;
 
@@ -96,6 +98,14 @@ impl ColumnScan {
             *out = values[0];
         }
     }
+
+    /// Scans the next rows of some columns in place. Not for `sumprod`.
+    pub(super) fn scan_tile(&mut self, columns: Range<u64>, tile: &mut [f64]) {
+        let columns = columns.start as usize..columns.end as usize;
+        let (values, corrections) =
+            (&mut self.values[columns.clone()], &mut self.corrections[columns]);
+        with_step!(self.aggregate, down_in_place(values, corrections, tile));
+    }
 }
 
 #[inline(always)]
@@ -110,6 +120,16 @@ fn down<S: Step>(values: &mut [f64], corrections: &mut [f64], input: &[f64], out
         for ((value, correction), (&next, out)) in states.zip(row.iter().zip(out)) {
             (*value, *correction) = S::step((*value, *correction), next);
             *out = *value;
+        }
+    }
+}
+
+#[inline(always)]
+fn down_in_place<S: Step>(values: &mut [f64], corrections: &mut [f64], tile: &mut [f64]) {
+    for row in tile.chunks_exact_mut(values.len().max(1)) {
+        for ((value, correction), next) in values.iter_mut().zip(corrections.iter_mut()).zip(row) {
+            (*value, *correction) = S::step((*value, *correction), *next);
+            *next = *value;
         }
     }
 }
@@ -174,6 +194,9 @@ mod tests {
             portable(&mut [aggregate.start(); 37], &mut [0.0; 37], &input, &mut expected);
             ColumnScan::new(aggregate, 37).scan(&input, &mut found);
             assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{aggregate}");
+            found.clone_from(&input);
+            ColumnScan::new(aggregate, 40).scan_tile(3..40, &mut found);
+            assert_eq!(format!("{found:?}"), format!("{expected:?}"), "{aggregate} in place");
         }
     }
 }

@@ -16,10 +16,9 @@ pub use source::CumulativeSource;
 use self::kernel::{ColumnScan, scan_rows};
 use crate::band::{Band, View};
 use crate::memory::{Pool, dense_cells};
-use crate::write::write_bands;
+use crate::write::Writer;
 use crate::{
-    Context, Error, ErrorKind, Items, MatrixSource, MatrixWriteOptions, Metadata, Result,
-    items_or_error,
+    Context, Error, ErrorKind, MatrixSource, MatrixWriteOptions, Metadata, Result, flat_map_ok,
 };
 
 /// What accumulates. Absent cells are zeros, and take part.
@@ -100,7 +99,7 @@ impl Cumulative {
         self
     }
 
-    /// Reads a matrix and writes its aggregate, holding only a few block rows. Gives the result's
+    /// Reads a matrix and writes its aggregate, holding at most a few block rows. Gives the result's
     /// `.mtd`.
     pub fn write_matrix(
         &self,
@@ -113,13 +112,14 @@ impl Cumulative {
         let name = source.inputs().map_or("", |inputs| inputs[0].name());
         let mut scanner =
             Scanner::new(self, Some(rows), columns, context).map_err(|e| e.in_file(name))?;
-        let width = scanner.result_width;
-        let pieces = source.bands(0..rows, context).flat_map(|band| {
-            items_or_error(
-                band.map(|band| -> Items<Band> { Box::new(band.dense_pieces().map(Ok)) }),
-            )
-        });
-        write_bands(pieces.map(|band| scanner.scan(&band?)), width, path.as_ref(), options, context)
+        let mut writer = Writer::create(path.as_ref(), scanner.result_width, options, context)?;
+        let has_own_columns = !self.along_rows && self.aggregate != Aggregate::SumProduct;
+        let scan_tile = |columns, values: &mut _| scanner.down.scan_tile(columns, values);
+        if !(has_own_columns && writer.write_tiles(source, scan_tile)?) {
+            let pieces = flat_map_ok(source.bands(0..rows, context), Band::dense_pieces);
+            writer.write(pieces.map(|band| scanner.scan(&band?)), false)?;
+        }
+        writer.finish()
     }
 
     fn is_sumprod_of_rows(&self) -> bool {

@@ -8,10 +8,10 @@ use feedline_columns::{
 use feedline_io::Split;
 
 use super::{Aggregate, Cumulative, Scanner};
-use crate::band::{BAND_BYTES, Band};
+use crate::band::Band;
 use crate::memory::dense_cells;
 use crate::write::width_of;
-use crate::{Context, InputSet, Items, Result, items_or_error, usage};
+use crate::{Context, InputSet, Items, Result, flat_map_ok, usage};
 
 /// The aggregate of another source, which any sink can write. See [`Cumulative::of_source`].
 pub struct CumulativeSource<'a> {
@@ -146,12 +146,10 @@ impl Source for CumulativeSource<'_> {
             dense_cells(rows, width.unwrap_or(0) as u64, context)?;
         }
         // Sparse batches are cut so that they stay small once they are dense.
-        let step = (BAND_BYTES / 8).div_ceil(width.unwrap_or(1).max(1));
-        let batches = self.inner.batches(context)?.flat_map(move |batch| {
-            items_or_error(batch.map(|batch| -> Items<Batch> {
-                let starts = (0..batch.rows()).step_by(step);
-                Box::new(starts.map(move |at| Ok(batch.slice(at..batch.rows().min(at + step)))))
-            }))
+        let step = Band::most_dense_rows(width.unwrap_or(1) as u64) as usize;
+        let batches = flat_map_ok(self.inner.batches(context)?, move |batch| {
+            let starts = (0..batch.rows()).step_by(step);
+            starts.map(move |at| batch.slice(at..batch.rows().min(at + step)))
         });
         let mut pass = Pass {
             mapping: self.mapping.clone(),

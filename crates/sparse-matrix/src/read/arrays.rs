@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use feedline_io::{Pipeline, reserve_large};
+use feedline_io::Pipeline;
 
+use super::csr::Csr;
 use super::index::Index;
-use super::member::{Member, Order};
+use super::member::Member;
 use super::region::Region;
 use super::strips::Buffers;
-use crate::band::View;
 use crate::block::array_of;
 use crate::cell::Tally;
 use crate::memory::{dense_cells, zeros};
@@ -26,9 +26,9 @@ impl MatrixSource {
         for member in self.members.iter() {
             let rows = member.region.result_rows();
             let own = &mut values[(rows.start * columns) as usize..(rows.end * columns) as usize];
-            match member.stored.block_size.map(|_| member.order(context)).transpose()? {
-                Some(Order::Blocks(index)) => fill_from_blocks(member, &index, own, context)?,
-                _ => fill_from_bands(member, own, context)?,
+            match member.index(context)? {
+                Some(index) => fill_from_blocks(member, &index, own, context)?,
+                None => fill_from_bands(member, own, context)?,
             }
         }
         array_of(self.shape(), values)
@@ -38,58 +38,23 @@ impl MatrixSource {
     ///
     /// That form needs an offset for each row. Where those alone exceed the memory budget and
     /// outnumber the stored bytes, this fails; [`cells`](Self::cells) has no such cost.
-    pub fn read_sparse<I: SpIndex>(&self, context: &Context) -> Result<CsMatI<f64, I>> {
+    pub fn read_sparse<I: SpIndex + 'static>(&self, context: &Context) -> Result<CsMatI<f64, I>> {
         let (rows, columns) = self.shape();
         let stored_bytes: u64 = self.members.iter().map(|member| member.stored.size()).sum();
-        let too_many = |count: u64, what: &str, hint: &str| {
-            let error = Error::new(ErrorKind::Limit, format!("{count} {what} are too many"));
-            error.in_file(&self.members[0].stored.name).with_hint(hint)
-        };
-        let index = |count: u64, what: &str| {
-            let fitted = usize::try_from(count).ok().and_then(I::try_from_usize);
-            fitted.ok_or_else(|| too_many(count, what, "choose a wider type of index"))
-        };
-        index(rows + 1, "rows").and(index(columns, "columns"))?;
+        let name = &self.members[0].stored.name;
         if rows > stored_bytes.max(context.memory() / size_of::<I>() as u64) {
-            return Err(too_many(rows, "rows", "read a range of them, or raise --memory"));
+            let error = Error::new(ErrorKind::Limit, format!("{rows} rows are too many"));
+            return Err(error.in_file(name).with_hint("read a range of them, or raise --memory"));
         }
-        let (mut offsets, mut indices, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        reserve_large(&mut offsets, rows as usize + 1)?;
-        let declared: u64 =
-            self.members.iter().map(|m| m.stored.declared.unwrap_or(0).min(m.stored.size())).sum();
-        let _ = reserve_large(&mut indices, declared as usize)
-            .and(reserve_large(&mut values, declared as usize));
-        for band in self.bands(0..rows, context) {
-            let band = band?;
-            let count = band.nonzeros();
-            index(values.len() as u64 + count, "non-zeros")?;
-            reserve_large(&mut indices, count as usize)
-                .and(reserve_large(&mut values, count as usize))?;
-            let mut filled = Vec::new();
-            let cells = match band.view() {
-                View::Sparse(cells) => cells,
-                View::Dense(_) => {
-                    band.for_each_cell(|cell| filled.push(cell));
-                    &filled
-                }
-            };
-            // Each cell moves its row's end, so that short rows cost no branches.
-            offsets.resize(band.rows.end as usize + 1, I::zero());
-            for (end, cell) in (values.len() + 1..).zip(cells) {
-                offsets[cell.row as usize + 1] = I::from_usize(end);
+        let declared =
+            self.members.iter().map(|m| m.stored.declared.unwrap_or(0).min(m.stored.size()));
+        let mut csr = Csr::new((rows, columns), declared.sum()).map_err(|e| e.in_file(name))?;
+        for member in self.members.iter() {
+            for rows in member.sparse_rows(csr.compressor(), context)? {
+                rows.and_then(|rows| csr.append(&rows)).map_err(|error| error.in_file(name))?;
             }
-            indices.extend(cells.iter().map(|cell| I::from_usize(cell.column as usize)));
-            values.extend(cells.iter().map(|cell| cell.value));
         }
-        // An empty row ends where the one before it does.
-        offsets.resize(rows as usize + 1, I::zero());
-        let mut latest = I::zero();
-        for end in &mut offsets {
-            latest = latest.max(*end);
-            *end = latest;
-        }
-        CsMatI::try_new((rows as usize, columns as usize), offsets, indices, values)
-            .map_err(|(.., cause)| Error::new(ErrorKind::Internal, cause.to_string()))
+        Ok(csr.finish())
     }
 }
 
@@ -127,10 +92,7 @@ fn fill_from_blocks(
             Ok(())
         },
     )?;
-    match member.region.is_whole(member.stored.shape) {
-        true => member.stored.check_tally(found, context),
-        false => Ok(()),
-    }
+    member.check_tally(found, context)
 }
 
 /// These rows of a region, in this order.

@@ -1,5 +1,6 @@
 //! Blocks and cells in the order stored, for tasks that each read a share of the bytes.
 
+use std::convert::identity;
 use std::sync::Arc;
 
 use feedline_io::Split;
@@ -8,7 +9,9 @@ use super::member::Member;
 use super::records::for_each_block;
 use super::stored::Stored;
 use crate::cell::Tally;
-use crate::{Block, BlockIndex, Cell, Context, MatrixFormat, MatrixSource, Result, usage};
+use crate::{
+    Block, BlockIndex, Cell, Context, MatrixFormat, MatrixSource, Result, flat_map_ok, usage,
+};
 
 impl MatrixSource {
     /// Exactly `count` shares of the stored bytes, for [`blocks`](Self::blocks) and
@@ -50,7 +53,7 @@ impl MatrixSource {
             })?;
             Ok((blocks, tally))
         });
-        Ok(flatten(member.tallied(blocks, is_whole && *split == Split::ALL, context)))
+        Ok(flat_map_ok(member.tallied(blocks, is_whole && *split == Split::ALL, context), identity))
     }
 
     /// The non-zeros of a [stored split](Self::stored_splits), in any format and in the order
@@ -72,7 +75,7 @@ impl MatrixSource {
             region.crop(&mut cells);
             Ok((cells, tally))
         });
-        Ok(flatten(member.tallied(cells, *split == Split::ALL, context)))
+        Ok(flat_map_ok(member.tallied(cells, *split == Split::ALL, context), identity))
     }
 
     fn only_member(&self) -> Result<&Arc<Member>> {
@@ -107,12 +110,4 @@ fn check_sizes(member: &Member, context: &Context) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-fn flatten<T>(groups: impl Iterator<Item = Result<Vec<T>>>) -> impl Iterator<Item = Result<T>> {
-    groups.flat_map(|group| {
-        let (items, error) =
-            group.map_or_else(|error| (Vec::new(), Some(error)), |all| (all, None));
-        items.into_iter().map(Ok).chain(error.map(Err))
-    })
 }

@@ -4,12 +4,14 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::csr::{Compressor, Rows};
 use super::index::Index;
-use super::region::{Region, overlap};
+use super::region::Region;
 use super::sort::Sorted;
 use super::stored::Stored;
-use crate::band::Band;
+use crate::band::{Band, overlap};
 use crate::cell::Tally;
+use crate::sprs::SpIndex;
 use crate::{
     BlockGrid, Context, Duplicates, Error, ErrorKind, Items, MatrixReadOptions, Result, usage,
 };
@@ -81,6 +83,14 @@ impl Member {
         Ok(order)
     }
 
+    /// Where the blocks lie, if the format has any.
+    pub(super) fn index(&self, context: &Context) -> Result<Option<Arc<Index>>> {
+        Ok(match self.stored.block_size.map(|_| self.order(context)).transpose()? {
+            Some(Order::Blocks(index)) => Some(index),
+            _ => None,
+        })
+    }
+
     pub(super) fn bands(
         &self,
         rows: &Range<u64>,
@@ -89,12 +99,42 @@ impl Member {
         let region = self.region.with_result_rows(rows);
         let is_whole = region.is_whole(self.stored.shape);
         Ok(match self.order(context)? {
-            Order::Blocks(index) => self.tallied(index.bands(region, context), is_whole, context),
+            Order::Blocks(index) => {
+                self.tallied(index.decode(region, context, Index::read_band), is_whole, context)
+            }
             // Cells were counted while they were sorted.
             Order::Cells(sorted) => {
                 self.tallied(sorted.bands(self.stored.clone(), region, context), false, context)
             }
         })
+    }
+
+    /// All rows, compressed.
+    pub(super) fn sparse_rows<I: SpIndex + 'static>(
+        &self,
+        compressor: Compressor<I>,
+        context: &Context,
+    ) -> Result<Items<'static, Rows<I>>> {
+        let Some(index) = self.index(context)? else {
+            let compress =
+                move |band: Band| compressor.compress(band.rows.clone(), &band.to_cells());
+            let bands = self.bands(&self.region.result_rows(), context)?;
+            return Ok(Box::new(bands.map(move |band| compress(band?))));
+        };
+        let rows =
+            index.decode(self.region.clone(), context, move |index, strip, buffers, context| {
+                let (cells, tally) = index.read_cells(strip, buffers, context)?;
+                Ok((compressor.compress(strip.region.result_rows(), &cells)?, tally))
+            });
+        Ok(self.tallied(rows, self.region.is_whole(self.stored.shape), context))
+    }
+
+    /// Holds what was found in the region against what was declared, if the region is everything.
+    pub(super) fn check_tally(&self, found: Tally, context: &Context) -> Result<()> {
+        match self.region.is_whole(self.stored.shape) {
+            true => self.stored.check_tally(found, context),
+            false => Ok(()),
+        }
     }
 
     /// The items, and then any fault in their total if they are all of the matrix.

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod as_stored;
+mod csr;
 mod index;
 mod measure;
 mod member;
@@ -13,6 +14,7 @@ mod source;
 mod stored;
 mod strips;
 mod summary;
+mod tiles;
 mod verify;
 
 pub use options::{MatrixReadOptions, Storage};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::band::overlap;
 use crate::{BlockGrid, BlockIndex, Cell};
 
 /// Rows and columns of a stored matrix, and the row of the result at which they start.
@@ -10,11 +11,6 @@ pub(super) struct Region {
     pub rows: Range<u64>,
     pub columns: Range<u64>,
     pub first_row: u64,
-}
-
-pub(super) fn overlap(left: &Range<u64>, right: &Range<u64>) -> Range<u64> {
-    let start = left.start.clamp(right.start, right.end);
-    start..left.end.clamp(start, right.end)
 }
 
 impl Region {
@@ -45,6 +41,12 @@ impl Region {
         let stored = |row: u64| row - self.first_row + self.rows.start;
         let rows = overlap(rows, &self.result_rows());
         self.with_rows(&(stored(rows.start)..stored(rows.end)))
+    }
+
+    /// The region of these columns of the result alone.
+    pub(super) fn with_result_columns(self, columns: &Range<u64>) -> Self {
+        let left = self.columns.start;
+        Self { columns: left + columns.start..left + columns.end, ..self }
     }
 
     pub(super) fn touches(&self, grid: &BlockGrid, index: BlockIndex) -> bool {

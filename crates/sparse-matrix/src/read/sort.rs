@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use feedline_io::{Pipeline, ReadAt, reserve_large};
 
-use super::region::{Region, overlap};
+use super::region::Region;
 use super::stored::Stored;
-use crate::band::{BAND_BYTES, Band};
+use crate::band::{BAND_BYTES, Band, overlap};
 use crate::cell::{self, Tally};
 use crate::memory::{Pool, Pooled};
 use crate::{Cell, Context, Error, Items, Result};

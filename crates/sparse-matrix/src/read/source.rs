@@ -8,13 +8,12 @@ use feedline_io::{Border, Limit, Span, Split};
 
 use super::arrays::take_rows;
 use super::chain_lazily;
-use super::member::{Member, Order, stack};
-use super::region::overlap;
+use super::member::{Member, stack};
 use super::stored::{self, Stored};
-use crate::band::{BAND_BYTES, Band};
+use crate::band::{BAND_BYTES, Band, overlap};
 use crate::{
     BlockGrid, Context, InputSet, Items, MatrixFormat, MatrixReadOptions, Metadata, Result,
-    Storage, usage,
+    Storage, flat_map_ok, usage,
 };
 
 /// A scan of more rows than [`Limit::Cells`] still gives so many, for a look at the start.
@@ -127,14 +126,11 @@ impl Source for MatrixSource {
         let total = spans.iter().fold(0u64, |sum, rows| sum.saturating_add(rows.end - rows.start));
         let spans = Vec::from_iter(spans.into_iter().map(|rows| self.bands(rows, context)));
         let (schema, storage) = (self.schema.clone(), self.storage);
-        let pieces = spans.into_iter().flatten().flat_map(move |band| {
-            crate::items_or_error(band.map(|band| -> Items<Band> {
-                match storage {
-                    Storage::Dense => Box::new(band.dense_pieces().map(Ok)),
-                    Storage::Sparse => Box::new(band.pieces(MOST_ROWS).map(Ok)),
-                }
-            }))
-        });
+        let most_rows = match storage {
+            Storage::Dense => Band::most_dense_rows(self.shape.1),
+            Storage::Sparse => MOST_ROWS,
+        };
+        let pieces = flat_map_ok(spans.into_iter().flatten(), move |band| band.pieces(most_rows));
         let (members, context, mut given) = (self.members.clone(), context.clone(), 0);
         Ok(Scan::new(pieces.map(move |band| {
             let (band, schema, members) = (band?, schema.clone(), members.clone());
@@ -185,14 +181,10 @@ impl Source for MatrixSource {
     /// There is random access to a dense matrix whose blocks are all dense and uncompressed.
     fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
         let ([member], Storage::Dense) = (&self.members[..], self.storage) else { return None };
-        member
-            .stored
-            .header
-            .filter(|header| header.codec.is_none())
-            .and(member.stored.block_size)?;
-        let index = match member.order(&self.context) {
-            Ok(Order::Blocks(index)) if index.is_all_dense => index,
-            other => return other.err().map(Err),
+        member.stored.header.filter(|header| header.codec.is_none())?;
+        let index = match member.index(&self.context) {
+            Ok(index) => index.filter(|index| index.is_all_dense)?,
+            Err(error) => return Some(Err(error)),
         };
         let rows = rows.to_vec();
         Some(take_rows(&index, &member.region, &rows, &self.context).and_then(|array| {

@@ -3,16 +3,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_io::{Pipeline, ReadAt};
+use feedline_io::{Ordered, Pipeline, ReadAt};
 
 use super::index::{Entry, Index, Store};
 use super::records::check_block;
-use super::region::{Region, overlap};
-use crate::band::{BAND_BYTES, Band, scatter};
+use super::region::Region;
+use crate::band::{BAND_BYTES, Band, overlap, scatter};
 use crate::block::{BlockHead, Body, StoredBlock, read_values};
 use crate::cell::{self, Tally};
 use crate::memory::{Pool, Pooled};
-use crate::{BlockKind, Cell, Context, Items, Result};
+use crate::{BlockIndex, BlockKind, Cell, Context, Result};
+
+/// How much of a dense block is read at once: little enough to leave the cache to its values.
+const LOAD_BYTES: u64 = 128 << 10;
 
 /// Rows, and the entries of the index that hold them.
 pub(super) struct Strip {
@@ -26,7 +29,7 @@ pub(super) struct Strip {
 #[derive(Clone, Default)]
 pub(super) struct Buffers {
     bytes: Pool<u8>,
-    values: Pool<f64>,
+    pub values: Pool<f64>,
     cells: Pool<Cell>,
 }
 
@@ -41,6 +44,21 @@ impl Index {
             let strip = (row < region.rows.end).then(|| index.strip_at(row, &region))?;
             row = strip.region.rows.end;
             Some(strip)
+        })
+    }
+
+    /// A strip for each block row of a region that has cells, with only the blocks that touch it.
+    pub(super) fn strips_across(&self, region: &Region) -> impl Iterator<Item = Strip> {
+        let (height, width) = self.grid.block_size();
+        let blocks = |range: &Range<u64>, side: u32| {
+            range.start / u64::from(side)..range.end.div_ceil(side.into())
+        };
+        let columns = blocks(&region.columns, width);
+        blocks(&region.rows, height).map(move |row| {
+            let at =
+                |column| self.entries.partition_point(|e| e.index < BlockIndex { row, column });
+            let region = region.with_rows(&self.grid.rows_of(row));
+            Strip { region, entries: at(columns.start)..at(columns.end), weight: 0 }
         })
     }
 
@@ -85,19 +103,20 @@ impl Index {
         }
     }
 
-    /// The rows of a region, decoded ahead on the context's threads.
-    pub(super) fn bands(
+    /// What `read` makes of each strip of a region, ahead on the context's threads.
+    pub(super) fn decode<T: Send + 'static>(
         self: Arc<Self>,
         region: Region,
         context: &Context,
-    ) -> Items<'static, (Band<'static>, Tally)> {
+        read: impl Fn(&Self, &Strip, &Buffers, &Context) -> Result<T> + Send + Sync + 'static,
+    ) -> Ordered<T> {
         let (buffers, worker) = (Buffers::default(), context.clone());
         let strips =
             Pipeline::new(self.strips(region).map(Ok), context).weigh(|strip| strip.weight);
-        Box::new(strips.spawn(move |strip| self.read_band(&strip, &buffers, &worker)))
+        strips.spawn(move |strip| read(&self, &strip, &buffers, &worker))
     }
 
-    fn read_band(
+    pub(super) fn read_band(
         &self,
         strip: &Strip,
         buffers: &Buffers,
@@ -106,13 +125,25 @@ impl Index {
         let (rows, width) = (strip.region.result_rows(), strip.region.width());
         if self.stored.is_dense && !strip.entries.is_empty() {
             let count = ((rows.end - rows.start) * width) as usize;
-            let mut values = match self.is_covered(strip) {
+            let mut values = match self.is_covered(&strip.region, strip.entries.clone()) {
                 true => buffers.values.dirty(count)?,
                 false => buffers.values.zeroed(count)?,
             };
             let tally = self.read_dense(strip, &mut values, buffers, context)?;
             return Ok((Band::dense(rows, width, values), tally));
         }
+        let (mut cells, tally) = self.read_cells(strip, buffers, context)?;
+        cell::sort_by(&mut cells, &mut buffers.cells.spare(), rows.clone(), |cell| cell.row);
+        Ok((Band::sparse(rows, width, cells), tally))
+    }
+
+    /// The non-zeros of a strip, block after block.
+    pub(super) fn read_cells(
+        &self,
+        strip: &Strip,
+        buffers: &Buffers,
+        context: &Context,
+    ) -> Result<(Pooled<Cell>, Tally)> {
         let (mut cells, mut tally) = (buffers.cells.empty(), Tally::default());
         self.for_each_block(strip, buffers, context, |block, origin| {
             tally += block.append_cells(origin, &mut cells)?;
@@ -121,8 +152,7 @@ impl Index {
         if !self.is_in_place(strip) {
             strip.region.crop(&mut cells);
         }
-        cell::sort_by(&mut cells, &mut buffers.cells.spare(), rows.clone(), |cell| cell.row);
-        Ok((Band::sparse(rows, width, cells), tally))
+        Ok((cells, tally))
     }
 
     /// Whether a strip is whole block rows, at the same place in the result.
@@ -137,16 +167,18 @@ impl Index {
             && is_border(rows.end)
     }
 
-    /// Whether dense blocks fill all of a strip.
-    fn is_covered(&self, strip: &Strip) -> bool {
-        let Region { rows, columns, .. } = &strip.region;
+    /// Whether dense blocks fill all of a region.
+    pub(super) fn covers(&self, region: &Region) -> bool {
+        self.is_covered(region, 0..self.entries.len())
+    }
+
+    fn is_covered(&self, Region { rows, columns, .. }: &Region, entries: Range<usize>) -> bool {
         let length = |range: Range<u64>| range.end - range.start;
         let area = |entry: &Entry| {
             length(overlap(&self.grid.rows_of(entry.index.row), rows))
                 * length(overlap(&self.grid.columns_of(entry.index.column), columns))
         };
-        let dense =
-            self.entries[strip.entries.clone()].iter().filter(|e| e.kind == Some(BlockKind::Dense));
+        let dense = self.entries[entries].iter().filter(|e| e.kind == Some(BlockKind::Dense));
         dense.map(area).sum::<u64>() == length(rows.clone()) * length(columns.clone())
     }
 
@@ -169,11 +201,16 @@ impl Index {
             };
             let (height, width) = block.head.shape;
             let columns = overlap(&(origin.1..origin.1 + width), &region.columns);
-            for row in overlap(&(origin.0..origin.0 + height), &region.rows) {
+            let rows = overlap(&(origin.0..origin.0 + height), &region.rows);
+            // Where the block is all of the region's width, its rows are one run.
+            let length = columns.end - columns.start;
+            let is_one_run = length == width && width == region.width();
+            let step = if is_one_run { (rows.end - rows.start).max(1) } else { 1 };
+            for row in rows.step_by(step as usize) {
                 let from = (row - origin.0) * width + (columns.start - origin.1);
                 let to = (row - region.rows.start) * region.width()
                     + (columns.start - region.columns.start);
-                let places = &mut out[to as usize..][..(columns.end - columns.start) as usize];
+                let places = &mut out[to as usize..][..(step * length) as usize];
                 tally.nonzeros += read_values(&bytes[8 * from as usize..], places);
             }
             Ok(())
@@ -181,7 +218,8 @@ impl Index {
         Ok(tally)
     }
 
-    /// Visits each block with its first row and column. A dense one is cut to the strip's rows.
+    /// Visits each block with its first row and column. Of a dense one, only the strip's rows
+    /// are visited, a few at a time.
     fn for_each_block(
         &self,
         strip: &Strip,
@@ -196,12 +234,16 @@ impl Index {
             let mut read = || {
                 if entry.kind == Some(BlockKind::Dense) {
                     let rows = overlap(&self.grid.rows_of(entry.index.row), &strip.region.rows);
-                    let shape = (rows.end - rows.start, self.grid.shape_of(entry.index).1);
-                    let skipped = BlockHead::SIZE + 8 * shape.1 * (rows.start - top);
-                    let bytes = loader.load(entry, skipped, 8 * shape.0 * shape.1, context)?;
-                    let (head, body) =
-                        (BlockHead { shape, kind: BlockKind::Dense }, Body::Dense(bytes.into()));
-                    return visit(&StoredBlock { head, body, bytes }, (rows.start, left));
+                    let width = self.grid.shape_of(entry.index).1;
+                    let step = LOAD_BYTES.div_ceil(8 * width.max(1));
+                    return rows.clone().step_by(step as usize).try_for_each(|row| {
+                        let shape = (step.min(rows.end - row), width);
+                        let skipped = BlockHead::SIZE + 8 * width * (row - top);
+                        let bytes = loader.load(entry, skipped, 8 * shape.0 * width, context)?;
+                        let head = BlockHead { shape, kind: BlockKind::Dense };
+                        let body = Body::Dense(bytes.into());
+                        visit(&StoredBlock { head, body, bytes }, (row, left))
+                    });
                 }
                 let mut bytes = loader.load(entry, 0, entry.size.into(), context)?;
                 if let Store::Part(Some(codec)) = entry.store {

@@ -12,7 +12,7 @@ pub(crate) use cursor::Cursor;
 pub(crate) use header::{Frame, Header, MAGIC, format_of};
 pub(crate) use part::Part;
 pub(crate) use reader::{Place, RecordChunk, RecordChunks, find_sync};
-pub(crate) use writer::RecordEncoder;
+pub(crate) use writer::{RecordEncoder, frame_large_record};
 
 /// The row and column of a cell or block, from 1.
 pub(crate) type Key = (i64, i64);

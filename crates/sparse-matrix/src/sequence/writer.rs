@@ -1,7 +1,7 @@
 //! Encodes records, on any thread, into bytes that can follow any others in a SequenceFile.
 
 use super::cursor::{put_sized, put_vint};
-use super::{CodecMode, Header, KEY_BYTES, Key, RECORD_LEAD};
+use super::{CodecMode, Header, KEY_BYTES, Key, RECORD_LEAD, SYNC_BYTES};
 use crate::{Error, ErrorKind, Result};
 
 /// Hadoop 3's spacing of sync markers.
@@ -29,10 +29,7 @@ impl<'a> RecordEncoder<'a> {
         key: Key,
         encode: impl FnOnce(&mut Vec<u8>) -> T,
     ) -> Result<T> {
-        let mut lead = [0; RECORD_LEAD];
-        lead[7] = KEY_BYTES as u8;
-        lead[8..16].copy_from_slice(&key.0.to_be_bytes());
-        lead[16..].copy_from_slice(&key.1.to_be_bytes());
+        let lead = lead(key, 0);
         if self.header.is_batched() {
             return self.push_to_batch(&lead[8..], encode);
         }
@@ -94,6 +91,27 @@ impl<'a> RecordEncoder<'a> {
         }
         self.close_batch()
     }
+}
+
+/// What a [`RecordEncoder`] puts before and after an uncompressed value of 100 KiB or more.
+pub(crate) fn frame_large_record(
+    header: Header,
+    key: Key,
+    value_size: usize,
+) -> Result<([u8; RECORD_LEAD], [u8; SYNC_BYTES])> {
+    debug_assert!(header.codec.is_none() && value_size >= SYNC_INTERVAL);
+    Ok((lead(key, checked_size(KEY_BYTES + value_size)?), header.sync()))
+}
+
+/// `size` counts the key and the value.
+#[inline]
+fn lead(key: Key, size: i32) -> [u8; RECORD_LEAD] {
+    let mut lead = [0; RECORD_LEAD];
+    lead[..4].copy_from_slice(&size.to_be_bytes());
+    lead[7] = KEY_BYTES as u8;
+    lead[8..16].copy_from_slice(&key.0.to_be_bytes());
+    lead[16..].copy_from_slice(&key.1.to_be_bytes());
+    lead
 }
 
 #[inline]

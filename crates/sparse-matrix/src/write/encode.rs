@@ -1,13 +1,59 @@
 //! From a job to the bytes of its format.
 
+use std::ops::Range;
+
+use feedline_columns::Buffer;
 use feedline_io::reserve_large;
 
 use super::jobs::Job;
-use crate::band::{Band, View};
-use crate::block::{encode_dense, encode_sparse};
+use super::slice::Slice;
+use super::{dense, sparse};
+use crate::band::Band;
 use crate::memory::{Pool, Pooled};
 use crate::sequence::{Header, RecordEncoder};
-use crate::{BlockGrid, BlockIndex, Cell, MatrixFormat, MatrixWriteOptions, Result, cell, text};
+use crate::{Cell, MatrixFormat, MatrixWriteOptions, Result, text};
+
+/// What one thread encodes at a time.
+#[derive(Clone)]
+pub(super) enum Piece<'a> {
+    Job(Job<'a>),
+    Slice(Slice<'a>),
+}
+
+impl Piece<'_> {
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            // Less than its size, so that several of the usual 8 MB blocks can be compressed at once.
+            Self::Job(job) => job.bytes / 2,
+            Self::Slice(slice) => slice.size(),
+        }
+    }
+
+    /// Its rows and columns.
+    pub(super) fn tile(&self) -> (Range<u64>, Range<u64>) {
+        match self {
+            Self::Job(job) => (job.rows.clone(), job.columns.clone()),
+            Self::Slice(slice) => (slice.rows.clone(), slice.job.columns.clone()),
+        }
+    }
+
+    /// The piece with the values of its tile as its only band.
+    pub(super) fn with_values(&self, values: impl Into<Buffer<f64>>) -> Self {
+        let (mut piece, (rows, columns)) = (self.clone(), self.tile());
+        let (Self::Job(job) | Self::Slice(Slice { job, .. })) = &mut piece;
+        job.first_column = columns.start;
+        job.bands = [Band::dense(rows, columns.end - columns.start, values)].into();
+        piece
+    }
+}
+
+/// The bytes of a piece.
+pub(super) struct Encoded {
+    pub bytes: Pooled<u8>,
+    pub nonzeros: u64,
+    /// If they start a job: its part, and the size of all its bytes.
+    pub starts: Option<(u64, usize)>,
+}
 
 #[derive(Debug)]
 pub(super) struct Encoder {
@@ -30,39 +76,46 @@ impl Encoder {
         self.header.map(Header::to_bytes).unwrap_or_default()
     }
 
-    /// The bytes of a job, and its number of non-zeros.
-    pub(super) fn encode(&self, job: &Job) -> Result<(Pooled<u8>, u64)> {
-        let mut out = self.bytes.empty();
-        let (Some(header), Some(size)) = (self.header, self.block_size) else {
-            let cells = self.cells_of(job);
-            self.put_cells(&cells, &mut out)?;
-            return Ok((out, cells.len() as u64));
-        };
-        // A job ends at a border of blocks or with the matrix, so its edge blocks are the right size.
-        let grid = BlockGrid::new((job.rows.end, job.width), size)?;
-        let is_dense = !job.bands.is_empty() && job.bands.iter().all(Band::is_dense);
-        if is_dense && header.codec.is_none() {
-            // Growing a block's buffer by doubling would touch it in small pages, several times.
-            reserve_large(&mut out, job.bytes + job.bytes / 8)?;
-        }
-        let mut records = RecordEncoder::new(header, &mut out);
-        let nonzeros = match is_dense {
-            true => put_dense_blocks(job, &grid, &mut records)?,
-            false => self.put_sparse_blocks(job, &grid, &mut records)?,
-        };
-        records.finish()?;
-        Ok((out, nonzeros))
+    /// A job whole, or in slices if it can be and `is_sliced` agrees.
+    pub(super) fn pieces<'a>(
+        &self,
+        job: Job<'a>,
+        is_sliced: fn(&Slice<'a>) -> bool,
+    ) -> impl Iterator<Item = Piece<'a>> + use<'a> {
+        let blocks = self.header.zip(self.block_size.and_then(|size| job.grid(size).ok()));
+        let mut rest =
+            blocks.and_then(|(header, grid)| Slice::of(&job, header, grid)).filter(is_sliced);
+        let whole = rest.is_none().then_some(Piece::Job(job));
+        let slices = std::iter::from_fn(move || rest.as_mut()?.split_off_front());
+        whole.into_iter().chain(slices.map(Piece::Slice))
     }
 
-    fn cells_of(&self, job: &Job) -> Pooled<Cell> {
-        let mut cells = self.cells.empty();
-        for band in job.bands.iter() {
-            match band.view() {
-                View::Sparse(all) => cells.extend_from_slice(all),
-                View::Dense(_) => band.for_each_cell(|cell| cells.push(cell)),
-            }
+    pub(super) fn encode(&self, piece: &Piece) -> Result<Encoded> {
+        let mut bytes = self.bytes.empty();
+        let (job, (nonzeros, size)) = match piece {
+            Piece::Job(job) => (job, (self.put_job(job, &mut bytes)?, Some(bytes.len()))),
+            Piece::Slice(slice) => (&slice.job, slice.encode(&mut bytes)?),
+        };
+        Ok(Encoded { bytes, nonzeros, starts: size.map(|size| (job.part, size)) })
+    }
+
+    /// Appends the bytes of a job, and gives its number of non-zeros.
+    fn put_job(&self, job: &Job, out: &mut Vec<u8>) -> Result<u64> {
+        let (Some(header), Some(size)) = (self.header, self.block_size) else {
+            let mut cells = self.cells.spare();
+            job.copy_cells(&job.rows, &mut cells);
+            return self.put_cells(&cells, out).map(|()| cells.len() as u64);
+        };
+        if job.is_dense() && header.codec.is_none() {
+            // Growing a block's buffer by doubling would touch it in small pages, several times.
+            reserve_large(out, job.bytes + job.bytes / 8)?;
         }
-        cells
+        let (grid, mut records) = (job.grid(size)?, RecordEncoder::new(header, out));
+        let nonzeros = match job.is_dense() {
+            true => dense::put_blocks(job, &grid, &mut records)?,
+            false => sparse::put_blocks(job, &grid, &self.cells, &mut records)?,
+        };
+        records.finish().map(|()| nonzeros)
     }
 
     /// Appends cells in a format that has no blocks.
@@ -91,89 +144,5 @@ impl Encoder {
             _ => {}
         }
         Ok(out)
-    }
-
-    fn put_sparse_blocks(
-        &self,
-        job: &Job,
-        grid: &BlockGrid,
-        records: &mut RecordEncoder,
-    ) -> Result<u64> {
-        let (mut cells, mut spare) = (self.cells_of(job), self.cells.spare());
-        let (height, width) = grid.block_size();
-        let (height, width) = (Divisor::new(height), Divisor::new(width));
-        let index_of = |cell: &Cell| BlockIndex {
-            row: height.divide(cell.row),
-            column: width.divide(cell.column),
-        };
-        let block_rows = height.divide(job.rows.start)..grid.blocks().0;
-        cell::sort_by(&mut cells, &mut spare, 0..grid.blocks().1, |cell| width.divide(cell.column));
-        cell::sort_by(&mut cells, &mut spare, block_rows, |cell| height.divide(cell.row));
-        let mut put = |index: BlockIndex, cells: &[Cell]| {
-            let (shape, origin) = (grid.shape_of(index), grid.origin_of(index));
-            records.push(index.key(), |out| encode_sparse(shape, origin, cells, out))
-        };
-        let (mut rest, mut all) = (&cells[..], indexes(job, grid));
-        loop {
-            let next = if job.has_empty_blocks { all.next() } else { rest.first().map(index_of) };
-            let Some(index) = next else { return Ok(cells.len() as u64) };
-            let own;
-            (own, rest) = rest.split_at(rest.partition_point(|cell| index_of(cell) <= index));
-            put(index, own)?;
-        }
-    }
-}
-
-/// The blocks of a job in row-major order.
-fn indexes(job: &Job, grid: &BlockGrid) -> impl Iterator<Item = BlockIndex> + use<> {
-    let (first, columns) =
-        (job.rows.start / u64::from(grid.block_size().0), job.block_columns.clone());
-    (first..grid.blocks().0)
-        .flat_map(move |row| columns.clone().map(move |column| BlockIndex { row, column }))
-}
-
-fn put_dense_blocks(job: &Job, grid: &BlockGrid, records: &mut RecordEncoder) -> Result<u64> {
-    let width = job.width.max(1) as usize;
-    let rows_of = |band| match Band::view(band) {
-        View::Dense(values) => values.chunks_exact(width),
-        View::Sparse(_) => [].chunks_exact(width),
-    };
-    let all: Vec<&[f64]> = job.bands.iter().flat_map(rows_of).collect();
-    let mut nonzeros = 0;
-    for index in indexes(job, grid) {
-        let (rows, columns) = (grid.rows_of(index.row), grid.columns_of(index.column));
-        let rows =
-            all.get((rows.start - job.rows.start) as usize..(rows.end - job.rows.start) as usize);
-        let rows = rows
-            .unwrap_or_default()
-            .iter()
-            .map(|row| &row[columns.start as usize..columns.end as usize]);
-        if job.has_empty_blocks || rows.clone().flatten().any(|&value| value != 0.0) {
-            nonzeros +=
-                records.push(index.key(), |out| encode_dense(grid.shape_of(index), rows, out))?;
-        }
-    }
-    Ok(nonzeros)
-}
-
-/// Divides by a block's side. For the usual 32-bit indexes that takes a multiplication.
-#[derive(Clone, Copy)]
-struct Divisor {
-    side: u64,
-    /// 2^64 / side, rounded up.
-    inverse: u128,
-}
-
-impl Divisor {
-    fn new(side: u32) -> Self {
-        Self { side: side.into(), inverse: (1u128 << 64).div_ceil(side.into()) }
-    }
-
-    #[inline]
-    fn divide(self, index: u64) -> u64 {
-        match u32::try_from(index) {
-            Ok(small) => ((u128::from(small) * self.inverse) >> 64) as u64,
-            Err(_) => index / self.side,
-        }
     }
 }

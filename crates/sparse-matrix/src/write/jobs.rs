@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use feedline_io::Sharding;
 
-use crate::MatrixWriteOptions;
-use crate::band::{BAND_BYTES, Band};
+use crate::band::{BAND_BYTES, Band, View};
+use crate::{BlockGrid, BlockIndex, Cell, MatrixWriteOptions, Result};
 
 /// By how many the empty blocks may outnumber the cells, before they are left out.
 const SPARE_EMPTY_BLOCKS: u64 = 1 << 20;
@@ -22,6 +22,10 @@ pub(super) struct Job<'a> {
     pub width: u64,
     /// All of them, unless the job is one large dense block row.
     pub block_columns: Range<u64>,
+    /// Those of its blocks.
+    pub columns: Range<u64>,
+    /// Where the bands start: at 0, unless they are a tile.
+    pub first_column: u64,
     pub has_empty_blocks: bool,
     /// The part that the rows belong to, if their number decides that.
     pub part: u64,
@@ -30,9 +34,43 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Less than its size, so that several of the usual 8 MB blocks can be compressed at once.
-    pub(super) fn weight(&self) -> usize {
-        self.bytes / 2
+    pub(super) fn is_dense(&self) -> bool {
+        !self.bands.is_empty() && self.bands.iter().all(Band::is_dense)
+    }
+
+    /// A job ends at a border of blocks or with the matrix, so its edge blocks are the right size.
+    pub(super) fn grid(&self, block_size: (u32, u32)) -> Result<BlockGrid> {
+        BlockGrid::new((self.rows.end, self.width), block_size)
+    }
+
+    /// Its blocks in row-major order.
+    pub(super) fn indexes(&self, grid: &BlockGrid) -> impl Iterator<Item = BlockIndex> + use<> {
+        let (first, columns) =
+            (self.rows.start / u64::from(grid.block_size().0), self.block_columns.clone());
+        (first..grid.blocks().0)
+            .flat_map(move |row| columns.clone().map(move |column| BlockIndex { row, column }))
+    }
+
+    /// The bands that have any of these rows.
+    pub(super) fn bands_with(&self, rows: &Range<u64>) -> &[Band<'_>] {
+        let later = &self.bands[self.bands.partition_point(|band| band.rows.end <= rows.start)..];
+        &later[..later.partition_point(|band| band.rows.start < rows.end)]
+    }
+
+    /// Replaces `cells` by the non-zeros of these rows.
+    pub(super) fn copy_cells(&self, rows: &Range<u64>, cells: &mut Vec<Cell>) {
+        cells.clear();
+        self.bands_with(rows).iter().for_each(|band| band.within(rows).append_cells(cells));
+    }
+
+    /// The first row from `row` on that may have a non-zero.
+    pub(super) fn first_filled_row(&self, row: u64) -> Option<u64> {
+        let rows = row..u64::MAX;
+        let mut bands = self.bands_with(&rows).iter().map(|band| band.within(&rows));
+        bands.find_map(|band| match band.view() {
+            View::Dense(values) => values.first().map(|_| band.rows.start),
+            View::Sparse(cells) => cells.first().map(|cell| cell.row),
+        })
     }
 }
 
@@ -44,7 +82,7 @@ pub(super) struct Planner<'a> {
     waiting_bytes: usize,
     /// Where the waiting rows make a job of a good size, once that is known.
     full_at: Option<u64>,
-    /// The job that is being given out by block columns.
+    /// The job that is being given out by block columns, and how many go at a time.
     current: Option<(Job<'a>, u64)>,
     pub width: u64,
     block_size: Option<(u32, u32)>,
@@ -114,12 +152,40 @@ impl<'a> Planner<'a> {
             if end > self.rows.end && !(is_the_end && has_rest) {
                 return None;
             }
-            self.current = Some(self.take_until(end.min(self.rows.end), part));
+            let end = end.min(self.rows.end);
+            let bands = self.take_until(end);
+            let bytes = bands.iter().map(Band::size).sum();
+            self.start_job(end, part, bands, bytes);
         }
+        self.next_columns()
+    }
+
+    /// The columns of a block, if each block row of a dense matrix is so large that it is cut.
+    pub(super) fn tile_width(&self, rows: u64) -> Option<u32> {
+        let values = self.block_height().min(rows).saturating_mul(self.width);
+        self.block_size.filter(|_| values >= 2 * BAND_BYTES as u64 / 8).map(|size| size.1)
+    }
+
+    /// The next job of such a matrix, just as its bands would make it, but with none.
+    pub(super) fn next_job_without_bands(&mut self, rows: u64) -> Option<Job<'a>> {
+        let start = self.rows.start;
+        if self.current.is_none() && start < rows {
+            self.rows.end = rows.min(start + self.block_height());
+            let bytes = (self.rows.end - start).saturating_mul(self.width).saturating_mul(8);
+            self.start_job(self.rows.end, self.part_at(start).0, Vec::new(), bytes as usize);
+        }
+        self.next_columns()
+    }
+
+    /// The next block columns of the current job.
+    fn next_columns(&mut self) -> Option<Job<'a>> {
         let (mut rest, step) = self.current.take()?;
         let (start, end) = (rest.block_columns.start, rest.block_columns.end);
         rest.block_columns.start = end.min(start + step);
-        let job = Job { block_columns: start..rest.block_columns.start, ..rest.clone() };
+        let block_columns = start..rest.block_columns.start;
+        let side = self.block_size.map_or(rest.width, |size| size.1.into());
+        let columns = start * side..rest.width.min(block_columns.end * side);
+        let job = Job { block_columns, columns, ..rest.clone() };
         self.current = (!rest.block_columns.is_empty()).then_some((rest, step));
         Some(job)
     }
@@ -150,8 +216,8 @@ impl<'a> Planner<'a> {
         (part as u64, if part + 1 == shards { u64::MAX } else { end })
     }
 
-    /// The job of the rows before `end`, and how many of its block columns go out at a time.
-    fn take_until(&mut self, end: u64, part: u64) -> (Job<'a>, u64) {
+    /// Removes the waiting rows before `end`.
+    fn take_until(&mut self, end: u64) -> Vec<Band<'a>> {
         let mut bands = Vec::new();
         while self.waiting.front().is_some_and(|band| band.rows.start < end)
             && let Some(mut band) = self.waiting.pop_front()
@@ -163,9 +229,14 @@ impl<'a> Planner<'a> {
                 self.waiting.push_front(band);
             }
         }
+        bands
+    }
+
+    /// Makes the rows before `end` the current job.
+    fn start_job(&mut self, end: u64, part: u64, bands: Vec<Band<'a>>, bytes: usize) {
         let rows = std::mem::replace(&mut self.rows.start, end)..end;
         (self.full_at, self.has_started) = (None, true);
-        let (bytes, columns) = (bands.iter().map(Band::size).sum::<usize>(), self.block_columns());
+        let columns = self.block_columns();
         let is_cut =
             rows.end - rows.start <= self.block_height() && bands.iter().all(Band::is_dense);
         let pieces = if is_cut { ((bytes / BAND_BYTES) as u64).clamp(1, columns) } else { 1 };
@@ -174,11 +245,13 @@ impl<'a> Planner<'a> {
             rows,
             width: self.width,
             block_columns: 0..columns,
+            columns: 0..self.width,
+            first_column: 0,
             has_empty_blocks: self.has_empty_blocks(),
             part,
             bytes: bytes / pieces as usize,
         };
-        (job, columns.div_ceil(pieces))
+        self.current = Some((job, columns.div_ceil(pieces)));
     }
 }
 

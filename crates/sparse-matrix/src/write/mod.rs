@@ -1,12 +1,16 @@
 //! Writing: from bands of rows to any format.
 
 mod arrays;
+mod dense;
 mod encode;
 mod jobs;
 mod options;
 mod part;
 mod sink;
+mod slice;
+mod sparse;
 mod target;
+mod tiles;
 
 use std::path::Path;
 
@@ -18,11 +22,12 @@ pub use part::PartWriter;
 pub use sink::MatrixSink;
 pub(crate) use sink::width_of;
 
-use self::encode::Encoder;
-use self::jobs::{Job, Planner};
+use self::encode::{Encoder, Piece};
+use self::jobs::Planner;
+use self::slice::{Slice, Unsettled};
 use self::target::Target;
 use crate::band::Band;
-use crate::{Context, MatrixSource, Metadata, Result};
+use crate::{Context, MatrixSource, Metadata, Result, flat_map_ok};
 
 /// Writes one matrix as another, in any format, generation, codec and block size, and gives what
 /// its `.mtd` says.
@@ -35,10 +40,14 @@ pub fn write_matrix(
     context: &Context,
 ) -> Result<Metadata> {
     let (rows, columns) = source.shape();
-    write_bands(source.bands(0..rows, context), columns, path.as_ref(), options, context)
+    let mut writer = Writer::create(path.as_ref(), columns, options, context)?;
+    if !writer.write_tiles(source, |_, _| {})? {
+        writer.write(source.bands(0..rows, context), false)?;
+    }
+    writer.finish()
 }
 
-pub(crate) fn write_bands<'a>(
+fn write_bands<'a>(
     bands: impl Iterator<Item = Result<Band<'a>>> + Send,
     width: u64,
     path: &Path,
@@ -52,18 +61,17 @@ pub(crate) fn write_bands<'a>(
 
 /// Takes the rows of a matrix in order, without knowing how many will come.
 #[derive(Debug)]
-struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     planner: Planner<'a>,
     encoder: Encoder,
     target: Target,
-    nonzeros: u64,
     failed: bool,
     options: MatrixWriteOptions,
     context: Context,
 }
 
 impl<'a> Writer<'a> {
-    fn create(
+    pub(crate) fn create(
         path: &Path,
         width: u64,
         options: &MatrixWriteOptions,
@@ -74,7 +82,6 @@ impl<'a> Writer<'a> {
             planner: Planner::new(width, options),
             target: Target::create(path, encoder.file_header(), options, context)?,
             encoder,
-            nonzeros: 0,
             failed: false,
             options: options.clone(),
             context: context.clone(),
@@ -82,7 +89,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Takes the next rows. Unless they are the last, some may wait.
-    fn write(
+    pub(crate) fn write(
         &mut self,
         mut bands: impl Iterator<Item = Result<Band<'a>>> + Send,
         are_last: bool,
@@ -90,7 +97,7 @@ impl<'a> Writer<'a> {
         if std::mem::replace(&mut self.failed, true) {
             return Err(crate::Error::new(crate::ErrorKind::Io, "an earlier write failed"));
         }
-        let Self { planner, encoder, target, nonzeros, context, .. } = self;
+        let Self { planner, encoder, target, context, .. } = self;
         let jobs = std::iter::from_fn(|| {
             loop {
                 if let Some(job) = planner.next_job(false) {
@@ -103,23 +110,22 @@ impl<'a> Writer<'a> {
                 }
             }
         });
-        Pipeline::new(jobs, context).weigh(Job::weight).run(
-            |job| Ok((job.part, encoder.encode(&job)?)),
-            |(part, (bytes, count))| {
-                *nonzeros += count;
-                target.write(part, &bytes)
-            },
+        let pieces = flat_map_ok(jobs, |job| encoder.pieces(job, Slice::looks_dense));
+        let mut unsettled = Unsettled::default();
+        Pipeline::new(pieces, context).weigh(Piece::weight).run(
+            |piece| encoder.encode(&piece).map(|encoded| (piece, encoded)),
+            |result| unsettled.write(result, encoder, target),
         )?;
         self.failed = false;
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Metadata> {
+    pub(crate) fn finish(mut self) -> Result<Metadata> {
         self.write(std::iter::empty(), true)?;
-        if self.nonzeros == 0 {
-            self.target.write_to_last(&self.encoder.no_cells(self.planner.shape())?)?;
+        if self.target.nonzeros == 0 {
+            self.target.write(&self.encoder.no_cells(self.planner.shape())?)?;
         }
-        let metadata = self.options.to_metadata(self.planner.shape(), self.nonzeros);
+        let metadata = self.options.to_metadata(self.planner.shape(), self.target.nonzeros);
         self.target.finish(&metadata)?;
         if self.planner.omits_empty_blocks() && self.options.empty_blocks.is_none() {
             self.context.note(

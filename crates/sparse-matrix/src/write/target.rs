@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use feedline_io::{CHUNK_BYTES, Compression, Output, Publication, Sharding, Staged};
 
+use super::encode::Encoded;
 use crate::{
     Context, Error, ErrorKind, MatrixFormat, MatrixWriteOptions, Metadata, Result, text, usage,
 };
 
 const MOST_PARTS: u64 = 100_000;
+/// Reserving less at a time could scatter a file over the disk.
+const LEAST_RESERVED: u64 = 4 << 20;
 
 #[derive(Debug)]
 pub(super) struct Target {
@@ -20,6 +23,8 @@ pub(super) struct Target {
     current: Output,
     /// The bytes of the current part after its header.
     filled: u64,
+    /// Those of all parts so far.
+    pub nonzeros: u64,
     staged: Vec<Staged>,
     /// Matrix Market's cells, which wait here until their number can be written before them.
     body: Option<File>,
@@ -58,26 +63,39 @@ impl Target {
             is_folder,
             header,
             filled: 0,
+            nonzeros: 0,
             staged: Vec::new(),
             options: options.clone(),
             context: context.clone(),
         })
     }
 
-    /// Writes to the part of this number, or to the next one if sizes decide and this one is full.
-    pub(super) fn write(&mut self, part: u64, bytes: &[u8]) -> Result<()> {
-        let size = self.header.len() as u64 + self.filled + bytes.len() as u64;
+    pub(super) fn put(&mut self, encoded: &Encoded) -> Result<()> {
+        if let Some((part, size)) = encoded.starts {
+            self.make_room(part, size as u64)?;
+        }
+        self.nonzeros += encoded.nonzeros;
+        self.write(&encoded.bytes)
+    }
+
+    /// Prepares for `bytes` that belong together. They go to the part of this number, or to the
+    /// next one if sizes decide and this one is full.
+    fn make_room(&mut self, part: u64, bytes: u64) -> Result<()> {
+        let size = self.header.len() as u64 + self.filled + bytes;
         if matches!(self.options.sharding, Some(Sharding::Size(most)) if size > most)
             && self.filled > 0
-            && !bytes.is_empty()
+            && bytes > 0
         {
             self.next_part()?;
         }
         self.reach_part(part)?;
-        self.write_to_last(bytes)
+        if bytes >= LEAST_RESERVED && self.body.is_none() {
+            self.current.reserve(bytes);
+        }
+        Ok(())
     }
 
-    pub(super) fn write_to_last(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.filled += bytes.len() as u64;
         match &mut self.body {
             Some(body) => {

@@ -3,6 +3,7 @@
 mod cumulative;
 mod damage;
 mod findings;
+mod large_blocks;
 mod output;
 mod reading;
 mod support;
