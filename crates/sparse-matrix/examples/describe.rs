@@ -14,7 +14,7 @@ fn main() -> Result<()> {
     for (kind, count) in &summary.block_kinds {
         println!("{kind} blocks: {count}");
     }
-    for tiles in summary.density().rows() {
+    for tiles in summary.density() {
         let shade = |density: &f64| [' ', '░', '▒', '▓', '█'][(density * 4.0).ceil() as usize];
         println!("|{}|", tiles.iter().map(shade).collect::<String>());
     }

@@ -155,8 +155,7 @@ impl Handler for Matrix {
                 found.sampled.map(|share| (share * 1e4).ceil() / 1e4).into(),
             ),
         ];
-        let grid = found.density().outer_iter().map(|row| row.to_vec()).collect();
-        Ok(Extra { density: Some(grid), ..Extra::of(details) })
+        Ok(Extra { density: Some(found.density()), ..Extra::of(details) })
     }
 
     fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {

@@ -9,7 +9,7 @@ use super::member::Member;
 use super::records::for_each_block;
 use super::stored::Stored;
 use crate::band::{Band, View};
-use crate::ndarray::Array2;
+use crate::block::count_nonzeros;
 use crate::{
     BlockKind, Cell, Codec, CodecMode, Context, Generation, MatrixFormat, MatrixSource, Result,
 };
@@ -42,23 +42,25 @@ pub struct MatrixSummary {
     pub declared_nnz: Option<u64>,
     /// The non-zeros read. If all were, this is the true number, with repeated cells merged.
     pub nnz: u64,
-    /// The non-zeros read in each of up to 16 x 32 tiles.
-    pub tile_nnz: Array2<u64>,
+    /// The non-zeros read in each of up to 16 rows of up to 32 tiles.
+    tile_nnz: Vec<Vec<u64>>,
     /// The rows and columns of a tile. Those at the bottom and right edges may have fewer.
-    pub tile_size: (u64, u64),
+    tile_size: (u64, u64),
     /// About what share of the stored bytes was read, if not all.
     pub sampled: Option<f64>,
 }
 
 impl MatrixSummary {
-    /// The share of non-zeros in each tile, from 0 to 1: a picture of where they lie.
-    pub fn density(&self) -> Array2<f64> {
-        let side = |index: usize, size: u64, all: u64| size.min(all - index as u64 * size) as f64;
-        Array2::from_shape_fn(self.tile_nnz.dim(), |(row, column)| {
+    /// A picture of where the non-zeros lie: their share, from 0 to 1, in each of up to 16 rows of
+    /// up to 32 equal tiles. Those at the bottom and right edges may be smaller.
+    pub fn density(&self) -> Vec<Vec<f64>> {
+        let side = |index: u64, size: u64, all: u64| size.min(all - index * size) as f64;
+        let shares = |(row, counts): (u64, &Vec<u64>)| {
             let height = side(row, self.tile_size.0, self.shape.0);
-            let cells = height * side(column, self.tile_size.1, self.shape.1);
-            (self.tile_nnz[(row, column)] as f64 / cells).min(1.0)
-        })
+            let cells = |column| height * side(column, self.tile_size.1, self.shape.1);
+            (0..).zip(counts).map(|(column, &nnz)| (nnz as f64 / cells(column)).min(1.0)).collect()
+        };
+        (0..).zip(&self.tile_nnz).map(shares).collect()
     }
 
     /// What is known before any value is read.
@@ -86,7 +88,7 @@ impl MatrixSummary {
             absent_blocks: None,
             declared_nnz,
             nnz: 0,
-            tile_nnz: Array2::zeros(tiles),
+            tile_nnz: vec![vec![0; tiles.1]; tiles.0],
             tile_size,
             sampled: None,
         })
@@ -94,7 +96,7 @@ impl MatrixSummary {
 
     fn add(&mut self, row: u64, column: u64, nonzeros: u64) {
         let tile = (row / self.tile_size.0, column / self.tile_size.1);
-        self.tile_nnz[(tile.0 as usize, tile.1 as usize)] += nonzeros;
+        self.tile_nnz[tile.0 as usize][tile.1 as usize] += nonzeros;
         self.nnz += nonzeros;
     }
 
@@ -111,7 +113,7 @@ impl MatrixSummary {
                 let in_tile;
                 let room = self.tile_size.1 - column % self.tile_size.1;
                 (in_tile, rest) = rest.split_at(rest.len().min(room as usize));
-                self.add(row, column, in_tile.iter().filter(|&&value| value != 0.0).count() as u64);
+                self.add(row, column, count_nonzeros(in_tile));
                 column += room;
             }
         }
@@ -225,6 +227,7 @@ impl Stored {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ndarray::Array2;
     use crate::{InputSet, MatrixWriteOptions, write_dense};
 
     #[test]

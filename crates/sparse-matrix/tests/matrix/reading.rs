@@ -263,18 +263,19 @@ fn a_summary_has_the_facts_and_a_picture() {
     assert_eq!(summary(&vector("block/missing-shuffled.bin")).absent_blocks, Some(1));
     assert_eq!(summary(&vector("seq/block-gzip.bin")).codecs, [(Codec::Gzip, CodecMode::Block)]);
     assert_eq!(summary(&vector("cell/duplicates.bin")).nnz, 4);
-    assert_eq!(summary(&vector("block/no-rows.bin")).density().dim(), (0, 5));
+    assert!(summary(&vector("block/no-rows.bin")).density().is_empty());
 
-    let huge = summary(&vector("cell/huge.bin")).tile_nnz;
+    let huge = summary(&vector("cell/huge.bin")).density();
+    let filled = (0..).zip(huge.concat()).filter(|(_, share)| *share > 0.0);
+    assert_eq!((huge.len(), huge[0].len()), (16, 32));
     assert_eq!(
-        (huge.dim(), huge.sum(), huge[(0, 31)], huge[(13, 22)], huge[(15, 0)]),
-        ((16, 32), 3, 1, 1, 1)
+        Vec::from_iter(filled.map(|(at, _)| (at / 32, at % 32))),
+        [(0, 31), (13, 22), (15, 0)]
     );
-    let tiny = summary(&vector("block/tiny.bin")).density();
-    assert_eq!(
-        tiny,
-        Matrix::from_market(&vector("block/tiny.mtx")).to_array().mapv(|v| f64::from(v != 0.0))
-    );
+    let tiny =
+        Matrix::from_market(&vector("block/tiny.mtx")).to_array().mapv(|v| f64::from(v != 0.0));
+    let expected = Vec::from_iter(tiny.outer_iter().map(|row| row.to_vec()));
+    assert_eq!(summary(&vector("block/tiny.bin")).density(), expected);
 }
 
 #[test]
