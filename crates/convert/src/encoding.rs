@@ -4,7 +4,7 @@ use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions}
 use feedline_columns::{Schema, Source};
 use feedline_io::Result;
 
-use crate::{DataFiles, Target};
+use crate::{DataFiles, Format, Target};
 
 impl DataFiles {
     /// Fits an encoder, which keeps the [missing](crate::ReadOptions::na_values) spellings.
@@ -26,7 +26,10 @@ impl DataFiles {
         }
         data.read(|source| {
             let encoded = EncodedSource::new(source, encoder, options, self.context())?;
-            target.name_elements("features", encoded.feature_names());
+            // A million levels have a million names, which only the header of CSV needs.
+            if target.format() == Format::Csv {
+                target.name_elements("features", encoded.feature_names());
+            }
             if encoded.schema().index_of("levels").is_some() {
                 let columns = encoder.levels().map(|(column, _)| column.into());
                 target.name_elements("levels", columns.collect());
