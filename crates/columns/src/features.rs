@@ -101,6 +101,7 @@ impl FeatureMap {
         }
         let fields = || features.iter().map(|&index| &schema[index]);
         let width = fields().try_fold(0usize, |sum, field| sum.checked_add(field.layout.width()?));
+        let width = width.filter(|&width| i64::try_from(width).is_ok());
         let layout = match (&features[..], width) {
             (&[only], _) if schema[only].layout != Layout::SCALAR => schema[only].layout.clone(),
             (_, None) => return Err(Error::new(ErrorKind::Limit, "the features are too wide")),
@@ -240,8 +241,8 @@ fn join_sparse<T: Element>(parts: &[Column], rows: usize, shape: &[usize]) -> Re
                 values.extend_from_slice(&stored[range.clone()]);
                 indices.extend(own[range].iter().map(|index| start + index));
             } else {
-                for (index, &value) in
-                    (start..).zip(&stored[range]).filter(|(_, v)| **v != T::default())
+                for (&value, index) in
+                    stored[range].iter().zip(start..).filter(|(v, _)| **v != T::default())
                 {
                     values.push(value);
                     indices.push(index);

@@ -1,6 +1,7 @@
 //! Columns, batches and the feature rule, through the public API.
 
 mod features;
+mod findings;
 mod rows;
 mod values;
 
