@@ -101,7 +101,7 @@ def to_native(
 ) -> _native.Column:
     """A normalized column for Rust. `origin` and `nulls` say what a CSR matrix cannot."""
     if _is_plain(column):
-        flat = (vector(column, column.dtype), [], None, None)
+        flat: _native.Arrays = (vector(column, column.dtype), [], None, None)
         return _native.Column(_PLAIN[column.dtype], len(column), column.shape[1:], flat)
     rows, stated = row_count(column), origin[1] if origin else None
     offsets: list[Array] = []

@@ -209,12 +209,13 @@ class Batches(Iterator[Batch]):
 
     def _started(self) -> _native.Scan:
         if self._scan is None or self._process != os.getpid():
-            self._scan = self._reader._open().scan(self._split, self._size)
-            self._process = os.getpid()
+            scan = self._reader._open().scan(self._split, self._size)
             # Its threads may call Python, so they must end before the interpreter does.
-            weakref.finalize(self, self._scan.close)
+            weakref.finalize(self, scan.close)
             for _ in range(self._given):
-                self._scan.next()
+                scan.next()
+            # Only now, so that Ctrl-C in the loop cannot leave it at an earlier batch.
+            self._scan, self._process = scan, os.getpid()
         return self._scan
 
 
