@@ -39,9 +39,8 @@ pub(super) fn fit_and_hold(
     let may_refuse =
         options.encoding.refuse_unseen || options.missing_label == MissingLabel::Refuse;
     let mut held = (!may_refuse).then(Held::default);
-    let (encoder, order) = encoder::fit(source, fit, context, |batch, cells| {
+    let (encoder, order) = encoder::fit(source, fit, &extras.places, context, |cells, extras| {
         if let Some(held) = &mut held {
-            let extras = Vec::from_iter(extras.of(batch));
             held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
             held.batches.push((cells, extras));
         }

@@ -162,7 +162,7 @@ impl Preparer {
 
 /// The columns that are carried along as they are.
 pub(super) struct Extras {
-    places: Vec<usize>,
+    pub(super) places: Vec<usize>,
     schema: Schema,
 }
 
@@ -173,7 +173,7 @@ impl Extras {
         Ok(Self { schema: source.schema().select(&places)?, places })
     }
 
-    pub(super) fn of(&self, batch: &Batch) -> impl Iterator<Item = Column> {
+    fn of(&self, batch: &Batch) -> impl Iterator<Item = Column> {
         self.places.iter().map(|&at| batch.columns()[at].clone())
     }
 }

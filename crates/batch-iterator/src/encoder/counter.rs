@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
-use feedline_columns::{Batch, Field};
+use feedline_columns::Field;
 use feedline_io::{Error, ErrorKind, Result};
 
 use super::Levels;
@@ -36,13 +36,17 @@ impl LevelCounter {
         self.levels.size() + size_of_val(&*self.frequencies)
     }
 
-    pub(super) fn add(&mut self, coded: &Coded, frequencies: &[u64], batch: &Batch) -> Result<()> {
+    /// `locate` adds the place of a row to an error.
+    pub(super) fn add(
+        &mut self,
+        coded: &Coded,
+        frequencies: &[u64],
+        locate: impl Fn(usize, Error) -> Error,
+    ) -> Result<()> {
         for (code, level) in (1..).zip(coded.levels()) {
             let number = self.levels.intern(level) as usize;
             if number == self.frequencies.len() {
-                let here = |e: Error| {
-                    batch.locate_in_column(self.column, e.at_record(coded.first_row(code)))
-                };
+                let here = |error| locate(coded.first_row(code) as usize, error);
                 if str::from_utf8(level).is_err() {
                     let error = Error::new(ErrorKind::Value, "a level is not UTF-8 text");
                     return Err(here(error.with_hint("leave the column out with --ignore")));

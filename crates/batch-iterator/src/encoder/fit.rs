@@ -11,32 +11,30 @@ use super::counter::{LevelCounter, column_order};
 use super::model::{Label, Model, Numeric, Scale};
 use super::moments::Moments;
 use super::roles::{Roles, find_all};
-use super::{Encoder, FitOptions, LEAST_BUDGET, Missing, Transform};
+use super::{Encoder, FitOptions, GROWTH, LEAST_BUDGET, Missing, Transform};
 use crate::counts::in_source;
 use crate::kept::Kept;
 use crate::{Counts, MissingLabel};
 
-/// A summary holds its batch, a copy of it as cells, and a count for each level.
-const GROWTH: usize = 4;
-
-/// Fits an encoder, and hands each batch with its cells to `hold`.
+/// Fits an encoder, and hands `hold` the cells of each batch, and its columns at `extras`.
 ///
 /// Also gives the order in which the encoder wants the categorical features of those cells.
 pub(crate) fn fit(
     source: &dyn Source,
     options: &FitOptions,
+    extras: &[usize],
     context: &Context,
-    mut hold: impl FnMut(&Batch, Cells),
+    mut hold: impl FnMut(Cells, Vec<Column>),
 ) -> Result<(Encoder, Vec<usize>)> {
     let located = |error| in_source(error, source);
     let plan = Plan::new(source.schema(), options, context).map_err(located)?;
     let mut totals = Totals::new(&plan)?;
     let pipeline = source.scan(&Split::ALL, context)?.pipeline(context);
     pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).run(
-        |task| plan.summarise(task.run()?, context),
+        |task| plan.summarise(&task.run()?, extras, context),
         |summary| {
-            totals.add(&summary, context)?;
-            hold(&summary.batch, summary.cells);
+            totals.add(&summary, plan.schema, context)?;
+            hold(summary.cells, summary.extras);
             Ok(())
         },
     )?;
@@ -55,11 +53,13 @@ struct Plan<'a> {
 
 /// What one batch adds.
 struct Summary {
-    batch: Batch,
+    /// The batch without its columns, to say where a row came from.
+    origin: Batch,
     cells: Cells,
+    extras: Vec<Column>,
     frequencies: Vec<Vec<u64>>,
-    /// For each number, without and with weights.
-    moments: Vec<[Moments; 2]>,
+    /// Those of each number, and then the same with weights if the options ask for that.
+    moments: Vec<Moments>,
     counts: Counts,
 }
 
@@ -73,10 +73,9 @@ impl<'a> Plan<'a> {
         Ok(Self { schema, options, roles, has_classes, has_numeric_label })
     }
 
-    fn summarise(&self, batch: Batch, context: &Context) -> Result<Summary> {
-        let cells = Cells::read(&batch, &self.roles, context)?;
-        let weights = cells.weights.as_deref().filter(|_| self.options.weighted_stats);
-        let mut moments = Vec::new();
+    fn summarise(&self, batch: &Batch, extras: &[usize], context: &Context) -> Result<Summary> {
+        let cells = Cells::read(batch, &self.roles, context)?;
+        let mut moments = Vec::with_capacity(self.roles.numbers());
         for &(at, width) in &self.roles.numeric {
             for _ in 0..width {
                 let values = cells.numbers(moments.len());
@@ -84,12 +83,21 @@ impl<'a> Plan<'a> {
                 if plain.min.is_infinite() || plain.max.is_infinite() {
                     return Err(batch.locate_in_column(at.unwrap_or_default(), infinity_in(values)));
                 }
-                let weighted = weights.map(|weights| Moments::weighted(values, weights));
-                moments.push([plain, weighted.unwrap_or_default()]);
+                moments.push(plain);
             }
         }
-        let frequencies = cells.categorical.iter().map(Coded::frequencies).collect();
-        Ok(Summary { counts: self.count_kept(&cells)?, batch, cells, frequencies, moments })
+        if let Some(weights) = cells.weights.as_deref().filter(|_| self.options.weighted_stats) {
+            moments
+                .extend((0..moments.len()).map(|at| Moments::weighted(cells.numbers(at), weights)));
+        }
+        Ok(Summary {
+            origin: batch.with_columns(Schema::default(), Vec::new())?,
+            extras: extras.iter().map(|&at| batch.columns()[at].clone()).collect(),
+            frequencies: cells.categorical.iter().map(Coded::frequencies).collect(),
+            counts: self.count_kept(&cells)?,
+            cells,
+            moments,
+        })
     }
 
     /// Rows that are not kept still count in the statistics, but some row must be kept.
@@ -114,7 +122,7 @@ fn infinity_in(values: &[f64]) -> Error {
 
 struct Totals {
     levels: Vec<LevelCounter>,
-    moments: Vec<[Moments; 2]>,
+    moments: Vec<Moments>,
     counts: Counts,
 }
 
@@ -126,23 +134,22 @@ impl Totals {
         Ok(Self { levels, moments: Vec::new(), counts: Counts::default() })
     }
 
-    fn add(&mut self, summary: &Summary, context: &Context) -> Result<()> {
-        let Summary { batch, cells, frequencies, moments, counts } = summary;
+    fn add(&mut self, summary: &Summary, schema: &Schema, context: &Context) -> Result<()> {
+        let Summary { origin, cells, frequencies, moments, counts, .. } = summary;
         self.counts.add(*counts);
         self.moments.resize(moments.len(), Default::default());
-        for (total, more) in self.moments.as_flattened_mut().iter_mut().zip(moments.as_flattened())
-        {
-            total.merge(more);
-        }
+        self.moments.iter_mut().zip(moments).for_each(|(total, more)| total.merge(more));
         for (at, counter) in self.levels.iter_mut().enumerate() {
-            counter.add(&cells.categorical[at], &frequencies[at], batch)?;
+            let name = &schema[counter.column].name;
+            let locate = |row, error: Error| origin.locate(row, error.in_column(name));
+            counter.add(&cells.categorical[at], &frequencies[at], locate)?;
         }
         let size: usize = self.levels.iter().map(LevelCounter::size).sum();
         match self.levels.iter().max_by_key(|counter| counter.size()) {
             Some(largest) if size as u64 > context.memory().max(LEAST_BUDGET) => {
                 let message = format!("counting the levels takes over {size} bytes");
                 Err(Error::new(ErrorKind::Limit, message)
-                    .in_column(&batch.schema()[largest.column].name)
+                    .in_column(&schema[largest.column].name)
                     .with_hint("leave the column out with --ignore, or raise --memory"))
             }
             _ => Ok(()),
@@ -151,13 +158,14 @@ impl Totals {
 
     fn into_model(mut self, plan: &Plan, context: &Context) -> Result<(Model, Vec<usize>)> {
         let Plan { schema, options, .. } = *plan;
-        let mut moments = self.moments.iter();
+        let (plain, weighted) = self.moments.split_at(plan.roles.numbers());
+        let mut moments = plain.iter().enumerate().map(|(at, plain)| (plain, weighted.get(at)));
         let mut numeric = Vec::new();
         for (place, &(at, width)) in plan.roles.numeric.iter().enumerate() {
             let is_label = plan.has_numeric_label && place + 1 == plan.roles.numeric.len();
             let transform = if is_label { options.label_transform } else { options.transform };
             let name = schema[at.unwrap_or_default()].name.clone();
-            let scales = moments.by_ref().take(width).map(|pair| scale(pair, transform, options));
+            let scales = moments.by_ref().take(width).map(|pair| scale(pair, transform));
             let scales = scales.collect::<Result<_>>().map_err(|error| error.in_column(&name))?;
             numeric.push(Numeric { name, scales });
         }
@@ -199,9 +207,8 @@ impl Totals {
 /// With more levels than this, and than half the rows, a column is likely an id or free text.
 const MANY_LEVELS: u64 = 100;
 
-fn scale(moments: &[Moments; 2], transform: Transform, options: &FitOptions) -> Result<Scale> {
-    let [plain, weighted] = moments;
-    plain.scale(options.weighted_stats.then_some(weighted), transform).ok_or_else(|| {
+fn scale((plain, weighted): (&Moments, Option<&Moments>), transform: Transform) -> Result<Scale> {
+    plain.scale(weighted, transform).ok_or_else(|| {
         Error::new(ErrorKind::Value, "the statistics of the column are beyond the range of float64")
             .with_hint("rescale it, or leave it out with --ignore")
     })

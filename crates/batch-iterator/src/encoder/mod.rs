@@ -37,6 +37,8 @@ pub(crate) use self::roles::check_width;
 pub use self::source::EncodedSource;
 use crate::document::{self, Document};
 
+/// While a task is worked on, its batch has a copy as cells, and a dictionary for each column.
+const GROWTH: usize = 4;
 /// What cannot spill to disk may take this much memory under any budget.
 const LEAST_BUDGET: u64 = 32 << 20;
 
@@ -53,7 +55,7 @@ impl Encoder {
     /// Learns from all rows of `source`, in one parallel pass. The result is the same at any
     /// thread count. Memory grows only with the number of distinct levels, up to the budget.
     pub fn fit(source: &dyn Source, options: &FitOptions, context: &Context) -> Result<Self> {
-        fit(source, options, context, |_, _| {}).map(|(encoder, _)| encoder)
+        fit(source, options, &[], context, |_, _| {}).map(|(encoder, _)| encoder)
     }
 
     fn new(model: Model) -> Result<Self> {

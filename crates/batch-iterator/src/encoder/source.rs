@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Source, Split, Task};
 use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
 
-use super::{Compactor, EncodeOptions, Encoder, Expander, Form};
+use super::{Compactor, EncodeOptions, Encoder, Expander, Form, GROWTH};
 use crate::kept::Kept;
 use crate::permutation::mix;
 use crate::{Counts, MissingLabel};
@@ -69,10 +69,12 @@ impl Source for EncodedSource {
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
         let (shared, for_workers) = (Arc::clone(&self.0), context.clone());
-        let compact = self.0.source.scan(split, context)?.pipeline(context).spawn(move |task| {
-            let batch = task.run()?;
-            Ok((shared.compactor.compact(&batch, &for_workers)?, batch))
-        });
+        let pipeline = self.0.source.scan(split, context)?.pipeline(context);
+        let compact =
+            pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).spawn(move |task| {
+                let batch = task.run()?;
+                Ok((shared.compactor.compact(&batch, &for_workers)?, batch))
+            });
         Ok(Scan::new(Pieces {
             shared: Arc::clone(&self.0),
             compact: Some(compact),

@@ -205,12 +205,17 @@ impl RowEncoder for Encoder {
         let cells = self.sparse_width.saturating_mul(batch.rows() as u64);
         self.context
             .check_limit(Limit::Cells, self.sparse_cells.fetch_add(cells, Relaxed) + cells)?;
-        let prepare = |(index, column)| {
-            prepared(column).map_err(|error| batch.locate_in_column(index, error))
+        // Boxed, since a copy of a wide table's list of columns would outweigh its values.
+        let prepare = |(index, column)| match prepared(column) {
+            Ok(Cow::Borrowed(_)) => Ok(None),
+            Ok(Cow::Owned(changed)) => Ok(Some(Box::new(changed))),
+            Err(error) => Err(batch.locate_in_column(index, error)),
         };
-        let columns =
+        let changed =
             batch.columns().iter().enumerate().map(prepare).collect::<Result<Vec<_>>>()?;
-        let writers = columns.iter().map(|column| self.cells_writer(column));
+        let columns = batch.columns().iter().zip(&changed);
+        let writers =
+            columns.map(|(own, changed)| self.cells_writer(changed.as_deref().unwrap_or(own)));
         let writers = writers.collect::<Result<Vec<_>>>()?;
         for row in 0..batch.rows() {
             out.push(|out| {

@@ -15,8 +15,16 @@ pub(super) struct Rows<'a> {
     pub(super) grid: Grid<'a>,
     pub(super) chunk: &'a TextChunk,
     pub(super) file: &'a CsvFile,
-    /// Whether blank rows, and comments, were left out.
-    skipped: (bool, bool),
+    skipped: Skipped,
+}
+
+/// What was left out.
+#[derive(Default)]
+struct Skipped {
+    blank_rows: bool,
+    /// Blank rows with a cell for each column, which may have been meant as missing values.
+    empty_rows: bool,
+    comments: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -33,10 +41,10 @@ impl<'a> Rows<'a> {
             rows.truncate(rows.partition_point(|&row| grid.start(row) <= quote.start) - 1);
         }
         let is_blank_line = |row: Row| grid.line(row).trim_ascii().is_empty();
-        let mut skipped = (false, false);
+        let mut skipped = Skipped::default();
         let is_bare = |row: &mut Row| grid.line(*row).iter().all(|&byte| file.is_filler(byte));
         while file.keeps_inner_gaps() && rows.pop_if(is_bare).is_some() {
-            skipped.0 = true;
+            skipped.blank_rows = true;
         }
         let is_filler = |&byte: &u8| file.is_filler(byte) || byte == b'"' && file.quotes_everything;
         let is_empty = |raw: &[u8]| content(raw).is_empty();
@@ -54,9 +62,9 @@ impl<'a> Rows<'a> {
                 rows[kept] = row;
                 kept += 1;
             } else if is_blank && (!file.is_matrix || is_blank_line(row)) {
-                skipped.0 = true;
+                *(if fits { &mut skipped.empty_rows } else { &mut skipped.blank_rows }) = true;
             } else if line.starts_with(b"#") && (row.len() == 1 || line.starts_with(b"# ")) {
-                skipped.1 = true;
+                skipped.comments = true;
             } else {
                 misfit(chunk.locate(grid.start(row), width_error(line, row.len(), file)))?;
             }
@@ -93,10 +101,15 @@ impl<'a> Rows<'a> {
     /// Notes what was left out, and a last row that perhaps should have been.
     pub(super) fn report(&self, context: &Context) {
         let name = self.chunk.name();
-        if self.skipped.0 {
+        if self.skipped.empty_rows {
+            context.note(format!(
+                "{name}: blank rows are skipped; to keep those with delimiters, use --keep-empty-rows"
+            ));
+        }
+        if self.skipped.blank_rows {
             context.note(format!("{name}: blank rows are skipped"));
         }
-        if self.skipped.1 {
+        if self.skipped.comments {
             context.note(format!("{name}: comment lines are skipped"));
         }
         let is_blank = |&row: &Row| self.grid.line(row).trim_ascii().is_empty();

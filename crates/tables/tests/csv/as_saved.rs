@@ -135,7 +135,7 @@ fn one_column_keeps_its_missing_values() {
 #[test]
 fn empty_rows_are_kept_on_request_unless_they_end_the_input() {
     let (text, keep) = ("a,b\n,\n1,x\n\n,\r\n2,y\n,\n , \n", options().keep_empty_rows(true));
-    check(text, &options(), r#"a=[1, 2] b=["x", "y"]"#, "blank rows");
+    check(text, &options(), r#"a=[1, 2] b=["x", "y"]"#, "--keep-empty-rows");
     check(text, &keep, r#"a=[-, 1, -, 2] b=[-, "x", -, "y"]"#, "blank rows");
 
     // A run of them may be longer than a chunk.
