@@ -6,11 +6,13 @@ use super::dense::runs;
 use super::encode::{Encoded, Encoder, Piece};
 use super::jobs::Job;
 use super::target::Target;
-use crate::band::BAND_BYTES;
 use crate::block::{BlockHead, count_nonzeros, put_head, put_values, read_values};
 use crate::memory::zeros;
 use crate::sequence::{Header, RECORD_LEAD, frame_large_record};
 use crate::{BlockGrid, BlockIndex, BlockKind, Result};
+
+/// Smaller slices make the kernel's writes dearer, and larger ones leave the cache.
+const SLICE_BYTES: usize = 1 << 20;
 
 /// Some rows of a large dense block that is stored uncompressed.
 ///
@@ -30,7 +32,7 @@ impl<'a> Slice<'a> {
         let mut indexes = job.indexes(&grid);
         let (Some(index), None) = (indexes.next(), indexes.next()) else { return None };
         let whole = Self { job: job.clone(), header, grid, index, rows: job.rows.clone() };
-        (header.codec.is_none() && whole.size() >= 2 * BAND_BYTES).then_some(whole)
+        (header.codec.is_none() && whole.size() >= SLICE_BYTES).then_some(whole)
     }
 
     /// Whether its bands are dense, and the start of its block makes it likely to be stored so.
@@ -69,7 +71,7 @@ impl<'a> Slice<'a> {
 
     /// Removes the first rows and gives them.
     pub(super) fn split_off_front(&mut self) -> Option<Self> {
-        let height = BAND_BYTES.div_ceil(self.size_of(&(0..1))) as u64;
+        let height = SLICE_BYTES.div_ceil(self.size_of(&(0..1))) as u64;
         let rows = self.rows.start..self.rows.end.min(self.rows.start + height);
         self.rows.start = rows.end;
         (!rows.is_empty()).then(|| Self { rows, ..self.clone() })

@@ -25,12 +25,12 @@ fn parts(path: &Path) -> Vec<Vec<u8>> {
 fn a_sliced_block_gets_the_kind_that_all_its_values_call_for() {
     let (folder, context, side) = (tempfile::tempdir().unwrap(), context(), SIDE as usize);
     let (path, expected) = (folder.path().join("m"), folder.path().join("expected"));
-    // Side by side: one value short of dense, just dense, and dense only from its last rows.
-    let (cells, least) = (side * side, side * side * 2 / 5);
-    let filled = [0..least - 1, 0..least, cells - least..cells];
+    // Side by side: one value short of dense, dense only by its last value, and with zeros first.
+    let (cells, zeros) = (side * side, side * side * 3 / 5);
+    let gaps = [5000..5001 + zeros, 5000..5000 + zeros, 0..zeros];
     let array = Array2::from_shape_fn((side, 3 * side), |(row, column)| {
         let at = row * side + column % side;
-        if filled[column / side].contains(&at) { at as f64 + 1.0 } else { 0.0 }
+        if gaps[column / side].contains(&at) { 0.0 } else { (cells - at) as f64 }
     });
     let (output, shape) = (Output::create(&expected, &context).unwrap(), (370, 3 * 370));
     let mut writer = PartWriter::new(output, shape, &blocks_of(SIDE)).unwrap();
