@@ -2,7 +2,7 @@
 
 use feedline_tables::csv::sniff;
 
-use crate::{check, options, read, vector};
+use crate::{check, options, read, show, vector};
 
 const CLEAN: &str = "id,city,price\n1,Köln,1234.5\n2,Oslo,-0.25\n";
 const TABLE: &str = r#"id=[1, 2] city=["Köln", "Oslo"] price=[1234.5, -0.25]"#;
