@@ -39,7 +39,7 @@ mod vcf;
 
 pub use contigs::Contigs;
 pub use feedline_io::{
-    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
 pub use gvcf::{GvcfCounts, GvcfOptions, Regions, gvcf};
 pub use merge::{MergeCounts, MergeOptions, MergeReader, OutputFormat, merge};

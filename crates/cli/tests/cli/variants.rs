@@ -62,3 +62,14 @@ fn a_bad_shard_is_named_and_leaves_no_output() {
         assert_eq!(folder.names(), before);
     }
 }
+
+#[test]
+fn swapped_inputs_are_refused_and_repeated_ones_noted() {
+    let folder = Folder::copy_of(&vectors("variant-merge").join("gvcf/splits"));
+    let swapped = "variants gvcf --blocks calls.tfrecord --calls blocks.tfrecord@2.gz";
+    let rest = "--reference ref.fa --vcf out.vcf --gvcf out.g.vcf";
+    folder.fails(&format!("{swapped} {rest}"), 2, &["swap --calls and --blocks"]);
+    let twice =
+        folder.run("variants merge calls.tfrecord calls.tfrecord --reference ref.fa -o o.vcf");
+    assert!(twice.errors.contains("calls.tfrecord is given more than once"), "{twice:?}");
+}

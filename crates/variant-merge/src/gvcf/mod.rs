@@ -117,6 +117,7 @@ fn open_inputs(
     options: &GvcfOptions,
     context: &Context,
 ) -> Result<(Splicer, Header)> {
+    [calls, blocks].iter().for_each(|inputs| inputs.note_irregularities(context));
     context.begin_pass(calls.size().zip(blocks.size()).map(|(calls, blocks)| calls + blocks));
     let (calls, blocks) = (Source::open_all(calls, context)?, Source::open_all(blocks, context)?);
     let header = options.header.as_ref().or_else(|| calls.iter().find_map(Source::header));

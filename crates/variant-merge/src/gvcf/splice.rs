@@ -6,7 +6,8 @@ use super::regions::RegionIndex;
 use crate::merge::batch::{Batch, Plan};
 use crate::merge::merger::{Cursor, Merger};
 use crate::merge::shard::{Key, Shard};
-use crate::{Context, Result, malformed};
+use crate::message::is_block;
+use crate::{Context, Error, ErrorKind, Result, malformed};
 
 /// A batch keeps its runs alive, so it is handed on after so many bytes of input even if it has
 /// few records: as where regions leave most records out.
@@ -86,6 +87,10 @@ fn starts_within(regions: Option<&RegionIndex>, key: Key) -> bool {
     regions.is_none_or(|regions| regions.contains(key.contig, key.start))
 }
 
+fn starts_with_block(merger: &Merger) -> Option<bool> {
+    merger.peek().and_then(|Cursor { run, index }| is_block(run.payload(*index)).ok())
+}
+
 pub(super) struct Splicer {
     calls: Side,
     blocks: Side,
@@ -105,6 +110,11 @@ impl Splicer {
         regions: Option<RegionIndex>,
         context: &Context,
     ) -> Result<Self> {
+        if starts_with_block(&calls) == Some(true) && starts_with_block(&blocks) == Some(false) {
+            let message = "the calls start with a reference block, and the blocks with a call";
+            let error = Error::new(ErrorKind::Usage, message);
+            return Err(error.with_hint("swap --calls and --blocks"));
+        }
         Ok(Self {
             calls: Side::new(calls, regions.as_ref())?,
             blocks: Side::new(blocks, regions.as_ref())?,

@@ -58,6 +58,7 @@ fn merge_into(
         (None, Some(reference)) => Some(Contigs::from_reference(reference, context)?),
         (contigs, _) => contigs.clone(),
     };
+    shards.note_irregularities(context);
     context.begin_pass(shards.size());
     let sources = Source::open_all(shards, context)?;
     let header = options.header.as_ref().or_else(|| sources.iter().find_map(Source::header));
