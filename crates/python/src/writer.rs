@@ -53,7 +53,7 @@ impl FromPyObject<'_, '_> for Rows {
 }
 
 impl Rows {
-    /// A source that can be scanned once.
+    /// A source, which for a stream that is not in memory can be scanned once.
     pub(crate) fn source(self, context: &Context) -> Result<Arc<dyn Source>> {
         Ok(match self {
             Self::Arrays(rows) => Arc::new(rows),

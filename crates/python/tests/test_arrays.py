@@ -144,6 +144,11 @@ def test_an_unnamed_index_is_no_feature():
     assert list(feedline.read("x.csv")) == ["x"]
 
 
+def test_a_table_can_be_counted_for_its_shards():
+    feedline.write("x@2.csv", pd.DataFrame({"x": [1, 2, 3]}))
+    assert feedline.read("x-00001-of-00002.csv")["x"].tolist() == [3]
+
+
 def test_all_of_a_table_settles_its_lists():
     table = pa.concat_tables([pa.table({"x": [[1, 2]]}), pa.table({"x": [[3]]})])
     feedline.write("x.parquet", table)

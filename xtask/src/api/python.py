@@ -124,6 +124,7 @@ class Sources:
                 yield from self.describe(f"{path}.{name}", (module, nodes))
         yield from (f"{path}.{name}" for name in attributes(node) if name not in members)
         fields = [name for name, nodes in members.items() if isinstance(nodes[0], ast.AnnAssign)]
+        fields = [name for name in fields if "init=False" not in ast.unparse(members[name][0])]
         for position, name in enumerate(fields if takes_fields(node) else []):
             default = members[name][0].value
             value = f" = {ast.unparse(default)}" if default else ""

@@ -11,16 +11,23 @@ use crate::{Context, Error, ErrorKind, Inference, Result, Scan, Schema, Source, 
 /// Record batches, each with the number of rows before it.
 type Stream = Box<dyn Iterator<Item = Result<(u64, RecordBatch)>> + Send>;
 
-/// A stream of record batches, such as one from Arrow's C interface. It can be scanned once.
+/// A stream of record batches, such as one from Arrow's C interface.
 pub struct ArrowSource {
     schema: Schema,
     converter: Arc<FromArrow>,
-    stream: Mutex<Option<Stream>>,
+    rows: Rows,
+}
+
+enum Rows {
+    Held(Vec<(u64, RecordBatch)>),
+    Streamed(Mutex<Option<Stream>>),
 }
 
 impl ArrowSource {
-    /// Reads ahead to find the layout of lists and vectors, if there are any: one batch that has
-    /// rows, or with [`Inference::All`] the whole stream, which is then held in memory.
+    /// Reads ahead to find the layout of lists and vectors, if there are any, to the first batch
+    /// that has rows. The source can then be scanned once.
+    ///
+    /// With [`Inference::All`] the whole stream is held in memory, and can be scanned again.
     pub fn new(
         reader: impl RecordBatchReader + Send + 'static,
         inference: Inference,
@@ -37,17 +44,35 @@ impl ArrowSource {
             })
             .fuse();
         let mut seen = Vec::new();
-        let mut wants_more = !finder.open_columns()?.is_empty();
+        let (holds_all, is_open) =
+            (inference == Inference::All, !finder.open_columns()?.is_empty());
+        let mut wants_more = holds_all || is_open;
         while wants_more && let Some((first, rows)) = stream.next().transpose()? {
             context.check_cancelled()?;
             finder.add_rows(&rows).map_err(|error| counted_from(first, error))?;
-            wants_more = inference == Inference::All || rows.num_rows() == 0;
-            seen.push(Ok((first, rows)));
+            wants_more = holds_all || rows.num_rows() == 0;
+            seen.push((first, rows));
         }
         let schema = finder.schema()?;
         let converter = Arc::new(FromArrow::new(&arrow_schema, &schema, context)?);
-        let stream: Stream = Box::new(seen.into_iter().chain(stream));
-        Ok(Self { schema, converter, stream: Mutex::new(Some(stream)) })
+        let rows = match holds_all {
+            true => Rows::Held(seen),
+            false => {
+                Rows::Streamed(Mutex::new(Some(Box::new(seen.into_iter().map(Ok).chain(stream)))))
+            }
+        };
+        Ok(Self { schema, converter, rows })
+    }
+
+    fn stream(&self) -> Result<Stream> {
+        let stream = match &self.rows {
+            Rows::Held(held) => return Ok(Box::new(held.clone().into_iter().map(Ok))),
+            Rows::Streamed(stream) => stream.lock().unwrap_or_else(PoisonError::into_inner).take(),
+        };
+        stream.ok_or_else(|| {
+            Error::new(ErrorKind::Usage, "an Arrow stream can be read only once")
+                .with_hint("read it into a table first; shards by size need no second pass")
+        })
     }
 }
 
@@ -61,14 +86,17 @@ impl Source for ArrowSource {
         &self.schema
     }
 
+    fn known_rows(&self) -> Option<u64> {
+        let Rows::Held(held) = &self.rows else { return None };
+        Some(held.last().map_or(0, |(first, rows)| first + rows.num_rows() as u64))
+    }
+
     fn scan(&self, split: &Split, _: &Context) -> Result<Scan> {
         if split.spans(1)?.is_empty() {
             return Ok(Scan::new(std::iter::empty()));
         }
-        let stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let used_up = || Error::new(ErrorKind::Usage, "an Arrow stream can be read only once");
         let converter = Arc::clone(&self.converter);
-        Ok(Scan::new(stream.ok_or_else(used_up)?.map(move |next| {
+        Ok(Scan::new(self.stream()?.map(move |next| {
             let ((first, rows), converter) = (next?, Arc::clone(&converter));
             Ok(Task::new(rows.get_array_memory_size(), move || {
                 let batch = converter.convert(&rows).map_err(|error| counted_from(first, error))?;

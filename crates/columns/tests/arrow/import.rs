@@ -158,5 +158,8 @@ fn a_stream_reports_a_later_length_or_reads_ahead() {
     let (source, context) = (open(Inference::All), Context::new());
     let expected = Column::ragged(vec![1, 2, 3, 4, 5], vec![0, 1, 2, 3, 5]).unwrap();
     assert_eq!(source.read_all(&context).unwrap(), batch(expected));
-    assert_eq!(source.read_all(&context).unwrap_err().kind(), ErrorKind::Usage);
+    assert_eq!((source.known_rows(), source.count_rows(&context).unwrap()), (Some(4), 4));
+    let stream = open(Inference::Sample);
+    assert!(stream.batches(&context).is_ok());
+    assert_eq!(stream.batches(&context).unwrap_err().kind(), ErrorKind::Usage);
 }
