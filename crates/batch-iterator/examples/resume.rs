@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use feedline_batch_iterator::{BatchOptions, Dataset, DatasetOptions, State};
-use feedline_columns::{Batch, Column, Context, Result};
+use feedline_batch_iterator::{
+    Batch, BatchOptions, Column, Context, Dataset, DatasetOptions, Result, State,
+};
 
 fn main() -> Result<()> {
     let context = Context::new();

@@ -4,9 +4,11 @@
 
 use std::sync::Arc;
 
-use feedline_batch_iterator::{BatchOptions, Dataset, DatasetOptions, FitOptions, TrainingBatch};
-use feedline_columns::ndarray::{Array1, Array2, Axis};
-use feedline_io::{Context, Input, InputSet, Result};
+use feedline_batch_iterator::columns::ndarray::{Array1, Array2, Axis};
+use feedline_batch_iterator::{
+    BatchOptions, Context, Dataset, DatasetOptions, FitOptions, Input, InputSet, Result,
+    TrainingBatch,
+};
 use feedline_tables::csv::{CsvReadOptions, CsvSource};
 
 const LEARNING_RATE: f32 = 0.1;

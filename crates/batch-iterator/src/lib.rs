@@ -2,11 +2,11 @@
 //!
 //! ```
 //! use std::sync::Arc;
+//! use feedline_batch_iterator::{Batch, Column, Context};
 //! use feedline_batch_iterator::{BatchOptions, Dataset, DatasetOptions, FitOptions};
-//! use feedline_columns::{Batch, Column, Context, Values};
 //!
 //! let table = Batch::from_columns([
-//!     ("city", Column::scalars(Values::Text(["oslo", "lima", "oslo"].into_iter().collect()))),
+//!     ("city", Column::scalars(vec!["oslo", "lima", "oslo"])),
 //!     ("age", Column::scalars(vec![31.0, 45.0, 27.0])),
 //!     ("bought", Column::scalars(vec![1, 0, 1])),
 //! ])?;
@@ -43,8 +43,10 @@ pub use dataset::{Dataset, DatasetOptions};
 pub use encoder::{
     EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Levels, Missing, Transform,
 };
-pub use feedline_columns::{Batch, Column, Schema, Source};
-pub use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Source};
+pub use feedline_io::{
+    self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+};
 pub use iterator::{BatchIterator, BatchOptions, LastBatch, State, TrainingBatch};
 pub use kept::MissingLabel;
 

@@ -4,9 +4,9 @@
 
 #[cfg(feature = "csv")]
 fn main() -> feedline_tables::Result<()> {
-    use feedline_columns::{Sink, Source};
-    use feedline_io::{Context, InputSet, Output, ShardWriter, Split};
     use feedline_tables::csv::{CsvReadOptions, CsvSink, CsvSource, CsvWriteOptions};
+    use feedline_tables::io::Split;
+    use feedline_tables::{Context, InputSet, Output, ShardWriter, Sink, Source};
 
     let context = Context::new().with_listener(|note| eprintln!("note: {note}"));
     let inputs = InputSet::resolve_all(std::env::args_os().skip(1))?;

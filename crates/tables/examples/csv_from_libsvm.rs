@@ -4,10 +4,10 @@
 
 #[cfg(all(feature = "csv", feature = "libsvm"))]
 fn main() -> feedline_tables::Result<()> {
-    use feedline_columns::{Sink, Source};
-    use feedline_io::{Context, InputSet, Output, ShardWriter, Split};
     use feedline_tables::csv::{CsvSink, CsvWriteOptions};
+    use feedline_tables::io::Split;
     use feedline_tables::libsvm::{LibsvmReadOptions, LibsvmSource};
+    use feedline_tables::{Context, InputSet, Output, ShardWriter, Sink, Source};
 
     let context = Context::new().with_listener(|note| eprintln!("note: {note}"));
     let inputs = InputSet::resolve_all(std::env::args_os().skip(1))?;

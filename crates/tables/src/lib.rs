@@ -13,9 +13,10 @@ pub mod parquet;
 #[cfg(any(feature = "csv", feature = "jsonl", feature = "libsvm"))]
 mod text;
 
-pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_io::{
-    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+    ShardWriter,
 };
 
 #[cfg(all(doctest, feature = "csv"))]

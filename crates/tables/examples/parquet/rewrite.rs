@@ -1,9 +1,11 @@
 //! Rewrites Parquet files as one: `parquet_rewrite INPUT OUTPUT [CODEC] [--spark-vectors]`.
 
-use feedline_columns::{Context, Inference, Sink, Source, Split};
-use feedline_io::{Error, ErrorKind, InputSet, Output, Result, ShardWriter};
+use feedline_tables::columns::{Inference, Split};
 use feedline_tables::parquet::{
     ParquetReadOptions, ParquetSink, ParquetSource, ParquetWriteOptions,
+};
+use feedline_tables::{
+    Context, Error, ErrorKind, InputSet, Output, Result, ShardWriter, Sink, Source,
 };
 
 fn main() -> Result<()> {

@@ -1,9 +1,8 @@
 //! CSV and its relatives, as people and programs save them.
 //!
 //! ```
-//! use feedline_columns::Source;
-//! use feedline_io::{Context, Input};
 //! use feedline_tables::csv::{CsvReadOptions, CsvSource};
+//! use feedline_tables::{Context, Input, Source};
 //!
 //! let input = Input::from_read_at("sizes.csv", b"name;size\nant;0,5\nbee;1,25\n".to_vec())?;
 //! let context = Context::new();

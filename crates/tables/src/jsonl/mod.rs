@@ -1,9 +1,8 @@
 //! JSON Lines: one JSON object on each line, and a column for each key.
 //!
 //! ```
-//! use feedline_columns::Source;
-//! use feedline_io::{Context, Input};
 //! use feedline_tables::jsonl::{JsonlReadOptions, JsonlSource};
+//! use feedline_tables::{Context, Input, Source};
 //!
 //! let text = "{\"id\": 7, \"point\": [0.5, 1.5]}\n{\"id\": 8, \"point\": [2.5, 3.5]}\n";
 //! let (input, context) = (Input::from_read_at("points", Vec::from(text))?, Context::new());

@@ -1,9 +1,8 @@
 //! LIBSVM, also known as SVMlight: `label[:weight] [qid:N] index:value ... [# comment]`.
 //!
 //! ```
-//! use feedline_columns::Source;
-//! use feedline_io::{Context, Input};
 //! use feedline_tables::libsvm::{LibsvmReadOptions, LibsvmSource};
+//! use feedline_tables::{Context, Input, Source};
 //!
 //! let input = Input::from_read_at("train.svm", b"+1 1:0.5 3:2\n-1 2:7\n".to_vec())?;
 //! let context = Context::new();

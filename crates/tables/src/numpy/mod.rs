@@ -1,9 +1,9 @@
 //! NumPy's `.npy` and `.npz`, and SciPy's sparse `.npz`. An array's first axis is the rows.
 //!
 //! ```
-//! use feedline_columns::{Batch, Column, Sink, Source, ndarray::array};
-//! use feedline_io::{Context, InputSet, Output, ShardWriter};
+//! use feedline_tables::columns::ndarray::array;
 //! use feedline_tables::numpy::{NpyReadOptions, NpySink, NpySource, NpyWriteOptions};
+//! use feedline_tables::{Batch, Column, Context, InputSet, Output, ShardWriter, Sink, Source};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let (path, context) = (folder.path().join("x.npy"), Context::new());
