@@ -96,7 +96,8 @@ impl FeatureMap {
             };
             let message = format!("expected {fault}, found {}", field.describe());
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name).with_hint(
-                "leave it out with --columns, or turn text into numbers with `fit` and `encode`",
+                "leave it out with --columns, state its type with --column-type, or turn text into \
+                 numbers with `fit` and `encode`",
             ));
         }
         let fields = || features.iter().map(|&index| &schema[index]);

@@ -1,7 +1,7 @@
 //! The encoder on files: a text table must be read in the types that the encoder needs.
 
 use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions};
-use feedline_columns::{Schema, Source};
+use feedline_columns::{DataType, Schema, Source};
 use feedline_io::Result;
 
 use crate::{DataFiles, Format, Target};
@@ -62,8 +62,15 @@ impl DataFiles {
 
     fn typed(&self, wanted: &Schema) -> Self {
         let options = self.options().clone().columns(wanted.iter().map(|field| &field.name));
-        let options =
-            wanted.iter().fold(options, |o, field| o.column_type(&field.name, field.data_type));
+        // The encoder takes a `bool` as a number or as a level, but `True` is no number.
+        let stated = &self.options().column_types;
+        let is_bool = |name: &str| {
+            stated
+                .iter()
+                .any(|(given, is)| *is == DataType::Bool && given.eq_ignore_ascii_case(name))
+        };
+        let options = (wanted.iter().filter(|field| !is_bool(&field.name)))
+            .fold(options, |options, field| options.column_type(&field.name, field.data_type));
         self.with_options(options)
     }
 }

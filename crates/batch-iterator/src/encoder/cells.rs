@@ -7,9 +7,9 @@ use std::io::Write;
 use feedline_columns::{Batch, Column, DataType, Element, Validity, with_element};
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large};
 
-use super::LEAST_BUDGET;
 use super::dictionary::{Dictionary, Shortcuts, StringList};
 use super::roles::Roles;
+use super::{LEAST_BUDGET, Levels};
 
 /// The room that the levels of a batch get at first.
 const USUAL_LEVELS: usize = 50;
@@ -100,6 +100,7 @@ pub(super) struct Coded {
     /// The texts that mean a missing value, and then the levels.
     strings: StringList,
     na_values: usize,
+    is_bool: bool,
     /// 0 for a missing value, and from 1 up for the levels in the order of their first rows.
     pub(super) codes: Vec<u32>,
 }
@@ -115,7 +116,17 @@ impl Coded {
             intern_numbers::<T>(column, &mut dictionary)
         }, _ => intern_strings(column, &mut dictionary));
         codes.iter_mut().for_each(|code| *code = code.saturating_sub(na_values as u32));
-        Self { strings: dictionary.into_strings(), na_values, codes }
+        let is_bool = column.data_type() == DataType::Bool;
+        Self { strings: dictionary.into_strings(), na_values, is_bool, codes }
+    }
+
+    /// The index of each level among `known`. A `bool` has no spelling, so it matches any.
+    pub(super) fn find_in(&self, known: &Levels) -> Vec<Option<usize>> {
+        let in_any_case = |level: &[u8]| {
+            let is_same = |other: &str| level.eq_ignore_ascii_case(other.as_bytes());
+            self.is_bool.then(|| known.iter().position(is_same))?
+        };
+        self.levels().map(|level| known.index_of(level).or_else(|| in_any_case(level))).collect()
     }
 
     /// The levels, from code 1 up.

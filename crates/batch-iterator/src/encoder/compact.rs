@@ -1,5 +1,7 @@
 //! From cells to compact rows: a code for each level, and the scaled numbers.
 
+use std::sync::Once;
+
 use feedline_columns::{Batch, Column, DataType, Field, Layout, Source};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
@@ -18,6 +20,9 @@ pub(crate) struct Compactor {
     row_size: usize,
     refuse_unseen: bool,
     missing_label: MissingLabel,
+    /// The first is named, since it is often a known one in another spelling.
+    unseen_class: Once,
+    context: Context,
 }
 
 impl Compactor {
@@ -38,7 +43,15 @@ impl Compactor {
             context.note(format!("there is no column {name:?}, so every weight is 1"));
         }
         let (row_size, refuse_unseen) = (model.compact_size(), options.refuse_unseen);
-        Ok(Self { encoder: encoder.clone(), roles, row_size, refuse_unseen, missing_label })
+        Ok(Self {
+            encoder: encoder.clone(),
+            roles,
+            row_size,
+            refuse_unseen,
+            missing_label,
+            unseen_class: Once::new(),
+            context: context.clone(),
+        })
     }
 
     /// The column of compact rows, which follows the labels and weights.
@@ -119,12 +132,18 @@ impl Compactor {
         column: &str,
         unseen: &mut u64,
     ) -> Result<Vec<Option<usize>>> {
-        let found: Vec<_> = coded.levels().map(|level| known.index_of(level)).collect();
+        let found = coded.find_in(known);
         let Some(first) = found.iter().position(Option::is_none) else { return Ok(found) };
-        if self.refuse_unseen {
+        let unknown = || {
             let level = String::from_utf8_lossy(coded.levels().nth(first).unwrap_or_default());
-            let error = Error::new(ErrorKind::Value, format!("the encoder has no level {level:?}"));
-            return Err(error.at_record(coded.first_row(first + 1)).in_column(column));
+            let message = format!("the encoder has no level {level:?}");
+            Error::new(ErrorKind::Value, message).in_column(column)
+        };
+        if self.refuse_unseen {
+            return Err(unknown().at_record(coded.first_row(first + 1)));
+        }
+        if self.encoder.label() == Some(column) {
+            self.unseen_class.call_once(|| self.context.note(unknown().to_string()));
         }
         let frequencies = coded.frequencies().into_iter().skip(1).zip(&found);
         *unseen += frequencies.filter(|(_, code)| code.is_none()).map(|(n, _)| n).sum::<u64>();

@@ -180,7 +180,7 @@ impl Totals {
         for counter in self.levels {
             let field = &schema[counter.column];
             let column = counter.finish(field, options.max_levels, options.min_frequency)?;
-            if column.levels.len() as u64 > (self.counts.rows / 2).max(MANY_LEVELS) {
+            if column.levels.len() as u64 > (self.counts.rows / 10).max(MANY_LEVELS) {
                 context.note(format!(
                     "column {:?} has {} levels; see --ignore and --max-levels",
                     column.name,
@@ -204,7 +204,8 @@ impl Totals {
     }
 }
 
-/// With more levels than this, and than half the rows, a column is likely an id or free text.
+/// With more levels than this, and than a tenth of the rows, a column is likely an id, a date or
+/// free text.
 const MANY_LEVELS: u64 = 100;
 
 fn scale((plain, weighted): (&Moments, Option<&Moments>), transform: Transform) -> Result<Scale> {

@@ -20,8 +20,8 @@ use crate::Dataset;
 ///
 /// ```
 /// # use std::sync::Arc;
-/// # use feedline_batch_iterator::{BatchOptions, Dataset, DatasetOptions, State};
-/// # use feedline_columns::{Batch, Column, Context};
+/// # use feedline_batch_iterator::{Batch, BatchOptions, Column, Context, Dataset, DatasetOptions};
+/// # use feedline_batch_iterator::State;
 /// # let table = Batch::from_columns([("x", Column::scalars(vec![0.5; 100]))])?;
 /// # let context = Context::new();
 /// # let dataset = Dataset::new(Arc::new(table), &DatasetOptions::new(), &context)?;

@@ -97,7 +97,28 @@ fn a_row_of_bare_delimiters_is_skipped_with_a_note_or_kept() {
     folder.ok("fit train.csv -o e.json");
     let skipped = folder.run("encode test.csv - --to csv --encoder e.json");
     assert_eq!(skipped.out.lines().count(), 3);
-    assert!(skipped.errors.contains("blank rows are skipped"), "{}", skipped.errors);
+    assert!(skipped.errors.contains("--keep-empty-rows"), "{}", skipped.errors);
     let kept = folder.ok("encode test.csv - --to csv --encoder e.json --keep-empty-rows");
     assert_eq!(kept.lines().count(), 4);
+}
+
+#[test]
+fn a_truth_value_is_encoded_alike_from_text_and_from_typed_tables() {
+    let folder = Folder::new();
+    folder.write("t.csv", "b,y\nTrue,False\nFalse,True\n");
+    folder.write("upper.csv", "b,y\nTrue,FALSE\n");
+    let as_bool = "--column-type b=bool --column-type y=bool";
+    folder.ok(&format!("convert t.csv t.parquet {as_bool}"));
+    let encode = |table: &str| format!("encode {table} - --to csv --encoder e.json");
+
+    folder.ok("fit t.csv --label y -o e.json");
+    assert_eq!(folder.ok(&encode("t.parquet")), folder.ok(&encode("t.csv")));
+    let errors = folder.run(&encode("upper.csv")).errors;
+    assert!(errors.contains("column \"y\": the encoder has no level \"FALSE\""), "{errors}");
+
+    folder.ok(&format!("fit t.csv --label y --transform none -o e.json {as_bool}"));
+    let numbers = "label,b\n0.0,1.0\n1.0,0.0\n";
+    assert_eq!(folder.ok(&encode("t.parquet")), numbers);
+    assert_eq!(folder.ok(&encode(&format!("t.csv {as_bool}"))), numbers);
+    folder.fails(&encode("t.csv"), 1, &["--column-type NAME=bool"]);
 }

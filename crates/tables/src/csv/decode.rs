@@ -159,7 +159,10 @@ impl<'a> Decoder<'a> {
             return Ok(Some(number));
         }
         let message = format!("expected {data_type}, found {}", shown(content(raw)));
+        let is_truth = |word: &str| content(raw).eq_ignore_ascii_case(word.as_bytes());
         let error = match is_declared {
+            true if is_truth("true") || is_truth("false") => Error::new(ErrorKind::Value, message)
+                .with_hint("to read it as 1 or 0, add --column-type NAME=bool"),
             true => Error::new(ErrorKind::Value, message)
                 .with_hint("if that means a missing value, name it with --na"),
             false => Error::new(ErrorKind::SchemaChanged, message + ", unlike in the first rows")
