@@ -97,7 +97,8 @@ fn everything_filled_in_or_left_out_is_counted_and_noted() {
     assert_eq!((c.rows, c.kept_rows(), c.zero_weight_rows, c.incomplete_rows), (4, 2, 1, 1));
     assert_eq!((c.missing_values, c.missing_labels, c.infinite_values), (1, 1, 1));
     assert_eq!((c.unseen_levels, c.unseen_labels), (2, 1));
-    assert_eq!(context.take_notes().len(), 7);
+    let notes = context.take_notes();
+    assert!(notes.len() == 8 && notes[0].starts_with("column \"y\": the encoder has no level"));
 
     let refused = encode(test, &encoder, EncodeOptions::new().refuse_unseen(true));
     let error =

@@ -1,9 +1,9 @@
 //! Parquet files, with lists, tensors and Spark's vectors.
 //!
 //! ```
-//! use feedline_columns::{Batch, Column, Context, Sink, Source, ndarray::array};
-//! use feedline_io::{Input, Output, ShardWriter};
+//! use feedline_tables::columns::ndarray::array;
 //! use feedline_tables::parquet::*;
+//! use feedline_tables::{Batch, Column, Context, Input, Output, ShardWriter, Sink, Source};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("train.parquet");
