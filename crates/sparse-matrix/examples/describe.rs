@@ -1,6 +1,6 @@
 //! Checks a matrix and draws where its non-zeros lie: `describe INPUT`
 
-use feedline_columns::Inference;
+use feedline_sparse_matrix::columns::Inference;
 use feedline_sparse_matrix::{Context, InputSet, MatrixReadOptions, MatrixSource, Result};
 
 fn main() -> Result<()> {

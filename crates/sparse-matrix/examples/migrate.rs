@@ -2,7 +2,7 @@
 //!
 //! `migrate INPUT OUTPUT [format=F] [generation=G] [codec=C] [mode=M] [block=N|RxC] [parts=N]`
 
-use feedline_io::Sharding;
+use feedline_sparse_matrix::io::Sharding;
 use feedline_sparse_matrix::{
     Context, InputSet, MatrixReadOptions, MatrixSource, MatrixWriteOptions, write_matrix,
 };

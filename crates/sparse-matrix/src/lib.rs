@@ -43,10 +43,10 @@ mod write;
 pub use block::{Block, BlockGrid, BlockIndex, BlockKind};
 pub use cell::{Cell, Duplicates};
 pub use cumulative::{Aggregate, BlockedPlan, Cumulative, CumulativeSource};
-pub use feedline_columns::{Batch, Column, Schema, Sink, Source};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_columns::{ndarray, sprs};
 pub use feedline_io::{
-    Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
+    self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
 pub use format::{Generation, MatrixFormat, sniff};
 pub use metadata::{DeclaredFormat, Metadata};

@@ -77,6 +77,7 @@ impl<'a> Writer<'a> {
         options: &MatrixWriteOptions,
         context: &Context,
     ) -> Result<Self> {
+        let options = &options.for_name(path);
         let encoder = Encoder::new(options)?;
         Ok(Self {
             planner: Planner::new(width, options),

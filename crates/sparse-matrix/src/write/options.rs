@@ -1,5 +1,8 @@
 //! How a matrix is written.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use feedline_columns::FeatureOptions;
 use feedline_io::{Compression, Sharding};
 
@@ -15,6 +18,7 @@ const USUAL_BLOCK_SIZE: (u32, u32) = (1000, 1000);
 #[must_use]
 pub struct MatrixWriteOptions {
     pub(super) format: MatrixFormat,
+    is_format_stated: bool,
     generation: Option<Generation>,
     block_size: Option<(u32, u32)>,
     codec: Option<Codec>,
@@ -32,9 +36,9 @@ impl MatrixWriteOptions {
         Self::default()
     }
 
-    /// The format.
+    /// The format. Without it, a name that ends in `.cell`, `.ijv` or `.mtx` gives that one.
     pub fn format(mut self, format: MatrixFormat) -> Self {
-        self.format = format;
+        (self.format, self.is_format_stated) = (format, true);
         self
     }
 
@@ -111,6 +115,24 @@ impl MatrixWriteOptions {
         }
     }
 
+    /// The options with the format, and the compression of text, that a name asks for.
+    pub(super) fn for_name(&self, path: &Path) -> Self {
+        let compression = Compression::from_name(path);
+        let stem =
+            if compression == Compression::None { path.into() } else { path.with_extension("") };
+        let named =
+            match stem.extension().and_then(OsStr::to_str).filter(|_| !self.is_format_stated) {
+                Some("cell") => MatrixFormat::BinaryCell,
+                Some("ijv") => MatrixFormat::Ijv,
+                Some("mtx") => MatrixFormat::MatrixMarket,
+                _ => return self.clone(),
+            };
+        match self.compression {
+            Compression::None => self.clone().format(named).compression(compression),
+            _ => self.clone().format(named),
+        }
+    }
+
     /// The block size, if the format has blocks.
     pub(super) fn blocks(&self) -> Option<(u32, u32)> {
         let has_blocks = self.format == MatrixFormat::BinaryBlock;
@@ -154,8 +176,9 @@ impl MatrixWriteOptions {
         };
         match (self.generation, dropped_later) {
             (Some(Generation::SystemDs), Some(what)) => {
-                Err(usage(format!("SystemDS cannot read {what}"))
-                    .with_hint("pass --generation systemml"))
+                Err(usage(format!("SystemDS cannot read {what}")).with_hint(
+                    "write square blocks with --to binary-block, or pass --generation systemml",
+                ))
             }
             (Some(generation), _) => Ok(generation),
             (None, Some(_)) => Ok(Generation::SystemMl),

@@ -181,3 +181,22 @@ fn the_generation_is_the_newest_that_reads_the_output() {
         assert_eq!(generation(senseless), Err(ErrorKind::Usage));
     }
 }
+
+#[test]
+fn a_name_gives_the_format_unless_one_is_stated() {
+    use MatrixFormat::{BinaryBlock, BinaryCell, Ijv, MatrixMarket};
+    let (folder, context, new) = (tempfile::tempdir().unwrap(), context(), MatrixWriteOptions::new);
+    for (name, options, format) in [
+        ("m", new(), BinaryBlock),
+        ("m.cell", new(), BinaryCell),
+        ("m.ijv", new(), Ijv),
+        ("m.mtx.gz", new(), MatrixMarket),
+        ("m.mtx", new().format(BinaryBlock), BinaryBlock),
+    ] {
+        let path = folder.path().join(name);
+        write_dense(array![[1.0]].view(), &path, &options, &context).unwrap();
+        assert_eq!(open(&path).unwrap().format(), format, "{name}");
+        let compression = Compression::detect(&fs::read(&path).unwrap());
+        assert_eq!(compression, Compression::from_name(name), "{name}");
+    }
+}
