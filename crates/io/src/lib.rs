@@ -3,11 +3,11 @@
 //! | Need | Start at |
 //! |---|---|
 //! | Name inputs: files, folders, globs, `name@N`, pipes | [`InputSet`], [`Input`] |
-//! | Read them, compressed or not | [`Decompressor`], [`Window`] |
+//! | Read them, compressed or not | [`Decompressor`] |
 //! | Write a file that appears whole or not at all | [`Output`], [`Publication`], [`ShardWriter`] |
 //! | Use all cores and keep the order | [`Pipeline`], [`Context`] |
 //! | Say what went wrong, and where | [`Error`] |
-//! | Build a record format | [`records`], [`wire`] |
+//! | Build a record format | [`records`] |
 //!
 //! ```
 //! use std::io::{Read, Write};
@@ -47,6 +47,7 @@ mod split;
 #[cfg(feature = "text")]
 pub mod text;
 mod window;
+#[doc(hidden)]
 pub mod wire;
 
 pub use compression::Compression;
@@ -65,6 +66,7 @@ pub use read_at::ReadAt;
 pub use shard_name::ShardSpec;
 pub use shard_writer::{EncodedRows, ShardWriter, Sharding};
 pub use split::{Border, Span, Split};
+#[doc(hidden)]
 pub use window::{CHUNK_BYTES, Chunk, Window};
 
 #[cfg(doctest)]

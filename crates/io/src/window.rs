@@ -8,7 +8,6 @@ use crate::memory::Spares;
 use crate::{Result, reserve_large};
 
 /// The size of a read, and of a typical job: it fits a core's own cache beside its decoded form.
-#[doc(hidden)]
 pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// Some processors copy ten times slower between addresses that differ by a few bytes within their

@@ -107,7 +107,6 @@ pub fn read_varint(bytes: &mut &[u8]) -> Result<u64> {
 /// The varint that starts these eight bytes and its length, if it ends within them. No branch
 /// depends on the length.
 #[inline(always)]
-#[doc(hidden)]
 pub fn short_varint(bytes: [u8; 8]) -> Option<(u64, usize)> {
     let word = u64::from_le_bytes(bytes);
     let ends = !word & CONTINUES;

@@ -39,6 +39,7 @@ impl FromArrow {
 
     /// The Arrow fields without children that are used, numbered depth first as Parquet numbers
     /// its columns, in rising order.
+    #[doc(hidden)]
     pub fn leaves(&self) -> Vec<usize> {
         let places = self.places.iter().flatten();
         let mut leaves = Vec::from_iter(places.flat_map(|place| place.leaves.clone()));

@@ -80,6 +80,7 @@ impl SchemaFinder {
     }
 
     /// The columns whose layout depends on their rows. [`add_rows`](Self::add_rows) needs no other.
+    #[doc(hidden)]
     pub fn open_columns(&self) -> Result<Schema> {
         Schema::new(
             self.guesses.iter().filter(|guess| guess.open_depth.is_some()).map(Guess::field),
@@ -87,6 +88,7 @@ impl SchemaFinder {
     }
 
     /// Whether a row has been seen, or none is needed, for each column.
+    #[doc(hidden)]
     pub fn is_settled(&self) -> bool {
         self.guesses.iter().all(|guess| guess.layout.is_some() || guess.open_depth.is_none())
     }

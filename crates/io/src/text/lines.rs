@@ -97,6 +97,7 @@ impl<R: Read> TextReader<R> {
     /// `cut` sees text that starts at a row, and gives the end of the last whole row in it, just
     /// after a line feed, or `None` to see more. At the end of the text, all the rest is a chunk.
     /// Chunks depend on the text alone, not on how the stream delivers it.
+    #[doc(hidden)]
     pub fn read_chunk_with(
         &mut self,
         cut: impl FnMut(&[u8]) -> Option<usize>,
@@ -107,6 +108,7 @@ impl<R: Read> TextReader<R> {
     /// The last row border up to each of these rising offsets, for [`Split::plan`](crate::Split::plan).
     /// There are fewer if the text ends first or cannot be split. `cut` is that of
     /// [`read_chunk_with`](Self::read_chunk_with).
+    #[doc(hidden)]
     pub fn find_borders(
         &mut self,
         offsets: &[u64],

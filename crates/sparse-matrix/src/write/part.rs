@@ -11,7 +11,7 @@ use crate::{Block, BlockGrid, BlockIndex, Cell, MatrixFormat, MatrixWriteOptions
 
 /// Writes blocks or cells, in any order, as one part of a matrix whose shape is known.
 ///
-/// Whoever gathers the parts writes [`MatrixWriteOptions::metadata`] beside their folder, with the
+/// Whoever gathers the parts writes [`MatrixWriteOptions::to_metadata`] beside their folder, with the
 /// sum of what each [`finish`](Self::finish) gave.
 #[derive(Debug)]
 pub struct PartWriter {
