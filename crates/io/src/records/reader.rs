@@ -128,7 +128,8 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
     /// The next record, valid until the next call, or `None` at the end.
     #[inline]
     pub fn read(&mut self) -> Result<Option<&[u8]>> {
-        let size = match self.buffered_frame(self.window.unread()) {
+        let longest = self.context.limit(Limit::RecordSize);
+        let size = match whole_frame(&self.framing, self.window.unread(), longest) {
             Some(size) if self.salvage.is_none() && !self.ended => size,
             _ => match self.next_frame()? {
                 Some(size) => size,
@@ -152,38 +153,20 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
     }
 
     pub(super) fn read_chunk_of(&mut self, most: usize) -> Result<Option<RecordChunk<F>>> {
-        let Some(mut end) = self.next_frame()? else { return Ok(None) };
-        let bytes = self.window.unread();
-        let mut ends = Vec::with_capacity((bytes.len() / end + 8).min(CHUNK_BYTES / 64));
-        ends.push(end);
-        let mut next = self.buffered_frame(&bytes[end..]);
-        'frames: while let Some(size) = next {
-            // In a run of equal frames, the next place does not wait for the header to be loaded.
-            while next == Some(size) {
-                let is_dropped = self.salvage.as_ref().is_some_and(|salvage| {
-                    let payload = self.framing.payload(&bytes[end..end + size], &mut self.scratch);
-                    payload.and_then(salvage.check).is_err()
-                });
-                if is_dropped || ends.len() >= most {
-                    break 'frames;
-                }
-                end += size;
-                ends.push(end);
-                next = self.buffered_frame(&bytes[end..]);
-            }
-        }
-        let start = self.border();
+        let Some(first) = self.next_frame()? else { return Ok(None) };
+        let (framing, bytes) = (self.framing, self.window.unread());
+        let run = Run { framing, bytes, longest: self.context.limit(Limit::RecordSize), most };
+        let ends = match &self.salvage {
+            None => run.ends(first, |_| true),
+            Some(Salvage { check, .. }) => run.ends(first, |frame| {
+                framing.payload(frame, &mut self.scratch).and_then(check).is_ok()
+            }),
+        };
+        let (start, end) = (self.border(), ends[ends.len() - 1]);
         self.record += ends.len() as u64;
         let locator = Locator { file: self.name.clone(), start, ends: Arc::new(ends) };
         let frames = Frames::Read(self.window.detach(end)?);
         Ok(Some(RecordChunk { framing: self.framing, frames, locator }))
-    }
-
-    /// The size of the frame at the start of `bytes`, if it is whole and its headers are sound.
-    #[inline]
-    fn buffered_frame(&self, bytes: &[u8]) -> Option<usize> {
-        let most = self.context.limit(Limit::RecordSize).min(bytes.len() as u64);
-        self.framing.measure(bytes).ok().filter(|&size| size <= most).map(|size| size as usize)
     }
 
     /// Brings a whole frame to the front of the window, and gives its size.
@@ -224,6 +207,48 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
                         .with_hint("--salvage reads the sound records")),
                 };
             }
+        }
+    }
+}
+
+/// The size of the frame at the start of `bytes`, if it is whole and its headers are sound.
+#[inline(always)]
+fn whole_frame(framing: &impl Framing, bytes: &[u8], longest: u64) -> Option<usize> {
+    let size = framing.measure(bytes).ok()?;
+    (size <= longest && size <= bytes.len() as u64).then_some(size as usize)
+}
+
+/// The search for borders in one buffer, which is the serial part of reading.
+struct Run<'a, F> {
+    framing: F,
+    bytes: &'a [u8],
+    longest: u64,
+    most: usize,
+}
+
+impl<F: Framing> Run<'_, F> {
+    /// Where the first frame ends, and each after it that is whole and sound.
+    /// Kept apart so that its state stays in registers.
+    #[inline(never)]
+    fn ends(self, first: usize, mut is_sound: impl FnMut(&[u8]) -> bool) -> Vec<usize> {
+        let Self { framing, bytes, longest, most } = self;
+        let (mut size, mut rest) = (first, &bytes[first..]);
+        let mut ends = Vec::with_capacity((bytes.len() / first + 8).min(CHUNK_BYTES / 64));
+        ends.push(first);
+        let mut next = whole_frame(&framing, rest, longest);
+        loop {
+            // In a run of equal frames, the next place does not wait for the header to be loaded.
+            while next == Some(size) {
+                let (frame, after) = rest.split_at(size);
+                if ends.len() >= most || !is_sound(frame) {
+                    return ends;
+                }
+                rest = after;
+                ends.push(bytes.len() - rest.len());
+                next = whole_frame(&framing, rest, longest);
+            }
+            let Some(other) = next else { return ends };
+            size = other;
         }
     }
 }
