@@ -44,11 +44,15 @@ void store(const char *path, const std::vector<std::string> &records) {
 template <class Run, class Check>
 void report(const char *workload, Run run, Check check) {
   using Clock = std::chrono::steady_clock;
-  auto best = std::chrono::duration<double>::max();
-  for (int round = 0; round < 4; round++) {
-    auto start = Clock::now();
+  using Seconds = std::chrono::duration<double>;
+  Seconds best = Seconds::max(), spent{0};
+  // As often and as long as feedline's side, since the best of more runs is better.
+  for (int round = 0; round < 3 || spent.count() < 0.5; round++) {
+    const auto start = Clock::now();
     run();
-    best = std::min<std::chrono::duration<double>>(best, Clock::now() - start);
+    const Seconds time = Clock::now() - start;
+    best = std::min(best, time);
+    spent += time;
     CHECK(check()) << workload << " gave a wrong result";
   }
   printf("%s\tdmlc\t%.6f\n", workload, best.count());
