@@ -43,13 +43,7 @@ enum Task {
         seconds: u64,
     },
     /// Install the peers, and time them and feedline on the same files
-    Bench {
-        /// Only these folders of benches/
-        areas: Vec<String>,
-        /// Put the results into docs/performance.md and redraw its chart
-        #[arg(long)]
-        publish: bool,
-    },
+    Bench(bench::Bench),
     /// Record the public Rust API, features, Python names and command line in xtask/api/
     Api {
         /// Fail if the committed record differs, and change nothing
@@ -70,7 +64,7 @@ fn main() -> Result<()> {
         Task::Codegen { check } => codegen::run(&shell, check),
         Task::Interop { areas } => interop::run(&shell, &areas),
         Task::Fuzz { targets, seconds } => fuzz::run(&shell, &targets, seconds),
-        Task::Bench { areas, publish } => bench::run(&shell, &areas, publish),
+        Task::Bench(bench) => bench.run(&shell),
         Task::Api { check } => api::run(&shell, check),
         Task::Licences => release::check_licences(&shell),
         Task::Release(release) => release.run(&shell),

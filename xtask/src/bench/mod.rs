@@ -6,7 +6,8 @@ mod chart;
 mod table;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -19,15 +20,50 @@ const SCALE: &str = "scale";
 const PAGE: &str = "docs/performance.md";
 const CHART: &str = "docs/performance.svg";
 
-pub(crate) fn run(shell: &Shell, chosen: &[String], publish: bool) -> Result<()> {
-    let mut folders = shell.read_dir("benches")?;
-    folders.retain(|folder| folder.join("workloads.tsv").exists());
-    let known = folders.iter().map(|path| workspace::stem(path)).chain([SCALE.into()]);
-    let mut areas = workspace::choose(known.collect(), chosen)?;
-    if areas.extract_if(.., |area| area == SCALE).count() > 0 {
-        scale(shell, publish)?;
+#[derive(clap::Args)]
+pub(crate) struct Bench {
+    /// Only these folders of benches/
+    areas: Vec<String>,
+    /// Time both sides so many times in turn, and keep each one's best: for a shared machine
+    #[arg(long, default_value = "1")]
+    rounds: NonZeroU32,
+    /// Put the results into docs/performance.md and redraw its chart
+    #[arg(long)]
+    publish: bool,
+}
+
+impl Bench {
+    pub(crate) fn run(&self, shell: &Shell) -> Result<()> {
+        let mut folders = shell.read_dir("benches")?;
+        folders.retain(|folder| folder.join("workloads.tsv").exists());
+        let known = folders.iter().map(|path| workspace::stem(path)).chain([SCALE.into()]);
+        let mut areas = workspace::choose(known.collect(), &self.areas)?;
+        if areas.extract_if(.., |area| area == SCALE).count() > 0 {
+            scale(shell, self.publish)?;
+        }
+        if areas.is_empty() { Ok(()) } else { self.beside_peers(shell, &areas) }
     }
-    if areas.is_empty() { Ok(()) } else { beside_peers(shell, &areas, publish) }
+
+    fn beside_peers(&self, shell: &Shell, areas: &[String]) -> Result<()> {
+        let programs = prepare(shell, areas)?;
+        let (mut limits, mut outcomes, mut rows) = (HashMap::new(), Vec::new(), Vec::new());
+        for _ in 0..self.rounds.get() {
+            raise_limits(shell, &programs, &mut limits)?;
+            for area in areas {
+                for outcome in measure(shell, area, &programs)? {
+                    outcome.add_to(&mut outcomes);
+                }
+                rows = outcomes.iter().map(|outcome| outcome.row(&limits)).collect();
+                if self.publish {
+                    let page = table::replace_rows(&shell.read_file(PAGE)?, &rows)?;
+                    shell.write_file(CHART, chart::draw(&table::ratios(&page)))?;
+                    shell.write_file(PAGE, page)?;
+                }
+            }
+        }
+        println!("{}\n{}", table::HEADER, rows.join("\n"));
+        Ok(())
+    }
 }
 
 fn scale(shell: &Shell, publish: bool) -> Result<()> {
@@ -45,7 +81,8 @@ fn scale(shell: &Shell, publish: bool) -> Result<()> {
     Ok(())
 }
 
-fn beside_peers(shell: &Shell, areas: &[String], publish: bool) -> Result<()> {
+/// Installs the peers, builds feedline's programs, and gives the folder of those.
+fn prepare(shell: &Shell, areas: &[String]) -> Result<PathBuf> {
     workspace::set_peers_dir(shell)?;
     cmd!(shell, "cargo build --release --package feedline-benches --all-features").run()?;
     for area in areas {
@@ -53,32 +90,19 @@ fn beside_peers(shell: &Shell, areas: &[String], publish: bool) -> Result<()> {
             eprintln!("{area}: not every peer could be installed");
         }
     }
-
-    let programs = workspace::target_dir(shell)?.join("release");
-    let limits = machine_limits(shell, &programs)?;
-    let mut rows = Vec::new();
-    for area in areas {
-        rows.extend(measure(shell, area, &programs)?.iter().map(|outcome| outcome.row(&limits)));
-        if publish {
-            let page = table::replace_rows(&shell.read_file(PAGE)?, &rows)?;
-            shell.write_file(CHART, chart::draw(&table::ratios(&page)))?;
-            shell.write_file(PAGE, page)?;
-        }
-    }
-    println!("{}\n{}", table::HEADER, rows.join("\n"));
-    Ok(())
+    Ok(workspace::target_dir(shell)?.join("release"))
 }
 
-/// Bytes a second, by the names that `workloads.tsv` uses.
-fn machine_limits(shell: &Shell, programs: &Path) -> Result<HashMap<String, f64>> {
-    let mut limits = HashMap::new();
+/// Keeps the most bytes a second seen, by the names that `workloads.tsv` uses.
+fn raise_limits(shell: &Shell, programs: &Path, limits: &mut HashMap<String, f64>) -> Result<()> {
     for line in cmd!(shell, "{programs}/limits").read()?.lines() {
         let (name, rate) = line.split_once('\t').context("a limit has a name and a rate")?;
         let rate: f64 = rate.parse()?;
         println!("this machine's limit, {name}: {:.2} GB/s", rate / 1e9);
-        limits.insert(name.to_owned(), rate);
+        let limit = limits.entry(name.to_owned()).or_default();
+        *limit = limit.max(rate);
     }
-    Ok(limits)
+    Ok(())
 }
 
 fn measure(shell: &Shell, area: &str, programs: &Path) -> Result<Vec<Outcome>> {

@@ -72,6 +72,22 @@ impl Outcome {
         Self { area: area.into(), goal, ours, peers }
     }
 
+    /// Joins an earlier round of the same workload, if there is one: each side keeps its best time.
+    pub(super) fn add_to(self, outcomes: &mut Vec<Self>) {
+        let is_same = |other: &&mut Self| {
+            other.area == self.area && other.goal.workload == self.goal.workload
+        };
+        let Some(best) = outcomes.iter_mut().find(is_same) else { return outcomes.push(self) };
+        best.ours.seconds = best.ours.seconds.min(self.ours.seconds);
+        best.ours.peak = best.ours.peak.max(self.ours.peak);
+        for (name, seconds) in self.peers {
+            match best.peers.iter_mut().find(|peer| peer.0 == name) {
+                Some((_, least)) => *least = least.iter().copied().chain(seconds).reduce(f64::min),
+                None => best.peers.push((name, seconds)),
+            }
+        }
+    }
+
     pub(super) fn row(&self, limits: &HashMap<String, f64>) -> String {
         let Self { area, goal, ours, peers } = self;
         let ratio = |seconds: f64| format!("{}x", rounded(seconds / ours.seconds));
@@ -135,6 +151,24 @@ pub(super) fn rounded(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_side_keeps_its_best_round() {
+        let mut outcomes = Vec::new();
+        for (area, ours, mebibytes, peer) in [("a", 1, 2, 9), ("b", 5, 1, 5), ("a", 2, 3, 4)] {
+            let goal = Goal::parse("read\t-\t-\t-\t-").unwrap();
+            let ours = format!("read\tfeedline\t{ours}\t8\trows\t0\t{}", mebibytes << 20);
+            let ours = Timing::parse(&ours).unwrap();
+            Outcome::new(area, goal, ours, &format!("read\tpeer\t{peer}")).add_to(&mut outcomes);
+        }
+        assert_eq!(
+            Vec::from_iter(outcomes.iter().map(|outcome| outcome.row(&HashMap::new()))),
+            [
+                "| a | `read` | 8.00 rows/s | peer, 2.00 rows/s | 4.00x | - | - | - | 3 MiB |",
+                "| b | `read` | 1.60 rows/s | peer, 1.60 rows/s | 1.00x | - | - | - | 1 MiB |",
+            ]
+        );
+    }
 
     #[test]
     fn a_row_shows_losses_and_missing_peers_and_replaces_its_area() {
