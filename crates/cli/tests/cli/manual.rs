@@ -1,4 +1,4 @@
-//! The manual's commands print what it shows.
+//! The manual's commands print what it shows, and its links lead somewhere.
 #![cfg(unix)]
 
 use std::path::Path;
@@ -29,4 +29,21 @@ fn the_guide_shows_what_its_commands_print() {
     let fresh = Path::new(env!("CARGO_TARGET_TMPDIR")).join("guide.md");
     std::fs::write(&fresh, &actual).unwrap();
     assert!(actual == guide, "the guide differs from {}", fresh.display());
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let folders = ["", "docs", "docs/formats"].map(|folder| root.join(folder).read_dir().unwrap());
+    let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut links = 0;
+    for page in files.filter(|path| path.extension().is_some_and(|suffix| suffix == "md")) {
+        for rest in std::fs::read_to_string(&page).unwrap().split("](").skip(1) {
+            let target = rest.split([')', '#']).next().unwrap();
+            let is_there = target.contains("://") || page.with_file_name(target).exists();
+            assert!(is_there, "{} links to {target}", page.display());
+            links += 1;
+        }
+    }
+    assert!(links > 0);
 }
