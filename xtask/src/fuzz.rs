@@ -26,7 +26,9 @@ pub(crate) fn run(shell: &Shell, chosen: &[String], seconds: u64) -> Result<()> 
     let targets =
         workspace::choose(known.iter().map(|path| workspace::stem(path)).collect(), chosen)?;
     let version = cmd!(shell, "cargo +nightly fuzz --version").quiet().read();
-    version.context("run `rustup toolchain install nightly` and `cargo install cargo-fuzz`")?;
+    version.context(
+        "run `rustup toolchain install nightly` and `cargo install --locked cargo-fuzz`",
+    )?;
 
     let (time, mut failed) = (format!("-max_total_time={seconds}"), Vec::new());
     for target in &targets {
