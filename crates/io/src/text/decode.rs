@@ -17,7 +17,8 @@ const SAMPLE: usize = 16 << 10;
 pub(super) struct Utf8Stream<R> {
     raw: Window<R>,
     state: State,
-    is_transcoded: bool,
+    /// Unknown while all is ASCII.
+    encoding: Option<&'static Encoding>,
     lone_returns: bool,
     after_return: bool,
     name: String,
@@ -25,7 +26,6 @@ pub(super) struct Utf8Stream<R> {
 }
 
 enum State {
-    Start,
     /// All bytes so far were ASCII, and went straight through.
     Ascii,
     Decoding(Decoder),
@@ -35,11 +35,11 @@ enum State {
 }
 
 impl<R: Read> Utf8Stream<R> {
-    pub(super) fn new(inner: R, name: &str, context: &Context) -> Self {
+    pub(super) fn new(inner: R, offset: u64, name: &str, context: &Context) -> Self {
         Self {
-            raw: Window::new(inner).with_capacity(SAMPLE),
-            state: State::Start,
-            is_transcoded: false,
+            raw: Window::new(inner).with_capacity(SAMPLE).starting_at(offset),
+            state: State::Ascii,
+            encoding: None,
             lone_returns: false,
             after_return: false,
             name: name.into(),
@@ -49,7 +49,20 @@ impl<R: Read> Utf8Stream<R> {
 
     /// Whether offsets in the text are offsets in the stream, apart from a UTF-8 mark.
     pub(super) fn is_verbatim(&self) -> bool {
-        !self.is_transcoded && !self.lone_returns
+        (self.encoding.is_none() || self.is_utf8()) && !self.lone_returns
+    }
+
+    /// Whether a mark, or a character beyond ASCII, has shown the text to be UTF-8.
+    pub(super) fn is_utf8(&self) -> bool {
+        self.encoding == Some(UTF_8)
+    }
+
+    /// As [`start`](Self::start), for a part of a file. Only verbatim text is split, so there is
+    /// nothing to guess, and a guess from the part's own bytes could differ from the file's.
+    pub(super) fn start_part(&mut self) -> Result<usize> {
+        let mark = if self.raw.offset() == 0 { self.start()? } else { 0 };
+        self.lone_returns = false;
+        Ok(mark)
     }
 
     /// Looks at the first bytes, and gives the length of the byte-order mark.
@@ -69,7 +82,6 @@ impl<R: Read> Utf8Stream<R> {
         let count = |byte| memchr::memchr_iter(byte, head).count();
         self.lone_returns = count(b'\r') > 2 * count(b'\n');
         self.raw.consume(mark);
-        self.state = State::Ascii;
         if let Some(encoding) = encoding {
             self.decode_as(encoding);
         }
@@ -77,8 +89,8 @@ impl<R: Read> Utf8Stream<R> {
     }
 
     fn decode_as(&mut self, encoding: &'static Encoding) {
-        self.is_transcoded = encoding != UTF_8;
-        if self.is_transcoded {
+        self.encoding = Some(encoding);
+        if encoding != UTF_8 {
             self.context.note(format!("{}: read as {}", self.name, encoding.name()));
         }
         self.state = State::Decoding(encoding.new_decoder_without_bom_handling());
@@ -96,7 +108,6 @@ impl<R: Read> Utf8Stream<R> {
     fn read_text(&mut self, buffer: &mut [u8]) -> Result<usize> {
         loop {
             match &mut self.state {
-                State::Start => drop(self.start()?),
                 State::Ended => return Ok(0),
                 State::Broken(encoding, offset) => {
                     let name = encoding.name();

@@ -37,25 +37,27 @@ impl TextReader {
         let range = span.start.offset..span.end.unwrap_or(u64::MAX);
         let plain =
             Decompressor::detecting(input.open_range(range, context)?, |_| Compression::None);
-        Self::from_stream(plain, input.name(), span.start, context)
+        Self::from_stream(plain, input.name(), Some(span.start), context)
     }
 }
 
 impl<R: Read> TextReader<R> {
     /// Reads any stream, such as [`Input::preview`].
     pub fn new(inner: R, name: &str, context: &Context) -> Result<Self> {
-        Self::from_stream(Decompressor::new(inner), name, Border::default(), context)
+        Self::from_stream(Decompressor::new(inner), name, None, context)
     }
 
     fn from_stream(
         mut stream: Decompressor<R>,
         name: &str,
-        start: Border,
+        part: Option<Border>,
         context: &Context,
     ) -> Result<Self> {
         let is_compressed = stream.compression().map_err(|e| e.in_file(name))? != Compression::None;
-        let mut text = Utf8Stream::new(stream, name, context);
-        let mark = text.start().map_err(|error| error.in_file(name))?;
+        let start = part.unwrap_or_default();
+        let mut text = Utf8Stream::new(stream, start.offset, name, context);
+        let mark = if part.is_some() { text.start_part() } else { text.start() };
+        let mark = mark.map_err(|error| error.in_file(name))?;
         Ok(Self {
             window: Window::new(text).starting_at(start.offset + mark as u64),
             name: name.into(),
@@ -131,6 +133,14 @@ impl<R: Read> TextReader<R> {
                 border.record += memchr::memchr_iter(b'\n', passed).count() as u64;
                 borders.push(border);
             }
+        }
+        // The last span cannot know that text before it was UTF-8, and would take a stray byte for
+        // Windows-1252. So its first character beyond ASCII is checked here.
+        while !borders.is_empty()
+            && self.window.get_ref().is_utf8()
+            && self.read_chunk_with(&cut)?.is_some_and(|chunk| chunk.bytes().is_ascii())
+        {
+            self.context.check_cancelled()?;
         }
         Ok(borders)
     }

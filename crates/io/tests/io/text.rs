@@ -1,7 +1,7 @@
 use std::io::Read;
 
 use feedline_io::text::{Json, TextReader};
-use feedline_io::{Context, Error, ErrorKind, Limit};
+use feedline_io::{Border, Context, Error, ErrorKind, Input, Limit, Span};
 
 use crate::{Trickle, context};
 
@@ -60,4 +60,48 @@ fn json_escapes_every_control_character() {
     let mut out = Vec::new();
     Json::new(&mut out).string("a\"\\\n\u{1b}[2J\u{9b}é");
     assert_eq!(String::from_utf8(out).unwrap(), r#""a\"\\\n\u001b[2J\u009bé""#);
+}
+
+/// The lines of two spans that meet where `second` starts.
+fn lines_in_spans(first: &[u8], second: &[u8]) -> Result<Vec<String>, Error> {
+    let (input, context) = (Input::from_read_at("text", [first, second].concat())?, context(1));
+    let (cut, mut lines) = (first.len() as u64, Vec::new());
+    let last_end = |text: &[u8]| text.iter().rposition(|&byte| byte == b'\n').map(|at| at + 1);
+    let mut reader = TextReader::open(&input, &context)?.with_capacity(1);
+    let border = reader.find_borders(&[cut], last_end)?[0];
+    assert_eq!(border.offset, cut);
+    for span in [Span::new(0, Border::default(), Some(cut)), Span::new(0, border, None)] {
+        TextReader::open_span(&input, span, &context)?.for_each_line(|line| {
+            lines.push(line.to_owned());
+            Ok(())
+        })?;
+    }
+    Ok(lines)
+}
+
+#[test]
+fn a_span_guesses_nothing_from_its_own_start() {
+    let cases = [
+        ("a\nb\nc\n", "1\r2\r3\r4\n"),
+        ("1\r2\r3\r4\n", "a\nb\nc\n"),
+        ("\u{feff}a\n", "\u{feff}b\n"),
+        ("ab\n", "c\0d\0\n"),
+    ];
+    for (first, second) in cases {
+        let expected = [first.trim_start_matches('\u{feff}'), second].concat();
+        let found = lines_in_spans(first.as_bytes(), second.as_bytes()).unwrap();
+        assert_eq!(found, Vec::from_iter(expected.split_terminator('\n')));
+    }
+}
+
+#[test]
+fn mixed_encodings_are_an_error_in_spans_too() {
+    let ascii = "plain\n".repeat(10_000);
+    let stray = [ascii.as_bytes(), b"caf\xe9 noir\n"].concat();
+    let error = lines_in_spans("café\n".as_bytes(), &stray).unwrap_err();
+    assert_eq!((error.kind(), error.position().offset), (ErrorKind::Malformed, Some(60_009)));
+    assert_eq!(lines_in_spans(b"tea\n", &stray).unwrap().last().unwrap(), "café noir");
+
+    let mixed = [ascii.as_bytes(), "café\n".as_bytes(), b"\xe9\n"].concat();
+    assert_eq!(lines_in_spans(b"tea\n", &mixed).unwrap_err().position().offset, Some(60_010));
 }
