@@ -3,8 +3,9 @@
 use std::panic;
 use std::sync::Once;
 
-use feedline::convert::{Format, ReadOptions};
-use feedline_fuzz::{seeds, table, target};
+use feedline::columns::Split;
+use feedline::convert::{DataFiles, Format, ReadOptions};
+use feedline_fuzz::{context, seeds, table, target};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
@@ -23,10 +24,18 @@ fn bare(file: &[u8], version: WriterVersion) -> Option<Vec<u8>> {
     writer.into_inner().ok()
 }
 
+/// Some vectors are bombs, which `bare` would decode with no limit.
+fn is_within_limits(file: &[u8]) -> bool {
+    let (options, context) = (ReadOptions::new().format(Format::Parquet), context());
+    let files = DataFiles::from_inputs(feedline_fuzz::file(file), &options, &context);
+    files.and_then(|files| table::rows(&*files.source()?, &[Split::ALL], &context)).is_ok()
+}
+
 fn seeds() -> seeds::Seeds {
     let files = [seeds::vectors("tables", &[".parquet"]), seeds::written(Format::Parquet)].concat();
     let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
-    let bare = files.iter().flat_map(|file| versions.map(|version| bare(file, version)));
+    let harmless = files.iter().filter(|file| is_within_limits(file));
+    let bare = harmless.flat_map(|file| versions.map(|version| bare(file, version)));
     [bare.flatten().collect(), files].concat()
 }
 
