@@ -32,6 +32,12 @@ impl Chunk {
         (offset as usize).wrapping_sub(self.storage.as_ptr().addr()) % ALIGNMENT
     }
 
+    /// How many bytes the buffer takes. It must not depend on the buffer's address, since it
+    /// decides where a job ends.
+    fn room(&self) -> usize {
+        self.storage.len().saturating_sub(ALIGNMENT)
+    }
+
     /// A copy of `bytes`, which start at this stream offset, in a buffer of `room` bytes or more.
     fn with_room(bytes: &[u8], offset: u64, room: usize) -> Result<Self> {
         let size = room.max(bytes.len()) + ALIGNMENT;
@@ -198,9 +204,10 @@ impl<R: Read> Window<R> {
 
     fn read_more(&mut self, wanted: usize) -> Result<usize> {
         self.make_room(wanted)?;
+        let end = self.unread.range.start + self.unread.room();
         let Chunk { storage, range } = &mut self.unread;
         loop {
-            match self.inner.read(&mut storage[range.end..]) {
+            match self.inner.read(&mut storage[range.end..end]) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error.into()),
                 Ok(count) => {
@@ -219,8 +226,7 @@ impl<R: Read> Window<R> {
             unread.storage.copy_within(unread.range.clone(), start);
             unread.range = start..start + held;
         }
-        let is_full = unread.storage.len() - unread.range.end < LEAST_READ;
-        if is_full || unread.storage.len() < self.capacity {
+        if unread.room() < self.capacity.max(held + LEAST_READ) {
             // Growth is backed by bytes that have arrived, and stays geometric for a caller that
             // asks for one more byte at a time.
             let room = wanted.clamp(held + held / 2, held.saturating_mul(4)).max(self.capacity);
