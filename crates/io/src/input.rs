@@ -152,6 +152,14 @@ impl Input {
         }
     }
 
+    /// This input, with its file kept open: all reads are then of one file, whatever its name becomes.
+    pub(crate) fn held_open(&self) -> Result<Self> {
+        let Store::File { path, size, .. } = &self.store else { return Ok(self.clone()) };
+        let (bytes, path) = (self.open_at()?, Some(Arc::clone(path)));
+        let store = Store::Positional { bytes, size: *size, path };
+        Ok(Self { name: Arc::clone(&self.name), store })
+    }
+
     /// This input if it is not a pipe; otherwise a copy of it in a temporary file.
     pub fn spooled(&self, context: &Context) -> Result<Self> {
         if self.size().is_some() {

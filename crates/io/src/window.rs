@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::{Deref, DerefMut, Range};
 
 use crate::memory::Spares;
-use crate::{Result, reserve_large};
+use crate::{ReadAt, Result, reserve_large};
 
 /// The size of a read, and of a typical job: it fits a core's own cache beside its decoded form.
 pub const CHUNK_BYTES: usize = 256 << 10;
@@ -55,6 +55,19 @@ impl Chunk {
         chunk.range = start..start + bytes.len();
         chunk.copy_from_slice(bytes);
         Ok(chunk)
+    }
+
+    pub(crate) fn read_at(bytes: &dyn ReadAt, range: Range<u64>) -> Result<Self> {
+        let size = (range.end - range.start) as usize;
+        let mut chunk = Self::with_room(&[], range.start, size)?;
+        chunk.range.end += size;
+        bytes.read_exact_at(&mut chunk, range.start)?;
+        Ok(chunk)
+    }
+
+    /// Narrows the chunk to a part of itself.
+    pub(crate) fn keep(&mut self, part: Range<usize>) {
+        self.range = self.range.start + part.start..self.range.start + part.end;
     }
 }
 

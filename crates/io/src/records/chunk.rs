@@ -1,8 +1,9 @@
 //! A run of records, cut out serially to be checked and decoded on any thread.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::Framing;
+use super::blocks::Blocks;
 use super::reader::cut_record;
 use crate::{Border, CHUNK_BYTES, Chunk, Context, Error, Input, Result, Stream, Window};
 
@@ -17,6 +18,8 @@ pub struct RecordChunk<F> {
 #[derive(Debug)]
 pub(super) enum Frames {
     Read(Chunk),
+    /// Part of one of these blocks. Whoever has been through it reads another ahead.
+    Block(Chunk, Weak<Blocks>),
     /// Still in a file that is open, from the locator's start on.
     Stored {
         file: Input,
@@ -39,6 +42,12 @@ impl Locator {
         let before = index.checked_sub(1).and_then(|before| self.ends.get(before));
         let offset = self.start.offset + before.map_or(0, |&end| end as u64);
         Border { offset, record: self.start.record + index as u64 }
+    }
+
+    /// The size of the longest frame.
+    pub(super) fn longest(&self) -> usize {
+        let starts = std::iter::once(&0).chain(&*self.ends);
+        self.ends.iter().zip(starts).map(|(end, start)| end - start).max().unwrap_or(0)
     }
 
     /// Adds the position of the chunk's `index`-th record to an error.
@@ -82,7 +91,7 @@ impl<F: Framing> RecordChunk<F> {
     /// The size of the frames in bytes.
     pub fn size(&self) -> usize {
         match &self.frames {
-            Frames::Read(frames) => frames.len(),
+            Frames::Read(frames) | Frames::Block(frames, _) => frames.len(),
             Frames::Stored { size, .. } => *size,
         }
     }
@@ -102,7 +111,7 @@ impl<F: Framing> RecordChunk<F> {
     pub fn for_each(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let window;
         let frames = match &self.frames {
-            Frames::Read(frames) => &**frames,
+            Frames::Read(frames) | Frames::Block(frames, _) => &**frames,
             Frames::Stored { file, size, context } => {
                 window = load(file, self.locator.start.offset, *size, context)
                     .map_err(|error| self.locator.locate(0, error))?;
@@ -114,6 +123,11 @@ impl<F: Framing> RecordChunk<F> {
             (self.framing.payload(&frames[start..end], &mut scratch).and_then(&mut visit))
                 .map_err(|error| self.locator.locate(index, error))?;
             start = end;
+        }
+        if let Frames::Block(_, blocks) = &self.frames
+            && let Some(blocks) = blocks.upgrade()
+        {
+            blocks.read_ahead();
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 //!
 //! A format supplies a [`Framing`], a parser of slices that does no I/O, and gets the rest.
 
+mod blocks;
 mod chunk;
 mod file;
 mod indexed;

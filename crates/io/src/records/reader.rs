@@ -219,14 +219,20 @@ fn whole_frame(framing: &impl Framing, bytes: &[u8], longest: u64) -> Option<usi
 }
 
 /// The search for borders in one buffer, which is the serial part of reading.
-struct Run<'a, F> {
-    framing: F,
-    bytes: &'a [u8],
-    longest: u64,
-    most: usize,
+pub(super) struct Run<'a, F> {
+    pub(super) framing: F,
+    pub(super) bytes: &'a [u8],
+    pub(super) longest: u64,
+    pub(super) most: usize,
 }
 
 impl<F: Framing> Run<'_, F> {
+    /// Where each whole frame ends, if the first is one.
+    pub(super) fn all_ends(self) -> Option<Vec<usize>> {
+        let first = whole_frame(&self.framing, self.bytes, self.longest)?;
+        Some(self.ends(first, |_| true))
+    }
+
     /// Where the first frame ends, and each after it that is whole and sound.
     /// Kept apart so that its state stays in registers.
     #[inline(never)]

@@ -157,8 +157,12 @@ impl<F: Framing> RecordSet<F> {
         Ok(count)
     }
 
-    pub(super) fn open(&self, span: Span, context: &Context) -> Result<RecordReader<F>> {
-        let input = &self.inputs[span.input];
+    pub(super) fn open(
+        &self,
+        input: &Input,
+        span: Span,
+        context: &Context,
+    ) -> Result<RecordReader<F>> {
         if span.is_whole() {
             return Ok(self.configure(RecordReader::from_input(input, context)?));
         }

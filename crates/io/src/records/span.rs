@@ -1,11 +1,15 @@
 //! The chunks of one span of an input.
 //!
-//! Copying from the page cache is the serial part of reading, and for large records nearly all of
-//! it. So for those only the headers are read in turn, and whoever takes a chunk reads its bytes.
+//! Copying from the page cache would be most of the serial part of reading, so two shortcuts move
+//! it to the threads. For large frames only the headers are read in turn, and whoever takes a chunk
+//! reads its bytes. Small ones are found in blocks that were read ahead. Whatever a shortcut cannot
+//! take goes back to the stream, which alone reports faults.
 
 use std::sync::Arc;
 
+use super::blocks::Blocks;
 use super::chunk::Frames;
+use super::reader::Run;
 use super::{Framing, Locator, RecordChunk, RecordReader, RecordSet};
 use crate::{CHUNK_BYTES, Compression, Context, Input, Limit, ReadAt, Result, Span};
 
@@ -14,7 +18,9 @@ const LARGE_FRAME: usize = 16 << 10;
 
 pub(super) struct SpanChunks<F> {
     set: RecordSet<F>,
-    /// What was left when the state last changed, or the last chunk was skipped.
+    /// Held open from the first read on, so that a file replaced meanwhile is not mixed in.
+    input: Input,
+    /// What is left. It is kept up only where a shortcut may be taken.
     rest: Span,
     state: State<F>,
     context: Context,
@@ -23,56 +29,80 @@ pub(super) struct SpanChunks<F> {
 enum State<F> {
     Closed,
     Streaming(Box<RecordReader<F>>),
-    Skipping(Arc<dyn ReadAt>, Input),
+    Skipping(Arc<dyn ReadAt>),
+    InBlocks(Arc<Blocks>),
     Ended,
 }
 
 impl<F: Framing> SpanChunks<F> {
     pub(super) fn new(set: RecordSet<F>, span: Span, context: Context) -> Self {
-        Self { set, rest: span, state: State::Closed, context }
+        let input = set.inputs()[span.input].clone();
+        Self { set, input, rest: span, state: State::Closed, context }
     }
 
     fn next_chunk(&mut self) -> Result<Option<RecordChunk<F>>> {
         let state = std::mem::replace(&mut self.state, State::Ended);
-        if let State::Skipping(bytes, file) = &state
-            && let Some(chunk) = self.skip(&**bytes, file)
-        {
+        let by_shortcut = match &state {
+            State::Skipping(bytes) => self.skip(&**bytes),
+            State::InBlocks(blocks) => self.cut_block(blocks),
+            _ => None,
+        };
+        if by_shortcut.is_some() {
             self.state = state;
-            return Ok(Some(chunk));
+            return Ok(by_shortcut);
         }
         let mut reader = match state {
             State::Ended => return Ok(None),
             State::Streaming(reader) => reader,
-            // The stream takes small frames and the end, and reports any fault in its place.
-            State::Closed | State::Skipping(..) => {
-                let reader = self.set.open(self.rest, &self.context)?;
+            State::Closed | State::Skipping(_) | State::InBlocks(_) => {
+                self.input = self.input.held_open()?;
+                let reader = self.set.open(&self.input, self.rest, &self.context)?;
                 Box::new(reader.with_capacity(self.context.chunk_bytes()))
             }
         };
         let Some(chunk) = reader.read_chunk_of(self.set.chunk_records)? else { return Ok(None) };
-        let input = &self.set.inputs()[self.rest.input];
-        let may_skip = F::CHECKS_LENGTH && reader.salvage.is_none() && input.size().is_some();
-        let is_large = chunk.size() >= (chunk.len() * LARGE_FRAME).max(CHUNK_BYTES / 2);
-        self.state = if may_skip && is_large && reader.compression()? == Compression::None {
-            self.rest.start = reader.border();
-            let bytes = input.open_at()?;
-            State::Skipping(Arc::clone(&bytes), Input::from_read_at(input.name(), bytes)?)
-        } else {
-            State::Streaming(reader)
-        };
+        self.state = self.state_after(&chunk, reader)?;
         Ok(Some(chunk))
     }
 
+    /// The way of reading that suits frames like those which the stream just gave.
+    fn state_after(
+        &mut self,
+        chunk: &RecordChunk<F>,
+        mut reader: Box<RecordReader<F>>,
+    ) -> Result<State<F>> {
+        let Some(end) = self.end() else { return Ok(State::Streaming(reader)) };
+        if reader.salvage.is_some() || reader.compression()? != Compression::None {
+            return Ok(State::Streaming(reader));
+        }
+        self.rest.start = reader.border();
+        let is_large = chunk.size() >= (chunk.len() * LARGE_FRAME).max(CHUNK_BYTES / 2);
+        if F::CHECKS_LENGTH && is_large {
+            return Ok(State::Skipping(self.input.open_at()?));
+        }
+        // Blocks go back and forth a little, which the caller's own reader may pay dearly for.
+        let range = self.rest.start.offset..end;
+        let suits_blocks = self.input.path().is_some()
+            && !range.is_empty()
+            && chunk.len() < self.set.chunk_records
+            && chunk.locator.longest() <= Blocks::overlap(&self.context);
+        Ok(match suits_blocks {
+            true => {
+                State::InBlocks(Blocks::new(self.input.open_at()?, range, &self.context).into())
+            }
+            false => State::Streaming(reader),
+        })
+    }
+
     /// A chunk of the large frames with sound headers that come next, if any does.
-    fn skip(&mut self, bytes: &dyn ReadAt, file: &Input) -> Option<RecordChunk<F>> {
-        let (start, framing) = (self.rest.start, self.set.framing);
-        let end = self.set.inputs()[self.rest.input].size()?.min(self.rest.end.unwrap_or(u64::MAX));
+    fn skip(&mut self, bytes: &dyn ReadAt) -> Option<RecordChunk<F>> {
+        let (start, end) = (self.rest.start.offset, self.end()?);
         let (mut ends, mut size, mut header) = (Vec::new(), 0, [0; 16]);
         while size < CHUNK_BYTES && ends.len() < self.set.chunk_records {
-            let offset = start.offset + size as u64;
+            let offset = start + size as u64;
             let most = end.saturating_sub(offset).min(self.context.limit(Limit::RecordSize));
             let read = bytes.read_exact_at(&mut header, offset).ok();
-            match read.and_then(|()| framing.measure(&header).ok()) {
+            match read.and_then(|()| self.set.framing.measure(&header).ok()) {
                 Some(frame) if (LARGE_FRAME as u64..=most).contains(&frame) => {
                     size += frame as usize
                 }
@@ -80,10 +110,39 @@ impl<F: Framing> SpanChunks<F> {
             }
             ends.push(size);
         }
-        let locator = Locator { file: Some(file.name().into()), start, ends: Arc::new(ends) };
+        let frames =
+            Frames::Stored { file: self.input.clone(), size, context: self.context.clone() };
+        (size > 0).then(|| self.give(frames, ends))
+    }
+
+    /// A chunk of the frames with sound headers that are whole in the next block, if any is.
+    fn cut_block(&mut self, blocks: &Arc<Blocks>) -> Option<RecordChunk<F>> {
+        self.context.check_cancelled().ok()?;
+        let (offset, mut block) = blocks.take()?;
+        let start = self.rest.start.offset.checked_sub(offset)? as usize;
+        let run = Run {
+            framing: self.set.framing,
+            bytes: block.get(start..)?,
+            longest: self.context.limit(Limit::RecordSize),
+            most: self.set.chunk_records,
+        };
+        let ends = run.all_ends()?;
+        let size = *ends.last()?;
+        block.keep(start..start + size);
+        self.context.advance(size as u64);
+        Some(self.give(Frames::Block(block, Arc::downgrade(blocks)), ends))
+    }
+
+    fn give(&mut self, frames: Frames, ends: Vec<usize>) -> RecordChunk<F> {
+        let (file, start) = (Some(self.input.name().into()), self.rest.start);
+        let locator = Locator { file, start, ends: Arc::new(ends) };
         self.rest.start = locator.border(locator.ends.len());
-        let frames = Frames::Stored { file: file.clone(), size, context: self.context.clone() };
-        (size > 0).then_some(RecordChunk { framing, frames, locator })
+        RecordChunk { framing: self.set.framing, frames, locator }
+    }
+
+    /// Where the span ends, unless the input is a pipe.
+    fn end(&self) -> Option<u64> {
+        Some(self.input.size()?.min(self.rest.end.unwrap_or(u64::MAX)))
     }
 }
 

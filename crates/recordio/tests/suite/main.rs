@@ -6,6 +6,7 @@ mod framing;
 mod images;
 mod index;
 mod messages;
+mod sets;
 mod sink;
 mod source;
 mod spark;
