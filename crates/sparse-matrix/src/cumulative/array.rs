@@ -9,8 +9,9 @@ use crate::memory::zeros;
 use crate::ndarray::{Array2, ArrayView2, Axis};
 use crate::{Context, Result};
 
+const HUGE_PAGE_VALUES: usize = 1 << 18;
 /// The values in a job: several huge pages, so that threads seldom first touch the same one.
-const JOB_VALUES: usize = 1 << 20;
+const JOB_VALUES: usize = 4 * HUGE_PAGE_VALUES;
 /// The fewest columns that are worth a thread.
 const LEAST_COLUMNS: usize = 128;
 
@@ -62,19 +63,24 @@ fn down_in_strips(
     threads: usize,
     context: &Context,
 ) -> Result<Array2<f64>> {
-    const PAGE_VALUES: usize = 512;
     let width = output.ncols();
-    let pages = output.as_slice_mut().unwrap_or_default().chunks_mut(JOB_VALUES);
-    on_all_threads(pages, context, |job| {
-        job.iter_mut().step_by(PAGE_VALUES).for_each(|at| *at = 1.0)
-    })?;
     let step = width.div_ceil(threads).next_multiple_of(8);
-    let strips = (0..).step_by(step).zip(output.axis_chunks_iter_mut(Axis(1), step));
-    on_all_threads(strips, context, |(first, mut strip)| {
-        let columns = first..first + strip.ncols();
+    let page_rows = (HUGE_PAGE_VALUES / width).max(1);
+    let round_rows = page_rows * width.div_ceil(step);
+    let strips = output.axis_chunks_iter_mut(Axis(1), step).enumerate();
+    on_all_threads(strips, context, |(turn, mut strip)| {
+        let columns = turn * step..turn * step + strip.ncols();
         let mut scan = ColumnScan::new(aggregate, columns.len());
-        for (row, out) in input.chunks_exact(width).zip(strip.rows_mut()) {
-            scan.scan(&row[columns.clone()], out.into_slice().unwrap_or_default());
+        for (at, row) in input.chunks_exact(width).enumerate() {
+            // The threads take turns to touch a page just ahead, so that one of them has it
+            // cleared and all find it in the cache.
+            if at % round_rows == turn * page_rows
+                && let Some(ahead) = strip.get_mut((at + round_rows, 0))
+            {
+                *ahead = 1.0;
+            }
+            let out = strip.row_mut(at).into_slice().unwrap_or_default();
+            scan.scan(&row[columns.clone()], out);
         }
     })?;
     Ok(output)

@@ -81,7 +81,7 @@ proptest! {
 #[test]
 fn large_sums_are_the_same_at_any_thread_count_and_from_a_file() {
     let folder = tempfile::tempdir().unwrap();
-    let (input, path) = (random_array((700, 601), 70), folder.path().join("m"));
+    let (input, path) = (random_array((1400, 601), 70), folder.path().join("m"));
     let (sum, expected) = (Cumulative::new(Aggregate::Sum), model(Aggregate::Sum, input.view()));
     for threads in [1, 2, 3] {
         assert!(sum.of_array(input.view(), &context().with_threads(threads)).unwrap() == expected);
