@@ -57,7 +57,7 @@ fn deflate(bytes: &[u8]) -> Result<Vec<u8>> {
 fn main() -> Result<()> {
     let context = Context::new();
     let cached = |_| {
-        let file = context.temp_file()?;
+        let file = feedline_io::temp_file(&context)?;
         fill(&file)?;
         file.sync_all()?;
         Input::from_read_at("cached", file)
@@ -70,7 +70,7 @@ fn main() -> Result<()> {
         Ok(())
     };
     measure("read", SPAN, |thread| Ok(Window::new(files[thread].open(&context)?)), scan)?;
-    measure("write", SPAN, |_| context.temp_file(), |file| fill(file))?;
+    measure("write", SPAN, |_| feedline_io::temp_file(&context), |file| fill(file))?;
     let touch = |fresh: &mut Vec<u8>| reserve_large(fresh, SPAN).map(|()| fresh.resize(SPAN, 1));
     measure("touch", SPAN, |_| Ok(Vec::new()), touch)?;
 

@@ -202,7 +202,7 @@ impl DataFiles {
 
     /// For a first look, whose guesses will be overruled and so are not noted.
     pub(crate) fn unheard(&self) -> Self {
-        Self { context: self.context.apart(), ..self.clone() }
+        Self { context: self.context.for_new_job(), ..self.clone() }
     }
 
     pub(crate) fn undecoded(&self) -> Self {

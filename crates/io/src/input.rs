@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use crate::context::lock;
+use feedline_core::lock;
+
 use crate::{Context, Error, ErrorKind, ReadAt, Result};
 
 /// A file, a pipe or the caller's reader, with a name for messages. Cheap to clone.
@@ -165,7 +166,7 @@ impl Input {
         if self.size().is_some() {
             return Ok(self.clone());
         }
-        let mut file = context.temp_file()?;
+        let mut file = crate::temp_file(context)?;
         let mut stream = io::BufReader::with_capacity(crate::CHUNK_BYTES, self.open(context)?);
         io::copy(&mut stream, &mut file).map_err(|e| Error::from(e).in_file("a temporary file"))?;
         Self::from_read_at(&self.name, file)

@@ -28,22 +28,17 @@
 
 mod compress;
 mod compression;
-mod context;
 mod decompress;
-mod error;
 mod input;
 mod input_set;
-mod limit;
-mod memory;
-mod named;
 mod output;
-mod pipeline;
 mod publish;
 mod read_at;
 pub mod records;
 mod shard_name;
 mod shard_writer;
 mod split;
+mod temp_file;
 #[cfg(feature = "text")]
 pub mod text;
 mod window;
@@ -51,23 +46,21 @@ mod window;
 pub mod wire;
 
 pub use compression::Compression;
-pub use context::Context;
 pub use decompress::Decompressor;
-pub use error::{Error, ErrorKind, Position, Result};
+#[doc(hidden)]
+pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
+pub use feedline_core::{Context, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result};
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
-pub use limit::Limit;
-#[doc(hidden)]
-pub use memory::{prefer_huge_pages, reserve_large};
 pub use output::Output;
-pub use pipeline::{Ordered, Pipeline};
 pub use publish::{Publication, Staged, discard_unfinished_outputs};
 pub use read_at::ReadAt;
 pub use shard_name::ShardSpec;
 pub use shard_writer::{EncodedRows, ShardWriter, Sharding};
 pub use split::{Border, Span, Split};
+pub use temp_file::temp_file;
 #[doc(hidden)]
-pub use window::{CHUNK_BYTES, Chunk, Window};
+pub use window::{Chunk, Window};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

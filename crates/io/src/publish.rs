@@ -7,7 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::context::lock;
+use feedline_core::lock;
+
 use crate::{Context, Error, Result};
 
 /// The temporary files of this process. The lock is held while a set is published.

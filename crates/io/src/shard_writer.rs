@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::memory::Spares;
+use feedline_core::Spares;
+
 use crate::publish::folder_of;
 use crate::{
     Compression, Context, Error, ErrorKind, Output, Publication, Result, ShardSpec, Staged,

@@ -4,11 +4,8 @@ use std::fmt;
 use std::io::{self, Read};
 use std::ops::{Deref, DerefMut, Range};
 
-use crate::memory::Spares;
 use crate::{ReadAt, Result, reserve_large};
-
-/// The size of a read, and of a typical job: it fits a core's own cache beside its decoded form.
-pub const CHUNK_BYTES: usize = 256 << 10;
+use feedline_core::{CHUNK_BYTES, Spares};
 
 /// Some processors copy ten times slower between addresses that differ by a few bytes within their
 /// pages, so each byte is kept at an address equal to its stream offset modulo this.

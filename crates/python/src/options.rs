@@ -70,7 +70,7 @@ impl Options {
 impl Options {
     /// A context for one job, with its own cancellation and notes.
     pub(crate) fn context(&self) -> Context {
-        self.context.apart()
+        self.context.for_new_job()
     }
 
     pub(crate) fn open(&self, inputs: InputSet, context: &Context) -> Result<DataFiles> {

@@ -66,7 +66,7 @@ impl NativeSource {
 
     fn splits(&self, py: Python<'_>, count: usize) -> Fallible<Vec<String>> {
         let source = Arc::clone(&self.source);
-        let splits = job::run(py, &self.context.apart(), move |c| source.splits(count, c))?;
+        let splits = job::run(py, &self.context.for_new_job(), move |c| source.splits(count, c))?;
         Ok(splits.iter().map(Split::to_string).collect())
     }
 
@@ -78,7 +78,7 @@ impl NativeSource {
     ) -> Fallible<Scan> {
         let split = split.map_or(Ok(Split::ALL), str::parse)?;
         let source = Arc::clone(&self.source);
-        let context = self.context.apart().with_chunk_bytes(chunk_bytes(source.schema()));
+        let context = self.context.for_new_job().with_chunk_bytes(chunk_bytes(source.schema()));
         let scan = job::run(py, &context, move |context| source.scan(&split, context))?;
         let batches: Batches = match rows {
             Some(rows) => Box::new(scan.batches_of(rows, &context)),
@@ -99,7 +99,7 @@ impl NativeSource {
     fn take(&self, py: Python<'_>, rows: Vec<u64>) -> Fallible<Option<Exported>> {
         let source = Arc::clone(&self.source);
         let taken =
-            job::run_unless(rows.len() <= FEW_ROWS, py, &self.context.apart(), move |_| {
+            job::run_unless(rows.len() <= FEW_ROWS, py, &self.context.for_new_job(), move |_| {
                 source.take_rows(&rows).transpose()
             })?;
         job::reported(py, &self.context, Ok(taken.map(Exported)))

@@ -72,7 +72,7 @@ impl Rows {
             Self::Arrow(stream, _) => stream,
         };
         let converter = Arc::new(FromArrow::new(&stream.schema(), schema, context)?);
-        let mut finder = SchemaFinder::new(&context.apart());
+        let mut finder = SchemaFinder::new(&context.for_new_job());
         finder.add_schema(&stream.schema());
         check_names(&finder.schema()?, schema)?;
         Ok(Scan::new(stream.map(move |rows| {

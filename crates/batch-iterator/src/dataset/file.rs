@@ -91,7 +91,7 @@ impl RowFileWriter {
     ) -> Result<Self> {
         output.write_all(MAGIC)?;
         output.write_all(&VERSION.to_le_bytes())?;
-        let index = record_size.is_none().then(|| context.temp_file()).transpose()?;
+        let index = record_size.is_none().then(|| feedline_io::temp_file(context)).transpose()?;
         let (index, record) = (index.map(BufWriter::new), Vec::new());
         Ok(Self { output, record_size, index, record, rows: 0, offset: HEADER_SIZE })
     }

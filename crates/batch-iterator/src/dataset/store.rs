@@ -148,7 +148,7 @@ impl StoreWriter {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let (file, record_size) = (self.context.temp_file()?, self.memory.record_size);
+        let (file, record_size) = (feedline_io::temp_file(&self.context)?, self.memory.record_size);
         let output = Output::from_writer(TEMPORARY, file.try_clone()?, &self.context);
         let mut writer = RowFileWriter::new(output, record_size, &self.context)?;
         let memory = std::mem::replace(&mut self.memory, Memory::new(record_size));

@@ -25,7 +25,7 @@ pub(super) fn guess<F: Framing>(data: &DataFiles, framing: F) -> Content {
     let set = RecordSet::new(data.inputs().clone()).with_framing(framing);
     // With salvage the first records may be the damaged ones. Reading will note what it drops.
     let set = if data.options().salvage { set.with_salvage(|_| Ok(())) } else { set };
-    let quiet = data.context().apart();
+    let quiet = data.context().for_new_job();
     for chunk in set.sample(4, SAMPLED, 1 << 20, &quiet) {
         // Reading will report damage in its place.
         let _ = chunk.for_each(|payload| {
@@ -67,7 +67,8 @@ pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<
         Some(Content::Variant) => Err(super::vcf::no_table(data.inputs()[0].name())),
         content => {
             let is_guess = content.is_some() && data.options().content.is_none();
-            let is_empty = is_guess && set.sample(1, 1, 1, &data.context().apart()).is_empty();
+            let is_empty =
+                is_guess && set.sample(1, 1, 1, &data.context().for_new_job()).is_empty();
             // Without a checksum, a message's own rules are all that can show damage.
             let check = if F::CHECKS_LENGTH { |_: &[u8]| Ok(()) } else { check_of(data) };
             let source = super::payloads::source(data, set, check)?;
@@ -83,7 +84,7 @@ fn framed_as<F: Framing, G: Framing>(data: &DataFiles, set: &RecordSet<F>) -> Re
     if TypeId::of::<F>() == TypeId::of::<G>() {
         return Ok(set.inputs().clone());
     }
-    let mut copy = RecordWriter::<G, _>::new(data.context().temp_file()?);
+    let mut copy = RecordWriter::<G, _>::new(feedline_io::temp_file(data.context())?);
     for chunk in set.chunks(&Split::ALL, data.context())? {
         chunk?.for_each(|payload| check_of(data)(payload).and_then(|()| copy.write(payload)))?;
     }

@@ -119,7 +119,7 @@ impl Spill {
 
     fn new(context: &Context) -> Result<Self> {
         Ok(Self {
-            file: BufWriter::with_capacity(CHUNK_BYTES, context.temp_file()?),
+            file: BufWriter::with_capacity(CHUNK_BYTES, feedline_io::temp_file(context)?),
             borders: vec![0],
         })
     }

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::context::lock;
+use feedline_core::lock;
+
 use crate::{Chunk, Context, ReadAt};
 
 /// With more copies under way, finding the borders would be the slower part.

@@ -3,7 +3,6 @@
 mod compression;
 mod inputs;
 mod outputs;
-mod pipeline;
 #[cfg(feature = "text")]
 mod text;
 mod wire;

@@ -82,7 +82,7 @@ impl MatrixFiles {
     /// For each of `count` tasks, its share of each file that it reads.
     fn splits(&self, py: Python<'_>, count: usize) -> Fallible<Vec<Vec<(usize, Share)>>> {
         let source = Arc::clone(&self.source);
-        job::run(py, &self.context.apart(), move |context| {
+        job::run(py, &self.context.for_new_job(), move |context| {
             let shares = |split: &Split| {
                 let spans = split.spans(source.inputs().map_or(0, |inputs| inputs.len()))?;
                 Ok(spans.iter().map(|span| (span.input, share_of(span))).collect())
@@ -94,7 +94,7 @@ impl MatrixFiles {
     /// Reads all that is stored, and holds it against what is declared.
     fn verify(&self, py: Python<'_>) -> Fallible<()> {
         let source = Arc::clone(&self.source);
-        job::run(py, &self.context.apart(), move |context| match source.grid() {
+        job::run(py, &self.context.for_new_job(), move |context| match source.grid() {
             Some(_) => source.blocks(&Split::ALL, context)?.try_for_each(|block| block.map(drop)),
             None => source.cells(&Split::ALL, context)?.try_for_each(|cell| cell.map(drop)),
         })

@@ -133,13 +133,13 @@ impl NativeDataset {
     ) -> Fallible<Self> {
         let (py, dataset) = (ids.py(), self.dataset.clone());
         let (ids, labels) = (borrow(ids)?, labels.map(borrow).transpose()?);
-        job::run(py, &self.context.apart(), move |context| {
+        job::run(py, &self.context.for_new_job(), move |context| {
             let dataset = dataset.select(&ids, labels.as_deref(), context)?;
             Ok(Self { dataset, context: context.clone() })
         })
     }
 
     fn batches(&self, given: BatchArguments) -> Fallible<NativeIterator> {
-        Ok(NativeIterator::new(&self.dataset, given, self.context.apart())?)
+        Ok(NativeIterator::new(&self.dataset, given, self.context.for_new_job())?)
     }
 }

@@ -91,7 +91,7 @@ impl Index {
     fn unpack(&mut self, parts: Vec<Span>, region: &Region, context: &Context) -> Result<()> {
         let spill_failed = |error: std::io::Error| Error::from(error).in_file("a temporary file");
         let (grid, salvage) = (self.grid, self.stored.options.salvage);
-        let (mut file, mut written) = (BufWriter::new(context.temp_file()?), 0);
+        let (mut file, mut written) = (BufWriter::new(feedline_io::temp_file(context)?), 0);
         let (region, worker) = (region.clone(), context.clone());
         self.stored.record_chunks(parts, context).run(
             move |(part, chunk)| {

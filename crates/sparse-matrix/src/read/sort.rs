@@ -108,7 +108,7 @@ impl Sorted {
     }
 
     fn spill(&mut self, rows: Range<u64>, context: &Context) -> Result<()> {
-        let mut file = self.file.take().map_or_else(|| context.temp_file(), Ok)?;
+        let mut file = self.file.take().map_or_else(|| feedline_io::temp_file(context), Ok)?;
         let mut run = Run::at(self.on_disk.last().map_or(0, |last| last.start + last.count), STEP);
         Pipeline::new(cut(self.in_memory.iter(), rows).into_iter().map(Ok), context).run(
             |rows| {

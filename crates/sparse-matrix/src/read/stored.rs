@@ -242,7 +242,7 @@ fn open_part(input: &Input, options: &MatrixReadOptions, context: &Context) -> R
         return Ok(part);
     }
     let stream = Decompressor::new(part.checked()?.open(context)?);
-    let mut file = context.temp_file()?;
+    let mut file = feedline_io::temp_file(context)?;
     io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, stream), &mut file)
         .map_err(|error| Error::from(error).in_file(input.name()))?;
     Ok(Part::new(Input::from_read_at(input.name(), file)?, false))

@@ -58,7 +58,7 @@ impl Target {
         let is_market = options.format == MatrixFormat::MatrixMarket;
         Ok(Self {
             current: start_part(&path, &header, options, context)?,
-            body: is_market.then(|| context.temp_file()).transpose()?,
+            body: is_market.then(|| feedline_io::temp_file(context)).transpose()?,
             path,
             is_folder,
             header,

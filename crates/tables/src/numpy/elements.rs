@@ -29,7 +29,7 @@ impl Elements {
         if !array.is_fortran {
             return stored.take(0).map(|_| stored);
         }
-        let mut file = context.temp_file()?;
+        let mut file = feedline_io::temp_file(context)?;
         stored.pass(u64::MAX, |bytes| file.write_all(bytes))?;
         let rows = Transposed { file, array: array.clone(), next_row: 0, block: Cursor::default() };
         Ok(Self { reader: Box::new(rows), taken: 0, ..stored })

@@ -26,7 +26,12 @@ impl RowSorter {
     pub(super) fn new(context: &Context) -> Result<Self> {
         let bytes = (context.memory() / 2).clamp(SHORTEST_RUN, LONGEST_RUN);
         let run_length = bytes as usize / size_of::<Entry>();
-        Ok(Self { file: context.temp_file()?, run: Vec::new(), run_length, ends: vec![0] })
+        Ok(Self {
+            file: feedline_io::temp_file(context)?,
+            run: Vec::new(),
+            run_length,
+            ends: vec![0],
+        })
     }
 
     #[inline]

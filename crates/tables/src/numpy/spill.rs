@@ -47,7 +47,7 @@ impl Spill {
     }
 
     fn write_block(&mut self) -> Result<()> {
-        let file = self.file.take().map_or_else(|| self.context.temp_file(), Ok)?;
+        let file = self.file.take().map_or_else(|| feedline_io::temp_file(&self.context), Ok)?;
         let mut file = BufWriter::new(&*self.file.insert(file));
         let mut table = vec![self.blocks[self.blocks.len() - 1] + 8 * (self.held.len() as u64 + 1)];
         self.held.iter().for_each(|piece| table.push(table[table.len() - 1] + piece.len() as u64));

@@ -56,7 +56,7 @@ impl<'a> ZipWriter<'a> {
     fn add_deflated(&mut self, name: &str, content: Content) -> Result<()> {
         const GZIP_HEADER: u64 = 10;
         const GZIP_TRAILER: u64 = 8;
-        let mut file = self.context.temp_file()?;
+        let mut file = feedline_io::temp_file(self.context)?;
         let gzip = Output::from_writer("a temporary file", file.try_clone()?, self.context);
         let mut measure =
             Measure { inner: gzip.compressed(Compression::Gzip, None)?, size: 0, crc: None };

@@ -46,7 +46,7 @@ impl Pages {
             _ => {
                 let name = input.name();
                 context.note(format!("{name}: not BGZF, so it is inflated into a temporary file"));
-                let mut file = context.temp_file()?;
+                let mut file = feedline_io::temp_file(context)?;
                 let text = Decompressor::new(input.open(context)?);
                 io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, text), &mut file)?;
                 Arc::new(file)

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::fs::File;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -48,7 +47,7 @@ pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
 /// Locks a mutex whose data stays sound if a holder panics.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -120,7 +119,7 @@ impl Context {
 
     /// The same settings with cancellation, progress and notes of its own, as for a trial run.
     #[must_use]
-    pub fn apart(&self) -> Self {
+    pub fn for_new_job(&self) -> Self {
         Self { listener: None, shared: Arc::default(), ..self.clone() }
     }
 
@@ -134,11 +133,13 @@ impl Context {
         self.memory
     }
 
-    pub(crate) fn chunk_bytes(&self) -> usize {
+    #[doc(hidden)]
+    pub fn chunk_bytes(&self) -> usize {
         self.chunk_bytes
     }
 
-    pub(crate) fn syncs(&self) -> bool {
+    /// Whether an output is synced to disk before it is published.
+    pub fn syncs(&self) -> bool {
         self.sync
     }
 
@@ -154,12 +155,9 @@ impl Context {
         if found > most { Err(limit.exceeded(found, most)) } else { Ok(()) }
     }
 
-    /// A file to spill into. It has no name, so nothing is left behind even by a kill.
-    pub fn temp_file(&self) -> Result<File> {
-        let folder = self.temp_dir.as_deref().cloned().unwrap_or_else(std::env::temp_dir);
-        tempfile::tempfile_in(&folder).map_err(|error| {
-            Error::from(error).in_file(folder.display()).with_hint("choose another with --temp-dir")
-        })
+    /// The folder to spill into.
+    pub fn temp_dir(&self) -> PathBuf {
+        self.temp_dir.as_deref().cloned().unwrap_or_else(std::env::temp_dir)
     }
 
     /// Makes all work under this context stop soon with [`ErrorKind::Cancelled`].
@@ -181,7 +179,7 @@ impl Context {
         self.shared.bytes_expected.store(bytes.unwrap_or(0), Relaxed);
     }
 
-    /// Counts stored bytes as read. A [`Stream`](crate::Stream) does this by itself.
+    /// Counts stored bytes as read. An opened input does this by itself.
     pub fn advance(&self, bytes: u64) {
         self.shared.bytes_done.fetch_add(bytes, Relaxed);
     }

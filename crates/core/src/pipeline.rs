@@ -33,12 +33,12 @@ type Work<'a, T, U> = Box<dyn Fn(T) -> Result<U> + Send + Sync + 'a>;
 /// [`ErrorKind::Internal`]. A single job starts no thread.
 ///
 /// ```
-/// use feedline_io::{Context, Pipeline};
+/// use feedline_core::{Context, Pipeline};
 ///
 /// let mut squares = Vec::new();
 /// Pipeline::new((1..=4).map(Ok), &Context::new()).run(|n| Ok(n * n), |n| Ok(squares.push(n)))?;
 /// assert_eq!(squares, [1, 4, 9, 16]);
-/// # Ok::<(), feedline_io::Error>(())
+/// # Ok::<(), feedline_core::Error>(())
 /// ```
 #[must_use]
 pub struct Pipeline<'a, T> {

@@ -2,7 +2,10 @@
 
 use std::sync::Mutex;
 
-use crate::{CHUNK_BYTES, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
+
+/// The size of a read, and of a typical job: it fits a core's own cache beside its decoded form.
+pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// Reserves room for `additional` more items, and fails instead of aborting if there is none.
 ///
@@ -49,21 +52,24 @@ fn advise_huge_pages(_: *const u8, _: usize) {}
 /// Spare byte buffers. Fresh memory costs a page fault for each 4 KiB, more than reading into it.
 ///
 /// The lock is only ever tried, so one that was held during a `fork` cannot hang the child.
-pub(crate) struct Spares(Mutex<Vec<Vec<u8>>>);
+#[derive(Debug, Default)]
+pub struct Spares(Mutex<Vec<Vec<u8>>>);
 
 impl Spares {
     const KEPT: usize = 12;
 
-    pub(crate) const fn new() -> Self {
+    /// No buffers yet.
+    pub const fn new() -> Self {
         Self(Mutex::new(Vec::new()))
     }
 
     /// A used buffer with its old length and content, or an empty one.
-    pub(crate) fn take(&self) -> Vec<u8> {
+    pub fn take(&self) -> Vec<u8> {
         self.0.try_lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
     }
 
-    pub(crate) fn give(&self, buffer: Vec<u8>) {
+    /// Keeps a buffer for reuse, if it has a usual size.
+    pub fn give(&self, buffer: Vec<u8>) {
         if (CHUNK_BYTES / 4..=8 * CHUNK_BYTES).contains(&buffer.capacity())
             && let Ok(mut spares) = self.0.try_lock()
             && spares.len() < Self::KEPT

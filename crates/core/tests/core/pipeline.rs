@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use feedline_io::{Error, ErrorKind, Pipeline, Result};
+use feedline_core::{Error, ErrorKind, Pipeline, Result};
 
 use crate::context;
 

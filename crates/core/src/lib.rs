@@ -1,0 +1,27 @@
+//! What every feedline crate shares. It knows nothing of files.
+//!
+//! | Need | Start at |
+//! |---|---|
+//! | Say what went wrong, and where | [`Error`] |
+//! | Set a job's threads, memory and limits, and hear its notes | [`Context`] |
+//! | Use all cores and keep the order | [`Pipeline`] |
+
+mod context;
+mod error;
+mod limit;
+mod memory;
+mod named;
+mod pipeline;
+
+pub use context::Context;
+#[doc(hidden)]
+pub use context::lock;
+pub use error::{Error, ErrorKind, Position, Result};
+pub use limit::Limit;
+#[doc(hidden)]
+pub use memory::{CHUNK_BYTES, Spares, prefer_huge_pages, reserve_large};
+pub use pipeline::{Ordered, Pipeline};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,0 +1,9 @@
+//! The core, through its public API.
+
+mod pipeline;
+
+use feedline_core::Context;
+
+fn context(threads: usize) -> Context {
+    Context::new().with_threads(threads)
+}
