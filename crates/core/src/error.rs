@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use crate::options::Spelling;
+
 /// The result of any feedline operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -140,6 +142,13 @@ impl Error {
     /// Says what to try, unless the error already does.
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint.get_or_insert_with(|| hint.into());
+        self
+    }
+
+    /// Rewrites the options that it names as this kind of caller would type them.
+    pub fn spelt(mut self, spelling: Spelling) -> Self {
+        self.0.message = spelling.apply(&self.0.message);
+        self.0.hint = self.0.hint.map(|hint| spelling.apply(&hint));
         self
     }
 

@@ -5,12 +5,14 @@
 //! | Say what went wrong, and where | [`Error`] |
 //! | Set a job's threads, memory and limits, and hear its notes | [`Context`] |
 //! | Use all cores and keep the order | [`Pipeline`] |
+//! | Declare options once, for Rust, the command, Python and Spark | [`mod@options`] |
 
 mod context;
 mod error;
 mod limit;
 mod memory;
 mod named;
+pub mod options;
 mod pipeline;
 
 pub use context::Context;

@@ -49,7 +49,9 @@ pub use compression::Compression;
 pub use decompress::Decompressor;
 #[doc(hidden)]
 pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
-pub use feedline_core::{Context, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result};
+pub use feedline_core::{
+    Context, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,
+};
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
 pub use output::Output;

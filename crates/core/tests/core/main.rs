@@ -1,5 +1,6 @@
 //! The core, through its public API.
 
+mod options;
 mod pipeline;
 
 use feedline_core::Context;
