@@ -26,6 +26,7 @@ mod column;
 mod features;
 mod rebatch;
 mod schema;
+pub mod shared_options;
 mod sink;
 mod source;
 mod strings;

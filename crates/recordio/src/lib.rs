@@ -42,9 +42,7 @@ mod varints;
 mod view;
 
 #[cfg(feature = "columns")]
-pub use batches::{
-    ImageReadOptions, ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions,
-};
+pub use batches::{ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions};
 #[cfg(feature = "columns")]
 pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_io::{

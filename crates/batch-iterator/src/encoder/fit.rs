@@ -179,7 +179,11 @@ impl Totals {
         let mut unordered = Vec::new();
         for counter in self.levels {
             let field = &schema[counter.column];
-            let column = counter.finish(field, options.max_levels, options.min_frequency)?;
+            let column = counter.finish(
+                field,
+                options.max_levels.unwrap_or(usize::MAX),
+                options.min_frequency,
+            )?;
             if column.levels.len() as u64 > (self.counts.rows / 10).max(MANY_LEVELS) {
                 context.note(format!(
                     "column {:?} has {} levels; see --ignore and --max-levels",

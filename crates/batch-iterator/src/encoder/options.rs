@@ -1,5 +1,6 @@
 //! The options of fitting and of encoding.
 
+use feedline_columns::shared_options::NA;
 use feedline_columns::{DataType, Field, Schema};
 use feedline_io::Result;
 
@@ -68,124 +69,42 @@ feedline_io::named!(Form, "form",
     Indexes => "indexes",
 );
 
-/// What an [`Encoder`](super::Encoder) learns, and from which columns.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct FitOptions {
-    pub(super) label: Option<String>,
-    pub(super) weights: Option<String>,
-    pub(super) ignore: Vec<String>,
-    pub(super) categorical: Vec<String>,
-    pub(super) na_values: Vec<String>,
-    pub(super) transform: Transform,
-    pub(super) label_transform: Transform,
-    pub(super) missing: Missing,
-    pub(super) drop_first_level: bool,
-    pub(super) missing_bucket: bool,
-    pub(super) weighted_stats: bool,
-    pub(super) max_levels: usize,
-    pub(super) min_frequency: u64,
+feedline_io::options! {
+    /// What an [`Encoder`](super::Encoder) learns, and from which columns. By default every column is
+    /// a feature: text is one-hot with a bucket, and numbers are standardised.
+    pub struct FitOptions {
+        /// The label. If it is categorical it is encoded as the index of its class.
+        label: Option<String> => usual("COLUMN"),
+        /// The weights, which are numbers from 0 up. A row of weight 0 is not kept.
+        weights: Option<String> => usual("COLUMN"),
+        /// Columns that are no features, even if they are also named as categorical.
+        ignore: Vec<String> => usual("A,B"),
+        /// Columns that are categorical although they hold numbers.
+        ///
+        /// The levels sort by value if the source gives numbers, and by their bytes if it gives text.
+        categorical: Vec<String> => usual("A,B"),
+        /// The texts that mean a missing value. They are saved with the encoder.
+        na_values: Vec<String> => NA,
+        /// How numeric features are scaled.
+        transform: Transform = Transform::Standardize => usual("T"),
+        /// How a numeric label is scaled.
+        label_transform: Transform = Transform::None => usual("T"),
+        /// What becomes of a missing feature.
+        missing: Missing => usual("RULE"),
+        /// Gives the first level of each column no slot.
+        drop_first_level: bool => usual(""),
+        /// Gives each column a last slot for missing and unseen levels, as is the default.
+        missing_bucket: bool = true => usual("").when_off("Gives missing and unseen levels no slot."),
+        /// Scales by the weighted mean and deviation. Missing numbers still get the plain mean.
+        weighted_stats: bool => usual(""),
+        /// Keeps only so many of each feature's most frequent levels. The others count as unseen.
+        max_levels: Option<usize> => usual("N"),
+        /// Keeps only a feature's levels that occur in so many rows. The others count as unseen.
+        min_frequency: u64 = 1 => usual("N"),
+    }
 }
 
 impl FitOptions {
-    /// Every column is a feature: text is one-hot with a bucket, and numbers are standardised.
-    pub fn new() -> Self {
-        Self {
-            label: None,
-            weights: None,
-            ignore: Vec::new(),
-            categorical: Vec::new(),
-            na_values: Vec::new(),
-            transform: Transform::Standardize,
-            label_transform: Transform::None,
-            missing: Missing::Mean,
-            drop_first_level: false,
-            missing_bucket: true,
-            weighted_stats: false,
-            max_levels: usize::MAX,
-            min_frequency: 1,
-        }
-    }
-
-    /// Names the label. If it is categorical it is encoded as the index of its class.
-    pub fn label(mut self, column: impl Into<String>) -> Self {
-        self.label = Some(column.into());
-        self
-    }
-
-    /// Names the weights: numbers from 0 up. A row of weight 0 is not kept.
-    pub fn weights(mut self, column: impl Into<String>) -> Self {
-        self.weights = Some(column.into());
-        self
-    }
-
-    /// Names the columns that are no features, even if they are also named as categorical.
-    pub fn ignore(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.ignore = columns.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Names columns that are categorical although they hold numbers. The levels sort by value
-    /// if the source gives numbers, and by their bytes if it gives text.
-    pub fn categorical(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.categorical = columns.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Sets the texts that mean a missing value. They are saved with the encoder.
-    pub fn na_values(mut self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.na_values = texts.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Sets how numeric features are scaled. They are standardised by default.
-    pub fn transform(mut self, transform: Transform) -> Self {
-        self.transform = transform;
-        self
-    }
-
-    /// Sets how a numeric label is scaled. It is left as it is by default.
-    pub fn label_transform(mut self, transform: Transform) -> Self {
-        self.label_transform = transform;
-        self
-    }
-
-    /// Sets what becomes of a missing feature.
-    pub fn missing(mut self, missing: Missing) -> Self {
-        self.missing = missing;
-        self
-    }
-
-    /// Gives the first level of each column no slot.
-    pub fn drop_first_level(mut self, drop: bool) -> Self {
-        self.drop_first_level = drop;
-        self
-    }
-
-    /// Sets whether each column has a last slot for missing and unseen levels. It has by default.
-    pub fn missing_bucket(mut self, bucket: bool) -> Self {
-        self.missing_bucket = bucket;
-        self
-    }
-
-    /// Scales by the weighted mean and deviation. Missing numbers still get the plain mean.
-    pub fn weighted_stats(mut self, weighted: bool) -> Self {
-        self.weighted_stats = weighted;
-        self
-    }
-
-    /// Keeps only so many of each feature's most frequent levels. The others count as unseen.
-    pub fn max_levels(mut self, levels: usize) -> Self {
-        self.max_levels = levels;
-        self
-    }
-
-    /// Keeps only a feature's levels that occur in so many rows. The others count as unseen.
-    pub fn min_frequency(mut self, rows: u64) -> Self {
-        self.min_frequency = rows;
-        self
-    }
-
     /// The columns of `schema`, typed as a text table should give them for fitting: `F64` if
     /// numeric, `Text` if categorical, so that `007` stays `007`, and `Text` if ignored, so that
     /// no cell of it can be at fault.
@@ -198,43 +117,14 @@ impl FitOptions {
     }
 }
 
-impl Default for FitOptions {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-/// How an [`Encoder`](super::Encoder) is applied.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct EncodeOptions {
-    pub(crate) form: Form,
-    pub(crate) refuse_unseen: bool,
-    pub(super) keep_weights: bool,
-}
-
-impl EncodeOptions {
-    /// Dense rows, in which an unseen level is counted and is no error.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets the form of the features.
-    pub fn form(mut self, form: Form) -> Self {
-        self.form = form;
-        self
-    }
-
-    /// Makes a level or class that the encoder does not have an error.
-    pub fn refuse_unseen(mut self, refuse: bool) -> Self {
-        self.refuse_unseen = refuse;
-        self
-    }
-
-    /// Gives an [`EncodedSource`](super::EncodedSource) a last column, `weight`.
-    /// Training batches always have weights.
-    pub fn keep_weights(mut self, wanted: bool) -> Self {
-        self.keep_weights = wanted;
-        self
+feedline_io::options! {
+    /// How an [`Encoder`](super::Encoder) is applied.
+    pub struct EncodeOptions {
+        /// Dense or sparse one-hot rows, or the levels' indexes beside the numbers.
+        form: Form => usual("FORM"),
+        /// Fails on a level or class that the encoder does not have.
+        refuse_unseen: bool => usual(""),
+        /// Adds the weights as a last column, called weight. Training batches always have them.
+        keep_weights: bool => usual(""),
     }
 }

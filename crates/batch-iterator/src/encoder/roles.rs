@@ -36,7 +36,7 @@ impl Roles {
             return usage("the weights cannot be categorical");
         } else if options.weighted_stats && weights.is_none() {
             return usage("--weighted-stats needs --weights");
-        } else if options.max_levels == 0 {
+        } else if options.max_levels == Some(0) {
             return usage("--max-levels must be at least 1");
         }
         let is_feature =

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::{InputSet, Output, Result};
 use feedline_recordio::{
-    Framing, ImageReadOptions, ImageSource, Index, Record, RecordReadOptions, RecordSet,
-    RecordSink, RecordSource, RecordWriteOptions,
+    Framing, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink, RecordSource,
+    RecordWriteOptions,
 };
 
 use super::{Evidence, Handler, framed, payloads, with_common};
@@ -40,7 +40,7 @@ pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Sour
         }};
     }
     match data.content() {
-        Some(Content::Image) => open!(ImageSource, ImageReadOptions),
+        Some(Content::Image) => open!(ImageSource, RecordReadOptions),
         _ => open!(RecordSource, RecordReadOptions),
     }
 }

@@ -21,30 +21,13 @@ const SAMPLE_BYTES: usize = 24 << 20;
 const MOST_LEVELS: (usize, usize) = (200_000, 2000);
 const LEVELS_LISTED: usize = 20;
 
-/// How much [`DataFiles::inspect`] reads, and which column is the label.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct InspectOptions {
-    exact: bool,
-    label: Option<String>,
-}
-
-impl InspectOptions {
-    /// A quick look at the first rows. The label is the column `label`, if there is one.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Reads all rows.
-    pub fn exact(mut self, exact: bool) -> Self {
-        self.exact = exact;
-        self
-    }
-
-    /// Names the label, whose values are all listed.
-    pub fn label(mut self, name: impl Into<String>) -> Self {
-        self.label = Some(name.into());
-        self
+feedline_io::options! {
+    /// How much [`DataFiles::inspect`] reads, and which column is the label.
+    pub struct InspectOptions {
+        /// Reads all rows, and not just the first.
+        exact: bool => usual(""),
+        /// The column whose values are all counted. By default it is the one called label.
+        label: Option<String> => usual("COLUMN"),
     }
 }
 

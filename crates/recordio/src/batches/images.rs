@@ -9,7 +9,7 @@ use feedline_io::{Context, InputSet, Result, Split};
 
 use super::payloads::{Decoder, Payloads, Profile, chosen, impl_source};
 use super::run::Run;
-use super::{ImageReadOptions, schema_changed};
+use super::{RecordReadOptions, schema_changed};
 use crate::ImageRecord;
 use crate::image::ImageView;
 
@@ -27,10 +27,9 @@ impl ImageSource {
     /// Opens the inputs and finds their schema.
     pub fn open(
         inputs: impl Into<InputSet>,
-        options: &ImageReadOptions,
+        options: &RecordReadOptions,
         context: &Context,
     ) -> Result<Self> {
-        let ImageReadOptions(options) = options;
         let payloads = Payloads::open(inputs.into(), options, ImageRecord::check, context)?;
         let ImageProfile { label, has_id2 } = payloads.profile(options.inference)?;
         let drops_id2 = !has_id2 && options.columns.is_none();

@@ -15,7 +15,7 @@ mod sink;
 mod source;
 
 pub use images::ImageSource;
-pub use options::{ImageReadOptions, RecordReadOptions, RecordWriteOptions};
+pub use options::{RecordReadOptions, RecordWriteOptions};
 pub use sink::RecordSink;
 pub use source::RecordSource;
 

@@ -27,7 +27,7 @@ fn a_header_needs_its_bytes() {
 #[test]
 fn the_source_keeps_ids_labels_and_bodies() {
     let context = Context::new();
-    let source = ImageSource::open(input("mx_images.rec"), &ImageReadOptions::new(), &context);
+    let source = ImageSource::open(input("mx_images.rec"), &RecordReadOptions::new(), &context);
     let batch = source.unwrap().read_all(&context).unwrap();
     let [ids, labels, bodies, second_ids] = batch.columns() else { panic!("{batch:?}") };
     for (row, payload) in payloads(&bytes("mx_images.rec")).iter().enumerate() {
@@ -53,7 +53,8 @@ fn a_late_array_or_second_id_changes_the_schema() {
         all[..1500].iter_mut().for_each(|payload| usual.encode(payload));
         late.encode(&mut all[1500]);
         let read = |inference| {
-            let (options, context) = (ImageReadOptions::new().inference(inference), Context::new());
+            let (options, context) =
+                (RecordReadOptions::new().inference(inference), Context::new());
             ImageSource::open(in_memory(framed(&all, Framing::new())), &options, &context)?
                 .read_all(&context)
         };

@@ -13,91 +13,42 @@ use crate::{
 
 const USUAL_BLOCK_SIZE: (u32, u32) = (1000, 1000);
 
-/// The options of everything that writes a matrix.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct MatrixWriteOptions {
-    pub(super) format: MatrixFormat,
-    is_format_stated: bool,
-    generation: Option<Generation>,
-    block_size: Option<(u32, u32)>,
-    codec: Option<Codec>,
-    codec_mode: Option<CodecMode>,
-    compression: Compression,
-    pub(super) level: Option<u32>,
-    pub(super) sharding: Option<Sharding>,
-    pub(super) empty_blocks: Option<bool>,
-    pub(super) features: FeatureOptions,
+feedline_io::options! {
+    /// The options of everything that writes a matrix.
+    pub struct MatrixWriteOptions {
+        format: MatrixFormat,
+        is_format_stated: bool,
+        /// Whose class names a binary format gets. By default the newest that can read it.
+        ///
+        /// That is SystemML for cells and for oblong blocks, and otherwise SystemDS.
+        generation: Option<Generation> => rare("NAME"),
+        /// The rows and columns of a block, as N or ROWSxCOLUMNS. By default both are 1000.
+        block_size: Option<(u32, u32)> => rare("SIZE"),
+        /// The codec inside a binary format.
+        codec: Option<Codec>,
+        /// What the codec compresses at a time. By default each block, but a batch of cells.
+        codec_mode: Option<CodecMode> => rare("UNIT"),
+        /// The compression around text. For a binary format it stands for the codec of that name.
+        compression: Compression,
+        /// The level of the compression around text.
+        level: Option<u32>,
+        /// Writes a folder of parts, each with a run of rows. Not for Matrix Market.
+        ///
+        /// A block is never cut, and a size is kept only to within about half a megabyte of data.
+        sharding: Option<Sharding>,
+        /// Whether blocks of zeros are stored. By default they are, as in the original, until they
+        /// outnumber the cells by a million.
+        empty_blocks: Option<bool> => rare("true|false"),
+        /// For a [`MatrixSink`](crate::MatrixSink), which columns make the matrix. A label that is
+        /// named goes last.
+        features: FeatureOptions,
+    }
 }
 
 impl MatrixWriteOptions {
-    /// One uncompressed file of 1000 x 1000 blocks, for SystemDS.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// The format. Without it, a name that ends in `.cell`, `.ijv` or `.mtx` gives that one.
     pub fn format(mut self, format: MatrixFormat) -> Self {
         (self.format, self.is_format_stated) = (format, true);
-        self
-    }
-
-    /// Whose class names a binary format gets. By default the newest that can read it: SystemML
-    /// for cells and for oblong blocks, and otherwise SystemDS.
-    pub fn generation(mut self, generation: Generation) -> Self {
-        self.generation = Some(generation);
-        self
-    }
-
-    /// The rows and columns of a block.
-    pub fn block_size(mut self, rows: u32, columns: u32) -> Self {
-        self.block_size = Some((rows, columns));
-        self
-    }
-
-    /// The codec inside a binary format.
-    pub fn codec(mut self, codec: Codec) -> Self {
-        self.codec = Some(codec);
-        self
-    }
-
-    /// What the codec compresses at a time. By default each block, but a batch of cells.
-    pub fn codec_mode(mut self, mode: CodecMode) -> Self {
-        self.codec_mode = Some(mode);
-        self
-    }
-
-    /// The compression around text. For a binary format it stands for the codec of that name.
-    pub fn compression(mut self, compression: Compression) -> Self {
-        self.compression = compression;
-        self
-    }
-
-    /// The level of the compression around text.
-    pub fn level(mut self, level: u32) -> Self {
-        self.level = Some(level);
-        self
-    }
-
-    /// Writes a folder of parts, each with a run of rows. Not for Matrix Market.
-    ///
-    /// A block is never cut, and a size is kept only to within about half a megabyte of data.
-    pub fn sharding(mut self, sharding: Sharding) -> Self {
-        self.sharding = Some(sharding);
-        self
-    }
-
-    /// Whether blocks of zeros are stored. By default they are, as in the original, until they
-    /// outnumber the cells by a million.
-    pub fn empty_blocks(mut self, empty_blocks: bool) -> Self {
-        self.empty_blocks = Some(empty_blocks);
-        self
-    }
-
-    /// For a [`MatrixSink`](crate::MatrixSink), which columns make the matrix. A label that is named
-    /// goes last.
-    pub fn features(mut self, features: FeatureOptions) -> Self {
-        self.features = features;
         self
     }
 

@@ -35,7 +35,8 @@ impl Encoder {
         options: &CsvWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        check_delimiter(options.delimiter)?;
+        let delimiter = options.delimiter.unwrap_or(b',');
+        check_delimiter(delimiter)?;
         let width_of = |wanted: fn(&Field) -> bool| {
             schema.iter().filter(|field| wanted(field)).map(cells_of).fold(0, usize::saturating_add)
         };
@@ -47,12 +48,12 @@ impl Encoder {
         let mut is_special = [false; 256];
         // Another delimiter could split a lone column on reading, or start a formula in a spreadsheet.
         let others: &[u8] = if width == 1 || options.guard_formulas { b",;\t|" } else { b"" };
-        for &byte in [b'"', b'\r', b'\n', options.delimiter].iter().chain(others) {
+        for &byte in [b'"', b'\r', b'\n', delimiter].iter().chain(others) {
             is_special[usize::from(byte)] = true;
         }
         let mut encoder = Self {
             header: Vec::new(),
-            delimiter: options.delimiter,
+            delimiter,
             is_special,
             guards_formulas: options.guard_formulas,
             width,
@@ -62,7 +63,7 @@ impl Encoder {
             context: context.clone(),
         };
         let given = given_names(schema, options)?;
-        if options.header && width > 0 {
+        if options.header.unwrap_or(true) && width > 0 {
             encoder.header = encoder.header_line(schema, &given);
         }
         Ok(encoder)

@@ -50,7 +50,7 @@ impl Examiner<'_> {
         let widest = rows.iter().map(|row| row.len()).max().unwrap_or(0);
         self.context.check_limit(Limit::Columns, widest as u64)?;
 
-        let mut top = Top { grid: &grid, rows: &rows, missing: &options.missing };
+        let mut top = Top { grid: &grid, rows: &rows, missing: &options.na_values };
         let title_lines = self.skip_title(&mut top);
         let lines_above_head = options.skip_lines.unwrap_or(0) + u64::from(stated.is_some());
         let mut file = CsvFile {

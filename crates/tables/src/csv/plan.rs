@@ -38,7 +38,7 @@ impl Plan {
             None => (0..columns.len()).collect(),
         };
         let mut types = vec![None; columns.len()];
-        for (name, data_type) in &options.column_types {
+        for (name, data_type) in &options.column_type {
             types[find(name)?] = Some(*data_type);
         }
         let declared = wanted.iter().map(|&column| types[column].is_some()).collect();
@@ -72,7 +72,7 @@ impl Plan {
         for name in options.columns.iter().flatten() {
             schema.find(name)?;
         }
-        let spelling = Spelling::new(&options.missing, options.marks().unwrap_or(Marks::Plain));
+        let spelling = Spelling::new(&options.na_values, options.marks().unwrap_or(Marks::Plain));
         Ok(Self { schema, wanted: Arc::default(), declared: vec![true], spelling })
     }
 }
@@ -88,7 +88,7 @@ fn weigh_spellings(
     context: &Context,
 ) -> Result<(Spelling, Vec<Evidence>)> {
     let read = |marks| {
-        let spelling = Spelling::new(&table.options.missing, marks);
+        let spelling = Spelling::new(&table.options.na_values, marks);
         gather(table, columns, &spelling, context).map(|evidence| (spelling, evidence))
     };
     let plain = read(table.options.marks().unwrap_or(Marks::Plain))?;

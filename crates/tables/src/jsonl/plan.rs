@@ -63,7 +63,7 @@ impl Plan {
         let find = |name: &str| names.find(name).map(|index| names[index].name.as_str());
         let mut planner =
             Planner { stated: HashMap::new(), ranks: HashMap::new(), columns: Vec::new(), context };
-        for (name, data_type) in &options.column_types {
+        for (name, data_type) in &options.column_type {
             planner.stated.insert(find(name)?, *data_type);
         }
         for (rank, name) in options.columns.iter().flatten().enumerate() {
@@ -76,7 +76,7 @@ impl Plan {
         let mut order = Vec::from_iter(0..columns.len());
         order.sort_by_key(|&index| ranks[index]);
         let schema = Schema::new(order.iter().map(|&index| columns[index].field.clone()))?;
-        let (missing, salvage) = (options.missing.clone(), options.salvage);
+        let (missing, salvage) = (options.na_values.clone(), options.salvage);
         Ok(Self { schema, root, columns, order, missing, salvage, is_final })
     }
 

@@ -27,23 +27,11 @@ feedline_io::named!(NonFinite, "way to write NaN",
     Null => "null",
 );
 
-/// How to write JSON Lines.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct JsonlWriteOptions {
-    non_finite: NonFinite,
-}
-
-impl JsonlWriteOptions {
-    /// Valid JSON that reads back with the same values.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets how NaN and the infinities are written.
-    pub fn non_finite(mut self, form: NonFinite) -> Self {
-        self.non_finite = form;
-        self
+feedline_io::options! {
+    /// How to write JSON Lines.
+    pub struct JsonlWriteOptions {
+        /// How NaN and the infinities are written.
+        non_finite: NonFinite => rare("FORM"),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use feedline_columns::shared_options::{COLUMN_TYPE, COLUMNS, INFERENCE, NA, SALVAGE};
 use feedline_columns::{DataType, Inference, Scan, Schema, Source, Task};
 use feedline_io::text::{TextChunk, TextReader};
 use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
@@ -18,54 +19,22 @@ const SAMPLE: usize = 1 << 20;
 /// A pipe cannot be read again if the sample misleads, so it gets a larger one.
 const PIPE_SAMPLE: usize = 16 << 20;
 
-/// How to read JSON Lines.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct JsonlReadOptions {
-    pub(super) columns: Option<Vec<String>>,
-    pub(super) column_types: Vec<(String, DataType)>,
-    pub(super) missing: Vec<String>,
-    pub(super) salvage: bool,
-    inference: Inference,
-}
-
-impl JsonlReadOptions {
-    /// All keys, with the types that the start of the input shows.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Decodes only these columns, in this order. The name of an object stands for all its keys.
-    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// States the type of a column's values; its layout is still inferred.
-    ///
-    /// Numbers may then be in quotes, and bytes are base64 strings. Text takes any value as it is
-    /// written, an object too.
-    pub fn column_type(mut self, name: impl Into<String>, data_type: DataType) -> Self {
-        self.column_types.push((name.into(), data_type));
-        self
-    }
-
-    /// Reads a value as null if it is one of these strings, or a number written just so.
-    pub fn na_values(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.missing = spellings.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Sets how much of the input the schema is found from.
-    pub fn inference(mut self, inference: Inference) -> Self {
-        self.inference = inference;
-        self
-    }
-
-    /// Skips each line that is not JSON, with a note, instead of failing.
-    pub fn salvage(mut self, salvage: bool) -> Self {
-        self.salvage = salvage;
-        self
+feedline_io::options! {
+    /// How to read JSON Lines.
+    pub struct JsonlReadOptions {
+        /// Decodes only these columns, in this order. The name of an object stands for all its keys.
+        columns: Option<Vec<String>> => COLUMNS,
+        /// States the type of a column's values; its layout is still inferred.
+        ///
+        /// Numbers may then be in quotes, and bytes are base64 strings. Text takes any value as it is
+        /// written, an object too.
+        column_type: Vec<(String, DataType)> => COLUMN_TYPE,
+        /// Reads a value as null if it is one of these strings, or a number written just so.
+        na_values: Vec<String> => NA,
+        /// How much of the input the schema is found from.
+        inference: Inference => INFERENCE,
+        /// Skips each line that is not JSON, with a note, instead of failing.
+        salvage: bool => SALVAGE,
     }
 }
 
@@ -151,7 +120,7 @@ fn observe(
     options: &JsonlReadOptions,
     context: &Context,
 ) -> (Seen, Option<Error>) {
-    let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.missing));
+    let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.na_values));
     for line in chunk.lines() {
         let Some(text) = forms::row_text(line.text) else { continue };
         let cursor = Cursor::new(text, context);

@@ -70,7 +70,7 @@ impl Encoder {
             Some(name) => schema.find(name).map(Some),
             None => Ok(schema.index_of(usual).filter(|_| has_vector)),
         };
-        let (weight, qid) = (find(&options.weight, "weight")?, find(&options.qid, "qid")?);
+        let (weight, qid) = (find(&options.weights, "weight")?, find(&options.qid, "qid")?);
         let refuse = |index: usize, expected: &str| {
             let message = format!("expected {expected}, found {}", schema[index].describe());
             let error = Error::new(ErrorKind::Schema, message).in_column(&schema[index].name);

@@ -11,23 +11,11 @@ use super::shards::{FileFormat, Shards, check_schema};
 use super::spill::{Spill, put_counted, take_counted};
 use super::{FEATURES, header, item};
 
-/// How to write `.npy` files.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct NpyWriteOptions {
-    features: FeatureOptions,
-}
-
-impl NpyWriteOptions {
-    /// All columns side by side, in a type that holds them all.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets which columns are written, and in what type. A label that is named comes first.
-    pub fn features(mut self, features: FeatureOptions) -> Self {
-        self.features = features;
-        self
+feedline_io::options! {
+    /// How to write `.npy` files.
+    pub struct NpyWriteOptions {
+        /// Which columns are written, and in what type. A label that is named comes first.
+        features: FeatureOptions,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use feedline_columns::shared_options::COLUMNS;
 use feedline_columns::{Batch, BatchBuilder, Scan, Schema, Source, Task};
 use feedline_io::{
     Border, Compression, Context, Decompressor, Error, ErrorKind, Input, InputSet, Limit, Result,
@@ -14,23 +15,11 @@ use super::elements::Elements;
 use super::table::{self, CommonSchema};
 use super::{FEATURES, header};
 
-/// How to read `.npy` files.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct NpyReadOptions {
-    columns: Option<Vec<String>>,
-}
-
-impl NpyReadOptions {
-    /// The whole array.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Decodes only these fields of a structured array, in this order.
-    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
+feedline_io::options! {
+    /// How to read `.npy` files.
+    pub struct NpyReadOptions {
+        /// Decodes only these fields of a structured array, in this order.
+        columns: Option<Vec<String>> => COLUMNS,
     }
 }
 

@@ -10,31 +10,14 @@ use super::shards::{FileFormat, Shards, check_schema};
 use super::spill::Spill;
 use super::zip_writer::ZipWriter;
 
-/// How to write `.npz` files.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct NpzWriteOptions {
-    features: Option<FeatureOptions>,
-    deflate: bool,
-}
-
-impl NpzWriteOptions {
-    /// An array for each column, not compressed, as `numpy.savez` writes them.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Lays the columns side by side as `features`, beside any `label`, instead of giving each an
-    /// array of its own.
-    pub fn features(mut self, features: FeatureOptions) -> Self {
-        self.features = Some(features);
-        self
-    }
-
-    /// Compresses each array, as `numpy.savez_compressed` does.
-    pub fn deflate(mut self, deflate: bool) -> Self {
-        self.deflate = deflate;
-        self
+feedline_io::options! {
+    /// How to write `.npz` files.
+    pub struct NpzWriteOptions {
+        /// Lays the columns side by side as `features`, beside any `label`, instead of giving each an
+        /// array of its own.
+        features: Option<FeatureOptions>,
+        /// Compresses each array, as `numpy.savez_compressed` does.
+        deflate: bool,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use feedline_columns::shared_options::COLUMNS;
 use feedline_columns::{Column, DataType, Field, Layout, Scan, Schema, Source, Task};
 use feedline_io::{
     Compression, Context, Decompressor, Error, ErrorKind, Input, InputSet, Limit, Result, Split,
@@ -13,23 +14,11 @@ use super::array::{Array, rows_at_once};
 use super::scipy::Matrix;
 use super::table::{self, CommonSchema};
 
-/// How to read `.npz` files.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct NpzReadOptions {
-    columns: Option<Vec<String>>,
-}
-
-impl NpzReadOptions {
-    /// All arrays.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Reads only these columns, in this order. Other arrays may then be of any length and type.
-    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
+feedline_io::options! {
+    /// How to read `.npz` files.
+    pub struct NpzReadOptions {
+        /// Reads only these columns, in this order. Other arrays may then be of any length and type.
+        columns: Option<Vec<String>> => COLUMNS,
     }
 }
 

@@ -156,7 +156,7 @@ impl ParquetSink {
         let ParquetWriteOptions { row_group_rows, row_group_size, .. } = self.options;
         let room = |group: &Group| {
             let by_size = row_group_size.saturating_sub(group.size) / row_size;
-            by_size.min(row_group_rows - group.rows)
+            by_size.min(row_group_rows.saturating_sub(group.rows))
         };
         if let Some(rows @ 1..) = self.waiting.last().map(room) {
             return Ok(rows);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use feedline_columns::shared_options::{COLUMNS, INFERENCE, SALVAGE};
 use feedline_columns::{Batch, Inference, Scan, Schema, Source, Task};
 use feedline_io::records::NumberedRecords;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
@@ -14,63 +15,28 @@ use crate::{Framing, IndexedReader, ParseSpec, RecordSet, SequenceExample};
 /// Tiny records under a wide schema grow a lot, so a batch has no more rows than fill this.
 const BATCH_BYTES: usize = 2 << 20;
 
-/// How to read Examples. Without a [`spec`](Self::spec) or a [`schema`](Self::schema), the schema
-/// is inferred.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct ExampleReadOptions {
-    spec: Option<ParseSpec>,
-    schema: Option<Schema>,
-    columns: Option<Vec<String>>,
-    inference: Inference,
-    salvage: bool,
-    random_access: bool,
+feedline_io::options! {
+    /// How to read Examples. Without a [`spec`](Self::spec) or a [`schema`](Self::schema), the schema
+    /// is inferred.
+    pub struct ExampleReadOptions {
+        /// Parses by a spec, with TensorFlow's rules.
+        spec: Option<ParseSpec>,
+        /// States the schema, such as one that another process inferred. Other keys are ignored, and
+        /// values are cast to the types of their columns if that changes none.
+        schema: Option<Schema>,
+        /// Decodes only these columns of the inferred or stated schema, in this order.
+        columns: Option<Vec<String>> => COLUMNS,
+        /// How much is read to infer the schema.
+        inference: Inference => INFERENCE,
+        /// Skips damaged frames and invalid messages, with a note for each stretch, instead of failing.
+        salvage: bool => SALVAGE,
+        /// Gives the source its length and random access, through the index beside each input, or one
+        /// built in memory where there is none. The inputs must be uncompressed files.
+        random_access: bool,
+    }
 }
 
 impl ExampleReadOptions {
-    /// Every key, in a schema that is inferred from a sample.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Parses by a spec, with TensorFlow's rules.
-    pub fn spec(mut self, spec: ParseSpec) -> Self {
-        self.spec = Some(spec);
-        self
-    }
-
-    /// States the schema, such as one that another process inferred. Other keys are ignored, and
-    /// values are cast to the types of their columns if that changes none.
-    pub fn schema(mut self, schema: Schema) -> Self {
-        self.schema = Some(schema);
-        self
-    }
-
-    /// Decodes only these columns of the inferred or stated schema, in this order.
-    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// Sets how much is read to infer the schema.
-    pub fn inference(mut self, inference: Inference) -> Self {
-        self.inference = inference;
-        self
-    }
-
-    /// Skips damaged frames and invalid messages, with a note for each stretch, instead of failing.
-    pub fn salvage(mut self, salvage: bool) -> Self {
-        self.salvage = salvage;
-        self
-    }
-
-    /// Gives the source its length and random access, through the index beside each input, or one
-    /// built in memory where there is none. The inputs must be uncompressed files.
-    pub fn random_access(mut self, random_access: bool) -> Self {
-        self.random_access = random_access;
-        self
-    }
-
     fn check(&self, inputs: &InputSet) -> Result<()> {
         let is_inferred = self.spec.is_none() && self.schema.is_none();
         let fault = if self.spec.is_some() && (self.schema.is_some() || self.columns.is_some()) {

@@ -1,43 +1,23 @@
 //! A sink that writes each row as a message.
 
+use feedline_columns::shared_options::LOSSY;
 use feedline_columns::{Batch, RowSink, Scan, Schema, Sink};
 use feedline_io::{Context, Result, ShardWriter};
 
 use super::encoder::Encoder;
 use crate::MessageKind;
 
-/// How to write rows as Examples.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct ExampleWriteOptions {
-    pub(super) message: Option<MessageKind>,
-    pub(super) feature_lists: Vec<String>,
-    pub(super) lossy: bool,
-}
-
-impl ExampleWriteOptions {
-    /// Examples, or SequenceExamples if a column is a list of lists.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Writes this message, whatever the columns are. An Example cannot hold a list of lists.
-    pub fn message(mut self, message: MessageKind) -> Self {
-        self.message = Some(message);
-        self
-    }
-
-    /// Writes these columns as feature lists too. Each value of a list is a step, as is each index
-    /// of the first dimension of a dense array.
-    pub fn feature_lists(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.feature_lists = names.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Takes the nearest value, and counts it, where a number is too large for int64 or float32.
-    pub fn lossy(mut self, lossy: bool) -> Self {
-        self.lossy = lossy;
-        self
+feedline_io::options! {
+    /// How to write rows as Examples.
+    pub struct ExampleWriteOptions {
+        /// Writes this message, whatever the columns are. An Example cannot hold a list of lists.
+        message: Option<MessageKind>,
+        /// Writes these columns as the feature lists of SequenceExamples. Lists of lists always are.
+        ///
+        /// Each value of a list is a step, as is each index of the first dimension of a dense array.
+        feature_lists: Vec<String> => rare("A,B"),
+        /// Takes the nearest value, and counts it, where int64 or float32 cannot hold a number.
+        lossy: bool => LOSSY,
     }
 }
 
