@@ -7,6 +7,9 @@ use crate::{Column, DataType, Element, Values, with_element};
 
 pub(crate) use sealed::{Number, Wide};
 
+/// Up to this size, float32 holds every integer.
+const FIRST_GAP: f64 = (1u64 << f32::MANTISSA_DIGITS) as f64;
+
 mod sealed {
     /// A value of any numeric type.
     #[derive(Clone, Copy, Debug)]
@@ -19,7 +22,7 @@ mod sealed {
     pub trait Number: Sized {
         fn widen(self) -> Wide;
 
-        /// The nearest value, and whether that is faithful. Rounding a float is.
+        /// The nearest value, and whether that is faithful. Rounding a fraction is.
         fn nearest(wide: Wide) -> (Self, bool);
     }
 }
@@ -50,7 +53,7 @@ integers!(Signed i8, Signed i16, Signed i32, Signed i64);
 integers!(Unsigned u8, Unsigned u16, Unsigned u32, Unsigned u64);
 
 macro_rules! floats {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $from_double:expr),*) => {$(
         impl Number for $type {
             #[inline]
             fn widen(self) -> Wide {
@@ -63,14 +66,29 @@ macro_rules! floats {
                 match wide {
                     Wide::Signed(value) => (value as Self, fits(value.unsigned_abs())),
                     Wide::Unsigned(value) => (value as Self, fits(value)),
-                    Wide::Float(value) => (value as Self, (value as Self).is_finite() == value.is_finite()),
+                    Wide::Float(value) => $from_double(value),
                 }
             }
         }
     )*};
 }
 
-floats!(f32, f64);
+floats!(f32: nearest_single, f64: |double| (double, true));
+
+/// A double's fraction may be rounded away, even up to the next integer, but its whole part must be
+/// one that float32 holds: ids and times would merge otherwise. From 2^63 on a double is a measure
+/// and no count, so there it only has to stay finite.
+///
+/// It has no branch and no call to `trunc`, so that a loop over it is vectorised on any processor.
+#[inline]
+fn nearest_single(double: f64) -> (f32, bool) {
+    const LAST_COUNT: f64 = (1u64 << 63) as f64;
+    let (single, size) = (double as f32, double.abs());
+    // Beyond the first gap, a whole part that float32 holds is also the nearest value.
+    let cut = size - f64::from(single).abs();
+    let changes_whole = (size > FIRST_GAP) & (size < LAST_COUNT) & !(0.0..1.0).contains(&cut);
+    (single, !(changes_whole | (cut == f64::NEG_INFINITY)))
+}
 
 impl Number for bool {
     #[inline]
@@ -85,32 +103,63 @@ impl Number for bool {
     }
 }
 
-/// The nearest values, and how many of them are not faithful.
-fn nearest<S: Element, T: Element>(values: &[S]) -> (Vec<T>, u64) {
-    let mut changed = 0;
-    let converted = values.iter().map(|value| {
-        let (nearest, is_faithful) = T::nearest(value.widen());
-        changed += u64::from(!is_faithful);
-        nearest
-    });
-    (converted.collect(), changed)
+/// Appends the nearest values, and counts those that are not faithful.
+fn append_nearest<S: Element, T: Element>(values: &[S], out: &mut Vec<T>) -> u64 {
+    // Nearly all doubles are small, and seeing that takes half the time of the whole rule.
+    let is_suspect = |wide| match wide {
+        Wide::Float(double) if T::TYPE == DataType::F32 => double.abs() > FIRST_GAP,
+        _ => !T::nearest(wide).1,
+    };
+    let mut has_suspects = false;
+    out.extend(values.iter().map(|value| {
+        has_suspects |= is_suspect(value.widen());
+        T::nearest(value.widen()).0
+    }));
+    if !has_suspects {
+        return 0;
+    }
+    values.iter().filter(|value| !T::nearest(value.widen()).1).count() as u64
 }
 
-/// The index of each value that a cast would change, with a description.
-fn changes<S: Element, T: Element>(values: &[S]) -> impl Iterator<Item = (usize, String)> {
-    values.iter().enumerate().filter_map(|(index, value)| {
-        let (nearest, is_faithful) = T::nearest(value.widen());
-        (!is_faithful)
-            .then(|| (index, format!("{value:?} would become {nearest:?} as {}", T::TYPE)))
-    })
+/// Appends numbers in another type, by the rule of [`Column::cast`], and counts those that changed.
+#[doc(hidden)]
+pub fn cast_into<S: Element, T: Element>(
+    values: &[S],
+    out: &mut Vec<T>,
+    lossy: bool,
+) -> Result<u64> {
+    let changed = append_nearest(values, out);
+    if changed > 0 && !lossy {
+        values.iter().try_for_each(|&value| cast_number::<S, T>(value).map(drop))?;
+    }
+    Ok(changed)
+}
+
+/// A number in another type, by the rule of [`Column::cast`].
+#[doc(hidden)]
+#[inline]
+pub fn cast_number<S: Element, T: Element>(value: S) -> Result<T> {
+    let (nearest, is_faithful) = T::nearest(value.widen());
+    if is_faithful { Ok(nearest) } else { Err(change_error(value, nearest)) }
+}
+
+#[cold]
+fn change_error<S: Element, T: Element>(value: S, nearest: T) -> Error {
+    // The shortest form of a float32 would hide the digits that change.
+    let nearest = match nearest.widen() {
+        Wide::Float(float) => format!("{float:?}"),
+        _ => nearest.to_string(),
+    };
+    Error::new(ErrorKind::Value, format!("{value:?} would become {nearest} as {}", T::TYPE))
 }
 
 impl Column {
     /// The column with values of another type, and no copy if it has that type already.
     ///
-    /// A double is rounded to a float. Any other change of value is an error whose record is the
-    /// row; [`Batch::locate_in_column`](crate::Batch::locate_in_column) turns that into a place in
-    /// the input.
+    /// A double's fraction is rounded to fit `float32`, and so is a double of 2^63 or more. Any
+    /// other change of value is an error whose record is the row;
+    /// [`Batch::locate_in_column`](crate::Batch::locate_in_column) turns that into a place in the
+    /// input.
     pub fn cast(&self, to: DataType) -> Result<Self> {
         self.cast_counting(to, false).map(|(column, _)| column)
     }
@@ -120,7 +169,9 @@ impl Column {
         self.cast_counting(to, true)
     }
 
-    pub(crate) fn cast_counting(&self, to: DataType, lossy: bool) -> Result<(Self, u64)> {
+    /// [`cast_lossy`](Self::cast_lossy) if `lossy`, and otherwise [`cast`](Self::cast).
+    #[doc(hidden)]
+    pub fn cast_counting(&self, to: DataType, lossy: bool) -> Result<(Self, u64)> {
         let from = self.data_type();
         let impossible = || Error::new(ErrorKind::Schema, format!("{from} cannot become {to}"));
         if from == to {
@@ -148,16 +199,15 @@ impl Column {
         from: &[S],
         lossy: bool,
     ) -> Result<(Values, u64)> {
-        let (converted, mut changed) = nearest::<S, T>(from);
+        let mut converted = Vec::<T>::with_capacity(from.len());
+        let mut changed = append_nearest(from, &mut converted);
         if changed > 0 && (!lossy || self.validity().is_some()) {
             // What lies under a null is no value.
-            let rows =
-                changes::<S, T>(from).map(|(index, change)| (self.row_of_value(index), change));
-            let mut real = rows.filter(|(row, _)| self.is_valid(*row)).peekable();
-            if let Some((row, change)) = real.next_if(|_| !lossy) {
-                return Err(Error::new(ErrorKind::Value, change)
-                    .at_record(row as u64)
-                    .with_hint("choose a wider type with --dtype, or accept that with --lossy"));
+            let indexes = (0..from.len()).filter(|&index| !T::nearest(from[index].widen()).1);
+            let mut real = indexes.filter(|&index| self.is_valid(self.row_of_value(index)));
+            if !lossy && let Some(index) = real.next() {
+                let error = change_error(from[index], converted[index]);
+                return Err(error.at_record(self.row_of_value(index) as u64));
             }
             changed = real.count() as u64;
         }

@@ -144,7 +144,8 @@ impl FeatureMap {
                 batch.locate_in_column(index, error.with_hint("fill it in or remove the row"))
             );
         }
-        self.cast(batch, index, data_type).map(Some)
+        let hint = "choose a wider type with --label-type, or accept that with --lossy";
+        self.cast(batch, index, data_type).map(Some).map_err(|error| error.with_hint(hint))
     }
 
     /// The features of a batch, with no null. A lone vector of the right type is not copied.
@@ -172,7 +173,8 @@ impl FeatureMap {
     }
 
     fn without_nulls<T: Element>(&self, batch: &Batch, index: usize) -> Result<Column> {
-        let column = self.cast(batch, index, T::TYPE)?;
+        let hint = "choose a wider type with --dtype, or accept that with --lossy";
+        let column = self.cast(batch, index, T::TYPE).map_err(|error| error.with_hint(hint))?;
         let Some(first) = column.first_null() else { return Ok(column) };
         let ((nan, true), Layout::Dense(_)) = (T::nearest(Wide::Float(f64::NAN)), &column.layout)
         else {

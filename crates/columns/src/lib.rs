@@ -37,6 +37,8 @@ mod views;
 pub use batch::Batch;
 pub use buffer::Buffer;
 pub use builder::BatchBuilder;
+#[doc(hidden)]
+pub use cast::{cast_into, cast_number};
 pub use column::Column;
 pub use features::{FeatureMap, FeatureOptions};
 pub use feedline_io::{

@@ -120,7 +120,9 @@ fn add<T: Element>(left: T, right: T) -> Option<T> {
         _ => return None,
     };
     let (sum, is_faithful) = T::nearest(sum);
-    is_faithful.then_some(sum)
+    // A sum of floats is rounded, as in SciPy, but must not overflow.
+    let is_finite_float = matches!(sum.widen(), Wide::Float(sum) if sum.is_finite());
+    (is_faithful || is_finite_float).then_some(sum)
 }
 
 impl<T: Element, D: Dimension> From<Array<T, D>> for Column {

@@ -35,6 +35,24 @@ fn a_cast_keeps_the_value_or_fails() {
 }
 
 #[test]
+fn a_double_keeps_its_whole_part_in_float32() {
+    let cast = |double: f64| Column::scalars(vec![double]).cast(DataType::F32);
+    let gap = 2f64.powi(24);
+    let rounded =
+        [0.99999999, 2.9999999999, 1e-60, gap - 0.25, gap + 0.9, 1700000000.5, 1e19, 3e38];
+    for double in rounded.into_iter().flat_map(|size| [size, -size]) {
+        assert_eq!(cast(double).unwrap(), Column::scalars(vec![double as f32]));
+    }
+    let refused = [gap + 1.0, gap + 1.9, 123456789.0, 1700000030.5, 1699999999.5, 9e18, 4e38];
+    for double in refused.into_iter().flat_map(|size| [size, -size]) {
+        assert_eq!(cast(double).unwrap_err().kind(), ErrorKind::Value, "{double}");
+    }
+    assert!(cast(f64::NAN).is_ok());
+    let error = cast(123456790.0).unwrap_err();
+    assert_eq!(error.message(), "123456790.0 would become 123456792.0 as float32");
+}
+
+#[test]
 fn arrays_go_in_and_out_with_no_copy() {
     let dense = array![[1.0f32, 2.0], [3.0, 4.0]];
     let (start, transposed) = (dense.as_ptr(), dense.t().to_owned());

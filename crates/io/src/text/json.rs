@@ -2,7 +2,7 @@
 
 use base64::Engine;
 
-use super::{put_f32, put_f64, put_i64, put_u64};
+use super::{put_f64, put_i64, put_u64};
 
 /// Appends one JSON value to a buffer, and places the commas.
 ///
@@ -129,9 +129,13 @@ impl<'a> Json<'a> {
         self.enclosed(*b"\"\"", number);
     }
 
-    /// A float, in its shortest form.
+    /// A float, in its shortest form as protobuf prints it.
     pub fn f32(&mut self, value: f32) {
-        if value.is_finite() { put_f32(self.value(), value) } else { self.f64(value.into()) }
+        if value.is_finite() {
+            self.value().extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+        } else {
+            self.f64(value.into());
+        }
     }
 
     /// A double, in its shortest form.

@@ -36,19 +36,26 @@ pub fn put_u64(out: &mut Vec<u8>, value: u64) {
 /// The others are `NaN`, `Infinity` and `-Infinity`, which Java, Python and C all read.
 #[inline]
 pub fn put_f64(out: &mut Vec<u8>, value: f64) {
-    match value.is_finite() {
-        true => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
-        false if value.is_nan() => out.extend_from_slice(b"NaN"),
-        false if value > 0.0 => out.extend_from_slice(b"Infinity"),
-        false => out.extend_from_slice(b"-Infinity"),
+    if value.is_finite() {
+        out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+    } else if value.is_nan() {
+        out.extend_from_slice(b"NaN");
+    } else {
+        out.extend_from_slice(if value > 0.0 { b"Infinity" } else { b"-Infinity" });
     }
 }
 
 /// As [`put_f64`], with the fewer digits that an `f32` needs.
+///
+/// An integer below 2^63 keeps its digits: `123456792` would otherwise be `123456790`, which a
+/// reader of doubles takes for another integer.
 #[inline]
 pub fn put_f32(out: &mut Vec<u8>, value: f32) {
-    match value.is_finite() {
-        true => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
-        false => put_f64(out, value.into()),
+    const FIRST_GAP: f32 = (1u64 << f32::MANTISSA_DIGITS) as f32;
+    const LAST_COUNT: f32 = (1u64 << 63) as f32;
+    if value.abs() <= FIRST_GAP || value.is_finite() && value.abs() > LAST_COUNT {
+        out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+    } else {
+        put_f64(out, value.into());
     }
 }

@@ -66,6 +66,7 @@ impl<'a> Decoder<'a> {
             if column.data_type() != field.data_type {
                 column = column.cast(field.data_type).map_err(|mut error| {
                     let row = error.take_record().unwrap_or(0) as usize;
+                    let error = error.with_hint("state a wider type with --column-type");
                     self.rows.origin()(row, error.in_column(&field.name))
                 })?;
             }

@@ -366,8 +366,7 @@ impl<'a> Builder<'a> {
 
     /// Stores an integer as a float. Only a stated type may change it, and that is noted.
     fn rounded(&mut self, (value, is_exact): (f64, bool)) -> Option<()> {
-        let is_double = self.plan.field.data_type == DataType::F64;
-        if !(is_exact && (is_double || f64::from(value as f32) == value)) {
+        if !is_exact {
             (self.plan.is_stated && value.is_finite()).then_some(())?;
             self.changed("integers are rounded to fit the stated type");
         }
@@ -410,7 +409,8 @@ impl<'a> Builder<'a> {
         if !self.nulls.is_empty() {
             column = column.with_validity(Validity::from_nulls(rows, self.nulls));
         }
-        column.cast(field.data_type)
+        let hint = "state a wider type with --column-type";
+        column.cast(field.data_type).map_err(|error| error.with_hint(hint))
     }
 }
 

@@ -84,17 +84,13 @@ impl Encoder {
             whole if whole.is_numeric() => DataType::I64,
             strings => strings,
         };
-        if self.lossy {
-            let (column, changed) = column.cast_lossy(to)?;
+        let (column, changed) = column.cast_counting(to, self.lossy).map_err(|error| {
+            error.with_hint("an Example has no wider type; accept that with --lossy")
+        })?;
+        if changed > 0 {
             self.changed.fetch_add(changed, Relaxed);
-            return Ok(column);
         }
-        // The cast's own hint offers a wider type, and there is none here.
-        column.cast(to).map_err(|mut error| {
-            let reworded = Error::new(error.kind(), error.message());
-            (error.take_record().into_iter().fold(reworded, Error::at_record))
-                .with_hint("an Example has no wider type; accept that with --lossy")
-        })
+        Ok(column)
     }
 
     fn track_nulls(&self, batch: &Batch) {
