@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use feedline_io::{Output, Result, Split};
 
-use crate::{DataFiles, Format, Target, WriteOptions, select};
+use crate::{DataFiles, FormatName, Target, WriteOptions, select};
 
 /// Hands a sink's bytes back to the caller, whose writer is only borrowed.
 struct Relay(mpsc::Sender<Vec<u8>>);
@@ -21,7 +21,7 @@ impl Write for Relay {
 }
 
 pub(crate) fn rows(data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
-    let (context, options) = (data.context(), WriteOptions::new().format(Format::Jsonl));
+    let (context, options) = (data.context(), WriteOptions::new().format(FormatName::JSONL));
     let (sender, relayed) = mpsc::channel();
     let mut drain = || relayed.try_iter().try_for_each(|bytes: Vec<u8>| out.write_all(&bytes));
     // Lines stand alone, so a second run on a wider schema just goes on after the last one.

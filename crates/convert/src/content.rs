@@ -1,17 +1,17 @@
 //! What the payloads of framed records hold, which no file states.
 
+use std::any::TypeId;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
+use feedline_columns::Source;
 use feedline_io::records::PayloadCheck;
 use feedline_io::text::Json;
-use feedline_io::{Error, ErrorKind, Result};
-#[cfg(feature = "recordio")]
-use feedline_recordio::{ImageRecord, Record};
-#[cfg(feature = "tfrecord")]
-use feedline_tfrecord::{Example, MessageKind, SequenceExample};
-#[cfg(feature = "variant-merge")]
-use feedline_variant_merge::Variant;
+use feedline_io::{Error, ErrorKind, InputSet, Result};
+
+use crate::DataFiles;
+use crate::formats::CODECS;
 
 /// The kind of payload in a RecordIO or TFRecord file. Its text form is what `--as` takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,20 +31,48 @@ pub enum Content {
     Variant,
 }
 
-/// What can be done with a payload of some content.
-#[derive(Clone, Copy)]
+/// What can be done with the payloads of one content.
 pub(crate) struct Codec {
+    pub(crate) content: Content,
+    /// Whether a payload can be nothing else.
+    pub(crate) sniff: fn(&[u8]) -> bool,
     pub(crate) check: PayloadCheck,
     pub(crate) write_json: fn(&[u8], &mut Json<'_>) -> Result<()>,
+    /// None for payloads that have no columns.
+    pub(crate) decoder: Option<Decoder>,
 }
 
+/// Makes columns of payloads, in the one framing that it reads.
+pub(crate) struct Decoder {
+    pub(crate) framing: TypeId,
+    pub(crate) frame: fn(&[u8], &mut Vec<u8>) -> Result<()>,
+    pub(crate) open: fn(&DataFiles, InputSet) -> Result<Arc<dyn Source>>,
+}
+
+/// The codec of a type that has `check`, `decode` and `write_json`.
 macro_rules! codec {
-    ($message:ty) => {
+    ($content:ident, $message:ty, $sniff:expr, $decoder:expr) => {
         Codec {
+            content: Content::$content,
+            sniff: $sniff,
             check: <$message>::check,
             write_json: |payload, json| <$message>::decode(payload).map(|it| it.write_json(json)),
+            decoder: $decoder,
         }
     };
+}
+pub(crate) use codec;
+
+const RAW: Codec = Codec {
+    content: Content::Raw,
+    sniff: |_| true,
+    check: |_| Ok(()),
+    write_json: write_raw,
+    decoder: None,
+};
+
+fn codecs() -> impl Iterator<Item = &'static Codec> {
+    CODECS.iter().copied().flatten().chain([&RAW])
 }
 
 impl Content {
@@ -65,42 +93,22 @@ impl Content {
 
     /// What a payload is, on strict evidence. One that could be several things tells nothing.
     pub(crate) fn guess(payload: &[u8]) -> Option<Self> {
-        match payload {
-            [] => None,
-            #[cfg(feature = "recordio")]
-            _ if Record::sniff(payload) => Some(Self::Record),
-            #[cfg(feature = "recordio")]
-            _ if ImageRecord::sniff(payload) => Some(Self::Image),
-            #[cfg(feature = "variant-merge")]
-            _ if Variant::sniff(payload) => Some(Self::Variant),
-            #[cfg(feature = "tfrecord")]
-            _ if MessageKind::guess(payload) == Some(MessageKind::Example) => Some(Self::Example),
-            #[cfg(feature = "tfrecord")]
-            _ if MessageKind::guess(payload).is_some() => Some(Self::SequenceExample),
-            #[cfg(feature = "recordio")]
-            _ if Record::check(payload).is_ok() => None,
-            _ => Some(Self::Raw),
-        }
+        let content = codecs().find(|codec| (codec.sniff)(payload))?.content;
+        // A Record may have no tensor, and then has nothing to be told by.
+        let may_be_record = || Self::Record.codec().is_ok_and(|it| (it.check)(payload).is_ok());
+        let is_unclear = payload.is_empty() || content == Self::Raw && may_be_record();
+        (!is_unclear).then_some(content)
     }
 
-    pub(crate) fn codec(self) -> Result<Codec> {
-        match self {
-            Self::Raw => Ok(Codec { check: |_| Ok(()), write_json: write_raw }),
-            #[cfg(feature = "recordio")]
-            Self::Record => Ok(codec!(Record)),
-            #[cfg(feature = "recordio")]
-            Self::Image => Ok(codec!(ImageRecord)),
-            #[cfg(feature = "tfrecord")]
-            Self::Example => Ok(codec!(Example)),
-            #[cfg(feature = "tfrecord")]
-            Self::SequenceExample => Ok(codec!(SequenceExample)),
-            #[cfg(feature = "variant-merge")]
-            Self::Variant => Ok(codec!(Variant)),
-            #[allow(unreachable_patterns)]
-            _ => {
-                Err(Error::new(ErrorKind::Unsupported, format!("this build cannot read a {self}")))
-            }
-        }
+    /// Whether the payloads can be read as rows.
+    pub(crate) fn is_table(self) -> bool {
+        self != Self::Variant
+    }
+
+    pub(crate) fn codec(self) -> Result<&'static Codec> {
+        codecs().find(|codec| codec.content == self).ok_or_else(|| {
+            Error::new(ErrorKind::Unsupported, format!("this build cannot read a {self}"))
+        })
     }
 }
 

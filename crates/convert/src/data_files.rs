@@ -8,14 +8,13 @@ use feedline_columns::{Inference, Source};
 use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Result};
 
 use crate::detect::detect;
-use crate::formats::Handler;
-use crate::{Content, Format, ReadOptions, Target, select};
+use crate::{Content, Format, FormatName, ReadOptions, Target, select};
 
 /// Files of one format, ready to be read. Opening reads only the start of one file.
 #[derive(Clone, Debug)]
 pub struct DataFiles {
     inputs: InputSet,
-    format: Format,
+    pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
     /// Whether payloads become columns, or stay as they are.
@@ -45,10 +44,10 @@ impl DataFiles {
             _ => inputs.into(),
         };
         inputs.note_irregularities(context);
-        let (format, compression) = detect(&inputs, options.format, context)?;
-        let handler = format.handler()?;
-        if options.salvage && !handler.salvages() {
-            let error = Error::new(ErrorKind::Usage, format!("{format} cannot be salvaged"));
+        let (name, compression) = detect(&inputs, options.format, &options.formats, context)?;
+        let format = Arc::clone(options.formats.get(name)?);
+        if options.salvage && !format.salvages() {
+            let error = Error::new(ErrorKind::Usage, format!("{name} cannot be salvaged"));
             return Err(error.in_file(inputs[0].name()));
         }
         let (mut options, context) = (options.clone(), context.clone());
@@ -58,21 +57,21 @@ impl DataFiles {
         }
         let mut data =
             Self { inputs, format, compression, content: None, is_decoded: true, options, context };
-        data.content = handler.content(&data).map(|guess| data.options.content.unwrap_or(guess));
+        data.content =
+            data.format.content(&data).map(|guess| data.options.content.unwrap_or(guess));
         if data.options.content.is_some() && data.content.is_none() {
-            return Err(Error::new(ErrorKind::Usage, format!("{format} has no payloads"))
+            return Err(Error::new(ErrorKind::Usage, format!("{name} has no payloads"))
                 .with_hint("--as and a spec are for RecordIO and TFRecord"));
         }
-        if matches!(format, Format::RecordIo | Format::SageMaker) && data.options.format.is_none() {
-            let holds_records = data.content == Some(Content::Record);
-            data.format = if holds_records { Format::SageMaker } else { Format::RecordIo };
+        if let (Some(content), None) = (data.content, data.options.format) {
+            data.format = Arc::clone(data.options.formats.get(data.format.name_for(content))?);
         }
         Ok(data)
     }
 
-    /// The format.
-    pub fn format(&self) -> Format {
-        self.format
+    /// The name of the format.
+    pub fn format(&self) -> FormatName {
+        self.format.name()
     }
 
     /// The compression of the first input that is not empty. Each input may have its own.
@@ -90,12 +89,27 @@ impl DataFiles {
         &self.inputs
     }
 
+    /// The context that they were opened in.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The columns to be read, unless all are.
+    pub fn wanted_columns(&self) -> Option<&[String]> {
+        self.options.columns.as_deref()
+    }
+
+    /// How much is to be read to find the schema.
+    pub fn inference(&self) -> Inference {
+        self.options.inference
+    }
+
     /// The rows, in the schema that the options' [`Inference`] finds.
     ///
     /// Reading them may end in [`ErrorKind::SchemaChanged`]; [`read`](Self::read) deals with that.
     pub fn source(&self) -> Result<Arc<dyn Source>> {
         self.begin_pass();
-        let source = self.handler().source(self)?;
+        let source = self.format.source(self)?;
         self.begin_pass();
         match &self.options.columns {
             Some(names) => select::columns(source, names),
@@ -123,20 +137,22 @@ impl DataFiles {
     /// must.
     pub fn count_rows(&self) -> Result<u64> {
         self.begin_pass();
-        self.handler().count(self)
+        self.format.count(self)
     }
 
     /// Writes one line of JSON for each of the first `limit` records or rows. On damage, the sound
     /// records before it are written first.
     pub fn cat(&self, limit: Option<u64>, mut out: impl Write) -> Result<()> {
-        let outcome = self.handler().cat(self, limit.unwrap_or(u64::MAX), &mut out);
+        let outcome = self.format.cat(self, limit.unwrap_or(u64::MAX), &mut out);
         outcome.and(out.flush().map_err(Error::from))
     }
 
     /// Writes the usual `.idx` beside each input, and gives their paths.
-    pub fn write_indexes(&self) -> Result<Vec<PathBuf>> {
+    ///
+    /// A sound index that has keys of its own is kept. Only `force` numbers the records anew.
+    pub fn write_indexes(&self, force: bool) -> Result<Vec<PathBuf>> {
         self.begin_pass();
-        self.inputs.iter().map(|input| self.handler().index(&self.part(input))).collect()
+        self.inputs.iter().map(|input| self.format.index(&self.part(input), force)).collect()
     }
 
     /// Writes all rows to `target`, and gives their number.
@@ -150,7 +166,7 @@ impl DataFiles {
             columns.push(label.clone());
         }
         data.begin_pass();
-        let direct = data.handler().convert_directly(&data, &mut target);
+        let direct = data.format.convert_directly(&data, &mut target);
         direct.unwrap_or_else(|| data.copy_rows(&mut target))
     }
 
@@ -174,13 +190,11 @@ impl DataFiles {
         // What went down a pipe cannot be taken back, so the schema must first prove itself.
         let is_settled = self.options.inference == Inference::All || self.format.is_matrix();
         if self.is_decoded && !is_settled && target.is_direct() && self.inputs.size().is_some() {
-            target.rehearse(source)?;
+            target.count_rows(source)?;
             self.begin_pass();
         }
-        #[cfg(all(feature = "csv", feature = "sparse-matrix"))]
-        if target.format() == Format::Csv {
-            crate::formats::text_matrix::keep_a_matrix(self, source, target)?;
-        }
+        // Encoding gives columns whose names matter.
+        target.expect_matrix(source.schema().len() == 1 && self.is_matrix());
         target.write_source(source)
     }
 
@@ -188,20 +202,12 @@ impl DataFiles {
         &self.options
     }
 
-    pub(crate) fn context(&self) -> &Context {
-        &self.context
-    }
-
-    pub(crate) fn handler(&self) -> &'static dyn Handler {
-        self.format.handler().expect("checked on opening")
-    }
-
     pub(crate) fn with_options(&self, options: ReadOptions) -> Self {
         Self { options, ..self.clone() }
     }
 
     /// For a first look, whose guesses will be overruled and so are not noted.
-    pub(crate) fn unheard(&self) -> Self {
+    pub(crate) fn without_notes(&self) -> Self {
         Self { context: self.context.for_new_job(), ..self.clone() }
     }
 
@@ -209,9 +215,10 @@ impl DataFiles {
         Self { is_decoded: false, ..self.clone() }
     }
 
-    /// Whether a `.mtd` declares these files to be a matrix.
-    pub(crate) fn is_declared_matrix(&self) -> bool {
-        crate::detect::declared_format(&self.inputs[0]) == Some(self.format)
+    /// Whether the files are the parts of one matrix, by their format or by a file beside them.
+    pub(crate) fn is_matrix(&self) -> bool {
+        self.format.is_matrix()
+            || self.options.formats.declared_for(&self.inputs[0]) == Some(self.format())
     }
 
     pub(crate) fn is_decoded(&self) -> bool {
@@ -220,7 +227,7 @@ impl DataFiles {
 
     pub(crate) fn verify(&self) -> Result<u64> {
         self.begin_pass();
-        self.handler().verify(self)
+        self.format.verify(self)
     }
 
     pub(crate) fn part(&self, input: &Input) -> Self {

@@ -1,13 +1,11 @@
-//! Telling the format: from the content, then a `.mtd`, then the name.
+//! Telling the format: from the content, then a file beside it, then the name.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use feedline_io::{Compression, Context, Decompressor, Error, ErrorKind, Input, InputSet, Result};
 
-use crate::Format;
-use crate::formats::Evidence;
-#[cfg(feature = "sparse-matrix")]
-pub(crate) use crate::formats::matrix::declared_format;
+use crate::{Evidence, Format, FormatName, Formats};
 
 const HEAD: usize = 64 << 10;
 /// The length of the longest magic number of a compressed stream. A part of it can pass for text.
@@ -16,32 +14,37 @@ const ZSTD_MAGIC: usize = 4;
 /// The format, unless it is `stated`, and the compression of the first input that is not empty.
 pub(crate) fn detect(
     inputs: &InputSet,
-    stated: Option<Format>,
+    stated: Option<FormatName>,
+    formats: &Formats,
     context: &Context,
-) -> Result<(Format, Compression)> {
+) -> Result<(FormatName, Compression)> {
     let first = inputs.first().ok_or_else(|| Error::new(ErrorKind::Usage, "there is no input"))?;
-    let mut filled = inputs.iter().map(|input| Ok((input, Head::read(input)?)));
+    let mut filled = inputs.iter().map(|input| Ok((input, Head::read(input, formats)?)));
     let filled =
         filled.find(|found: &Result<_>| !found.as_ref().is_ok_and(|(_, head)| head.is_empty()));
     let Some((leader, head)) = filled.transpose()? else {
-        let format = stated.or_else(|| suggestion(first)).unwrap_or_else(|| {
-            context.note(format!("{}: empty, so read as a TFRecord of no records", first.name()));
-            Format::TfRecord
-        });
-        return Ok((format, Head::read(first)?.compression));
+        let head @ Head { compression, .. } = Head::read(first, formats)?;
+        if let Some(format) = stated.or_else(|| suggestion(first, formats)) {
+            return Ok((format, compression));
+        }
+        let format = head.format(first, formats)?;
+        context.note(format!("{}: empty, so read as {format} with no records", first.name()));
+        return Ok((format, compression));
     };
     let compression = head.compression;
     if let Some(format) = stated {
         return Ok((format, compression));
     }
-    let format = head.format(leader)?;
+    let format = head.format(leader, formats)?;
     // One text format can be misread as another with no error, so names that differ get a look.
-    let named = Format::from_name(leader.name());
-    for input in inputs.iter().filter(|input| Format::from_name(input.name()) != named) {
-        let head = Head::read(input)?;
-        let other = if head.is_empty() { format } else { head.format(input)? };
-        let is_recordio = |format| matches!(format, Format::RecordIo | Format::SageMaker);
-        if other != format && !(is_recordio(other) && is_recordio(format)) {
+    let named = formats.for_path(leader.name());
+    for input in inputs.iter().filter(|input| formats.for_path(input.name()) != named) {
+        let head = Head::read(input, formats)?;
+        if head.is_empty() || formats.get(format)?.evidence(&head.bytes) == Evidence::Signature {
+            continue;
+        }
+        let other = head.format(input, formats)?;
+        if other != format {
             let message = format!("expected {format}, as {} is, but found {other}", leader.name());
             return Err(Error::new(ErrorKind::Schema, message).in_file(input.name()));
         }
@@ -49,13 +52,8 @@ pub(crate) fn detect(
     Ok((format, compression))
 }
 
-fn suggestion(input: &Input) -> Option<Format> {
-    declared_format(input).or_else(|| Format::from_name(input.name()))
-}
-
-#[cfg(not(feature = "sparse-matrix"))]
-pub(crate) fn declared_format(_: &Input) -> Option<Format> {
-    None
+fn suggestion(input: &Input, formats: &Formats) -> Option<FormatName> {
+    formats.declared_for(input).or_else(|| formats.for_path(input.name()))
 }
 
 /// The start of an input, inflated.
@@ -67,12 +65,14 @@ struct Head {
 }
 
 impl Head {
-    fn read(input: &Input) -> Result<Self> {
+    fn read(input: &Input, formats: &Formats) -> Result<Self> {
         let stored = input.head(HEAD)?;
         let compression = Compression::detect(&stored);
         // A TFRecord starts with a length, which can look like the start of gzip or zlib.
-        if compression == Compression::None || evidence(Format::TfRecord, &stored) > Evidence::None
-        {
+        let is_signed = |format: &Arc<dyn Format>| {
+            !format.is_text() && format.evidence(&stored) == Evidence::Signature
+        };
+        if compression == Compression::None || formats.iter().any(is_signed) {
             return Ok(Self { bytes: stored, compression: Compression::None, fault: None });
         }
         let mut bytes = Vec::new();
@@ -84,25 +84,28 @@ impl Head {
         self.bytes.is_empty() && self.fault.is_none()
     }
 
-    fn format(self, input: &Input) -> Result<Format> {
-        let suggested = suggestion(input);
-        let is_text = !self.bytes.is_empty() && is_text(&self.bytes);
+    fn format(self, input: &Input, formats: &Formats) -> Result<FormatName> {
+        let suggested = suggestion(input, formats);
+        let favourite = suggested.and_then(|name| formats.get(name).ok());
         let found = |least| {
-            let mut candidates = suggested.iter().chain(Format::ALL).copied();
-            candidates.find(|&format| evidence(format, &self.bytes) >= least)
+            let mut candidates = favourite.into_iter().chain(formats.iter());
+            candidates.find(|format| format.evidence(&self.bytes) >= least).map(|it| it.name())
         };
-        let is_text_format = |format: &Format| format.handler().is_ok_and(|h| h.is_text());
         if let Some(format) = found(Evidence::Signature) {
             return Ok(format);
         }
-        // Any bytes decode as some text, so a name cannot make text of what is plainly none.
-        if suggested.as_ref().is_some_and(is_text_format) {
+        if let Some(format) = favourite.filter(|format| format.is_text()) {
+            // Any bytes decode as some text, so a name cannot make text of what is plainly none.
             self.check_text(input).map_err(|error| error.in_file(input.name()))?;
+            return Ok(format.name());
         }
-        (suggested.filter(is_text_format))
+        // A built-in format would have shown its signature. Any other may have only its suffix.
+        let lacks_signature = favourite.is_some_and(|it| FormatName::ALL.contains(&it.name()));
+        let is_unreadable = self.bytes.is_empty() && self.fault.is_some();
+        (suggested.filter(|_| !lacks_signature))
             .or_else(|| found(Evidence::Plausible))
             .or(suggested)
-            .or(is_text.then_some(Format::Csv))
+            .or_else(|| found(Evidence::Possible).filter(|_| !is_unreadable))
             .ok_or_else(|| self.fault.unwrap_or_else(unknown).in_file(input.name()).at_offset(0))
     }
 
@@ -127,10 +130,6 @@ fn unknown() -> Error {
         .with_hint("name it with --from")
 }
 
-fn evidence(format: Format, head: &[u8]) -> Evidence {
-    format.handler().map_or(Evidence::None, |handler| handler.evidence(head))
-}
-
 fn is_utf16(head: &[u8]) -> bool {
     matches!(
         head,
@@ -142,6 +141,6 @@ fn is_utf16(head: &[u8]) -> bool {
 }
 
 /// Whether there is no control character but white space.
-fn is_text(head: &[u8]) -> bool {
+pub(crate) fn is_text(head: &[u8]) -> bool {
     is_utf16(head) || head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
 }

@@ -4,7 +4,7 @@ use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions}
 use feedline_columns::{DataType, Schema, Source};
 use feedline_io::Result;
 
-use crate::{DataFiles, Format, Target};
+use crate::{DataFiles, Target};
 
 impl DataFiles {
     /// Fits an encoder, which keeps the [missing](crate::ReadOptions::na_values) spellings.
@@ -26,13 +26,10 @@ impl DataFiles {
         }
         data.read(|source| {
             let encoded = EncodedSource::new(source, encoder, options, self.context())?;
-            // A million levels have a million names, which only the header of CSV needs.
-            if target.format() == Format::Csv {
-                target.name_elements("features", encoded.feature_names());
-            }
+            target.name_elements("features", || encoded.feature_names());
             if encoded.schema().index_of("levels").is_some() {
                 let columns = encoder.levels().map(|(column, _)| column.into());
-                target.name_elements("levels", columns.collect());
+                target.name_elements("levels", || columns.collect());
             }
             data.write(&encoded, &mut target)
         })
@@ -40,7 +37,7 @@ impl DataFiles {
 
     /// The same files, read as fitting needs them: only its columns, and categories as text.
     pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
-        Ok(self.typed(&options.input_schema(self.unheard().source()?.schema())?))
+        Ok(self.typed(&options.input_schema(self.without_notes().source()?.schema())?))
     }
 
     /// The same files, read as an encoder needs them: its columns, in its types and with its
@@ -48,7 +45,7 @@ impl DataFiles {
     pub fn for_encoding(&self, encoder: &Encoder) -> Result<Self> {
         let missing = encoder.na_values().iter().chain(&self.options().na_values);
         let data = self.with_options(self.options().clone().na_values(missing));
-        Ok(data.typed(&encoder.input_schema(data.unheard().source()?.schema())?))
+        Ok(data.typed(&encoder.input_schema(data.without_notes().source()?.schema())?))
     }
 
     /// The same files with these columns too, if only some are read: the

@@ -1,135 +1,150 @@
-//! The one table of formats.
+//! What a file format does to be read, converted and inspected.
 
 use std::fmt;
-use std::path::Path;
-use std::str::FromStr;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use feedline_io::{Compression, Error, ErrorKind, Result};
+use feedline_columns::{Schema, Sink, Source};
+use feedline_io::{Error, ErrorKind, Input, Result};
 
-use crate::formats::{self, Handler};
+use crate::{Content, DataFiles, Details, FormatName, Target};
 
-/// Makes the enum and its table from one list: the variant, its name, its usual suffixes, and the
-/// feature and value of its handler.
-macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident $name:literal $suffixes:tt $feature:literal $handler:expr;)*) => {
-        /// A file format. Its text form is the name that `--from` and `--to` take.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum Format {
-            $($(#[$doc])* $variant,)*
-        }
+/// A file format. Add one to a table of [`Formats`](crate::Formats), and its files are counted,
+/// verified, printed, inspected, converted and read as a dataset like any others.
+///
+/// Only [`name`](Self::name) and [`source`](Self::source) are needed. A [`sink`](Self::sink) lets
+/// the format be written, and [`evidence`](Self::evidence) lets it be told without a suffix. The
+/// other methods work on the source, unless the format has a better way. Methods that later
+/// releases add will have defaults.
+///
+/// The crate's example `new_format` is a whole one.
+pub trait Format: Send + Sync {
+    /// The name, and the suffixes of its files.
+    fn name(&self) -> FormatName;
 
-        impl Format {
-            /// Every format, whether or not its feature is on.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-        }
+    /// The rows of [`data.inputs()`](DataFiles::inputs). It may leave out the columns that are not
+    /// [wanted](DataFiles::wanted_columns).
+    fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>>;
 
-        const TABLE: &[Entry] = &[$(Entry {
-            name: $name,
-            suffixes: &$suffixes,
-            feature: $feature,
-            #[cfg(feature = $feature)]
-            handler: Some(&$handler),
-            #[cfg(not(feature = $feature))]
-            handler: None,
-        }),*];
-    };
-}
-
-formats! {
-    /// dmlc RecordIO with any payloads, as mxnet writes it.
-    RecordIo "recordio" ["rec", "recordio"] "recordio" formats::recordio::MXNET;
-    /// RecordIO that holds SageMaker's protobuf Records.
-    SageMaker "sagemaker" ["pbr", "pr", "protobuf"] "recordio" formats::recordio::SAGEMAKER;
-    /// TFRecord.
-    TfRecord "tfrecord" ["tfrecord", "tfrecords", "tfrec", "tfr"] "tfrecord" formats::tfrecord::TfRecord;
-    /// The binary block matrix of SystemML and SystemDS.
-    BinaryBlock "binary-block" ["bin", "block", "binary-block"] "sparse-matrix" formats::matrix::BLOCK;
-    /// The binary cell matrix of SystemML.
-    BinaryCell "binary-cell" ["cell", "binary-cell"] "sparse-matrix" formats::matrix::CELL;
-    /// Matrix Market.
-    Mtx "mtx" ["mtx", "mm"] "sparse-matrix" formats::matrix::MARKET;
-    /// Lines of row, column and value.
-    Ijv "ijv" ["ijv"] "sparse-matrix" formats::matrix::IJV;
-    /// Delimited text.
-    Csv "csv" ["csv", "tsv", "tab", "psv"] "csv" formats::csv::Csv;
-    /// LIBSVM and SVMlight.
-    Libsvm "libsvm" ["libsvm", "svm", "svmlight"] "libsvm" formats::libsvm::Libsvm;
-    /// JSON Lines.
-    Jsonl "jsonl" ["jsonl", "ndjson", "json"] "jsonl" formats::jsonl::Jsonl;
-    /// One NumPy array.
-    Npy "npy" ["npy"] "numpy" formats::numpy::Npy;
-    /// Named NumPy arrays, or a SciPy sparse matrix.
-    Npz "npz" ["npz"] "numpy" formats::numpy::Npz;
-    /// Apache Parquet.
-    Parquet "parquet" ["parquet", "pq", "parq"] "parquet" formats::parquet::Parquet;
-    /// VCF, which is counted, checked, printed and inspected, but is no table.
-    Vcf "vcf" ["vcf", "gvcf"] "variant-merge" formats::vcf::Vcf;
-}
-
-struct Entry {
-    name: &'static str,
-    suffixes: &'static [&'static str],
-    feature: &'static str,
-    handler: Option<&'static dyn Handler>,
-}
-
-impl Format {
-    /// The name, such as `binary-block`.
-    pub fn name(self) -> &'static str {
-        TABLE[self as usize].name
+    /// Starts writing rows of this schema, usually to [`target.writer()`](Target::writer), which
+    /// shards, compresses and publishes them.
+    fn sink(&self, target: &mut Target, _schema: &Schema) -> Result<Box<dyn Sink>> {
+        Err(target.refusal(&format!("{} can be read, but not written", self.name())))
     }
 
-    /// The format that a file's name suggests, in any letter case and apart from a suffix of
-    /// compression or a shard number: `train.tfrecord-00001-of-00016.gz` is a TFRecord.
-    pub fn from_name(path: impl AsRef<Path>) -> Option<Self> {
-        let suffix = format_suffix(path.as_ref())?;
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|&format| TABLE[format as usize].suffixes.contains(&&*suffix))
+    /// What the first 64 KiB of a file, once decompressed, say for this format.
+    fn evidence(&self, _head: &[u8]) -> Evidence {
+        Evidence::None
     }
 
-    pub(crate) fn handler(self) -> Result<&'static dyn Handler> {
-        let Entry { handler, feature, .. } = &TABLE[self as usize];
-        handler.ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, format!("this build has no {self}"))
-                .with_hint(format!("enable the `{feature}` feature"))
+    /// The format, this one or another, that a file beside `input` declares it to have.
+    fn declared_for(&self, _input: &Input) -> Option<FormatName> {
+        None
+    }
+
+    /// Whether the files are text. A suffix of theirs then outweighs all evidence but a signature.
+    fn is_text(&self) -> bool {
+        false
+    }
+
+    /// Whether the files are the parts of one matrix, which cannot be read one by one.
+    fn is_matrix(&self) -> bool {
+        false
+    }
+
+    /// Whether columns are written as one vector, whose type can be chosen.
+    fn joins_features(&self) -> bool {
+        self.is_matrix()
+    }
+
+    /// Whether each element of a vector is written under a name of its own.
+    fn names_elements(&self) -> bool {
+        false
+    }
+
+    /// Whether damage can be skipped.
+    fn salvages(&self) -> bool {
+        false
+    }
+
+    /// What the payloads are, for a format of framed records.
+    fn content(&self, _data: &DataFiles) -> Option<Content> {
+        None
+    }
+
+    /// What files of this format are called when they have this content.
+    fn name_for(&self, _content: Content) -> FormatName {
+        self.name()
+    }
+
+    /// The number of rows, with no more decoding than that takes.
+    fn count(&self, data: &DataFiles) -> Result<u64> {
+        // Only a matrix has rows that are not lines.
+        if self.is_text() && !self.is_matrix() {
+            return self.verify(data);
+        }
+        data.read(|source| {
+            source.known_rows().map_or_else(|| source.count_rows(data.context()), Ok)
         })
     }
 
-    /// The parts of a matrix are one whole, which cannot be read file by file.
-    pub(crate) fn is_matrix(self) -> bool {
-        self.handler().is_ok_and(Handler::is_matrix)
+    /// Checks all that can be checked, and gives the number of rows.
+    fn verify(&self, data: &DataFiles) -> Result<u64> {
+        data.read(|source| source.count_rows(data.context()))
+    }
+
+    /// For a matrix, the fault of each bad part.
+    fn faults_of_parts(&self, data: &DataFiles) -> Vec<Error> {
+        Vec::from_iter(self.verify(data).err())
+    }
+
+    /// Writes a line of JSON for each of the first `limit` rows.
+    fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
+        crate::cat::rows(data, limit, out)
+    }
+
+    /// Indexes the one file of `data`, and gives the path of the index. One that is there and holds
+    /// what the data does not is replaced only by `force`.
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<PathBuf> {
+        let message = format!("{} has no index", self.name());
+        Err(Error::new(ErrorKind::Unsupported, message).in_file(data.inputs()[0].name()))
+    }
+
+    /// What an inspection shows besides the files and the columns. If `exact`, all may be read.
+    fn describe(&self, _data: &DataFiles, _exact: bool) -> Result<Details> {
+        Ok(Details::default())
+    }
+
+    /// Converts without decoding rows, if the format knows a way to this target.
+    fn convert_directly(&self, _data: &DataFiles, _target: &mut Target) -> Option<Result<u64>> {
+        None
     }
 }
 
-/// The suffix that names the format, in lower case.
-pub(crate) fn format_suffix(path: &Path) -> Option<String> {
-    let is_compressed = Compression::from_name(path) != Compression::None;
-    let name = if is_compressed { Path::new(path.file_stem()?) } else { path };
-    let suffix = name.extension()?.to_str()?;
-    let is_shard_mark = |(at, mark): &(usize, &str)| {
-        suffix[at + mark.len()..].starts_with(|next: char| next.is_ascii_digit())
-    };
-    let end = suffix.match_indices(['@', '-']).find(is_shard_mark).map_or(suffix.len(), |m| m.0);
-    Some(suffix[..end].to_lowercase())
-}
-
-impl fmt::Display for Format {
+impl fmt::Debug for dyn Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.name().fmt(f)
     }
 }
 
-impl FromStr for Format {
-    type Err = Error;
+/// What the first bytes of a file say for a format, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Evidence {
+    /// Nothing.
+    None,
+    /// They could be of this format, if nothing else tells one.
+    Possible,
+    /// They look like it, but other formats could begin so too.
+    Plausible,
+    /// No other format begins so.
+    Signature,
+}
 
-    fn from_str(name: &str) -> Result<Self> {
-        let mut all = Self::ALL.iter().copied();
-        all.find(|format| format.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            Error::new(ErrorKind::Usage, format!("unknown format {name:?}"))
-                .suggest(name, Self::ALL.iter().map(|format| format.name()))
-        })
+impl Evidence {
+    /// This evidence if the test `holds`, and otherwise none.
+    pub fn when(self, holds: bool) -> Self {
+        if holds { self } else { Self::None }
     }
 }

@@ -1,7 +1,7 @@
 //! Opens any feedline format by its content, and converts it to any other.
 //!
 //! ```
-//! use feedline_convert::{Context, DataFiles, Format, ReadOptions, Target, WriteOptions};
+//! use feedline_convert::{Context, DataFiles, FormatName, ReadOptions, Target, WriteOptions};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let (table, records) = (folder.path().join("table.csv"), folder.path().join("train.pbr"));
@@ -11,11 +11,12 @@
 //! data.convert(Target::new(&records, &WriteOptions::new().label("y"), &context)?)?;
 //!
 //! let written = DataFiles::open([&records], &ReadOptions::new(), &context)?;
-//! assert_eq!((written.format(), written.count_rows()?), (Format::SageMaker, 2));
+//! assert_eq!((written.format(), written.count_rows()?), (FormatName::SAGEMAKER, 2));
 //! # Ok::<(), feedline_convert::Error>(())
 //! ```
 //!
 //! Each format is a feature. One that is left out is an error at run time that names the feature.
+//! Your own format joins them by implementing [`Format`].
 
 // What the formats share goes unused when some are left out.
 #![cfg_attr(
@@ -35,11 +36,13 @@ mod detect;
 #[cfg(feature = "batch-iterator")]
 mod encoding;
 mod format;
+mod format_name;
 mod formats;
 mod inspect;
 mod options;
 mod select;
 mod shuffle;
+mod table;
 mod target;
 mod verify;
 
@@ -49,9 +52,11 @@ pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source}
 pub use feedline_io::{
     self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
-pub use format::Format;
-pub use inspect::{InspectOptions, Inspection};
+pub use format::{Evidence, Format};
+pub use format_name::FormatName;
+pub use inspect::{Details, InspectOptions, Inspection};
 pub use options::{ReadOptions, WriteOptions};
+pub use table::Formats;
 pub use target::Target;
 pub use verify::{Verdict, verify, verify_inputs};
 

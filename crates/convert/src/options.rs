@@ -3,7 +3,7 @@
 use feedline_columns::{DataType, FeatureOptions, Inference};
 use feedline_io::Compression;
 
-use crate::{Content, Format};
+use crate::{Content, FormatName, Formats};
 
 /// Declares a struct of options with a setter for each field. `Option` fields are set to `Some`.
 macro_rules! options {
@@ -53,7 +53,7 @@ options! {
     }
     optional {
         /// States the format.
-        format: Format,
+        format: FormatName,
         /// States what the payloads of RecordIO or TFRecord are.
         content: Content,
         /// Parses Examples by a spec, instead of inferring their columns.
@@ -61,6 +61,8 @@ options! {
         spec: feedline_tfrecord::ParseSpec,
     }
     plain {
+        /// Sets the formats that the files may have, by default those that are built in.
+        formats: Formats,
         /// Sets how much is read at first to find the schema. With [`Inference::All`], a pipe is
         /// copied to a temporary file.
         inference: Inference,
@@ -115,9 +117,9 @@ options! {
     }
     optional {
         /// States the format.
-        format: Format,
+        format: FormatName,
         /// Sets the format for a name that tells none.
-        fallback_format: Format,
+        fallback_format: FormatName,
         /// Compresses the whole stream, or the parts of a format that compresses its own.
         compression: Compression,
         /// Sets the level of that compression.
@@ -138,6 +140,10 @@ options! {
         delimiter: u8,
     }
     plain {
+        /// Sets the formats that the target may have, by default those that are built in.
+        formats: Formats,
+        /// Lets the output replace inputs, or an index that has keys of its own.
+        force: bool,
         /// Shuffles all rows, on disk if they exceed the context's memory.
         shuffle: bool,
         /// Sets the seed of the shuffle, by default 0. It gives the same order in every release.

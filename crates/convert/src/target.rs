@@ -1,6 +1,8 @@
 //! Where rows go, and in what format.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::{
@@ -8,7 +10,7 @@ use feedline_io::{
     Sharding, Split, Staged,
 };
 
-use crate::{Format, WriteOptions, select, shuffle};
+use crate::{Format, FormatName, WriteOptions, select, shuffle};
 
 /// An output that has not been started: a file, a set of shards, a pipe or the caller's writer.
 #[derive(Debug)]
@@ -16,10 +18,12 @@ pub struct Target {
     name: PathBuf,
     /// The caller's own output, until it is started. `name` is then no path.
     given: Option<Option<Output>>,
-    format: Format,
+    format: Arc<dyn Format>,
     options: WriteOptions,
     /// The number of rows to come, where it is known.
     rows: Option<u64>,
+    holds_matrix: bool,
+    element_names: BTreeMap<String, Vec<String>>,
     compresses_stream: bool,
     companion: Option<Staged>,
     context: Context,
@@ -53,13 +57,15 @@ impl Target {
         mut options: WriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let Some(format) = options.format.or(Format::from_name(&name)).or(options.fallback_format)
-        else {
+        let named = options.formats.for_path(&name);
+        let Some(format) = options.format.or(named).or(options.fallback_format) else {
             let error = usage("the name does not tell the format".into(), &name);
-            let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
+            let names: Vec<_> = options.formats.names().map(FormatName::name).collect();
             return Err(error.with_hint(format!("add --to and one of {}", names.join(", "))));
         };
-        if !format.handler()?.joins_features() && options.data_type.is_some() {
+        let format = Arc::clone(options.formats.get(format)?);
+        if !format.joins_features() && options.data_type.is_some() {
+            let format = format.name();
             let message = format!("--dtype is the type of a vector, but {format} has columns");
             return Err(usage(message, &name));
         }
@@ -71,6 +77,8 @@ impl Target {
             format,
             options,
             rows: None,
+            holds_matrix: false,
+            element_names: BTreeMap::new(),
             compresses_stream: true,
             companion: None,
             context: context.clone(),
@@ -85,9 +93,9 @@ impl Target {
         }
     }
 
-    /// The format.
-    pub fn format(&self) -> Format {
-        self.format
+    /// The name of the format.
+    pub fn format(&self) -> FormatName {
+        self.format.name()
     }
 
     /// Writes the rows of any source, and gives their number.
@@ -112,7 +120,7 @@ impl Target {
             self.options.label = None; // An empty input has no column that could be misspelt.
         }
         self.options.label.as_deref().map(|label| schema.find(label)).transpose()?;
-        self.format.handler()?.sink(self, schema)
+        Arc::clone(&self.format).sink(self, schema)
     }
 
     pub(crate) fn write_source(&mut self, source: &dyn Source) -> Result<u64> {
@@ -128,7 +136,7 @@ impl Target {
             }
             None => {
                 if shards.is_some() && self.rows.is_none() {
-                    self.rows = Some(self.rehearse(source)?);
+                    self.rows = Some(self.count_rows(source)?);
                     context.begin_pass(source.inputs().and_then(|inputs| inputs.size()));
                 }
                 source.scan(&Split::ALL, context)?
@@ -141,7 +149,7 @@ impl Target {
     }
 
     /// Decodes and counts the rows that would be written.
-    pub(crate) fn rehearse(&self, source: &dyn Source) -> Result<u64> {
+    pub(crate) fn count_rows(&self, source: &dyn Source) -> Result<u64> {
         let limit = self.options.limit.filter(|_| !self.options.shuffle);
         if limit.is_none() {
             return source.count_rows(&self.context);
@@ -151,8 +159,8 @@ impl Target {
         scan.map(|task| Ok(task?.run()?.rows() as u64)).sum()
     }
 
-    /// Starts the output.
-    pub(crate) fn writer(&mut self) -> Result<ShardWriter> {
+    /// Starts the output, for a [format's sink](Format::sink).
+    pub fn writer(&mut self) -> Result<ShardWriter> {
         let (name, context) = (&self.name, &self.context);
         let sharding = self.sharding();
         let writer = match (&mut self.given, sharding) {
@@ -178,10 +186,10 @@ impl Target {
 
     /// The files that are there now, and will not be once the output has appeared.
     pub(crate) fn replaced_files(&self) -> Vec<PathBuf> {
-        match self.is_sharded() {
-            true => ShardWriter::existing_shards(&self.name).unwrap_or_default(),
-            false => self.single_path().into_iter().map(Path::to_owned).collect(),
+        if self.is_sharded() {
+            return ShardWriter::existing_shards(&self.name).unwrap_or_default();
         }
+        self.single_path().into_iter().map(Path::to_owned).collect()
     }
 
     /// The path, if the target is one ordinary file.
@@ -189,7 +197,8 @@ impl Target {
         (!self.is_direct() && !self.is_sharded()).then_some(&self.name)
     }
 
-    pub(crate) fn name(&self) -> &Path {
+    /// The path, or the name of the caller's output.
+    pub fn name(&self) -> &Path {
         &self.name
     }
 
@@ -197,7 +206,8 @@ impl Target {
         &self.options
     }
 
-    pub(crate) fn context(&self) -> &Context {
+    /// The context that it was made in.
+    pub fn context(&self) -> &Context {
         &self.context
     }
 
@@ -211,6 +221,15 @@ impl Target {
 
     pub(crate) fn expect_rows(&mut self, rows: u64) {
         self.rows = Some(rows);
+    }
+
+    /// Whether the rows to come are those of a matrix.
+    pub(crate) fn holds_matrix(&self) -> bool {
+        self.holds_matrix
+    }
+
+    pub(crate) fn expect_matrix(&mut self, is_matrix: bool) {
+        self.holds_matrix = is_matrix;
     }
 
     pub(crate) fn sharding(&self) -> Option<Sharding> {
@@ -241,12 +260,15 @@ impl Target {
         self.companion = Some(file);
     }
 
-    /// Names the elements of a vector, in a format that gives each its own column.
-    pub(crate) fn name_elements(&mut self, column: &str, names: Vec<String>) {
-        #[cfg(feature = "csv")]
-        {
-            self.options.csv = std::mem::take(&mut self.options.csv).element_names(column, names);
+    /// Names the elements of a vector. There may be millions, so only if the format has use for it.
+    pub(crate) fn name_elements(&mut self, column: &str, names: impl FnOnce() -> Vec<String>) {
+        if self.format.names_elements() {
+            self.element_names.insert(column.into(), names());
         }
+    }
+
+    pub(crate) fn element_names(&self) -> &BTreeMap<String, Vec<String>> {
+        &self.element_names
     }
 
     pub(crate) fn is_direct(&self) -> bool {

@@ -58,16 +58,16 @@ pub fn verify_inputs(
             .with_hint("`count --salvage` lists what salvage would drop"));
     }
     let together = DataFiles::from_inputs(inputs.clone(), options, context);
-    if let Some(matrix) = together.as_ref().ok().filter(|data| data.format().is_matrix()) {
+    if let Some(matrix) = together.as_ref().ok().filter(|data| data.format.is_matrix()) {
         let matrix = matrix.spooled()?;
-        let faults = matrix.handler().faults_of_parts(&matrix);
+        let faults = matrix.format.faults_of_parts(&matrix);
         if faults.is_empty() {
             deliver(name, matrix.count_rows(), &mut report)?;
         }
         return faults.into_iter().try_for_each(|fault| deliver(name, Err(fault), &mut report));
     }
     // The parts of a text matrix have one `.mtd`, whose shape they must fill together.
-    if let Some(matrix) = together.as_ref().ok().filter(|data| data.is_declared_matrix()) {
+    if let Some(matrix) = together.as_ref().ok().filter(|data| data.is_matrix()) {
         return deliver(name, matrix.verify(), &mut report);
     }
     inputs.iter().try_for_each(|input| {

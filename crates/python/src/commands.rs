@@ -50,9 +50,9 @@ fn count(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<u64> {
 }
 
 #[pyfunction]
-fn index(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<Vec<PathBuf>> {
+fn index(py: Python<'_>, inputs: Inputs, force: bool, options: Options) -> Fallible<Vec<PathBuf>> {
     job::run(py, &options.context(), move |context| {
-        options.open(inputs.0, context)?.write_indexes()
+        options.open(inputs.0, context)?.write_indexes(force)
     })
 }
 

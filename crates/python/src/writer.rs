@@ -8,7 +8,7 @@ use feedline::columns::arrow_60::{ArrowSource, FromArrow, SchemaFinder};
 use feedline::columns::{
     Batch, BatchBuilder, DataType, Inference, Scan, Schema, Sink, Source, Split, Task,
 };
-use feedline::convert::{Format, Target};
+use feedline::convert::Target;
 use feedline::{Context, Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -178,11 +178,10 @@ struct Writer {
 impl Writer {
     #[new]
     fn new(destination: Destination, options: Options) -> Fallible<Self> {
-        use Format::{Csv, Jsonl, Libsvm, RecordIo, SageMaker, TfRecord};
         let context = options.context();
         let target = destination.target(&options.write, &context)?;
-        let must_copy =
-            ![Csv, Jsonl, Libsvm, RecordIo, SageMaker, TfRecord].contains(&target.format());
+        let must_copy = !["csv", "jsonl", "libsvm", "recordio", "sagemaker", "tfrecord"]
+            .contains(&target.format().name());
         let progress = Progress { stage: Stage::Waiting(Box::new(target)), rows: 0, must_copy };
         Ok(Self { progress: Slot::new(progress), context })
     }

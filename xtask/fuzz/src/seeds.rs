@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use feedline::convert::{DataFiles, Format, ReadOptions, Target, WriteOptions};
+use feedline::convert::{DataFiles, FormatName, ReadOptions, Target, WriteOptions};
 use feedline::io::records::{Framing, RecordReader};
 
 use crate::{BORDER, context, file, scratch, tolerate};
@@ -15,13 +15,13 @@ pub const CRATES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../crates");
 const LARGEST: usize = 16 << 10;
 
 /// Tables that between them have each layout, and that some format or other takes.
-const TABLES: [(Format, &str); 5] = [
-    (Format::Csv, "label,a,b\n1,0.5,3\n0,-2e9,4\n1,0,0\n"),
-    (Format::Csv, "id,text,x\n1,\"a,\"\"b\"\"\nc\",\n2,größe,NaN\n,,1\n"),
-    (Format::Libsvm, "1 1:0.5 7:2\n0\n-1 3:1e-3 40:9\n"),
-    (Format::Libsvm, "1:2 qid:3 1:1 2:2\n0:1 qid:4 2:5\n"),
+const TABLES: [(FormatName, &str); 5] = [
+    (FormatName::CSV, "label,a,b\n1,0.5,3\n0,-2e9,4\n1,0,0\n"),
+    (FormatName::CSV, "id,text,x\n1,\"a,\"\"b\"\"\nc\",\n2,größe,NaN\n,,1\n"),
+    (FormatName::LIBSVM, "1 1:0.5 7:2\n0\n-1 3:1e-3 40:9\n"),
+    (FormatName::LIBSVM, "1:2 qid:3 1:1 2:2\n0:1 qid:4 2:5\n"),
     (
-        Format::Jsonl,
+        FormatName::JSONL,
         "{\"v\":[1,2],\"r\":[\"a\"],\"s\":[[1.5],[]],\"o\":{\"k\":true}}\n\
          {\"v\":[3,4],\"r\":[],\"s\":[[2,3]],\"o\":null}\n",
     ),
@@ -76,13 +76,13 @@ pub fn texts(texts: &[&str]) -> Seeds {
 }
 
 /// The small tables that `format` takes, as the library writes them.
-pub fn written(format: Format) -> Seeds {
+pub fn written(format: FormatName) -> Seeds {
     written_with(&WriteOptions::new().format(format))
 }
 
 pub fn written_with(options: &WriteOptions) -> Seeds {
     let (path, context) = (scratch("seed"), context());
-    let write = |&(format, text): &(Format, &str)| {
+    let write = |&(format, text): &(FormatName, &str)| {
         let reading = ReadOptions::new().format(format);
         let table = DataFiles::from_inputs(file(text.as_bytes()), &reading, &context).unwrap();
         tolerate(table.convert(Target::new(&path, options, &context).unwrap()))?;

@@ -3,7 +3,7 @@
 use std::io;
 
 use feedline::columns::{Batch, BatchBuilder, Inference, Source, Split};
-use feedline::convert::{DataFiles, Format, InspectOptions, ReadOptions, Target, WriteOptions};
+use feedline::convert::{DataFiles, FormatName, InspectOptions, ReadOptions, Target, WriteOptions};
 use feedline::io::{Context, Input, InputSet, Result};
 use feedline::sparse_matrix::{Aggregate, Cumulative, Duplicates, MatrixReadOptions, Storage};
 
@@ -54,7 +54,7 @@ pub fn read(case: &Case, inputs: impl Into<InputSet>, options: ReadOptions) -> R
 }
 
 fn command(case: &Case, files: &DataFiles) -> Result<()> {
-    let writing = WriteOptions::new().format(case.pick(Format::ALL)).lossy(case.one_in(2));
+    let writing = WriteOptions::new().format(case.pick(FormatName::ALL)).lossy(case.one_in(2));
     let target = |writing| Target::new(scratch("output"), &writing, &case.context);
     match case.below(10) {
         1 | 2 => drop(files.inspect(&InspectOptions::new().exact(case.one_in(2)))?.to_string()),
@@ -86,7 +86,7 @@ pub fn rows(source: &dyn Source, splits: &[Split], context: &Context) -> Result<
 }
 
 /// Reads the first part as a matrix, beside the second as its `.mtd` and the third as its `.crc`.
-pub fn read_matrix(case: &Case, formats: &[Format]) -> Result<()> {
+pub fn read_matrix(case: &Case, formats: &[FormatName]) -> Result<()> {
     let [data, mtd, crc] = case.first_parts();
     let input = if mtd.is_empty() && crc.is_empty() {
         case.input(data)

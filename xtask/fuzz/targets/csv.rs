@@ -1,12 +1,12 @@
 #![no_main]
 
-use feedline::convert::{Format, ReadOptions};
+use feedline::convert::{FormatName, ReadOptions};
 use feedline::tables::csv::CsvReadOptions;
 use feedline_fuzz::{seeds, table, target};
 
 fn seeds() -> seeds::Seeds {
     let mut all =
-        [seeds::vectors("batch-iterator", &[".csv"]), seeds::written(Format::Csv)].concat();
+        [seeds::vectors("batch-iterator", &[".csv"]), seeds::written(FormatName::CSV)].concat();
     all.retain(|seed| seed.len() < 500);
     all.extend(seeds::texts(&["sep=;\r\na;b\r\n1.234,5;\"x\"\r\n", "title\n\na\tb\r1\t2\r"]));
     all.extend([b"\xff\xfea\0,\0b\0\n\x001\0,\0\xe9\0".to_vec(), b"a|b\n\xe9|2\n".to_vec()]);
@@ -28,5 +28,5 @@ target!(seeds(), |case| {
             _ => csv,
         };
     }
-    table::read_parts(case, ReadOptions::new().format(Format::Csv).csv(csv))
+    table::read_parts(case, ReadOptions::new().format(FormatName::CSV).csv(csv))
 });

@@ -1,6 +1,6 @@
 #![no_main]
 
-use feedline::convert::{Content, Format, ReadOptions};
+use feedline::convert::{Content, FormatName, ReadOptions};
 use feedline::tfrecord::FeatureKind::{Bytes, Float, Int64};
 use feedline::tfrecord::{
     Example, FeatureSpec, Framing, ParseSpec, Parser, Partition, SequenceExample,
@@ -38,7 +38,7 @@ fn spec(case: &Case, message: &SequenceExample) -> ParseSpec {
 }
 
 fn seeds() -> seeds::Seeds {
-    let files = [seeds::vectors("tfrecord", &[".tfrecord"]), seeds::written(Format::TfRecord)];
+    let files = [seeds::vectors("tfrecord", &[".tfrecord"]), seeds::written(FormatName::TFRECORD)];
     seeds::payloads::<Framing>(files.concat())
 }
 
@@ -58,5 +58,5 @@ target!(seeds(), |case| {
     }
     let content = case.pick(&[Content::Example, Content::SequenceExample]);
     let input = case.input(&framing::framed::<Framing>(&payloads));
-    table::read(case, input, ReadOptions::new().format(Format::TfRecord).content(content))
+    table::read(case, input, ReadOptions::new().format(FormatName::TFRECORD).content(content))
 });

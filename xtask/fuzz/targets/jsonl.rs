@@ -1,7 +1,7 @@
 #![no_main]
 
 use feedline::columns::DataType::{Bool, Bytes, F32, I32, Text};
-use feedline::convert::{Format, ReadOptions};
+use feedline::convert::{FormatName, ReadOptions};
 use feedline_fuzz::{seeds, table, target};
 
 const UNUSUAL: [&str; 3] = [
@@ -11,10 +11,10 @@ const UNUSUAL: [&str; 3] = [
 ];
 
 target!(
-    [seeds::vectors("tables", &[".jsonl"]), seeds::written(Format::Jsonl), seeds::texts(&UNUSUAL)]
+    [seeds::vectors("tables", &[".jsonl"]), seeds::written(FormatName::JSONL), seeds::texts(&UNUSUAL)]
         .concat(),
     |case| {
-        let mut options = ReadOptions::new().format(Format::Jsonl);
+        let mut options = ReadOptions::new().format(FormatName::JSONL);
         if case.one_in(5) {
             options = options
                 .column_type("v", case.pick(&[Bool, Bytes, F32, I32, Text]))

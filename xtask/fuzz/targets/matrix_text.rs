@@ -1,6 +1,6 @@
 #![no_main]
 
-use feedline::convert::Format;
+use feedline::convert::FormatName;
 use feedline_fuzz::{BORDER, seeds, table, target};
 
 fn seeds() -> seeds::Seeds {
@@ -21,5 +21,5 @@ fn seeds() -> seeds::Seeds {
 }
 
 target!(seeds(), |case| {
-    table::read_matrix(case, if case.one_in(3) { &[Format::Ijv, Format::Mtx] } else { &[] })
+    table::read_matrix(case, if case.one_in(3) { &[FormatName::IJV, FormatName::MTX] } else { &[] })
 });

@@ -1,10 +1,10 @@
 #![no_main]
 
-use feedline::convert::{Format, ReadOptions};
+use feedline::convert::{FormatName, ReadOptions};
 use feedline_fuzz::{checksums, seeds, table, target};
 
 fn seeds() -> seeds::Seeds {
-    let archives = [seeds::vectors("tables", &[".npz"]), seeds::written(Format::Npz)].concat();
+    let archives = [seeds::vectors("tables", &[".npz"]), seeds::written(FormatName::NPZ)].concat();
     [archives.iter().filter_map(|archive| checksums::unzip(archive)).collect(), archives].concat()
 }
 
@@ -14,5 +14,5 @@ target!(seeds(), |case| {
         true => case.data.to_vec(),
         false => checksums::zip(&case.parts()),
     };
-    table::read(case, case.input(&archive), ReadOptions::new().format(Format::Npz))
+    table::read(case, case.input(&archive), ReadOptions::new().format(FormatName::NPZ))
 });

@@ -4,7 +4,7 @@ use std::panic;
 use std::sync::Once;
 
 use feedline::columns::Split;
-use feedline::convert::{DataFiles, Format, ReadOptions};
+use feedline::convert::{DataFiles, FormatName, ReadOptions};
 use feedline_fuzz::{context, seeds, table, target};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
@@ -26,13 +26,13 @@ fn bare(file: &[u8], version: WriterVersion) -> Option<Vec<u8>> {
 
 /// Some vectors are bombs, which `bare` would decode with no limit.
 fn is_within_limits(file: &[u8]) -> bool {
-    let (options, context) = (ReadOptions::new().format(Format::Parquet), context());
+    let (options, context) = (ReadOptions::new().format(FormatName::PARQUET), context());
     let files = DataFiles::from_inputs(feedline_fuzz::file(file), &options, &context);
     files.and_then(|files| table::rows(&*files.source()?, &[Split::ALL], &context)).is_ok()
 }
 
 fn seeds() -> seeds::Seeds {
-    let files = [seeds::vectors("tables", &[".parquet"]), seeds::written(Format::Parquet)].concat();
+    let files = [seeds::vectors("tables", &[".parquet"]), seeds::written(FormatName::PARQUET)].concat();
     let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
     let harmless = files.iter().filter(|file| is_within_limits(file));
     let bare = harmless.flat_map(|file| versions.map(|version| bare(file, version)));
@@ -53,5 +53,5 @@ fn abort_only_at_our_panics() {
 target!(seeds(), |case| {
     static HOOK: Once = Once::new();
     HOOK.call_once(abort_only_at_our_panics);
-    table::read_parts(case, ReadOptions::new().format(Format::Parquet))
+    table::read_parts(case, ReadOptions::new().format(FormatName::PARQUET))
 });

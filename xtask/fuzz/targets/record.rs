@@ -1,6 +1,6 @@
 #![no_main]
 
-use feedline::convert::{Content, Format, ReadOptions};
+use feedline::convert::{Content, FormatName, ReadOptions};
 use feedline::recordio::{Framing, ImageRecord, Record};
 use feedline_fuzz::wire::{self, sagemaker};
 use feedline_fuzz::{framing, seeds, table, target};
@@ -14,5 +14,5 @@ target!(seeds::payloads::<Framing>(seeds::vectors("recordio", &[".pbr", "images.
     }
     let content = if case.one_in(8) { Content::Image } else { Content::Record };
     let input = case.input(&framing::framed::<Framing>(&payloads));
-    table::read(case, input, ReadOptions::new().format(Format::RecordIo).content(content))
+    table::read(case, input, ReadOptions::new().format(FormatName::RECORDIO).content(content))
 });

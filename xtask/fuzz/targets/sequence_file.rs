@@ -1,6 +1,6 @@
 #![no_main]
 
-use feedline::convert::{Format, WriteOptions};
+use feedline::convert::{FormatName, WriteOptions};
 use feedline::sparse_matrix::{Codec::*, CodecMode, MatrixWriteOptions};
 use feedline_fuzz::{seeds, table, target};
 
@@ -12,7 +12,7 @@ fn seeds() -> seeds::Seeds {
     for codec in [Zlib, Gzip, Bzip2, Snappy, Lz4, Zstd] {
         for mode in [CodecMode::Record, CodecMode::Block] {
             let matrix = MatrixWriteOptions::new().block_size(2, 2).codec(codec).codec_mode(mode);
-            for format in [Format::BinaryBlock, Format::BinaryCell] {
+            for format in [FormatName::BINARY_BLOCK, FormatName::BINARY_CELL] {
                 let options = WriteOptions::new().format(format).matrix(matrix.clone());
                 all.extend(seeds::written_with(&options).into_iter().take(1));
             }

@@ -136,14 +136,18 @@ impl Cat {
   feedline index train.rec        # writes train.idx
   feedline index train.tfrecord   # writes train.tfrecord.idx")]
 pub(crate) struct Index {
+    /// Number the records anew, even if an index gives them other keys
+    #[arg(long)]
+    force: bool,
+
     #[command(flatten)]
     inputs: Inputs,
 }
 
 impl Index {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        for path in self.inputs.open(context)?.write_indexes()? {
-            terminal.say(&format!("wrote {}", path.display()));
+        for path in self.inputs.open(context)?.write_indexes(self.force)? {
+            terminal.say(&format!("the index is {}", path.display()));
         }
         Ok(())
     }

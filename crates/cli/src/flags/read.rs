@@ -1,7 +1,7 @@
 //! How inputs are read.
 
 use feedline::columns::{DataType, Inference};
-use feedline::convert::{Content, Format, ReadOptions};
+use feedline::convert::{Content, FormatName, ReadOptions};
 use feedline::recordio::Multipart;
 use feedline::sparse_matrix::{Duplicates, MatrixReadOptions};
 use feedline::tables::csv::CsvReadOptions;
@@ -18,8 +18,8 @@ const MATRIX: &str = "Matrix input";
 #[command(next_help_heading = "Input", about = None, long_about = None)]
 pub struct ReadFlags {
     /// The format [default: from the content, a .mtd or the name]
-    #[arg(long, value_name = "FORMAT", value_parser = OneOf(Format::ALL, Format::name))]
-    from: Option<Format>,
+    #[arg(long, value_name = "FORMAT", value_parser = OneOf(FormatName::ALL, FormatName::name))]
+    from: Option<FormatName>,
 
     /// What the payloads of RecordIO or TFRecord are [default: from the first ones]
     #[arg(long = "as", value_name = "KIND", value_parser = OneOf(Content::ALL, Content::name))]

@@ -1,7 +1,7 @@
 //! How outputs are written.
 
 use feedline::columns::DataType;
-use feedline::convert::{Format, WriteOptions};
+use feedline::convert::{FormatName, WriteOptions};
 use feedline::io::Compression;
 use feedline::sparse_matrix::{CodecMode, Generation, MatrixWriteOptions};
 use feedline::tables::csv::CsvWriteOptions;
@@ -19,8 +19,8 @@ const ONE_FORMAT: &str = "Output of one format";
 #[command(next_help_heading = "Output", about = None, long_about = None)]
 pub struct WriteFlags {
     /// The format [default: from the name]
-    #[arg(long, value_name = "FORMAT", value_parser = OneOf(Format::ALL, Format::name))]
-    to: Option<Format>,
+    #[arg(long, value_name = "FORMAT", value_parser = OneOf(FormatName::ALL, FormatName::name))]
+    to: Option<FormatName>,
 
     /// The label: a column, or in a matrix a position from 1 or `last`. For Records and LIBSVM the
     /// other columns form the features [default: label]

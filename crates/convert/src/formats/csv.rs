@@ -6,15 +6,21 @@ use feedline_columns::{Layout, Schema, Sink, Source};
 use feedline_io::{Limit, Result};
 use feedline_tables::csv::{self, CsvSink, CsvSource, CsvWriteOptions};
 
-use super::{Evidence, Handler, with_common};
-use crate::format::format_suffix;
-use crate::{DataFiles, Target};
+use super::with_common;
+use crate::detect::is_text;
+use crate::format_name::format_suffix;
+use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Csv;
 
-impl Handler for Csv {
+impl Format for Csv {
+    fn name(&self) -> FormatName {
+        FormatName::CSV
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
-        Evidence::Plausible.when(csv::sniff(head))
+        let is_possible = !head.is_empty() && is_text(head);
+        Evidence::Plausible.when(csv::sniff(head)).max(Evidence::Possible.when(is_possible))
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
@@ -38,12 +44,23 @@ impl Handler for Csv {
         let width = sparse.filter_map(|field| field.layout.width()).fold(0, usize::saturating_add);
         let cells = target.expected_rows().unwrap_or(0).saturating_mul(width as u64);
         target.context().check_limit(Limit::Cells, cells)?;
-        let options = target.options().csv.clone().delimiter(delimiter(target));
+        #[cfg(feature = "sparse-matrix")]
+        if target.holds_matrix() {
+            super::text_matrix::declare_csv(target, schema)?;
+        }
+        let mut options = target.options().csv.clone().delimiter(delimiter(target));
+        for (column, names) in target.element_names() {
+            options = options.element_names(column, names.clone());
+        }
         let options = target.options().header.into_iter().fold(options, CsvWriteOptions::header);
         Ok(Box::new(CsvSink::new(target.writer()?, schema, &options, target.context())?))
     }
 
     fn is_text(&self) -> bool {
+        true
+    }
+
+    fn names_elements(&self) -> bool {
         true
     }
 

@@ -7,14 +7,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use feedline_columns::Source;
-use feedline_io::records::{Framing, PayloadCheck, RecordChunk, RecordSet, RecordWriter};
+use feedline_io::records::{Framing, PayloadCheck, RecordChunk, RecordSet};
 use feedline_io::text::Json;
 use feedline_io::{
     Compression, EncodedRows, Error, ErrorKind, Input, InputSet, Pipeline, Publication, Result,
     ShardWriter, Split,
 };
 
-use crate::{Content, DataFiles, Format, Target};
+use crate::content::Decoder;
+use crate::{Content, DataFiles, FormatName, Target};
 
 /// How many payloads the content is guessed from.
 const SAMPLED: usize = 32;
@@ -54,51 +55,68 @@ pub(super) fn check_of(data: &DataFiles) -> PayloadCheck {
 
 /// The rows of any content in any framing.
 pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<Arc<dyn Source>> {
-    match data.content().filter(|_| data.is_decoded()) {
-        #[cfg(feature = "recordio")]
-        Some(Content::Record | Content::Image) => {
-            super::recordio::decoded(data, framed_as::<_, feedline_recordio::Framing>(data, &set)?)
-        }
-        #[cfg(feature = "tfrecord")]
-        Some(Content::Example | Content::SequenceExample) => {
-            super::tfrecord::decoded(data, framed_as::<_, feedline_tfrecord::Framing>(data, &set)?)
-        }
-        #[cfg(feature = "variant-merge")]
-        Some(Content::Variant) => Err(super::vcf::no_table(data.inputs()[0].name())),
-        content => {
-            let is_guess = content.is_some() && data.options().content.is_none();
-            let is_empty =
-                is_guess && set.sample(1, 1, 1, &data.context().for_new_job()).is_empty();
-            // Without a checksum, a message's own rules are all that can show damage.
-            let check = if F::CHECKS_LENGTH { |_: &[u8]| Ok(()) } else { check_of(data) };
-            let source = super::payloads::source(data, set, check)?;
-            // With no record there is no content, and so no column that a format could refuse.
-            if is_empty { crate::select::columns(source, &[]) } else { Ok(source) }
-        }
+    let content = data.content().filter(|_| data.is_decoded());
+    if content.is_some_and(|content| !content.is_table()) {
+        return Err(no_table(data.inputs()[0].name()));
     }
+    if let Some(decoder) = content.and_then(|content| content.codec().ok()?.decoder.as_ref()) {
+        return (decoder.open)(data, framed_for(decoder, data, &set)?);
+    }
+    let is_guess = content.is_some() && data.options().content.is_none();
+    let is_empty = is_guess && set.sample(1, 1, 1, &data.context().for_new_job()).is_empty();
+    // Without a checksum, a message's own rules are all that can show damage.
+    let check = if F::CHECKS_LENGTH { |_: &[u8]| Ok(()) } else { check_of(data) };
+    let source = super::payloads::source(data, set, check)?;
+    // With no record there is no content, and so no column that a format could refuse.
+    if is_empty { crate::select::columns(source, &[]) } else { Ok(source) }
 }
 
-/// The inputs in the framing that their content's decoder reads: themselves, or else a copy in a
-/// temporary file.
-fn framed_as<F: Framing, G: Framing>(data: &DataFiles, set: &RecordSet<F>) -> Result<InputSet> {
-    if TypeId::of::<F>() == TypeId::of::<G>() {
+pub(super) fn no_table(name: &str) -> Error {
+    Error::new(ErrorKind::Usage, "variants are not a table")
+        .in_file(name)
+        .with_hint("`variants merge` writes them as VCF, JSON Lines or TFRecord")
+}
+
+/// The decoder that `open`s files of the framing `F`.
+pub(super) const fn decoder<F: Framing>(
+    open: fn(&DataFiles, InputSet) -> Result<Arc<dyn Source>>,
+) -> Option<Decoder> {
+    Some(Decoder {
+        framing: TypeId::of::<F>(),
+        frame: |payload, out| F::default().encode(out, |out| out.extend_from_slice(payload)),
+        open,
+    })
+}
+
+/// The inputs in the framing that a decoder reads: themselves, or else a copy in a temporary file.
+fn framed_for<F: Framing>(
+    decoder: &Decoder,
+    data: &DataFiles,
+    set: &RecordSet<F>,
+) -> Result<InputSet> {
+    if TypeId::of::<F>() == decoder.framing {
         return Ok(set.inputs().clone());
     }
-    let mut copy = RecordWriter::<G, _>::new(feedline_io::temp_file(data.context())?);
+    let (mut copy, mut frames) = (feedline_io::temp_file(data.context())?, Vec::new());
+    let check = check_of(data);
     for chunk in set.chunks(&Split::ALL, data.context())? {
-        chunk?.for_each(|payload| check_of(data)(payload).and_then(|()| copy.write(payload)))?;
+        frames.clear();
+        chunk?.for_each(|payload| {
+            check(payload).and_then(|()| (decoder.frame)(payload, &mut frames))
+        })?;
+        copy.write_all(&frames)?;
     }
-    Ok(Input::from_read_at(set.inputs()[0].name(), copy.into_inner()?)?.into())
+    Ok(Input::from_read_at(set.inputs()[0].name(), copy)?.into())
 }
 
 /// Copies the payloads, if the target takes them as they are and no option needs them decoded.
 pub(super) fn copy(data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
     let content = data.content()?;
     let is_at_home = match target.format() {
-        Format::RecordIo => true,
-        Format::SageMaker => content == Content::Record,
-        Format::TfRecord => {
-            data.format() == Format::TfRecord
+        FormatName::RECORDIO => true,
+        FormatName::SAGEMAKER => content == Content::Record,
+        FormatName::TFRECORD => {
+            data.format() == FormatName::TFRECORD
                 || !matches!(content, Content::Record | Content::Image)
         }
         _ => false,
@@ -110,10 +128,23 @@ pub(super) fn copy(data: &DataFiles, target: &mut Target) -> Option<Result<u64>>
 pub(super) fn cat<F: Framing>(
     data: &DataFiles,
     set: &RecordSet<F>,
-    mut limit: u64,
+    limit: u64,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let write_json = data.content().unwrap_or(Content::Raw).codec()?.write_json;
+    if data.wanted_columns().is_some() {
+        return crate::cat::rows(data, limit, out);
+    }
+    print(data, set, limit, out, data.content().unwrap_or(Content::Raw).codec()?.write_json)
+}
+
+/// Writes a line of JSON for each of the first `limit` payloads.
+pub(super) fn print<F: Framing>(
+    data: &DataFiles,
+    set: &RecordSet<F>,
+    mut limit: u64,
+    out: &mut dyn Write,
+    write_json: impl Fn(&[u8], &mut Json<'_>) -> Result<()> + Sync,
+) -> Result<()> {
     let mut chunks = set.chunks(&Split::ALL, data.context())?;
     let wanted = std::iter::from_fn(move || {
         let chunk = (limit > 0).then(|| chunks.next())??;

@@ -6,12 +6,16 @@ use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
 use feedline_tables::jsonl::{self, JsonlReadOptions, JsonlSink, JsonlSource};
 
-use super::{Evidence, Handler, with_common};
-use crate::{DataFiles, Target};
+use super::with_common;
+use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Jsonl;
 
-impl Handler for Jsonl {
+impl Format for Jsonl {
+    fn name(&self) -> FormatName {
+        FormatName::JSONL
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(jsonl::sniff(head))
     }

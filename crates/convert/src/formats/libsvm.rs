@@ -6,12 +6,16 @@ use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
 use feedline_tables::libsvm::{self, LibsvmSink, LibsvmSource};
 
-use super::{Evidence, Handler, with_common};
-use crate::{DataFiles, Target};
+use super::with_common;
+use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Libsvm;
 
-impl Handler for Libsvm {
+impl Format for Libsvm {
+    fn name(&self) -> FormatName {
+        FormatName::LIBSVM
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Plausible.when(libsvm::sniff(head))
     }

@@ -11,37 +11,18 @@ use feedline_sparse_matrix::{
 };
 use serde_json::Value;
 
-use super::{Evidence, Handler};
-use crate::inspect::Extra;
-use crate::{DataFiles, Format, Target};
+use crate::{DataFiles, Details, Evidence, Format, FormatName, Target};
 
-pub(crate) const BLOCK: Matrix = Matrix(MatrixFormat::BinaryBlock);
-pub(crate) const CELL: Matrix = Matrix(MatrixFormat::BinaryCell);
-pub(crate) const MARKET: Matrix = Matrix(MatrixFormat::MatrixMarket);
-pub(crate) const IJV: Matrix = Matrix(MatrixFormat::Ijv);
+pub(crate) const BLOCK: Matrix = Matrix(MatrixFormat::BinaryBlock, FormatName::BINARY_BLOCK);
+pub(crate) const CELL: Matrix = Matrix(MatrixFormat::BinaryCell, FormatName::BINARY_CELL);
+pub(crate) const MARKET: Matrix = Matrix(MatrixFormat::MatrixMarket, FormatName::MTX);
+pub(crate) const IJV: Matrix = Matrix(MatrixFormat::Ijv, FormatName::IJV);
 
-pub(crate) struct Matrix(MatrixFormat);
-
-/// The format that the `.mtd` of a file declares. Opening the file reports a fault in it.
-pub(crate) fn declared_format(input: &Input) -> Option<Format> {
-    match Metadata::find(&input.clone().into(), &Context::new()).ok()??.format? {
-        DeclaredFormat::Text => Some(Format::Ijv),
-        DeclaredFormat::Csv => Some(Format::Csv),
-        DeclaredFormat::Libsvm => Some(Format::Libsvm),
-        DeclaredFormat::MatrixMarket => Some(Format::Mtx),
-        _ => Some(Format::BinaryBlock),
-    }
-}
+pub(crate) struct Matrix(MatrixFormat, FormatName);
 
 impl Matrix {
-    fn of(format: Format) -> Option<Self> {
-        match format {
-            Format::BinaryBlock => Some(BLOCK),
-            Format::BinaryCell => Some(CELL),
-            Format::Mtx => Some(MARKET),
-            Format::Ijv => Some(IJV),
-            _ => None,
-        }
+    fn of(name: FormatName) -> Option<Self> {
+        [BLOCK, CELL, MARKET, IJV].into_iter().find(|matrix| matrix.1 == name)
     }
 
     fn read_options(&self, data: &DataFiles) -> MatrixReadOptions {
@@ -101,7 +82,11 @@ impl DataFiles {
     }
 }
 
-impl Handler for Matrix {
+impl Format for Matrix {
+    fn name(&self) -> FormatName {
+        self.1
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(MatrixFormat::from_head(head) == Some(self.0))
     }
@@ -113,6 +98,20 @@ impl Handler for Matrix {
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         let (path, options) = self.destination(target)?;
         Ok(Box::new(MatrixSink::new(path, schema, &options, target.context())?))
+    }
+
+    /// Opening the file reports a fault in its `.mtd`.
+    fn declared_for(&self, input: &Input) -> Option<FormatName> {
+        if self.0 != MatrixFormat::BinaryBlock {
+            return None; // One of the four reads it for all.
+        }
+        Some(match Metadata::find(&input.clone().into(), &Context::new()).ok()??.format? {
+            DeclaredFormat::Text => FormatName::IJV,
+            DeclaredFormat::Csv => FormatName::CSV,
+            DeclaredFormat::Libsvm => FormatName::LIBSVM,
+            DeclaredFormat::MatrixMarket => FormatName::MTX,
+            _ => FormatName::BINARY_BLOCK,
+        })
     }
 
     fn is_text(&self) -> bool {
@@ -135,7 +134,7 @@ impl Handler for Matrix {
         )
     }
 
-    fn describe(&self, data: &DataFiles, exact: bool) -> Result<Extra> {
+    fn describe(&self, data: &DataFiles, exact: bool) -> Result<Details> {
         let inference = if exact { Inference::All } else { Inference::Sample };
         let found = self.open(data)?.summary(inference, data.context())?;
         let pair = |(rows, columns): (u64, u64)| format!("{rows} x {columns}");
@@ -155,7 +154,7 @@ impl Handler for Matrix {
                 found.sampled.map(|share| (share * 1e4).ceil() / 1e4).into(),
             ),
         ];
-        Ok(Extra { density: Some(found.density()), ..Extra::of(details) })
+        Ok(Details { density: Some(found.density()), ..Details::of(details) })
     }
 
     fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {

@@ -9,13 +9,16 @@ use feedline_tables::numpy::{
     NpzWriteOptions,
 };
 
-use super::{Evidence, Handler};
-use crate::{DataFiles, Target};
+use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Npy;
 pub(crate) struct Npz;
 
-impl Handler for Npy {
+impl Format for Npy {
+    fn name(&self) -> FormatName {
+        FormatName::NPY
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(numpy::sniff_npy(head))
     }
@@ -36,7 +39,11 @@ impl Handler for Npy {
     }
 }
 
-impl Handler for Npz {
+impl Format for Npz {
+    fn name(&self) -> FormatName {
+        FormatName::NPZ
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(numpy::sniff_npz(head))
     }

@@ -8,12 +8,16 @@ use feedline_tables::parquet::{
     self, ParquetReadOptions, ParquetSink, ParquetSource, ParquetWriteOptions,
 };
 
-use super::{Evidence, Handler, with_common};
-use crate::{DataFiles, Target};
+use super::with_common;
+use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Parquet;
 
-impl Handler for Parquet {
+impl Format for Parquet {
+    fn name(&self) -> FormatName {
+        FormatName::PARQUET
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(parquet::sniff(head))
     }

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
-use feedline_io::{InputSet, Output, Result};
+use feedline_io::{Output, Result};
 use feedline_recordio::{
-    Framing, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink, RecordSource,
-    RecordWriteOptions,
+    Framing, ImageRecord, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink,
+    RecordSource, RecordWriteOptions,
 };
 
-use super::{Evidence, Handler, framed, payloads, with_common};
-use crate::{Content, DataFiles, Format, Target};
+use super::{framed, payloads, with_common};
+use crate::content::{Codec, codec};
+use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
 const INDEX_SEPARATOR: u8 = b'\t';
 
@@ -31,21 +32,27 @@ fn records(data: &DataFiles) -> RecordSet {
     framed::records(data, framing(data))
 }
 
-pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
-    macro_rules! open {
-        ($source:ident, $options:ident) => {{
-            let options = with_common!($options::new(), data).multipart(data.options().multipart);
+macro_rules! decoder {
+    ($source:ident) => {
+        framed::decoder::<Framing>(|data, inputs| {
+            let options =
+                with_common!(RecordReadOptions::new(), data).multipart(data.options().multipart);
             let options = options.random_access(data.options().random_access);
             Ok(Arc::new($source::open(inputs, &options, data.context())?))
-        }};
-    }
-    match data.content() {
-        Some(Content::Image) => open!(ImageSource, RecordReadOptions),
-        _ => open!(RecordSource, RecordReadOptions),
-    }
+        })
+    };
 }
 
-impl Handler for RecordIo {
+pub(super) const CODECS: &[Codec] = &[
+    codec!(Record, Record, Record::sniff, decoder!(RecordSource)),
+    codec!(Image, ImageRecord, ImageRecord::sniff, decoder!(ImageSource)),
+];
+
+impl Format for RecordIo {
+    fn name(&self) -> FormatName {
+        if self.holds_records { FormatName::SAGEMAKER } else { FormatName::RECORDIO }
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(feedline_recordio::sniff(head))
     }
@@ -87,11 +94,15 @@ impl Handler for RecordIo {
 
     fn content(&self, data: &DataFiles) -> Option<Content> {
         Some(match (framed::guess(data, framing(data)), data.options().format) {
-            (_, Some(Format::SageMaker)) => Content::Record,
+            (_, Some(FormatName::SAGEMAKER)) => Content::Record,
             // Records that are empty or damaged tell nothing, but the name does.
             (Content::Raw | Content::Example, None) if self.holds_records => Content::Record,
             (guess, _) => guess,
         })
+    }
+
+    fn name_for(&self, content: Content) -> FormatName {
+        Self { holds_records: content == Content::Record }.name()
     }
 
     fn count(&self, data: &DataFiles) -> Result<u64> {
@@ -116,7 +127,7 @@ impl Handler for RecordIo {
         framed::cat(data, &records(data), limit, out)
     }
 
-    fn index(&self, data: &DataFiles) -> Result<PathBuf> {
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<PathBuf> {
         let (input, path) = framed::file_to_index(data)?;
         let path = Index::path_for(path);
         Index::build_into(input, Output::create(&path, data.context())?, data.context())?;

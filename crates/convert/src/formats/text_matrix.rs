@@ -54,19 +54,10 @@ pub(super) fn libsvm(
 
 /// Has a matrix written to CSV as SystemDS does it: with no header, and with a `.mtd`.
 #[cfg(feature = "csv")]
-pub(crate) fn keep_a_matrix(
-    data: &DataFiles,
-    source: &dyn Source,
-    target: &mut crate::Target,
-) -> Result<()> {
-    // Encoding gives columns whose names matter.
-    if source.schema().len() != 1 || !(data.format().is_matrix() || data.is_declared_matrix()) {
-        return Ok(());
-    }
+pub(super) fn declare_csv(target: &mut crate::Target, schema: &Schema) -> Result<()> {
     let header = target.header_or(false);
-    if let (Some(path), Some(rows)) = (target.single_path(), source.known_rows()) {
-        let rows = rows.min(target.options().limit.unwrap_or(u64::MAX));
-        let columns = source.schema()[0].layout.width().unwrap_or(0);
+    if let (Some(path), Some(rows)) = (target.single_path(), target.expected_rows()) {
+        let columns = schema[0].layout.width().unwrap_or(0);
         let mut metadata = Metadata::new(DeclaredFormat::Csv, rows, columns as u64);
         metadata.header = Some(header);
         metadata.separator = Some(char::from(super::csv::delimiter(target)).into());

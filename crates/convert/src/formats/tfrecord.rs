@@ -7,11 +7,13 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::{InputSet, Output, Result};
 use feedline_tfrecord::{
-    ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
+    Example, ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
+    MessageKind, SequenceExample,
 };
 
-use super::{Evidence, Handler, framed, payloads, with_common};
-use crate::{Content, DataFiles, Target};
+use super::{framed, payloads, with_common};
+use crate::content::{Codec, Decoder, codec};
+use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
 const INDEX_SEPARATOR: u8 = b' ';
 
@@ -21,16 +23,29 @@ fn records(data: &DataFiles) -> feedline_tfrecord::RecordSet {
     framed::records(data, Framing::default())
 }
 
-pub(super) fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
+const DECODER: Option<Decoder> = framed::decoder::<Framing>(decoded);
+
+pub(super) const CODECS: &[Codec] = &[
+    codec!(Example, Example, |it| MessageKind::guess(it) == Some(MessageKind::Example), DECODER),
+    codec!(SequenceExample, SequenceExample, |it| MessageKind::guess(it).is_some(), DECODER),
+];
+
+fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
     let options =
         with_common!(ExampleReadOptions::new().random_access(data.options().random_access), data);
     let options = data.options().spec.iter().cloned().fold(options, ExampleReadOptions::spec);
     Ok(Arc::new(ExampleSource::open(inputs, &options, data.context())?))
 }
 
-impl Handler for TfRecord {
+impl Format for TfRecord {
+    fn name(&self) -> FormatName {
+        FormatName::TFRECORD
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
-        Evidence::Signature.when(feedline_tfrecord::sniff(head))
+        Evidence::Signature
+            .when(feedline_tfrecord::sniff(head))
+            .max(Evidence::Possible.when(head.is_empty()))
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
@@ -71,10 +86,18 @@ impl Handler for TfRecord {
     }
 
     fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
+        #[cfg(feature = "variant-merge")]
+        if data.content() == Some(Content::Variant) {
+            let names = super::vcf::wanted_fields(data)?;
+            return framed::print(data, &records(data), limit, out, |payload, json| {
+                feedline_variant_merge::Variant::decode(payload)
+                    .map(|it| it.write_fields(&names, json))
+            });
+        }
         framed::cat(data, &records(data), limit, out)
     }
 
-    fn index(&self, data: &DataFiles) -> Result<PathBuf> {
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<PathBuf> {
         let (input, path) = framed::file_to_index(data)?;
         let path = Index::path_for(path);
         Index::build_into(input, Output::create(&path, data.context())?, data.context())?;
@@ -82,7 +105,7 @@ impl Handler for TfRecord {
     }
 
     #[cfg(feature = "variant-merge")]
-    fn describe(&self, data: &DataFiles, exact: bool) -> Result<crate::inspect::Extra> {
+    fn describe(&self, data: &DataFiles, exact: bool) -> Result<crate::Details> {
         match data.content() {
             Some(Content::Variant) => super::vcf::describe(data, exact),
             _ => Ok(Default::default()),

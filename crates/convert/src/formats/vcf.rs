@@ -6,11 +6,11 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::text::Json;
 use feedline_io::{Error, ErrorKind, Result};
-use feedline_variant_merge::{VariantSummary, VariantView, VcfReader, sniff_vcf};
+use feedline_variant_merge::{Variant, VariantSummary, VariantView, VcfReader, sniff_vcf};
 
-use super::{Evidence, Handler};
-use crate::inspect::Extra;
-use crate::{Content, DataFiles, Target};
+use super::framed::no_table;
+use crate::content::{Codec, codec};
+use crate::{Content, DataFiles, Details, Evidence, Format, FormatName, Target};
 
 /// A quick look reads so many variants.
 const SAMPLED: u64 = 200_000;
@@ -36,18 +36,29 @@ fn for_each(
     Ok(count)
 }
 
-pub(super) fn no_table(name: &str) -> Error {
-    Error::new(ErrorKind::Usage, "variants are not a table")
-        .in_file(name)
-        .with_hint("`variants merge` writes them as VCF, JSON Lines or TFRecord")
+pub(super) const CODECS: &[Codec] = &[codec!(Variant, Variant, Variant::sniff, None)];
+
+/// The fields of a Variant that `cat` prints.
+pub(super) fn wanted_fields(data: &DataFiles) -> Result<Vec<&'static str>> {
+    let find = |name: &String| {
+        Variant::FIELDS.into_iter().find(|field| field.eq_ignore_ascii_case(name)).ok_or_else(
+            || {
+                Error::new(ErrorKind::Schema, format!("a variant has no field {name:?}"))
+                    .suggest(name, Variant::FIELDS)
+            },
+        )
+    };
+    let names = data.wanted_columns();
+    names.map_or(Ok(Variant::FIELDS.into()), |names| names.iter().map(find).collect())
 }
 
 /// What `inspect` says of variants, in a VCF or a TFRecord.
-pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Extra> {
+pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Details> {
     let (inputs, context) = (data.inputs().clone(), data.context());
-    let summary = match exact {
-        true => VariantSummary::exact(inputs, context)?,
-        false => VariantSummary::sampled(inputs, SAMPLED, context)?,
+    let summary = if exact {
+        VariantSummary::exact(inputs, context)?
+    } else {
+        VariantSummary::sampled(inputs, SAMPLED, context)?
     };
     let contigs =
         summary.contigs.iter().map(|(name, records)| serde_json::json!({ name: records }));
@@ -58,10 +69,14 @@ pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Extra> {
         ("samples", summary.samples.into()),
         ("sorted", summary.is_sorted.into()),
     ];
-    Ok(Extra { rows_read: Some((summary.records, summary.is_exact)), ..Extra::of(details) })
+    Ok(Details { rows_read: Some((summary.records, summary.is_exact)), ..Details::of(details) })
 }
 
-impl Handler for Vcf {
+impl Format for Vcf {
+    fn name(&self) -> FormatName {
+        FormatName::VCF
+    }
+
     fn evidence(&self, head: &[u8]) -> Evidence {
         Evidence::Signature.when(sniff_vcf(head))
     }
@@ -87,17 +102,17 @@ impl Handler for Vcf {
     }
 
     fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
-        let mut line = Vec::new();
+        let (names, mut line) = (wanted_fields(data)?, Vec::new());
         let printed = for_each(data, limit, |variant| {
             line.clear();
-            variant.decode()?.write_json(&mut Json::new(&mut line));
+            variant.decode()?.write_fields(&names, &mut Json::new(&mut line));
             line.push(b'\n');
             Ok(out.write_all(&line)?)
         });
         printed.map(drop)
     }
 
-    fn describe(&self, data: &DataFiles, exact: bool) -> Result<Extra> {
+    fn describe(&self, data: &DataFiles, exact: bool) -> Result<Details> {
         describe(data, exact)
     }
 }

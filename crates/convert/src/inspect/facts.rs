@@ -24,7 +24,7 @@ pub(super) struct Facts {
     pub(super) label: Option<String>,
     pub(super) columns: Vec<ColumnFacts>,
     #[serde(flatten)]
-    pub(super) extra: Extra,
+    pub(super) extra: Details,
 }
 
 impl Inspection {
@@ -34,9 +34,9 @@ impl Inspection {
     }
 }
 
-/// What only some formats have to say.
+/// What a [format](crate::Format::describe) adds to an inspection.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Extra {
+pub struct Details {
     pub(crate) details: Map<String, Value>,
     /// The share of non-zeros in each tile of a coarse grid over a matrix.
     pub(crate) density: Option<Vec<Vec<f64>>>,
@@ -45,7 +45,14 @@ pub(crate) struct Extra {
     pub(crate) rows_read: Option<(u64, bool)>,
 }
 
-impl Extra {
+impl Details {
+    /// Adds a fact under a name such as `block_size`.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        self.details.insert(name.into(), serde_json::to_value(value).unwrap_or_default());
+        self
+    }
+
     pub(crate) fn of(details: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
         let details = details.into_iter().map(|(name, value)| (name.into(), value)).collect();
         Self { details, ..Self::default() }

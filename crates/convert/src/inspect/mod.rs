@@ -9,7 +9,7 @@ use feedline_columns::{FeatureMap, FeatureOptions, Source};
 use feedline_io::{Input, Result, Split};
 
 use crate::{Content, DataFiles};
-pub(crate) use facts::Extra;
+pub use facts::Details;
 use facts::Facts;
 use facts::FileFacts;
 pub use facts::Inspection;
@@ -35,15 +35,16 @@ impl DataFiles {
     /// Describes the files, the columns and their values.
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
         let data = self.spooled()?;
-        let mut found = match data.content() {
-            Some(Content::Variant) => Facts { exact: options.exact, ..data.outline() },
-            _ => data.read(|source| data.profile(&*source, options))?,
+        let mut found = if data.content().is_none_or(Content::is_table) {
+            data.read(|source| data.profile(&*source, options))?
+        } else {
+            Facts { exact: options.exact, ..data.outline() }
         };
-        found.extra = data.handler().describe(&data, found.exact)?;
+        found.extra = data.format.describe(&data, found.exact)?;
         if let Some((rows, exact)) = found.extra.rows_read {
             (found.rows_read, found.rows, found.exact) = (rows, exact.then_some(rows), exact);
         }
-        if found.exact && !data.format().is_matrix() && !data.is_declared_matrix() {
+        if found.exact && !data.is_matrix() {
             for (file, input) in found.files.iter_mut().zip(data.inputs().iter()) {
                 let is_alone = data.inputs().len() == 1;
                 file.rows =
@@ -76,9 +77,12 @@ impl DataFiles {
             Some(name) => Some(schema.find(name)?),
             None => schema.index_of("label"),
         };
-        let most_levels = |at| match Some(at) == label {
-            true => MOST_LEVELS.0,
-            false => (MOST_LEVELS.0 / schema.len()).min(MOST_LEVELS.1),
+        let most_levels = |at| {
+            if Some(at) == label {
+                MOST_LEVELS.0
+            } else {
+                (MOST_LEVELS.0 / schema.len()).min(MOST_LEVELS.1)
+            }
         };
         let mut profiles: Vec<_> = (0..)
             .zip(schema.iter())

@@ -1,6 +1,8 @@
 use std::fs;
 
-use feedline_convert::{Content, DataFiles, ErrorKind, Format, ReadOptions, WriteOptions};
+use feedline_convert::{
+    Content, DataFiles, ErrorKind, FormatName, Formats, ReadOptions, WriteOptions,
+};
 use feedline_io::{Compression, Input};
 
 use crate::{Folder, context, convert, open, read};
@@ -9,12 +11,12 @@ use crate::{Folder, context, convert, open, read};
 fn content_tells_the_format_whatever_the_name_and_also_on_a_pipe() {
     let folder = Folder::new();
     let table = folder.file("table.csv", "x,label\n0.5,1\n2.5,0\n");
-    let marked = [Format::RecordIo, Format::Ijv, Format::Vcf];
-    for &format in Format::ALL.iter().filter(|format| !marked.contains(format)) {
+    let marked = [FormatName::RECORDIO, FormatName::IJV, FormatName::VCF];
+    for &format in FormatName::ALL.iter().filter(|format| !marked.contains(format)) {
         for compression in [Compression::None, Compression::Gzip, Compression::Zstd] {
             let (path, options) = (folder.path("out"), WriteOptions::new().format(format));
             if convert(&table, &path, &options.compression(compression)).is_err() {
-                assert_eq!((format, compression), (Format::Npz, Compression::Zstd));
+                assert_eq!((format, compression), (FormatName::NPZ, Compression::Zstd));
                 continue;
             }
             let bytes = fs::read(&path).unwrap();
@@ -34,18 +36,18 @@ fn content_tells_the_format_whatever_the_name_and_also_on_a_pipe() {
 #[test]
 fn a_name_tells_the_format_through_compression_shard_numbers_and_letter_case() {
     let cases = [
-        ("a.b.CSV.GZ", Some(Format::Csv)),
-        ("train@16.tfrecord.gz", Some(Format::TfRecord)),
-        ("train.tfrecord@16.gz", Some(Format::TfRecord)),
-        ("train.tfrecord-00001-of-00016.gz", Some(Format::TfRecord)),
-        ("train.pbr-00001-of-00016", Some(Format::SageMaker)),
-        ("x.binary-cell", Some(Format::BinaryCell)),
+        ("a.b.CSV.GZ", Some(FormatName::CSV)),
+        ("train@16.tfrecord.gz", Some(FormatName::TFRECORD)),
+        ("train.tfrecord@16.gz", Some(FormatName::TFRECORD)),
+        ("train.tfrecord-00001-of-00016.gz", Some(FormatName::TFRECORD)),
+        ("train.pbr-00001-of-00016", Some(FormatName::SAGEMAKER)),
+        ("x.binary-cell", Some(FormatName::BINARY_CELL)),
         ("csv", None),
         ("x.gz", None),
     ];
     cases
         .into_iter()
-        .for_each(|(name, format)| assert_eq!(Format::from_name(name), format, "{name}"));
+        .for_each(|(name, format)| assert_eq!(Formats::new().for_path(name), format, "{name}"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod detection;
 mod inspection;
+mod new_format;
 mod pairs;
 mod rows;
 

@@ -2,12 +2,12 @@
 
 use feedline_columns::ndarray::{Array2, array};
 use feedline_columns::{Batch, Column, DataType, FeatureMap, FeatureOptions};
-use feedline_convert::{Format, Result, WriteOptions};
+use feedline_convert::{FormatName, Result, WriteOptions};
 
 use crate::{Folder, context, convert, read, write};
 
-fn formats() -> impl Iterator<Item = Format> {
-    Format::ALL.iter().copied().filter(|&format| format != Format::Vcf)
+fn formats() -> impl Iterator<Item = FormatName> {
+    FormatName::ALL.iter().copied().filter(|&format| format != FormatName::VCF)
 }
 
 fn samples() -> [(&'static str, Batch); 5] {
@@ -50,7 +50,7 @@ fn every_pair_of_formats_carries_every_kind_of_data() {
                 let second = folder.path(&format!("from-{from}.{to}"));
                 // A matrix has lost the label's name, and LIBSVM cannot do without one.
                 let options = match (to, read(&first).unwrap().columns().len()) {
-                    (Format::Libsvm, 1) => WriteOptions::new().label("last"),
+                    (FormatName::LIBSVM, 1) => WriteOptions::new().label("last"),
                     _ => WriteOptions::new(),
                 };
                 let carried = convert(&first, &second, &options.format(to))
@@ -71,7 +71,7 @@ fn sparse_stays_sparse_in_every_format_that_can_hold_it() {
     let batch = Batch::from_columns([("features", features.unwrap())]).unwrap();
     let mut last = folder.path("start.pbr");
     write(&batch, &last, &WriteOptions::new()).unwrap();
-    for format in formats().filter(|format| ![Format::Csv, Format::Npy].contains(format)) {
+    for format in formats().filter(|format| ![FormatName::CSV, FormatName::NPY].contains(format)) {
         let next = folder.path(&format!("next.{format}"));
         convert(&last, &next, &WriteOptions::new().format(format)).unwrap();
         let features = read(&next).unwrap().column("features").unwrap().cast(DataType::F32);

@@ -88,7 +88,7 @@ fn resharding_and_joining_copy_payloads_and_drop_stale_indexes() {
     let (whole, shards) = (folder.path("whole.tfrecord"), folder.path("part@4.tfrecord.gz"));
     convert(numbered(&folder, 100), &whole, &WriteOptions::new()).unwrap();
     let (before, indexes) =
-        (fs::read(&whole).unwrap(), open(&whole).unwrap().write_indexes().unwrap());
+        (fs::read(&whole).unwrap(), open(&whole).unwrap().write_indexes(false).unwrap());
     convert(&whole, &shards, &WriteOptions::new()).unwrap();
     assert!(indexes[0].exists());
     convert(&shards, &whole, &WriteOptions::new()).unwrap();

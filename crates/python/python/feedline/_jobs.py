@@ -79,13 +79,16 @@ def count(source: Source, *, storage_options: StorageOptions = None, **options: 
         return _native.count(inputs, parsed)
 
 
-def index(source: Source, **options: Any) -> list[Path]:
-    """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and lists them."""
+def index(source: Source, *, force: bool = False, **options: Any) -> list[Path]:
+    """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and lists them.
+
+    A sound index that has keys of its own is kept. Only `force` numbers the records anew.
+    """
     items = _files.listed(source)
     if any(_files.is_path(item) and _files.is_url(_files.name_of(item)) for item in items):
         raise UsageError("only local files can be indexed")
     with _files.Inputs(items, None) as inputs:
-        return _native.index(inputs, _options.parse(options, reads=True))
+        return _native.index(inputs, force, _options.parse(options, reads=True))
 
 
 class Inspection(dict[str, Any]):

@@ -9,7 +9,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use feedline::columns::arrow_60::arrow_schema::{self, DataType as ArrowType, FieldRef, SchemaRef};
 use feedline::columns::arrow_60::{SchemaFinder, ToArrow};
 use feedline::columns::{Batch, Column, Field, Inference, Layout, Schema, Source, Split};
-use feedline::convert::{Content, DataFiles, Format, ReadOptions};
+use feedline::convert::{Content, DataFiles, FormatName, ReadOptions};
 use feedline::io::{InputSet, Ordered};
 use feedline::recordio::{self, RecordReadOptions, RecordSource};
 use feedline::tfrecord::{self, ExampleReadOptions, ExampleSource};
@@ -88,7 +88,7 @@ fn inferred(
 ) -> Result<Arc<dyn Source>> {
     Ok(match content {
         Content::Raw => {
-            let options = ReadOptions::new().format(Format::TfRecord).content(content);
+            let options = ReadOptions::new().format(FormatName::TFRECORD).content(content);
             DataFiles::from_inputs(inputs, &options, context)?.source()?
         }
         Content::Record => {

@@ -6,7 +6,7 @@ use std::iter::zip;
 use arrow_array::{Array, RecordBatch};
 use feedline::columns::arrow_60::{FromArrow, SchemaFinder};
 use feedline::columns::{Batch, Column, Field, Schema, Sink, Validity};
-use feedline::convert::{Format, Target, WriteOptions};
+use feedline::convert::{FormatName, Target, WriteOptions};
 use feedline::io::{Limit, Output, ShardWriter};
 use feedline::recordio::SparkFeatures;
 use feedline::tfrecord::{ExampleSink, ExampleWriteOptions};
@@ -80,7 +80,7 @@ impl Part {
         let columns = Columns::new(empty, encoding, &context)?;
         let compression = encoding.compression.parse()?;
         let sink: Box<dyn Sink> = if encoding.content == "raw" {
-            let options = WriteOptions::new().format(Format::TfRecord).compression(compression);
+            let options = WriteOptions::new().format(FormatName::TFRECORD).compression(compression);
             Target::from_output(output, &options, &context)?.into_sink(&columns.schema)?
         } else {
             let writer = ShardWriter::single(output, &context).compressed(compression, None);

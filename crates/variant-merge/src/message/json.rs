@@ -13,27 +13,57 @@ impl Variant {
         Json::text(|json| self.write_json(json))
     }
 
+    /// The names of the fields, in the order of the JSON.
+    #[doc(hidden)]
+    pub const FIELDS: [&str; 14] = [
+        "alternate_bases",
+        "alternate_bases_rejected",
+        "calls",
+        "created",
+        "end",
+        "filter",
+        "id",
+        "info",
+        "names",
+        "quality",
+        "reference_bases",
+        "reference_name",
+        "start",
+        "variant_set_id",
+    ];
+
     #[doc(hidden)]
     pub fn write_json(&self, json: &mut Json<'_>) {
+        self.write_fields(&Self::FIELDS, json);
+    }
+
+    /// An object of some of the [fields](Self::FIELDS), in the order of `names`.
+    #[doc(hidden)]
+    pub fn write_fields(&self, names: &[&str], json: &mut Json<'_>) {
         json.object(|json| {
-            put_texts(json, "alternate_bases", &self.alternate_bases);
-            put_texts(json, "alternate_bases_rejected", &self.alternate_bases_rejected);
-            json.list("calls", &self.calls, put_call);
-            if self.created != 0 {
-                json.key("created").quoted(|json| json.i64(self.created));
+            for &name in names {
+                match name {
+                    "alternate_bases" => put_texts(json, name, &self.alternate_bases),
+                    "alternate_bases_rejected" => {
+                        put_texts(json, name, &self.alternate_bases_rejected);
+                    }
+                    "calls" => json.list(name, &self.calls, put_call),
+                    "created" if self.created != 0 => {
+                        json.key(name).quoted(|json| json.i64(self.created));
+                    }
+                    "end" => json.key(name).i64(self.end),
+                    "filter" => put_texts(json, name, &self.filter),
+                    "id" => put_text(json, name, &self.id),
+                    "info" => put_info(json, &self.info),
+                    "names" => put_texts(json, name, &self.names),
+                    "quality" if self.quality.to_bits() != 0 => json.key(name).f64(self.quality),
+                    "reference_bases" => put_text(json, name, &self.reference_bases),
+                    "reference_name" => put_text(json, name, &self.reference_name),
+                    "start" => json.key(name).i64(self.start),
+                    "variant_set_id" => put_text(json, name, &self.variant_set_id),
+                    _ => {}
+                }
             }
-            json.key("end").i64(self.end);
-            put_texts(json, "filter", &self.filter);
-            put_text(json, "id", &self.id);
-            put_info(json, &self.info);
-            put_texts(json, "names", &self.names);
-            if self.quality.to_bits() != 0 {
-                json.key("quality").f64(self.quality);
-            }
-            put_text(json, "reference_bases", &self.reference_bases);
-            put_text(json, "reference_name", &self.reference_name);
-            json.key("start").i64(self.start);
-            put_text(json, "variant_set_id", &self.variant_set_id);
         });
     }
 }
