@@ -35,7 +35,6 @@ mod encoder;
 mod iterator;
 mod kept;
 mod permutation;
-mod pool;
 mod prefetch;
 
 pub use counts::Counts;

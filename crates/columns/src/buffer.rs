@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use feedline_io::{BufferPool, Pooled};
+
 /// An immutable array that is cloned and sliced without a copy.
 ///
 /// It owns a `Vec`, or keeps another library's memory alive. Take the slice once, outside a loop.
@@ -15,12 +17,8 @@ pub struct Buffer<T> {
 enum Owner<T> {
     Vec(Arc<Vec<T>>),
     Foreign(Arc<dyn AsRef<[T]> + Send + Sync>),
-    Loan(Arc<dyn Loan<T>>),
+    Pooled(Arc<Pooled<T>>),
 }
-
-trait Loan<T>: AsRef<[T]> + AsMut<[T]> + Send + Sync {}
-
-impl<T, L: AsRef<[T]> + AsMut<[T]> + Send + Sync> Loan<T> for L {}
 
 impl<T> Buffer<T> {
     /// A buffer over memory that `owner` keeps alive and unchanged.
@@ -28,10 +26,11 @@ impl<T> Buffer<T> {
         Self { range: 0..owner.as_ref().len(), owner: Owner::Foreign(Arc::new(owner)) }
     }
 
-    /// A buffer over heap memory that nothing but `loan` refers to, such as a vector of a pool.
+    /// A buffer whose vector, unless it is small, goes to `pool` once nothing refers to it.
     #[doc(hidden)]
-    pub fn from_loan(loan: impl AsRef<[T]> + AsMut<[T]> + Send + Sync + 'static) -> Self {
-        Self { range: 0..loan.as_ref().len(), owner: Owner::Loan(Arc::new(loan)) }
+    pub fn pooled(items: Vec<T>, pool: &Arc<BufferPool<T>>) -> Self {
+        let is_small = size_of_val(&*items) < BufferPool::<T>::LEAST_BYTES;
+        if is_small { items.into() } else { pool.lend(items).into() }
     }
 
     /// The items for writing, if nothing else shares them and they are not another library's.
@@ -39,7 +38,7 @@ impl<T> Buffer<T> {
     pub fn get_mut(&mut self) -> Option<&mut [T]> {
         let all = match &mut self.owner {
             Owner::Vec(vector) => Arc::get_mut(vector)?.as_mut_slice(),
-            Owner::Loan(loan) => Arc::get_mut(loan)?.as_mut(),
+            Owner::Pooled(vector) => Arc::get_mut(vector)?.as_mut_slice(),
             Owner::Foreign(_) => return None,
         };
         Some(&mut all[self.range.clone()])
@@ -67,6 +66,13 @@ impl<T> Buffer<T> {
     }
 }
 
+#[doc(hidden)]
+impl<T> From<Pooled<T>> for Buffer<T> {
+    fn from(items: Pooled<T>) -> Self {
+        Self { range: 0..items.len(), owner: Owner::Pooled(Arc::new(items)) }
+    }
+}
+
 impl<T> Deref for Buffer<T> {
     type Target = [T];
 
@@ -75,7 +81,7 @@ impl<T> Deref for Buffer<T> {
         let all = match &self.owner {
             Owner::Vec(vector) => vector.as_slice(),
             Owner::Foreign(owner) => (**owner).as_ref(),
-            Owner::Loan(loan) => (**loan).as_ref(),
+            Owner::Pooled(vector) => vector.as_slice(),
         };
         &all[self.range.clone()]
     }
@@ -92,7 +98,7 @@ impl<T> Clone for Buffer<T> {
         let owner = match &self.owner {
             Owner::Vec(vector) => Owner::Vec(Arc::clone(vector)),
             Owner::Foreign(owner) => Owner::Foreign(Arc::clone(owner)),
-            Owner::Loan(loan) => Owner::Loan(Arc::clone(loan)),
+            Owner::Pooled(vector) => Owner::Pooled(Arc::clone(vector)),
         };
         Self { owner, range: self.range.clone() }
     }
@@ -134,7 +140,10 @@ mod tests {
 
     #[test]
     fn only_the_one_holder_of_our_own_memory_may_write() {
-        for whole in [Buffer::from(vec![1, 2, 3]), Buffer::from_loan(vec![1, 2, 3])] {
+        for whole in [
+            Buffer::from(vec![1, 2, 3]),
+            Arc::new(BufferPool::default()).lend(vec![1, 2, 3]).into(),
+        ] {
             let mut part = whole.slice(1..3);
             assert_eq!(part.get_mut(), None);
             drop(whole);

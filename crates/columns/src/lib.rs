@@ -24,6 +24,8 @@ mod builder;
 mod cast;
 mod column;
 mod features;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod rebatch;
 mod schema;
 pub mod shared_options;
@@ -45,6 +47,8 @@ pub use feedline_io::{
     self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
     Split,
 };
+#[cfg(feature = "rayon")]
+pub use parallel::ParallelSource;
 pub use schema::{DataType, Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};
 pub use source::{Inference, Scan, Source, Task};

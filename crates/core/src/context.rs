@@ -7,15 +7,20 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
+#[cfg(feature = "rayon")]
+use crate::pool::{Pool, PoolSlot};
 use crate::{Error, ErrorKind, Limit, Result};
 
 /// Threads, limits and a memory budget for a job, with its cancellation, progress and notes.
 ///
-/// Clones share the last three. There is no global pool: each [`Pipeline`](crate::Pipeline) starts
-/// and joins its own threads, so a context works after a `fork`.
+/// Clones share the last three, and a rayon pool, which is never the global one. The pool is made
+/// when a [`Pipeline`](crate::Pipeline) first needs it, and again after a `fork`. Without the
+/// `rayon` feature, all work runs on the caller's thread.
 #[derive(Clone)]
 pub struct Context {
     threads: usize,
+    #[cfg(feature = "rayon")]
+    pool: Arc<PoolSlot>,
     memory: u64,
     sync: bool,
     chunk_bytes: usize,
@@ -42,6 +47,8 @@ struct Notes {
 }
 
 const NOTES_KEPT: usize = 10_000;
+/// Unless there are more cores. A pool takes memory even for the threads that it never starts.
+const MOST_THREADS: usize = 1024;
 
 pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
@@ -56,6 +63,8 @@ impl Context {
     pub fn new() -> Self {
         Self {
             threads: *CORES,
+            #[cfg(feature = "rayon")]
+            pool: Arc::new(PoolSlot::new()),
             memory: 1 << 30,
             sync: true,
             chunk_bytes: crate::CHUNK_BYTES,
@@ -69,11 +78,17 @@ impl Context {
     /// Sets the number of threads, the caller's included; 0 means all cores.
     #[must_use]
     pub fn with_threads(mut self, threads: usize) -> Self {
-        self.threads = if threads == 0 { *CORES } else { threads };
+        let threads = if threads == 0 { *CORES } else { threads.min(CORES.max(MOST_THREADS)) };
+        #[cfg(feature = "rayon")]
+        if threads != self.threads && !self.pool.is_given() {
+            self.pool = Arc::new(PoolSlot::new());
+        }
+        self.threads = threads;
         self
     }
 
-    /// Sets the bytes that sorting, shuffling or caching may hold before it spills to disk.
+    /// Sets the bytes that sorting, shuffling or caching may hold before it spills to disk. It
+    /// also bounds the jobs in flight.
     #[must_use]
     pub fn with_memory(mut self, bytes: u64) -> Self {
         self.memory = bytes;
@@ -125,7 +140,7 @@ impl Context {
 
     /// The number of threads, at least 1.
     pub fn threads(&self) -> usize {
-        self.threads
+        if cfg!(feature = "rayon") { self.threads } else { 1 }
     }
 
     /// The memory budget in bytes.
@@ -167,10 +182,10 @@ impl Context {
 
     /// Fails if the context was cancelled. Reads and pipelines call this by themselves.
     pub fn check_cancelled(&self) -> Result<()> {
-        match self.shared.cancelled.load(Relaxed) {
-            true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-            false => Ok(()),
+        if self.shared.cancelled.load(Relaxed) {
+            return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
         }
+        Ok(())
     }
 
     /// Restarts progress for a pass over that many stored bytes, if known.
@@ -215,6 +230,31 @@ impl Context {
     /// The notes since the last call, if there is no listener.
     pub fn take_notes(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.shared.notes).untaken)
+    }
+}
+
+#[cfg(feature = "rayon")]
+impl Context {
+    /// Runs on the threads of `pool`, and the caller's, instead of making a pool.
+    #[must_use]
+    pub fn with_pool(mut self, pool: Arc<rayon::ThreadPool>) -> Self {
+        self.threads = pool.current_num_threads() + 1;
+        self.pool = Arc::new(PoolSlot::holding(pool));
+        self
+    }
+
+    /// Runs `action` in the context's pool, so that the parallel iterators in it use those threads.
+    pub fn install<R: Send>(&self, action: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        self.pool()?.install(action)?
+    }
+
+    /// Ends the pool's threads as soon as no pipeline uses them. Later work starts new ones.
+    pub fn release_threads(&self) {
+        self.pool.release();
+    }
+
+    pub(crate) fn pool(&self) -> Result<Arc<Pool>> {
+        self.pool.get(self.threads)
     }
 }
 

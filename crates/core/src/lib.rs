@@ -7,22 +7,30 @@
 //! | Use all cores and keep the order | [`Pipeline`] |
 //! | Declare options once, for Rust, the command, Python and Spark | [`mod@options`] |
 
+mod buffer_pool;
 mod context;
 mod error;
+mod helpers;
 mod limit;
 mod memory;
 mod named;
 pub mod options;
 mod pipeline;
+#[cfg(feature = "rayon")]
+mod pool;
 
+#[doc(hidden)]
+pub use buffer_pool::{BufferPool, Pooled};
 pub use context::Context;
 #[doc(hidden)]
 pub use context::lock;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use limit::Limit;
 #[doc(hidden)]
-pub use memory::{CHUNK_BYTES, Spares, prefer_huge_pages, reserve_large};
+pub use memory::{CHUNK_BYTES, prefer_huge_pages, reserve_large};
 pub use pipeline::{Ordered, Pipeline};
+#[cfg(feature = "rayon")]
+pub use rayon;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

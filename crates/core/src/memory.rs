@@ -1,6 +1,4 @@
-//! Large allocations, and the reuse of small ones.
-
-use std::sync::Mutex;
+//! Large allocations.
 
 use crate::{Error, ErrorKind, Result};
 
@@ -48,33 +46,3 @@ fn advise_huge_pages(start: *const u8, bytes: usize) {
 
 #[cfg(not(target_os = "linux"))]
 fn advise_huge_pages(_: *const u8, _: usize) {}
-
-/// Spare byte buffers. Fresh memory costs a page fault for each 4 KiB, more than reading into it.
-///
-/// The lock is only ever tried, so one that was held during a `fork` cannot hang the child.
-#[derive(Debug, Default)]
-pub struct Spares(Mutex<Vec<Vec<u8>>>);
-
-impl Spares {
-    const KEPT: usize = 12;
-
-    /// No buffers yet.
-    pub const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
-    }
-
-    /// A used buffer with its old length and content, or an empty one.
-    pub fn take(&self) -> Vec<u8> {
-        self.0.try_lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default()
-    }
-
-    /// Keeps a buffer for reuse, if it has a usual size.
-    pub fn give(&self, buffer: Vec<u8>) {
-        if (CHUNK_BYTES / 4..=8 * CHUNK_BYTES).contains(&buffer.capacity())
-            && let Ok(mut spares) = self.0.try_lock()
-            && spares.len() < Self::KEPT
-        {
-            spares.push(buffer);
-        }
-    }
-}

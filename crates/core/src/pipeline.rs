@@ -3,22 +3,24 @@
 //! Threads take turns at the iterator of jobs, and each works on the job that it took, while those
 //! bytes are still in its own cache. The caller is one of the threads: it works whenever its next
 //! result is not ready.
+//!
+//! The others are helpers from the context's pool. One that finds no job gives its thread back, and
+//! another is asked for when there is work again. The caller waits only for work that is under way,
+//! so pipelines that share a pool cannot hold each other up.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::context::{CORES, lock};
+use crate::helpers::{Help, Helpers};
 use crate::{Context, Error, ErrorKind, Result};
 
-/// Jobs in flight at any thread count, so that memory is bounded too.
-const MOST_JOBS: usize = 48;
-/// No job is started while two or more in flight weigh this much.
-const MOST_WEIGHT: usize = 12 << 20;
+const JOBS_PER_THREAD: usize = 3;
+const WEIGHT_PER_THREAD: usize = 6 << 20;
 /// A turn at the iterator is often shorter than falling asleep and being woken.
 const SPIN: Duration = Duration::from_micros(100);
 
@@ -51,7 +53,7 @@ pub struct Pipeline<'a, T> {
 impl<'a, T: 'a> Pipeline<'a, T> {
     /// A pipeline over `jobs` on the context's threads.
     pub fn new(jobs: impl Iterator<Item = Result<T>> + Send + 'a, context: &Context) -> Self {
-        let depth = context.threads().saturating_mul(3).min(MOST_JOBS);
+        let depth = JOBS_PER_THREAD * context.threads();
         Self { jobs: Box::new(jobs), context: context.clone(), depth, weigh: Box::new(|_| 0) }
     }
 
@@ -61,7 +63,8 @@ impl<'a, T: 'a> Pipeline<'a, T> {
         self
     }
 
-    /// Gives each job's size in bytes, so that only a few large ones are in flight.
+    /// Gives each job's size in bytes. Large jobs are then started only to keep the threads busy,
+    /// and no third one while those in flight fill half of the memory budget.
     pub fn weigh(mut self, weigh: impl Fn(&T) -> usize + Send + Sync + 'a) -> Self {
         self.weigh = Box::new(weigh);
         self
@@ -73,39 +76,36 @@ impl<'a, T: 'a> Pipeline<'a, T> {
         work: impl Fn(T) -> Result<U> + Send + Sync + 'a,
         mut consume: impl FnMut(U) -> Result<()>,
     ) -> Result<()> {
-        let core = self.into_core(Box::new(work));
-        thread::scope(|scope| {
-            let _stop = StopOnExit(&core);
-            let mut start_helper = || {
-                // With fewer threads than asked for, the work is still done.
-                let _ = thread::Builder::new().spawn_scoped(scope, || core.help());
-            };
-            while let Some(result) = core.next(&mut start_helper) {
-                consume(result?)?;
-            }
-            Ok(())
+        let schedule = self.into_schedule(Box::new(work));
+        schedule.helpers.admit_during(schedule.clone(), || {
+            let outcome = std::iter::from_fn(|| schedule.next()).try_for_each(|r| consume(r?));
+            schedule.stop();
+            outcome
         })
     }
 
-    fn into_core<U>(self, work: Work<'a, T, U>) -> Core<'a, T, U> {
+    fn into_schedule<U>(self, work: Work<'a, T, U>) -> Arc<Schedule<'a, T, U>> {
         let state = State {
             jobs: Some(self.jobs),
+            promised: 0,
             flight: VecDeque::new(),
             delivered: 0,
             weight: 0,
             ended: false,
-            helpers: 0,
-            sleepers: 0,
+            busy_helpers: 0,
+            free_helpers: 0,
+            caller_sleeps: false,
         };
-        Core {
+        Arc::new(Schedule {
             state: Mutex::new(state),
             changed: Condvar::new(),
             changes: AtomicU64::new(0),
             work,
             weigh: self.weigh,
             depth: self.depth,
+            helpers: Helpers::default(),
             context: self.context,
-        }
+        })
     }
 }
 
@@ -115,8 +115,9 @@ impl<T: 'static> Pipeline<'static, T> {
         self,
         work: impl Fn(T) -> Result<U> + Send + Sync + 'static,
     ) -> Ordered<U> {
-        let core = Arc::new(self.into_core(Box::new(work)));
-        Ordered { core, helpers: Vec::new(), process: std::process::id() }
+        let schedule = self.into_schedule(Box::new(work));
+        schedule.helpers.admit(schedule.clone());
+        Ordered(Some(schedule))
     }
 }
 
@@ -126,213 +127,246 @@ impl<T> fmt::Debug for Pipeline<'_, T> {
     }
 }
 
-/// The results of a [`Pipeline`], in order. Dropping it stops and joins its threads.
+/// The results of a [`Pipeline`], in order. Dropping it waits for the jobs that are under way.
 ///
 /// Threads do not survive a `fork`: in the child it gives an error and must be made again.
-pub struct Ordered<U> {
-    core: Arc<dyn Schedule<U> + Send + Sync>,
-    helpers: Vec<JoinHandle<()>>,
-    process: u32,
-}
-
-impl<U> Ordered<U> {
-    fn lost_its_threads(&self) -> bool {
-        !self.helpers.is_empty() && self.process != std::process::id()
-    }
-}
+pub struct Ordered<U>(Option<Arc<dyn Results<U> + Send + Sync>>);
 
 impl<U: 'static> Iterator for Ordered<U> {
     type Item = Result<U>;
 
     fn next(&mut self) -> Option<Result<U>> {
-        if self.lost_its_threads() {
+        let results = self.0.as_ref()?;
+        if results.helpers().were_lost_in_fork() {
             let error = Error::new(ErrorKind::Usage, "the reader was started before a fork");
             return Some(Err(error.with_hint("open it again in the child process")));
         }
-        self.core.next(&mut || {
-            let core = Arc::clone(&self.core);
-            self.process = std::process::id();
-            self.helpers.extend(thread::Builder::new().spawn(move || core.help()));
-        })
+        let next = results.next();
+        if next.is_none() {
+            *self = Self(None); // An iterator that is kept after its end keeps no pool.
+        }
+        next
     }
 }
 
 impl<U> Drop for Ordered<U> {
     fn drop(&mut self) {
-        if self.lost_its_threads() {
-            // The lock may be held for ever, and the handles name threads that are not here.
-            return std::mem::forget(std::mem::take(&mut self.helpers));
-        }
-        self.core.stop();
-        for helper in self.helpers.drain(..) {
-            let _ = helper.join(); // A helper catches its own panics.
+        // In a forked child the locks may be held for ever. The helpers' share then keeps it all.
+        if let Some(results) = self.0.as_ref().filter(|all| !all.helpers().were_lost_in_fork()) {
+            results.stop();
+            results.helpers().dismiss();
         }
     }
 }
 
 impl<U> fmt::Debug for Ordered<U> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Ordered").field("helpers", &self.helpers.len()).finish_non_exhaustive()
+        f.debug_struct("Ordered").finish_non_exhaustive()
     }
 }
 
-/// A running pipeline, without the type of its jobs.
-trait Schedule<U> {
-    /// The caller's side: the next result, working for it if need be.
-    fn next(&self, start_helper: &mut dyn FnMut()) -> Option<Result<U>>;
-    /// A helper's side: works until there are no more jobs.
-    fn help(&self);
+/// The caller's side of a [`Schedule`], without the type of its jobs.
+trait Results<U> {
+    /// The next result, working for it if need be.
+    fn next(&self) -> Option<Result<U>>;
     fn stop(&self);
+    fn helpers(&self) -> &Helpers;
 }
 
-struct StopOnExit<'a, U>(&'a dyn Schedule<U>);
-
-impl<U> Drop for StopOnExit<'_, U> {
-    fn drop(&mut self) {
-        self.0.stop();
-    }
-}
-
-struct Core<'a, T, U> {
+/// A running pipeline.
+struct Schedule<'a, T, U> {
     state: Mutex<State<'a, T, U>>,
     changed: Condvar,
     changes: AtomicU64,
     work: Work<'a, T, U>,
     weigh: Weigh<'a, T>,
     depth: usize,
+    helpers: Helpers,
     context: Context,
 }
 
 struct State<'a, T, U> {
     /// Absent while a thread has its turn.
     jobs: Option<Jobs<'a, T>>,
+    /// How many more jobs are known or likely to come.
+    promised: usize,
     /// The weight of each job started and not yet delivered, and its result once there is one.
     flight: VecDeque<(usize, Option<Result<U>>)>,
     delivered: usize,
     weight: usize,
     /// No further job will be started.
     ended: bool,
-    helpers: usize,
-    sleepers: usize,
+    busy_helpers: usize,
+    /// Those that are on their way, or looking for a job.
+    free_helpers: usize,
+    caller_sleeps: bool,
 }
 
 type Guard<'s, 'a, T, U> = MutexGuard<'s, State<'a, T, U>>;
 
-impl<'a, T, U> Core<'a, T, U> {
-    /// Takes a job and does it, or waits for a change if none can be started.
-    fn step<'s>(
-        &'s self,
-        mut state: Guard<'s, 'a, T, U>,
-        start_helper: Option<&mut dyn FnMut()>,
-    ) -> Guard<'s, 'a, T, U> {
-        let heavy = state.flight.len() >= 2 && state.weight >= MOST_WEIGHT;
-        let has_room = !state.ended && !heavy && state.flight.len() < self.depth;
-        let Some(mut jobs) = state.jobs.take_if(|_| has_room) else {
-            return self.wait(state);
-        };
-        drop(state);
-        let job = guarded(|| self.context.check_cancelled().and_then(|()| jobs.next().transpose()));
-        let more_promised = jobs.size_hint().0 > 0;
+impl<'a, T, U> Schedule<'a, T, U> {
+    fn has_room(&self, state: &State<'a, T, U>) -> bool {
+        let (jobs, threads) = (state.flight.len(), self.context.threads());
+        // Results wait for those before them, so each helper needs a second job to go on with.
+        let is_needed = jobs < 2 * (threads - 1) || state.weight < WEIGHT_PER_THREAD * threads;
+        let fits = (state.weight as u64) < self.context.memory() / 2;
+        !state.ended && jobs < self.depth && (jobs < 2 || (is_needed && fits))
+    }
+
+    /// The turn at the iterator, if it is free and a job may be started.
+    fn take_turn(&self, state: &mut State<'a, T, U>) -> Option<Jobs<'a, T>> {
+        if self.has_room(state) { state.jobs.take() } else { None }
+    }
+
+    /// Takes a job, gives up the turn, and does the job.
+    fn do_job<'s>(&'s self, mut jobs: Jobs<'a, T>) -> Guard<'s, 'a, T, U> {
+        let job = guarded(|| {
+            self.context.check_cancelled()?;
+            let job = jobs.next().transpose()?;
+            Ok(job.map(|job| ((self.weigh)(&job), jobs.size_hint().0, job)))
+        });
 
         let mut state = lock(&self.state);
         state.jobs = Some(jobs);
         let Some(job) = job.transpose().filter(|_| !state.ended) else {
             state.ended = true;
-            return self.announce(state);
+            self.announce(&state);
+            return state;
         };
         let number = state.delivered + state.flight.len();
-        let weight = job.as_ref().map_or(0, &self.weigh);
+        let (weight, promised) = job.as_ref().map_or((0, 0), |job| (job.0, job.1));
+        state.promised = promised.max(usize::from(number > 0));
         state.ended = job.is_err();
         state.weight = state.weight.saturating_add(weight);
         state.flight.push_back((weight, None));
-        let worth_threads = !state.ended && (number > 0 || more_promised);
-        let helpers = match start_helper {
-            Some(_) if worth_threads => self.hire(&mut state, weight),
-            _ => 0,
-        };
-        drop(self.announce(state));
-        start_helper.into_iter().for_each(|start| (0..helpers).for_each(|_| start()));
+        self.offer_jobs(state);
 
-        let result = job.and_then(|job| guarded(|| (self.work)(job)));
+        let result = job.and_then(|(.., job)| guarded(|| (self.work)(job)));
         let mut state = lock(&self.state);
         let place = number - state.delivered;
         if let Some((_, slot)) = state.flight.get_mut(place) {
             *slot = Some(result);
         }
-        self.announce(state)
-    }
-
-    /// How many more helpers jobs of this weight can keep busy. An idle one would still cost
-    /// memory, since the allocator keeps what each thread has freed.
-    fn hire(&self, state: &mut State<'a, T, U>, weight: usize) -> usize {
-        let useful = (MOST_WEIGHT / weight.max(1)).clamp(1, self.depth);
-        let hired = useful.min(self.context.threads() - 1).saturating_sub(state.helpers);
-        state.helpers += hired;
-        hired
-    }
-
-    fn announce<'s>(&self, state: Guard<'s, 'a, T, U>) -> Guard<'s, 'a, T, U> {
-        self.changes.fetch_add(1, Relaxed);
-        if state.sleepers > 0 {
-            self.changed.notify_all();
-        }
+        self.announce(&state);
         state
     }
 
-    fn wait<'s>(&'s self, mut state: Guard<'s, 'a, T, U>) -> Guard<'s, 'a, T, U> {
-        let seen = self.changes.load(Relaxed);
-        let unchanged = || self.changes.load(Relaxed) == seen;
-        if self.context.threads() <= *CORES {
-            drop(state);
-            let start = Instant::now();
-            while unchanged() && start.elapsed() < SPIN {
-                std::hint::spin_loop();
-            }
-            state = lock(&self.state);
+    /// Announces that a job may be started, and asks for helpers if too few are free. Their number
+    /// grows only as they become busy, since each thread costs time to start and memory to keep.
+    fn offer_jobs(&self, mut state: Guard<'_, 'a, T, U>) {
+        self.announce(&state);
+        if state.jobs.is_none() || !self.has_room(&state) {
+            return;
         }
-        state.sleepers += 1;
-        state = (self.changed.wait_while(state, |_| unchanged()))
+        let allowed = self.context.threads() - 1 - state.busy_helpers;
+        let useful = state.promised.min(self.depth - state.flight.len());
+        let wanted = state.busy_helpers.max(1).min(useful).min(allowed);
+        let missing = wanted.saturating_sub(state.free_helpers);
+        state.free_helpers += missing;
+        drop(state);
+        for _ in 0..missing {
+            // With fewer threads than asked for, the work is still done.
+            if !self.helpers.request(&self.context) {
+                lock(&self.state).free_helpers -= 1;
+            }
+        }
+    }
+
+    fn announce(&self, state: &State<'a, T, U>) {
+        self.changes.fetch_add(1, Relaxed);
+        if state.caller_sleeps {
+            self.changed.notify_one();
+        }
+    }
+
+    /// When a thread that starts to spin now should stop. It must not keep another off its core.
+    fn end_of_spin(&self) -> Instant {
+        Instant::now() + if self.context.threads() <= *CORES { SPIN } else { Duration::ZERO }
+    }
+
+    /// Waits for a change, or until `end`, without sleeping.
+    fn spin<'s>(&'s self, state: Guard<'s, 'a, T, U>, end: Instant) -> Guard<'s, 'a, T, U> {
+        let seen = self.changes.load(Relaxed);
+        drop(state);
+        while self.changes.load(Relaxed) == seen && Instant::now() < end {
+            std::hint::spin_loop();
+        }
+        lock(&self.state)
+    }
+
+    fn wait<'s>(&'s self, state: Guard<'s, 'a, T, U>) -> Guard<'s, 'a, T, U> {
+        let seen = self.changes.load(Relaxed);
+        let mut state = self.spin(state, self.end_of_spin());
+        state.caller_sleeps = true;
+        state = (self.changed.wait_while(state, |_| self.changes.load(Relaxed) == seen))
             .unwrap_or_else(PoisonError::into_inner);
-        state.sleepers -= 1;
+        state.caller_sleeps = false;
         state
     }
 }
 
-impl<T, U> Schedule<U> for Core<'_, T, U> {
-    fn next(&self, start_helper: &mut dyn FnMut()) -> Option<Result<U>> {
+impl<T, U> Results<U> for Schedule<'_, T, U> {
+    fn next(&self) -> Option<Result<U>> {
         let mut state = lock(&self.state);
         loop {
             match state.flight.front_mut().map(|(weight, slot)| (*weight, slot.take())) {
                 Some((_, Some(Err(error)))) => {
                     state.ended = true;
                     state.flight.clear();
-                    drop(self.announce(state));
+                    self.announce(&state);
                     return Some(Err(error));
                 }
                 Some((weight, Some(result))) => {
                     state.flight.pop_front();
                     state.delivered += 1;
                     state.weight = state.weight.saturating_sub(weight);
-                    drop(self.announce(state));
+                    self.offer_jobs(state);
                     return Some(result);
                 }
                 None if state.ended => return None,
-                _ => state = self.step(state, Some(start_helper)),
+                _ => {}
             }
-        }
-    }
-
-    fn help(&self) {
-        let mut state = lock(&self.state);
-        while !state.ended {
-            state = self.step(state, None);
+            state = if let Some(jobs) = self.take_turn(&mut state) {
+                drop(state);
+                self.do_job(jobs)
+            } else {
+                self.wait(state)
+            };
         }
     }
 
     fn stop(&self) {
         let mut state = lock(&self.state);
         state.ended = true;
-        drop(self.announce(state));
+        self.announce(&state);
+    }
+
+    fn helpers(&self) -> &Helpers {
+        &self.helpers
+    }
+}
+
+impl<T, U: Send> Help for Schedule<'_, T, U> {
+    fn help(&self) {
+        let (mut state, mut end_of_spin) = (lock(&self.state), None);
+        while !state.ended {
+            if let Some(jobs) = self.take_turn(&mut state) {
+                state.free_helpers -= 1;
+                state.busy_helpers += 1;
+                drop(state);
+                state = self.do_job(jobs);
+                state.busy_helpers -= 1;
+                state.free_helpers += 1;
+                end_of_spin = None;
+                continue;
+            }
+            let end = *end_of_spin.get_or_insert_with(|| self.end_of_spin());
+            if Instant::now() >= end {
+                break;
+            }
+            state = self.spin(state, end);
+        }
+        state.free_helpers -= 1;
     }
 }
 

@@ -12,8 +12,13 @@ use crate::{Compression, Context, Error, ErrorKind, Pipeline, Result};
 
 const PIECE: usize = 128 << 10;
 const HISTORY: usize = 32 << 10;
-/// Bytes gathered before the threads start on them.
-const ROUND: usize = 64 * PIECE;
+
+/// The bytes to gather before the threads start on them. All wait for a round's last piece, so each
+/// gets many.
+fn round_bytes(context: &Context) -> usize {
+    let wanted = 8 * context.threads().max(8) as u64;
+    wanted.min(context.memory() / 4 / PIECE as u64).max(2) as usize * PIECE
+}
 
 pub(crate) enum Compressor {
     Deflate(Deflater),
@@ -55,11 +60,12 @@ impl Compressor {
     ) -> Result<()> {
         match self {
             Self::Deflate(deflater) => {
+                let round = round_bytes(context);
                 while !bytes.is_empty() {
-                    if deflater.gathered.len() == deflater.history + ROUND {
+                    if deflater.gathered.len() == deflater.history + round {
                         deflater.deflate_round(false, out, context)?;
                     }
-                    let room = deflater.history + ROUND - deflater.gathered.len();
+                    let room = deflater.history + round - deflater.gathered.len();
                     let (taken, rest) = bytes.split_at(room.min(bytes.len()));
                     deflater.gathered.extend_from_slice(taken);
                     bytes = rest;

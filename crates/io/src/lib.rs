@@ -47,6 +47,10 @@ pub mod wire;
 
 pub use compression::Compression;
 pub use decompress::Decompressor;
+#[cfg(feature = "rayon")]
+pub use feedline_core::rayon;
+#[doc(hidden)]
+pub use feedline_core::{BufferPool, Pooled};
 #[doc(hidden)]
 pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
 pub use feedline_core::{

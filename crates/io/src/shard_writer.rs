@@ -3,14 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use feedline_core::Spares;
+use feedline_core::BufferPool;
 
 use crate::publish::folder_of;
 use crate::{
     Compression, Context, Error, ErrorKind, Output, Publication, Result, ShardSpec, Staged,
 };
 
-static SPARES: Spares = Spares::new();
+static SPARES: BufferPool<u8> = BufferPool::for_chunks();
 
 /// Rows in their stored form, end to end. The buffer is reused once this is dropped.
 #[derive(Debug)]

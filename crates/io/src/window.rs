@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::{Deref, DerefMut, Range};
 
 use crate::{ReadAt, Result, reserve_large};
-use feedline_core::{CHUNK_BYTES, Spares};
+use feedline_core::{BufferPool, CHUNK_BYTES};
 
 /// Some processors copy ten times slower between addresses that differ by a few bytes within their
 /// pages, so each byte is kept at an address equal to its stream offset modulo this.
@@ -14,7 +14,7 @@ const ALIGNMENT: usize = 64;
 /// A decoder under the window can always be given room for a whole character.
 const LEAST_READ: usize = 8;
 
-static SPARES: Spares = Spares::new();
+static SPARES: BufferPool<u8> = BufferPool::for_chunks();
 
 /// Bytes taken from a [`Window`] without a copy. The buffer is reused once this is dropped.
 #[derive(Default)]

@@ -69,6 +69,8 @@ pub(crate) fn reported<T: Send>(
     context: &Context,
     outcome: Result<T>,
 ) -> Fallible<T> {
+    // Objects keep their contexts, and Python warns of a `fork` while there are other threads.
+    context.release_threads();
     let warn = |note| py.import("feedline._errors")?.call_method1("warn", (note,)).map(drop);
     if let Err(raised) = context.take_notes().into_iter().try_for_each(warn) {
         py.detach(|| drop(outcome)); // As in `Slot::clear`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use feedline_columns::{Buffer, Column, Element};
 
 use crate::block::count_nonzeros;
-use crate::memory::{Pooled, zeros};
+use crate::memory::zeros;
 use crate::{Cell, Result};
 
 /// The size of a typical band or job in bytes.
@@ -32,12 +32,6 @@ enum Content<'a> {
 pub(crate) enum View<'a> {
     Dense(&'a [f64]),
     Sparse(&'a [Cell]),
-}
-
-impl<T: Send + Sync + 'static> From<Pooled<T>> for Buffer<T> {
-    fn from(items: Pooled<T>) -> Self {
-        Self::from_owner(items)
-    }
 }
 
 impl<'a> Band<'a> {

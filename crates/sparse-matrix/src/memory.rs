@@ -1,9 +1,8 @@
 //! Whole arrays, and buffers that are reused because fresh memory is slow to touch.
 
-use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use feedline_io::{Limit, reserve_large};
+use feedline_io::{BufferPool, Limit, Pooled};
 
 use crate::{Context, Error, ErrorKind, Result};
 
@@ -26,82 +25,17 @@ fn no_memory(cells: u64) -> Error {
     Error::new(ErrorKind::Limit, format!("there is no memory for {cells} dense cells"))
 }
 
-/// The spare buffers of one job. Clones share them.
-///
-/// The lock is only ever tried, so one that was held during a `fork` cannot hang the child.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Pool<T>(Arc<Mutex<Vec<Vec<T>>>>);
+/// The spare buffers of one job.
+pub(crate) type Pool<T> = Arc<BufferPool<T>>;
 
-/// A buffer that returns to its pool when dropped.
-#[derive(Debug)]
-pub(crate) struct Pooled<T> {
-    items: Vec<T>,
-    pool: Pool<T>,
-}
-
-impl<T: Clone + Default> Pool<T> {
-    /// An empty buffer.
-    pub(crate) fn empty(&self) -> Pooled<T> {
-        let mut buffer = self.spare();
-        buffer.clear();
-        buffer
+/// A buffer of zeros. A large one is not touched, since a false count may have asked for it.
+pub(crate) fn pooled_zeros(buffers: &Pool<f64>, count: usize) -> Result<Pooled<f64>> {
+    const LARGE: usize = 4 << 20;
+    let mut buffer = buffers.empty();
+    if count < LARGE {
+        buffer.resize(count, 0.0);
+    } else {
+        *buffer = zeros(count)?;
     }
-
-    /// A buffer of `count` items left from an earlier use.
-    pub(crate) fn dirty(&self, count: usize) -> Result<Pooled<T>> {
-        let mut buffer = self.spare();
-        let missing = count.saturating_sub(buffer.len());
-        reserve_large(&mut buffer, missing)?;
-        buffer.resize(count, T::default());
-        Ok(buffer)
-    }
-
-    /// A buffer of any length and content.
-    pub(crate) fn spare(&self) -> Pooled<T> {
-        let items = self.0.try_lock().ok().and_then(|mut spares| spares.pop()).unwrap_or_default();
-        Pooled { items, pool: self.clone() }
-    }
-}
-
-impl Pool<f64> {
-    /// A buffer of zeros. A large one is not touched, since a false count may have asked for it.
-    pub(crate) fn zeroed(&self, count: usize) -> Result<Pooled<f64>> {
-        const LARGE: usize = 4 << 20;
-        let mut buffer = self.empty();
-        match count < LARGE {
-            true => buffer.resize(count, 0.0),
-            false => *buffer = zeros(count)?,
-        }
-        Ok(buffer)
-    }
-}
-
-impl<T> Drop for Pooled<T> {
-    fn drop(&mut self) {
-        if let Ok(mut spares) = self.pool.0.try_lock() {
-            spares.push(std::mem::take(&mut self.items));
-        }
-    }
-}
-
-impl<T> Deref for Pooled<T> {
-    type Target = Vec<T>;
-
-    #[inline]
-    fn deref(&self) -> &Vec<T> {
-        &self.items
-    }
-}
-
-impl<T> DerefMut for Pooled<T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Vec<T> {
-        &mut self.items
-    }
-}
-
-impl<T> AsRef<[T]> for Pooled<T> {
-    fn as_ref(&self) -> &[T] {
-        &self.items
-    }
+    Ok(buffer)
 }

@@ -7,14 +7,13 @@
 //! Saved iterator states hold a checksum of these records, so the layout must stay as it is.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use feedline_columns::{
     Buffer, Column, DataType, Element, Field, Layout, StringsBuilder, Validity, Values,
     with_element,
 };
-use feedline_io::{Error, ErrorKind, Result};
-
-use crate::pool::Pool;
+use feedline_io::{BufferPool, Error, ErrorKind, Result};
 
 /// Records end to end.
 #[derive(Default)]
@@ -37,7 +36,7 @@ impl Codec {
     pub(super) fn new<'a>(fields: impl Iterator<Item = (&'a Field, bool)>) -> Self {
         let column = |(field, is_nullable): (&Field, bool)| {
             let values: Box<dyn ValueCodec> = with_element!(
-                field.data_type, T => Box::new(Pool::<T>::default()), _ => Box::new(field.data_type)
+                field.data_type, T => Box::new(Arc::<BufferPool<T>>::default()), _ => Box::new(field.data_type)
             );
             ColumnCodec { layout: field.layout.clone(), is_nullable, values }
         };
@@ -233,7 +232,7 @@ trait ValueCodec: Send + Sync {
     fn read(&self, spans: Spans, records: &mut [&[u8]]) -> Option<Values>;
 }
 
-impl<T: Number> ValueCodec for Pool<T> {
+impl<T: Number> ValueCodec for Arc<BufferPool<T>> {
     fn size(&self) -> Option<usize> {
         Some(size_of::<T>())
     }
@@ -243,7 +242,10 @@ impl<T: Number> ValueCodec for Pool<T> {
     }
 
     fn read(&self, spans: Spans, records: &mut [&[u8]]) -> Option<Values> {
-        Some(self.lend(read_numbers(spans, records, |count| self.take(count))?).into())
+        Some(
+            Buffer::pooled(read_numbers(spans, records, |count| self.take_local(count))?, self)
+                .into(),
+        )
     }
 }
 

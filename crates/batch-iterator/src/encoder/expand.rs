@@ -1,10 +1,11 @@
 //! From compact rows to the features that a model takes.
 
-use feedline_columns::{Column, DataType, Field, Layout};
-use feedline_io::{Context, Limit, Result, reserve_large};
+use std::sync::Arc;
+
+use feedline_columns::{Buffer, Column, DataType, Field, Layout};
+use feedline_io::{BufferPool, Context, Limit, Result, reserve_large};
 
 use super::{Encoder, Form};
-use crate::pool::Pool;
 
 /// Dense rows are zeroed so many values at a time, and then set while they are in the first cache.
 const ZEROED_AT_ONCE: usize = 4096;
@@ -32,7 +33,7 @@ pub(crate) struct Expander {
     code_size: usize,
     numbers: usize,
     width: usize,
-    pool: Pool<f32>,
+    pool: Arc<BufferPool<f32>>,
 }
 
 impl Expander {
@@ -53,7 +54,7 @@ impl Expander {
             code_size: model.code_size(),
             numbers,
             width,
-            pool: Pool::default(),
+            pool: Arc::default(),
         })
     }
 
@@ -123,7 +124,7 @@ impl Expander {
     #[inline(never)]
     fn dense<const N: usize>(&self, rows: &[&[u8]]) -> Result<Column> {
         let (width, total) = (self.width, rows.len().saturating_mul(self.width));
-        let mut values = self.pool.take(total);
+        let mut values = self.pool.take_local(total);
         reserve_large(&mut values, total)?;
         for group in rows.chunks((ZEROED_AT_ONCE / width.max(1)).max(1)) {
             let start = values.len();
@@ -134,12 +135,12 @@ impl Expander {
                 row[width - self.numbers..].iter_mut().zip(numbers).for_each(|(to, x)| *to = x);
             }
         }
-        Column::dense(self.pool.lend(values), rows.len(), &[width])
+        Column::dense(Buffer::pooled(values, &self.pool), rows.len(), &[width])
     }
 
     fn sparse<const N: usize>(&self, rows: &[&[u8]]) -> Result<Column> {
         let most = rows.len() * (self.blocks.len() + self.numbers);
-        let (mut values, mut indices) = (self.pool.take(most), Vec::with_capacity(most));
+        let (mut values, mut indices) = (self.pool.take_local(most), Vec::with_capacity(most));
         let mut offsets = Vec::with_capacity(rows.len() + 1);
         offsets.push(0);
         for (codes, numbers) in rows.iter().map(|row| self.read::<N>(row)) {
@@ -153,17 +154,18 @@ impl Expander {
             }
             offsets.push(indices.len() as i64);
         }
-        Column::sparse(self.pool.lend(values), indices, offsets, &[self.width])
+        Column::sparse(Buffer::pooled(values, &self.pool), indices, offsets, &[self.width])
     }
 
     fn indexes<const N: usize>(&self, rows: &[&[u8]]) -> Result<(Column, Option<Column>)> {
-        let mut values = self.pool.take(rows.len() * self.numbers);
+        let mut values = self.pool.take_local(rows.len() * self.numbers);
         let mut levels = Vec::with_capacity(rows.len() * self.blocks.len());
         for (codes, numbers) in rows.iter().map(|row| self.read::<N>(row)) {
             levels.extend(codes.map(|code| code as i64));
             values.extend(numbers);
         }
-        let features = Column::dense(self.pool.lend(values), rows.len(), &[self.numbers])?;
+        let features =
+            Column::dense(Buffer::pooled(values, &self.pool), rows.len(), &[self.numbers])?;
         Ok((features, Some(Column::dense(levels, rows.len(), &[self.blocks.len()])?)))
     }
 }

@@ -90,3 +90,18 @@ fn a_column_is_found_in_any_letter_case_or_suggested() {
     assert_eq!(batch.schema().find("PAIR").unwrap(), 1);
     assert_eq!(batch.column("nseted").unwrap_err().hint(), Some("did you mean \"nested\"?"));
 }
+
+#[cfg(feature = "rayon")]
+#[test]
+fn splits_are_a_parallel_iterator_that_keeps_the_order() {
+    use feedline_columns::io::rayon::prelude::*;
+    use feedline_columns::{ParallelSource, Result};
+
+    let ids: Vec<i64> = (0..100_000).collect();
+    let batch = Batch::from_columns([("id", Column::scalars(ids.clone()))]).unwrap();
+    let (source, context): (&dyn Source, _) = (&batch, Context::new().with_threads(3));
+    let batches = source.par_splits(7, &context).unwrap().flatten_iter();
+    let batches = context.install(|| batches.collect::<Result<Vec<_>>>()).unwrap();
+    let read = batches.iter().flat_map(|batch| batch.columns()[0].as_slice::<i64>().unwrap());
+    assert!(batches.len() >= 7 && read.eq(&ids));
+}

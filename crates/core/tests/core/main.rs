@@ -2,6 +2,8 @@
 
 mod options;
 mod pipeline;
+#[cfg(feature = "rayon")]
+mod pool;
 
 use feedline_core::Context;
 

@@ -8,9 +8,6 @@ use feedline_core::lock;
 
 use crate::{Chunk, Context, ReadAt};
 
-/// With more copies under way, finding the borders would be the slower part.
-const MOST_AHEAD: usize = 4;
-
 /// Locked while it is read. It stays empty if that fails.
 type Slot = Arc<Mutex<Option<Chunk>>>;
 
@@ -35,12 +32,13 @@ impl Blocks {
     }
 
     pub(super) fn new(bytes: Arc<dyn ReadAt>, range: Range<u64>, context: &Context) -> Self {
-        let size = context.chunk_bytes();
+        let (size, threads) = (context.chunk_bytes(), context.threads() as u64);
+        let affordable = (context.memory() / 4 / size as u64).max(1);
         Self {
             bytes,
             size,
             step: (size - Self::overlap(context)) as u64,
-            most_ahead: if context.threads() > 1 { context.threads().min(MOST_AHEAD) } else { 0 },
+            most_ahead: if threads > 1 { threads.min(affordable) as usize } else { 0 },
             queue: Mutex::new(Queue { unclaimed: range, ahead: VecDeque::new() }),
         }
     }

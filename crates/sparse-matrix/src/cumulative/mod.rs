@@ -15,7 +15,7 @@ pub use source::CumulativeSource;
 
 use self::kernel::{ColumnScan, scan_rows};
 use crate::band::{Band, View};
-use crate::memory::{Pool, dense_cells};
+use crate::memory::{Pool, dense_cells, pooled_zeros};
 use crate::write::Writer;
 use crate::{
     Context, Error, ErrorKind, MatrixSource, MatrixWriteOptions, Metadata, Result, flat_map_ok,
@@ -165,7 +165,7 @@ impl Scanner {
         let input = match band.view() {
             View::Dense(values) => values,
             View::Sparse(_) => {
-                filled = self.buffers.zeroed(height * width)?;
+                filled = pooled_zeros(&self.buffers, height * width)?;
                 band.write_over_zeros(&mut filled);
                 &filled
             }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use feedline_io::reserve_large;
+use feedline_io::{Pooled, reserve_large};
 
-use crate::memory::{Pool, Pooled};
+use crate::memory::Pool;
 use crate::sprs::{CompressedStorage, CsMatI, SpIndex};
 use crate::{Cell, Error, ErrorKind, Result};
 

@@ -9,13 +9,13 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_io::{Pipeline, ReadAt, reserve_large};
+use feedline_io::{Pipeline, Pooled, ReadAt, reserve_large};
 
 use super::region::Region;
 use super::stored::Stored;
 use crate::band::{BAND_BYTES, Band, overlap};
 use crate::cell::{self, Tally};
-use crate::memory::{Pool, Pooled};
+use crate::memory::Pool;
 use crate::{Cell, Context, Error, Items, Result};
 
 /// The cells between two marks of a run on disk, and between two rows sampled to cut bands.

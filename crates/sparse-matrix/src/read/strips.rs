@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_io::{Ordered, Pipeline, ReadAt};
+use feedline_io::{Ordered, Pipeline, Pooled, ReadAt};
 
 use super::index::{Entry, Index, Store};
 use super::records::check_block;
@@ -11,7 +11,7 @@ use super::region::Region;
 use crate::band::{BAND_BYTES, Band, overlap, scatter};
 use crate::block::{BlockHead, Body, StoredBlock, read_values};
 use crate::cell::{self, Tally};
-use crate::memory::{Pool, Pooled};
+use crate::memory::{Pool, pooled_zeros};
 use crate::{BlockIndex, BlockKind, Cell, Context, Result};
 
 /// How much of a dense block is read at once: little enough to leave the cache to its values.
@@ -127,7 +127,7 @@ impl Index {
             let count = ((rows.end - rows.start) * width) as usize;
             let mut values = match self.is_covered(&strip.region, strip.entries.clone()) {
                 true => buffers.values.dirty(count)?,
-                false => buffers.values.zeroed(count)?,
+                false => pooled_zeros(&buffers.values, count)?,
             };
             let tally = self.read_dense(strip, &mut values, buffers, context)?;
             return Ok((Band::dense(rows, width, values), tally));

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use feedline_io::Pooled;
+
 use super::index::Index;
 use super::member::Member;
 use super::strips::Buffers;
 use crate::cell::Tally;
-use crate::memory::Pooled;
 use crate::{Context, MatrixSource, Result};
 
 pub(crate) struct Tiles<'a> {

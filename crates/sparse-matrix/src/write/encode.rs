@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use feedline_columns::Buffer;
-use feedline_io::reserve_large;
+use feedline_io::{Pooled, reserve_large};
 
 use super::jobs::Job;
 use super::slice::Slice;
 use super::{dense, sparse};
 use crate::band::Band;
-use crate::memory::{Pool, Pooled};
+use crate::memory::Pool;
 use crate::sequence::{Header, RecordEncoder};
 use crate::{Cell, MatrixFormat, MatrixWriteOptions, Result, text};
 

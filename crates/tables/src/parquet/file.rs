@@ -17,8 +17,8 @@ use super::pages::{GroupPages, Trail};
 use super::peaks::Peaks;
 use super::survey::{SLOT, Survey};
 
-/// The top-level columns are dealt to this many decoders, so that threads can share a row group.
-const MOST_BANDS: usize = 16;
+/// Threads share a row group by its top-level columns: in this many runs, or one for each thread.
+const BANDS: usize = 16;
 
 pub(super) struct OpenFile {
     pub(super) input: Input,
@@ -56,7 +56,8 @@ impl OpenFile {
         let leaves = with_whole_maps(&footer.schema, &leaves);
         let root = |leaf: &usize| stored.get_column_root_idx(*leaf);
         let roots: Vec<&[usize]> = leaves.chunk_by(|a, b| root(a) == root(b)).collect();
-        let bands = roots.chunks(roots.len().div_ceil(MOST_BANDS).max(1)).map(|band| {
+        let band_width = roots.len().div_ceil(BANDS.max(context.threads())).max(1);
+        let bands = roots.chunks(band_width).map(|band| {
             let mask = ProjectionMask::leaves(stored, band.concat());
             guarded(|| parquet_to_arrow_field_levels(stored, mask, Some(footer.schema.fields())))
         });

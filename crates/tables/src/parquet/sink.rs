@@ -16,8 +16,9 @@ use super::chunk::{Chunk, ColumnEncoder};
 use super::fault::write_error;
 use super::{ParquetWriteOptions, spark};
 
-/// Full row groups wait until they hold this much, so that even one column keeps two threads busy.
-const WAITING_BYTES: usize = 12 << 20;
+/// Full row groups wait until there is this much for each thread, so that one column keeps all busy.
+const WAITING_BYTES: usize = 6 << 20;
+const WAITING_GROUPS: usize = 8;
 /// More than a footer and page headers usually take for one column.
 const COLUMN_OVERHEAD: usize = 1024;
 
@@ -161,12 +162,20 @@ impl ParquetSink {
         if let Some(rows @ 1..) = self.waiting.last().map(room) {
             return Ok(rows);
         }
-        let size = self.waiting.iter().map(|group| group.size).sum::<usize>();
-        if size >= WAITING_BYTES || self.waiting.len() >= 16 {
+        if self.enough_is_waiting() {
             self.encode_waiting()?;
         }
         self.waiting.push(Group::default());
         Ok(room(&Group::default()).max(1))
+    }
+
+    fn enough_is_waiting(&self) -> bool {
+        let (groups, threads) = (self.waiting.len(), self.context.threads());
+        let size = self.waiting.iter().map(|group| group.size).sum::<usize>();
+        let each_helper_has_a_job = groups * self.encoders.len() >= threads - 1;
+        (size >= WAITING_BYTES * threads && each_helper_has_a_job)
+            || groups >= WAITING_GROUPS * threads
+            || size as u64 >= self.context.memory() / 4
     }
 
     fn encode_waiting(&mut self) -> Result<()> {

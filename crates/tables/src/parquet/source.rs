@@ -138,7 +138,7 @@ impl Files {
         context: &Context,
     ) -> Result<Self> {
         let mut group_rows = Vec::with_capacity(inputs.len());
-        Pipeline::new(inputs.iter().map(Ok), context).depth(context.threads().min(4)).run(
+        Pipeline::new(inputs.iter().map(Ok), context).depth(context.threads()).run(
             |input| {
                 let footer = Footer::read(input, context);
                 Ok((input, footer))

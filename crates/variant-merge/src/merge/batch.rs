@@ -112,7 +112,7 @@ pub(crate) fn pipeline<'a, P: Plan>(mut plan: P, context: &Context) -> Pipeline<
         None => plan.next_task().map(|task| task.map(Job::Task)).transpose(),
     });
     // Most jobs are short reads, which must not wait for the result of a long task before them.
-    let depth = context.threads().saturating_mul(16).min(256);
+    let depth = 16 * context.threads();
     Pipeline::new(jobs, context).depth(depth).weigh(|job| match job {
         Job::ReadAhead(_) => 0,
         Job::Task(task) => P::weigh(task),
