@@ -23,7 +23,7 @@
 //! | Many files, all cores, splits | [`RecordSet`] |
 //! | Payloads by position or key | [`Index`], [`IndexedReader`], [`IndexedWriter`] |
 //! | One message | [`Record`], [`ImageRecord`] |
-//! | The bytes of SageMaker's Spark writer | [`SparkRowWriter`] |
+//! | The bytes of SageMaker's Spark writer (feature `columns`) | `SparkRowWriter` |
 //! | Arrays and batches (feature `columns`) | `RecordSource`, `RecordSink`, `ImageSource` |
 
 #[cfg(feature = "columns")]
@@ -36,6 +36,7 @@ mod indexed;
 #[cfg(feature = "json")]
 mod json;
 mod record;
+#[cfg(feature = "columns")]
 mod spark;
 mod tensor;
 mod varints;
@@ -44,7 +45,7 @@ mod view;
 #[cfg(feature = "columns")]
 pub use batches::{ImageSource, RecordReadOptions, RecordSink, RecordSource, RecordWriteOptions};
 #[cfg(feature = "columns")]
-pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
+pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source, SparkFeatures};
 pub use feedline_io::{
     self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
     ShardWriter,
@@ -54,7 +55,8 @@ pub use image::{ImageLabel, ImageRecord};
 pub use index::{Index, Key};
 pub use indexed::{IndexedReader, IndexedWriter};
 pub use record::{Bytes, Record, Value};
-pub use spark::{SparkFeatures, SparkRowWriter};
+#[cfg(feature = "columns")]
+pub use spark::SparkRowWriter;
 pub use tensor::Tensor;
 
 #[cfg(doctest)]

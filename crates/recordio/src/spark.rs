@@ -1,61 +1,19 @@
 //! Spark's vectors and matrices as Records.
 
+use feedline_columns::{SparkFeatures, cast_number};
+use feedline_io::Result;
 use feedline_io::records::Framing as _;
-use feedline_io::{Error, ErrorKind, Result};
 
 use crate::Framing;
 use crate::record::{FEATURES, LABEL, USUAL_KEY};
 use crate::tensor::put_entry;
 
-/// A cell of Spark's `ml.linalg` types, in the fields and types of their SQL structs.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SparkFeatures<'a> {
-    /// A `DenseVector`.
-    DenseVector {
-        /// All elements.
-        values: &'a [f64],
-    },
-    /// A `SparseVector`.
-    SparseVector {
-        /// The number of elements.
-        size: i32,
-        /// The position of each value.
-        indices: &'a [i32],
-        /// The stored elements.
-        values: &'a [f64],
-    },
-    /// A `DenseMatrix`.
-    DenseMatrix {
-        /// `numRows`.
-        rows: i32,
-        /// `numCols`.
-        columns: i32,
-        /// All elements, by column, or by row if `transposed`.
-        values: &'a [f64],
-        /// `isTransposed`.
-        transposed: bool,
-    },
-    /// A `SparseMatrix`: CSC, or CSR if `transposed`.
-    SparseMatrix {
-        /// `numRows`.
-        rows: i32,
-        /// `numCols`.
-        columns: i32,
-        /// `colPtrs`: where each column (or row) starts among the values, then their number.
-        offsets: &'a [i32],
-        /// `rowIndices`: the row (or column) of each value.
-        indices: &'a [i32],
-        /// The stored elements.
-        values: &'a [f64],
-        /// `isTransposed`.
-        transposed: bool,
-    },
-}
+const NO_WIDER_TYPE: &str = "these Records hold float32; accept that with `lossy=true`";
 
 /// Writes rows in the bytes of sagemaker-spark's `df.write.format("sagemaker")`.
 ///
-/// Doubles are rounded to floats. One that is too large becomes infinite, as there, and is
-/// [counted](Self::overflows). Unlike there, the keys of a large sparse matrix do not wrap at 2^31.
+/// Doubles are [cast](crate::Column::cast) to floats. Unlike there, one whose whole part would
+/// change is an error, and the keys of a large sparse matrix do not wrap at 2^31.
 ///
 /// ```
 /// use feedline_recordio::{SparkFeatures, SparkRowWriter};
@@ -68,10 +26,11 @@ pub enum SparkFeatures<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct SparkRowWriter {
     values: Vec<f32>,
-    keys: Vec<u64>,
-    shape: Vec<u64>,
+    keys: Vec<i64>,
+    shape: Vec<i64>,
+    lossy: bool,
     rows: u64,
-    overflows: u64,
+    changed: u64,
 }
 
 impl SparkRowWriter {
@@ -80,7 +39,14 @@ impl SparkRowWriter {
         Self::default()
     }
 
-    /// Appends one framed Record to `out`, or nothing if the cell's fields disagree.
+    /// Takes the nearest float, as the original does, and [counts](Self::changed) the changes.
+    #[must_use]
+    pub fn lossy(mut self, lossy: bool) -> Self {
+        self.lossy = lossy;
+        self
+    }
+
+    /// Appends one framed Record to `out`, or nothing if it fails.
     ///
     /// `label` is `None` for data without a label column. A null in such a column is the caller's
     /// to refuse.
@@ -90,99 +56,97 @@ impl SparkRowWriter {
         features: SparkFeatures<'_>,
         label: Option<f64>,
     ) -> Result<()> {
-        let row = self.rows;
-        let doubles = self.lay_out(features).map_err(|error| error.at_record(row))?;
-        let frame = Framing::new().encode(out, |out| {
-            put_entry(out, (FEATURES, USUAL_KEY), &self.values, &self.keys, &self.shape);
-            if let Some(label) = label {
-                put_entry::<_, u64>(out, (LABEL, USUAL_KEY), &[label as f32], &[], &[]);
-            }
-        });
-        frame.map_err(|error| error.at_record(row))?;
-        let overflows = |value: f64| value.is_finite() && (value as f32).is_infinite();
-        if self.values.iter().fold(false, |any, value| any | value.is_infinite()) {
-            self.overflows += doubles.iter().filter(|&&value| overflows(value)).count() as u64;
-        }
-        self.overflows += u64::from(label.is_some_and(overflows));
+        self.encode(out, features, label).map_err(|error| error.at_record(self.rows))?;
         self.rows += 1;
         Ok(())
     }
 
-    /// How many finite values and labels were written as infinite so far.
-    pub fn overflows(&self) -> u64 {
-        self.overflows
+    /// How many values and labels [`lossy`](Self::lossy) has changed so far.
+    pub fn changed(&self) -> u64 {
+        self.changed
     }
 
-    /// Fills the three lists of the tensor, and gives the values as they came.
-    fn lay_out<'a>(&mut self, features: SparkFeatures<'a>) -> Result<&'a [f64]> {
+    fn encode(
+        &mut self,
+        out: &mut Vec<u8>,
+        features: SparkFeatures<'_>,
+        label: Option<f64>,
+    ) -> Result<()> {
         self.values.clear();
         self.keys.clear();
         self.shape.clear();
-        let values = match features {
-            SparkFeatures::DenseVector { values } => values,
-            SparkFeatures::SparseVector { size, indices, values } => {
-                self.shape.push(dimension(size)?);
-                check_indices(indices, size, values.len())?;
-                self.keys.extend(indices.iter().map(|&index| index as u64));
-                values
-            }
-            SparkFeatures::DenseMatrix { rows, columns, values, transposed } => {
-                self.shape.extend([dimension(rows)?, dimension(columns)?]);
-                if self.shape[0] * self.shape[1] != values.len() as u64 {
-                    let count = values.len();
-                    return Err(invalid(format!("{count} values are not {rows} x {columns}")));
-                }
-                if !transposed && !values.is_empty() {
-                    let row = |row| values[row..].iter().step_by(rows as usize);
-                    self.values.extend((0..rows as usize).flat_map(row).map(|&value| value as f32));
-                    return Ok(values);
-                }
-                values
-            }
-            SparkFeatures::SparseMatrix { rows, columns, offsets, indices, values, transposed } => {
-                self.shape.extend([dimension(rows)?, dimension(columns)?]);
-                let (lines, length) = if transposed { (rows, columns) } else { (columns, rows) };
-                check_indices(indices, length, values.len())?;
-                check_offsets(offsets, lines, values.len())?;
-                let width = columns as u64;
-                let (line_step, index_step) = if transposed { (width, 1) } else { (1, width) };
-                for (line, ends) in (0..).zip(offsets.windows(2)) {
-                    let indices = indices[ends[0] as usize..ends[1] as usize].iter();
-                    self.keys.extend(indices.map(|&at| line * line_step + at as u64 * index_step));
-                }
-                values
-            }
-        };
-        self.values.extend(values.iter().map(|&value| value as f32));
-        Ok(values)
-    }
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::Malformed, message)
-}
-
-fn dimension(size: i32) -> Result<u64> {
-    u64::try_from(size).map_err(|_| invalid(format!("a size is negative: {size}")))
-}
-
-fn check_indices(indices: &[i32], size: i32, values: usize) -> Result<()> {
-    if indices.len() != values {
-        return Err(invalid(format!("there are {} indices for {values} values", indices.len())));
-    }
-    match indices.iter().map(|&index| index as u32).max() {
-        Some(index) if index >= size as u32 => {
-            Err(invalid(format!("index {} is outside a size of {size}", index as i32)))
+        if features.is_sparse() {
+            features.push_indices(&mut self.keys)?;
+            self.values.extend(features.values().iter().map(|&value| value as f32));
+        } else {
+            features.push_dense(&mut self.values, |value| value as f32)?;
         }
-        _ => Ok(()),
+        if !matches!(features, SparkFeatures::DenseVector { .. }) {
+            self.shape.extend(features.shape());
+        }
+        // Nearly all rows are settled here, by a loop that is vectorised.
+        let is_large = |value: f32| value.abs() >= (1 << f32::MANTISSA_DIGITS) as f32;
+        let has_large_label = label.is_some_and(|label| is_large(label as f32));
+        if self.values.iter().fold(has_large_label, |any, &value| any | is_large(value)) {
+            self.check_casts(features.values().iter().copied().chain(label))?;
+        }
+        Framing::new().encode(out, |out| {
+            put_entry(out, (FEATURES, USUAL_KEY), &self.values, &self.keys, &self.shape);
+            if let Some(label) = label {
+                put_entry::<_, i64>(out, (LABEL, USUAL_KEY), &[label as f32], &[], &[]);
+            }
+        })
+    }
+
+    fn check_casts(&mut self, doubles: impl Iterator<Item = f64>) -> Result<()> {
+        let mut changes = doubles.filter_map(|double| cast_number::<_, f32>(double).err());
+        if self.lossy {
+            self.changed += changes.count() as u64;
+            return Ok(());
+        }
+        changes.next().map_or(Ok(()), |error| Err(error.with_hint(NO_WIDER_TYPE)))
     }
 }
 
-fn check_offsets(offsets: &[i32], lines: i32, values: usize) -> Result<()> {
-    let count = lines as usize + 1;
-    let spans_values = offsets.first() == Some(&0) && offsets[offsets.len() - 1] as usize == values;
-    match offsets.len() == count && spans_values && offsets.is_sorted() {
-        true => Ok(()),
-        false => Err(invalid(format!("expected {count} offsets that rise from 0 to {values}"))),
+#[cfg(feature = "arrow-60")]
+mod arrow {
+    use std::io::Write;
+
+    use feedline_columns::DataType;
+    use feedline_columns::arrow_60::arrow_array::RecordBatch;
+    use feedline_columns::arrow_60::{SparkColumn, after_rows, numbers};
+    use feedline_io::{CHUNK_BYTES, Result};
+
+    use super::{NO_WIDER_TYPE, SparkRowWriter};
+
+    impl SparkRowWriter {
+        /// Writes Spark's rows. Their first column holds vectors or matrices, and any second one
+        /// labels of any numeric type. A null is an error, whose record counts all rows so far.
+        pub fn write(&mut self, out: &mut impl Write, rows: &RecordBatch) -> Result<()> {
+            let name = |column: usize| rows.schema_ref().field(column).name();
+            let before = self.rows;
+            let features = SparkColumn::new(rows.column(0))
+                .map_err(|error| after_rows(before, error).in_column(name(0)))?;
+            let labels = (rows.num_columns() > 1).then(|| self.labels(rows)).transpose();
+            let labels = labels.map_err(|error| after_rows(before, error).in_column(name(1)))?;
+            let mut bytes = Vec::new();
+            for row in 0..rows.num_rows() {
+                let label = labels.as_ref().map(|labels| labels[row].into());
+                (features.require(row).and_then(|cell| self.append(&mut bytes, cell, label)))
+                    .map_err(|error| error.at_record(self.rows).in_column(name(0)))?;
+                if bytes.len() >= CHUNK_BYTES {
+                    out.write_all(&bytes)?;
+                    bytes.clear();
+                }
+            }
+            Ok(out.write_all(&bytes)?)
+        }
+
+        fn labels(&mut self, rows: &RecordBatch) -> Result<Vec<f32>> {
+            let labels = numbers(rows.column(1))?.cast_counting(DataType::F32, self.lossy);
+            let (labels, changed) = labels.map_err(|error| error.with_hint(NO_WIDER_TYPE))?;
+            self.changed += changed;
+            Ok(labels.as_slice()?.to_vec())
+        }
     }
 }

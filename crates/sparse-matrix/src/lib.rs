@@ -37,6 +37,8 @@ mod metadata;
 mod read;
 mod sequence;
 mod simd;
+#[cfg(feature = "arrow-60")]
+pub mod spark;
 mod text;
 mod write;
 

@@ -36,6 +36,8 @@ mod keys;
 mod message;
 #[cfg(feature = "columns")]
 mod read;
+#[cfg(feature = "arrow-60")]
+mod spark;
 #[cfg(feature = "columns")]
 mod write;
 
@@ -47,6 +49,8 @@ pub use feedline_io::{
 };
 pub use framing::{Framing, Reader, RecordSet, Writer, sniff};
 pub use message::{Example, Feature, FeatureKind, MessageKind, SequenceExample};
+#[cfg(feature = "arrow-60")]
+pub use spark::{SparkRows, SparkVectors};
 #[cfg(feature = "index")]
 pub use {
     index::Index,

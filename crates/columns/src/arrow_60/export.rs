@@ -10,6 +10,7 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType as ArrowType, Field as ArrowField, Schema as ArrowSchema, SchemaRef};
 
+use super::decimals::decimals;
 use super::layout::to_ragged;
 use super::share::lend;
 use super::{arrow_error, metadata, scalars, spark_vector_type, sparse_export};
@@ -49,7 +50,7 @@ impl ToArrow {
     /// A converter to exactly this Arrow schema, as Spark demands, with a field for each column in
     /// turn.
     ///
-    /// Values are [cast](Column::cast). Strings and lists may have 32-bit offsets. A dense row may
+    /// Values are [cast](Column::cast), also to decimals. Strings and lists may have 32-bit offsets. A dense row may
     /// become a flat list or nested lists. A row of numbers may become
     /// [Spark's vector](spark_vector_type), or with two dimensions
     /// [Spark's matrix](super::spark_matrix_type).
@@ -171,8 +172,16 @@ pub(super) fn array(column: &Column, arrow: &ArrowType) -> Result<ArrayRef> {
         leaf = inner.data_type();
     }
     let cannot = || impossible(column, arrow);
-    let column = &column.cast(scalars::same_type(leaf).ok_or_else(cannot)?)?;
-    let flat = |nulls| flat_array(column.values(), leaf, nulls)?.ok_or_else(cannot);
+    let is_decimal = matches!(leaf, ArrowType::Decimal128(_, 0..));
+    let data_type = scalars::same_type(leaf).or(is_decimal.then(|| column.data_type()));
+    let column = &column.cast(data_type.ok_or_else(cannot)?)?;
+    let flat = |nulls| {
+        let values = match leaf {
+            ArrowType::Decimal128(digits, scale) => decimals(column, *digits, *scale, nulls)?,
+            _ => flat_array(column.values(), leaf, nulls)?,
+        };
+        values.ok_or_else(cannot)
+    };
     let ragged = match (column.layout(), &lists[..]) {
         (_, []) if column.is_scalar() => return flat(nulls(column)),
         (Layout::Dense(_), [ArrowType::FixedSizeList(element, size)])

@@ -13,7 +13,8 @@
 //! ```
 //!
 //! For many batches, [`ArrowSource`] reads a stream and [`ToArrow`] makes one. Under the former,
-//! [`SchemaFinder`] chooses a schema and [`FromArrow`] converts to it.
+//! [`SchemaFinder`] chooses a schema and [`FromArrow`] converts to it. [`StatedReader`] reads a source
+//! in an Arrow schema that was settled elsewhere.
 //!
 //! # From Arrow
 //!
@@ -49,6 +50,7 @@
 //! The field metadata `feedline.layout`, `feedline.shape` and `feedline.type` carry what the Arrow
 //! type does not say, so that a column comes back as it left.
 
+mod decimals;
 mod export;
 mod import;
 mod items;
@@ -61,16 +63,18 @@ mod share;
 mod source;
 mod spark;
 mod sparse_export;
+mod stated;
 
-use arrow_array::RecordBatch;
+use arrow_array::{Array, RecordBatch};
 pub use export::ToArrow;
 pub use import::FromArrow;
 pub use schema_finder::SchemaFinder;
 pub use source::ArrowSource;
-pub use spark::{spark_matrix_type, spark_vector_type};
+pub use spark::{SparkColumn, spark_matrix_type, spark_vector_type};
+pub use stated::{StatedReader, holds_decimals, stated_schema};
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
-use crate::{Batch, Context, Error, ErrorKind, Result};
+use crate::{Batch, Column, Context, Error, ErrorKind, Result};
 
 const LEAVE_OUT: &str = "leave the column out with --columns";
 
@@ -82,9 +86,26 @@ pub fn from_record_batch(rows: &RecordBatch, context: &Context) -> Result<Batch>
     FromArrow::new(rows.schema_ref(), &finder.schema()?, context)?.convert(rows)
 }
 
+/// An array of numbers or decimals, which must have no null. The record of an error is the row.
+pub fn numbers(array: &dyn Array) -> Result<Column> {
+    let column = items::Items::new(array).column(&[], &|_| {})?;
+    let Some(row) = column.first_null() else { return Ok(column) };
+    let error = Error::new(ErrorKind::Value, "the value is null").at_record(row as u64);
+    Err(error.with_hint("drop or fill such rows first"))
+}
+
 /// One [`Batch`] as a record batch.
 pub fn to_record_batch(batch: &Batch, context: &Context) -> Result<RecordBatch> {
     ToArrow::new(batch.schema(), context).convert(batch)
+}
+
+/// Turns the row of a record batch in an error into the row of a stream, with `before` rows so far.
+#[doc(hidden)]
+pub fn after_rows(before: u64, mut error: Error) -> Error {
+    match error.take_record() {
+        Some(row) => error.at_record(before + row),
+        None => error,
+    }
 }
 
 fn arrow_error(error: arrow_schema::ArrowError) -> Error {

@@ -2,10 +2,11 @@
 
 use std::iter::zip;
 
+use arrow_array::Array;
 use arrow_schema::{DataType as ArrowType, Field as ArrowField};
 
 use super::items::Items;
-use crate::{Column, Element, Error, ErrorKind, Layout, Result};
+use crate::{Column, Element, Error, ErrorKind, Layout, Result, SparkFeatures};
 
 pub(super) const SPARSE: i8 = 0;
 pub(super) const DENSE: i8 = 1;
@@ -58,12 +59,13 @@ pub(super) fn is_like(arrow: &ArrowType, spark: &ArrowType) -> bool {
 }
 
 /// One field of the structs, as `T`s.
-struct Part<T> {
+#[derive(Debug)]
+struct StructField<T> {
     column: Column,
     values: crate::Buffer<T>,
 }
 
-impl<T: Element> Part<T> {
+impl<T: Element> StructField<T> {
     fn read(structs: &Items, field: usize, layout: Layout, note: &dyn Fn(&str)) -> Result<Self> {
         let wanted = crate::Field::new("", T::TYPE, layout);
         let column = super::layout::conform(structs.column(&[field], note)?, &wanted)?;
@@ -87,154 +89,143 @@ impl<T: Element> Part<T> {
     }
 }
 
-impl Part<i64> {
-    fn size(&self, row: usize) -> Result<usize> {
-        let size = self.get(row).filter(|size| (0..=i32::MAX.into()).contains(size));
-        size.map(|size| size as usize).ok_or_else(|| malformed("the size is null or negative", row))
-    }
-}
-
 fn malformed(message: impl Into<String>, row: usize) -> Error {
     Error::new(ErrorKind::Malformed, message).at_record(row as u64)
 }
 
-/// For each row that is not null, whether it is sparse.
-fn kinds(structs: &Items, values: &Column) -> Result<Vec<Option<bool>>> {
-    let kinds = Part::<i8>::scalars(structs, 0)?;
-    let rows = structs.mark_nulls(Column::scalars(kinds.values.clone()));
-    let kind = |row| match kinds.get(row) {
-        _ if !rows.is_valid(row) => Ok(None),
-        _ if !values.is_valid(row) => Err(malformed("the values are null", row)),
-        Some(SPARSE) => Ok(Some(true)),
-        Some(DENSE) => Ok(Some(false)),
-        _ => Err(malformed("the type is neither 0 (sparse) nor 1 (dense)", row)),
-    };
-    (0..rows.rows()).map(kind).collect()
+/// A column of Spark's vectors or matrices, in which each row keeps its own form and shape.
+#[derive(Debug)]
+pub struct SparkColumn {
+    /// For each row that is not null, whether it is sparse.
+    is_sparse: Vec<Option<bool>>,
+    /// A vector's size, or a matrix's rows.
+    sizes: StructField<i32>,
+    indices: StructField<i32>,
+    values: StructField<f64>,
+    /// `numCols`, `colPtrs` and `isTransposed`.
+    matrices: Option<(StructField<i32>, StructField<i32>, StructField<bool>)>,
 }
 
-fn check_within(indices: &[i64], size: usize, row: usize) -> Result<()> {
-    match indices.iter().find(|&&index| index as u64 >= size as u64) {
-        Some(index) => Err(malformed(format!("index {index} is outside the size {size}"), row)),
-        None => Ok(()),
+impl SparkColumn {
+    /// Whether a type is that of Spark's vectors or matrices.
+    pub fn accepts(arrow: &ArrowType) -> bool {
+        is_like(arrow, &spark_vector_type()) || is_like(arrow, &spark_matrix_type())
+    }
+
+    /// The rows of an array of such a type. The record of an error is the row.
+    pub fn new(array: &dyn Array) -> Result<Self> {
+        if !Self::accepts(array.data_type()) {
+            let message = format!("expected vectors or matrices, found {}", array.data_type());
+            return Err(Error::new(ErrorKind::Schema, message));
+        }
+        Self::read(&Items::new(array), is_like(array.data_type(), &spark_matrix_type()), &|_| {})
+    }
+
+    fn read(structs: &Items, has_matrices: bool, note: &dyn Fn(&str)) -> Result<Self> {
+        let (indices, values) = if has_matrices { (4, 5) } else { (2, 3) };
+        let values = StructField::lists(structs, values, note)?;
+        let kinds = StructField::<i8>::scalars(structs, 0)?;
+        let rows = structs.mark_nulls(Column::scalars(kinds.values.clone()));
+        let is_sparse = |row| match kinds.get(row) {
+            _ if !rows.is_valid(row) => Ok(None),
+            _ if !values.column.is_valid(row) => Err(malformed("the values are null", row)),
+            Some(SPARSE) => Ok(Some(true)),
+            Some(DENSE) => Ok(Some(false)),
+            _ => Err(malformed("the type is neither 0 (sparse) nor 1 (dense)", row)),
+        };
+        let matrices = || -> Result<_> {
+            let offsets = StructField::lists(structs, 3, note)?;
+            Ok((StructField::scalars(structs, 2)?, offsets, StructField::scalars(structs, 6)?))
+        };
+        Ok(Self {
+            is_sparse: (0..rows.rows()).map(is_sparse).collect::<Result<_>>()?,
+            sizes: StructField::scalars(structs, 1)?,
+            indices: StructField::lists(structs, indices, note)?,
+            values,
+            matrices: has_matrices.then(matrices).transpose()?,
+        })
+    }
+
+    /// A row, unless it is null.
+    pub fn get(&self, row: usize) -> Option<SparkFeatures<'_>> {
+        let (is_sparse, values) = (self.is_sparse[row]?, self.values.list(row));
+        let (size, indices) = (self.sizes.get(row).unwrap_or(-1), self.indices.list(row));
+        let Some((columns, offsets, transposed)) = &self.matrices else {
+            return Some(if is_sparse {
+                SparkFeatures::SparseVector { size, indices, values }
+            } else {
+                SparkFeatures::DenseVector { values }
+            });
+        };
+        let (rows, columns) = (size, columns.get(row).unwrap_or(-1));
+        let (offsets, transposed) = (offsets.list(row), transposed.get(row) == Some(true));
+        Some(if is_sparse {
+            SparkFeatures::SparseMatrix { rows, columns, offsets, indices, values, transposed }
+        } else {
+            SparkFeatures::DenseMatrix { rows, columns, values, transposed }
+        })
+    }
+
+    /// A row, which must not be null.
+    pub fn require(&self, row: usize) -> Result<SparkFeatures<'_>> {
+        self.get(row).ok_or_else(|| Error::new(ErrorKind::Value, "the value is null"))
+    }
+
+    /// Each row, or `None` for a null.
+    pub fn iter(&self) -> impl Iterator<Item = Option<SparkFeatures<'_>>> {
+        (0..self.is_sparse.len()).map(|row| self.get(row))
+    }
+
+    fn has_sparse(&self) -> bool {
+        self.is_sparse.contains(&Some(true))
     }
 }
 
 /// Lists if all vectors are dense, and sparse rows otherwise. The values are shared.
 pub(super) fn read_vectors(structs: &Items, note: &dyn Fn(&str)) -> Result<Column> {
-    let values = Part::<f64>::lists(structs, 3, note)?;
-    let kinds = kinds(structs, &values.column)?;
-    if !kinds.contains(&Some(true)) {
-        return Ok(values.column);
+    let vectors = SparkColumn::read(structs, false, note)?;
+    if !vectors.has_sparse() {
+        return Ok(vectors.values.column);
     }
-    let sizes = Part::<i64>::scalars(structs, 1)?;
-    let stored = Part::<i64>::lists(structs, 2, note)?;
-    let mut indices = Vec::with_capacity(values.values.len());
+    let mut indices = Vec::with_capacity(vectors.values.values.len());
     let (mut narrowest, mut widest) = (usize::MAX, 0);
-    for (row, is_sparse) in kinds.iter().enumerate() {
-        let count = values.list(row).len();
-        let size = match is_sparse {
-            None => continue,
-            Some(false) => {
-                indices.extend(0..count as i64);
-                count
-            }
-            Some(true) => {
-                let (size, stored) = (sizes.size(row)?, stored.list(row));
-                if stored.len() != count {
-                    let message = format!("there are {} indices for {count} values", stored.len());
-                    return Err(malformed(message, row));
-                }
-                check_within(stored, size, row)?;
-                indices.extend_from_slice(stored);
-                size
-            }
-        };
+    for (row, vector) in zip(0.., vectors.iter()) {
+        let Some(vector) = vector else { continue };
+        vector.push_indices(&mut indices).map_err(|error| error.at_record(row))?;
+        let size = vector.shape().product::<i64>() as usize;
         (narrowest, widest) = (narrowest.min(size), widest.max(size));
     }
     if narrowest != widest {
         note(SIZES_DIFFER);
     }
-    let offsets = values.column.offsets()[0].clone();
-    Ok(structs.mark_nulls(Column::sparse(values.values, indices, offsets, &[widest])?))
+    let StructField { column, values } = vectors.values;
+    Ok(structs.mark_nulls(Column::sparse(values, indices, column.offsets()[0].clone(), &[widest])?))
 }
 
 pub(super) const SIZES_DIFFER: &str = "vectors differ in size, and all are given the largest";
 
-/// One matrix as Spark stores it: by columns, or by rows if it is transposed.
-struct Matrix<'a> {
-    shape: [usize; 2],
-    by_rows: bool,
-    /// Where each stored line starts, and the place of each value in its line.
-    compressed: Option<(&'a [i64], &'a [i64])>,
-    values: &'a [f64],
-}
-
-impl Matrix<'_> {
-    /// Appends the row-major index of each value.
-    fn push_indices(&self, indices: &mut Vec<i64>, row: usize) -> Result<()> {
-        let [height, width] = self.shape;
-        let (lines, length) = if self.by_rows { (height, width) } else { (width, height) };
-        let index = |line: usize, at: usize| match self.by_rows {
-            true => (line * width + at) as i64,
-            false => (at * width + line) as i64,
-        };
-        let count = self.values.len();
-        match self.compressed {
-            None if count == height * width => {
-                indices.extend((0..count).map(|at| index(at / length, at % length)));
-            }
-            Some((starts, places))
-                if starts.len() == lines + 1
-                    && (starts[0], starts[lines], places.len()) == (0, count as i64, count)
-                    && starts.is_sorted() =>
-            {
-                check_within(places, length, row)?;
-                for (line, ends) in starts.windows(2).enumerate() {
-                    let places = &places[ends[0] as usize..ends[1] as usize];
-                    indices.extend(places.iter().map(|&at| index(line, at as usize)));
-                }
-            }
-            _ => {
-                let message = format!("{count} values do not make a {height} by {width} matrix");
-                return Err(malformed(message, row));
-            }
-        }
-        Ok(())
-    }
-}
-
 /// Lists of lists if all matrices are dense, and sparse rows otherwise; row-major either way.
 pub(super) fn read_matrices(structs: &Items, note: &dyn Fn(&str)) -> Result<Column> {
-    let (heights, widths) = (Part::<i64>::scalars(structs, 1)?, Part::<i64>::scalars(structs, 2)?);
-    let (starts, places) = (Part::lists(structs, 3, note)?, Part::lists(structs, 4, note)?);
-    let (stored, by_rows) = (Part::<f64>::lists(structs, 5, note)?, Part::scalars(structs, 6)?);
-    let mut values = Vec::with_capacity(stored.values.len());
+    let matrices = SparkColumn::read(structs, true, note)?;
+    let mut values = Vec::with_capacity(matrices.values.values.len());
     let (mut indices, mut shapes, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-    let kinds = kinds(structs, &stored.column)?;
-    for (row, is_sparse) in kinds.iter().enumerate() {
-        let Some(is_sparse) = is_sparse else {
-            shapes.push(None);
-            continue;
-        };
-        let matrix = Matrix {
-            shape: [heights.size(row)?, widths.size(row)?],
-            by_rows: by_rows.get(row) == Some(true),
-            compressed: is_sparse.then(|| (starts.list(row), places.list(row))),
-            values: stored.list(row),
-        };
-        shapes.push(Some(matrix.shape));
-        matrix.push_indices(&mut indices, row)?;
-        entries.extend(zip(indices.drain(values.len()..), matrix.values.iter().copied()));
+    for (row, matrix) in zip(0.., matrices.iter()) {
+        shapes.push(matrix.map(|matrix| {
+            let mut sizes = matrix.shape();
+            [(); 2].map(|()| sizes.next().unwrap_or(0) as usize)
+        }));
+        let Some(matrix) = matrix else { continue };
+        matrix.push_indices(&mut indices).map_err(|error| error.at_record(row))?;
+        entries.extend(zip(indices.drain(values.len()..), matrix.values().iter().copied()));
         entries.sort_by_key(|&(index, _)| index);
         indices.extend(entries.iter().map(|&(index, _)| index));
         values.extend(entries.drain(..).map(|(_, value)| value));
     }
-    let column = match kinds.contains(&Some(true)) {
-        true => {
-            let offsets = stored.column.offsets()[0].clone();
-            Column::sparse(values, indices, offsets, &one_shape(&shapes)?)?
-        }
-        false => nested_lists(values, &shapes)?,
+    let column = if matrices.has_sparse() {
+        let offsets = matrices.values.column.offsets()[0].clone();
+        Column::sparse(values, indices, offsets, &one_shape(&shapes)?)?
+    } else {
+        nested_lists(values, &shapes)?
     };
     Ok(structs.mark_nulls(column))
 }

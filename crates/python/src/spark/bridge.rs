@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use arrow_array::ffi::to_ffi;
-use arrow_array::{Array, RecordBatch, RecordBatchReader, StructArray};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, StructArray};
 use feedline::io::{Border, InputSet, Output, Span, Split};
-use feedline::{Context, Error, Result};
+use feedline::{Context, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::arrow::{failure, import};
 use crate::errors::{Fallible, Raised};
 use crate::files::Inputs;
+use crate::job::Slot;
 use crate::options::Options;
 
 /// Files to read, with the threads and limits for that.
@@ -47,12 +48,16 @@ pub(super) fn split_of((offset, record, end): Share) -> Split {
     vec![Span::new(0, Border { offset, record }, end)].into()
 }
 
-/// Turns the row of a batch in an error into the row of a task, which has written `before` rows.
-pub(super) fn after_rows(before: u64, mut error: Error) -> Error {
-    match error.take_record() {
-        Some(row) => error.at_record(before + row),
-        None => error,
-    }
+/// Works on what a slot holds, without the interpreter's lock. After a failure the slot is empty.
+pub(super) fn with<T: Send, U: Send>(
+    py: Python<'_>,
+    slot: &Slot<T>,
+    work: impl FnOnce(&mut T) -> Result<U> + Send,
+) -> Fallible<U> {
+    let mut held = slot.take()?;
+    let (outcome, held) = py.detach(|| work(&mut held).map(|outcome| (outcome, held)))?;
+    slot.put(held);
+    Ok(outcome)
 }
 
 /// A record batch of pyarrow's; or an empty table, which stands for its schema.
@@ -71,6 +76,13 @@ impl FromPyObject<'_, '_> for Rows {
 /// A record batch for `pyarrow.record_batch` to take.
 #[pyclass(frozen, module = "feedline.spark._native")]
 pub(super) struct ArrowBatch(pub(super) RecordBatch);
+
+impl ArrowBatch {
+    /// Columns whose names do not matter.
+    pub(super) fn of<const N: usize>(columns: [ArrayRef; N]) -> Fallible<Self> {
+        Ok(Self(RecordBatch::try_from_iter(columns.map(|column| ("", column))).map_err(failure)?))
+    }
+}
 
 #[pymethods]
 impl ArrowBatch {

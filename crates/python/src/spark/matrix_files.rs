@@ -6,14 +6,14 @@ use std::sync::Arc;
 use feedline::columns::{Source, Split};
 use feedline::io::Output;
 use feedline::sparse_matrix::{
-    Block, BlockIndex, Cell, MatrixReadOptions, MatrixSource, MatrixWriteOptions, Metadata,
-    PartWriter,
+    Block, BlockIndex, Cell, Duplicates, MatrixReadOptions, MatrixSource, MatrixWriteOptions,
+    Metadata, PartWriter, spark,
 };
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 
-use super::blocks::{CellArrays, Cells, NativeBlock, Pair, Placed, cell_arrays, index, placed};
-use super::bridge::{Files, NewFile, Share, share_of, split_of};
+use super::blocks::{Cells, Grid, NativeBlock, Pair, Placed, index, placed};
+use super::bridge::{Files, NewFile, Rows, Share, share_of, split_of, with};
 use crate::errors::Fallible;
 use crate::job::{self, Slot};
 use crate::options::{Given, parsed};
@@ -25,8 +25,8 @@ type Items<T> = Slot<Box<dyn Iterator<Item = Result<T>> + Send>>;
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<MatrixFiles>()?;
     module.add_class::<MatrixPart>()?;
-    module.add_class::<StoredBlocks>()?;
-    module.add_class::<StoredCells>()
+    module.add_class::<BlockIterator>()?;
+    module.add_class::<CellIterator>()
 }
 
 /// A format, a shape, and a block size if the format has one.
@@ -61,6 +61,7 @@ impl MatrixFiles {
     #[new]
     fn new(py: Python<'_>, files: Files, mtd: Option<&str>, shape: Option<Pair>) -> Fallible<Self> {
         let options = MatrixReadOptions::new()
+            .duplicates(Duplicates::Error)
             .given(mtd.map(Metadata::from_json).transpose()?, MatrixReadOptions::metadata)
             .given(shape, |options, (rows, columns)| options.shape(rows, columns));
         let (inputs, context) = files.open();
@@ -91,29 +92,20 @@ impl MatrixFiles {
         })
     }
 
-    /// Reads all that is stored, and holds it against what is declared.
+    /// Reads all that is stored, to find what is lost or repeated.
     fn verify(&self, py: Python<'_>) -> Fallible<()> {
         let source = Arc::clone(&self.source);
-        job::run(py, &self.context.for_new_job(), move |context| match source.grid() {
-            Some(_) => source.blocks(&Split::ALL, context)?.try_for_each(|block| block.map(drop)),
-            None => source.cells(&Split::ALL, context)?.try_for_each(|cell| cell.map(drop)),
+        job::run(py, &self.context.for_new_job(), move |context| {
+            source.count_rows(context).map(drop)
         })
     }
 }
 
-/// The next `count` items, or as many as are left.
-fn advance<T: Send>(py: Python<'_>, slot: &Items<T>, count: usize) -> Result<Vec<T>> {
-    let mut items = slot.take()?;
-    let some = py.detach(|| items.by_ref().take(count).collect());
-    slot.put(items);
-    some
-}
-
 #[pyclass(frozen, module = "feedline.spark._native")]
-struct StoredBlocks(Items<(BlockIndex, Block)>);
+struct BlockIterator(Items<(BlockIndex, Block)>);
 
 #[pymethods]
-impl StoredBlocks {
+impl BlockIterator {
     #[new]
     fn new(py: Python<'_>, file: Files, layout: Layout, share: Share) -> Fallible<Self> {
         Ok(py.detach(|| -> Result<Self> {
@@ -122,20 +114,26 @@ impl StoredBlocks {
         })?)
     }
 
+    /// The blocks in a batch of Spark's.
+    #[staticmethod]
+    fn of_rows(rows: Rows, grid: Grid) -> Fallible<Self> {
+        Ok(Self(Slot::new(Box::new(spark::blocks(&rows.0, grid.0)?))))
+    }
+
     fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
         this
     }
 
     fn __next__(&self, py: Python<'_>) -> Fallible<Option<Placed>> {
-        Ok(advance(py, &self.0, 1)?.pop().map(placed))
+        with(py, &self.0, |blocks| Ok(blocks.next().transpose()?.map(placed)))
     }
 }
 
 #[pyclass(frozen, module = "feedline.spark._native")]
-struct StoredCells(Items<Cell>);
+struct CellIterator(Items<Cell>);
 
 #[pymethods]
-impl StoredCells {
+impl CellIterator {
     #[new]
     fn new(py: Python<'_>, file: Files, layout: Layout, share: Share) -> Fallible<Self> {
         Ok(py.detach(|| -> Result<Self> {
@@ -148,9 +146,9 @@ impl StoredCells {
         this
     }
 
-    fn __next__<'py>(&self, py: Python<'py>) -> Fallible<Option<CellArrays<'py>>> {
-        let cells = advance(py, &self.0, CELLS_IN_A_BATCH)?;
-        Ok((!cells.is_empty()).then(|| cell_arrays(py, &cells)))
+    fn __next__(&self, py: Python<'_>) -> Fallible<Option<Cells>> {
+        let cells = with(py, &self.0, |cells| cells.take(CELLS_IN_A_BATCH).collect())?;
+        Ok(Some(Cells(cells)).filter(|cells| !cells.0.is_empty()))
     }
 }
 
@@ -173,29 +171,13 @@ impl Encoding {
 }
 
 #[pyclass(frozen, module = "feedline.spark._native")]
-struct MatrixPart {
-    writer: Slot<PartWriter>,
-    shape: Pair,
-}
-
-impl MatrixPart {
-    fn write(
-        &self,
-        py: Python<'_>,
-        write: impl FnOnce(&mut PartWriter) -> Result<()> + Send,
-    ) -> Fallible<()> {
-        let mut writer = self.writer.take()?;
-        py.detach(|| write(&mut writer))?;
-        self.writer.put(writer);
-        Ok(())
-    }
-}
+struct MatrixPart(Slot<PartWriter>);
 
 #[pymethods]
 impl MatrixPart {
     #[new]
     fn new(file: NewFile, encoding: Encoding) -> Fallible<Self> {
-        Ok(Self { writer: Slot::new(encoding.start(file.create()?.0)?), shape: encoding.layout.1 })
+        Ok(Self(Slot::new(encoding.start(file.create()?.0)?)))
     }
 
     /// Fails as a task would on these options, so that no job is started for nothing.
@@ -212,17 +194,16 @@ impl MatrixPart {
     }
 
     fn write_block(&self, py: Python<'_>, at: Pair, block: &NativeBlock) -> Fallible<()> {
-        self.write(py, |writer| writer.write_block(index(at), &block.0))
+        with(py, &self.0, |writer| writer.write_block(index(at), &block.0))
     }
 
-    fn write_cells(&self, py: Python<'_>, cells: Cells<'_>) -> Fallible<()> {
-        let cells = cells.within(self.shape)?;
-        self.write(py, |writer| writer.write_cells(&cells))
+    fn write_cells(&self, py: Python<'_>, cells: &Cells) -> Fallible<()> {
+        with(py, &self.0, |writer| writer.write_cells(&cells.0))
     }
 
     /// Completes the file, and gives its number of non-zeros.
     fn finish(&self, py: Python<'_>) -> Fallible<u64> {
-        let writer = self.writer.take()?;
+        let writer = self.0.take()?;
         Ok(py.detach(|| writer.finish())?)
     }
 }

@@ -2,12 +2,10 @@
 
 mod blocks;
 mod bridge;
-mod linalg;
 mod matrix_files;
 mod plan;
 mod read;
-mod write_examples;
-mod write_records;
+mod write;
 
 use pyo3::prelude::*;
 
@@ -17,8 +15,8 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     let module = PyModule::new(parent.py(), NAME)?;
     module.add_class::<bridge::ArrowBatch>()?;
     module.add_class::<plan::Plan>()?;
-    module.add_class::<write_examples::ExamplePart>()?;
-    module.add_class::<write_records::RecordPart>()?;
+    module.add_class::<write::ExamplePart>()?;
+    module.add_class::<write::RecordPart>()?;
     blocks::register(&module)?;
     matrix_files::register(&module)?;
     read::register(&module)?;

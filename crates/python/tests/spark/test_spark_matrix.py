@@ -75,7 +75,7 @@ ONE = DenseMatrix(1, 1, [1])
         (BinaryCellSource, [(0, 0, 1.0)], {"rows": "", "cols": ""}, "takes an integer"),
         (BinaryCellSource, [(-1, 0, 1.0)], {}, r"\(-1, 0\) is outside 2 x 2"),
         (BinaryCellSource, [(0, 2, 1.0)], {}, r"\(0, 2\) is outside 2 x 2"),
-        (BinaryCellSource, [(0, 0, None)], {}, "'value' has a null"),
+        (BinaryCellSource, [(0, 0, None)], {}, 'column "value": the value is null'),
         (BinaryCellSource, [], {"generation": "systemds"}, "cannot read binary cell"),
         (BinaryBlockSource, [(0, 0, ONE)], {}, r"expected the shape \[2, 2\], found \[1, 1\]"),
         (BinaryBlockSource, [(0, -1, ONE)], {}, "there are 1 x 1 blocks"),
@@ -88,6 +88,33 @@ def test_a_frame_that_is_no_matrix_leaves_nothing(tmp_path, source, rows, option
     with pytest.raises(feedline.Error, match=words):
         write(source, tmp_path / "m", schema, rows, **{"rows": 2, "cols": 2} | options)
     assert listing(tmp_path) == {}
+
+
+def test_an_integer_that_no_double_holds_needs_lossy(tmp_path):
+    schema, path = t.StructType(CELLS.fields[:2]).add("value", t.LongType()), tmp_path / "m"
+    write(BinaryCellSource, path, schema, [(0, 0, 2**60)], rows=1, cols=1)
+    with pytest.raises(feedline.LossError, match="9007199254740993 would become.*lossy"):
+        write(BinaryCellSource, path, schema, [(0, 0, 2**53 + 1)], rows=1, cols=1)
+    assert stored(path).tolist() == [[2**60]]
+    with pytest.warns(feedline.Note, match="integers changed"):
+        write(BinaryCellSource, path, schema, [(0, 0, 2**53 + 1)], rows=1, cols=1, lossy=True)
+
+
+def test_a_lost_part_is_found_in_a_matrix_of_any_size(tmp_path):
+    path, values = tmp_path / "m", np.tile([0.0, 1.0], (5000, 2200))
+    feedline.write(path, values, format="binary-block", shards=5, sync=False)
+    parts(path)[-1].unlink()
+    assert sum(part.stat().st_size for part in parts(path)) > 128 << 20
+    with pytest.raises(feedline.TruncatedError, match="declares 11000000 non-zeros"):
+        plan(BinaryBlockSource, path)
+
+
+def test_a_repeated_cell_is_read_only_on_request(tmp_path):
+    path = tmp_path / "m.mtx"
+    path.write_text("%%MatrixMarket matrix coordinate real general\n1 1 2\n1 1 2\n1 1 3\n")
+    with pytest.raises(feedline.DataError, match="stored twice"):
+        read(BinaryCellSource, path)
+    assert read(BinaryCellSource, path, verify=False) == [(0, 0, 2.0), (0, 0, 3.0)]
 
 
 def test_a_matrix_replaces_a_file_and_its_checksums_but_is_not_appended_to(tmp_path):

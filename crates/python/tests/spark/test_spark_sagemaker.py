@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from decimal import Decimal
 
 import feedline
 import numpy as np
@@ -55,6 +56,7 @@ def given(name):
 @pytest.mark.parametrize("name", SOUND)
 def test_spark_writes_the_jars_bytes(spark, tmp_path, name):
     schema, rows, options = given(name)
+    options |= {"lossy": True} if name == "rounding" else {}
     frame = spark.createDataFrame(spark.sparkContext.parallelize(rows, 1), schema)
     frame.write.format("sagemaker").options(**options).mode("append").save(str(tmp_path))
     assert [part.read_bytes() for part in parts(tmp_path)] == [
@@ -100,7 +102,7 @@ def test_a_sparse_matrix_keeps_the_keys_that_the_jar_wraps(tmp_path):
 @pytest.mark.parametrize(
     ("name", "error", "words"),
     [
-        ("null_label", feedline.LossError, 'record 0, column "label": the label is null'),
+        ("null_label", feedline.LossError, 'record 0, column "label": the value is null'),
         ("misspelt_label", feedline.SchemaError, "'lable'.*labelColumnName"),
     ],
 )
@@ -122,10 +124,31 @@ def test_features_must_be_vectors_and_labels_any_numbers(tmp_path):
     assert read(SageMakerSource, tmp_path) == [(DenseVector([1, 2]), 7.0)]
 
 
-def test_overflow_is_counted(tmp_path):
-    schema, rows, _ = given("rounding")
-    with pytest.warns(feedline.Note, match="3 values were too large"):
+@pytest.mark.parametrize(
+    ("label_type", "label", "feature", "column"),
+    [
+        (types.DoubleType(), 1.0, 1e39, "features"),
+        (types.DoubleType(), 1.0, 123456789.0, "features"),
+        (types.DoubleType(), 1e39, 1.0, "label"),
+        (types.LongType(), 2**24 + 1, 1.0, "label"),
+        (types.LongType(), 2**53 + 1, 1.0, "label"),
+        (types.DecimalType(20, 0), Decimal(2**53 + 1), 1.0, "label"),
+        (types.DecimalType(20, 2), Decimal("16777217.25"), 1.0, "label"),
+    ],
+)
+def test_a_whole_part_changes_only_if_lossy(tmp_path, label_type, label, feature, column):
+    schema = types.StructType().add("features", VectorUDT()).add("label", label_type)
+    rows = [(DenseVector([0.1]), type(label)(2**24))] * 2 + [(DenseVector([feature]), label)]
+    with pytest.raises(feedline.LossError, match=f'record 2, column "{column}".*lossy'):
         write(SageMakerSource, tmp_path, schema, rows)
+    with pytest.warns(feedline.Note, match="1 values changed"):
+        write(SageMakerSource, tmp_path, schema, rows, lossy=True)
+
+
+def test_a_label_in_another_case_is_not_left_out(tmp_path):
+    schema = types.StructType().add("features", VectorUDT()).add("Label", types.DoubleType())
+    with pytest.raises(feedline.SchemaError, match="labelColumnName"):
+        write(SageMakerSource, tmp_path, schema, [(DenseVector([1]), 1.0)])
 
 
 def test_the_jars_files_are_read_as_vectors():

@@ -152,6 +152,12 @@ def test_vectors_are_dense_unless_asked(tmp_path):
         assert np.array_equal(found[2].m.toArray(), matrix.toArray())
 
 
+def test_stated_decimals_have_every_digit(tmp_path):
+    write(TFRecordSource, tmp_path, schema_of(id=t.LongType(), x=t.FloatType()), [(2**53 + 1, 0.1)])
+    schema = schema_of(id=t.DecimalType(22, 2), x=t.DecimalType(3, 2))
+    assert read(TFRecordSource, tmp_path, schema) == [(Decimal(2**53 + 1), Decimal("0.1"))]
+
+
 def test_files_may_differ_in_keys_and_lengths(tmp_path):
     write(TFRecordSource, tmp_path / "a", schema_of(x=t.LongType(), y=t.StringType()), [(1, "a")])
     write(TFRecordSource, tmp_path / "b", schema_of(x=LONGS), [([2, 3],)])
@@ -167,18 +173,31 @@ def test_key_value_folders_become_columns(tmp_path):
     assert read(TFRecordSource, tmp_path, schema_of(day=t.StringType())) == [("1",), ("2",)]
 
 
+def test_a_folder_never_replaces_or_merges_values(tmp_path):
+    for folder in ("code=1", "code=01"):
+        write(TFRecordSource, tmp_path / "a" / folder, schema_of(x=t.LongType()), [(5,)])
+    assert read(TFRecordSource, tmp_path / "a") == [(5, "01"), (5, "1")]
+    write(TFRecordSource, tmp_path / "b/x=5", schema_of(x=t.LongType()), [(5,), (None,)])
+    assert read(TFRecordSource, tmp_path / "b") == [(5,), (5,)]
+    write(TFRecordSource, tmp_path / "b/x=6", schema_of(x=t.LongType()), [(7,)])
+    with pytest.raises(feedline.SchemaError, match="holds 7, but its folder says 6"):
+        read(TFRecordSource, tmp_path / "b")
+
+
 @pytest.mark.parametrize(
     ("field", "words"),
     [
         (t.StructField("big", t.IntegerType()), 'record 0, offset 0, column "big"'),
+        (t.StructField("big", t.DecimalType(12, 0)), "1099511627776 does not fit decimal"),
+        (t.StructField("eighth", t.DecimalType(5, 2)), "0.125 does not fit decimal"),
         (t.StructField("two", t.LongType()), 'record 0, offset 0, column "two"'),
         (t.StructField("raw", t.StringType()), 'record 0, offset 0, column "raw"'),
         (t.StructField("absent", t.LongType(), False), 'column "absent": the row is null'),
     ],
 )
 def test_a_stated_schema_bends_no_value(tmp_path, field, words):
-    schema = schema_of(big=t.LongType(), two=LONGS, raw=t.BinaryType())
-    write(TFRecordSource, tmp_path, schema, [(2**40, [1, 2], b"\xff")])
+    schema = schema_of(big=t.LongType(), two=LONGS, raw=t.BinaryType(), eighth=t.FloatType())
+    write(TFRecordSource, tmp_path, schema, [(2**40, [1, 2], b"\xff", 0.125)])
     with pytest.raises(feedline.DataError, match=words):
         read(TFRecordSource, tmp_path, t.StructType([field]))
 
@@ -192,6 +211,10 @@ def test_a_stated_schema_bends_no_value(tmp_path, field, words):
         (t.BinaryType(), None, {"recordType": "ByteArray"}, "record 0: a payload is missing"),
         (t.ArrayType(LONGS), [[1]], {}, 'column "x"'),
         (t.DoubleType(), 1e300, {}, 'record 0, column "x".*lossy'),
+        (t.DoubleType(), 1700000030.5, {}, 'record 0, column "x".*lossy'),
+        (t.DecimalType(20, 0), Decimal(2**53 + 1), {}, 'record 0, column "x".*lossy'),
+        (t.ArrayType(t.DecimalType(12, 2)), [Decimal(2**24 + 1)], {}, 'column "x".*lossy'),
+        (VectorUDT(), DenseVector([1e39]), {}, 'record 0, column "x".*lossy'),
         (LONGS, [None], {}, 'record 0, column "x"'),
         (VectorUDT(), SparseVector(100, [], []), {"maxColumns": 10}, "100"),
     ],

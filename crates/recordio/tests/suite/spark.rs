@@ -23,11 +23,11 @@ fn append(writer: &mut SparkRowWriter, out: &mut Vec<u8>, cell: &Parsed, label: 
     writer.append(out, features, label).unwrap();
 }
 
-/// The file for the rows that Spark was given, and the number of overflows.
+/// The file for the rows that Spark was given, and the number of changed values.
 fn write(stem: &str) -> (Vec<u8>, u64) {
     let all = lines(vector(&format!("{stem}.input.jsonl")));
     let column = |usual| all[0]["options"][format!("{usual}ColumnName")].as_str().unwrap_or(usual);
-    let (mut writer, mut out) = (SparkRowWriter::new(), Vec::new());
+    let (mut writer, mut out) = (SparkRowWriter::new().lossy(true), Vec::new());
     for row in &all[1..] {
         append(
             &mut writer,
@@ -36,7 +36,7 @@ fn write(stem: &str) -> (Vec<u8>, u64) {
             row.get(column("label")).map(double),
         );
     }
-    (out, writer.overflows())
+    (out, writer.changed())
 }
 
 #[test]
@@ -49,8 +49,18 @@ fn rows_give_the_spark_writers_bytes() {
             }
             _ => bytes(&format!("{stem}.pbr")),
         };
-        let overflows = if stem == "spark_rounding" { 3 } else { 0 };
-        assert!(write(&stem) == (expected, overflows), "{stem}");
+        let (written, changed) = write(&stem);
+        assert!(written == expected, "{stem}");
+        assert_eq!(changed, if stem == "spark_rounding" { 5 } else { 0 }, "{stem}");
+    }
+}
+
+#[test]
+fn a_whole_part_that_would_change_writes_nothing() {
+    for (value, label) in [(1e39, 0.0), (-16_777_217.0, 0.0), (0.1, 123_456_789.0)] {
+        let (features, mut out) = (SparkFeatures::DenseVector { values: &[value] }, Vec::new());
+        let error = SparkRowWriter::new().append(&mut out, features, Some(label)).unwrap_err();
+        assert_eq!((error.kind(), out.len()), (ErrorKind::Value, 0), "{value} {label}");
     }
 }
 

@@ -144,6 +144,16 @@ impl Block {
         array_of(self.shape(), values)
     }
 
+    /// The block with its rows as columns.
+    pub fn transpose(&self, context: &Context) -> Result<Self> {
+        if self.kind() == BlockKind::Dense {
+            return Self::from_array(self.to_array(context)?.t());
+        }
+        let ((rows, columns), mut cells) = (self.shape(), self.to_cells());
+        cells.iter_mut().for_each(|cell| (cell.row, cell.column) = (cell.column, cell.row));
+        Self::from_cells((columns, rows), cells)
+    }
+
     /// The non-zeros in row-major order.
     pub fn to_cells(&self) -> Vec<Cell> {
         self.0.to_cells().into_vec()

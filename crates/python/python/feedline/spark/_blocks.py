@@ -14,7 +14,6 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from feedline._errors import MalformedError
 from feedline.spark._native import Block
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Pair = tuple[int, int]
 Placed = tuple[Pair, Block]
-# The rows, columns and values of some cells.
-Cells = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 Batches = Iterable["pa.RecordBatch"]
 
 USUAL_BLOCK_SIZE = (1000, 1000)

@@ -129,11 +129,11 @@ def task_number() -> int:
     return 0 if context is None else context.partitionId()
 
 
+@dataclass
 class PartsWriter(DataSourceArrowWriter):
     """Writes a part for each partition that has rows, and always one for the first."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    job: Job
 
     @abstractmethod
     def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
@@ -144,14 +144,14 @@ class PartsWriter(DataSourceArrowWriter):
         batches = unless_empty(batch for batch in iterator if batch.num_rows)
         if batches is None and task > 0:
             return Part(task)
-        file = self._job.attempt()
+        file = self.job.attempt()
         return Part(task, file.name, self.write_part(file, batches or ()))
 
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
-        self._job.commit(reported(messages, Part))
+        self.job.commit(reported(messages, Part))
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
-        self._job.abort()
+        self.job.abort()
 
 
 def unless_empty(items: Iterator[T]) -> Iterator[T] | None:

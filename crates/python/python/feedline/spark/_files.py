@@ -124,4 +124,6 @@ def _key_type(values: set[str | None]) -> DataType:
     present = [value for value in values if value is not None]
     if not present or not all(re.fullmatch(r"-?[0-9]{1,18}", value) for value in present):
         return StringType()
+    if len(set(map(int, present))) < len(present):  # `1` and `01` would become one value.
+        return StringType()
     return IntegerType() if all(abs(int(value)) < 1 << 31 for value in present) else LongType()

@@ -14,7 +14,6 @@ from feedline.spark import _matrix_frames as frames
 from feedline.spark._blocks import (
     Batches,
     Blocks,
-    Cells,
     Grid,
     Pair,
     Placed,
@@ -23,6 +22,7 @@ from feedline.spark._blocks import (
     keyed_values,
 )
 from feedline.spark._matrix_files import MatrixEncoding, MatrixJob, MatrixLayout, StoredMatrix
+from feedline.spark._native import Cells
 from feedline.spark._options import partition_count
 from feedline.spark._storage import Location
 
@@ -108,13 +108,13 @@ class DistributedMatrix:
         """From `row` and the vector `features`. An absent row is zeros."""
         grid = frames.grid_of(frame.schema, frames.ROW_COLUMNS, shape, _pair(block_size))
         frame = frame.select(*frames.ROW_COLUMNS)
-        return cls._shuffled(frame, lambda batches: frames.cells_of_rows(batches, grid), grid)
+        return cls._shuffled(frame, frames.cells_of_rows, grid)
 
     @classmethod
     def _shuffled(
-        cls, frame: DataFrame, cells: Callable[[Batches], Iterable[Cells]], grid: Grid
+        cls, frame: DataFrame, cells: Callable[[Batches, Grid], Iterable[Cells]], grid: Grid
     ) -> DistributedMatrix:
-        pieces = Blocks.of(frame, lambda batches: frames.pieces_of(cells(batches), grid))
+        pieces = Blocks.of(frame, lambda batches: frames.pieces_of(cells(batches, grid), grid))
         return cls(Blocks.merged(pieces.keyed(), None), grid)
 
     @property
@@ -207,14 +207,12 @@ class DistributedMatrix:
 
         Among the `options`, `sync=False` does not wait for the disk.
         """
-        grid, has_blocks = self._grid, format == "binary-block"
-        layout = MatrixLayout(format, grid.shape, grid.block_size if has_blocks else None)
-        encoding = MatrixEncoding(layout, generation, codec, codec_mode)
-        job = MatrixJob(Location.parse(path, storage_options, options), True, encoding)
+        encoding = MatrixEncoding(
+            MatrixLayout.of(format, self._grid), generation, codec, codec_mode
+        )
+        job = MatrixJob(Location.parse(path, storage_options, options), True, self._grid, encoding)
         try:
-            parts = self._blocks.gather(
-                lambda blocks: job.write(blocks if has_blocks else _cells(blocks, grid))
-            )
+            parts = self._blocks.gather(job.write)
             self._check_count(sum(part.nnz for part in parts))
             job.commit([replace(part, task=task) for task, part in enumerate(parts)])
         except BaseException:

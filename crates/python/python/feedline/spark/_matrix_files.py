@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from feedline._errors import UsageError
+from feedline._errors import UsageError, warn
 from feedline.spark import _native
-from feedline.spark._blocks import USUAL_BLOCK_SIZE, Cells, Grid, Pair, Placed, unique_places
+from feedline.spark._blocks import USUAL_BLOCK_SIZE, Grid, Pair, Placed, unique_places
 from feedline.spark._commit import Job, Part, task_number, unless_empty
 from feedline.spark._files import FileSet, Piece
+from feedline.spark._native import Cells
 from feedline.spark._storage import Location
 
 # Absent blocks are stored as empty ones, which SystemDS needs on Spark, up to so many.
@@ -24,17 +25,22 @@ class MatrixLayout(NamedTuple):
     shape: Pair
     block_size: Pair | None
 
+    @staticmethod
+    def of(format: str, grid: Grid) -> MatrixLayout:
+        block_size = grid.block_size if format == "binary-block" else None
+        return MatrixLayout(format, grid.shape, block_size)
+
     @property
     def grid(self) -> Grid:
         return Grid(self.shape, self.block_size or USUAL_BLOCK_SIZE)
 
     def blocks(self, pieces: Iterable[Piece]) -> Iterator[Placed]:
         for piece in pieces:
-            yield from _native.StoredBlocks(piece.input(), self, piece.span)
+            yield from _native.BlockIterator(piece.input(), self, piece.span)
 
     def cells(self, pieces: Iterable[Piece]) -> Iterator[Cells]:
         for piece in pieces:
-            yield from _native.StoredCells(piece.input(), self, piece.span)
+            yield from _native.CellIterator(piece.input(), self, piece.span)
 
 
 class StoredMatrix:
@@ -80,28 +86,30 @@ class MatrixPart(Part):
 class MatrixJob:
     """One write of a matrix as a folder of parts."""
 
-    def __init__(self, folder: Location, overwrite: bool, encoding: MatrixEncoding) -> None:
+    def __init__(
+        self, folder: Location, overwrite: bool, grid: Grid, encoding: MatrixEncoding
+    ) -> None:
         _native.MatrixPart.check(encoding)
         if not overwrite and folder.exists() and not (folder.is_folder() and not folder.names()):
             raise UsageError(f"{folder} exists, and a matrix cannot be appended to; overwrite it")
+        self.grid = grid
         self._encoding = encoding
         self._job = Job(folder, overwrite, "")
 
     def write(self, items: Iterable[Placed] | Iterable[Cells]) -> MatrixPart:
-        """Writes a task's blocks or cells, whichever the format holds."""
+        """Writes a task's blocks, which suit any format, or its cells."""
         return self._write(iter(items), task_number())
 
     def commit(self, parts: Sequence[MatrixPart]) -> None:
-        layout = self._encoding.layout
-        if layout.block_size is not None:
-            grid = layout.grid
-            present = unique_places(index for part in parts for index in part.blocks)
-            if 0 < grid.block_count - len(present) <= _MOST_EMPTY_BLOCKS:
-                absent = (
-                    at for at in map(grid.index_of, range(grid.block_count)) if at not in present
-                )
-                parts = [*parts, self._write(((at, grid.zeros(at)) for at in absent), len(parts))]
-        mtd = _native.MatrixPart.metadata(layout, sum(part.nnz for part in parts))
+        layout, grid = self._encoding.layout, self.grid
+        present = unique_places(index for part in parts for index in part.blocks)
+        nnz = sum(part.nnz for part in parts)
+        if layout.block_size is not None and grid.block_count - len(present) > _MOST_EMPTY_BLOCKS:
+            warn("over a million blocks are empty, and were left out")
+        elif layout.block_size is not None:
+            absent = (at for at in map(grid.index_of, range(grid.block_count)) if at not in present)
+            parts = [*parts, self._write(((at, grid.zeros(at)) for at in absent), len(parts))]
+        mtd = _native.MatrixPart.metadata(layout, nnz)
         self._job.commit(parts, {".mtd": mtd.encode()})
 
     def abort(self) -> None:
@@ -115,9 +123,13 @@ class MatrixJob:
         with file.output() as output:
             part = _native.MatrixPart(output, self._encoding)
             for item in some or ():
-                if self._encoding.layout.block_size is None:
+                if isinstance(item, Cells):
                     part.write_cells(item)
+                    continue
+                index, block = item
+                indexes.append(index)
+                if self._encoding.layout.block_size is None:
+                    part.write_cells(block.to_cells(self.grid, index))
                 else:
-                    part.write_block(*item)
-                    indexes.append(item[0])
+                    part.write_block(index, block)
             return MatrixPart(task, file.name, nnz=part.finish(), blocks=indexes)

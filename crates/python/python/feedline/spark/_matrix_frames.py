@@ -15,9 +15,10 @@ from pyspark.sql.types import (
     StructType,
 )
 
-from feedline._errors import SchemaError, UsageError
+from feedline._errors import SchemaError, UsageError, warn
 from feedline.spark import _native
-from feedline.spark._blocks import USUAL_BLOCK_SIZE, Batches, Cells, Grid, Pair, Placed, in_groups
+from feedline.spark._blocks import USUAL_BLOCK_SIZE, Batches, Grid, Pair, Placed, in_groups
+from feedline.spark._native import Cells
 from feedline.spark._types import arrow_schema, is_linalg, matrix_type, vector_type
 
 if TYPE_CHECKING:
@@ -76,47 +77,35 @@ def grid_of(
     return grid
 
 
-def _numbers(batch: pa.RecordBatch, name: str, data_type: str) -> Any:
-    column = batch.column(name)
-    if column.null_count:
-        raise SchemaError(f"column {name!r} has a null, which a matrix cannot hold")
-    return column.cast(data_type).to_numpy()
-
-
-def cells_of(batches: Batches) -> Iterator[Cells]:
+def cells_of(batches: Batches, grid: Grid, lossy: bool = False) -> Iterator[Cells]:
     for batch in batches:
-        rows, columns = _numbers(batch, "row", "int64"), _numbers(batch, "column", "int64")
-        yield rows, columns, _numbers(batch, "value", "float64")
+        cells, notes = Cells.from_cells(batch.select(CELL_COLUMNS), grid.shape, lossy)
+        for note in notes:
+            warn(note)
+        yield cells
 
 
 def blocks_of(batches: Batches, grid: Grid) -> Iterator[Placed]:
     for batch in batches:
-        rows, columns = (_numbers(batch, name, "int64").tolist() for name in BLOCK_COLUMNS[:2])
-        for at, index in enumerate(zip(rows, columns, strict=True)):
-            yield (
-                index,
-                _native.Block.from_matrix(batch.select(["block"]).slice(at, 1), grid, index),
-            )
+        yield from _native.BlockIterator.of_rows(batch.select(BLOCK_COLUMNS), grid)
 
 
 def cells_of_rows(batches: Batches, grid: Grid) -> Iterator[Cells]:
-    for batch in batches:
-        rows = _numbers(batch, "row", "int64")
-        yield _native.cells_of_vectors(rows, batch.select(["features"]), grid.shape[1])
+    return (Cells.from_rows(batch.select(ROW_COLUMNS), grid.shape) for batch in batches)
 
 
 def pieces_of(cells: Iterable[Cells], grid: Grid) -> Iterator[Placed]:
     """Cells as blocks, of which several may have the same place."""
-    for group in in_groups(cells, lambda some: 24 * len(some[0])):
-        rows, columns, values = map(np.concatenate, zip(*group, strict=True))
-        yield from _native.cut_into_blocks((rows, columns, values), grid)
+    for group in in_groups(cells, lambda some: 24 * len(some)):
+        yield from Cells.cut_into_blocks(group, grid)
 
 
 def cell_batches(cells: Iterable[Cells], schema: StructType) -> Iterator[pa.RecordBatch]:
     import pyarrow as pa
 
     wanted = arrow_schema(schema)
-    return (pa.record_batch(list(some), schema=wanted) for some in cells)
+    batches = (pa.record_batch(some.to_arrow()) for some in cells)
+    return (pa.record_batch(batch.columns, schema=wanted) for batch in batches)
 
 
 def block_batches(blocks: Iterable[Placed], schema: StructType) -> Iterator[pa.RecordBatch]:

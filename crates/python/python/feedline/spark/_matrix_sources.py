@@ -26,7 +26,7 @@ from feedline.spark._matrix_files import (
     MatrixPart,
     StoredMatrix,
 )
-from feedline.spark._options import PARTITION_BYTES, Options
+from feedline.spark._options import Options
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,7 +42,7 @@ class _MatrixSource(DataSource):
         options, stored = Options(self.options), self._open()
         if schema.simpleString() != (own := self._schema_of(stored).simpleString()):
             raise SchemaError(f"the schema of {self.name()} is {own}, and cannot be changed")
-        if options.flag("verify", default=stored.size <= PARTITION_BYTES):
+        if options.flag("verify", default=True):
             stored.verify()
         tasks = stored.splits(options.partitions(stored.size))
         return _Reader(tasks, stored.layout, schema, self._has_blocks)
@@ -51,12 +51,10 @@ class _MatrixSource(DataSource):
         options = Options(self.options)
         names = frames.BLOCK_COLUMNS if self._has_blocks else frames.CELL_COLUMNS
         grid = frames.grid_of(schema, names, _shape(options), _block_size(options))
-        layout = MatrixLayout(
-            self.name(), grid.shape, grid.block_size if self._has_blocks else None
-        )
+        layout = MatrixLayout.of(self.name(), grid)
         choices = (options.text(name) for name in ("generation", "codec", "codecMode"))
-        job = MatrixJob(options.location(), overwrite, MatrixEncoding(layout, *choices))
-        return _Writer(job, layout)
+        job = MatrixJob(options.location(), overwrite, grid, MatrixEncoding(layout, *choices))
+        return _Writer(job, self._has_blocks, options.flag("lossy"))
 
     def _open(self) -> StoredMatrix:
         options = Options(self.options)
@@ -127,12 +125,13 @@ class _Reader(PiecesReader):
 @dataclass
 class _Writer(DataSourceArrowWriter):
     job: MatrixJob
-    layout: MatrixLayout
+    takes_blocks: bool
+    lossy: bool
 
     def write(self, iterator: Iterator[pa.RecordBatch]) -> MatrixPart:
-        if self.layout.block_size is None:
-            return self.job.write(frames.cells_of(iterator))
-        return self.job.write(frames.blocks_of(iterator, self.layout.grid))
+        if self.takes_blocks:
+            return self.job.write(frames.blocks_of(iterator, self.job.grid))
+        return self.job.write(frames.cells_of(iterator, self.job.grid, self.lossy))
 
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
         self.job.commit(reported(messages, MatrixPart))

@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pyspark.sql.datasource import DataSource, DataSourceReader
-from pyspark.sql.types import DataType, StructField, StructType
+from pyspark.sql.types import BinaryType, DataType, StructField, StructType
 
-from feedline._errors import UsageError
+from feedline._errors import SchemaError, UsageError
 from feedline.spark import _native
 from feedline.spark._files import FileSet, Piece, PiecesReader
 from feedline.spark._options import PARTITION_BYTES, Options
-from feedline.spark._types import arrow_schema, with_doubles
+from feedline.spark._types import arrow_schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,10 +49,12 @@ class RecordsSource(DataSource):
             inference = "all" if self._files.size <= PARTITION_BYTES else "sample"
         found = _native.infer_fields(self._files.inputs(), self._content(), inference)
         fields = [StructField(field.name, self._spark_type(field)) for field in found]
-        fields = [field for field in fields if field.name not in self._files.keys]
+        if self._content() == "raw":
+            fields = [StructField("byteArray", BinaryType())]
         if not fields:
             raise UsageError("the files hold no column to infer a schema from; state one")
-        return StructType(fields + self._files.key_fields())
+        stored = {field.name for field in fields}
+        return StructType(fields + [f for f in self._files.key_fields() if f.name not in stored])
 
     def reader(self, schema: StructType) -> DataSourceReader:
         count = self._settings.partitions(self._files.size)
@@ -76,26 +78,30 @@ class _Reader(PiecesReader):
         import pyarrow as pa
 
         wanted = arrow_schema(self.schema)
-        known = set(wanted.names) if self.is_inferred else None
         for piece in pieces:
-            stored = pa.schema(field for field in wanted if field.name not in piece.keys)
-            batches = _native.RecordBatches(
-                piece.input(), self.content, piece.span, with_doubles(stored).empty_table(), known
-            )
-            for batch in batches:
-                yield _complete(pa.record_batch(batch), piece.keys, wanted)
+            stored = pa.schema(self._stored(field, piece) for field in wanted).empty_table()
+            for batch in _native.RecordBatches(
+                piece.input(), self.content, piece.span, stored, self.is_inferred
+            ):
+                pairs = zip(pa.record_batch(batch).columns, wanted.names, strict=True)
+                columns = [_with_key(column, name, piece) for column, name in pairs]
+                yield pa.record_batch(columns, schema=wanted)
+
+    def _stored(self, field: pa.Field, piece: Piece) -> pa.Field:
+        """The column to ask of the file, which need not hold one that a folder names."""
+        if field.name in piece.keys:
+            return field.with_nullable(True)
+        return field.with_name("payload") if self.content == "raw" else field
 
 
-def _complete(
-    batch: pa.RecordBatch, keys: dict[str, str | None], wanted: pa.Schema
-) -> pa.RecordBatch:
-    """Adds the columns that folders name, and makes decimals of doubles."""
+def _with_key(stored: pa.Array, name: str, piece: Piece) -> pa.Array:
+    """The column, or else the value of a folder `name=value`, which no record may contradict."""
     import pyarrow as pa
 
-    def column(field: pa.Field) -> pa.Array:
-        if field.name in keys:
-            return pa.repeat(pa.scalar(keys[field.name], pa.string()).cast(field.type), len(batch))
-        values = batch.column(field.name)
-        return values if values.type == field.type else values.cast(field.type)
-
-    return pa.record_batch([column(field) for field in wanted], schema=wanted)
+    if (text := piece.keys.get(name)) is None:
+        return stored
+    value = pa.scalar(text).cast(stored.type)
+    if others := [other for other in stored.drop_null().unique() if other != value]:
+        message = f"a record holds {others[0]}, but its folder says {text}"
+        raise SchemaError(message, file=str(piece.file), column=name, hint="load that folder alone")
+    return pa.repeat(value, len(stored))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pyspark.sql.types import DataType, DoubleType, NumericType, StructType
@@ -44,16 +45,18 @@ class SageMakerSource(RecordsSource):
                 f"the features column {features!r} must hold vectors or matrices, not "
                 f"{found.simpleString()}; see pyspark.ml.functions.array_to_vector"
             )
-        label = self._settings.text("labelColumnName") or (
-            "label" if "label" in schema.names else None
-        )
+        # Spark ignores case in names, so a column `Label` must not be left out in silence.
+        has_label = "label" in map(str.lower, schema.names)
+        label = self._settings.text("labelColumnName") or ("label" if has_label else None)
         if label and not isinstance(
             found := _type_of(schema, label, "labelColumnName"), NumericType
         ):
             raise SchemaError(
                 f"the label column {label!r} must hold numbers, not {found.simpleString()}"
             )
-        return _Writer(Job(self._settings.location(), overwrite, ".pbr"), features, label)
+        lossy, folder = self._settings.flag("lossy"), self._settings.location()
+        columns = [features] if label is None else [features, label]
+        return _Writer(Job(folder, overwrite, ".pbr"), columns, lossy)
 
 
 class PrefixedSageMakerSource(SageMakerSource):
@@ -73,23 +76,14 @@ def _type_of(schema: StructType, name: str, option: str) -> DataType:
     return schema[name].dataType
 
 
+@dataclass
 class _Writer(PartsWriter):
-    def __init__(self, job: Job, features: str, label: str | None) -> None:
-        super().__init__(job)
-        self._features = features
-        self._label = label
+    columns: list[str]
+    lossy: bool
 
     def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
         with file.output() as output:
-            part = _native.RecordPart(output)
+            part = _native.RecordPart(output, self.lossy)
             for batch in batches:
-                part.write(self._columns(batch))
+                part.write(batch.select(self.columns))
             return part.finish()
-
-    def _columns(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        columns = batch.select([self._features])
-        if self._label is None:
-            return columns
-        # Labels end as floats, so an integer that a double rounds is no further loss.
-        labels = batch.column(self._label).cast("float64", safe=False)
-        return columns.append_column(self._label, labels)

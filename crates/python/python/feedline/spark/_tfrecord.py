@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from pyspark.sql.types import BinaryType, DataType, StructType
@@ -12,7 +13,7 @@ from feedline.spark import _native
 from feedline.spark._commit import Job, PartsWriter
 from feedline.spark._records import RecordsSource
 from feedline.spark._storage import Location
-from feedline.spark._types import arrow_schema, plain_type, with_doubles
+from feedline.spark._types import arrow_schema, plain_type
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,7 +32,7 @@ _CODECS = {
 class ExampleEncoding(NamedTuple):
     content: str
     compression: str
-    sparse_vectors: bool
+    vectors: str
     lossy: bool
 
 
@@ -59,10 +60,12 @@ class TFRecordSource(RecordsSource):
         encoding = ExampleEncoding(
             self._content(),
             compression,
-            self._settings.choice("vectors", "dense", "sparse") == "sparse",
+            self._settings.choice("vectors", "dense", "sparse"),
             self._settings.flag("lossy"),
         )
-        columns = with_doubles(arrow_schema(schema))
+        columns = arrow_schema(schema)
+        if self._content() == "raw":
+            columns = columns.set(0, columns[0].with_name("payload"))
         _native.ExamplePart.check(columns.empty_table(), encoding)
         job = Job(self._settings.location(), overwrite, f".tfrecord{suffix}")
         return _Writer(job, columns, encoding)
@@ -83,21 +86,14 @@ class PrefixedTFRecordSource(TFRecordSource):
         return "feedline-tfrecord"
 
 
+@dataclass
 class _Writer(PartsWriter):
-    def __init__(self, job: Job, columns: pa.Schema, encoding: ExampleEncoding) -> None:
-        super().__init__(job)
-        self._columns = columns
-        self._encoding = encoding
+    columns: pa.Schema
+    encoding: ExampleEncoding
 
     def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
-        import pyarrow as pa
-
         with file.output() as output:
-            part = _native.ExamplePart(output, self._columns.empty_table(), self._encoding)
+            part = _native.ExamplePart(output, self.columns.empty_table(), self.encoding)
             for batch in batches:
-                columns = [
-                    column if column.type == field.type else column.cast(field.type)
-                    for column, field in zip(batch.columns, self._columns, strict=True)
-                ]
-                part.write(pa.record_batch(columns, schema=self._columns))
+                part.write(batch)
             return part.finish()

@@ -75,15 +75,3 @@ def arrow_schema(schema: types.StructType) -> pa.Schema:
     # Early releases of Spark 4 take no zone, and assume this one.
     takes_zone = "timezone" in inspect.signature(to_arrow_schema).parameters
     return to_arrow_schema(schema, timezone="UTC") if takes_zone else to_arrow_schema(schema)
-
-
-def with_doubles(schema: pa.Schema) -> pa.Schema:
-    """Doubles in place of decimals, which spark-tfrecord stores as floats."""
-    import pyarrow as pa
-
-    def replace(field: pa.Field) -> pa.Field:
-        if pa.types.is_list(field.type):
-            return field.with_type(pa.list_(replace(field.type.value_field)))
-        return field.with_type(pa.float64()) if pa.types.is_decimal(field.type) else field
-
-    return pa.schema(map(replace, schema))
