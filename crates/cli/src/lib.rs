@@ -1,12 +1,11 @@
 //! The `feedline` command: arguments, progress and printing.
 //!
-//! This library exists so that the Python package can install the same command, and take the same
-//! options. Programs should depend on `feedline`; nothing here is a stable interface.
+//! This library exists so that the Python package can install the same command. Programs should
+//! depend on `feedline`; nothing here is a stable interface.
 
 mod allocator;
 mod commands;
-#[doc(hidden)]
-pub mod flags;
+mod flags;
 mod signals;
 mod terminal;
 
@@ -14,10 +13,11 @@ use std::ffi::OsString;
 use std::io::ErrorKind::BrokenPipe;
 
 use clap::Parser;
-use feedline::ErrorKind;
+use feedline::io::ContextOptions;
+use feedline::{Context, ErrorKind};
 
 use commands::Command;
-use flags::ContextFlags;
+use flags::{EVERYWHERE, Flags};
 use terminal::Terminal;
 
 const AFTER_HELP: &str = "\
@@ -39,11 +39,11 @@ struct Arguments {
     command: Command,
 
     /// Print no progress, notes or summary
-    #[arg(long, short, global = true, help_heading = "Everywhere")]
+    #[arg(long, short, global = true, help_heading = EVERYWHERE)]
     quiet: bool,
 
-    #[command(flatten)]
-    context: ContextFlags,
+    #[command(flatten, next_help_heading = EVERYWHERE)]
+    context: Flags<ContextOptions>,
 }
 
 /// Runs the command with these arguments, the first of which is its name, and gives the exit status.
@@ -59,14 +59,15 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     allocator::share_arenas();
     signals::clean_up_on_interrupt();
     let terminal = Terminal::new(quiet);
-    let context = context.context().with_listener(terminal.listener());
+    let context = Context::from(context.0).with_listener(terminal.listener());
     let shows_progress = !command.prints_to_terminal();
     match terminal.with_progress(&context, shows_progress, || command.run(&context, &terminal)) {
         Ok(()) => 0,
         Err(error) if error.io_error().is_some_and(|cause| cause.kind() == BrokenPipe) => 0,
         Err(error) => {
-            terminal.error(&error);
-            if error.kind() == ErrorKind::Usage { 2 } else { 1 }
+            let status = if error.kind() == ErrorKind::Usage { 2 } else { 1 };
+            terminal.error(error);
+            status
         }
     }
 }

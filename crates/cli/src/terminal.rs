@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write, stderr};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use feedline::io::options::Spelling;
 use feedline::io::text::printable;
 use feedline::{Context, Error};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -25,7 +26,7 @@ impl Terminal {
 
     pub(crate) fn listener(&self) -> impl Fn(&str) + Send + Sync + use<> {
         let terminal = self.clone();
-        move |note| terminal.say(&format!("note: {note}"))
+        move |note| terminal.say(&format!("note: {}", Spelling::Flag.apply(note)))
     }
 
     pub(crate) fn say(&self, message: &str) {
@@ -34,8 +35,8 @@ impl Terminal {
         }
     }
 
-    pub(crate) fn error(&self, error: &Error) {
-        self.print(&format!("error: {error}"));
+    pub(crate) fn error(&self, error: Error) {
+        self.print(&format!("error: {}", error.spelt(Spelling::Flag)));
     }
 
     fn print(&self, line: &str) {

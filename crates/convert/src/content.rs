@@ -1,8 +1,6 @@
 //! What the payloads of framed records hold, which no file states.
 
 use std::any::TypeId;
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use feedline_columns::Source;
@@ -13,7 +11,7 @@ use feedline_io::{Error, ErrorKind, InputSet, Result};
 use crate::DataFiles;
 use crate::formats::CODECS;
 
-/// The kind of payload in a RecordIO or TFRecord file. Its text form is what `--as` takes.
+/// The kind of payload in a RecordIO or TFRecord file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Content {
@@ -30,6 +28,15 @@ pub enum Content {
     /// Nucleus's `Variant`.
     Variant,
 }
+
+feedline_io::named!(Content, "kind of payload",
+    Raw => "raw",
+    Record => "record",
+    Image => "image",
+    Example => "example",
+    SequenceExample => "sequence-example",
+    Variant => "variant",
+);
 
 /// What can be done with the payloads of one content.
 pub(crate) struct Codec {
@@ -76,21 +83,6 @@ fn codecs() -> impl Iterator<Item = &'static Codec> {
 }
 
 impl Content {
-    /// Every kind.
-    pub const ALL: &[Self] = &[
-        Self::Raw,
-        Self::Record,
-        Self::Image,
-        Self::Example,
-        Self::SequenceExample,
-        Self::Variant,
-    ];
-
-    /// The name, such as `sequence-example`.
-    pub fn name(self) -> &'static str {
-        ["raw", "record", "image", "example", "sequence-example", "variant"][self as usize]
-    }
-
     /// What a payload is, on strict evidence. One that could be several things tells nothing.
     pub(crate) fn guess(payload: &[u8]) -> Option<Self> {
         let content = codecs().find(|codec| (codec.sniff)(payload))?.content;
@@ -118,23 +110,4 @@ fn write_raw(payload: &[u8], json: &mut Json<'_>) -> Result<()> {
         json.key("base64").base64(payload);
     });
     Ok(())
-}
-
-impl fmt::Display for Content {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Content {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(name)).ok_or_else(
-            || {
-                Error::new(ErrorKind::Usage, format!("unknown kind of payload {name:?}"))
-                    .suggest(name, Self::ALL.iter().map(|kind| kind.name()))
-            },
-        )
-    }
 }

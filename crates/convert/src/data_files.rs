@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use feedline_columns::{Inference, Source};
+use feedline_io::options::Options;
 use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Result};
 
 use crate::detect::detect;
+use crate::options::Direction;
 use crate::{Content, Format, FormatName, ReadOptions, Target, select};
 
 /// Files of one format, ready to be read. Opening reads only the start of one file.
@@ -46,10 +48,8 @@ impl DataFiles {
         inputs.note_irregularities(context);
         let (name, compression) = detect(&inputs, options.format, &options.formats, context)?;
         let format = Arc::clone(options.formats.get(name)?);
-        if options.salvage && !format.salvages() {
-            let error = Error::new(ErrorKind::Usage, format!("{name} cannot be salvaged"));
-            return Err(error.in_file(inputs[0].name()));
-        }
+        let obeyed = options.check_obeyed_by(&*format, &options.formats);
+        obeyed.map_err(|error| error.in_file(inputs[0].name()))?;
         let (mut options, context) = (options.clone(), context.clone());
         #[cfg(feature = "tfrecord")]
         if options.spec.is_some() {
@@ -92,6 +92,11 @@ impl DataFiles {
     /// The context that they were opened in.
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// The options as a format's own set, which takes those that it [declares](Format::read_options).
+    pub fn options_as<T: Options>(&self) -> Result<T> {
+        self.options.as_set()
     }
 
     /// The columns to be read, unless all are.

@@ -4,12 +4,12 @@ use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions}
 use feedline_columns::{DataType, Schema, Source};
 use feedline_io::Result;
 
-use crate::{DataFiles, Target};
+use crate::{DataFiles, ReadOptions, Target};
 
 impl DataFiles {
     /// Fits an encoder, which keeps the [missing](crate::ReadOptions::na_values) spellings.
     pub fn fit(&self, options: &FitOptions) -> Result<Encoder> {
-        let options = options.clone().na_values(&self.options().na_values);
+        let options = options.clone().na_values(self.with_na_of(options)?.na_values);
         self.for_fitting(&options)?.read(|source| Encoder::fit(&*source, &options, self.context()))
     }
 
@@ -37,7 +37,8 @@ impl DataFiles {
 
     /// The same files, read as fitting needs them: only its columns, and categories as text.
     pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
-        Ok(self.typed(&options.input_schema(self.without_notes().source()?.schema())?))
+        let data = self.with_options(self.with_na_of(options)?);
+        Ok(data.typed(&options.input_schema(data.without_notes().source()?.schema())?))
     }
 
     /// The same files, read as an encoder needs them: its columns, in its types and with its
@@ -57,10 +58,18 @@ impl DataFiles {
         Ok(self.with_options(self.options().clone().columns(chosen.iter().chain(extra))))
     }
 
+    /// The options of reading, with the missing spellings of `fit` too.
+    fn with_na_of(&self, fit: &FitOptions) -> Result<ReadOptions> {
+        let mut missing = ReadOptions::new().with(fit)?.na_values;
+        let own = self.options().na_values.iter().filter(|text| !missing.contains(text));
+        missing.extend(Vec::from_iter(own.cloned()));
+        Ok(self.options().clone().na_values(missing))
+    }
+
     fn typed(&self, wanted: &Schema) -> Self {
         let options = self.options().clone().columns(wanted.iter().map(|field| &field.name));
         // The encoder takes a `bool` as a number or as a level, but `True` is no number.
-        let stated = &self.options().column_types;
+        let stated = &self.options().column_type;
         let is_bool = |name: &str| {
             stated
                 .iter()

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
+use feedline_io::options::Declaration;
 use feedline_io::{Error, ErrorKind, Input, Result};
 
 use crate::{Content, DataFiles, Details, FormatName, Target};
@@ -53,18 +54,19 @@ pub trait Format: Send + Sync {
         false
     }
 
-    /// Whether columns are written as one vector, whose type can be chosen.
-    fn joins_features(&self) -> bool {
-        self.is_matrix()
+    /// The options that [`source`](Self::source) obeys, which it gets from
+    /// [`DataFiles::options_as`]. Setting one that is not listed is an error.
+    fn read_options(&self) -> Vec<Declaration> {
+        Vec::new()
+    }
+
+    /// The same for [`sink`](Self::sink) and [`Target::options_as`].
+    fn write_options(&self) -> Vec<Declaration> {
+        Vec::new()
     }
 
     /// Whether each element of a vector is written under a name of its own.
     fn names_elements(&self) -> bool {
-        false
-    }
-
-    /// Whether damage can be skipped.
-    fn salvages(&self) -> bool {
         false
     }
 

@@ -1,213 +1,230 @@
-//! How to read and how to write. A format's own options are passed through whole.
+//! How to read and how to write: the options that any format may have, and by name a format's own.
 
+use std::marker::PhantomData;
+
+use feedline_columns::shared_options::{
+    COLUMN_TYPE, COLUMNS, DTYPE, INFERENCE, LOSSY, NA, SALVAGE,
+};
 use feedline_columns::{DataType, FeatureOptions, Inference};
-use feedline_io::Compression;
+use feedline_io::options::{Declaration, Options, Settings};
+use feedline_io::{Error, ErrorKind, Result};
 
-use crate::{Content, FormatName, Formats};
+use crate::{Content, Format, FormatName, Formats};
 
-/// Declares a struct of options with a setter for each field. `Option` fields are set to `Some`.
-macro_rules! options {
-    (
-        $(#[$doc:meta])* pub struct $name:ident { $($own:ident: $own_type:ty,)* }
-        optional { $($(#[doc = $optional_doc:literal])* $(#[cfg($needs:meta)])? $optional:ident: $optional_type:ty,)* }
-        plain { $($(#[doc = $plain_doc:literal])* $(#[cfg($cfg:meta)])? $plain:ident: $plain_type:ty,)* }
-    ) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, Default)]
-        #[must_use]
-        pub struct $name {
-            $(pub(crate) $own: $own_type,)*
-            $($(#[cfg($needs)])? pub(crate) $optional: Option<$optional_type>,)*
-            $($(#[cfg($cfg)])? pub(crate) $plain: $plain_type,)*
-        }
-
-        impl $name {
-            /// The defaults.
-            pub fn new() -> Self {
-                Self::default()
-            }
-
-            $($(#[doc = $optional_doc])*
-            $(#[cfg($needs)])?
-            pub fn $optional(mut self, $optional: $optional_type) -> Self {
-                self.$optional = Some($optional);
-                self
-            })*
-
-            $($(#[doc = $plain_doc])*
-            $(#[cfg($cfg)])?
-            pub fn $plain(mut self, $plain: $plain_type) -> Self {
-                self.$plain = $plain;
-                self
-            })*
-        }
-    };
-}
-
-options! {
-    /// How to open a [`DataFiles`](crate::DataFiles). What is not set is found from the data.
+feedline_io::options! {
+    /// How to open a [`DataFiles`](crate::DataFiles). What is not set is found from the data, and
+    /// an option that the format does not obey is an error.
     pub struct ReadOptions {
-        columns: Option<Vec<String>>,
-        column_types: Vec<(String, DataType)>,
-        na_values: Vec<String>,
-    }
-    optional {
-        /// States the format.
-        format: FormatName,
-        /// States what the payloads of RecordIO or TFRecord are.
-        content: Content,
-        /// Parses Examples by a spec, instead of inferring their columns.
-        #[cfg(feature = "tfrecord")]
-        spec: feedline_tfrecord::ParseSpec,
-    }
-    plain {
-        /// Sets the formats that the files may have, by default those that are built in.
-        formats: Formats,
-        /// Sets how much is read at first to find the schema. With [`Inference::All`], a pipe is
-        /// copied to a temporary file.
-        inference: Inference,
+        /// The format. By default it is found from the content, a .mtd or the name.
+        format: Option<FormatName> => usual("FORMAT").named("from"),
+        /// What the payloads of RecordIO or TFRecord are. By default the first ones tell.
+        content: Option<Content> => usual("KIND").named("as"),
+        /// Reads only these columns, in this order.
+        columns: Option<Vec<String>> => COLUMNS,
+        /// How much is read at first to find the schema. With [`Inference::All`], a pipe is copied
+        /// to a temporary file.
+        inference: Inference => INFERENCE,
         /// Skips damage, with a note for each stretch, instead of failing.
-        salvage: bool,
+        salvage: bool => SALVAGE,
+        /// The spellings that mean a missing value in CSV or JSON Lines.
+        na_values: Vec<String> => NA,
+        /// States the type of a column of CSV or JSON Lines.
+        column_type: Vec<(String, DataType)> => COLUMN_TYPE,
         /// Finds every record of RecordIO or TFRecord first, so that the source knows its number of
         /// rows and can take any. The inputs must then be uncompressed files.
         random_access: bool,
-        /// The dialect of CSV.
-        #[cfg(feature = "csv")]
-        csv: feedline_tables::csv::CsvReadOptions,
-        /// The index base and width of LIBSVM.
-        #[cfg(feature = "libsvm")]
-        libsvm: feedline_tables::libsvm::LibsvmReadOptions,
-        /// The shape of a matrix, and what a cell stored twice means.
-        #[cfg(feature = "sparse-matrix")]
-        matrix: feedline_sparse_matrix::MatrixReadOptions,
-        /// What the parts of a RecordIO record mean.
-        #[cfg(feature = "recordio")]
-        multipart: feedline_recordio::Multipart,
+        /// Parses Examples by a spec, instead of inferring their columns.
+        #[cfg(feature = "tfrecord")]
+        spec: Option<feedline_tfrecord::ParseSpec>,
+        /// The formats that the files may have, by default those that are built in.
+        formats: Formats,
+        ..of_format: FormatSettings<ReadOptions>,
+    }
+}
+
+feedline_io::options! {
+    /// How to write a [`Target`](crate::Target). What is not set follows from its name, and an
+    /// option that the format does not obey is an error.
+    pub struct WriteOptions {
+        /// The format. By default it follows from the name.
+        format: Option<FormatName> => usual("FORMAT").named("to"),
+        /// The format for a name that tells none.
+        fallback_format: Option<FormatName>,
+        /// The label: a column, or in a matrix a position from 1 or `last`. For Records and LIBSVM
+        /// the other columns form the features. By default it is the column called label.
+        label: Option<String> => usual("COLUMN"),
+        /// The type of the features, in a format that has a vector in each row.
+        data_type: Option<DataType> => DTYPE,
+        /// Takes the nearest value, and counts it, where a value would not survive its new type.
+        lossy: bool => LOSSY,
+        /// One of none, gzip, zlib and zstd; binary matrices and Parquet also take snappy, lz4 and
+        /// others. By default it follows from the name.
+        compression: Option<String> => usual("NAME"),
+        /// The level of that compression.
+        level: Option<u32> => rare("N"),
+        /// Writes so many shards, as a name such as train@4.csv does. Their numbers of rows differ
+        /// by at most one.
+        shards: Option<u64> => usual("N"),
+        /// Writes shards of at most this size, before compression.
+        shard_size: Option<u64> => usual("SIZE").of_kind(Kind::Size),
+        /// Writes only the first rows, after any shuffle.
+        limit: Option<u64> => usual("N"),
+        /// Shuffles all rows, on disk if they exceed `memory=`.
+        shuffle: bool => usual(""),
+        /// The seed of the shuffle, which gives the same order in every release.
+        seed: u64 => usual("N"),
+        /// Replaces or deletes an input, even if the output lacks some of its data.
+        force: bool => usual(""),
+        /// The formats that the target may have, by default those that are built in.
+        formats: Formats,
+        ..of_format: FormatSettings<WriteOptions>,
     }
 }
 
 impl ReadOptions {
-    /// Reads only these columns, in this order.
-    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns = Some(names.into_iter().map(Into::into).collect());
-        self
+    /// The built-in formats that obey an option, or none if it does not depend on the format.
+    pub fn formats_obeying(option: &str) -> Vec<FormatName> {
+        Self::obeying(option, &Formats::new())
     }
 
-    /// States the type of a column of CSV or JSON Lines.
-    pub fn column_type(mut self, name: impl Into<String>, data_type: DataType) -> Self {
-        self.column_types.push((name.into(), data_type));
-        self
-    }
-
-    /// Sets the spellings that mean a missing value in CSV or JSON Lines.
-    pub fn na_values(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.na_values = spellings.into_iter().map(Into::into).collect();
-        self
-    }
-}
-
-options! {
-    /// How to write a [`Target`](crate::Target). What is not set follows from its name.
-    ///
-    /// What is set here applies to whichever format is written, and overrides that format's options.
-    pub struct WriteOptions {
-        label: Option<String>,
-        codec: Option<String>,
-        feature_lists: Vec<String>,
-    }
-    optional {
-        /// States the format.
-        format: FormatName,
-        /// Sets the format for a name that tells none.
-        fallback_format: FormatName,
-        /// Compresses the whole stream, or the parts of a format that compresses its own.
-        compression: Compression,
-        /// Sets the level of that compression.
-        level: u32,
-        /// Sets the type of the features, in a format that has a vector a row.
-        data_type: DataType,
-        /// Sets the type of a Record's label.
-        label_type: DataType,
-        /// Writes so many shards, whose numbers of rows differ by at most one.
-        shards: u64,
-        /// Writes shards of at most so many bytes before compression.
-        shard_size: u64,
-        /// Writes only the first rows, after any shuffle.
-        limit: u64,
-        /// Sets whether CSV starts with the names. By default it does, unless it holds a matrix.
-        header: bool,
-        /// Sets the character between the cells of CSV. By default it follows from the name.
-        delimiter: u8,
-    }
-    plain {
-        /// Sets the formats that the target may have, by default those that are built in.
-        formats: Formats,
-        /// Lets the output replace inputs, or an index that has keys of its own.
-        force: bool,
-        /// Shuffles all rows, on disk if they exceed the context's memory.
-        shuffle: bool,
-        /// Sets the seed of the shuffle, by default 0. It gives the same order in every release.
-        seed: u64,
-        /// Takes the nearest value, and counts it, where a value would not survive its new type.
-        lossy: bool,
-        /// Puts columns such as `uid` back in their places in a Record, instead of among the features.
-        extras: bool,
-        /// The other options of CSV.
-        #[cfg(feature = "csv")]
-        csv: feedline_tables::csv::CsvWriteOptions,
-        /// How JSON Lines spells what JSON has no form for.
-        #[cfg(feature = "jsonl")]
-        jsonl: feedline_tables::jsonl::JsonlWriteOptions,
-        /// The index base of LIBSVM.
-        #[cfg(feature = "libsvm")]
-        libsvm: feedline_tables::libsvm::LibsvmWriteOptions,
-        /// The block size, generation and codec of a matrix.
-        #[cfg(feature = "sparse-matrix")]
-        matrix: feedline_sparse_matrix::MatrixWriteOptions,
-        /// The codec and row groups of Parquet.
-        #[cfg(feature = "parquet")]
-        parquet: feedline_tables::parquet::ParquetWriteOptions,
+    /// Adds a format's own options, such as `CsvReadOptions`: those that have a
+    /// [name](feedline_io::options) and differ from their defaults.
+    pub fn with(mut self, options: &impl Options) -> Result<Self> {
+        let mut settings = options.settings();
+        self.take(&mut settings)?;
+        self.of_format.settings = self.of_format.settings.with(settings);
+        Ok(self)
     }
 }
 
 impl WriteOptions {
-    /// Names the label. By default it is the column `label`, if there is one.
-    ///
-    /// When a matrix or an array is [converted](crate::DataFiles::convert), it may be the position
-    /// of an element, from 1, or `last`.
-    pub fn label(mut self, name: impl Into<String>) -> Self {
-        self.label = Some(name.into());
-        self
+    /// The built-in formats that obey an option, or none if it does not depend on the format.
+    pub fn formats_obeying(option: &str) -> Vec<FormatName> {
+        Self::obeying(option, &Formats::new())
     }
 
-    /// Names a compression that only Parquet or a binary matrix has, such as `snappy`.
-    pub fn codec(mut self, name: impl Into<String>) -> Self {
-        self.codec = Some(name.into());
-        self
-    }
-
-    /// Writes these columns as the feature lists of SequenceExamples. Lists of lists always are.
-    pub fn feature_lists(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.feature_lists = names.into_iter().map(Into::into).collect();
-        self
+    /// Adds a format's own options, as [`ReadOptions::with`] does.
+    pub fn with(mut self, options: &impl Options) -> Result<Self> {
+        let mut settings = options.settings();
+        self.take(&mut settings)?;
+        self.of_format.settings = self.of_format.settings.with(settings);
+        Ok(self)
     }
 
     /// Whether a record would be written otherwise than it was read.
     pub(crate) fn changes_columns(&self) -> bool {
-        let changes_types = self.data_type.or(self.label_type).is_some();
-        changes_types || self.label.is_some() || !self.feature_lists.is_empty()
+        ["label", "dtype", "label_type", "feature_lists"].into_iter().any(|name| self.is_set(name))
     }
 
-    /// The features of a format that has no label, and so keeps that column among them.
-    pub(crate) fn all_as_features(&self) -> FeatureOptions {
-        self.data_type
-            .into_iter()
-            .fold(FeatureOptions::new(), FeatureOptions::data_type)
-            .lossy(self.lossy)
+    pub(crate) fn is_set(&self, option: &str) -> bool {
+        self.settings().names().any(|name| name == option)
     }
 
     /// The features of a format that has a label.
     pub(crate) fn labelled_features(&self) -> FeatureOptions {
-        self.label.iter().fold(self.all_as_features(), FeatureOptions::label)
+        let features = FeatureOptions::new().lossy(self.lossy);
+        let features = self.data_type.into_iter().fold(features, FeatureOptions::data_type);
+        self.label.iter().fold(features, FeatureOptions::label)
+    }
+}
+
+/// Reading or writing: the options of one, and which of them each format obeys.
+pub(crate) trait Direction: Options {
+    /// The options that this crate obeys, whatever the format. Any other is the format's to obey.
+    const FOR_ANY_FORMAT: &[&str];
+
+    fn obeyed_by(format: &dyn Format) -> Vec<Declaration>;
+
+    /// The options as a format's own set, which takes those that it declares.
+    fn as_set<T: Options>(&self) -> Result<T> {
+        let mut set = T::default();
+        set.take(&mut self.settings()).map(|()| set)
+    }
+
+    fn obeys(format: &dyn Format, option: &str) -> bool {
+        Self::obeyed_by(format).iter().any(|obeyed| obeyed.name == option)
+    }
+
+    fn obeying(option: &str, formats: &Formats) -> Vec<FormatName> {
+        let obeying = formats.iter().filter(|format| Self::obeys(&***format, option));
+        obeying
+            .filter(|_| !Self::FOR_ANY_FORMAT.contains(&option))
+            .map(|format| format.name())
+            .collect()
+    }
+
+    /// Fails if an option is set that `format` would ignore.
+    fn check_obeyed_by(&self, format: &dyn Format, formats: &Formats) -> Result<()> {
+        let settings = self.settings();
+        let is_obeyed =
+            |name: &&str| Self::FOR_ANY_FORMAT.contains(name) || Self::obeys(format, name);
+        let Some(ignored) = settings.names().find(|name| !is_obeyed(name)) else { return Ok(()) };
+        let message = format!("`{ignored}=` has no effect on {}", format.name());
+        let error = Error::new(ErrorKind::Usage, message);
+        let others =
+            Vec::from_iter(Self::obeying(ignored, formats).into_iter().map(FormatName::name))
+                .join(", ");
+        Err(if others.is_empty() { error } else { error.with_hint(format!("it is for {others}")) })
+    }
+}
+
+impl Direction for ReadOptions {
+    const FOR_ANY_FORMAT: &[&str] = &["from", "as", "columns", "inference"];
+
+    fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
+        format.read_options()
+    }
+}
+
+impl Direction for WriteOptions {
+    const FOR_ANY_FORMAT: &[&str] = &[
+        "to",
+        "label",
+        "lossy",
+        "compression",
+        "level",
+        "shards",
+        "shard_size",
+        "limit",
+        "shuffle",
+        "seed",
+        "force",
+    ];
+
+    fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
+        format.write_options()
+    }
+}
+
+/// The formats' own options, which stay text until the format is known.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FormatSettings<D> {
+    settings: Settings,
+    direction: PhantomData<D>,
+}
+
+impl<D: Direction> Options for FormatSettings<D> {
+    fn declarations() -> Vec<Declaration> {
+        Declaration::distinct(
+            Formats::new().iter().flat_map(|format| D::obeyed_by(&**format)).collect(),
+        )
+    }
+
+    fn take(&mut self, settings: &mut Settings) -> Result<()> {
+        if settings.names().next().is_none() {
+            return Ok(());
+        }
+        for declaration in Self::declarations() {
+            if let Some(texts) = settings.remove(declaration.name) {
+                declaration.check(&texts)?;
+                self.settings.remove(declaration.name);
+                declaration.give(texts, &mut self.settings);
+            }
+        }
+        Ok(())
+    }
+
+    fn settings(&self) -> Settings {
+        self.settings.clone()
     }
 }

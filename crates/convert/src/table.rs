@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use feedline_io::options::{Kind, Value, only_text};
 use feedline_io::{Error, ErrorKind, Input, Result};
 
 use crate::format_name::format_suffix;
@@ -16,6 +17,18 @@ macro_rules! built_in {
 
             /// Every built-in format, whether or not its feature is on.
             pub const ALL: &[Self] = &[$(Self::$constant),*];
+        }
+
+        impl Value for FormatName {
+            const KIND: Kind = Kind::Choice(&[$($name),*]);
+
+            fn from_texts(texts: &[String], _: Kind) -> Result<Self> {
+                only_text(texts)?.parse()
+            }
+
+            fn to_texts(&self) -> Vec<String> {
+                vec![self.to_string()]
+            }
         }
 
         /// The feature of each of [`FormatName::ALL`].

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
+use feedline_io::options::Options;
 use feedline_io::{
     Compression, Context, Error, ErrorKind, Output, Publication, Result, ShardSpec, ShardWriter,
     Sharding, Split, Staged,
 };
 
+use crate::options::Direction;
 use crate::{Format, FormatName, WriteOptions, select, shuffle};
 
 /// An output that has not been started: a file, a set of shards, a pipe or the caller's writer.
@@ -64,13 +66,11 @@ impl Target {
             return Err(error.with_hint(format!("add --to and one of {}", names.join(", "))));
         };
         let format = Arc::clone(options.formats.get(format)?);
-        if !format.joins_features() && options.data_type.is_some() {
-            let format = format.name();
-            let message = format!("--dtype is the type of a vector, but {format} has columns");
-            return Err(usage(message, &name));
-        }
+        options
+            .check_obeyed_by(&*format, &options.formats)
+            .map_err(|error| error.in_file(name.display()))?;
         let named = Some(Compression::from_name(&name)).filter(|named| *named != Compression::None);
-        options.compression = options.compression.or(named);
+        options.compression = options.compression.or(named.map(Into::into));
         let target = Self {
             name,
             given,
@@ -88,6 +88,14 @@ impl Target {
             (Some(0), _) | (_, Some(0)) => Err(target.refusal("there cannot be 0 shards or bytes")),
             _ if target.is_sharded() && target.is_direct() => {
                 Err(target.refusal("shards need a file name, not a pipe"))
+            }
+            _ if target.options.level.is_some()
+                && target.codec().is_none_or(|name| name == "none") =>
+            {
+                Err(target.refusal("`level=` has no effect without `compression=`"))
+            }
+            _ if target.options.seed != 0 && !target.options.shuffle => {
+                Err(target.refusal("`seed=` has no effect without `shuffle=true`"))
             }
             _ => Ok(target),
         }
@@ -176,11 +184,8 @@ impl Target {
             .iter()
             .for_each(|path| companions.remove(path.with_added_extension("mtd")));
         self.companion.take().into_iter().for_each(|file| companions.add(file));
-        let compression = match &self.options.codec {
-            _ if !self.compresses_stream => Compression::None,
-            Some(name) => name.parse()?,
-            None => self.options.compression.unwrap_or_default(),
-        };
+        let name = self.codec().filter(|_| self.compresses_stream);
+        let compression = name.map_or(Ok(Compression::None), |name| name.parse())?;
         Ok(writer.compressed(compression, self.options.level).with_companions(companions))
     }
 
@@ -204,6 +209,11 @@ impl Target {
 
     pub(crate) fn options(&self) -> &WriteOptions {
         &self.options
+    }
+
+    /// The options as a format's own set, which takes those that it [declares](Format::write_options).
+    pub fn options_as<T: Options>(&self) -> Result<T> {
+        self.options.as_set()
     }
 
     /// The context that it was made in.
@@ -246,13 +256,11 @@ impl Target {
     /// whole stream.
     pub(crate) fn take_codec(&mut self) -> Option<String> {
         self.compresses_stream = false;
-        let usual = self.options.compression.map(|compression| compression.to_string());
-        self.options.codec.clone().or(usual).map(|name| name.to_lowercase())
+        self.codec()
     }
 
-    /// Whether CSV gets a header, which is now settled.
-    pub(crate) fn header_or(&mut self, default: bool) -> bool {
-        *self.options.header.get_or_insert(default)
+    fn codec(&self) -> Option<String> {
+        self.options.compression.as_ref().map(|name| name.to_lowercase())
     }
 
     /// Publishes a file together with the output.

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 #[cfg(feature = "rayon")]
 use crate::pool::{Pool, PoolSlot};
-use crate::{Error, ErrorKind, Limit, Result};
+use crate::{ContextOptions, Error, ErrorKind, Limit, Result};
 
 /// Threads, limits and a memory budget for a job, with its cancellation, progress and notes.
 ///
@@ -18,14 +18,10 @@ use crate::{Error, ErrorKind, Limit, Result};
 /// `rayon` feature, all work runs on the caller's thread.
 #[derive(Clone)]
 pub struct Context {
-    threads: usize,
+    options: ContextOptions,
     #[cfg(feature = "rayon")]
     pool: Arc<PoolSlot>,
-    memory: u64,
-    sync: bool,
     chunk_bytes: usize,
-    limits: [u64; Limit::DEFAULTS.len()],
-    temp_dir: Option<Arc<PathBuf>>,
     listener: Option<Listener>,
     shared: Arc<Shared>,
 }
@@ -62,14 +58,10 @@ impl Context {
     /// All cores, the default limits, a budget of 1 GiB, and outputs synced to disk.
     pub fn new() -> Self {
         Self {
-            threads: *CORES,
+            options: ContextOptions::new().threads(*CORES),
             #[cfg(feature = "rayon")]
             pool: Arc::new(PoolSlot::new()),
-            memory: 1 << 30,
-            sync: true,
             chunk_bytes: crate::CHUNK_BYTES,
-            limits: Limit::DEFAULTS,
-            temp_dir: None,
             listener: None,
             shared: Arc::default(),
         }
@@ -80,10 +72,10 @@ impl Context {
     pub fn with_threads(mut self, threads: usize) -> Self {
         let threads = if threads == 0 { *CORES } else { threads.min(CORES.max(MOST_THREADS)) };
         #[cfg(feature = "rayon")]
-        if threads != self.threads && !self.pool.is_given() {
+        if Some(threads) != self.options.threads && !self.pool.is_given() {
             self.pool = Arc::new(PoolSlot::new());
         }
-        self.threads = threads;
+        self.options.threads = Some(threads);
         self
     }
 
@@ -91,14 +83,14 @@ impl Context {
     /// also bounds the jobs in flight.
     #[must_use]
     pub fn with_memory(mut self, bytes: u64) -> Self {
-        self.memory = bytes;
+        self.options.memory = bytes;
         self
     }
 
     /// Sets whether an output is synced to disk before it is published.
     #[must_use]
     pub fn with_sync(mut self, sync: bool) -> Self {
-        self.sync = sync;
+        self.options.sync = sync;
         self
     }
 
@@ -113,14 +105,22 @@ impl Context {
     /// Raises or lowers a limit.
     #[must_use]
     pub fn with_limit(mut self, limit: Limit, most: u64) -> Self {
-        self.limits[limit as usize] = most;
+        *self.options.limit_mut(limit) = most;
         self
     }
 
     /// Spills into this folder instead of the system's temporary one.
     #[must_use]
     pub fn with_temp_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.temp_dir = Some(Arc::new(folder.into()));
+        self.options.temp_dir = Some(folder.into());
+        self
+    }
+
+    /// Reads text that has no byte-order mark in this encoding instead of UTF-8. The names are
+    /// those of the WHATWG's standard, such as `windows-1252`, `shift_jis` and `utf-16le`.
+    #[must_use]
+    pub fn with_encoding(mut self, name: impl Into<String>) -> Self {
+        self.options.encoding = Some(name.into());
         self
     }
 
@@ -140,12 +140,12 @@ impl Context {
 
     /// The number of threads, at least 1.
     pub fn threads(&self) -> usize {
-        if cfg!(feature = "rayon") { self.threads } else { 1 }
+        if cfg!(feature = "rayon") { self.options.threads.unwrap_or(1) } else { 1 }
     }
 
     /// The memory budget in bytes.
     pub fn memory(&self) -> u64 {
-        self.memory
+        self.options.memory
     }
 
     #[doc(hidden)]
@@ -155,12 +155,13 @@ impl Context {
 
     /// Whether an output is synced to disk before it is published.
     pub fn syncs(&self) -> bool {
-        self.sync
+        self.options.sync
     }
 
     /// The value of a limit.
+    #[inline]
     pub fn limit(&self, limit: Limit) -> u64 {
-        self.limits[limit as usize]
+        self.options.limit(limit)
     }
 
     /// Fails, naming the option that raises the limit, if `found` is above it.
@@ -170,9 +171,14 @@ impl Context {
         if found > most { Err(limit.exceeded(found, most)) } else { Ok(()) }
     }
 
+    /// The name of the encoding of text, if one was given.
+    pub fn encoding(&self) -> Option<&str> {
+        self.options.encoding.as_deref()
+    }
+
     /// The folder to spill into.
     pub fn temp_dir(&self) -> PathBuf {
-        self.temp_dir.as_deref().cloned().unwrap_or_else(std::env::temp_dir)
+        self.options.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 
     /// Makes all work under this context stop soon with [`ErrorKind::Cancelled`].
@@ -238,7 +244,7 @@ impl Context {
     /// Runs on the threads of `pool`, and the caller's, instead of making a pool.
     #[must_use]
     pub fn with_pool(mut self, pool: Arc<rayon::ThreadPool>) -> Self {
-        self.threads = pool.current_num_threads() + 1;
+        self.options.threads = Some(pool.current_num_threads() + 1);
         self.pool = Arc::new(PoolSlot::holding(pool));
         self
     }
@@ -254,7 +260,14 @@ impl Context {
     }
 
     pub(crate) fn pool(&self) -> Result<Arc<Pool>> {
-        self.pool.get(self.threads)
+        self.pool.get(self.threads())
+    }
+}
+
+impl From<ContextOptions> for Context {
+    fn from(options: ContextOptions) -> Self {
+        let threads = options.threads.unwrap_or(0);
+        Self { options: options.threads(*CORES), ..Self::new() }.with_threads(threads)
     }
 }
 
@@ -267,9 +280,9 @@ impl Default for Context {
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Context")
-            .field("threads", &self.threads)
-            .field("memory", &self.memory)
-            .field("sync", &self.sync)
+            .field("threads", &self.threads())
+            .field("memory", &self.options.memory)
+            .field("sync", &self.options.sync)
             .finish_non_exhaustive()
     }
 }

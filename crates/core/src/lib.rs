@@ -9,6 +9,7 @@
 
 mod buffer_pool;
 mod context;
+mod context_options;
 mod error;
 mod helpers;
 mod limit;
@@ -24,6 +25,7 @@ pub use buffer_pool::{BufferPool, Pooled};
 pub use context::Context;
 #[doc(hidden)]
 pub use context::lock;
+pub use context_options::ContextOptions;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use limit::Limit;
 #[doc(hidden)]

@@ -23,19 +23,10 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub(crate) const DEFAULTS: [u64; 6] = [1 << 30, 1 << 28, 100, 1 << 24, 1 << 34, 1 << 30];
-
     #[cold]
     pub(crate) fn exceeded(self, found: u64, most: u64) -> Error {
-        let (what, option) = match self {
-            Self::RecordSize => ("bytes in one record", "record-size"),
-            Self::LineLength => ("bytes in one line", "line-length"),
-            Self::Nesting => ("levels of nesting", "nesting"),
-            Self::Columns => ("columns", "columns"),
-            Self::Cells => ("dense cells", "cells"),
-            Self::BlockSize => ("bytes in one block", "block-size"),
-        };
+        let (what, option) = self.unit_and_option();
         Error::new(ErrorKind::Limit, format!("{found} {what}, but the limit is {most}"))
-            .with_hint(format!("if that is right, raise --max-{option}"))
+            .with_hint(format!("if that is right, raise `{option}=`"))
     }
 }

@@ -17,6 +17,12 @@ pub enum Compression {
     Zstd,
 }
 
+impl From<Compression> for String {
+    fn from(compression: Compression) -> Self {
+        compression.to_string()
+    }
+}
+
 impl Compression {
     /// How many leading bytes [`detect`](Self::detect) wants.
     pub const HEAD: usize = 12;

@@ -54,7 +54,7 @@ pub use feedline_core::{BufferPool, Pooled};
 #[doc(hidden)]
 pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
 pub use feedline_core::{
-    Context, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,
+    Context, ContextOptions, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,
 };
 pub use input::{Input, Stream};
 pub use input_set::InputSet;

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use feedline::columns::ndarray::ArrayView2;
-use feedline::convert::{InspectOptions, Verdict, verify_inputs};
-use feedline::sparse_matrix::Cumulative;
+use feedline::convert::{Verdict, verify_inputs};
+use feedline::io::options::Spelling;
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 
@@ -13,7 +13,7 @@ use crate::arrays::borrow;
 use crate::errors::{Fallible, exception, usage};
 use crate::files::{Destination, Inputs};
 use crate::job;
-use crate::options::{Given, Options};
+use crate::options::Options;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(convert, module)?)?;
@@ -58,17 +58,10 @@ fn index(py: Python<'_>, inputs: Inputs, force: bool, options: Options) -> Falli
 
 /// The findings as JSON, and for a person.
 #[pyfunction]
-fn inspect(
-    py: Python<'_>,
-    inputs: Inputs,
-    exact: bool,
-    label: Option<String>,
-    options: Options,
-) -> Fallible<(String, String)> {
-    let wanted = InspectOptions::new().exact(exact).given(label, InspectOptions::label);
+fn inspect(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<(String, String)> {
     job::run(py, &options.context(), move |context| {
-        let found = options.open(inputs.0, context)?.inspect(&wanted)?;
-        Ok((found.to_json(), found.to_string()))
+        let found = options.open(inputs.0, context)?.inspect(&options.inspect)?;
+        Ok((found.to_json(), Spelling::Python.apply(&found.to_string())))
     })
 }
 
@@ -96,12 +89,11 @@ fn verify(
 fn cumulative(
     py: Python<'_>,
     aggregate: &str,
-    along_rows: bool,
     inputs: Inputs,
     destination: Destination,
     options: Options,
 ) -> Fallible<u64> {
-    let scan = Cumulative::new(aggregate.parse()?).along_rows(along_rows);
+    let scan = options.cumulative.clone().aggregate(aggregate.parse()?);
     job::run(py, &options.context(), move |context| {
         let data = options.open(inputs.0, context)?;
         let write = options.write.fallback_format(data.format());
@@ -112,12 +104,11 @@ fn cumulative(
 #[pyfunction]
 fn cumulative_array<'py>(
     aggregate: &str,
-    along_rows: bool,
     values: &Bound<'py, PyArray1<f64>>,
     shape: (usize, usize),
     options: Options,
 ) -> Fallible<Bound<'py, PyArray2<f64>>> {
-    let scan = Cumulative::new(aggregate.parse()?).along_rows(along_rows);
+    let scan = options.cumulative.clone().aggregate(aggregate.parse()?);
     let (py, values) = (values.py(), borrow(values)?);
     let result = job::run(py, &options.context(), move |context| {
         let array = ArrayView2::from_shape(shape, &values);

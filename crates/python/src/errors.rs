@@ -2,6 +2,7 @@
 
 use std::io;
 
+use feedline::io::options::Spelling;
 use feedline::{Error, ErrorKind};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -44,8 +45,8 @@ pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
     let at = error.position();
     let arguments = (
         format!("{:?}", error.kind()),
-        error.message(),
-        error.hint(),
+        Spelling::Python.apply(error.message()),
+        error.hint().map(|hint| Spelling::Python.apply(hint)),
         (at.file.as_deref(), at.record, at.line, at.offset, at.column.as_deref()),
         error.io_error().and_then(io::Error::raw_os_error),
     );

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use feedline::io::options::Spelling;
 use feedline::{Context, Error, ErrorKind, Result};
 use pyo3::prelude::*;
 
@@ -71,7 +72,10 @@ pub(crate) fn reported<T: Send>(
 ) -> Fallible<T> {
     // Objects keep their contexts, and Python warns of a `fork` while there are other threads.
     context.release_threads();
-    let warn = |note| py.import("feedline._errors")?.call_method1("warn", (note,)).map(drop);
+    let warn = |note: String| {
+        let note = Spelling::Python.apply(&note);
+        py.import("feedline._errors")?.call_method1("warn", (note,)).map(drop)
+    };
     if let Err(raised) = context.take_notes().into_iter().try_for_each(warn) {
         py.detach(|| drop(outcome)); // As in `Slot::clear`.
         return Err(raised.into());

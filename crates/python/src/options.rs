@@ -1,14 +1,14 @@
-//! Keyword arguments, parsed as the command's flags so that there is one table of options.
+//! Keyword arguments, set by name on the libraries' options.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
-use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
-use feedline::convert::{DataFiles, ReadOptions, WriteOptions};
-use feedline::io::InputSet;
-use feedline::{Context, Error, Result};
-pub(crate) use feedline_cli::flags::Given;
-use feedline_cli::flags::{ContextFlags, ReadFlags, WriteFlags};
+use feedline::batch_iterator::{EncodeOptions, FitOptions};
+use feedline::convert::{DataFiles, InspectOptions, ReadOptions, WriteOptions};
+use feedline::io::options::{Declaration, Kind, Options as _, Settings, Spelling};
+use feedline::io::{ContextOptions, InputSet};
+use feedline::sparse_matrix::Cumulative;
+use feedline::variant_merge::{GvcfOptions, MergeOptions};
+use feedline::{Context, Result};
 use pyo3::prelude::*;
 
 use crate::errors::{Fallible, usage};
@@ -22,40 +22,82 @@ enum Value {
     Many(Vec<String>),
 }
 
-/// The options of one call.
-#[pyclass(frozen, from_py_object, module = "feedline._native")]
-#[derive(Clone)]
-pub(crate) struct Options {
-    pub(crate) read: ReadOptions,
-    pub(crate) write: WriteOptions,
-    context: Context,
+/// Lists the sets of options once, for the struct and for finding a set by its name.
+macro_rules! option_sets {
+    ($($set:ident: $type:ty,)*) => {
+        /// The options of one call. The sets that it does not take have their defaults.
+        #[pyclass(frozen, from_py_object, module = "feedline._native")]
+        #[derive(Clone, Default)]
+        pub(crate) struct Options {
+            $(pub(crate) $set: $type,)*
+        }
+
+        fn declarations_of(set: &str) -> Result<Vec<Declaration>> {
+            match set {
+                $(stringify!($set) => Ok(<$type>::declarations()),)*
+                _ => Err(usage(format!("there is no set of options {set:?}"))),
+            }
+        }
+
+        impl Options {
+            fn take(&mut self, set: &str, settings: &mut Settings) -> Result<()> {
+                $(if set == stringify!($set) {
+                    self.$set.take(settings)?;
+                })*
+                Ok(())
+            }
+        }
+    };
 }
+
+option_sets! {
+    context: ContextOptions,
+    read: ReadOptions,
+    write: WriteOptions,
+    inspect: InspectOptions,
+    cumulative: Cumulative,
+    fit: FitOptions,
+    encode: EncodeOptions,
+    merge: MergeOptions,
+    gvcf: GvcfOptions,
+}
+
+/// What `feedline.keywords` is made from: an option's keyword, kind, choices, name for its value,
+/// default and help.
+type Description = (String, String, Vec<&'static str>, &'static str, Vec<String>, String);
 
 #[pymethods]
 impl Options {
+    /// A keyword that several of the `sets` declare goes to the first.
     #[new]
-    fn new(keywords: BTreeMap<String, Value>, reads: bool, writes: bool) -> Fallible<Self> {
-        let mut command = ContextFlags::augment_args(Command::new("").no_binary_name(true));
-        if reads {
-            command = ReadFlags::augment_args(command);
+    fn new(keywords: BTreeMap<String, Value>, sets: Vec<String>) -> Fallible<Self> {
+        let mut options = Self::default();
+        if keywords.is_empty() {
+            return Ok(options);
         }
-        if writes {
-            command = WriteFlags::augment_args(command);
-        }
-        // Python has lists, so a comma is part of a name.
-        let command = command.mut_args(|flag| flag.value_delimiter(None));
-        let mut arguments = Vec::new();
+        let known =
+            sets.iter().map(|set| declarations_of(set)).collect::<Result<Vec<_>>>()?.concat();
+        let mut settings = Settings::new();
         for (keyword, value) in keywords {
-            arguments.extend(flags_for(&command, &keyword, value)?);
+            let option = find(&known, &keyword)?;
+            settings.insert(option.name, texts(option, &keyword, value)?);
         }
-        let found = command.try_get_matches_from(arguments).map_err(refusal)?;
-        let read = reads.then(|| ReadFlags::from_arg_matches(&found)).transpose();
-        let write = writes.then(|| WriteFlags::from_arg_matches(&found)).transpose();
-        Ok(Self {
-            read: read.map_err(refusal)?.map(ReadFlags::options).unwrap_or_default(),
-            write: write.map_err(refusal)?.map(WriteFlags::options).unwrap_or_default(),
-            context: ContextFlags::from_arg_matches(&found).map_err(refusal)?.context(),
-        })
+        sets.iter().try_for_each(|set| options.take(set, &mut settings))?;
+        Ok(options)
+    }
+
+    #[staticmethod]
+    fn describe(set: &str) -> Fallible<Vec<Description>> {
+        let describe = |option: &Declaration| {
+            let (kind, choices) = match option.kind() {
+                Kind::Choice(choices) => ("Choice".into(), choices.into()),
+                kind => (format!("{kind:?}"), Vec::new()),
+            };
+            let (keyword, help) =
+                (Spelling::Python.name(option.name), Spelling::Python.apply(&option.help()));
+            (keyword, kind, choices, option.value_name, option.default_texts(), help)
+        };
+        Ok(declarations_of(set)?.iter().map(describe).collect())
     }
 
     fn with_spec(&self, spec: Spec<'_>) -> Fallible<Self> {
@@ -70,7 +112,7 @@ impl Options {
 impl Options {
     /// A context for one job, with its own cancellation and notes.
     pub(crate) fn context(&self) -> Context {
-        self.context.for_new_job()
+        self.context.clone().into()
     }
 
     pub(crate) fn open(&self, inputs: InputSet, context: &Context) -> Result<DataFiles> {
@@ -78,39 +120,37 @@ impl Options {
     }
 }
 
-/// The arguments that say what `keyword=value` does. `False` is the flag's `--no-` form.
-fn flags_for(command: &Command, keyword: &str, value: Value) -> Result<Vec<String>> {
-    let name = keyword.trim_end_matches('_').replace('_', "-");
-    let find = |name: &str| command.get_arguments().find(|flag| flag.get_long() == Some(name));
-    let (flag, opposite) = (find(&name), find(&format!("no-{name}")));
-    let Some(action) = flag.or(opposite).map(Arg::get_action) else {
-        let known = command.get_arguments().filter_map(Arg::get_long);
-        let known = Vec::from_iter(known.map(|long| long.replace('-', "_")));
-        return Err(usage(format!("there is no option {keyword:?} here"))
-            .suggest(keyword, known.iter().map(String::as_str)));
-    };
-    let with = |value| format!("--{name}={value}");
-    Ok(match (value, action) {
-        (Value::Switch(on), ArgAction::SetTrue) => {
-            let chosen = if on { flag } else { opposite };
-            Vec::from_iter(chosen.and_then(Arg::get_long).map(|long| format!("--{long}")))
-        }
-        (_, ArgAction::SetTrue) => return Err(usage(format!("{keyword} is True or False"))),
-        (Value::Switch(_), _) => return Err(usage(format!("{keyword} is not True or False"))),
-        (Value::One(value), _) => vec![with(value)],
-        (Value::Many(values), ArgAction::Append) => values.into_iter().map(with).collect(),
-        (Value::Many(sizes), _) => vec![with(sizes.join("x"))],
-    })
+fn find<'a>(known: &'a [Declaration], keyword: &str) -> Result<&'a Declaration> {
+    let keywords = Vec::from_iter(known.iter().map(|option| Spelling::Python.name(option.name)));
+    let place = keywords.iter().position(|known| known == keyword).ok_or_else(|| {
+        usage(format!("there is no option {keyword:?} here"))
+            .suggest(keyword, keywords.iter().map(String::as_str))
+    })?;
+    Ok(&known[place])
 }
 
-/// clap's complaint, without its advice on usage.
-fn refusal(error: clap::Error) -> Error {
-    let text = error.to_string();
-    let complaint = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-    usage(Vec::from_iter(complaint.lines().map(str::trim)).join(" "))
+fn texts(option: &Declaration, keyword: &str, value: Value) -> Result<Vec<String>> {
+    match (value, option.kind()) {
+        (Value::Switch(on), Kind::Switch) => Ok(vec![on.to_string()]),
+        (_, Kind::Switch) => Err(usage(format!("{keyword} is True or False"))),
+        (Value::Switch(_), _) => Err(usage(format!("{keyword} is not True or False"))),
+        (Value::One(text), _) => Ok(vec![text]),
+        (Value::Many(texts), _) => Ok(texts),
+    }
 }
+
+/// Lets a builder take the arguments that were given, and keep its defaults for the others.
+pub(crate) trait Given: Sized {
+    fn given<T>(self, argument: Option<T>, set: impl FnMut(Self, T) -> Self) -> Self {
+        argument.into_iter().fold(self, set)
+    }
+}
+
+impl<Builder> Given for Builder {}
 
 /// The choice that an argument names, if it was given.
-pub(crate) fn parsed<T: FromStr<Err = Error>>(name: Option<String>) -> Result<Option<T>> {
+pub(crate) fn parsed<T: std::str::FromStr<Err = feedline::Error>>(
+    name: Option<String>,
+) -> Result<Option<T>> {
     name.map(|name| name.parse()).transpose()
 }

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use crate::errors::Fallible;
 use crate::files::Inputs;
 use crate::job::{self, Slot};
-use crate::options::{Given, Options, parsed};
+use crate::options::{Given, Options};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<VariantReader>()?;
@@ -35,12 +35,6 @@ struct MergeArguments {
     header: Option<Inputs>,
     reference: Option<PathBuf>,
     contigs: Option<Vec<String>>,
-    sample: Option<String>,
-    format: Option<String>,
-    compression: Option<String>,
-    level: Option<u32>,
-    round_qual: bool,
-    index: bool,
 }
 
 #[pyfunction]
@@ -51,16 +45,10 @@ fn merge_variants(
     options: Options,
 ) -> Fallible<u64> {
     job::run(py, &options.context(), move |context| {
-        let options = MergeOptions::new()
+        let options = (options.merge)
             .given(read_first(given.header, Header::read, context)?, MergeOptions::header)
             .given(given.reference, MergeOptions::reference)
-            .given(given.contigs.map(Contigs::new).transpose()?, MergeOptions::contigs)
-            .given(given.sample, MergeOptions::sample)
-            .given(parsed(given.format)?, MergeOptions::format)
-            .given(parsed(given.compression)?, MergeOptions::compression)
-            .given(given.level, MergeOptions::level)
-            .round_qual(given.round_qual)
-            .index(given.index);
+            .given(given.contigs.map(Contigs::new).transpose()?, MergeOptions::contigs);
         Ok(merge(shards.0, given.output, &options, context)?.records)
     })
 }
@@ -75,24 +63,14 @@ struct GvcfArguments {
     gvcf: PathBuf,
     header: Option<Inputs>,
     regions: Option<Inputs>,
-    sample: Option<String>,
-    level: Option<u32>,
-    pass_only: bool,
-    somatic: bool,
-    index: bool,
 }
 
 #[pyfunction]
 fn write_gvcf(py: Python<'_>, given: GvcfArguments, options: Options) -> Fallible<[u64; 4]> {
     job::run(py, &options.context(), move |context| {
-        let options = GvcfOptions::new()
+        let options = (options.gvcf)
             .given(read_first(given.header, Header::read, context)?, GvcfOptions::header)
-            .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions)
-            .given(given.sample, GvcfOptions::sample)
-            .given(given.level, GvcfOptions::level)
-            .pass_only(given.pass_only)
-            .somatic(given.somatic)
-            .index(given.index);
+            .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions);
         let (calls, blocks) = (given.calls.0, given.blocks.0);
         let counts =
             gvcf(calls, blocks, given.reference, given.vcf, given.gvcf, &options, context)?;

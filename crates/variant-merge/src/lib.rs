@@ -31,6 +31,7 @@ mod merge;
 mod message;
 mod names;
 mod reference;
+mod shared_options;
 mod short;
 mod source;
 mod summary;

@@ -5,7 +5,9 @@ use std::io;
 use feedline::columns::{Batch, BatchBuilder, Inference, Source, Split};
 use feedline::convert::{DataFiles, FormatName, InspectOptions, ReadOptions, Target, WriteOptions};
 use feedline::io::{Context, Input, InputSet, Result};
-use feedline::sparse_matrix::{Aggregate, Cumulative, Duplicates, MatrixReadOptions, Storage};
+use feedline::sparse_matrix::{
+    Aggregate, Cumulative, Duplicates, MatrixReadOptions, MatrixSource, Storage,
+};
 
 use crate::{Case, assert_same, scratch};
 
@@ -104,7 +106,12 @@ pub fn read_matrix(case: &Case, formats: &[FormatName]) -> Result<()> {
     if case.one_in(4) {
         matrix = matrix.row_range(1..5).column_range(case.below(3) as u64..6);
     }
-    let mut options = ReadOptions::new().matrix(matrix);
+    // The layout and the ranges have no names, so only the source itself takes them.
+    if input.size().is_some() && case.one_in(3) {
+        let source = MatrixSource::open(input, &matrix, &case.context)?;
+        return rows(&source, &[Split::ALL], &case.context).map(drop);
+    }
+    let mut options = ReadOptions::new().with(&matrix)?;
     if !formats.is_empty() {
         options = options.format(case.pick(formats));
     }

@@ -24,9 +24,8 @@ target!(seeds(), |case| {
             5 => csv.skip_lines(1),
             6 => csv.trim(case.one_in(2)),
             7 => csv.literal_quotes(true),
-            8 => csv.matrix(true),
             _ => csv,
         };
     }
-    table::read_parts(case, ReadOptions::new().format(FormatName::CSV).csv(csv))
+    table::read_parts(case, ReadOptions::new().format(FormatName::CSV).with(&csv).unwrap())
 });

@@ -11,8 +11,12 @@ const UNUSUAL: [&str; 3] = [
 ];
 
 target!(
-    [seeds::vectors("tables", &[".jsonl"]), seeds::written(FormatName::JSONL), seeds::texts(&UNUSUAL)]
-        .concat(),
+    [
+        seeds::vectors("tables", &[".jsonl"]),
+        seeds::written(FormatName::JSONL),
+        seeds::texts(&UNUSUAL)
+    ]
+    .concat(),
     |case| {
         let mut options = ReadOptions::new().format(FormatName::JSONL);
         if case.one_in(5) {

@@ -32,7 +32,8 @@ fn is_within_limits(file: &[u8]) -> bool {
 }
 
 fn seeds() -> seeds::Seeds {
-    let files = [seeds::vectors("tables", &[".parquet"]), seeds::written(FormatName::PARQUET)].concat();
+    let files =
+        [seeds::vectors("tables", &[".parquet"]), seeds::written(FormatName::PARQUET)].concat();
     let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
     let harmless = files.iter().filter(|file| is_within_limits(file));
     let bare = harmless.flat_map(|file| versions.map(|version| bare(file, version)));

@@ -11,9 +11,16 @@ fn seeds() -> seeds::Seeds {
     all.push(with_crc.map(|name| seeds::vector("sparse-matrix", name)).join(feedline_fuzz::BORDER));
     for codec in [Zlib, Gzip, Bzip2, Snappy, Lz4, Zstd] {
         for mode in [CodecMode::Record, CodecMode::Block] {
-            let matrix = MatrixWriteOptions::new().block_size(2, 2).codec(codec).codec_mode(mode);
-            for format in [FormatName::BINARY_BLOCK, FormatName::BINARY_CELL] {
-                let options = WriteOptions::new().format(format).matrix(matrix.clone());
+            let matrix = MatrixWriteOptions::new().codec_mode(mode);
+            for (format, matrix) in [
+                (FormatName::BINARY_BLOCK, matrix.clone().block_size(2, 2)),
+                (FormatName::BINARY_CELL, matrix),
+            ] {
+                let options = WriteOptions::new()
+                    .format(format)
+                    .compression(codec.to_string())
+                    .with(&matrix)
+                    .unwrap();
                 all.extend(seeds::written_with(&options).into_iter().take(1));
             }
         }

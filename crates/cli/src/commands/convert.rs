@@ -2,17 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use feedline::convert::{DataFiles, Target};
+use feedline::convert::{DataFiles, ReadOptions, Target, WriteOptions};
+use feedline::io::options::Options;
 use feedline::io::{Output, ShardSpec};
 use feedline::sparse_matrix::{self, Aggregate};
 use feedline::{Context, Error, ErrorKind, Result};
 
 use super::counted;
-use crate::flags::{ReadFlags, WriteFlags};
+use crate::flags::{Flags, INPUT, OUTPUT};
 use crate::terminal::Terminal;
 
 /// Convert any format to any other
 #[derive(Debug, clap::Args)]
+#[command(override_usage = "feedline convert [OPTIONS] <INPUT>... <OUTPUT>")]
 #[command(after_help = "Examples:
   feedline convert table.csv train.pbr --label y
   feedline convert 'train@16.tfrecord.gz' train.parquet --columns age,clicks,y
@@ -20,36 +22,35 @@ use crate::terminal::Terminal;
   feedline convert old_cells X --to binary-block
   feedline convert train.pbr - --to csv --limit 10")]
 pub(crate) struct Convert {
-    /// Files, folders, globs, name@N sets of shards, or - for standard input
-    #[arg(required = true, value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    /// The inputs and then the output: files, name@N sets of shards, or - for standard input and
+    /// output. An input may also be a folder or a glob
+    // One list, since clap lets no flag stand between a list and an argument after it.
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
 
-    /// A file, a name@N set of shards, or - for standard output
-    output: PathBuf,
+    #[command(flatten, next_help_heading = INPUT)]
+    read: Flags<ReadOptions>,
 
-    /// Replace an existing output even when there are several inputs
-    #[arg(long)]
-    force: bool,
-
-    #[command(flatten)]
-    read: ReadFlags,
-
-    #[command(flatten)]
-    write: WriteFlags,
+    #[command(flatten, next_help_heading = OUTPUT)]
+    write: Flags<WriteOptions>,
 }
 
 impl Convert {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let Self { inputs, output, force, read, write } = self;
-        if inputs.len() > 1 && !force && output.exists() && !Output::is_direct(&output) {
+        let Self { paths, read: Flags(read), write: Flags(write) } = self;
+        let Some((output, inputs @ [_, ..])) = paths.split_last() else {
+            return Err(Error::new(ErrorKind::Usage, "convert needs an input and an output"));
+        };
+        let force = write.settings().names().any(|name| name == "force");
+        if inputs.len() > 1 && !force && output.exists() && !Output::is_direct(output) {
             let message = "the last of several arguments exists, so it may be an input";
             return Err(Error::new(ErrorKind::Usage, message)
                 .in_file(output.display())
                 .with_hint("name an output, or add --force to replace this file"));
         }
-        let target = Target::new(&output, &write.options(), context)?;
-        let data = DataFiles::open(inputs, &read.options(), context)?;
-        write_and_report(target, &output, terminal, |target| data.convert(target))
+        let target = Target::new(output, &write, context)?;
+        let data = DataFiles::open(inputs, &read, context)?;
+        write_and_report(target, output, terminal, |target| data.convert(target))
     }
 }
 
@@ -68,22 +69,21 @@ pub(crate) struct Cumulative {
     /// The result, in the input's format unless its name or --to says otherwise
     output: PathBuf,
 
-    /// Go along each row instead
-    #[arg(long)]
-    along_rows: bool,
-
     #[command(flatten)]
-    read: ReadFlags,
+    scan: Flags<sparse_matrix::Cumulative>,
 
-    #[command(flatten)]
-    write: WriteFlags,
+    #[command(flatten, next_help_heading = INPUT)]
+    read: Flags<ReadOptions>,
+
+    #[command(flatten, next_help_heading = OUTPUT)]
+    write: Flags<WriteOptions>,
 }
 
 impl Cumulative {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let data = DataFiles::open([self.input], &self.read.options(), context)?;
-        let options = self.write.options().fallback_format(data.format());
-        let scan = sparse_matrix::Cumulative::new(self.aggregate).along_rows(self.along_rows);
+        let data = DataFiles::open([self.input], &self.read.0, context)?;
+        let options = self.write.0.fallback_format(data.format());
+        let scan = self.scan.0.aggregate(self.aggregate);
         let target = Target::new(&self.output, &options, context)?;
         write_and_report(target, &self.output, terminal, |target| data.cumulative(&scan, target))
     }

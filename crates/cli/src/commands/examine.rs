@@ -3,11 +3,12 @@
 use std::io::{BufWriter, stdout};
 use std::path::PathBuf;
 
-use feedline::convert::{DataFiles, InspectOptions, Verdict, verify};
+use feedline::convert::{DataFiles, InspectOptions, ReadOptions, Verdict, verify};
+use feedline::io::options::Spelling;
 use feedline::{Context, Error, ErrorKind, Result};
 
 use super::{counted, print};
-use crate::flags::{Given, ReadFlags};
+use crate::flags::{Flags, INPUT};
 use crate::terminal::Terminal;
 
 #[derive(Debug, clap::Args)]
@@ -16,13 +17,13 @@ struct Inputs {
     #[arg(required = true, value_name = "INPUT")]
     names: Vec<PathBuf>,
 
-    #[command(flatten)]
-    read: ReadFlags,
+    #[command(flatten, next_help_heading = INPUT)]
+    read: Flags<ReadOptions>,
 }
 
 impl Inputs {
     fn open(self, context: &Context) -> Result<DataFiles> {
-        DataFiles::open(self.names, &self.read.options(), context)
+        DataFiles::open(self.names, &self.read.0, context)
     }
 }
 
@@ -36,13 +37,8 @@ pub(crate) struct Inspect {
     #[arg(long)]
     json: bool,
 
-    /// Read all rows, and not just the first
-    #[arg(long)]
-    exact: bool,
-
-    /// The column whose values are all counted [default: label]
-    #[arg(long, value_name = "COLUMN")]
-    label: Option<String>,
+    #[command(flatten)]
+    options: Flags<InspectOptions>,
 
     #[command(flatten)]
     inputs: Inputs,
@@ -50,10 +46,12 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let options =
-            InspectOptions::new().exact(self.exact).given(self.label, InspectOptions::label);
-        let found = self.inputs.open(context)?.inspect(&options)?;
-        let text = if self.json { found.to_json() + "\n" } else { found.to_string() };
+        let found = self.inputs.open(context)?.inspect(&self.options.0)?;
+        let text = if self.json {
+            found.to_json() + "\n"
+        } else {
+            Spelling::Flag.apply(&found.to_string())
+        };
         terminal.beside_progress(|| print(text.as_bytes()))
     }
 }
@@ -86,21 +84,16 @@ pub(crate) struct Verify {
 impl Verify {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
         let (mut files, mut bad, mut records) = (0, 0, 0);
-        verify(
-            self.inputs.names,
-            &self.inputs.read.options(),
-            context,
-            |Verdict { outcome, .. }| {
-                files += 1;
-                match outcome {
-                    Ok(count) => records += count,
-                    Err(error) => {
-                        bad += 1;
-                        terminal.error(&error);
-                    }
+        verify(self.inputs.names, &self.inputs.read.0, context, |Verdict { outcome, .. }| {
+            files += 1;
+            match outcome {
+                Ok(count) => records += count,
+                Err(error) => {
+                    bad += 1;
+                    terminal.error(error);
                 }
-            },
-        )?;
+            }
+        })?;
         let files = counted(files, "file");
         if bad > 0 {
             return Err(Error::new(ErrorKind::Malformed, format!("{bad} of {files} failed")));

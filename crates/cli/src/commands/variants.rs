@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use feedline::io::{Compression, Input, InputSet};
-use feedline::variant_merge::{
-    GvcfOptions, Header, MergeOptions, OutputFormat, Regions, gvcf, merge,
-};
+use feedline::io::{Input, InputSet};
+use feedline::variant_merge::{GvcfOptions, Header, MergeOptions, Regions, gvcf, merge};
 use feedline::{Context, Result};
 
 use super::counted;
-use crate::flags::Given;
+use crate::flags::Flags;
 use crate::terminal::Terminal;
 
 #[derive(Debug, clap::Subcommand)]
@@ -29,26 +27,14 @@ impl Variants {
 }
 
 #[derive(Debug, clap::Args)]
-struct VcfFlags {
+struct HeaderFlag {
     /// A VCF whose header is written [default: that of a VCF input, else DeepVariant's]
     #[arg(long, value_name = "VCF")]
     header: Option<PathBuf>,
-
-    /// The sample of DeepVariant's header, when no record names it
-    #[arg(long, value_name = "NAME")]
-    sample: Option<String>,
-
-    /// The level of compression
-    #[arg(long, value_name = "N")]
-    level: Option<u32>,
-
-    /// Write no .tbi or .csi beside a .vcf.gz
-    #[arg(long)]
-    no_index: bool,
 }
 
-impl VcfFlags {
-    fn header(&self, context: &Context) -> Result<Option<Header>> {
+impl HeaderFlag {
+    fn read(&self, context: &Context) -> Result<Option<Header>> {
         self.header.as_ref().map(|path| Header::read(&Input::from_path(path)?, context)).transpose()
     }
 }
@@ -70,33 +56,18 @@ pub(crate) struct Merge {
     #[arg(long, value_name = "FASTA")]
     reference: Option<PathBuf>,
 
-    /// Round QUAL to one decimal, as DeepVariant does
-    #[arg(long)]
-    round_qual: bool,
-
-    /// vcf, jsonl or tfrecord [default: from the name]
-    #[arg(long, value_name = "FORMAT")]
-    to: Option<OutputFormat>,
-
-    /// none, gzip, zlib or zstd [default: from the name]
-    #[arg(long, value_name = "NAME")]
-    compression: Option<Compression>,
+    #[command(flatten)]
+    options: Flags<MergeOptions>,
 
     #[command(flatten)]
-    vcf: VcfFlags,
+    header: HeaderFlag,
 }
 
 impl Merge {
     fn run(self, context: &Context) -> Result<String> {
-        let options = MergeOptions::new()
-            .given(self.vcf.header(context)?, MergeOptions::header)
-            .given(self.reference, MergeOptions::reference)
-            .given(self.vcf.sample, MergeOptions::sample)
-            .given(self.to, MergeOptions::format)
-            .given(self.compression, MergeOptions::compression)
-            .given(self.vcf.level, MergeOptions::level)
-            .round_qual(self.round_qual)
-            .index(!self.vcf.no_index);
+        let options =
+            self.header.read(context)?.into_iter().fold(self.options.0, MergeOptions::header);
+        let options = self.reference.into_iter().fold(options, MergeOptions::reference);
         let counts = merge(InputSet::resolve_all(self.shards)?, self.output, &options, context)?;
         let (records, shards) = (counted(counts.records, "record"), counts.shards as u64);
         Ok(format!("merged {records} of {}", counted(shards, "shard")))
@@ -129,33 +100,23 @@ pub(crate) struct Gvcf {
     #[arg(long, value_name = "OUT")]
     gvcf: PathBuf,
 
-    /// Keep in the VCF only the calls that PASS
-    #[arg(long)]
-    pass_only: bool,
-
-    /// Filter germline calls, as DeepSomatic does
-    #[arg(long)]
-    somatic: bool,
-
     /// Keep only what starts in these regions
     #[arg(long, value_name = "BED")]
     regions: Option<PathBuf>,
 
     #[command(flatten)]
-    flags: VcfFlags,
+    options: Flags<GvcfOptions>,
+
+    #[command(flatten)]
+    header: HeaderFlag,
 }
 
 impl Gvcf {
     fn run(self, context: &Context) -> Result<String> {
         let regions = self.regions.map(|path| Regions::read(&Input::from_path(path)?, context));
-        let options = GvcfOptions::new()
-            .given(self.flags.header(context)?, GvcfOptions::header)
-            .given(self.flags.sample, GvcfOptions::sample)
-            .given(self.flags.level, GvcfOptions::level)
-            .given(regions.transpose()?, GvcfOptions::regions)
-            .pass_only(self.pass_only)
-            .somatic(self.somatic)
-            .index(!self.flags.no_index);
+        let options =
+            self.header.read(context)?.into_iter().fold(self.options.0, GvcfOptions::header);
+        let options = regions.transpose()?.into_iter().fold(options, GvcfOptions::regions);
         let (calls, blocks) = (InputSet::resolve(self.calls)?, InputSet::resolve_all(self.blocks)?);
         let counts = gvcf(calls, blocks, self.reference, self.vcf, self.gvcf, &options, context)?;
         let in_vcf = counted(counts.vcf_records, "record");

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use feedline_columns::{Layout, Schema, Sink, Source};
+use feedline_io::options::{Declaration, Options};
 use feedline_io::{Limit, Result};
-use feedline_tables::csv::{self, CsvSink, CsvSource, CsvWriteOptions};
+use feedline_tables::csv::{self, CsvReadOptions, CsvSink, CsvSource, CsvWriteOptions};
 
-use super::with_common;
 use crate::detect::is_text;
 use crate::format_name::format_suffix;
 use crate::{DataFiles, Evidence, Format, FormatName, Target};
@@ -24,16 +24,10 @@ impl Format for Csv {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let mut options = with_common!(data.options().csv.clone(), data);
-        if !data.options().na_values.is_empty() {
-            options = options.na_values(&data.options().na_values);
-        }
+        let options = data.options_as()?;
         #[cfg(feature = "sparse-matrix")]
         if let Some(matrix) = super::text_matrix::csv(data, &options)? {
             return Ok(matrix);
-        }
-        for (name, data_type) in &data.options().column_types {
-            options = options.column_type(name, *data_type);
         }
         Ok(Arc::new(CsvSource::open(data.inputs().clone(), &options, data.context())?))
     }
@@ -44,15 +38,17 @@ impl Format for Csv {
         let width = sparse.filter_map(|field| field.layout.width()).fold(0, usize::saturating_add);
         let cells = target.expected_rows().unwrap_or(0).saturating_mul(width as u64);
         target.context().check_limit(Limit::Cells, cells)?;
+        let mut options =
+            target.options_as::<CsvWriteOptions>()?.or_delimiter(usual_delimiter(target));
         #[cfg(feature = "sparse-matrix")]
         if target.holds_matrix() {
-            super::text_matrix::declare_csv(target, schema)?;
+            // As SystemDS writes a matrix: with no header, and with a `.mtd`.
+            options = options.or_header(false);
+            super::text_matrix::declare_csv(target, schema, &options)?;
         }
-        let mut options = target.options().csv.clone().delimiter(delimiter(target));
         for (column, names) in target.element_names() {
             options = options.element_names(column, names.clone());
         }
-        let options = target.options().header.into_iter().fold(options, CsvWriteOptions::header);
         Ok(Box::new(CsvSink::new(target.writer()?, schema, &options, target.context())?))
     }
 
@@ -64,15 +60,19 @@ impl Format for Csv {
         true
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        CsvReadOptions::declarations()
+    }
+
+    fn write_options(&self) -> Vec<Declaration> {
+        CsvWriteOptions::declarations()
     }
 }
 
-pub(super) fn delimiter(target: &Target) -> u8 {
-    target.options().delimiter.unwrap_or_else(|| match format_suffix(target.name()).as_deref() {
+fn usual_delimiter(target: &Target) -> u8 {
+    match format_suffix(target.name()).as_deref() {
         Some("tsv" | "tab") => b'\t',
         Some("psv") => b'|',
         _ => b',',
-    })
+    }
 }

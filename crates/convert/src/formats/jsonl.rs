@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
-use feedline_tables::jsonl::{self, JsonlReadOptions, JsonlSink, JsonlSource};
+use feedline_io::options::{Declaration, Options};
+use feedline_tables::jsonl::{self, JsonlReadOptions, JsonlSink, JsonlSource, JsonlWriteOptions};
 
-use super::with_common;
 use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Jsonl;
@@ -21,24 +21,24 @@ impl Format for Jsonl {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let mut options =
-            with_common!(JsonlReadOptions::new(), data).na_values(&data.options().na_values);
-        for (name, data_type) in &data.options().column_types {
-            options = options.column_type(name, *data_type);
-        }
+        let options = data.options_as()?;
         Ok(Arc::new(JsonlSource::open(data.inputs().clone(), &options, data.context())?))
     }
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         let writer = target.writer()?;
-        Ok(Box::new(JsonlSink::new(writer, schema, &target.options().jsonl, target.context())?))
+        Ok(Box::new(JsonlSink::new(writer, schema, &target.options_as()?, target.context())?))
     }
 
     fn is_text(&self) -> bool {
         true
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        JsonlReadOptions::declarations()
+    }
+
+    fn write_options(&self) -> Vec<Declaration> {
+        JsonlWriteOptions::declarations()
     }
 }

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use feedline_columns::shared_options::DTYPE;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
-use feedline_tables::libsvm::{self, LibsvmSink, LibsvmSource};
+use feedline_io::options::{Declaration, Options};
+use feedline_tables::libsvm::{
+    self, LibsvmReadOptions, LibsvmSink, LibsvmSource, LibsvmWriteOptions,
+};
 
-use super::with_common;
 use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Libsvm;
@@ -21,7 +24,7 @@ impl Format for Libsvm {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let options = with_common!(data.options().libsvm.clone(), data);
+        let options = data.options_as()?;
         #[cfg(feature = "sparse-matrix")]
         if let Some(matrix) = super::text_matrix::libsvm(data, &options)? {
             return Ok(matrix);
@@ -30,20 +33,21 @@ impl Format for Libsvm {
     }
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
-        let options =
-            target.options().libsvm.clone().features(target.options().labelled_features());
+        let options = target
+            .options_as::<LibsvmWriteOptions>()?
+            .features(target.options().labelled_features());
         Ok(Box::new(LibsvmSink::new(target.writer()?, schema, &options, target.context())?))
-    }
-
-    fn joins_features(&self) -> bool {
-        true
     }
 
     fn is_text(&self) -> bool {
         true
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        LibsvmReadOptions::declarations()
+    }
+
+    fn write_options(&self) -> Vec<Declaration> {
+        [vec![DTYPE], LibsvmWriteOptions::declarations()].concat()
     }
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use feedline_columns::shared_options::DTYPE;
 use feedline_columns::{Inference, Schema, Sink, Source};
+use feedline_io::options::{Declaration, Options};
 use feedline_io::{Context, Error, Input, Result};
 use feedline_sparse_matrix::{
     Cumulative, DeclaredFormat, MatrixFormat, MatrixReadOptions, MatrixSink, MatrixSource,
@@ -25,24 +27,28 @@ impl Matrix {
         [BLOCK, CELL, MARKET, IJV].into_iter().find(|matrix| matrix.1 == name)
     }
 
-    fn read_options(&self, data: &DataFiles) -> MatrixReadOptions {
-        data.options().matrix.clone().format(self.0).salvage(data.options().salvage)
+    fn options(&self, data: &DataFiles) -> Result<MatrixReadOptions> {
+        Ok(data.options_as::<MatrixReadOptions>()?.format(self.0))
     }
 
     fn open(&self, data: &DataFiles) -> Result<MatrixSource> {
-        MatrixSource::open(data.inputs().clone(), &self.read_options(data), data.context())
+        MatrixSource::open(data.inputs().clone(), &self.options(data)?, data.context())
     }
 
     fn destination(&self, target: &Target) -> Result<(PathBuf, MatrixWriteOptions)> {
         let path =
             target.path().ok_or_else(|| target.refusal("a matrix needs a path, for its .mtd"))?;
         let given = target.options();
-        let mut options = given.matrix.clone().format(self.0).features(given.labelled_features());
-        options = given.compression.into_iter().fold(options, MatrixWriteOptions::compression);
+        let mut options: MatrixWriteOptions = target.options_as()?;
+        options = options.format(self.0).features(given.labelled_features());
         options = given.level.into_iter().fold(options, MatrixWriteOptions::level);
         options = target.sharding().into_iter().fold(options, MatrixWriteOptions::sharding);
-        if let Some(codec) = &given.codec {
-            options = options.codec(codec.parse()?);
+        if let Some(name) = &given.compression {
+            // A name that is no compression of a whole stream may be a codec of SequenceFiles.
+            options = match name.parse() {
+                Ok(compression) => options.compression(compression),
+                Err(_) => options.codec(name.parse()?),
+            };
         }
         Ok((path.into(), options))
     }
@@ -122,16 +128,25 @@ impl Format for Matrix {
         true
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        let mut options = MatrixReadOptions::declarations();
+        options.retain(|option| self.is_text() || option.name != "decimal_comma");
+        options
+    }
+
+    fn write_options(&self) -> Vec<Declaration> {
+        let mut options = [vec![DTYPE], MatrixWriteOptions::declarations()].concat();
+        options.retain(|option| self.0.obeys(option.name));
+        options
     }
 
     fn faults_of_parts(&self, data: &DataFiles) -> Vec<Error> {
-        feedline_sparse_matrix::verify(
-            data.inputs().clone(),
-            &self.read_options(data),
-            data.context(),
-        )
+        match self.options(data) {
+            Ok(options) => {
+                feedline_sparse_matrix::verify(data.inputs().clone(), &options, data.context())
+            }
+            Err(error) => vec![error],
+        }
     }
 
     fn describe(&self, data: &DataFiles, exact: bool) -> Result<Details> {

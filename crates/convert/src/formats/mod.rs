@@ -23,16 +23,6 @@ pub(crate) mod tfrecord;
 #[cfg(feature = "variant-merge")]
 pub(crate) mod vcf;
 
-/// A format's read options, with the settings that all formats have.
-macro_rules! with_common {
-    ($own:expr, $data:expr) => {{
-        let common = $data.options();
-        let own = $own.inference(common.inference).salvage(common.salvage);
-        common.columns.iter().fold(own, |own, names| own.columns(names))
-    }};
-}
-use with_common;
-
 /// The messages that payloads can be decoded as, in the order in which they are tried.
 pub(crate) const CODECS: &[&[crate::content::Codec]] = &[
     #[cfg(feature = "recordio")]

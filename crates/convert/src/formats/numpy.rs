@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use feedline_columns::shared_options::DTYPE;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
+use feedline_io::options::Declaration;
 use feedline_tables::numpy::{
-    self, NpyReadOptions, NpySink, NpySource, NpyWriteOptions, NpzReadOptions, NpzSink, NpzSource,
-    NpzWriteOptions,
+    self, NpySink, NpySource, NpyWriteOptions, NpzSink, NpzSource, NpzWriteOptions,
 };
 
 use crate::{DataFiles, Evidence, Format, FormatName, Target};
@@ -24,8 +25,7 @@ impl Format for Npy {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let options =
-            data.options().columns.iter().fold(NpyReadOptions::new(), NpyReadOptions::columns);
+        let options = data.options_as()?;
         Ok(Arc::new(NpySource::open(data.inputs().clone(), &options, data.context())?))
     }
 
@@ -34,8 +34,8 @@ impl Format for Npy {
         Ok(Box::new(NpySink::new(target.writer()?, schema, &options, target.context())?))
     }
 
-    fn joins_features(&self) -> bool {
-        true
+    fn write_options(&self) -> Vec<Declaration> {
+        vec![DTYPE]
     }
 }
 
@@ -49,8 +49,7 @@ impl Format for Npz {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let options =
-            data.options().columns.iter().fold(NpzReadOptions::new(), NpzReadOptions::columns);
+        let options = data.options_as()?;
         Ok(Arc::new(NpzSource::open(data.inputs().clone(), &options, data.context())?))
     }
 
@@ -60,6 +59,9 @@ impl Format for Npz {
             Some("gzip" | "zlib" | "deflate") => true,
             Some(_) => return Err(target.refusal("npz can only be deflated: ask for gzip")),
         };
+        if target.options().level.is_some() {
+            return Err(target.refusal("`level=` has no effect on npz"));
+        }
         let (given, mut options) = (target.options(), NpzWriteOptions::new().deflate(deflate));
         if given.changes_columns() {
             options = options.features(given.labelled_features());
@@ -67,7 +69,7 @@ impl Format for Npz {
         Ok(Box::new(NpzSink::new(target.writer()?, schema, &options, target.context())?))
     }
 
-    fn joins_features(&self) -> bool {
-        true
+    fn write_options(&self) -> Vec<Declaration> {
+        vec![DTYPE]
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
+use feedline_io::options::{Declaration, Options};
 use feedline_tables::parquet::{
     self, ParquetReadOptions, ParquetSink, ParquetSource, ParquetWriteOptions,
 };
 
-use super::with_common;
 use crate::{DataFiles, Evidence, Format, FormatName, Target};
 
 pub(crate) struct Parquet;
@@ -23,13 +23,13 @@ impl Format for Parquet {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let options = with_common!(ParquetReadOptions::new(), data);
+        let options = data.options_as()?;
         Ok(Arc::new(ParquetSource::open(data.inputs().clone(), &options, data.context())?))
     }
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         // No reader takes a Parquet file inside gzip, so compression means that of the pages.
-        let mut options = target.options().parquet.clone();
+        let mut options: ParquetWriteOptions = target.options_as()?;
         if let Some(codec) = target.take_codec() {
             options = options.codec(codec.parse()?);
         }
@@ -37,7 +37,11 @@ impl Format for Parquet {
         Ok(Box::new(ParquetSink::new(target.writer()?, schema, &options, target.context())?))
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        ParquetReadOptions::declarations()
+    }
+
+    fn write_options(&self) -> Vec<Declaration> {
+        ParquetWriteOptions::declarations()
     }
 }

@@ -4,14 +4,16 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use feedline_columns::shared_options::DTYPE;
 use feedline_columns::{Schema, Sink, Source};
+use feedline_io::options::{Declaration, Options};
 use feedline_io::{Output, Result};
 use feedline_recordio::{
     Framing, ImageRecord, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink,
     RecordSource, RecordWriteOptions,
 };
 
-use super::{framed, payloads, with_common};
+use super::{framed, payloads};
 use crate::content::{Codec, codec};
 use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
@@ -25,7 +27,8 @@ pub(crate) struct RecordIo {
 }
 
 fn framing(data: &DataFiles) -> Framing {
-    Framing::new().multipart(data.options().multipart)
+    // Their values were checked when they were set.
+    data.options_as::<RecordReadOptions>().unwrap_or_default().framing()
 }
 
 fn records(data: &DataFiles) -> RecordSet {
@@ -35,8 +38,7 @@ fn records(data: &DataFiles) -> RecordSet {
 macro_rules! decoder {
     ($source:ident) => {
         framed::decoder::<Framing>(|data, inputs| {
-            let options =
-                with_common!(RecordReadOptions::new(), data).multipart(data.options().multipart);
+            let options: RecordReadOptions = data.options_as()?;
             let options = options.random_access(data.options().random_access);
             Ok(Arc::new($source::open(inputs, &options, data.context())?))
         })
@@ -71,25 +73,21 @@ impl Format for RecordIo {
                 false => payloads::sink(writer, Framing::new().escape(true), |_| Ok(()), context),
             });
         }
-        if schema.len() > 1
-            && !given.extras
-            && given.label.is_none()
-            && schema.index_of("label").is_none()
-        {
-            context.note("every column is a feature; --label names a label");
+        let has_label = given.label.is_some() || schema.index_of("label").is_some();
+        if schema.len() > 1 && !has_label && !given.is_set("extras") {
+            context.note("every column is a feature; `label=` names a label");
         }
         let options =
-            RecordWriteOptions::new().features(given.labelled_features()).extras(given.extras);
-        let options = given.label_type.into_iter().fold(options, RecordWriteOptions::label_type);
+            target.options_as::<RecordWriteOptions>()?.features(given.labelled_features());
         Ok(Box::new(RecordSink::new(writer, schema, &options, context)?))
     }
 
-    fn joins_features(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        RecordReadOptions::declarations()
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn write_options(&self) -> Vec<Declaration> {
+        [vec![DTYPE], RecordWriteOptions::declarations()].concat()
     }
 
     fn content(&self, data: &DataFiles) -> Option<Content> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use feedline_columns::{Scan, Schema, Source, Task};
+use feedline_io::options::Options;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 use feedline_sparse_matrix::{DeclaredFormat, Metadata};
 
@@ -23,15 +24,22 @@ pub(super) fn csv(
         Error::new(ErrorKind::Unsupported, format!("its .mtd asks for {what}"))
             .in_file(data.inputs()[0].name())
     };
+    if !data.options().column_type.is_empty() {
+        let message =
+            "`column_type=` has no effect on a matrix, which its .mtd declares this to be";
+        return Err(Error::new(ErrorKind::Usage, message).in_file(data.inputs()[0].name()));
+    }
     let &[delimiter] = metadata.separator.as_deref().unwrap_or(",").as_bytes() else {
         return Err(refusal("a separator of more than one byte"));
     };
     if metadata.fill_value.is_some_and(|value| value != 0.0) {
         return Err(refusal("empty cells that are not 0"));
     }
-    let options = (options.clone().matrix(true).delimiter(delimiter))
-        .header(metadata.header.unwrap_or(false))
-        .na_values(metadata.na_strings.iter().chain(&data.options().na_values));
+    // What the caller states goes before the `.mtd`.
+    let mut dialect = options.clone().delimiter(delimiter).header(metadata.header.unwrap_or(false));
+    dialect.take(&mut options.settings())?;
+    let options =
+        dialect.matrix(true).na_values(metadata.na_strings.iter().chain(&data.options().na_values));
     let source =
         feedline_tables::csv::CsvSource::open(data.inputs().clone(), &options, data.context());
     Checked::against(source?, &metadata, data).map(Some)
@@ -52,15 +60,19 @@ pub(super) fn libsvm(
     Checked::against(source?, &metadata, data).map(Some)
 }
 
-/// Has a matrix written to CSV as SystemDS does it: with no header, and with a `.mtd`.
+/// Gives a matrix that is written to one CSV file its `.mtd`.
 #[cfg(feature = "csv")]
-pub(super) fn declare_csv(target: &mut crate::Target, schema: &Schema) -> Result<()> {
-    let header = target.header_or(false);
+pub(super) fn declare_csv(
+    target: &mut crate::Target,
+    schema: &Schema,
+    options: &feedline_tables::csv::CsvWriteOptions,
+) -> Result<()> {
+    let (delimiter, header) = options.delimiter_and_header();
     if let (Some(path), Some(rows)) = (target.single_path(), target.expected_rows()) {
         let columns = schema[0].layout.width().unwrap_or(0);
         let mut metadata = Metadata::new(DeclaredFormat::Csv, rows, columns as u64);
         metadata.header = Some(header);
-        metadata.separator = Some(char::from(super::csv::delimiter(target)).into());
+        metadata.separator = Some(char::from(delimiter).into());
         target.accompany(metadata.stage(path, target.context())?);
     }
     Ok(())

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
+use feedline_io::options::{Declaration, Options};
 use feedline_io::{InputSet, Output, Result};
 use feedline_tfrecord::{
     Example, ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
     MessageKind, SequenceExample,
 };
 
-use super::{framed, payloads, with_common};
+use super::{framed, payloads};
 use crate::content::{Codec, Decoder, codec};
 use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
@@ -32,7 +33,7 @@ pub(super) const CODECS: &[Codec] = &[
 
 fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
     let options =
-        with_common!(ExampleReadOptions::new().random_access(data.options().random_access), data);
+        data.options_as::<ExampleReadOptions>()?.random_access(data.options().random_access);
     let options = data.options().spec.iter().cloned().fold(options, ExampleReadOptions::spec);
     Ok(Arc::new(ExampleSource::open(inputs, &options, data.context())?))
 }
@@ -54,17 +55,20 @@ impl Format for TfRecord {
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         let writer = framed::writer(target, INDEX_SEPARATOR)?;
-        let (given, context) = (target.options(), target.context());
+        let context = target.context();
         if payloads::is_payloads(schema) {
             return Ok(payloads::sink(writer, Framing::default(), |_| Ok(()), context));
         }
-        let options =
-            ExampleWriteOptions::new().lossy(given.lossy).feature_lists(&given.feature_lists);
+        let options = target.options_as()?;
         Ok(Box::new(ExampleSink::new(writer, schema, &options, context)?))
     }
 
-    fn salvages(&self) -> bool {
-        true
+    fn read_options(&self) -> Vec<Declaration> {
+        ExampleReadOptions::declarations()
+    }
+
+    fn write_options(&self) -> Vec<Declaration> {
+        ExampleWriteOptions::declarations()
     }
 
     fn content(&self, data: &DataFiles) -> Option<Content> {

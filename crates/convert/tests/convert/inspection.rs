@@ -62,7 +62,7 @@ fn a_matrix_shows_its_blocks_and_where_its_values_lie() {
     let folder = Folder::new();
     let market =
         folder.file("m.mtx", "%%MatrixMarket matrix coordinate real general\n2 3 1\n2 3 5\n");
-    convert(market, folder.path("m.bin"), &WriteOptions::new().codec("snappy")).unwrap();
+    convert(market, folder.path("m.bin"), &WriteOptions::new().compression("snappy")).unwrap();
     let (found, text) = facts(folder.path("m.bin"), &InspectOptions::new());
     assert_eq!(found["density"], json!([[0.0, 0.0, 0.0], [0.0, 0.0, 1.0]]));
     assert_eq!(

@@ -10,16 +10,17 @@
 /// | `name: Type = default`, then either | The same, with another default than the type's |
 /// | `..name: Set,` after all others | Another set, whose options count as this one's |
 ///
+/// `struct Name(field: Type) { .. }` makes that field an argument of `new`.
 /// The setter of an `Option` takes the value itself, and that of `Vec<(String, T)>` adds one pair.
 #[macro_export]
 macro_rules! options {
-    ($(#[$attribute:meta])* $visibility:vis struct $name:ident { $($fields:tt)* }) => {
+    ($(#[$attribute:meta])* $visibility:vis struct $name:ident $(($required:ident: $type:ty))? { $($fields:tt)* }) => {
         $crate::options_struct! { $(#[$attribute])* $visibility struct $name { $($fields)* } }
 
         impl $name {
             /// The defaults.
-            $visibility fn new() -> Self {
-                Self::default()
+            $visibility fn new($($required: $type)?) -> Self {
+                Self { $($required,)? ..Self::default() }
             }
 
             $crate::options_setters! { $visibility, $($fields)* }

@@ -7,7 +7,7 @@
 (3, 3)
 """
 
-from feedline import _native, recordio, sagemaker, tfrecord, variants
+from feedline import _native, keywords, recordio, sagemaker, tfrecord, variants
 from feedline._batch import Batch
 from feedline._columns import Field, Ragged, Sparse
 from feedline._dataset import Dataset, TrainingBatches
@@ -80,6 +80,7 @@ __all__ = [
     "cumulative_array",
     "index",
     "inspect",
+    "keywords",
     "read",
     "recordio",
     "sagemaker",

@@ -91,7 +91,7 @@ class Dataset:
         storage_options: StorageOptions,
         options: dict[str, Any],
     ) -> None:
-        parsed = _options.parse(options, reads=True)
+        parsed = _options.parse(options, "read")
         parsed = parsed.with_random_access() if given["in_place"] else parsed
         fit, fitted = (encoder, None) if isinstance(encoder, Fit) else (None, encoder)
         portable = table if isinstance(table, Batch) else list(map(_files.portable, table))

@@ -83,7 +83,7 @@ class Encoder:
         """
         own = {field.name for field in dataclasses.fields(Fit)} & options.keys()
         fit = Fit(**{name: options.pop(name) for name in own})
-        parsed = _options.parse(options | {"na": fit.na}, reads=True)
+        parsed = _options.parse(options | {"na": fit.na}, "read")
         with opened(held(table), storage_options) as rows:
             return cls(_native.Encoder.fit(rows, fit, parsed))
 
@@ -158,7 +158,7 @@ class Encoder:
             storage_options: What fsspec needs for URLs.
             **options: The options of `read`.
         """
-        how, parsed = (form, refuse_unseen, keep_weights), _options.parse(options, reads=True)
+        how, parsed = (form, refuse_unseen, keep_weights), _options.parse(options, "read")
         with opened(held(table), storage_options) as rows:
             return Batch._from_native(self._native.encode(rows, how, parsed))
 
@@ -178,7 +178,7 @@ class Encoder:
         It is ``feedline encode``, and takes the options of `convert`.
         """
         how = (form, refuse_unseen, keep_weights)
-        parsed = _options.parse(options, reads=True, writes=True)
+        parsed = _options.parse(options, "read", "write")
         with (
             _files.Inputs(source, storage_options) as inputs,
             _files.Output(target, storage_options) as output,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,31 +15,40 @@ from feedline._batch import Batch, Data, SparseMatrix, native_rows
 from feedline._errors import Error, NotFoundError, UsageError
 from feedline._files import Source, StorageOptions, Target
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from feedline import keywords
+
 Aggregate: TypeAlias = Literal["sum", "prod", "min", "max", "sumprod"]
 
 
-def read(source: Source, *, storage_options: StorageOptions = None, **options: Any) -> Batch:
+def read(
+    source: Source, *, storage_options: StorageOptions = None, **options: Unpack[keywords.Read]
+) -> Batch:
     """Reads all rows of any format, which is found from the content.
 
     Args:
         source: A file, a folder of parts, a glob or a ``name@N`` set of shards, as a path or a
             URL; a binary file object, from its current position; or a list of any of those.
         storage_options: What fsspec needs for URLs, such as an endpoint and keys.
-        **options: The input options and limits of ``feedline convert --help``, with ``_`` for
-            ``-``: ``columns=["a", "b"]``, ``salvage=True``, ``header=False``, ``threads=4``.
-            ``--from`` is ``format`` and ``--as`` is ``as_``. ``spec`` and ``sequence_spec`` parse
-            Examples by the features of `feedline.tfrecord`.
+        **options: Those of `feedline.keywords.Read`, such as ``columns=["a", "b"]``,
+            ``salvage=True``, ``header=False`` and ``threads=4``.
 
     Returns:
         The columns by name. A file of vectors has ``"features"`` and perhaps ``"label"``.
     """
-    parsed = _options.parse(options, reads=True)
+    parsed = _options.parse(options, "read")
     with _files.Inputs(source, storage_options) as inputs:
         return Batch._from_native(_native.read(inputs, parsed))
 
 
 def write(
-    target: Target, data: Data, *, storage_options: StorageOptions = None, **options: Any
+    target: Target,
+    data: Data,
+    *,
+    storage_options: StorageOptions = None,
+    **options: Unpack[keywords.Write],
 ) -> int:
     """Writes rows in the format that the name tells, whole or not at all, and counts them.
 
@@ -49,22 +58,26 @@ def write(
             `Ragged` columns or lists; one of those alone, which is called ``"features"``; or a
             table or stream of pyarrow, polars or pandas.
         storage_options: What fsspec needs for a URL.
-        **options: The output options and limits of ``feedline convert --help``, with ``_`` for
-            ``-``: ``label="y"``, ``dtype="float64"``, ``shards=8``. ``--to`` is ``format``.
+        **options: Those of `feedline.keywords.Write`, such as ``label="y"``, ``dtype="float64"``
+            and ``shards=8``.
     """
-    parsed, rows = _options.parse(options, writes=True), native_rows(data)
+    parsed, rows = _options.parse(options, "write"), native_rows(data)
     with _files.Output(target, storage_options) as output:
         return _native.write(rows, output.native, parsed)
 
 
 def convert(
-    source: Source, target: Target, *, storage_options: StorageOptions = None, **options: Any
+    source: Source,
+    target: Target,
+    *,
+    storage_options: StorageOptions = None,
+    **options: Unpack[keywords.Convert],
 ) -> int:
     """Converts any format to any other in flat memory, and gives the number of rows.
 
     It takes the options of both `read` and `write`, whose formats are ``from_`` and ``to`` here.
     """
-    parsed = _options.parse(options, reads=True, writes=True)
+    parsed = _options.parse(options, "read", "write")
     with (
         _files.Inputs(source, storage_options) as inputs,
         _files.Output(target, storage_options) as output,
@@ -72,14 +85,16 @@ def convert(
         return _native.convert(inputs, output.native, parsed)
 
 
-def count(source: Source, *, storage_options: StorageOptions = None, **options: Any) -> int:
+def count(
+    source: Source, *, storage_options: StorageOptions = None, **options: Unpack[keywords.Read]
+) -> int:
     """The number of records or rows. It takes the arguments of `read`."""
-    parsed = _options.parse(options, reads=True)
+    parsed = _options.parse(options, "read")
     with _files.Inputs(source, storage_options) as inputs:
         return _native.count(inputs, parsed)
 
 
-def index(source: Source, *, force: bool = False, **options: Any) -> list[Path]:
+def index(source: Source, *, force: bool = False, **options: Unpack[keywords.Read]) -> list[Path]:
     """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and lists them.
 
     A sound index that has keys of its own is kept. Only `force` numbers the records anew.
@@ -88,7 +103,7 @@ def index(source: Source, *, force: bool = False, **options: Any) -> list[Path]:
     if any(_files.is_path(item) and _files.is_url(_files.name_of(item)) for item in items):
         raise UsageError("only local files can be indexed")
     with _files.Inputs(items, None) as inputs:
-        return _native.index(inputs, force, _options.parse(options, reads=True))
+        return _native.index(inputs, force, _options.parse(options, "read"))
 
 
 class Inspection(dict[str, Any]):
@@ -106,23 +121,21 @@ class Inspection(dict[str, Any]):
 def inspect(
     source: Source,
     *,
-    exact: bool = False,
-    label: str | None = None,
     storage_options: StorageOptions = None,
-    **options: Any,
+    **options: Unpack[keywords.Inspect],
 ) -> Inspection:
     """Describes the format, shards, columns and values.
 
     Args:
         source: As for `read`.
-        exact: Read all rows, and not just the first.
-        label: The column whose values are all counted, if it is not called ``label``.
         storage_options: As for `read`.
-        **options: As for `read`.
+        **options: Those of `read`; ``exact=True`` to read all rows and not just the first; and
+            ``label``, the column whose values are all counted.
     """
-    parsed, files = _options.parse(options, reads=True), _files.Inputs(source, storage_options)
+    parsed = _options.parse(options, "inspect", "read")
+    files = _files.Inputs(source, storage_options)
     with files as inputs:
-        facts, text = _native.inspect(inputs, exact, label, parsed)
+        facts, text = _native.inspect(inputs, parsed)
     return Inspection(json.loads(files.shown(facts)), files.shown(text))
 
 
@@ -131,7 +144,7 @@ def verify(
     *,
     on_error: Callable[[Error], object] | None = None,
     storage_options: StorageOptions = None,
-    **options: Any,
+    **options: Unpack[keywords.Read],
 ) -> int:
     """Reads and checks everything, and gives the number of records in the sound files.
 
@@ -141,7 +154,7 @@ def verify(
         storage_options: As for `read`.
         **options: As for `read`.
     """
-    parsed, total = _options.parse(options, reads=True), 0
+    parsed, total = _options.parse(options, "read"), 0
     for item in _files.listed(source):
         faults: list[Error] = []
         try:
@@ -166,29 +179,27 @@ def cumulative(
     source: Source,
     target: Target,
     *,
-    along_rows: bool = False,
     storage_options: StorageOptions = None,
-    **options: Any,
+    **options: Unpack[keywords.Cumulative],
 ) -> int:
     """Writes a cumulative aggregate down each column of a matrix or table, in flat memory.
 
     Absent cells are zeros, and take part. The output has the input's format unless its name or
-    ``to`` says otherwise. It takes the options of `convert`, and gives the number of rows.
+    ``to`` says otherwise. It takes ``along_rows`` and the options of `convert`, and gives
+    the number of rows.
     """
-    parsed = _options.parse(options, reads=True, writes=True)
+    parsed = _options.parse(options, "cumulative", "read", "write")
     with (
         _files.Inputs(source, storage_options) as inputs,
         _files.Output(target, storage_options) as output,
     ):
-        return _native.cumulative(aggregate, along_rows, inputs, output.native, parsed)
+        return _native.cumulative(aggregate, inputs, output.native, parsed)
 
 
 def cumulative_array(
     aggregate: Aggregate,
     array: ArrayLike | SparseMatrix,
-    *,
-    along_rows: bool = False,
-    **limits: Any,
+    **options: Unpack[keywords.CumulativeArray],
 ) -> NDArray[np.float64]:
     """As `cumulative`, from a matrix in memory to a dense one."""
     matrix = _arrays.normalized(array)
@@ -196,5 +207,5 @@ def cumulative_array(
     if not isinstance(matrix, np.ndarray) or matrix.ndim != 2 or np.ma.is_masked(matrix):
         raise UsageError("expected a matrix with a number in each cell")
     values = _arrays.vector(matrix.astype(np.float64, casting="same_kind", copy=False), np.float64)
-    parsed = _options.parse(limits)
-    return _native.cumulative_array(aggregate, along_rows, values, matrix.shape, parsed)
+    parsed = _options.parse(options, "cumulative")
+    return _native.cumulative_array(aggregate, values, matrix.shape, parsed)

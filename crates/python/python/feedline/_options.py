@@ -1,4 +1,4 @@
-"""Keyword arguments, reduced to the text that the command's flags take."""
+"""Keyword arguments, reduced to the text that options are set by."""
 
 from __future__ import annotations
 
@@ -11,21 +11,20 @@ import numpy as np
 from feedline import _native, _specs
 from feedline._errors import UsageError
 
+_HAVE_FORMAT = ("read", "write", "merge")
 
-def parse(
-    keywords: Mapping[str, Any], *, reads: bool = False, writes: bool = False
-) -> _native.Options:
-    """The limits among `keywords`, and the options for reading or writing. Others are errors."""
+
+def parse(keywords: Mapping[str, Any], *sets: str) -> _native.Options:
+    """The limits among `keywords`, and the options of `sets`, such as "read". Others are errors."""
     given = {name: value for name, value in keywords.items() if value is not None}
-    if "format" in given and reads != writes:
-        given["from_" if reads else "to"] = given.pop("format")
-    elif "format" in given and reads:
-        raise UsageError("the format of which side?", hint="give from_= or to=")
-    specs = [given.pop(name, None) for name in ("spec", "sequence_spec")] if reads else []
+    if "format" in given:
+        sides = {"from_" if name == "read" else "to" for name in sets if name in _HAVE_FORMAT}
+        if len(sides) > 1:
+            raise UsageError("the format of which side?", hint="give from_= or to=")
+        given |= {side: given.pop("format") for side in sides}
+    specs = [given.pop(name, None) for name in ("spec", "sequence_spec") if "read" in sets]
     reduced = {name: _reduce(value) for name, value in given.items()}
-    if reduced.get("columns") == []:
-        raise UsageError("columns is empty", hint="leave it out to read all")
-    options = _native.Options(reduced, reads, writes)
+    options = _native.Options(reduced, [*sets, "context"])
     has_spec = any(spec is not None for spec in specs)
     return options.with_spec(_specs.reduce(*specs)) if has_spec else options
 

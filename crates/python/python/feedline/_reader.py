@@ -6,7 +6,7 @@ import operator
 import os
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch
 from feedline._columns import Field
 from feedline._errors import Error, SchemaChangedError, UnsupportedError, UsageError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from feedline import keywords
 
 
 class Reader:
@@ -37,11 +42,11 @@ class Reader:
         source: _files.Source,
         *,
         storage_options: _files.StorageOptions = None,
-        **options: Any,
+        **options: Unpack[keywords.Read],
     ) -> None:
         items = _files.listed(source)
         self._arguments = ([_files.portable(item) for item in items], storage_options, options)
-        self._options = _options.parse(options, reads=True)
+        self._options = _options.parse(options, "read")
         self._inputs = _files.Inputs(items, storage_options)
         with self._inputs as inputs:
             self._source: _native.Source | None = _native.Source(inputs, self._options)

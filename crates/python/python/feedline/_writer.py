@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from feedline import _files, _native, _options
 from feedline._batch import Data, native_rows
 from feedline._errors import UsageError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from feedline import keywords
 
 
 class Writer:
@@ -28,9 +33,9 @@ class Writer:
         target: _files.Target,
         *,
         storage_options: _files.StorageOptions = None,
-        **options: Any,
+        **options: Unpack[keywords.Write],
     ) -> None:
-        parsed = _options.parse(options, writes=True)
+        parsed = _options.parse(options, "write")
         self._output = _files.Output(target, storage_options)
         self._rows, self._state = 0, "open"
         try:

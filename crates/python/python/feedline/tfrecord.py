@@ -8,12 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from feedline import _native, _options, _specs
 from feedline._columns import Array, Ragged
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from feedline import keywords
 
 __all__ = [
     "FixedLenFeature",
@@ -116,13 +121,17 @@ _Features: TypeAlias = Mapping[str, Any]
 _Tensors: TypeAlias = dict[str, Any]
 
 
-def parse_example(serialized: Iterable[bytes], features: _Features, **limits: Any) -> _Tensors:
+def parse_example(
+    serialized: Iterable[bytes], features: _Features, **limits: Unpack[keywords.Limits]
+) -> _Tensors:
     """Parses Examples, as ``tf.io.parse_example`` does. An error's record is the one at fault."""
     parsed = _parse(serialized, features, None, limits)
     return dict(zip(features, map(_tensor, parsed), strict=True))
 
 
-def parse_single_example(serialized: bytes, features: _Features, **limits: Any) -> _Tensors:
+def parse_single_example(
+    serialized: bytes, features: _Features, **limits: Unpack[keywords.Limits]
+) -> _Tensors:
     """As `parse_example`, for one Example and without the first axis."""
     tensors = parse_example([serialized], features, **limits)
     return {
@@ -137,7 +146,7 @@ def parse_sequence_example(
     serialized: Iterable[bytes],
     context_features: _Features | None = None,
     sequence_features: _Features | None = None,
-    **limits: Any,
+    **limits: Unpack[keywords.Limits],
 ) -> tuple[_Tensors, _Tensors, dict[str, Array]]:
     """Parses SequenceExamples, as ``tf.io.parse_sequence_example`` does.
 
@@ -158,7 +167,7 @@ def _parse(
     serialized: Iterable[bytes],
     features: _Features,
     lists: _Features | None,
-    limits: dict[str, Any],
+    limits: keywords.Limits,
 ) -> list[_native.Parsed]:
     if isinstance(serialized, bytes | str):
         raise TypeError("expected several records; parse_single_example takes one")

@@ -6,11 +6,16 @@ import json
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from feedline import _files, _native, _options
 from feedline._errors import UsageError
 from feedline._files import PathName, Source, StorageOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from feedline import keywords
 
 __all__ = ["GvcfCounts", "gvcf", "merge", "read"]
 
@@ -31,14 +36,8 @@ def merge(
     header: Source | None = None,
     reference: PathName | None = None,
     contigs: Iterable[str] | None = None,
-    sample: str | None = None,
-    round_qual: bool = False,
-    format: Literal["vcf", "jsonl", "tfrecord"] | None = None,
-    compression: str | None = None,
-    level: int | None = None,
-    index: bool = True,
     storage_options: StorageOptions = None,
-    **limits: Any,
+    **options: Unpack[keywords.Merge],
 ) -> int:
     """Merges sorted shards, each a TFRecord or a VCF, into one file, and counts the records.
 
@@ -48,16 +47,10 @@ def merge(
         header: A VCF whose header is written. By default that of a shard, else DeepVariant's.
         reference: A FASTA file or its ``.fai``, for the order of contigs.
         contigs: That order as names.
-        sample: The sample of DeepVariant's header, when no record names it.
-        round_qual: Round QUAL to one decimal, as DeepVariant does.
-        format: The output's format, if its name does not tell.
-        compression: Likewise its compression.
-        level: The level of compression.
-        index: Write a ``.tbi`` or ``.csi`` beside a ``.vcf.gz``.
         storage_options: What fsspec needs for URLs.
-        **limits: ``threads`` and the other limits of `feedline.read`.
+        **options: Those of `feedline.keywords.Merge`, such as ``round_qual=True``.
     """
-    options = _options.parse(limits)
+    parsed = _options.parse(options, "merge")
     with _Files(storage_options) as files:
         inputs = files.enter_context(_files.Inputs(source, storage_options))
         given = {
@@ -65,14 +58,8 @@ def merge(
             "reference": files.local(reference),
             "output": files.output(target),
             "contigs": None if contigs is None else _options.names(contigs),
-            "sample": sample,
-            "round_qual": round_qual,
-            "format": format,
-            "compression": compression,
-            "level": level,
-            "index": index,
         }
-        return _native.merge_variants(inputs, given, options)
+        return _native.merge_variants(inputs, given, parsed)
 
 
 def gvcf(
@@ -83,14 +70,9 @@ def gvcf(
     vcf: PathName,
     gvcf: PathName,
     header: Source | None = None,
-    sample: str | None = None,
-    pass_only: bool = False,
-    somatic: bool = False,
     regions: Source | None = None,
-    level: int | None = None,
-    index: bool = True,
     storage_options: StorageOptions = None,
-    **limits: Any,
+    **options: Unpack[keywords.Gvcf],
 ) -> GvcfCounts:
     """Writes calls as a VCF, and with the reference blocks cut around them as a gVCF.
 
@@ -101,16 +83,11 @@ def gvcf(
         vcf: Where the calls go.
         gvcf: Where the calls and the blocks go.
         header: As for `merge`.
-        sample: As for `merge`.
-        pass_only: Keep in the VCF only the calls that PASS.
-        somatic: Filter germline calls, as DeepSomatic does.
         regions: A BED file. Only what starts in its regions is kept.
-        level: As for `merge`.
-        index: As for `merge`.
         storage_options: As for `merge`.
-        **limits: As for `merge`.
+        **options: Those of `feedline.keywords.Gvcf`, such as ``pass_only=True``.
     """
-    options = _options.parse(limits)
+    parsed = _options.parse(options, "gvcf")
     with _Files(storage_options) as files:
         given = {
             "calls": files.input(calls),
@@ -120,13 +97,8 @@ def gvcf(
             "reference": files.local(reference),
             "vcf": files.output(vcf),
             "gvcf": files.output(gvcf),
-            "sample": sample,
-            "pass_only": pass_only,
-            "somatic": somatic,
-            "level": level,
-            "index": index,
         }
-        return GvcfCounts(*_native.write_gvcf(given, options))
+        return GvcfCounts(*_native.write_gvcf(given, parsed))
 
 
 def read(
@@ -135,7 +107,7 @@ def read(
     reference: PathName | None = None,
     contigs: Iterable[str] | None = None,
     storage_options: StorageOptions = None,
-    **limits: Any,
+    **limits: Unpack[keywords.Limits],
 ) -> Iterator[dict[str, Any]]:
     """The variants of sorted shards in merged order, as dicts in the form of ``feedline cat``.
 

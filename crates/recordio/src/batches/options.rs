@@ -3,7 +3,7 @@
 use feedline_columns::shared_options::{COLUMNS, INFERENCE, SALVAGE};
 use feedline_columns::{DataType, FeatureOptions, Inference};
 
-use crate::Multipart;
+use crate::{Framing, Multipart};
 
 feedline_io::options! {
     /// How a [`RecordSource`](crate::RecordSource) or an [`ImageSource`](crate::ImageSource) reads.
@@ -19,6 +19,13 @@ feedline_io::options! {
         /// Finds every record on opening, at eight bytes of memory each, so that the source knows its
         /// rows and can take any. The inputs must be uncompressed files.
         random_access: bool,
+    }
+}
+
+impl RecordReadOptions {
+    /// The framing that the options ask for.
+    pub fn framing(&self) -> Framing {
+        Framing::new().multipart(self.multipart)
     }
 }
 

@@ -69,28 +69,25 @@ impl Aggregate {
     }
 }
 
-/// A cumulative aggregate, down each column or along each row.
-///
-/// Finite results are those of SystemDS on one thread, bit for bit, at any number of threads.
-/// Infinities and NaN follow IEEE 754, as in NumPy.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Cumulative {
-    aggregate: Aggregate,
-    along_rows: bool,
-    kept: Vec<String>,
+feedline_io::options! {
+    /// A cumulative aggregate, down each column or along each row.
+    ///
+    /// Finite results are those of SystemDS on one thread, bit for bit, at any number of threads.
+    /// Infinities and NaN follow IEEE 754, as in NumPy.
+    pub struct Cumulative(aggregate: Aggregate) {
+        aggregate: Aggregate = Aggregate::Sum,
+        /// Goes along each row instead of down each column.
+        ///
+        /// `sumprod` then takes two rows and gives one.
+        along_rows: bool => usual(""),
+        kept: Vec<String>,
+    }
 }
 
 impl Cumulative {
-    /// The aggregate down each column.
-    pub fn new(aggregate: Aggregate) -> Self {
-        Self { aggregate, along_rows: false, kept: Vec::new() }
-    }
-
-    /// Goes along each row instead. `sumprod` then takes two rows and gives one.
-    pub fn along_rows(mut self, along_rows: bool) -> Self {
-        self.along_rows = along_rows;
-        self
+    /// The same options for another aggregate.
+    pub fn aggregate(self, aggregate: Aggregate) -> Self {
+        Self { aggregate, ..self }
     }
 
     /// For [`of_source`](Self::of_source), passes a column through unchanged, such as a label.

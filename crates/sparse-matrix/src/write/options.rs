@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use feedline_columns::FeatureOptions;
+use feedline_io::options::Options;
 use feedline_io::{Compression, Sharding};
 
 use crate::sequence::Header;
@@ -42,6 +43,18 @@ feedline_io::options! {
         /// For a [`MatrixSink`](crate::MatrixSink), which columns make the matrix. A label that is
         /// named goes last.
         features: FeatureOptions,
+    }
+}
+
+impl MatrixFormat {
+    /// Whether the [write option](MatrixWriteOptions) of this name has an effect on the format.
+    #[doc(hidden)]
+    pub fn obeys(self, option: &str) -> bool {
+        match option {
+            "block_size" | "empty_blocks" => self == Self::BinaryBlock,
+            "generation" | "codec_mode" => self.is_binary(),
+            _ => true,
+        }
     }
 }
 
@@ -97,14 +110,15 @@ impl MatrixWriteOptions {
     /// Checks the options, and gives the header of a binary format.
     pub(super) fn header(&self) -> Result<Option<Header>> {
         let format = self.format;
-        let misplaced = [
-            ("--block-size", self.block_size.is_some() && self.blocks().is_none()),
-            ("--generation", self.generation.is_some() && !format.is_binary()),
-            ("a codec", self.codec.is_some() && !format.is_binary()),
-            ("--shards", self.sharding.is_some() && format == MatrixFormat::MatrixMarket),
+        let settings = self.settings();
+        let unnamed = [
+            ("compression", self.codec.is_some() && !format.is_binary()),
+            ("level", self.level.is_some() && format.is_binary()),
+            ("shards", self.sharding.is_some() && format == MatrixFormat::MatrixMarket),
         ];
-        if let Some((flag, _)) = misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
-            return Err(usage(format!("{flag} does not apply to {format}")));
+        let named = settings.names().map(|name| (name, !format.obeys(name)));
+        if let Some((name, _)) = named.chain(unnamed).find(|(_, is_ignored)| *is_ignored) {
+            return Err(usage(format!("`{name}=` has no effect on {format}")));
         }
         self.blocks().map(|size| BlockGrid::new((0, 0), size)).transpose()?;
         if !format.is_binary() {
@@ -115,6 +129,9 @@ impl MatrixWriteOptions {
             other => Some(self.codec.map_or_else(|| other.to_string().parse(), Ok)?),
         };
         codec.map(Codec::check_built).transpose()?;
+        if codec.is_none() && self.codec_mode.is_some() {
+            return Err(usage("`codec_mode=` has no effect without `compression=`"));
+        }
         let usual_mode = if self.blocks().is_some() { CodecMode::Record } else { CodecMode::Block };
         let codec = codec.map(|codec| (codec, self.codec_mode.unwrap_or(usual_mode)));
         Ok(Some(Header::new(format, self.chosen_generation()?, codec)))

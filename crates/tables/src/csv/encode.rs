@@ -35,7 +35,7 @@ impl Encoder {
         options: &CsvWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let delimiter = options.delimiter.unwrap_or(b',');
+        let (delimiter, has_header) = options.delimiter_and_header();
         check_delimiter(delimiter)?;
         let width_of = |wanted: fn(&Field) -> bool| {
             schema.iter().filter(|field| wanted(field)).map(cells_of).fold(0, usize::saturating_add)
@@ -63,7 +63,7 @@ impl Encoder {
             context: context.clone(),
         };
         let given = given_names(schema, options)?;
-        if options.header.unwrap_or(true) && width > 0 {
+        if has_header && width > 0 {
             encoder.header = encoder.header_line(schema, &given);
         }
         Ok(encoder)

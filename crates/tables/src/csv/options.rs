@@ -74,6 +74,26 @@ feedline_io::options! {
 }
 
 impl CsvWriteOptions {
+    /// Sets the delimiter, unless it was set before.
+    #[doc(hidden)]
+    pub fn or_delimiter(mut self, delimiter: u8) -> Self {
+        self.delimiter.get_or_insert(delimiter);
+        self
+    }
+
+    /// Sets whether there is a header, unless that was set before.
+    #[doc(hidden)]
+    pub fn or_header(mut self, header: bool) -> Self {
+        self.header.get_or_insert(header);
+        self
+    }
+
+    /// The delimiter that will be written, and whether a header will be.
+    #[doc(hidden)]
+    pub fn delimiter_and_header(&self) -> (u8, bool) {
+        (self.delimiter.unwrap_or(b','), self.header.unwrap_or(true))
+    }
+
     /// Names the elements of a vector column, which are otherwise `column_0`, `column_1` and so on.
     pub fn element_names(
         mut self,

@@ -82,7 +82,12 @@ fn write_both(
     }
     let reference = Reference::open(reference, context)?;
     let (splicer, header) = open_inputs(calls, blocks, &reference, options, context)?;
-    let write = options.write.clone().round_qual(true);
+    let write = crate::VcfWriteOptions {
+        round_qual: true,
+        index: options.index,
+        compression: None,
+        level: options.level,
+    };
     let mut vcf = VcfFile::create(vcf, &header, &write, context)?;
     let mut gvcf = VcfFile::create(gvcf, &header, &write, context)?;
 

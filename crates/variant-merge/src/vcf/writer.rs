@@ -3,6 +3,7 @@
 use std::mem::take;
 use std::path::Path;
 
+use crate::shared_options::{INDEX, LEVEL};
 use feedline_io::{Compression, ShardSpec};
 
 use super::format::Lines;
@@ -13,49 +14,21 @@ use crate::{Context, Error, ErrorKind, Result, Variant};
 /// Text that is gathered before it is deflated and written.
 const PIECE_BYTES: usize = 512 << 10;
 
-/// How a [`VcfWriter`] writes.
-#[derive(Clone, Debug)]
-pub struct VcfWriteOptions {
-    pub(crate) round_qual: bool,
-    pub(crate) index: bool,
-    pub(crate) compression: Option<Compression>,
-    pub(crate) level: Option<u32>,
+feedline_io::options! {
+    /// How a [`VcfWriter`] writes.
+    pub struct VcfWriteOptions {
+        /// Rounds QUAL in a VCF to one decimal, as DeepVariant does.
+        round_qual: bool => usual(""),
+        /// Whether a BGZF file gets a `.tbi`, or a `.csi` if a contig is too long for that.
+        index: bool = true => INDEX,
+        /// The compression, whatever the name says. In a VCF, gzip is BGZF.
+        compression: Option<Compression> => usual("NAME"),
+        /// The level of compression. That of BGZF is 6 by default.
+        level: Option<u32> => LEVEL,
+    }
 }
 
 impl VcfWriteOptions {
-    /// QUAL as it is; BGZF at level 6, with an index, if the name ends in `.gz`.
-    pub fn new() -> Self {
-        Self { round_qual: false, index: true, compression: None, level: None }
-    }
-
-    /// Rounds QUAL to one decimal, as DeepVariant does.
-    #[must_use]
-    pub fn round_qual(mut self, round: bool) -> Self {
-        self.round_qual = round;
-        self
-    }
-
-    /// Sets whether a BGZF file gets a `.tbi`, or a `.csi` if a contig is too long for that.
-    #[must_use]
-    pub fn index(mut self, index: bool) -> Self {
-        self.index = index;
-        self
-    }
-
-    /// Sets the compression, whatever the name says. Gzip is BGZF.
-    #[must_use]
-    pub fn compression(mut self, compression: Compression) -> Self {
-        self.compression = Some(compression);
-        self
-    }
-
-    /// Sets the level of compression.
-    #[must_use]
-    pub fn level(mut self, level: u32) -> Self {
-        self.level = Some(level);
-        self
-    }
-
     /// Also refuses the names that promise what is not written here.
     pub(crate) fn compression_of(&self, path: &Path) -> Result<Compression> {
         let refuse = |what, hint| Error::new(ErrorKind::Usage, what).with_hint(hint);
@@ -67,12 +40,6 @@ impl VcfWriteOptions {
             return Ok(self.compression.unwrap_or_else(|| Compression::from_name(path)));
         };
         Err(error.in_file(path.display()))
-    }
-}
-
-impl Default for VcfWriteOptions {
-    fn default() -> Self {
-        Self::new()
     }
 }
 

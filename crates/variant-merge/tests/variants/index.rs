@@ -76,7 +76,9 @@ fn a_query_finds_every_line_that_overlaps() {
         records.extend((0..12_000).map(|at| block("c", at * stride, at * stride + length(at))));
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("o.vcf.gz");
-        let options = MergeOptions::new().contigs(Contigs::new(["a", "b", "c"]).unwrap()).level(1);
+        let options = MergeOptions::new()
+            .contigs(Contigs::new(["a", "b", "c"]).unwrap())
+            .write(feedline_variant_merge::VcfWriteOptions::new().level(1));
         merge(memory("s", framed(&records)), &path, &options, &context()).unwrap();
 
         let ((text, starts), index) = (blocks(&path), inflated(path.with_added_extension(suffix)));

@@ -107,7 +107,12 @@ fn what_cannot_be_meant_is_refused() {
         ("1", "out.vcf", MergeOptions::new(), "--reference"),
         ("1", "out.bcf", ordered.clone(), "BCF"),
         ("1", "out@4.gz", ordered.clone(), "one file"),
-        ("1", "out.vcf.gz", ordered.clone().level(10), "levels 0 to 9"),
+        (
+            "1",
+            "out.vcf.gz",
+            ordered.clone().write(feedline_variant_merge::VcfWriteOptions::new().level(10)),
+            "levels 0 to 9",
+        ),
         ("chr1", "out.vcf", ordered.clone(), "it is \"1\" there"),
         ("", "out.tfrecord", ordered, "not a Variant"),
     ];
@@ -134,7 +139,9 @@ fn a_cancelled_merge_leaves_nothing() {
 fn vcfs_merge_with_tfrecords_under_the_first_header() {
     let (case, folder) = (vector("gvcf/splits"), tempfile::tempdir().unwrap());
     let output = folder.path().join("out");
-    let options = MergeOptions::new().format(OutputFormat::Vcf).round_qual(true);
+    let options = MergeOptions::new()
+        .format(OutputFormat::Vcf)
+        .write(feedline_variant_merge::VcfWriteOptions::new().round_qual(true));
     let shards = InputSet::resolve_all([case.join("calls.tfrecord"), case.join("blocks.vcf")]);
     merge(shards.unwrap(), &output, &options, &context()).unwrap();
     let (merged, parts) =
