@@ -1,4 +1,4 @@
-//! From `proto/CRATE/*.proto` to `crates/CRATE/tests/generated/`, with no protoc.
+//! From `proto/CRATE/*.proto` to `crates/CRATE/src/generated/`, with no protoc.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,7 +10,7 @@ use xshell::Shell;
 pub(crate) fn run(shell: &Shell, check: bool) -> Result<()> {
     for protos in shell.read_dir("proto")?.into_iter().filter(|path| path.is_dir()) {
         let name = protos.file_name().unwrap_or_default();
-        let committed = Path::new("crates").join(name).join("tests/generated");
+        let committed = Path::new("crates").join(name).join("src/generated");
         let fresh = tempfile::tempdir()?;
         prost_build::Config::new()
             .btree_map(["."])

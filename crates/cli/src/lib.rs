@@ -76,3 +76,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/formats/tfrecord.md")]
+struct TfRecordPage;

@@ -17,6 +17,7 @@
 //! | `columns` | The batch that all formats share |
 //! | `arrow-60` | Its conversion to and from arrow-rs 60 |
 //! | `io` | Inputs, outputs, errors and the parallel pipeline |
+//! | `prost` | The formats' messages as prost 0.14 generates them, and your own as records |
 //! | `zstd` | Zstandard around any stream, and in binary matrices. Builds C code |
 //! | `libdeflate` | Faster `.vcf.gz`. Builds C code |
 //! | `full` | All of them |

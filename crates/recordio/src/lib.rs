@@ -23,6 +23,7 @@
 //! | Many files, all cores, splits | [`RecordSet`] |
 //! | Payloads by position or key | [`Index`], [`IndexedReader`], [`IndexedWriter`] |
 //! | One message | [`Record`], [`ImageRecord`] |
+//! | prost's messages, SageMaker's or your own (feature `prost`) | `proto`, `Reader::messages`, `Writer::write_message` |
 //! | The bytes of SageMaker's Spark writer (feature `columns`) | `SparkRowWriter` |
 //! | Arrays and batches (feature `columns`) | `RecordSource`, `RecordSink`, `ImageSource` |
 
@@ -35,6 +36,8 @@ mod index_text;
 mod indexed;
 #[cfg(feature = "json")]
 mod json;
+#[cfg(feature = "prost")]
+pub mod proto;
 mod record;
 #[cfg(feature = "columns")]
 mod spark;

@@ -144,7 +144,7 @@ fn decode_entry(mut entry: &[u8]) -> Result<(String, Value)> {
 }
 
 /// Leaves each key once, in its first place and with its last value.
-fn keep_last_values(entries: &mut Vec<(String, Value)>) {
+pub(crate) fn keep_last_values(entries: &mut Vec<(String, Value)>) {
     if entries.len() < 2 {
         return;
     }

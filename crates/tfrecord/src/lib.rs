@@ -21,6 +21,7 @@
 //! |---|---|---|
 //! | Records of any content | [`Reader`], [`Writer`], [`RecordSet`] | |
 //! | One message at a time | [`Example`], [`SequenceExample`], [`MessageKind`] | |
+//! | prost's messages, TensorFlow's or your own | `proto`, `Reader::messages`, `Writer::write_message` | `prost` |
 //! | Random access | [`Index`], [`IndexedReader`], [`IndexedWriter`] | `index` |
 //! | Files to batches and back, on all cores | [`ExampleSource`], [`ExampleSink`] | `columns` |
 //! | What `tf.io.parse_example` does | [`ParseSpec`], [`Parser`] | `columns` |
@@ -34,6 +35,8 @@ mod indexed;
 #[cfg(feature = "columns")]
 mod keys;
 mod message;
+#[cfg(feature = "prost")]
+pub mod proto;
 #[cfg(feature = "columns")]
 mod read;
 #[cfg(feature = "arrow-60")]

@@ -21,6 +21,7 @@
 //! | Calls and reference blocks to a VCF and a gVCF | [`gvcf()`] |
 //! | The merged records, one at a time | [`MergeReader`] |
 //! | One record | [`Variant`], [`VariantView`] |
+//! | The same as prost's message (feature `prost`) | `proto` |
 //! | VCF text | [`VcfReader`], [`VcfWriter`], [`Header`] |
 //! | What a file holds | [`VariantSummary`], [`sniff`], [`sniff_vcf`], [`Variant::sniff`] |
 
@@ -30,6 +31,8 @@ mod gvcf;
 mod merge;
 mod message;
 mod names;
+#[cfg(feature = "prost")]
+pub mod proto;
 mod reference;
 mod shared_options;
 mod short;

@@ -7,19 +7,6 @@ use prost::Message;
 
 use crate::{assert_same, tolerate};
 
-macro_rules! oracle {
-    ($name:ident, $krate:literal, $file:literal) => {
-        #[allow(clippy::all)]
-        pub mod $name {
-            include!(concat!("../../../crates/", $krate, "/tests/generated/", $file));
-        }
-    };
-}
-
-oracle!(nucleus, "variant-merge", "nucleus.genomics.v1.rs");
-oracle!(sagemaker, "recordio", "aialgs.data.rs");
-oracle!(tensorflow, "tfrecord", "tensorflow.rs");
-
 /// What prost reads, we must read, and as the same message as prost's own encoding of it. What we
 /// write must read back the same.
 ///

@@ -2,10 +2,11 @@
 
 use feedline::convert::{Content, FormatName, ReadOptions};
 use feedline::tfrecord::FeatureKind::{Bytes, Float, Int64};
+use feedline::tfrecord::proto;
 use feedline::tfrecord::{
     Example, FeatureSpec, Framing, ParseSpec, Parser, Partition, SequenceExample,
 };
-use feedline_fuzz::wire::{compare, tensorflow};
+use feedline_fuzz::wire::compare;
 use feedline_fuzz::{Case, framing, seeds, table, target};
 
 /// A spec for the keys of a message.
@@ -45,10 +46,10 @@ fn seeds() -> seeds::Seeds {
 target!(seeds(), |case| {
     let payloads = case.parts();
     for payload in &payloads {
-        let plain = compare::<tensorflow::Example, _>(payload, Example::decode, Example::encode);
+        let plain = compare::<proto::Example, _>(payload, Example::decode, Example::encode);
         assert_eq!(Example::check(payload).is_ok(), plain.is_some());
         let (decode, encode) = (SequenceExample::decode, SequenceExample::encode);
-        let sequence = compare::<tensorflow::SequenceExample, _>(payload, decode, encode);
+        let sequence = compare::<proto::SequenceExample, _>(payload, decode, encode);
         assert_eq!(SequenceExample::check(payload).is_ok(), sequence.is_some());
     }
     if case.one_in(3) {

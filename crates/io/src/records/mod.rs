@@ -6,6 +6,8 @@ mod blocks;
 mod chunk;
 mod file;
 mod indexed;
+#[cfg(feature = "prost")]
+mod messages;
 mod numbered;
 mod reader;
 mod salvage;

@@ -10,7 +10,3 @@ mod sets;
 mod sink;
 mod source;
 mod spark;
-
-#[allow(unreachable_pub, clippy::all)]
-#[path = "../generated/aialgs.data.rs"]
-mod oracle;

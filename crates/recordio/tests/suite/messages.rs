@@ -5,7 +5,6 @@ use proptest::prelude::*;
 use prost::Message;
 
 use crate::common::*;
-use crate::oracle::{self, value::Kind};
 
 #[test]
 fn vectors_decode_as_in_the_sdk_and_encode_to_the_same_bytes() {
@@ -81,27 +80,24 @@ fn any_record() -> impl Strategy<Value = Record> {
     )
 }
 
-fn to_oracle(Record { features, label, uid, metadata, configuration }: Record) -> oracle::Record {
-    let entry = |(key, value)| {
-        let kind = match value {
-            Value::Unset => None,
-            Value::Float32(Tensor { values, keys, shape }) => {
-                Some(Kind::Float32Tensor(oracle::Float32Tensor { values, keys, shape }))
-            }
-            Value::Float64(Tensor { values, keys, shape }) => {
-                Some(Kind::Float64Tensor(oracle::Float64Tensor { values, keys, shape }))
-            }
-            Value::Int32(Tensor { values, keys, shape }) => {
-                Some(Kind::Int32Tensor(oracle::Int32Tensor { values, keys, shape }))
-            }
-            Value::Bytes(Bytes { value, content_type }) => {
-                Some(Kind::Bytes(oracle::Bytes { value, content_type }))
-            }
-        };
-        oracle::Entry { key: Some(key), value: Some(oracle::Value { kind }) }
-    };
-    let [features, label] = [features, label].map(|map| map.into_iter().map(entry).collect());
-    oracle::Record { features, label, uid, metadata, configuration }
+#[test]
+fn a_callers_own_message_is_written_and_read_and_another_is_located() {
+    #[derive(Clone, PartialEq, Message)]
+    struct Click {
+        #[prost(fixed32, tag = "1")]
+        user: u32,
+    }
+
+    let clicks = [7, 0, 9].map(|user| Click { user });
+    let mut writer = Writer::new(Vec::new());
+    clicks.iter().for_each(|click| writer.write_message(click).unwrap());
+    writer.write_message(&proto::Record::from(Record::new(Value::Unset))).unwrap();
+    let file = writer.into_inner().unwrap();
+
+    let mut read = Reader::new(&file[..]).with_name("clicks").messages::<Click>();
+    assert_eq!(Vec::from_iter(read.by_ref().take(3).map(Result::unwrap)), clicks);
+    let error = read.next().unwrap().unwrap_err();
+    assert!(error.to_string().starts_with("clicks: record 3, offset 40"), "{error}");
 }
 
 proptest! {
@@ -109,7 +105,8 @@ proptest! {
 
     #[test]
     fn the_bytes_are_prosts(record in any_record()) {
-        let expected = to_oracle(record.clone()).encode_to_vec();
+        prop_assert_eq!(&Record::from(proto::Record::from(record.clone())), &record);
+        let expected = proto::Record::from(record.clone()).encode_to_vec();
         prop_assert_eq!(&encoded(&record), &expected);
         prop_assert_eq!(Record::decode(&expected).unwrap(), record);
     }
@@ -121,7 +118,7 @@ proptest! {
     ) {
         long.into_iter().for_each(|(at, key)| *at.get_mut(&mut keys) = key);
         let record = Record::new(Tensor::sparse(keys.iter().map(|&key| key as i32).collect(), keys, 1));
-        let expected = to_oracle(record.clone()).encode_to_vec();
+        let expected = proto::Record::from(record.clone()).encode_to_vec();
         prop_assert_eq!(&encoded(&record), &expected);
         prop_assert_eq!(Record::decode(&expected).unwrap(), record);
     }
@@ -135,6 +132,6 @@ proptest! {
         edits.iter().for_each(|(at, byte)| *at.get_mut(&mut payload) = *byte);
         let is_sound = Record::decode(&payload).is_ok();
         prop_assert_eq!(Record::check(&payload).is_ok(), is_sound);
-        prop_assert!(is_sound || oracle::Record::decode(&payload[..]).is_err());
+        prop_assert!(is_sound || proto::Record::decode(&payload[..]).is_err());
     }
 }

@@ -8,12 +8,12 @@ use super::walk::{Visitor, each_item, walk};
 use crate::{Feature, MessageKind};
 
 /// A map that a message may leave out, which protobuf tells apart from an empty one.
-pub(super) type Map<T> = Option<BTreeMap<String, T>>;
+pub(crate) type Map<T> = Option<BTreeMap<String, T>>;
 
 /// A `tf.train.Example`: features by key.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Example {
-    pub(super) features: Map<Feature>,
+    pub(crate) features: Map<Feature>,
 }
 
 impl Example {
@@ -58,8 +58,8 @@ impl<K: Into<String>> FromIterator<(K, Feature)> for Example {
 /// A `tf.train.SequenceExample`: a context of features, and lists with a feature for each step.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SequenceExample {
-    pub(super) context: Map<Feature>,
-    pub(super) feature_lists: Map<Vec<Feature>>,
+    pub(crate) context: Map<Feature>,
+    pub(crate) feature_lists: Map<Vec<Feature>>,
 }
 
 impl SequenceExample {

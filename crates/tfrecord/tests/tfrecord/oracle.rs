@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use feedline_columns::{Column, Inference, Values};
+use feedline_tfrecord::proto::{self, feature::Kind};
 use feedline_tfrecord::{
     Context, Example, ExampleReadOptions, Feature, FeatureKind, FeatureSpec, MessageKind,
-    ParseSpec, Parser, SequenceExample,
+    ParseSpec, Parser, Reader, SequenceExample, Writer,
 };
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -13,35 +14,28 @@ use prost::Message;
 
 use crate::support::{framed, read_all, seeded};
 
-#[allow(dead_code, unreachable_pub, clippy::enum_variant_names)]
-mod tensorflow {
-    include!("../generated/tensorflow.rs");
-}
-
-use tensorflow::feature::Kind;
-
 /// Around the lengths at which keys are compared differently, and entries stop being short.
 const KEYS: [&str; 7] = ["", "a", "seven_7", "eight_88", "eight_89", "größe", LONG_KEY];
 const LONG_KEY: &str = "a/key/that/is/so/long/that/an/entry/of/a/few/values/needs/two/bytes/for/\
     its/length/while/an/entry/of/one/does/not";
 
-fn feature_of(wanted: FeatureKind) -> impl Strategy<Value = tensorflow::Feature> {
+fn feature_of(wanted: FeatureKind) -> impl Strategy<Value = proto::Feature> {
     let int = (any::<i64>(), 0..64).prop_map(|(bits, shift)| ((bits as u64) >> shift) as i64);
     let lengths = prop_oneof![4 => Just(1..2), 2 => Just(0..4), 1 => Just(20..40)];
     lengths
         .prop_flat_map(move |lengths| match wanted {
             FeatureKind::Int64 => vec(int.clone(), lengths)
-                .prop_map(|value| Kind::Int64List(tensorflow::Int64List { value }))
+                .prop_map(|value| Kind::Int64List(proto::Int64List { value }))
                 .boxed(),
             FeatureKind::Float => vec(-1e9f32..1e9, lengths)
-                .prop_map(|value| Kind::FloatList(tensorflow::FloatList { value }))
+                .prop_map(|value| Kind::FloatList(proto::FloatList { value }))
                 .boxed(),
             FeatureKind::Bytes => vec(vec(any::<u8>(), 0..12), lengths)
-                .prop_map(|value| Kind::BytesList(tensorflow::BytesList { value }))
+                .prop_map(|value| Kind::BytesList(proto::BytesList { value }))
                 .boxed(),
         })
         .prop_flat_map(|kind| prop_oneof![9 => Just(Some(kind)), 1 => Just(None)])
-        .prop_map(|kind| tensorflow::Feature { kind })
+        .prop_map(|kind| proto::Feature { kind })
 }
 
 fn any_kind() -> impl Strategy<Value = FeatureKind> {
@@ -52,38 +46,23 @@ fn any_kind() -> impl Strategy<Value = FeatureKind> {
 fn payload(kind: BoxedStrategy<FeatureKind>) -> impl Strategy<Value = Vec<u8>> {
     let key = || proptest::sample::select(&KEYS[..]).prop_map(String::from);
     let feature = || kind.clone().prop_flat_map(feature_of);
-    let steps = vec(feature(), 0..3).prop_map(|feature| tensorflow::FeatureList { feature });
-    let context =
-        btree_map(key(), feature(), 0..6).prop_map(|f| tensorflow::Features { feature: f });
+    let steps = vec(feature(), 0..3).prop_map(|feature| proto::FeatureList { feature });
+    let context = btree_map(key(), feature(), 0..6).prop_map(|f| proto::Features { feature: f });
     let lists = btree_map(key(), steps, 0..3);
-    let lists = lists.prop_map(|feature_list| tensorflow::FeatureLists { feature_list });
+    let lists = lists.prop_map(|feature_list| proto::FeatureLists { feature_list });
     let message = (proptest::option::of(context), proptest::option::of(lists)).prop_map(
         |(context, feature_lists)| {
-            tensorflow::SequenceExample { context, feature_lists }.encode_to_vec()
+            proto::SequenceExample { context, feature_lists }.encode_to_vec()
         },
     );
     vec(message, 1..4).prop_map(|messages| messages.concat())
 }
 
-fn ours(feature: &tensorflow::Feature) -> Feature {
-    match feature.kind.clone() {
-        None => Feature::NoKind,
-        Some(Kind::BytesList(list)) => Feature::Bytes(list.value),
-        Some(Kind::FloatList(list)) => Feature::Float(list.value),
-        Some(Kind::Int64List(list)) => Feature::Int64(list.value),
-    }
-}
-
 type Maps = (BTreeMap<String, Feature>, BTreeMap<String, Vec<Feature>>);
 
 pub(crate) fn by_prost(payload: &[u8]) -> Maps {
-    let message = tensorflow::SequenceExample::decode(payload).unwrap();
-    let context = message.context.unwrap_or_default().feature.into_iter();
-    let lists = message.feature_lists.unwrap_or_default().feature_list.into_iter();
-    (
-        context.map(|(key, feature)| (key, ours(&feature))).collect(),
-        lists.map(|(key, list)| (key, list.feature.iter().map(ours).collect())).collect(),
-    )
+    let message = SequenceExample::from(proto::SequenceExample::decode(payload).unwrap());
+    (message.context().clone(), message.feature_lists().clone())
 }
 
 /// The values of a row, as a feature that has no kind if there are none.
@@ -133,6 +112,19 @@ proptest! {
         let mut encoded = Vec::new();
         message.encode(&mut encoded);
         prop_assert_eq!(by_prost(&encoded), expected);
+    }
+
+    #[test]
+    fn conversions_agree_with_decoding(payload in payload(any_kind().boxed())) {
+        let (ours, theirs) = (SequenceExample::decode(&payload)?, proto::SequenceExample::decode(&*payload)?);
+        prop_assert_eq!((&ours, &theirs), (&theirs.clone().into(), &ours.clone().into()));
+        let (ours, theirs) = (Example::decode(&payload)?, proto::Example::decode(&*payload)?);
+        prop_assert_eq!((&ours, &theirs), (&theirs.clone().into(), &ours.clone().into()));
+
+        let mut writer = Writer::new(Vec::new());
+        writer.write_message(&theirs)?;
+        let file = writer.into_inner()?;
+        prop_assert_eq!(Reader::new(&file[..]).messages().collect::<Result<Vec<proto::Example>, _>>()?, [theirs]);
     }
 
     #[test]

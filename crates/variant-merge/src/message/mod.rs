@@ -53,6 +53,12 @@ pub struct Variant {
 impl Variant {
     /// The quality that stands for `.`.
     pub const MISSING_QUALITY: f64 = -1.0;
+
+    #[cfg(feature = "prost")]
+    pub(crate) fn has_unknown_fields(&self) -> bool {
+        !self.unknown_fields.is_empty()
+            || self.calls.iter().any(|call| !call.unknown_fields.is_empty())
+    }
 }
 
 /// The genotype of one sample at a site.

@@ -1,6 +1,7 @@
 //! The wire readers and the writer, against prost.
 
 use feedline_io::wire::put_message;
+use feedline_variant_merge::proto::{self, value::Kind};
 use feedline_variant_merge::{
     Contigs, ErrorKind, MergeOptions, Value, Variant, VariantView, merge, sniff, sniff_vcf,
 };
@@ -8,15 +9,9 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use prost::Message;
 
-use self::oracle::value::Kind;
 use crate::support::*;
 
-#[allow(clippy::all, unreachable_pub)]
-mod oracle {
-    include!("../generated/nucleus.genomics.v1.rs");
-}
-
-fn value() -> impl Strategy<Value = oracle::Value> {
+fn value() -> impl Strategy<Value = proto::Value> {
     let scalar = prop_oneof![
         Just(Kind::NullValue(0)),
         any::<i32>().prop_map(Kind::IntValue),
@@ -24,22 +19,18 @@ fn value() -> impl Strategy<Value = oracle::Value> {
         any::<bool>().prop_map(Kind::BoolValue),
         "[a-zé]{0,150}".prop_map(Kind::StringValue),
     ];
-    let leaf = proptest::option::of(scalar).prop_map(|kind| oracle::Value { kind });
+    let leaf = proptest::option::of(scalar).prop_map(|kind| proto::Value { kind });
     leaf.prop_recursive(2, 6, 3, |inner| {
         let list = vec(inner.clone(), 0..3)
-            .prop_map(|values| Kind::ListValue(oracle::ListValue { values }));
+            .prop_map(|values| Kind::ListValue(proto::ListValue { values }));
         let map = btree_map("[a-c]", inner, 0..3)
-            .prop_map(|fields| Kind::StructValue(oracle::Struct { fields }));
-        prop_oneof![list, map].prop_map(|kind| oracle::Value { kind: Some(kind) })
+            .prop_map(|fields| Kind::StructValue(proto::Struct { fields }));
+        prop_oneof![list, map].prop_map(|kind| proto::Value { kind: Some(kind) })
     })
 }
 
-fn info() -> impl Strategy<Value = std::collections::BTreeMap<String, oracle::ListValue>> {
-    btree_map(
-        "[A-C]{0,2}",
-        vec(value(), 0..3).prop_map(|values| oracle::ListValue { values }),
-        0..3,
-    )
+fn info() -> impl Strategy<Value = std::collections::BTreeMap<String, proto::ListValue>> {
+    btree_map("[A-C]{0,2}", vec(value(), 0..3).prop_map(|values| proto::ListValue { values }), 0..3)
 }
 
 prop_compose! {
@@ -49,8 +40,8 @@ prop_compose! {
         genotype in vec(-1..300, 0..4),
         genotype_likelihood in vec(-99.0..0.0, 0..20),
         is_phased: bool,
-    ) -> oracle::VariantCall {
-        oracle::VariantCall {
+    ) -> proto::VariantCall {
+        proto::VariantCall {
             info, phaseset, genotype_likelihood, genotype, call_set_id, call_set_name, is_phased,
         }
     }
@@ -65,8 +56,8 @@ prop_compose! {
         quality in prop_oneof![Just(0.0), -1.0..99.0],
         info in info(),
         calls in vec(any_call(), 0..3),
-    ) -> oracle::Variant {
-        oracle::Variant {
+    ) -> proto::Variant {
+        proto::Variant {
             id, names, reference_bases, alternate_bases, quality, filter, info, calls, created, end,
             reference_name, variant_set_id, start, alternate_bases_rejected,
         }
@@ -80,8 +71,9 @@ proptest! {
     #[test]
     fn records_agree_with_prost(parts in vec(any_variant(), 1..3)) {
         let payload: Vec<u8> = parts.iter().flat_map(Message::encode_to_vec).collect();
-        let (ours, theirs) = (Variant::decode(&payload).unwrap(), oracle::Variant::decode(&*payload).unwrap());
-        prop_assert_eq!(&oracle::Variant::decode(&*encoded(&ours)).unwrap(), &theirs);
+        let (ours, theirs) = (Variant::decode(&payload).unwrap(), proto::Variant::decode(&*payload).unwrap());
+        prop_assert_eq!(&proto::Variant::try_from(ours.clone())?, &theirs);
+        prop_assert_eq!(&Variant::try_from(theirs.clone())?, &ours);
         let view = VariantView::new(&payload).unwrap();
         let key = (&*theirs.reference_name, theirs.start, theirs.end);
         prop_assert_eq!((view.reference_name(), view.start(), view.end()), key);
@@ -104,6 +96,7 @@ fn unusual_encodings_are_read_and_unknown_fields_kept() {
     payload.extend(b"\xfa\x01\x03new");
     let variant = Variant::decode(&payload).unwrap();
     assert_eq!(variant.calls[0].info["GQ"], [Value::Int(7)]);
+    assert_eq!(proto::Variant::try_from(variant.clone()).unwrap_err().kind(), ErrorKind::Value);
     let again = encoded(&variant);
     assert!(again.ends_with(b"\xf8\x01\x05\x68\x01\x72\x01a\xfa\x01\x03new"));
 
