@@ -19,7 +19,7 @@ concurrency:
 
 env:
   CARGO_INCREMENTAL: 0
-  # Fixed, because clippy's lints and the record in xtask/api/ vary with the compiler.
+  # Fixed, because clippy's lints vary with the compiler.
   RUSTUP_TOOLCHAIN: "1.95"
 
 jobs:

@@ -23,7 +23,7 @@ pub(crate) enum Step {
     Test,
     /// rustdoc, with warnings denied
     Docs,
-    /// The record of the public API is current
+    /// The names that released manuals show are all there
     Api,
     /// cargo-deny on the dependencies' licences and sources
     Licences,
@@ -73,7 +73,7 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
                 .env("RUSTDOCFLAGS", "-D warnings")
                 .run()?;
         }
-        Step::Api => api::run(shell, true)?,
+        Step::Api => api::check(shell)?,
         Step::Licences => release::check_licences(shell)?,
         Step::Codegen => codegen::run(shell, true)?,
         Step::Features => features(shell)?,

@@ -23,7 +23,7 @@ enum Task {
         #[arg(long, value_name = "STEP", conflicts_with = "steps")]
         except: Option<ci::Step>,
     },
-    /// Generate the tests' prost messages from proto/
+    /// Generate the crates' prost messages from proto/
     Codegen {
         /// Fail if the committed code differs, and change nothing
         #[arg(long)]
@@ -44,12 +44,8 @@ enum Task {
     },
     /// Install the peers, and time them and feedline on the same files
     Bench(bench::Bench),
-    /// Record the public Rust API, features, Python names and command line in xtask/api/
-    Api {
-        /// Fail if the committed record differs, and change nothing
-        #[arg(long)]
-        check: bool,
-    },
+    /// Check that the names that released manuals show are all there
+    Api,
     /// Check the dependencies' licences and sources with cargo-deny
     Licences,
     /// Build and try everything that a release ships. A dry run, unless --tag or --upload is given
@@ -65,7 +61,7 @@ fn main() -> Result<()> {
         Task::Interop { areas } => interop::run(&shell, &areas),
         Task::Fuzz { targets, seconds } => fuzz::run(&shell, &targets, seconds),
         Task::Bench(bench) => bench.run(&shell),
-        Task::Api { check } => api::run(&shell, check),
+        Task::Api => api::check(&shell),
         Task::Licences => release::check_licences(&shell),
         Task::Release(release) => release.run(&shell),
     }

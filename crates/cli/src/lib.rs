@@ -80,3 +80,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/formats/tfrecord.md")]
 struct TfRecordPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../xtask/api/examples.md")]
+struct ReleasedExamples;

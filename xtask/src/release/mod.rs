@@ -112,6 +112,7 @@ impl Stage {
     /// Comes before packaging, because each package records the commit that it was made from.
     fn commit(&self) -> Result<()> {
         version::set(&self.shell, &self.version)?;
+        crate::api::record(&self.shell)?;
         let message = format!("Release {}", self.version);
         Ok(cmd!(self.shell, "git commit --quiet --all --message {message}").run()?)
     }
