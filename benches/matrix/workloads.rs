@@ -80,7 +80,7 @@ fn open(bench: &Bench, path: &Path) -> Result<MatrixSource> {
 }
 
 fn remove(path: &Path) -> Result<()> {
-    Ok(fs::remove_file(path).and(fs::remove_file(Metadata::path_for(path)))?)
+    Ok(fs::remove_file(path).and(fs::remove_file(Metadata::path_for(path).path()))?)
 }
 
 /// Panics unless every bit and place adds up to what the peer found.

@@ -1,12 +1,11 @@
 //! Inputs whose format is known, and what can be done with any of them.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use feedline_columns::{Inference, Source};
 use feedline_io::options::Options;
-use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Result};
+use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Location, Result};
 
 use crate::detect::detect;
 use crate::options::Direction;
@@ -28,7 +27,7 @@ pub struct DataFiles {
 impl DataFiles {
     /// Opens files, folders, globs, `name@N` specs or `-`, as [`InputSet::resolve_all`] finds them.
     pub fn open(
-        names: impl IntoIterator<Item = impl AsRef<Path>>,
+        names: impl IntoIterator<Item = impl Into<Location>>,
         options: &ReadOptions,
         context: &Context,
     ) -> Result<Self> {
@@ -155,7 +154,7 @@ impl DataFiles {
     /// Writes the usual `.idx` beside each input, and gives their paths.
     ///
     /// A sound index that has keys of its own is kept. Only `force` numbers the records anew.
-    pub fn write_indexes(&self, force: bool) -> Result<Vec<PathBuf>> {
+    pub fn write_indexes(&self, force: bool) -> Result<Vec<Location>> {
         self.begin_pass();
         self.inputs.iter().map(|input| self.format.index(&self.part(input), force)).collect()
     }

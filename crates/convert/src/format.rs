@@ -2,12 +2,11 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::options::Declaration;
-use feedline_io::{Error, ErrorKind, Input, Result};
+use feedline_io::{Error, ErrorKind, Input, Location, Result};
 
 use crate::{Content, DataFiles, Details, FormatName, Target};
 
@@ -108,7 +107,7 @@ pub trait Format: Send + Sync {
 
     /// Indexes the one file of `data`, and gives the path of the index. One that is there and holds
     /// what the data does not is replaced only by `force`.
-    fn index(&self, data: &DataFiles, _force: bool) -> Result<PathBuf> {
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<Location> {
         let message = format!("{} has no index", self.name());
         Err(Error::new(ErrorKind::Unsupported, message).in_file(data.inputs()[0].name()))
     }

@@ -1,14 +1,13 @@
 //! Where rows go, and in what format.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::options::Options;
 use feedline_io::{
-    Compression, Context, Error, ErrorKind, Output, Publication, Result, ShardSpec, ShardWriter,
-    Sharding, Split, Staged,
+    Compression, Context, Error, ErrorKind, Location, Output, Publication, Result, ShardSpec,
+    ShardWriter, Sharding, Split, Staged,
 };
 
 use crate::options::Direction;
@@ -17,7 +16,7 @@ use crate::{Format, FormatName, WriteOptions, select, shuffle};
 /// An output that has not been started: a file, a set of shards, a pipe or the caller's writer.
 #[derive(Debug)]
 pub struct Target {
-    name: PathBuf,
+    name: Location,
     /// The caller's own output, until it is started. `name` is then no path.
     given: Option<Option<Output>>,
     format: Arc<dyn Format>,
@@ -33,10 +32,14 @@ pub struct Target {
 
 impl Target {
     /// A file, `-` for standard output, or a `name@N` spec. Nothing is touched yet.
-    pub fn new(path: impl AsRef<Path>, options: &WriteOptions, context: &Context) -> Result<Self> {
-        let path = path.as_ref();
+    pub fn new(
+        path: impl Into<Location>,
+        options: &WriteOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let path = &path.into();
         let mut options = options.clone();
-        if let Some(spec) = ShardSpec::parse(path) {
+        if let Some(spec) = ShardSpec::parse(path.path()) {
             let shards = *options.shards.get_or_insert(spec.count());
             if shards != spec.count() {
                 return Err(usage(
@@ -54,12 +57,12 @@ impl Target {
     }
 
     fn checked(
-        name: PathBuf,
+        name: Location,
         given: Option<Option<Output>>,
         mut options: WriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let named = options.formats.for_path(&name);
+        let named = options.formats.for_path(name.path());
         let Some(format) = options.format.or(named).or(options.fallback_format) else {
             let error = usage("the name does not tell the format".into(), &name);
             let names: Vec<_> = options.formats.names().map(FormatName::name).collect();
@@ -68,8 +71,9 @@ impl Target {
         let format = Arc::clone(options.formats.get(format)?);
         options
             .check_obeyed_by(&*format, &options.formats)
-            .map_err(|error| error.in_file(name.display()))?;
-        let named = Some(Compression::from_name(&name)).filter(|named| *named != Compression::None);
+            .map_err(|error| error.in_file(&name))?;
+        let named =
+            Some(Compression::from_name(name.path())).filter(|named| *named != Compression::None);
         options.compression = options.compression.or(named.map(Into::into));
         let target = Self {
             name,
@@ -182,28 +186,28 @@ impl Target {
         let mut companions = Publication::new(context);
         self.replaced_files()
             .iter()
-            .for_each(|path| companions.remove(path.with_added_extension("mtd")));
-        self.companion.take().into_iter().for_each(|file| companions.add(file));
+            .for_each(|path| companions.remove_description(path.with_suffix(".mtd")));
+        self.companion.take().into_iter().for_each(|file| companions.add_description(file));
         let name = self.codec().filter(|_| self.compresses_stream);
         let compression = name.map_or(Ok(Compression::None), |name| name.parse())?;
         Ok(writer.compressed(compression, self.options.level).with_companions(companions))
     }
 
     /// The files that are there now, and will not be once the output has appeared.
-    pub(crate) fn replaced_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn replaced_files(&self) -> Vec<Location> {
         if self.is_sharded() {
             return ShardWriter::existing_shards(&self.name).unwrap_or_default();
         }
-        self.single_path().into_iter().map(Path::to_owned).collect()
+        self.single_path().into_iter().cloned().collect()
     }
 
     /// The path, if the target is one ordinary file.
-    pub(crate) fn single_path(&self) -> Option<&Path> {
+    pub(crate) fn single_path(&self) -> Option<&Location> {
         (!self.is_direct() && !self.is_sharded()).then_some(&self.name)
     }
 
     /// The path, or the name of the caller's output.
-    pub fn name(&self) -> &Path {
+    pub fn name(&self) -> &Location {
         &self.name
     }
 
@@ -248,7 +252,7 @@ impl Target {
     }
 
     /// The path, unless the output is the caller's own.
-    pub(crate) fn path(&self) -> Option<&Path> {
+    pub(crate) fn path(&self) -> Option<&Location> {
         self.given.is_none().then_some(&self.name)
     }
 
@@ -297,6 +301,6 @@ impl Target {
     }
 }
 
-fn usage(message: String, name: &Path) -> Error {
-    Error::new(ErrorKind::Usage, message).in_file(name.display())
+fn usage(message: String, name: &Location) -> Error {
+    Error::new(ErrorKind::Usage, message).in_file(name)
 }

@@ -1,8 +1,6 @@
 //! Checking every file, whatever is wrong with the others.
 
-use std::path::Path;
-
-use feedline_io::{Context, Error, ErrorKind, InputSet, Result};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Location, Result};
 
 use crate::{DataFiles, ReadOptions};
 
@@ -20,14 +18,15 @@ pub struct Verdict {
 ///
 /// The files need not have one format. An error is returned only for bad options or cancellation.
 pub fn verify(
-    names: impl IntoIterator<Item = impl AsRef<Path>>,
+    names: impl IntoIterator<Item = impl Into<Location>>,
     options: &ReadOptions,
     context: &Context,
     mut report: impl FnMut(Verdict),
 ) -> Result<()> {
     let mut all = Vec::new();
     for name in names {
-        let shown = name.as_ref().display().to_string();
+        let name: Location = name.into();
+        let shown = name.to_string();
         match InputSet::resolve_present(name) {
             Ok((inputs, missing)) => {
                 if missing.is_empty() {

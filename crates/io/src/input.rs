@@ -4,29 +4,39 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use feedline_core::lock;
 
-use crate::{Context, Error, ErrorKind, ReadAt, Result};
+use crate::location::Listing;
+use crate::{
+    Compression, Context, Entry, Error, ErrorKind, Location, ReadAt, Result, Version, marker,
+};
 
 /// A file, a pipe or the caller's reader, with a name for messages. Cheap to clone.
 ///
 /// A file is opened only while it is read, so a set may hold more inputs than a process may have
 /// open. A pipe can be [opened](Self::open) once, after any number of [previews](Self::preview).
+///
+/// A file's [version](Self::version) is fixed here. Reading any other is an error.
 #[derive(Clone)]
 pub struct Input {
     name: Arc<str>,
-    store: Store,
+    bytes: Bytes,
 }
 
 #[derive(Clone)]
-enum Store {
-    File { path: Arc<PathBuf>, size: u64, modified: Option<SystemTime> },
-    Positional { bytes: Arc<dyn ReadAt>, size: u64, path: Option<Arc<PathBuf>> },
+enum Bytes {
+    Stored { file: Arc<StoredFile>, held: Option<Arc<dyn ReadAt>> },
+    Positional { bytes: Arc<dyn ReadAt>, size: u64 },
     Pipe(Arc<Mutex<Option<Pipe>>>),
+}
+
+struct StoredFile {
+    location: Location,
+    version: Version,
+    /// That of its folder, if it was found there.
+    listing: Option<Arc<Listing>>,
 }
 
 struct Pipe {
@@ -36,20 +46,42 @@ struct Pipe {
 
 impl Input {
     /// A file, or a named pipe or device. It must exist.
-    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let name = path.display().to_string();
-        let failed = |error: io::Error| Error::from(error).in_file(&name);
-        let metadata = path.metadata().map_err(failed)?;
-        if metadata.is_dir() {
-            return Err(failed(io::ErrorKind::IsADirectory.into()));
+    pub fn from_path(path: impl Into<Location>) -> Result<Self> {
+        let location = path.into();
+        Self::from_entry(&location, location.find()?, None)
+    }
+
+    /// A file that was listed earlier, perhaps by another process. The store is not asked again.
+    pub fn from_version(location: impl Into<Location>, version: Version) -> Self {
+        Self::stored(StoredFile { location: location.into(), version, listing: None })
+    }
+
+    pub(crate) fn from_entry(
+        location: &Location,
+        entry: Option<Entry>,
+        listing: Option<Arc<Listing>>,
+    ) -> Result<Self> {
+        marker::refuse_arriving(location)?;
+        let failed = |error: io::Error| Error::from(error).in_file(location);
+        match (entry, location.local_path()) {
+            (Some(Entry::File(version)), _) => {
+                Ok(Self::stored(StoredFile { location: location.clone(), version, listing }))
+            }
+            (Some(Entry::Folder), _) => Err(failed(io::ErrorKind::IsADirectory.into())),
+            (Some(Entry::Pipe), Some(path)) => {
+                Ok(Self::from_reader(&location.to_string(), File::open(path).map_err(failed)?))
+            }
+            (_, path) => {
+                let cause = path.and_then(|path| path.metadata().err());
+                let absent = || io::Error::new(io::ErrorKind::NotFound, "No such file");
+                Err(marker::explain_absence(failed(cause.unwrap_or_else(absent)), location))
+            }
         }
-        if !metadata.is_file() {
-            return Ok(Self::from_reader(&name, File::open(path).map_err(failed)?));
-        }
-        let (size, modified) = (metadata.len(), metadata.modified().ok());
-        let store = Store::File { path: Arc::new(path.into()), size, modified };
-        Ok(Self { name: name.into(), store })
+    }
+
+    fn stored(file: StoredFile) -> Self {
+        let name = file.location.to_string().into();
+        Self { name, bytes: Bytes::Stored { file: Arc::new(file), held: None } }
     }
 
     /// Standard input.
@@ -60,25 +92,13 @@ impl Input {
     /// The caller's stream, treated as a pipe.
     pub fn from_reader(name: &str, reader: impl Read + Send + 'static) -> Self {
         let pipe = Pipe { previewed: Vec::new(), rest: Box::new(reader) };
-        Self { name: name.into(), store: Store::Pipe(Arc::new(Mutex::new(Some(pipe)))) }
+        Self { name: name.into(), bytes: Bytes::Pipe(Arc::new(Mutex::new(Some(pipe)))) }
     }
 
     /// The caller's positional reader, treated as a file. A `Vec<u8>` is one.
     pub fn from_read_at(name: &str, bytes: impl ReadAt + 'static) -> Result<Self> {
         let size = bytes.size().map_err(|error| Error::from(error).in_file(name))?;
-        let store = Store::Positional { bytes: Arc::new(bytes), size, path: None };
-        Ok(Self { name: name.into(), store })
-    }
-
-    /// Gives a positional reader a [path](Self::path), beside which the files that go with it are
-    /// looked for. A remote matrix then needs only its `.mtd` on disk.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn standing_at(mut self, place: PathBuf) -> Self {
-        if let Store::Positional { path, .. } = &mut self.store {
-            *path = Some(Arc::new(place));
-        }
-        self
+        Ok(Self { name: name.into(), bytes: Bytes::Positional { bytes: Arc::new(bytes), size } })
     }
 
     /// The name that errors give.
@@ -86,33 +106,53 @@ impl Input {
         &self.name
     }
 
-    /// The path, if this is a regular file.
-    pub fn path(&self) -> Option<&Path> {
-        match &self.store {
-            Store::File { path, .. } | Store::Positional { path: Some(path), .. } => Some(path),
-            _ => None,
-        }
+    /// Where it is, if it is a file in a store.
+    pub fn location(&self) -> Option<&Location> {
+        self.file().map(|file| &file.location)
+    }
+
+    /// The state in which it was listed, if it is a file in a store. For a local file that is its
+    /// size, its inode, and the times of the last change to each.
+    pub fn version(&self) -> Option<&Version> {
+        self.file().map(|file| &file.version)
+    }
+
+    /// Whether it is a file that the operating system reads, so that small reads are cheap.
+    pub fn is_local(&self) -> bool {
+        self.location().is_some_and(|location| location.local_path().is_some())
+    }
+
+    /// The file that goes with this one at the place that `locate` derives, if one is there. The
+    /// listing that gave this input answers for its whole folder.
+    pub fn companion(&self, locate: impl FnOnce(&Location) -> Location) -> Result<Option<Self>> {
+        let Some(file) = self.file() else { return Ok(None) };
+        let location = locate(&file.location);
+        let listing = file.listing.as_ref().filter(|_| location.folder() == file.location.folder());
+        let entry = match listing.map(|listing| listing.get(location.file_name())) {
+            Some(None) => None,
+            Some(Some(Some(entry))) => Some(entry.clone()),
+            _ => location.probe()?,
+        };
+        let Some(Entry::File(version)) = entry else { return Ok(None) };
+        Ok(Some(Self::stored(StoredFile { location, version, listing: listing.cloned() })))
+    }
+
+    fn file(&self) -> Option<&StoredFile> {
+        if let Bytes::Stored { file, .. } = &self.bytes { Some(file) } else { None }
     }
 
     /// The stored size. Only a pipe has none.
     pub fn size(&self) -> Option<u64> {
-        match self.store {
-            Store::File { size, .. } | Store::Positional { size, .. } => Some(size),
-            Store::Pipe(_) => None,
+        match &self.bytes {
+            Bytes::Stored { file, .. } => Some(file.version.size()),
+            Bytes::Positional { size, .. } => Some(*size),
+            Bytes::Pipe(_) => None,
         }
     }
 
-    /// When a file was last changed.
-    pub fn modified(&self) -> Option<SystemTime> {
-        match self.store {
-            Store::File { modified, .. } => modified,
-            _ => None,
-        }
-    }
-
-    /// Reads all the stored bytes. A file that shrinks meanwhile gives an error.
+    /// Reads all the stored bytes.
     pub fn open(&self, context: &Context) -> Result<Stream> {
-        let Store::Pipe(pipe) = &self.store else {
+        let Bytes::Pipe(pipe) = &self.bytes else {
             return self.open_range(0..u64::MAX, context);
         };
         let Pipe { previewed, rest } = lock(pipe).take().ok_or_else(|| self.not_a_file())?;
@@ -121,6 +161,13 @@ impl Input {
 
     /// Reads a range of the stored bytes, cut to the size. Not for pipes.
     pub fn open_range(&self, range: Range<u64>, context: &Context) -> Result<Stream> {
+        // A download or a job that failed leaves this, and no compressor does.
+        if self.file().is_some_and(|file| {
+            file.version.size() == 0
+                && Compression::from_name(file.location.path()) != Compression::None
+        }) {
+            return Ok(self.stream(CutToNothing, Some(context)));
+        }
         Ok(self.stream(self.range_reader(range)?, Some(context)))
     }
 
@@ -128,8 +175,8 @@ impl Input {
     ///
     /// What is read from a pipe stays in memory until it is opened.
     pub fn preview(&self) -> Result<Stream> {
-        Ok(match &self.store {
-            Store::Pipe(pipe) => self.stream(Preview { pipe: Arc::clone(pipe), at: 0 }, None),
+        Ok(match &self.bytes {
+            Bytes::Pipe(pipe) => self.stream(Preview { pipe: Arc::clone(pipe), at: 0 }, None),
             _ => self.stream(self.range_reader(0..u64::MAX)?, None),
         })
     }
@@ -143,22 +190,30 @@ impl Input {
 
     /// Opens the input for random access. Not for pipes.
     pub fn open_at(&self) -> Result<Arc<dyn ReadAt>> {
-        match &self.store {
-            Store::File { path, .. } => match File::open(&**path) {
-                Ok(file) => Ok(Arc::new(file)),
-                Err(error) => Err(Error::from(error).in_file(&self.name)),
-            },
-            Store::Positional { bytes, .. } => Ok(Arc::clone(bytes)),
-            Store::Pipe(_) => Err(self.not_a_file()),
+        Ok(Arc::new(Checked { bytes: self.open_unchecked()?, name: Arc::clone(&self.name) }))
+    }
+
+    /// As [`open_at`](Self::open_at), for many small reads. The caller must
+    /// [check](ReadAt::check_unchanged) before it hands on what they gave.
+    pub fn open_unchecked(&self) -> Result<Arc<dyn ReadAt>> {
+        match &self.bytes {
+            Bytes::Stored { held: Some(bytes), .. } | Bytes::Positional { bytes, .. } => {
+                Ok(Arc::clone(bytes))
+            }
+            Bytes::Stored { file, .. } => {
+                file.location.attempt(|store, key| store.open(key, &file.version))
+            }
+            Bytes::Pipe(_) => Err(self.not_a_file()),
         }
     }
 
     /// This input, with its file kept open: all reads are then of one file, whatever its name becomes.
     pub(crate) fn held_open(&self) -> Result<Self> {
-        let Store::File { path, size, .. } = &self.store else { return Ok(self.clone()) };
-        let (bytes, path) = (self.open_at()?, Some(Arc::clone(path)));
-        let store = Store::Positional { bytes, size: *size, path };
-        Ok(Self { name: Arc::clone(&self.name), store })
+        let mut input = self.clone();
+        if let Bytes::Stored { held, .. } = &mut input.bytes {
+            *held = Some(self.open_unchecked()?);
+        }
+        Ok(input)
     }
 
     /// This input if it is not a pipe; otherwise a copy of it in a temporary file.
@@ -218,6 +273,34 @@ impl Read for Stream {
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Stream").field(&self.name).finish()
+    }
+}
+
+/// Checks after each read that the file is still the one that was listed.
+struct Checked {
+    bytes: Arc<dyn ReadAt>,
+    name: Arc<str>,
+}
+
+impl ReadAt for Checked {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let count = self.bytes.read_at(buffer, offset)?;
+        self.bytes.check_unchanged().map_err(|error| Error::from(error).in_file(&self.name))?;
+        Ok(count)
+    }
+
+    fn size(&self) -> io::Result<u64> {
+        self.bytes.size()
+    }
+}
+
+/// It fails when it is read, as any cut stream does, so that salvage can go on.
+struct CutToNothing;
+
+impl Read for CutToNothing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        let message = "the file has no bytes, but even an empty compressed stream has some";
+        Err(Error::new(ErrorKind::Truncated, message).into())
     }
 }
 

@@ -5,6 +5,7 @@
 //! | Name inputs: files, folders, globs, `name@N`, pipes | [`InputSet`], [`Input`] |
 //! | Read them, compressed or not | [`Decompressor`] |
 //! | Write a file that appears whole or not at all | [`Output`], [`Publication`], [`ShardWriter`] |
+//! | Keep files elsewhere than on disk | [`Store`], [`Location`], [`MemoryStore`] |
 //! | Use all cores and keep the order | [`Pipeline`], [`Context`] |
 //! | Say what went wrong, and where | [`Error`] |
 //! | Build a record format | [`records`] |
@@ -26,18 +27,24 @@
 //! # Ok::<(), feedline_io::Error>(())
 //! ```
 
+mod companions;
 mod compress;
 mod compression;
 mod decompress;
 mod input;
 mod input_set;
+mod location;
+mod marker;
 mod output;
+mod process_owned;
 mod publish;
 mod read_at;
 pub mod records;
+mod search;
 mod shard_name;
 mod shard_writer;
 mod split;
+mod store;
 mod temp_file;
 #[cfg(feature = "text")]
 pub mod text;
@@ -45,6 +52,8 @@ mod window;
 #[doc(hidden)]
 pub mod wire;
 
+#[doc(hidden)]
+pub use companions::Companions;
 pub use compression::Compression;
 pub use decompress::Decompressor;
 #[cfg(feature = "rayon")]
@@ -58,12 +67,16 @@ pub use feedline_core::{
 };
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
+#[doc(hidden)]
+pub use inventory::submit as __submit;
+pub use location::Location;
 pub use output::Output;
-pub use publish::{Publication, Staged, discard_unfinished_outputs};
+pub use publish::{Publication, Staged};
 pub use read_at::ReadAt;
 pub use shard_name::ShardSpec;
 pub use shard_writer::{EncodedRows, ShardWriter, Sharding};
 pub use split::{Border, Span, Split};
+pub use store::{Draft, Entry, MemoryStore, Store, Version, discard_unfinished_outputs};
 pub use temp_file::temp_file;
 #[doc(hidden)]
 pub use window::{Chunk, Window};

@@ -2,63 +2,81 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, SeekFrom, Write};
 
 use crate::compress::Compressor;
-use crate::publish::Draft;
-use crate::{Compression, Context, Error, ErrorKind, Publication, Result, Staged};
+use crate::process_owned::ProcessOwned;
+use crate::{
+    Compression, Context, Draft, Entry, Error, ErrorKind, Location, Publication, Result, Staged,
+};
 
 /// A file being written, or a pipe, a device or the caller's writer.
 ///
 /// A file is written beside its target and appears on [`finish`](Self::finish); dropping it leaves
 /// an earlier file untouched, so an output may also be an input. Writes are buffered. After a
-/// failed write, `finish` fails too.
+/// failed write, `finish` fails too. A forked child can neither write, finish nor discard it.
+///
+/// A file that is replaced keeps its permissions, and its owner where that is allowed. One that is
+/// read-only is refused.
 pub struct Output {
     name: String,
-    destination: BufWriter<Destination>,
+    destination: BufWriter<ProcessOwned<Destination>>,
     compressor: Option<Compressor>,
     context: Context,
+    can_patch: bool,
     failed: bool,
 }
 
 enum Destination {
-    File(File, Draft),
+    File(NewFile),
     Direct(Box<dyn Write + Send>),
+}
+
+/// A draft, and where it was started.
+pub(crate) struct NewFile {
+    pub(crate) draft: Box<dyn Draft>,
+    pub(crate) location: Location,
+    pub(crate) stays_private: bool,
 }
 
 impl Output {
     /// Starts a file, through any symbolic link. `-` is standard output.
-    pub fn create(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
-        let path = path.as_ref();
-        if path == Path::new("-") {
-            return Ok(Self::from_writer("standard output", io::stdout(), context));
-        }
-        if Self::is_direct(path) {
-            let name = path.display().to_string();
-            let file = File::options().append(true).open(path);
-            let file = file.map_err(|error| Error::from(error).in_file(&name))?;
-            return Ok(Self::from_writer(&name, file, context));
-        }
-        if path.is_dir() {
-            return Err(Error::from(io::Error::from(io::ErrorKind::IsADirectory))
-                .in_file(path.display())
-                .with_hint("name a file in it"));
-        }
-        Self::replacing(path, context)
+    pub fn create(path: impl Into<Location>, context: &Context) -> Result<Self> {
+        Self::start(&path.into(), false, context)
     }
 
-    /// Starts a file whatever is at `path` now. A folder there must be
-    /// [removed](Publication::remove), part by part, by the publication that the file joins.
-    pub fn replacing(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => Error::from(error).with_hint("make its folder first"),
-            _ => Error::from(error),
-        };
-        let (file, draft) = Draft::create(behind_links(path.as_ref()))
-            .map_err(|error| failed(error).in_file(&name))?;
-        Ok(Self::new(name, Destination::File(file, draft), context))
+    /// As [`create`](Self::create), for a file that only its owner may read, such as a cache.
+    pub fn create_private(path: impl Into<Location>, context: &Context) -> Result<Self> {
+        Self::start(&path.into(), true, context)
+    }
+
+    fn start(location: &Location, stays_private: bool, context: &Context) -> Result<Self> {
+        if let Some(path) = location.local_path().filter(|_| Self::is_direct(location)) {
+            if location.key() == "-" {
+                return Ok(Self::from_writer("standard output", io::stdout(), context));
+            }
+            let file = location.attempt(|_, _| File::options().append(true).open(path))?;
+            return Ok(Self::from_writer(&location.to_string(), file, context));
+        }
+        let (target, old) = (location.behind_links(), location.probe()?);
+        if old == Some(Entry::Folder) || location.key().as_encoded_bytes().ends_with(b"/") {
+            let error = Error::from(io::Error::from(io::ErrorKind::IsADirectory));
+            return Err(error.in_file(location).with_hint("name a file in it"));
+        }
+        let started = location.attempt(|store, _| {
+            store.check_writable(target.key())?;
+            start_draft(&target, stays_private || old.is_some())
+        });
+        let file = NewFile { draft: started?, location: target, stays_private };
+        Ok(Self::new(location.to_string(), Destination::File(file), context))
+    }
+
+    /// Starts a file of a set, whatever is at `location` now, to be [renamed](Staged::rename). If
+    /// the set `replaces` files, it is private until it takes their permissions.
+    pub fn in_set(location: &Location, replaces: bool, context: &Context) -> Result<Self> {
+        let draft = location.attempt(|_, _| start_draft(location, replaces))?;
+        let file = NewFile { draft, location: location.clone(), stays_private: false };
+        Ok(Self::new(location.to_string(), Destination::File(file), context))
     }
 
     /// Writes straight to the caller's writer, which `finish` flushes and drops.
@@ -66,18 +84,21 @@ impl Output {
         Self::new(name.into(), Destination::Direct(Box::new(writer)), context)
     }
 
-    fn new(name: String, destination: Destination, context: &Context) -> Self {
-        let destination = BufWriter::with_capacity(32 << 10, destination);
-        Self { name, destination, compressor: None, context: context.clone(), failed: false }
+    fn new(name: String, mut destination: Destination, context: &Context) -> Self {
+        let can_patch = destination.draft().and_then(Draft::as_seekable).is_some();
+        let destination = BufWriter::with_capacity(32 << 10, ProcessOwned::new(destination));
+        let context = context.clone();
+        Self { name, destination, compressor: None, context, can_patch, failed: false }
     }
 
     /// Whether `path` is a pipe or a device, where what was written cannot be taken back.
-    pub fn is_direct(path: impl AsRef<Path>) -> bool {
-        let path = path.as_ref();
-        let is_special = path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    pub fn is_direct(path: impl Into<Location>) -> bool {
         // These name an open descriptor, even when that leads to a regular file.
         let descriptors = ["-", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
-        is_special || descriptors.iter().any(|prefix| path.starts_with(prefix))
+        let location = path.into();
+        location.local_path().is_some()
+            && (descriptors.iter().any(|prefix| location.path().starts_with(prefix))
+                || matches!(location.find(), Ok(Some(Entry::Pipe))))
     }
 
     /// Compresses what is written from now on. Deflate uses all threads.
@@ -93,33 +114,34 @@ impl Output {
         &self.name
     }
 
-    /// Whether [`patch`](Self::patch) works: on a file that is not compressed.
+    /// Whether [`patch`](Self::patch) works: on a file that is not compressed, if its store can.
     pub fn can_patch(&self) -> bool {
-        self.compressor.is_none() && matches!(self.destination.get_ref(), Destination::File(..))
+        self.compressor.is_none() && self.can_patch
     }
 
     /// Overwrites bytes already written, such as a header that holds a count.
     pub fn patch(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.attempt(|output| {
-            output.destination.flush()?;
-            let (Destination::File(file, _), None) =
-                (output.destination.get_mut(), &output.compressor)
-            else {
-                return Err(Error::new(ErrorKind::Usage, "only a plain file can be patched"));
-            };
-            file.seek(SeekFrom::Start(offset))?;
-            file.write_all(bytes)?;
-            Ok(file.seek(SeekFrom::End(0)).map(drop)?)
+            output.seek(SeekFrom::Start(offset))?;
+            output.destination.write_all(bytes)?;
+            output.seek(SeekFrom::End(0))
         })
+    }
+
+    fn seek(&mut self, to: SeekFrom) -> Result<()> {
+        self.destination.flush()?;
+        let draft = self.destination.get_mut().get()?.draft().filter(|_| self.compressor.is_none());
+        let refusal = || Error::new(ErrorKind::Usage, "only a plain file can be patched");
+        Ok(draft.and_then(Draft::as_seekable).ok_or_else(refusal)?.seek(to).map(drop)?)
     }
 
     /// Says that at least so many bytes will follow. A file that has its room is faster to write.
     #[doc(hidden)]
     pub fn reserve(&mut self, bytes: u64) {
         let buffered = self.destination.buffer().len() as u64;
-        if let (Destination::File(file, _), None) = (self.destination.get_mut(), &self.compressor) {
-            // The writes will report a full disk, and not every file system can do this.
-            let _ = allocate(file, buffered + bytes);
+        let destination = self.destination.get_mut().get().ok();
+        if let (Some(draft), None) = (destination.and_then(Destination::draft), &self.compressor) {
+            draft.reserve(buffered + bytes);
         }
     }
 
@@ -130,13 +152,11 @@ impl Output {
                 compressor.finish(&mut output.destination, &output.context)?;
             }
             output.destination.flush()?;
-            match output.destination.get_ref() {
-                Destination::File(file, _) if output.context.syncs() => Ok(file.sync_all()?),
-                _ => Ok(()),
-            }
+            let draft = output.destination.get_mut().get()?.draft();
+            Ok(draft.map_or(Ok(()), |draft| draft.close(output.context.syncs()))?)
         })?;
-        Ok(Staged(match self.destination.into_parts().0 {
-            Destination::File(_, draft) => Some(draft),
+        Ok(Staged::written(match self.destination.into_parts().0.into_inner()? {
+            Destination::File(file) => Some(file),
             Destination::Direct(_) => None,
         }))
     }
@@ -149,9 +169,10 @@ impl Output {
     }
 
     fn attempt(&mut self, action: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let result = match self.failed {
-            true => Err(Error::new(ErrorKind::Io, "an earlier write failed")),
-            false => self.context.check_cancelled().and_then(|()| action(self)),
+        let result = if self.failed {
+            Err(Error::new(ErrorKind::Io, "an earlier write failed"))
+        } else {
+            self.context.check_cancelled().and_then(|()| action(self))
         };
         self.failed = result.is_err();
         result.map_err(|error| error.in_file(&self.name))
@@ -173,19 +194,26 @@ impl Write for Output {
     }
 }
 
-impl Write for Destination {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+impl Destination {
+    fn draft(&mut self) -> Option<&mut (dyn Draft + 'static)> {
+        if let Self::File(file) = self { Some(&mut *file.draft) } else { None }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
         match self {
-            Self::File(file, _) => file.write(bytes),
-            Self::Direct(writer) => writer.write(bytes),
+            Self::File(file) => &mut file.draft,
+            Self::Direct(writer) => writer,
         }
+    }
+}
+
+impl Write for ProcessOwned<Destination> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.get()?.writer().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        match self {
-            Self::File(..) => Ok(()),
-            Self::Direct(writer) => writer.flush(),
-        }
+        self.get()?.writer().flush()
     }
 }
 
@@ -195,22 +223,9 @@ impl fmt::Debug for Output {
     }
 }
 
-/// Gives the next bytes of a file their place on the disk, and leaves its length as it is.
-#[cfg(target_os = "linux")]
-fn allocate(file: &mut File, bytes: u64) -> io::Result<()> {
-    let offset = file.stream_position()?;
-    Ok(rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, offset, bytes)?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn allocate(_: &mut File, _: u64) -> io::Result<()> {
-    Ok(())
-}
-
-/// Where a chain of links leads, even if nothing is there yet.
-fn behind_links(path: &Path) -> PathBuf {
-    const MOST_LINKS: usize = 40;
-    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    let chain = std::iter::successors(Some(path.to_owned()), follow);
-    chain.take(MOST_LINKS).last().unwrap_or_default()
+fn start_draft(location: &Location, is_private: bool) -> io::Result<Box<dyn Draft>> {
+    location.store().create(location.key(), is_private).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Error::from(error).with_hint("make its folder first").into(),
+        _ => error,
+    })
 }

@@ -1,188 +1,347 @@
 //! Making finished files appear.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt;
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::io::Write;
 
-use feedline_core::lock;
-
-use crate::{Context, Error, Result};
-
-/// The temporary files of this process. The lock is held while a set is published.
-static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-
-/// Deletes the temporary file of every unfinished output, and blocks all further output.
-///
-/// For a process that is about to exit on a signal. It first waits for a set being published.
-pub fn discard_unfinished_outputs() {
-    let unfinished = lock(&UNFINISHED);
-    for path in unfinished.iter() {
-        let _ = fs::remove_file(path);
-    }
-    std::mem::forget(unfinished);
-}
-
-/// A hidden file beside its target, deleted when dropped. No input set takes it for data.
-#[derive(Debug)]
-pub(crate) struct Draft {
-    path: Option<PathBuf>,
-    target: PathBuf,
-    process: u32,
-}
-
-impl Draft {
-    pub(crate) fn create(target: PathBuf) -> io::Result<(File, Self)> {
-        let mut unfinished = lock(&UNFINISHED);
-        // Opened here, and not by `tempfile`, so that the mode follows the umask.
-        let (file, path) = tempfile::Builder::new()
-            .prefix(".feedline-")
-            .suffix(".tmp")
-            .make_in(folder_of(&target), |path| File::create_new(path))?
-            .keep()?;
-        unfinished.insert(path.clone());
-        Ok((file, Self { path: Some(path), target, process: std::process::id() }))
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        // After a fork the file is still the parent's.
-        if let Some(path) = self.path.take().filter(|_| self.process == std::process::id()) {
-            let _ = fs::remove_file(&path);
-            lock(&UNFINISHED).remove(&path);
-        }
-    }
-}
+use crate::marker::{self, Steps};
+use crate::output::NewFile;
+use crate::process_owned::ProcessOwned;
+use crate::store::{HIDDEN_PREFIX, hidden_name};
+use crate::{Context, Error, ErrorKind, Location, Result};
 
 /// An [`Output`](crate::Output) that is complete and closed, but not yet visible. Dropping it
 /// discards it.
-#[derive(Debug)]
 #[must_use = "add it to a `Publication`, or it is discarded"]
-pub struct Staged(pub(crate) Option<Draft>);
+pub struct Staged(Option<Member>);
+
+struct Member {
+    content: Content,
+    target: Location,
+}
+
+enum Content {
+    Draft(ProcessOwned<NewFile>),
+    Stored(Location),
+}
 
 impl Staged {
+    pub(crate) fn written(file: Option<NewFile>) -> Self {
+        Self(file.map(|file| Member {
+            target: file.location.clone(),
+            content: Content::Draft(ProcessOwned::new(file)),
+        }))
+    }
+
+    /// A whole file that another process has left under a hidden name, to be moved to `target`. It
+    /// is never discarded.
+    pub fn stored(hidden: Location, target: Location) -> Self {
+        Self(Some(Member { content: Content::Stored(hidden), target }))
+    }
+
     /// Changes the name under which the file will appear: in its folder, or in one within that,
     /// which is made if need be.
-    pub fn rename(mut self, target: impl Into<PathBuf>) -> Self {
-        if let Some(draft) = &mut self.0 {
-            draft.target = target.into();
-        }
-        self
+    pub fn rename(self, target: impl Into<Location>) -> Self {
+        Self(self.0.map(|member| Member { target: target.into(), ..member }))
     }
 }
 
-/// Files that appear together, such as shards, or data with its index.
-///
-/// Stale files, and the old versions of all files but the first, are removed before any new one
-/// appears. So a kill can leave the set incomplete, but never a mixture of old and new, and the
-/// first file is always the old one or the new one. Hadoop's `.NAME.crc` of each file is removed.
-#[must_use = "nothing appears before `publish`"]
-pub struct Publication {
-    drafts: Vec<Draft>,
-    stale: Vec<FindStale>,
-    sync: bool,
+impl fmt::Debug for Staged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Staged").field(&self.0.as_ref().map(|member| &member.target)).finish()
+    }
 }
 
-type FindStale = Box<dyn FnOnce() -> Result<Vec<PathBuf>> + Send + Sync>;
+/// Files of one store that appear together, such as shards, or data with its index.
+///
+/// One file that makes nothing stale appears in one step. For any more, these are the steps:
+///
+/// 1. The new files are stored whole under hidden names.
+/// 2. A marker, `NAME.feedline-unfinished`, lists the steps to come. While it is there, reading the
+///    folder or a glob is an error.
+/// 3. The old files are removed, with Hadoop's `.NAME.crc` of each.
+/// 4. The new ones are moved into place, and the marker is removed.
+///
+/// So old and new files are never seen together, and one of the two sets is always whole. After a
+/// failure or a kill, [`resume`](Self::resume) takes the remaining steps.
+#[must_use = "nothing appears before `publish`"]
+pub struct Publication {
+    name: Option<Location>,
+    files: Vec<Member>,
+    descriptions: Vec<Member>,
+    stale: Vec<Location>,
+    replaced: Vec<FindOld>,
+    stale_descriptions: Vec<Location>,
+    context: Context,
+}
+
+type FindOld = Box<dyn FnOnce() -> Result<Vec<Location>> + Send + Sync>;
 
 impl Publication {
     /// An empty set.
     pub fn new(context: &Context) -> Self {
-        Self { drafts: Vec::new(), stale: Vec::new(), sync: context.syncs() }
+        Self {
+            name: None,
+            files: Vec::new(),
+            descriptions: Vec::new(),
+            stale: Vec::new(),
+            replaced: Vec::new(),
+            stale_descriptions: Vec::new(),
+            context: context.clone(),
+        }
     }
 
-    /// Adds a file. Files appear in the order in which they were added.
+    /// Names the set, and so its marker. It is that of the first file unless this is called.
+    pub fn name(&mut self, name: Location) {
+        self.name = Some(name);
+    }
+
+    /// Adds a file. Files appear in the order in which they were added, so add an index after its data.
     pub fn add(&mut self, file: Staged) {
-        self.drafts.extend(file.0);
+        self.files.extend(file.0);
     }
 
-    /// Adds a file that the new set makes stale, or a folder that will be empty by its turn. It
-    /// need not exist.
-    pub fn remove(&mut self, path: impl Into<PathBuf>) {
-        let path = path.into();
-        self.remove_found(move || Ok(vec![path]));
+    /// Adds a file without which the others would be read wrongly. It appears before them.
+    pub fn add_description(&mut self, file: Staged) {
+        self.descriptions.extend(file.0);
     }
 
-    /// As [`remove`](Self::remove), for files that are listed once no other run can add to them.
-    #[doc(hidden)]
-    pub fn remove_found(
+    /// Adds a file that the new set makes stale, such as an index. It need not exist.
+    pub fn remove(&mut self, path: impl Into<Location>) {
+        self.stale.push(path.into());
+    }
+
+    /// As [`remove`](Self::remove), for a description: it goes only after the old data.
+    pub fn remove_description(&mut self, path: impl Into<Location>) {
+        self.stale_descriptions.push(path.into());
+    }
+
+    /// Removes the data of the old set, which is listed once no other run can add to it. A folder
+    /// must come after its files. The first file lends its permissions to new ones of other names.
+    pub fn replace_found(
         &mut self,
-        find: impl FnOnce() -> Result<Vec<PathBuf>> + Send + Sync + 'static,
+        find: impl FnOnce() -> Result<Vec<Location>> + Send + Sync + 'static,
     ) {
-        self.stale.push(Box::new(find));
+        self.replaced.push(Box::new(find));
     }
 
-    pub(crate) fn append(&mut self, mut other: Self) {
-        self.drafts.append(&mut other.drafts);
-        self.stale.append(&mut other.stale);
+    pub(crate) fn append(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.descriptions.extend(other.descriptions);
+        self.stale.extend(other.stale);
+        self.replaced.extend(other.replaced);
+        self.stale_descriptions.extend(other.stale_descriptions);
+    }
+
+    /// The marker of the set of this name. While it exists, the hidden files are the only whole copy.
+    pub fn marker_of(name: &Location) -> Location {
+        name.with_suffix(marker::SUFFIX)
     }
 
     /// Makes the files appear. If only the sync of their folder fails, they are all there.
     pub fn publish(mut self) -> Result<()> {
-        let Some(first) = self.drafts.first().and_then(|draft| draft.path.as_ref()) else {
-            return Ok(());
-        };
-        // Keeps two runs from interleaving their renames, where the file system has locks.
-        let _turn = File::open(folder_of(first)).inspect(|folder| _ = folder.lock());
-        let found = self.stale.drain(..).map(|find| find());
-        let stale = found.collect::<Result<Vec<_>>>()?.concat();
-        let mut unfinished = lock(&UNFINISHED);
-        let targets = || self.drafts.iter().map(|draft| &draft.target);
-        for path in stale.iter().chain(targets().skip(1)) {
-            remove(path)?;
-        }
-        for path in stale.iter().chain(targets()) {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            remove(&path.with_file_name(format!(".{name}.crc")))?;
-        }
-        let mut folders = BTreeSet::new();
-        for Draft { path: draft, target, .. } in &mut self.drafts {
-            let Some(path) = draft else { continue };
-            let failed = |error| Error::from(error).in_file(target.display());
-            folders.insert(folder_of(path).to_owned());
-            if folders.insert(std::path::absolute(folder_of(target)).map_err(failed)?) {
-                fs::create_dir_all(folder_of(target)).map_err(failed)?;
+        let first = self.files.iter().chain(&self.descriptions).next().map(|first| &first.target);
+        let Some(marker) = self.name.as_ref().or(first).map(Self::marker_of) else { return Ok(()) };
+        for member in self.files.iter_mut().chain(&mut self.descriptions) {
+            if let Content::Draft(file) = &mut member.content {
+                member.target.attempt(|_, _| file.get().map(drop))?;
             }
-            fs::rename(&path, &target).map_err(failed)?;
-            unfinished.remove(path);
-            *draft = None;
+            if member.target.with_key(marker.key()) != marker {
+                let message = "outputs that appear together must be in one store";
+                return Err(Error::new(ErrorKind::Usage, message).in_file(&member.target));
+            }
         }
-        folders.iter().filter(|_| self.sync).try_for_each(|folder| sync_folder(folder))
+        let _turn = marker.store().lock(marker.folder().key());
+        let removals = self.old_files()?;
+        let Self { files, mut descriptions, context, .. } = self;
+        descriptions.extend(files);
+        let mut members = descriptions;
+        let earlier = marker.is_file()?.then(|| Steps::read(&marker, &context)).transpose()?;
+        if members.len() == 1 && removals.is_empty() && earlier.is_none() {
+            let Member { content, target } = members.remove(0);
+            content.put_at(&target)?;
+            return sync_folders([&target], &context).map_err(not_synced);
+        }
+        let mut hidden = Hidden::default();
+        let steps = Steps { removals, moves: hidden.put_all(members)? };
+        if let Err(error) = begin(&steps, &marker, &context) {
+            // The old set is untouched, unless an earlier run has begun on it.
+            if earlier.is_some() || marker.is_file().unwrap_or(true) && remove(&marker).is_err() {
+                hidden.keep();
+            }
+            return Err(error);
+        }
+        hidden.keep();
+        complete(&steps, &marker, &context)?;
+        // These were the whole copy until now.
+        let superseded = earlier.iter().flat_map(|steps| &steps.moves).map(|(from, _)| from);
+        superseded.filter(|from| is_hidden(from)).try_for_each(remove)
+    }
+
+    /// Takes the remaining steps of a publication that was interrupted, given its marker or name.
+    pub fn resume(marker: impl Into<Location>, context: &Context) -> Result<()> {
+        let mut marker = marker.into();
+        if !marker.key().as_encoded_bytes().ends_with(marker::SUFFIX.as_bytes()) {
+            marker = Self::marker_of(&marker);
+        }
+        let _turn = marker.store().lock(marker.folder().key());
+        let Steps { mut removals, moves: all } = Steps::read(&marker, context)?;
+        let mut moves = Vec::new();
+        for (from, to) in all {
+            if from.find()?.is_some() {
+                moves.push((from, to));
+            } else if moves.is_empty() && to.find()?.is_some() {
+                removals.clear(); // They come before the first move.
+            } else {
+                return Err(Error::new(ErrorKind::NotFound, format!("the new {to} is gone"))
+                    .in_file(from)
+                    .with_hint("write the output again"));
+            }
+        }
+        complete(&Steps { removals, moves }, &marker, context)
+    }
+
+    /// The files to remove, in order. Each new file takes the permissions of the one it replaces.
+    fn old_files(&mut self) -> Result<Vec<Location>> {
+        let found = self.replaced.drain(..).map(|find| find());
+        let replaced = found.collect::<Result<Vec<_>>>()?.concat();
+        let targets = |members: &[Member]| -> Vec<Location> {
+            members.iter().rev().map(|member| member.target.clone()).collect()
+        };
+        let data = [&replaced[..], &targets(&self.files)].concat();
+        let descriptions = [&self.stale_descriptions[..], &targets(&self.descriptions)].concat();
+        // A checksum goes just before its file, and an index before its data.
+        let all = self.stale.iter().chain(&data).chain(&descriptions);
+        let (mut old, mut seen) = (Vec::new(), HashSet::new());
+        for file in all.flat_map(|file| [checksum_of(file), file.clone()]) {
+            if seen.insert(file.key().to_owned()) && (file.probe()?.is_some() || file.is_link()) {
+                file.attempt(|store, key| store.check_writable(key))?;
+                old.push(file);
+            }
+        }
+        let model = replaced.iter().find(|old| matches!(old.is_file(), Ok(true)));
+        for Member { content, target } in self.files.iter_mut().chain(&mut self.descriptions) {
+            let Content::Draft(file) = content else { continue };
+            let own = target.is_file()?.then_some(&*target);
+            target.attempt(|_, _| match (file.get()?, own.or(model)) {
+                (file, Some(old)) if !file.stays_private => file.draft.inherit(old.key()),
+                _ => Ok(()),
+            })?;
+        }
+        // The last old file can stay until the first new one takes its place.
+        let first = self.descriptions.iter().chain(&self.files).next().map(|first| &first.target);
+        if let Some(first) = first.filter(|&first| old.last() == Some(first))
+            && !first.is_folder()?
+        {
+            old.pop();
+        }
+        Ok(old)
     }
 }
 
 impl fmt::Debug for Publication {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Publication").field("drafts", &self.drafts).finish_non_exhaustive()
+        f.debug_list().entries(self.files.iter().map(|member| &member.target)).finish()
     }
 }
 
-fn sync_folder(path: &Path) -> Result<()> {
-    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-
-    // Some systems cannot open a folder, and some cannot sync one.
-    match File::open(path).and_then(|folder| folder.sync_all()) {
-        Err(error) if !matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
-            Err(Error::from(error)
-                .in_file(path.display())
-                .with_hint("the output is whole, but may not outlast a crash of the machine"))
+impl Content {
+    fn put_at(self, place: &Location) -> Result<()> {
+        let file = match self {
+            Self::Draft(file) => file.into_inner()?,
+            Self::Stored(from) => return rename(&from, place),
+        };
+        if file.location == *place {
+            return place.attempt(|_, key| file.draft.commit(key));
         }
-        _ => Ok(()),
+        let mut hidden = Hidden::default();
+        rename(&hidden.put(file)?, place)?;
+        hidden.keep();
+        Ok(())
     }
 }
 
-fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
+/// New files under hidden names, which are removed again unless they are kept.
+#[derive(Default)]
+struct Hidden(Vec<Location>);
+
+impl Hidden {
+    fn put(&mut self, file: NewFile) -> Result<Location> {
+        let place = file.location.sibling(hidden_name());
+        self.0.push(place.clone());
+        file.location.attempt(|_, _| file.draft.commit(place.key())).map(|()| place)
     }
-    .map_err(|error| Error::from(error).in_file(path.display()))
+
+    fn put_all(&mut self, members: Vec<Member>) -> Result<Vec<(Location, Location)>> {
+        let put = |Member { content, target }| match content {
+            Content::Draft(file) => Ok((self.put(file.into_inner()?)?, target)),
+            Content::Stored(from) => Ok((from, target)),
+        };
+        members.into_iter().map(put).collect()
+    }
+
+    fn keep(&mut self) {
+        self.0.clear();
+    }
 }
 
-pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+impl Drop for Hidden {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|file| drop(remove(file)));
+    }
+}
+
+/// Writes the marker, so that it and the hidden files outlast a crash.
+fn begin(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {
+    marker.attempt(|store, key| {
+        // A marker that could not be removed again would block a set that is whole.
+        store.remove(marker.sibling(hidden_name()).key())?;
+        let mut draft = store.create(key, false)?;
+        draft.write_all(&steps.encode(marker))?;
+        draft.flush()?;
+        draft.close(context.syncs())?;
+        draft.commit(key)
+    })?;
+    sync_folders(steps.moves.iter().map(|(from, _)| from).chain([marker]), context)
+}
+
+fn complete(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {
+    let targets = steps.moves.iter().map(|(_, to)| to);
+    (steps.removals.iter().try_for_each(remove))
+        .and_then(|()| steps.moves.iter().try_for_each(|(from, to)| rename(from, to)))
+        .and_then(|()| sync_folders(targets.chain([marker]), context))
+        .and_then(|()| remove(marker))
+        .map_err(|error| error.with_hint(marker::how_to_finish(marker)))?;
+    sync_folders([marker], context).map_err(not_synced)
+}
+
+fn sync_folders<'a>(
+    files: impl IntoIterator<Item = &'a Location>,
+    context: &Context,
+) -> Result<()> {
+    let mut seen = HashSet::new();
+    (files.into_iter().map(Location::folder))
+        .filter(|folder| context.syncs() && seen.insert(folder.key().to_owned()))
+        .try_for_each(|folder| folder.attempt(|store, key| store.sync(key)))
+}
+
+fn not_synced(error: Error) -> Error {
+    error.with_hint("the output is whole, but may not outlast a crash of the machine")
+}
+
+fn rename(from: &Location, to: &Location) -> Result<()> {
+    to.attempt(|store, key| store.rename(from.key(), key))
+}
+
+fn remove(file: &Location) -> Result<()> {
+    file.attempt(|store, key| store.remove(key))
+}
+
+/// Hadoop refuses a file whose old checksum is still there.
+fn checksum_of(file: &Location) -> Location {
+    file.sibling(format!(".{}.crc", file.file_name().display()))
+}
+
+fn is_hidden(file: &Location) -> bool {
+    file.file_name().as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes())
 }

@@ -12,6 +12,11 @@ pub trait ReadAt: Send + Sync {
     /// The number of bytes.
     fn size(&self) -> io::Result<u64>;
 
+    /// Fails if the reads so far may have given bytes of [another version](crate::Version::changed).
+    fn check_unchanged(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Fills `buffer` from `offset`, or fails with [`io::ErrorKind::UnexpectedEof`].
     fn read_exact_at(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
         while !buffer.is_empty() {
@@ -63,5 +68,9 @@ impl<T: ReadAt + ?Sized> ReadAt for Arc<T> {
 
     fn size(&self) -> io::Result<u64> {
         T::size(self)
+    }
+
+    fn check_unchanged(&self) -> io::Result<()> {
+        T::check_unchanged(self)
     }
 }

@@ -61,13 +61,26 @@ impl ShardSpec {
 
     /// The path of a shard, counted from 0.
     pub fn path(&self, index: u64) -> PathBuf {
-        self.padded_path(index, self.count.to_string().len().max(5))
+        self.folder.join(self.name(index))
+    }
+
+    pub(crate) fn name(&self, index: u64) -> String {
+        self.padded_name(index, self.count.to_string().len().max(5))
     }
 
     /// TensorFlow pads the index to five digits even in sets of 100,000 shards or more.
-    pub(crate) fn padded_path(&self, index: u64, width: usize) -> PathBuf {
-        let Self { folder, base, count, suffix } = self;
-        folder.join(format!("{base}-{index:0width$}-of-{count:05}{suffix}"))
+    pub(crate) fn spellings(&self, index: u64) -> [String; 2] {
+        [self.name(index), self.padded_name(index, 5)]
+    }
+
+    /// A name for the set at any count. No shard has it, but any glob for the shards matches it.
+    pub(crate) fn set_name(&self) -> String {
+        Self { count: 0, ..self.clone() }.name(0)
+    }
+
+    fn padded_name(&self, index: u64, width: usize) -> String {
+        let Self { base, count, suffix, .. } = self;
+        format!("{base}-{index:0width$}-of-{count:05}{suffix}")
     }
 
     pub(crate) fn has_name_of(&self, other: &Self) -> bool {

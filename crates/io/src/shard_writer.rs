@@ -1,13 +1,12 @@
 //! Dealing rows to one output or a set of shards.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
 use feedline_core::BufferPool;
 
-use crate::publish::folder_of;
 use crate::{
-    Compression, Context, Error, ErrorKind, Output, Publication, Result, ShardSpec, Staged,
+    Compression, Context, Error, ErrorKind, Location, Output, Publication, Result, ShardSpec,
+    Staged,
 };
 
 static SPARES: BufferPool<u8> = BufferPool::for_chunks();
@@ -100,7 +99,9 @@ pub enum Sharding {
 /// [fit](Self::fit) and fills each [`next_output`](Self::next_output) by itself.
 #[derive(Debug)]
 pub struct ShardWriter {
-    shards: Option<(PathBuf, Sharding)>,
+    shards: Option<(Location, Sharding)>,
+    /// Whether there are shards of an earlier set.
+    replaces: bool,
     compression: (Compression, Option<u32>),
     header: Vec<u8>,
     /// The only output, until it is started.
@@ -116,18 +117,30 @@ pub struct ShardWriter {
 impl ShardWriter {
     /// Shards of the set `path`, a [`name@N` spec](ShardSpec) or a plain name: `train.csv.gz` gives
     /// `train-00000-of-00004.csv.gz`. Shards of that set with another count are removed at the end.
-    pub fn sharded(path: impl AsRef<Path>, sharding: Sharding, context: &Context) -> Result<Self> {
+    pub fn sharded(
+        path: impl Into<Location>,
+        sharding: Sharding,
+        context: &Context,
+    ) -> Result<Self> {
         const MOST_SHARDS: u64 = 1 << 20;
-        let path = path.as_ref();
+        let path = &path.into();
         let fault = match sharding {
             _ if Output::is_direct(path) => "shards need a file name, not a pipe".into(),
-            _ if ShardSpec::for_output(path, 1).is_none() => "shards need a name in UTF-8".into(),
+            _ if ShardSpec::for_output(path.path(), 1).is_none() => {
+                "shards need a name in UTF-8".into()
+            }
             Sharding::Count { shards, .. } if !(1..=MOST_SHARDS).contains(&shards) => {
                 format!("the number of shards must be from 1 to {MOST_SHARDS}, not {shards}")
             }
-            _ => return Ok(Self { shards: Some((path.into(), sharding)), ..Self::empty(context) }),
+            _ => {
+                let old = Self::existing_shards(path)?;
+                old.iter()
+                    .try_for_each(|old| old.attempt(|store, key| store.check_writable(key)))?;
+                let shards = Some((path.clone(), sharding));
+                return Ok(Self { shards, replaces: !old.is_empty(), ..Self::empty(context) });
+            }
         };
-        Err(Error::new(ErrorKind::Usage, fault).in_file(path.display()))
+        Err(Error::new(ErrorKind::Usage, fault).in_file(path))
     }
 
     /// All rows go to `output`.
@@ -138,6 +151,7 @@ impl ShardWriter {
     fn empty(context: &Context) -> Self {
         Self {
             shards: None,
+            replaces: false,
             compression: (Compression::None, None),
             header: Vec::new(),
             single: None,
@@ -216,7 +230,7 @@ impl ShardWriter {
     pub fn next_output(&mut self) -> Result<Output> {
         let output = match (self.single.take(), &self.shards) {
             (Some(output), _) => output,
-            (None, Some((path, _))) => Output::replacing(path, &self.context)?,
+            (None, Some((path, _))) => Output::in_set(path, self.replaces, &self.context)?,
             (None, None) => return Err(Error::new(ErrorKind::Io, "an earlier write failed")),
         };
         let mut output = match self.compression {
@@ -251,38 +265,34 @@ impl ShardWriter {
         }
         let mut publication = Publication::new(&self.context);
         let count = self.staged.len() as u64;
-        let name = self.shards.map(|(name, _)| name);
-        let spec = name.as_ref().and_then(|name| ShardSpec::for_output(name, count));
+        let set =
+            self.shards.and_then(|(at, _)| Some((ShardSpec::for_output(at.path(), count)?, at)));
         for (index, file) in (0..).zip(self.staged) {
-            publication.add(match &spec {
-                Some(spec) => file.rename(spec.path(index)),
+            publication.add(match &set {
+                Some((spec, name)) => file.rename(name.sibling(spec.name(index))),
                 None => file,
             });
         }
         publication.append(self.companions);
-        if let Some(name) = name {
-            publication.remove_found(move || {
-                let mut shards = Self::existing_shards(name)?;
-                shards.retain(|path| {
-                    ShardSpec::of_shard(path).is_some_and(|(set, _)| set.count() != count)
-                });
-                Ok(shards)
-            });
+        if let Some((spec, name)) = set {
+            publication.name(name.sibling(spec.set_name()));
+            publication.replace_found(move || Self::existing_shards(name));
         }
         Ok(publication)
     }
 
     /// The shards, of any count, that writing the set `path` would replace.
-    pub fn existing_shards(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        let Some(spec) = ShardSpec::for_output(path.as_ref(), 1) else { return Ok(Vec::new()) };
-        let folder = folder_of(path.as_ref());
-        let paths = folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
-        let mut paths: Vec<PathBuf> =
-            paths.map_err(|error| Error::from(error).in_file(folder.display()))?;
-        paths.retain(|path| {
-            ShardSpec::of_shard(path).is_some_and(|(set, _)| set.has_name_of(&spec))
+    pub fn existing_shards(path: impl Into<Location>) -> Result<Vec<Location>> {
+        let name = path.into();
+        let Some(spec) = ShardSpec::for_output(name.path(), 1) else { return Ok(Vec::new()) };
+        let mut shards = match name.folder().list() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            listed => listed?,
+        };
+        shards.retain(|shard| {
+            ShardSpec::of_shard(shard.path()).is_some_and(|(set, _)| set.has_name_of(&spec))
         });
-        Ok(paths)
+        Ok(shards)
     }
 
     /// Completes the outputs and makes them appear.

@@ -51,9 +51,10 @@ fn count(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<u64> {
 
 #[pyfunction]
 fn index(py: Python<'_>, inputs: Inputs, force: bool, options: Options) -> Fallible<Vec<PathBuf>> {
-    job::run(py, &options.context(), move |context| {
+    let indexes = job::run(py, &options.context(), move |context| {
         options.open(inputs.0, context)?.write_indexes(force)
-    })
+    })?;
+    Ok(indexes.iter().map(|index| index.local_path().unwrap_or(index.to_string().into())).collect())
 }
 
 /// The findings as JSON, and for a person.

@@ -11,7 +11,6 @@ use pyo3::types::PyBytes;
 
 use crate::errors::{Fallible, Raised};
 use crate::job::{self, attached};
-use crate::options::Given;
 
 /// The most bytes that one call passes, so that a large array is not held twice.
 const MOST_BYTES: usize = 8 << 20;
@@ -48,8 +47,8 @@ impl Inputs {
         read_at: Py<PyAny>,
         place: Option<PathBuf>,
     ) -> Fallible<Self> {
-        let input = Input::from_read_at(name, Ranges { read_at, size })?;
-        Ok(Self(input.given(place, Input::standing_at).into()))
+        drop(place);
+        Ok(Self(Input::from_read_at(name, Ranges { read_at, size })?.into()))
     }
 
     #[staticmethod]

@@ -85,7 +85,7 @@ impl NativeSource {
             None => Box::new(scan.batches(&context)),
         };
         // Only a local file has a time, and only there is a batch a short wait.
-        let is_local = self.data.inputs().iter().all(|input| input.modified().is_some());
+        let is_local = self.data.inputs().iter().all(feedline::io::Input::is_local);
         Ok(Scan {
             batches: Slot::new((batches, rows.is_none())),
             places: Places::new(py, self.source.schema())?,

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::fmt::{self, Write as _};
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use feedline_io::Location;
 use feedline_io::records::{REBUILD, RecordFile};
 use feedline_io::{Border, Context, Error, ErrorKind, Input, Output, Result};
 
 use crate::{Framing, index_text};
+
+feedline_io::companions!(".idx");
 
 /// The name of a record in an [`Index`].
 ///
@@ -97,12 +99,13 @@ impl Index {
 
     /// Where the index of a data file usually is: `train.idx` for `train.rec`, `.pbr` or `.pr`.
     /// Any other name gets `.idx` added.
-    pub fn path_for(data: impl AsRef<Path>) -> PathBuf {
-        let data = data.as_ref();
-        let extension = data.extension().unwrap_or_default();
-        match ["rec", "pbr", "pr"].iter().any(|usual| extension.eq_ignore_ascii_case(usual)) {
-            true => data.with_extension("idx"),
-            false => data.with_added_extension("idx"),
+    pub fn path_for(data: impl Into<Location>) -> Location {
+        let data = data.into();
+        let extension = data.path().extension().unwrap_or_default();
+        if ["rec", "pbr", "pr"].iter().any(|usual| extension.eq_ignore_ascii_case(usual)) {
+            data.with_extension("idx")
+        } else {
+            data.with_suffix(".idx")
         }
     }
 

@@ -1,7 +1,6 @@
 //! A data file together with its index.
 
-use std::path::Path;
-
+use feedline_io::Location;
 use feedline_io::records::{IndexedOutput, REBUILD, RecordFile};
 use feedline_io::{Context, Error, ErrorKind, Input, Result};
 
@@ -18,16 +17,15 @@ pub struct IndexedReader {
 impl IndexedReader {
     /// Opens a file with the index at [`Index::path_for`], or else with `.idx` added to its name.
     /// If there is none, the index is built in memory.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn open(path: impl Into<Location>) -> Result<Self> {
         Self::from_input(&Input::from_path(path)?, &Context::new())
     }
 
     /// As [`open`](Self::open), under a context's limits.
     pub fn from_input(data: &Input, context: &Context) -> Result<Self> {
-        let beside =
-            data.path().map(|path| [Index::path_for(path), path.with_added_extension("idx")]);
-        let index = match beside.into_iter().flatten().find(|path| path.exists()) {
-            Some(path) => Index::read(&Input::from_path(path)?, context)?,
+        let usual = data.companion(|data| Index::path_for(data))?;
+        let index = match usual.or(data.companion(|data| data.with_suffix(".idx"))?) {
+            Some(index) => Index::read(&index, context)?,
             None => Index::build(data, context)?,
         };
         Self::new(data, index, context)
@@ -107,18 +105,20 @@ pub struct IndexedWriter(IndexedOutput<Framing>);
 impl IndexedWriter {
     /// Starts a file with [the framing for its name](Framing::for_name), and its index at
     /// [`Index::path_for`].
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn create(path: impl Into<Location>) -> Result<Self> {
+        let path = path.into();
         Self::create_with(&path, Index::path_for(&path), &Context::new())
     }
 
     /// As [`create`](Self::create), with the index at a path of the caller's choice.
     pub fn create_with(
-        data: impl AsRef<Path>,
-        index: impl AsRef<Path>,
+        data: impl Into<Location>,
+        index: impl Into<Location>,
         context: &Context,
     ) -> Result<Self> {
-        let output = IndexedOutput::create(data.as_ref(), index.as_ref(), context)?;
-        Ok(Self(output.with_framing(Framing::for_name(data))))
+        let data = data.into();
+        let output = IndexedOutput::create(&data, &index.into(), context)?;
+        Ok(Self(output.with_framing(Framing::for_name(data.path()))))
     }
 
     /// Sets the format's options.

@@ -19,6 +19,9 @@ pub use feedline_io::{
     ShardWriter,
 };
 
+// SystemDS describes its CSV and LIBSVM files.
+feedline_io::companions!(".mtd");
+
 #[cfg(all(doctest, feature = "csv"))]
 #[doc = include_str!("../README.md")]
 struct Readme;

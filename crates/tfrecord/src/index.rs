@@ -2,15 +2,18 @@
 
 use std::io::{BufWriter, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use feedline_io::Location;
 use feedline_io::records::{REBUILD, RecordFile};
 use feedline_io::text::{TextReader, parse_f64, put_u64};
 use feedline_io::{Border, Context, Error, ErrorKind, Input, Output, Result};
 
 use crate::Framing;
 use crate::framing::OVERHEAD;
+
+// DeepVariant describes its examples in the last.
+feedline_io::companions!(".idx", ".tfindex", ".example_info.json");
 
 /// Where each record of an uncompressed file lies. Cheap to clone.
 ///
@@ -92,17 +95,19 @@ impl Index {
     }
 
     /// The usual path of a file's index: its own, with `.idx` added.
-    pub fn path_for(data: impl AsRef<Path>) -> PathBuf {
-        data.as_ref().with_added_extension("idx")
+    pub fn path_for(data: impl Into<Location>) -> Location {
+        data.into().with_suffix(".idx")
     }
 
     /// The index of `x.tfrecord`, if there is one: `x.tfrecord.idx`, `x.idx` or `x.tfindex`.
-    pub(crate) fn find_beside(data: &Path) -> Option<PathBuf> {
+    pub(crate) fn find_beside(data: &Input) -> Result<Option<Input>> {
         // What follows the last dot may be a shard's number, which must stay.
-        let has_suffix = data.extension().is_some_and(|s| !s.as_encoded_bytes().contains(&b'-'));
+        let suffix = data.location().and_then(|data| data.path().extension());
+        let has_suffix = suffix.is_some_and(|suffix| !suffix.as_encoded_bytes().contains(&b'-'));
         let others = ["idx", "tfindex"].into_iter().filter(|_| has_suffix);
-        let others = others.map(|suffix| data.with_extension(suffix));
-        std::iter::once(Self::path_for(data)).chain(others).find(|path| path.is_file())
+        let others = others.map(|suffix| data.companion(|data| data.with_extension(suffix)));
+        let usual = data.companion(|data| Self::path_for(data));
+        std::iter::once(usual).chain(others).find_map(Result::transpose).transpose()
     }
 
     /// The number of records.

@@ -1,7 +1,6 @@
 //! A file together with its index.
 
-use std::path::Path;
-
+use feedline_io::Location;
 use feedline_io::records::{IndexedOutput, RecordFile};
 use feedline_io::{Context, Error, ErrorKind, Input, Result};
 
@@ -25,14 +24,14 @@ pub struct IndexedReader {
 impl IndexedReader {
     /// Opens `x.tfrecord` with `x.tfrecord.idx`, `x.idx` or `x.tfindex`. If there is none, the
     /// index is built in memory.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn open(path: impl Into<Location>) -> Result<Self> {
         Self::from_input(&Input::from_path(path)?, &Context::new())
     }
 
     /// As [`open`](Self::open), under a context's limits.
     pub fn from_input(data: &Input, context: &Context) -> Result<Self> {
-        let index = match data.path().and_then(Index::find_beside) {
-            Some(path) => Index::read(&Input::from_path(path)?, context)?,
+        let index = match Index::find_beside(data)? {
+            Some(index) => Index::read(&index, context)?,
             None => Index::build(data, context)?,
         };
         Self::new(data, index, context)
@@ -91,17 +90,18 @@ pub struct IndexedWriter(IndexedOutput<Framing>);
 
 impl IndexedWriter {
     /// Starts a file, and its index at [`Index::path_for`].
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn create(path: impl Into<Location>) -> Result<Self> {
+        let path = path.into();
         Self::create_with(&path, Index::path_for(&path), &Context::new())
     }
 
     /// Starts a file, and its index at a path of the caller's choice.
     pub fn create_with(
-        data: impl AsRef<Path>,
-        index: impl AsRef<Path>,
+        data: impl Into<Location>,
+        index: impl Into<Location>,
         context: &Context,
     ) -> Result<Self> {
-        IndexedOutput::create(data.as_ref(), index.as_ref(), context).map(Self)
+        IndexedOutput::create(&data.into(), &index.into(), context).map(Self)
     }
 
     /// The offset that the next record will have.

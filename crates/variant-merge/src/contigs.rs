@@ -1,7 +1,8 @@
 //! The order of contigs.
 
-use std::path::Path;
 use std::sync::Arc;
+
+use feedline_io::Location;
 
 use crate::names::Names;
 use crate::{Context, Error, Result, malformed, quoted, reference, short};
@@ -27,8 +28,8 @@ impl Contigs {
     }
 
     /// The contigs of a `.fai`, or of a FASTA file, which is scanned if it has no `.fai`.
-    pub fn from_reference(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
-        reference::read_contigs(path.as_ref(), context)
+    pub fn from_reference(path: impl Into<Location>, context: &Context) -> Result<Self> {
+        reference::read_contigs(&path.into(), context)
     }
 
     pub(crate) fn push(&mut self, name: &str, length: Option<u64>) -> Result<()> {

@@ -101,7 +101,7 @@ impl Source {
         let mut has_header = false;
         let open = |input: &Input| {
             let stored = || -> Result<Bytes> {
-                Ok(match inputs.len() > MOST_OPEN && input.path().is_some() {
+                Ok(match inputs.len() > MOST_OPEN && input.location().is_some() {
                     true => Box::new(Reopened {
                         input: input.clone(),
                         offset: 0,

@@ -145,12 +145,12 @@ impl Pass<'_> {
     fn cache_key(&self) -> Result<Option<u64>> {
         let Some(fingerprint) = self.source.fingerprint()? else { return Ok(None) };
         let inputs = self.source.inputs().into_iter().flat_map(|inputs| inputs.iter());
-        let modified: Vec<_> = inputs.map(Input::modified).collect();
+        let versions: Vec<_> = inputs.map(Input::version).collect();
         let DatasetOptions { encoder, encoding, missing_label, in_place, .. } = self.options;
         let encoder = encoder.as_ref().map(Encoder::checksum);
         let options = (encoder, encoding.refuse_unseen, missing_label, in_place);
         let (schema, stored) = (self.source.schema(), self.preparer.describe());
-        let description = format!("{modified:?} {options:?} {schema:?} {stored}");
+        let description = format!("{versions:?} {options:?} {schema:?} {stored}");
         let key = mix(fingerprint) ^ u64::from(crc32c(description.as_bytes()));
         Ok(Some(mix(key) ^ u64::from(self.first_batch_checksum()?)))
     }

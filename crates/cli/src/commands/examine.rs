@@ -140,7 +140,7 @@ pub(crate) struct Index {
 impl Index {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
         for path in self.inputs.open(context)?.write_indexes(self.force)? {
-            terminal.say(&format!("the index is {}", path.display()));
+            terminal.say(&format!("the index is {path}"));
         }
         Ok(())
     }

@@ -70,7 +70,7 @@ impl Format for Csv {
 }
 
 fn usual_delimiter(target: &Target) -> u8 {
-    match format_suffix(target.name()).as_deref() {
+    match format_suffix(target.name().path()).as_deref() {
         Some("tsv" | "tab") => b'\t',
         Some("psv") => b'|',
         _ => b',',

@@ -1,17 +1,15 @@
 //! What RecordIO and TFRecord share: payloads of any content, and an index beside the file.
 
 use std::any::TypeId;
-use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 
 use feedline_columns::Source;
 use feedline_io::records::{Framing, PayloadCheck, RecordChunk, RecordSet};
 use feedline_io::text::Json;
 use feedline_io::{
-    Compression, EncodedRows, Error, ErrorKind, Input, InputSet, Pipeline, Publication, Result,
-    ShardWriter, Split,
+    Compression, EncodedRows, Entry, Error, ErrorKind, Input, InputSet, Location, Pipeline,
+    Publication, Result, ShardWriter, Split,
 };
 
 use crate::content::Decoder;
@@ -168,39 +166,44 @@ pub(super) fn print<F: Framing>(
 }
 
 /// The one file of `data`, and its path.
-pub(super) fn file_to_index(data: &DataFiles) -> Result<(&Input, &Path)> {
+pub(super) fn file_to_index(data: &DataFiles) -> Result<(&Input, &Location)> {
     let input = &data.inputs()[0];
     let unnamed = || Error::new(ErrorKind::Usage, "only a file has an index").in_file(input.name());
-    Ok((input, input.path().ok_or_else(unnamed)?))
+    Ok((input, input.location().ok_or_else(unnamed)?))
 }
 
 /// The indexes of the file at `path`. `x.idx` may be that of another file called `x`, so an index
 /// counts only if it has this format's separator.
-fn indexes_of(path: &Path, separator: u8) -> impl Iterator<Item = Input> {
-    let paths = [
-        path.with_added_extension("idx"),
-        path.with_extension("idx"),
-        path.with_extension("tfindex"),
-    ];
-    let files = BTreeSet::from(paths).into_iter().filter(|index| path.is_file() && index.is_file());
-    files
-        .filter_map(|index| Input::from_path(index).ok())
-        .filter(move |index| index.head(256).is_ok_and(|head| head.contains(&separator)))
+fn indexes_of(data: &Input, separator: u8) -> Result<Vec<Input>> {
+    let Some(file) = data.location() else { return Ok(Vec::new()) };
+    let mut places =
+        vec![file.with_suffix(".idx"), file.with_extension("idx"), file.with_extension("tfindex")];
+    places.dedup();
+    let mut indexes = Vec::new();
+    for place in places {
+        if let Some(index) = data.companion(|_| place)?
+            && index.head(256)?.contains(&separator)
+        {
+            indexes.push(index);
+        }
+    }
+    Ok(indexes)
 }
 
 /// The indexes that `verify` should hold the one file of `data` against: they can show that it was
 /// cut between two records.
-pub(super) fn indexes_to_verify(data: &DataFiles, separator: u8) -> Vec<Input> {
+pub(super) fn indexes_to_verify(data: &DataFiles, separator: u8) -> Result<Vec<Input>> {
     let is_whole = data.compression() == Compression::None && !data.options().salvage;
-    let path = data.inputs()[0].path().filter(|_| is_whole);
-    path.into_iter().flat_map(|path| indexes_of(path, separator)).collect()
+    if is_whole { indexes_of(&data.inputs()[0], separator) } else { Ok(Vec::new()) }
 }
 
 /// Starts the output, whose old indexes go when it appears.
 pub(super) fn writer(target: &mut Target, separator: u8) -> Result<ShardWriter> {
     let mut stale = Publication::new(target.context());
-    for index in target.replaced_files().iter().flat_map(|path| indexes_of(path, separator)) {
-        index.path().into_iter().for_each(|path| stale.remove(path));
+    for old in target.replaced_files() {
+        let Some(Entry::File(version)) = old.probe()? else { continue };
+        let indexes = indexes_of(&Input::from_version(old, version), separator)?;
+        indexes.iter().filter_map(Input::location).for_each(|index| stale.remove(index));
     }
     Ok(target.writer()?.with_companions(stale))
 }

@@ -1,12 +1,11 @@
 //! The four matrix formats.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::shared_options::DTYPE;
 use feedline_columns::{Inference, Schema, Sink, Source};
 use feedline_io::options::{Declaration, Options};
-use feedline_io::{Context, Error, Input, Result};
+use feedline_io::{Context, Error, Input, Location, Result};
 use feedline_sparse_matrix::{
     Cumulative, DeclaredFormat, MatrixFormat, MatrixReadOptions, MatrixSink, MatrixSource,
     MatrixWriteOptions, Metadata, write_matrix,
@@ -35,7 +34,7 @@ impl Matrix {
         MatrixSource::open(data.inputs().clone(), &self.options(data)?, data.context())
     }
 
-    fn destination(&self, target: &Target) -> Result<(PathBuf, MatrixWriteOptions)> {
+    fn destination(&self, target: &Target) -> Result<(Location, MatrixWriteOptions)> {
         let path =
             target.path().ok_or_else(|| target.refusal("a matrix needs a path, for its .mtd"))?;
         let given = target.options();
@@ -58,7 +57,7 @@ impl Matrix {
 fn block_by_block(
     data: &DataFiles,
     target: &mut Target,
-    write: impl FnOnce(&MatrixSource, PathBuf, &MatrixWriteOptions, &Context) -> Result<Metadata>,
+    write: impl FnOnce(&MatrixSource, Location, &MatrixWriteOptions, &Context) -> Result<Metadata>,
 ) -> Option<Result<u64>> {
     let (from, to, given) =
         (Matrix::of(data.format())?, Matrix::of(target.format())?, target.options());

@@ -1,13 +1,12 @@
 //! RecordIO, with Records or any other payloads.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::shared_options::DTYPE;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::options::{Declaration, Options};
-use feedline_io::{Output, Result};
+use feedline_io::{Location, Output, Result};
 use feedline_recordio::{
     Framing, ImageRecord, ImageSource, Index, Record, RecordReadOptions, RecordSet, RecordSink,
     RecordSource, RecordWriteOptions,
@@ -109,7 +108,7 @@ impl Format for RecordIo {
 
     fn verify(&self, data: &DataFiles) -> Result<u64> {
         let count = records(data).verify(framed::check_of(data), data.context())?;
-        for index in framed::indexes_to_verify(data, INDEX_SEPARATOR) {
+        for index in framed::indexes_to_verify(data, INDEX_SEPARATOR)? {
             let context = data.context();
             if let unlisted @ 1.. =
                 Index::read(&index, context)?.verify(&data.inputs()[0], context)?
@@ -125,7 +124,7 @@ impl Format for RecordIo {
         framed::cat(data, &records(data), limit, out)
     }
 
-    fn index(&self, data: &DataFiles, _force: bool) -> Result<PathBuf> {
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<Location> {
         let (input, path) = framed::file_to_index(data)?;
         let path = Index::path_for(path);
         Index::build_into(input, Output::create(&path, data.context())?, data.context())?;

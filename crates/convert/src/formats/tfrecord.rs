@@ -1,12 +1,11 @@
 //! TFRecord, with Examples or any other payloads.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::options::{Declaration, Options};
-use feedline_io::{InputSet, Output, Result};
+use feedline_io::{InputSet, Location, Output, Result};
 use feedline_tfrecord::{
     Example, ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
     MessageKind, SequenceExample,
@@ -82,7 +81,7 @@ impl Format for TfRecord {
     fn verify(&self, data: &DataFiles) -> Result<u64> {
         let (input, context) = (&data.inputs()[0], data.context());
         let count = records(data).verify(framed::check_of(data), context)?;
-        for index in framed::indexes_to_verify(data, INDEX_SEPARATOR) {
+        for index in framed::indexes_to_verify(data, INDEX_SEPARATOR)? {
             let hint = format!("if {} is out of date, run `feedline index`", index.name());
             Index::read(&index, context)?.verify(input, context).map_err(|e| e.with_hint(hint))?;
         }
@@ -101,7 +100,7 @@ impl Format for TfRecord {
         framed::cat(data, &records(data), limit, out)
     }
 
-    fn index(&self, data: &DataFiles, _force: bool) -> Result<PathBuf> {
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<Location> {
         let (input, path) = framed::file_to_index(data)?;
         let path = Index::path_for(path);
         Index::build_into(input, Output::create(&path, data.context())?, data.context())?;

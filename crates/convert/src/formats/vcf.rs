@@ -86,7 +86,7 @@ impl Format for Vcf {
     }
 
     fn sink(&self, target: &mut Target, _: &Schema) -> Result<Box<dyn Sink>> {
-        Err(no_table(&target.name().to_string_lossy()))
+        Err(no_table(&target.name().to_string()))
     }
 
     fn is_text(&self) -> bool {

@@ -90,9 +90,9 @@ fn resharding_and_joining_copy_payloads_and_drop_stale_indexes() {
     let (before, indexes) =
         (fs::read(&whole).unwrap(), open(&whole).unwrap().write_indexes(false).unwrap());
     convert(&whole, &shards, &WriteOptions::new()).unwrap();
-    assert!(indexes[0].exists());
+    assert!(indexes[0].path().exists());
     convert(&shards, &whole, &WriteOptions::new()).unwrap();
-    assert!(fs::read(&whole).unwrap() == before && !indexes[0].exists());
+    assert!(fs::read(&whole).unwrap() == before && !indexes[0].path().exists());
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub struct RecordFile<F> {
 impl<F: Framing> RecordFile<F> {
     /// Opens an input, which must be neither compressed nor a pipe.
     pub fn open(input: &Input, framing: F, context: &Context) -> Result<Self> {
-        let bytes = input.open_at()?;
+        let bytes = input.open_unchecked()?;
         match F::compression(&input.head(Compression::HEAD)?) {
             Compression::None => {
                 Ok(Self { input: input.clone(), bytes, framing, context: context.clone() })
@@ -59,11 +59,17 @@ impl<F: Framing> RecordFile<F> {
     /// Checks the record whose frame starts at `offset`, and gives its payload and the size of
     /// that frame. With the right `size_hint` it takes one read.
     pub fn read_at(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
-        self.read_frame(offset, size_hint)
+        self.checked(self.read_frame(offset, size_hint))
             .map_err(|error| error.in_file(self.input.name()).at_offset(offset))
     }
 
-    fn read_frame(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
+    /// The outcome of reading frames, unless the file has changed under them.
+    pub(super) fn checked<T>(&self, read: Result<T>) -> Result<T> {
+        self.bytes.check_unchanged().map_err(|e| Error::from(e).in_file(self.input.name()))?;
+        read
+    }
+
+    pub(super) fn read_frame(&self, offset: u64, size_hint: u64) -> Result<(Vec<u8>, u64)> {
         let left = self.input.size().unwrap_or(0).saturating_sub(offset);
         let mut wanted = size_hint.min(left).min(self.context.limit(Limit::RecordSize));
         let mut frame = Vec::new();

@@ -1,10 +1,11 @@
 //! Writing an index, whose lines are the format's own.
 
 use std::io::Write;
-use std::path::Path;
 
 use super::{Framing, RecordFile, RecordWriter};
-use crate::{Border, Compression, Context, Error, ErrorKind, Output, Publication, Result};
+use crate::{
+    Border, Compression, Context, Error, ErrorKind, Location, Output, Publication, Result,
+};
 
 /// What to try when an index and its data disagree.
 pub const REBUILD: &str = "if the index is out of date, make it again with `feedline index`";
@@ -20,12 +21,12 @@ pub struct IndexedOutput<F> {
 
 impl<F: Framing> IndexedOutput<F> {
     /// Starts both files.
-    pub fn create(data: &Path, index: &Path, context: &Context) -> Result<Self> {
-        let refuse = |fault| Err(Error::new(ErrorKind::Usage, fault).in_file(data.display()));
-        if Compression::from_name(data) != Compression::None {
+    pub fn create(data: &Location, index: &Location, context: &Context) -> Result<Self> {
+        let refuse = |fault| Err(Error::new(ErrorKind::Usage, fault).in_file(data));
+        if Compression::from_name(data.path()) != Compression::None {
             return refuse("a compressed file cannot have an index");
         }
-        if data == index {
+        if data.canonical() == index.canonical() {
             return refuse("the index needs a path of its own");
         }
         Ok(Self {

@@ -57,10 +57,11 @@ impl<F: Framing> NumberedRecords<F> {
         for group in order.chunk_by(|a, b| self.input_of(a.0) == self.input_of(b.0)) {
             let input = self.input_of(group[0].0);
             let file = RecordFile::open(&self.inputs[input], self.framing, &self.context)?;
-            for &(record, place) in group {
+            file.checked(group.iter().try_for_each(|&(record, place)| {
                 let read = self.read(&file, input, record);
                 payloads[place] = read.map_err(|error| self.locate(record as u64, error))?;
-            }
+                Ok(())
+            }))?;
         }
         Ok(payloads)
     }
@@ -69,7 +70,7 @@ impl<F: Framing> NumberedRecords<F> {
         let next = self.starts[..self.totals[input]].get(record + 1).copied();
         let start = self.starts[record];
         let expected = next.or(self.inputs[input].size()).unwrap_or(start).saturating_sub(start);
-        match file.read_at(start, expected)? {
+        match file.read_frame(start, expected)? {
             (payload, size) if size == expected => Ok(payload),
             (_, size) => {
                 let message =

@@ -1,7 +1,6 @@
 //! Reading records in order.
 
 use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::chunk::{Frames, locate};
@@ -9,7 +8,7 @@ use super::salvage::Salvage;
 use super::{Dropped, Framing, Locator, PayloadCheck, RecordChunk};
 use crate::{
     Border, CHUNK_BYTES, Compression, Context, Decompressor, Error, ErrorKind, Input, Limit,
-    Result, Stream, Window,
+    Location, Result, Stream, Window,
 };
 
 /// Reads the records of one stream, compressed or not.
@@ -30,7 +29,7 @@ pub struct RecordReader<F, R = Stream> {
 
 impl<F: Framing> RecordReader<F> {
     /// Opens a file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn open(path: impl Into<Location>) -> Result<Self> {
         Self::from_input(&Input::from_path(path)?, &Context::new())
     }
 

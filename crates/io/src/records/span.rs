@@ -76,21 +76,21 @@ impl<F: Framing> SpanChunks<F> {
             return Ok(State::Streaming(reader));
         }
         self.rest.start = reader.border();
+        // Skipping reads only headers unchecked. Their frames are checked when they are loaded.
         let is_large = chunk.size() >= (chunk.len() * LARGE_FRAME).max(CHUNK_BYTES / 2);
-        if F::CHECKS_LENGTH && is_large {
-            return Ok(State::Skipping(self.input.open_at()?));
+        if F::CHECKS_LENGTH && is_large && self.input.is_local() {
+            return Ok(State::Skipping(self.input.open_unchecked()?));
         }
         // Blocks go back and forth a little, which the caller's own reader may pay dearly for.
         let range = self.rest.start.offset..end;
-        let suits_blocks = self.input.path().is_some()
+        let suits_blocks = self.input.is_local()
             && !range.is_empty()
             && chunk.len() < self.set.chunk_records
             && chunk.locator.longest() <= Blocks::overlap(&self.context);
-        Ok(match suits_blocks {
-            true => {
-                State::InBlocks(Blocks::new(self.input.open_at()?, range, &self.context).into())
-            }
-            false => State::Streaming(reader),
+        Ok(if suits_blocks {
+            State::InBlocks(Blocks::new(self.input.open_at()?, range, &self.context).into())
+        } else {
+            State::Streaming(reader)
         })
     }
 

@@ -1,10 +1,9 @@
 //! Writing records in order.
 
 use std::io::Write;
-use std::path::Path;
 
 use super::Framing;
-use crate::{Border, CHUNK_BYTES, Compression, Context, Output, Result};
+use crate::{Border, CHUNK_BYTES, Compression, Context, Location, Output, Result};
 
 /// Writes records to a file or any stream. Only `finish` or `into_inner` completes the output.
 #[derive(Debug)]
@@ -17,9 +16,10 @@ pub struct RecordWriter<F, W = Output> {
 
 impl<F: Framing> RecordWriter<F> {
     /// Starts a file, compressed if its name ends in `.gz` or `.zz`.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn create(path: impl Into<Location>) -> Result<Self> {
+        let path = path.into();
         let output = Output::create(&path, &Context::new())?;
-        Ok(Self::new(output.compressed(Compression::from_name(path), None)?))
+        Ok(Self::new(output.compressed(Compression::from_name(path.path()), None)?))
     }
 
     /// Completes the file and makes it appear. Dropping the writer instead discards it.

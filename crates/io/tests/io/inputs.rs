@@ -8,6 +8,8 @@ use tempfile::{TempDir, tempdir};
 
 use crate::{Trickle, context, seeded};
 
+feedline_io::companions!(".idx");
+
 fn folder_with(names: &[&str]) -> TempDir {
     let folder = tempdir().unwrap();
     names.iter().for_each(|name| fs::write(folder.path().join(name), name).unwrap());
@@ -15,7 +17,7 @@ fn folder_with(names: &[&str]) -> TempDir {
 }
 
 fn resolve(folder: &TempDir, name: &str) -> Result<Vec<String>, Error> {
-    let name_of = |input: &Input| input.path().unwrap().file_name().unwrap().display().to_string();
+    let name_of = |input: &Input| input.location().unwrap().file_name().display().to_string();
     Ok(InputSet::resolve(folder.path().join(name))?.iter().map(name_of).collect())
 }
 
@@ -95,9 +97,9 @@ fn a_file_that_shrinks_while_it_is_read_is_an_error() {
     let folder = folder_with(&["shrinking"]);
     let input = Input::from_path(folder.path().join("shrinking")).unwrap();
     let mut stream = input.open(&context(1)).unwrap();
-    fs::write(input.path().unwrap(), "shr").unwrap();
+    fs::write(input.location().unwrap().path(), "shr").unwrap();
     let error = Error::from(stream.read_to_end(&mut Vec::new()).unwrap_err());
-    assert_eq!(error.kind(), ErrorKind::Truncated);
+    assert_eq!(error.message(), "the file has changed since it was listed");
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn the_writer_gives_mxnets_two_files_and_only_on_finish() {
             writer.write_keyed(key, &payload).unwrap();
         }
         assert_eq!(writer.write_keyed("a\tb", b"").unwrap_err().kind(), ErrorKind::Value);
-        assert!(!path.exists() && !Index::path_for(&path).exists());
+        assert!(!path.exists() && !Index::path_for(&path).path().exists());
         writer.finish().unwrap();
         assert_eq!(fs::read(&path).unwrap(), data);
         assert_eq!(fs::read(folder.path().join("out.idx")).unwrap(), bytes(&format!("{stem}.idx")));
@@ -62,7 +62,7 @@ fn a_built_index_is_mxnets() {
     assert_eq!(Index::build_into(&input("mx_magic.rec"), output, &context).unwrap(), 15);
     assert_eq!(fs::read(path).unwrap(), bytes("mx_magic.idx"));
     assert_eq!(IndexedReader::open(vector("sdk_magic.rec")).unwrap().len(), 15);
-    assert_eq!(Index::path_for("a.b/part-0").to_str(), Some("a.b/part-0.idx"));
+    assert_eq!(Index::path_for("a.b/part-0").key().to_str(), Some("a.b/part-0.idx"));
 }
 
 #[test]

@@ -5,10 +5,8 @@ mod kernel;
 mod plan;
 mod source;
 
-use std::path::Path;
-
 use feedline_columns::Source;
-use feedline_io::Limit;
+use feedline_io::{Limit, Location};
 
 pub use plan::BlockedPlan;
 pub use source::CumulativeSource;
@@ -101,7 +99,7 @@ impl Cumulative {
     pub fn write_matrix(
         &self,
         source: &MatrixSource,
-        path: impl AsRef<Path>,
+        path: impl Into<Location>,
         options: &MatrixWriteOptions,
         context: &Context,
     ) -> Result<Metadata> {
@@ -109,7 +107,7 @@ impl Cumulative {
         let name = source.inputs().map_or("", |inputs| inputs[0].name());
         let mut scanner =
             Scanner::new(self, Some(rows), columns, context).map_err(|e| e.in_file(name))?;
-        let mut writer = Writer::create(path.as_ref(), scanner.result_width, options, context)?;
+        let mut writer = Writer::create(&path.into(), scanner.result_width, options, context)?;
         let has_own_columns = !self.along_rows && self.aggregate != Aggregate::SumProduct;
         let scan_tile = |columns, values: &mut _| scanner.down.scan_tile(columns, values);
         if !(has_own_columns && writer.write_tiles(source, scan_tile)?) {

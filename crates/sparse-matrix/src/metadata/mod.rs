@@ -3,13 +3,15 @@
 mod json;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
+use feedline_io::Location;
 use feedline_io::text::TextReader;
 use feedline_io::{Input, Output, Staged};
 
 use crate::sequence::Part;
 use crate::{Context, InputSet, Result, malformed};
+
+feedline_io::companions!(".mtd", ".MTD");
 
 /// The `format` of a `.mtd`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,24 +78,24 @@ impl Metadata {
     }
 
     /// Where the `.mtd` of a file or folder belongs.
-    pub fn path_for(data: impl AsRef<Path>) -> PathBuf {
-        suffixed(data.as_ref(), ".mtd")
+    pub fn path_for(data: impl Into<Location>) -> Location {
+        data.into().with_suffix(".mtd")
     }
 
     /// Reads the `.mtd` of the first input: the one beside it, or else beside its folder.
     pub fn find(inputs: &InputSet, context: &Context) -> Result<Option<Self>> {
-        let path = inputs.first().and_then(Input::path).and_then(locate);
-        path.map(|path| Self::read(path, context)).transpose()
+        let mtd = inputs.first().map(|first| MtdFinder::default().find(first)).transpose()?;
+        mtd.flatten().map(|mtd| Self::read_checking(&mtd, true, context)).transpose()
     }
 
     /// Reads a `.mtd` file, in any generation's dialect. Frames and scalars are refused.
-    pub fn read(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
-        Self::read_checking(path.as_ref(), true, context)
+    pub fn read(path: impl Into<Location>, context: &Context) -> Result<Self> {
+        Self::read_checking(&Input::from_path(path)?, true, context)
     }
 
-    pub(crate) fn read_checking(path: &Path, checksums: bool, context: &Context) -> Result<Self> {
+    pub(crate) fn read_checking(mtd: &Input, checksums: bool, context: &Context) -> Result<Self> {
         const MOST_BYTES: usize = 16 << 20;
-        let input = Part::new(Input::from_path(path)?, checksums).checked()?;
+        let input = Part::new(mtd.clone(), checksums)?.checked()?;
         let mut text = input.head(MOST_BYTES + 1)?;
         // A decoder's buffers cost far more than parsing the usual few lines of ASCII.
         if !text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~')) {
@@ -111,45 +113,48 @@ impl Metadata {
         Self::from_json(&String::from_utf8_lossy(&text)).map_err(|e| e.in_file(input.name()))
     }
 
-    /// Writes the `.mtd` of the matrix at `data`, for a publication with it. Add this first: an
-    /// interrupted run then leaves data that fails the count of non-zeros, not data with no `.mtd`.
+    /// Writes the `.mtd` of the matrix at `data`, as the description in a publication with it.
     #[doc(hidden)]
-    pub fn stage(&self, data: impl AsRef<Path>, context: &Context) -> Result<Staged> {
-        self.output(data.as_ref(), context)?.stage()
+    pub fn stage(&self, data: impl Into<Location>, context: &Context) -> Result<Staged> {
+        self.output(&data.into(), context)?.stage()
     }
 
     /// Writes the `.mtd` of the matrix at `data`.
-    pub fn write(&self, data: impl AsRef<Path>, context: &Context) -> Result<()> {
-        self.output(data.as_ref(), context)?.finish()
+    pub fn write(&self, data: impl Into<Location>, context: &Context) -> Result<()> {
+        self.output(&data.into(), context)?.finish()
     }
 
-    fn output(&self, data: &Path, context: &Context) -> Result<Output> {
+    fn output(&self, data: &Location, context: &Context) -> Result<Output> {
         let mut output = Output::create(Self::path_for(data), context)?;
         output.write_all(self.to_json().as_bytes())?;
         Ok(output)
     }
 }
 
-/// The `.mtd` that describes a data file, alone or as a part of its folder.
-pub(crate) fn locate(file: &Path) -> Option<PathBuf> {
-    let beside = |data: &Path| {
-        [".mtd", ".MTD"].into_iter().map(|suffix| suffixed(data, suffix)).find(|mtd| mtd.is_file())
-    };
-    // `gzip m.ijv` leaves `m.ijv.mtd` as it was.
-    let before_compression = || {
-        let is_compressed = feedline_io::Compression::from_name(file) != Default::default();
-        is_compressed.then(|| beside(&file.with_extension("")))?
-    };
-    beside(file).or_else(before_compression).or_else(|| beside(file.parent()?))
+/// Finds the `.mtd` that describes a data file, alone or as a part of its folder.
+#[derive(Default)]
+pub(crate) struct MtdFinder {
+    /// The last folder that was asked about, and its `.mtd`.
+    folder: Option<(Location, Option<Input>)>,
 }
 
-/// The path with a suffix on its last name, also where that is `.` or ends in a slash.
-fn suffixed(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = match path.file_name() {
-        Some(_) => path.components().collect(),
-        None => Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.into()),
+impl MtdFinder {
+    pub(crate) fn find(&mut self, input: &Input) -> Result<Option<Input>> {
+        let Some(file) = input.location() else { return Ok(None) };
+        let beside = |data: &Location| {
+            let mut found =
+                [".mtd", ".MTD"].iter().map(|s| input.companion(|_| data.with_suffix(s)));
+            found.find_map(Result::transpose).transpose()
+        };
+        let mut own = beside(file)?;
+        // `gzip m.ijv` leaves `m.ijv.mtd` as it was.
+        if own.is_none() && feedline_io::Compression::from_name(file.path()) != Default::default() {
+            own = beside(&file.with_extension(""))?;
+        }
+        let folder = file.folder();
+        if own.is_none() && self.folder.as_ref().is_none_or(|(last, _)| *last != folder) {
+            self.folder = Some((folder.clone(), beside(&folder)?));
+        }
+        Ok(own.or_else(|| self.folder.as_ref()?.1.clone()))
     }
-    .into_os_string();
-    name.push(suffix);
-    name.into()
 }

@@ -1,7 +1,6 @@
 //! One stored matrix: its files, and what its `.mtd` and headers declare.
 
 use std::io::{self, BufReader};
-use std::path::{Path, PathBuf};
 
 use feedline_io::{CHUNK_BYTES, Compression, Decompressor, Input, Span};
 
@@ -40,16 +39,17 @@ pub(super) struct Stored {
 /// The inputs that make up one matrix.
 pub(super) struct Files {
     pub inputs: Vec<Input>,
-    pub mtd: Option<PathBuf>,
+    pub mtd: Option<Input>,
 }
 
 /// Neighbouring inputs are parts of one matrix, unless a `.mtd` or a banner sets them apart.
 pub(super) fn group(inputs: &InputSet) -> Result<Vec<Files>> {
     let mut groups: Vec<Files> = Vec::new();
+    let mut finder = metadata::MtdFinder::default();
     for input in inputs.iter() {
-        let mtd = input.path().and_then(metadata::locate);
+        let mtd = finder.find(input)?;
         let starts_matrix = |last: &Files| -> Result<bool> {
-            Ok(last.mtd != mtd
+            Ok(last.mtd.as_ref().map(Input::name) != mtd.as_ref().map(Input::name)
                 || last.inputs[0].name() == input.name()
                 || mtd.is_none() && crate::text::has_banner(&uncompressed_head(input)?))
         };
@@ -67,11 +67,11 @@ impl Stored {
         options: &MatrixReadOptions,
         context: &Context,
     ) -> Result<Self> {
-        let read = |path: &Path| Metadata::read_checking(path, options.checksums, context);
+        let read = |mtd| Metadata::read_checking(mtd, options.checksums, context);
         let given = options.metadata.clone().map(Ok);
-        let metadata = given.or_else(|| files.mtd.as_deref().map(read)).transpose()?;
+        let metadata = given.or_else(|| files.mtd.as_ref().map(read)).transpose()?;
         let name = match (&files.mtd, &files.inputs[..]) {
-            (Some(mtd), [_, _, ..]) => mtd.with_extension("").display().to_string(),
+            (Some(mtd), [_, _, ..]) => mtd.name().rsplit_once('.').unwrap_or_default().0.into(),
             (None, [first, _, ..]) => format!("{} and the other parts", first.name()),
             (_, inputs) => inputs[0].name().into(),
         };
@@ -236,7 +236,7 @@ impl Stored {
 
 /// A part that can be read at any offset, and again.
 fn open_part(input: &Input, options: &MatrixReadOptions, context: &Context) -> Result<Part> {
-    let part = Part::new(input.spooled(context)?, options.checksums);
+    let part = Part::new(input.spooled(context)?, options.checksums)?;
     let is_wrapped = Compression::detect(&part.input.head(Compression::HEAD)?) != Compression::None;
     if !is_wrapped || !uncompressed_head(&part.input)?.starts_with(sequence::MAGIC) {
         return Ok(part);
@@ -245,7 +245,7 @@ fn open_part(input: &Input, options: &MatrixReadOptions, context: &Context) -> R
     let mut file = feedline_io::temp_file(context)?;
     io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, stream), &mut file)
         .map_err(|error| Error::from(error).in_file(input.name()))?;
-    Ok(Part::new(Input::from_read_at(input.name(), file)?, false))
+    Part::new(Input::from_read_at(input.name(), file)?, false)
 }
 
 fn choose_format(

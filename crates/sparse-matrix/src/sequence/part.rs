@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use feedline_io::{Input, ReadAt};
+use feedline_io::{Input, Location, ReadAt};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -18,12 +18,9 @@ pub(crate) struct Part {
 }
 
 impl Part {
-    pub(crate) fn new(input: Input, checksums: bool) -> Self {
-        let sidecar = input.path().filter(|_| checksums).and_then(|path| {
-            let name = format!(".{}.crc", path.file_name()?.to_str()?);
-            Input::from_path(Some(path.with_file_name(name)).filter(|path| path.is_file())?).ok()
-        });
-        Self { input, sidecar }
+    pub(crate) fn new(input: Input, checksums: bool) -> Result<Self> {
+        let beside = |file: &Location| file.sibling(format!(".{}.crc", file.file_name().display()));
+        Ok(Self { sidecar: if checksums { input.companion(beside)? } else { None }, input })
     }
 
     pub(crate) fn name(&self) -> &str {

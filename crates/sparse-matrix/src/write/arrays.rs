@@ -1,6 +1,6 @@
 //! Writing a whole array.
 
-use std::path::Path;
+use feedline_io::Location;
 
 use super::write_bands;
 use crate::band::{BAND_BYTES, Band};
@@ -12,11 +12,11 @@ use crate::{Cell, Context, MatrixWriteOptions, Metadata, Result};
 /// Writes an array in any memory order, and gives what its `.mtd` says.
 pub fn write_dense(
     array: ArrayView2<f64>,
-    path: impl AsRef<Path>,
+    path: impl Into<Location>,
     options: &MatrixWriteOptions,
     context: &Context,
 ) -> Result<Metadata> {
-    let (path, (rows, width)) = (path.as_ref(), (array.nrows() as u64, array.ncols() as u64));
+    let (path, (rows, width)) = (&path.into(), (array.nrows() as u64, array.ncols() as u64));
     if let Some(values) = array.to_slice() {
         let band = Band::borrowed(0..rows, width, values);
         return write_bands([Ok(band)].into_iter(), width, path, options, context);
@@ -34,12 +34,12 @@ pub fn write_dense(
 /// Writes a sparse matrix, and gives what its `.mtd` says. One stored by columns is first copied.
 pub fn write_sparse<I: SpIndex, P: SpIndex>(
     matrix: CsMatViewI<f64, I, P>,
-    path: impl AsRef<Path>,
+    path: impl Into<Location>,
     options: &MatrixWriteOptions,
     context: &Context,
 ) -> Result<Metadata> {
     if matrix.is_csc() {
-        return write_sparse(matrix.to_csr().view(), path.as_ref(), options, context);
+        return write_sparse(matrix.to_csr().view(), path, options, context);
     }
     let (offsets, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
     let (width, pool, mut row) = (matrix.cols() as u64, Pool::default(), 0);
@@ -61,5 +61,5 @@ pub fn write_sparse<I: SpIndex, P: SpIndex>(
         }
         (row > first).then(|| Ok(Band::sparse(first as u64..row as u64, width, cells)))
     });
-    write_bands(bands, width, path.as_ref(), options, context)
+    write_bands(bands, width, &path.into(), options, context)
 }

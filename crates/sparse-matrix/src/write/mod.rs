@@ -12,9 +12,7 @@ mod sparse;
 mod target;
 mod tiles;
 
-use std::path::Path;
-
-use feedline_io::Pipeline;
+use feedline_io::{Location, Pipeline};
 
 pub use arrays::{write_dense, write_sparse};
 pub use options::MatrixWriteOptions;
@@ -35,12 +33,12 @@ use crate::{Context, MatrixSource, Metadata, Result, flat_map_ok};
 /// No batch is made, so a huge shape with few cells costs only what the cells cost.
 pub fn write_matrix(
     source: &MatrixSource,
-    path: impl AsRef<Path>,
+    path: impl Into<Location>,
     options: &MatrixWriteOptions,
     context: &Context,
 ) -> Result<Metadata> {
     let (rows, columns) = source.shape();
-    let mut writer = Writer::create(path.as_ref(), columns, options, context)?;
+    let mut writer = Writer::create(&path.into(), columns, options, context)?;
     if !writer.write_tiles(source, |_, _| {})? {
         writer.write(source.bands(0..rows, context), false)?;
     }
@@ -50,7 +48,7 @@ pub fn write_matrix(
 fn write_bands<'a>(
     bands: impl Iterator<Item = Result<Band<'a>>> + Send,
     width: u64,
-    path: &Path,
+    path: &Location,
     options: &MatrixWriteOptions,
     context: &Context,
 ) -> Result<Metadata> {
@@ -72,12 +70,12 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(crate) fn create(
-        path: &Path,
+        path: &Location,
         width: u64,
         options: &MatrixWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let options = &options.for_name(path);
+        let options = &options.for_name(path.path());
         let encoder = Encoder::new(options)?;
         Ok(Self {
             planner: Planner::new(width, options),

@@ -1,11 +1,12 @@
 //! Batches of any schema as a matrix.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use feedline_columns::{
     Batch, Column, DataType, FeatureMap, FeatureOptions, Field, Layout, Scan, Schema, Sink,
 };
+
+use feedline_io::Location;
 
 use super::Writer;
 use crate::band::Band;
@@ -63,14 +64,14 @@ impl RowMap {
 impl MatrixSink {
     /// Starts the matrix at `path`, or on standard output for `-`.
     pub fn new(
-        path: impl AsRef<Path>,
+        path: impl Into<Location>,
         schema: &Schema,
         options: &MatrixWriteOptions,
         context: &Context,
     ) -> Result<Self> {
         let rows_of = Arc::new(RowMap::new(schema, &options.features)?);
         let width = rows_of.width();
-        let writer = Writer::create(path.as_ref(), width.unwrap_or(0), options, context)?;
+        let writer = Writer::create(&path.into(), width.unwrap_or(0), options, context)?;
         Ok(Self { rows_of, writer, width, rows: 0 })
     }
 

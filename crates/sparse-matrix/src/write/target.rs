@@ -2,9 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
-use std::path::{Path, PathBuf};
 
-use feedline_io::{CHUNK_BYTES, Compression, Output, Publication, Sharding, Staged};
+use feedline_io::{CHUNK_BYTES, Compression, Location, Output, Publication, Sharding, Staged};
 
 use super::encode::Encoded;
 use crate::{
@@ -17,7 +16,8 @@ const LEAST_RESERVED: u64 = 4 << 20;
 
 #[derive(Debug)]
 pub(super) struct Target {
-    path: PathBuf,
+    path: Location,
+    drafts: Drafts,
     is_folder: bool,
     header: Vec<u8>,
     current: Output,
@@ -34,14 +34,16 @@ pub(super) struct Target {
 
 impl Target {
     pub(super) fn create(
-        path: &Path,
+        path: &Location,
         header: Vec<u8>,
         options: &MatrixWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let path = match path.is_dir() && (path.file_name().is_none() || path.is_symlink()) {
-            true => path.canonicalize()?,
-            false => path.components().collect(),
+        let was_folder = path.is_folder()?;
+        let path = if was_folder && (path.file_name().is_empty() || path.is_link()) {
+            path.canonical()
+        } else {
+            path.with_suffix("")
         };
         let fault = match options.sharding {
             Some(_) if Output::is_direct(&path) => Some("parts need a folder, not a pipe".into()),
@@ -51,15 +53,27 @@ impl Target {
             _ => None,
         };
         if let Some(fault) = fault {
-            return Err(usage(fault).in_file(path.display()));
+            return Err(usage(fault).in_file(&path));
         }
         // A folder stays one if something in it is not ours to delete.
-        let is_folder = options.sharding.is_some() || OldFolder::read(&path)?.has_others;
+        let old = OldMatrix::read(&path)?;
+        let is_folder = options.sharding.is_some() || old.has_others;
+        let drafts = Drafts {
+            // A folder that is not there yet is made only at the end.
+            place: match (is_folder, was_folder) {
+                (true, true) => path.join("part-00000"),
+                (true, false) => path.clone(),
+                (false, _) if Output::is_direct(&path) => path.clone(),
+                (false, _) => path.behind_links(),
+            },
+            replaces: path.is_file()? || !old.parts.is_empty(),
+        };
         let is_market = options.format == MatrixFormat::MatrixMarket;
         Ok(Self {
-            current: start_part(&path, &header, options, context)?,
+            current: drafts.start(&header, options, context)?,
             body: is_market.then(|| feedline_io::temp_file(context)).transpose()?,
             path,
+            drafts,
             is_folder,
             header,
             filled: 0,
@@ -110,7 +124,7 @@ impl Target {
     }
 
     fn next_part(&mut self) -> Result<()> {
-        let next = start_part(&self.path, &self.header, &self.options, &self.context)?;
+        let next = self.drafts.start(&self.header, &self.options, &self.context)?;
         self.staged.push(std::mem::replace(&mut self.current, next).stage()?);
         self.filled = 0;
         Ok(())
@@ -137,16 +151,18 @@ impl Target {
         }
         staged.push(current.stage()?);
         let mut publication = Publication::new(&context);
-        let (old, is_folder) = (path.clone(), self.is_folder);
-        publication.remove_found(move || {
-            let mut stale = OldFolder::read(&old)?.parts;
-            stale.extend((if is_folder { old.is_file() } else { old.is_dir() }).then_some(old));
+        let (old, is_folder) = (self.drafts.place, self.is_folder);
+        let old = if is_folder { path.clone() } else { old };
+        publication.name(path.clone());
+        publication.replace_found(move || {
+            let mut stale = OldMatrix::read(&old)?.parts;
+            stale.extend((old.is_folder()? != is_folder).then_some(old));
             Ok(stale)
         });
-        // The old `.mtd` outlasts the old parts, since only it shows that one is missing.
-        match needs_mtd {
-            true => publication.add(metadata.stage(&path, &context)?),
-            false => publication.remove(Metadata::path_for(&path)),
+        if needs_mtd {
+            publication.add_description(metadata.stage(&path, &context)?);
+        } else {
+            publication.remove_description(Metadata::path_for(&path));
         }
         if is_folder {
             let digits = (staged.len() - 1).to_string().len().max(5);
@@ -162,18 +178,27 @@ impl Target {
     }
 }
 
-/// Every part is written beside the folder, which need not exist until the end.
-fn start_part(
-    path: &Path,
-    header: &[u8],
-    options: &MatrixWriteOptions,
-    context: &Context,
-) -> Result<Output> {
-    let output = match Output::is_direct(path) {
-        true => Output::create(path, context)?,
-        false => Output::replacing(path, context)?,
-    };
-    start(output, header, options)
+/// Where the parts are written until they get their names.
+#[derive(Debug)]
+struct Drafts {
+    place: Location,
+    replaces: bool,
+}
+
+impl Drafts {
+    fn start(
+        &self,
+        header: &[u8],
+        options: &MatrixWriteOptions,
+        context: &Context,
+    ) -> Result<Output> {
+        let output = if Output::is_direct(&self.place) {
+            Output::create(&self.place, context)?
+        } else {
+            Output::in_set(&self.place, self.replaces, context)?
+        };
+        start(output, header, options)
+    }
 }
 
 /// Sets up the compression of a file, and writes its header.
@@ -199,40 +224,33 @@ fn suffix(compression: Compression) -> &'static str {
 
 /// What is in a folder that an output replaces.
 #[derive(Default)]
-struct OldFolder {
+struct OldMatrix {
     /// The parts of a matrix, with their sidecars and marker.
-    parts: Vec<PathBuf>,
+    parts: Vec<Location>,
     /// Whether there is anything else. Readers would skip it.
     has_others: bool,
 }
 
-impl OldFolder {
+impl OldMatrix {
     /// Fails if the folder holds something that is no part, but would be read as one.
-    fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Location) -> Result<Self> {
         let mut folder = Self::default();
-        let failed = |error: io::Error| Error::from(error).in_file(path.display());
-        for entry in path
-            .is_dir()
-            .then(|| path.read_dir())
-            .transpose()
-            .map_err(failed)?
-            .into_iter()
-            .flatten()
-        {
-            let entry = entry.map_err(failed)?;
+        for entry in if path.is_folder()? { path.list()? } else { Vec::new() } {
             let name = entry.file_name().to_string_lossy().into_owned();
             let checked = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc"));
-            if is_part(checked.unwrap_or(&name)) && !entry.path().is_dir() {
-                folder.parts.push(entry.path());
+            if is_part(checked.unwrap_or(&name)) && !entry.is_folder()? {
+                folder.parts.push(entry);
             } else if name.starts_with(['.', '_']) {
                 folder.has_others = true;
             } else {
                 let message = format!("the folder holds {name:?}, which is no part of a matrix");
                 return Err(Error::new(ErrorKind::Usage, message)
-                    .in_file(path.display())
+                    .in_file(path)
                     .with_hint("choose another output, or remove it yourself"));
             }
         }
+        // The first lends its permissions to the new parts.
+        folder.parts.reverse();
         Ok(folder)
     }
 }

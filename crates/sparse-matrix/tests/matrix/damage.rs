@@ -228,7 +228,7 @@ fn bombs_and_false_lengths_are_refused_quickly() {
 
     // A dense shape that the file cannot back is not made dense.
     fs::write(&path, "%%MatrixMarket matrix array real general\n100000 100000\n1\n").unwrap();
-    fs::remove_file(Metadata::path_for(&path)).unwrap();
+    fs::remove_file(Metadata::path_for(&path).path()).unwrap();
     assert_eq!(open(&path).unwrap().storage(), Storage::Sparse);
     assert_eq!(Matrix::at(&path).unwrap_err().kind(), ErrorKind::Truncated);
 }

@@ -129,7 +129,7 @@ fn blocks_are_written_byte_for_byte_as_the_original_does() {
         dated.created = source.metadata().unwrap().created.clone();
         assert_eq!(
             dated.to_json(),
-            fs::read_to_string(Metadata::path_for(&path)).unwrap(),
+            fs::read_to_string(Metadata::path_for(&path).path()).unwrap(),
             "{name}"
         );
     }

@@ -133,12 +133,13 @@ impl File {
 
     /// These rows, which rise.
     fn take(self: &Arc<Self>, rows: Vec<u64>, schema: &Schema) -> Result<Batch> {
-        let (stored, mut bytes) = (self.input.open_at()?, Vec::new());
+        let (stored, mut bytes) = (self.input.open_unchecked()?, Vec::new());
         for run in rows.chunk_by(|a, b| a + 1 == *b) {
             let run = run[0]..run[0] + run.len() as u64;
             let read = self.array.read_rows(&stored, self.array.start, run.clone(), &mut bytes);
             read.map_err(|error| self.locate(run.start, error))?;
         }
+        stored.check_unchanged().map_err(|error| Error::from(error).in_file(self.input.name()))?;
         let (file, count) = (Arc::clone(self), rows.len());
         let columns = self.parts.iter().map(|&part| self.array.column(part, &bytes, count));
         table::batch(schema, columns, count, move |row, error| file.locate(rows[row], error))
@@ -156,7 +157,7 @@ impl File {
         let ranges = ranges.map(move |first| first..end.min(first + step));
         let size = move |rows: &Range<u64>| (rows.end - rows.start) as usize * row_size;
         if self.is_plain {
-            let stored = self.input.open_at()?;
+            let stored = self.input.open_unchecked()?;
             return Ok(Box::new(ranges.map(move |rows| {
                 let (file, stored, schema) =
                     (Arc::clone(&self), Arc::clone(&stored), schema.clone());
@@ -165,6 +166,7 @@ impl File {
                     let mut bytes = Vec::new();
                     let read =
                         file.array.read_rows(&stored, file.array.start, rows.clone(), &mut bytes);
+                    let read = stored.check_unchanged().map_err(Error::from).and(read);
                     read.map_err(|error| file.locate(rows.start, error))?;
                     file.decode(&bytes, rows, &schema)
                 }))

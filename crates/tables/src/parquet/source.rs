@@ -121,7 +121,7 @@ fn remark(input: &Input, footer: &Footer, context: &Context) {
         let name = column.path().string();
         context.note(format!("column {name:?}: INT96 timestamps are read to the microsecond"));
     }
-    let folders = input.path().into_iter().flat_map(|path| path.ancestors().skip(1));
+    let folders = input.location().into_iter().flat_map(|file| file.path().ancestors().skip(1));
     let keys = folders.map_while(|folder| Some(folder.file_name()?.to_str()?.split_once('=')?.0));
     for key in keys {
         context.note(format!("the partition {key:?} is only in folder names, and is not a column"));

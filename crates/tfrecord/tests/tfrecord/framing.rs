@@ -104,7 +104,7 @@ fn a_file_appears_only_when_finished() {
 fn a_missing_shard_is_an_error() {
     let shards = InputSet::resolve(vector("sharded/clicks.tfrecord@3.gz")).unwrap();
     let folder = tempfile::tempdir().unwrap();
-    for path in shards.iter().step_by(2).map(|shard| shard.path().unwrap()) {
+    for path in shards.iter().step_by(2).map(|shard| shard.location().unwrap().path()) {
         fs::copy(path, folder.path().join(path.file_name().unwrap())).unwrap();
     }
     let error = InputSet::resolve(folder.path().join("clicks.tfrecord@3.gz")).unwrap_err();

@@ -30,7 +30,7 @@ fn every_way_of_indexing_gives_the_file_of_the_tfrecord_package() {
     let (copy, index_path) = (folder.path().join("copy"), folder.path().join("copy.idx"));
     for name in INDEXED {
         let data = Input::from_path(vector(name)).unwrap();
-        let expected = fs::read(Index::path_for(vector(name))).unwrap();
+        let expected = fs::read(Index::path_for(vector(name)).path()).unwrap();
         let (index, mut text) = (Index::build(&data, &context).unwrap(), Vec::new());
         index.write(&mut text).unwrap();
         assert_eq!(text, expected);

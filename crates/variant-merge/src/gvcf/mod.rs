@@ -5,9 +5,7 @@ mod options;
 mod regions;
 mod splice;
 
-use std::path::{Path, PathBuf};
-
-use feedline_io::Publication;
+use feedline_io::{Location, Publication};
 pub use options::GvcfOptions;
 pub use regions::Regions;
 
@@ -58,27 +56,27 @@ pub struct GvcfCounts {
 pub fn gvcf(
     calls: impl Into<InputSet>,
     blocks: impl Into<InputSet>,
-    reference: impl AsRef<Path>,
-    vcf: impl AsRef<Path>,
-    gvcf: impl AsRef<Path>,
+    reference: impl Into<Location>,
+    vcf: impl Into<Location>,
+    gvcf: impl Into<Location>,
     options: &GvcfOptions,
     context: &Context,
 ) -> Result<GvcfCounts> {
-    let outputs = [vcf.as_ref(), gvcf.as_ref()];
-    write_both(&calls.into(), &blocks.into(), reference.as_ref(), outputs, options, context)
+    let outputs = [&vcf.into(), &gvcf.into()];
+    write_both(&calls.into(), &blocks.into(), &reference.into(), outputs, options, context)
 }
 
 fn write_both(
     calls: &InputSet,
     blocks: &InputSet,
-    reference: &Path,
-    [vcf, gvcf]: [&Path; 2],
+    reference: &Location,
+    [vcf, gvcf]: [&Location; 2],
     options: &GvcfOptions,
     context: &Context,
 ) -> Result<GvcfCounts> {
-    if identity(vcf) == identity(gvcf) && vcf != Path::new("/dev/null") {
+    if vcf.canonical() == gvcf.canonical() && vcf.key() != "/dev/null" {
         let error = Error::new(ErrorKind::Usage, "the VCF and the gVCF are the same file");
-        return Err(error.in_file(vcf.display()));
+        return Err(error.in_file(vcf));
     }
     let reference = Reference::open(reference, context)?;
     let (splicer, header) = open_inputs(calls, blocks, &reference, options, context)?;
@@ -138,15 +136,6 @@ fn open_inputs(
     };
     let header = if options.somatic { header.with_germline_filter()? } else { header };
     Ok((Splicer::new(calls, blocks, regions, context)?, header))
-}
-
-/// A path without links or detours, even if its file is not there yet.
-fn identity(path: &Path) -> PathBuf {
-    let in_folder = || {
-        let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
-        Some(folder.join(path.file_name()?))
-    };
-    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.into())
 }
 
 /// Makes the lines of a batch, on any thread.

@@ -7,8 +7,8 @@ mod reader;
 pub(crate) mod shard;
 
 use std::io::Write;
-use std::path::Path;
 
+use feedline_io::Location;
 use feedline_io::Output;
 use feedline_io::records::Framing as _;
 use feedline_io::text::Json;
@@ -40,16 +40,16 @@ pub struct MergeCounts {
 /// every shard was sound to its end. Fields that a VCF leaves out are reported to the context.
 pub fn merge(
     shards: impl Into<InputSet>,
-    output: impl AsRef<Path>,
+    output: impl Into<Location>,
     options: &MergeOptions,
     context: &Context,
 ) -> Result<MergeCounts> {
-    merge_into(&shards.into(), output.as_ref(), options, context)
+    merge_into(&shards.into(), &output.into(), options, context)
 }
 
 fn merge_into(
     shards: &InputSet,
-    path: &Path,
+    path: &Location,
     options: &MergeOptions,
     context: &Context,
 ) -> Result<MergeCounts> {
@@ -65,7 +65,7 @@ fn merge_into(
     let (header, contigs) = settle_contigs(header, contigs.as_ref(), context)?;
     let merger = Merger::new(sources, &contigs, Order::ByStartAndEnd, context)?;
     let create = || Output::create(path, context)?.compressed(compression, options.write.level);
-    let records = match options.format.unwrap_or_else(|| OutputFormat::of(path)) {
+    let records = match options.format.unwrap_or_else(|| OutputFormat::of(path.path())) {
         OutputFormat::TfRecord => write_records(merger, create()?, put_frame, context)?,
         OutputFormat::Jsonl => write_records(merger, create()?, put_json_line, context)?,
         OutputFormat::Vcf => {

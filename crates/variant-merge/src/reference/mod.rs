@@ -3,10 +3,9 @@
 mod fai;
 mod pages;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use feedline_io::Decompressor;
+use feedline_io::{Decompressor, Location};
 
 use self::fai::{Fai, Layout};
 use self::pages::{Page, Pages};
@@ -20,16 +19,17 @@ pub(crate) struct Reference {
 }
 
 impl Reference {
-    pub(crate) fn open(path: &Path, context: &Context) -> Result<Self> {
+    pub(crate) fn open(path: &Location, context: &Context) -> Result<Self> {
         if is_fai(path) {
             return Err(Error::new(ErrorKind::Usage, "an index holds no bases")
-                .in_file(path.display())
+                .in_file(path)
                 .with_hint("give the FASTA file as --reference"));
         }
         let input = Input::from_path(path)?.spooled(context)?;
-        let pages = Pages::open(&input, companion(path, "gzi")?, context);
+        let pages =
+            Pages::open(&input, input.companion(|fasta| fasta.with_suffix(".gzi"))?, context);
         let pages = pages.map_err(|error| error.in_file(input.name()))?;
-        Ok(Self { name: input.name().into(), fai: index(&input, path, context)?, pages })
+        Ok(Self { name: input.name().into(), fai: index(&input, context)?, pages })
     }
 
     pub(crate) fn contigs(&self) -> &Contigs {
@@ -53,23 +53,18 @@ impl Reference {
     }
 }
 
-pub(crate) fn read_contigs(path: &Path, context: &Context) -> Result<Contigs> {
+pub(crate) fn read_contigs(path: &Location, context: &Context) -> Result<Contigs> {
     let input = Input::from_path(path)?;
-    let fai = if is_fai(path) { Fai::read(&input, context) } else { index(&input, path, context) };
+    let fai = if is_fai(path) { Fai::read(&input, context) } else { index(&input, context) };
     Ok(fai?.contigs)
 }
 
-fn is_fai(path: &Path) -> bool {
-    crate::source::has_suffix(path, "fai")
+fn is_fai(path: &Location) -> bool {
+    crate::source::has_suffix(path.path(), "fai")
 }
 
-fn companion(path: &Path, suffix: &str) -> Result<Option<Input>> {
-    let path = path.with_added_extension(suffix);
-    path.exists().then(|| Input::from_path(path)).transpose()
-}
-
-fn index(fasta: &Input, path: &Path, context: &Context) -> Result<Fai> {
-    if let Some(fai) = companion(path, "fai")? {
+fn index(fasta: &Input, context: &Context) -> Result<Fai> {
+    if let Some(fai) = fasta.companion(|fasta| fasta.with_suffix(".fai"))? {
         return Fai::read(&fai, context);
     }
     context.note(format!("{}: it has no .fai, so it is indexed in memory", fasta.name()));

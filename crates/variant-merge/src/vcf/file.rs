@@ -1,15 +1,16 @@
 //! A VCF being written, with its index. Lines are made and deflated on any thread.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
-use feedline_io::{Compression, Output, Publication, Staged};
+use feedline_io::{Compression, Location, Output, Publication, Staged};
 
 use super::format::{Formatter, Lines};
 use super::losses::Losses;
 use super::{Header, VcfWriteOptions};
 use crate::tabix::Index;
 use crate::{Context, Error, ErrorKind, Result, bgzf};
+
+feedline_io::companions!(".tbi", ".csi");
 
 /// How a file's lines are made and stored.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +51,7 @@ impl Encoding {
 
 #[derive(Debug)]
 pub(crate) struct VcfFile {
-    path: PathBuf,
+    path: Location,
     output: Output,
     encoding: Encoding,
     index: Option<Index>,
@@ -63,7 +64,7 @@ pub(crate) struct VcfFile {
 impl VcfFile {
     /// Starts the file and writes its header. Gzip is always BGZF.
     pub(crate) fn create(
-        path: &Path,
+        path: &Location,
         header: &Header,
         options: &VcfWriteOptions,
         context: &Context,
@@ -125,9 +126,9 @@ impl VcfFile {
         publication.add(self.output.stage()?);
         if !Output::is_direct(&self.path) {
             // Through a link, the file that is replaced may have an index of its own.
-            for path in self.path.canonicalize().into_iter().chain([self.path.clone()]) {
-                publication.remove(path.with_added_extension("tbi"));
-                publication.remove(path.with_added_extension("csi"));
+            for path in [self.path.behind_links(), self.path.clone()] {
+                publication.remove(path.with_suffix(".tbi"));
+                publication.remove(path.with_suffix(".csi"));
             }
         }
         if let Some(index) = &self.index {
@@ -143,8 +144,8 @@ impl VcfFile {
     }
 }
 
-fn stage_index(index: &Index, data: &Path, context: &Context) -> Result<Staged> {
-    let mut output = Output::create(data.with_added_extension(index.suffix()), context)?;
+fn stage_index(index: &Index, data: &Location, context: &Context) -> Result<Staged> {
+    let mut output = Output::create(data.with_suffix(&format!(".{}", index.suffix())), context)?;
     let mut write = |bytes: &mut Vec<u8>| {
         let mut stored = Vec::new();
         bgzf::deflate(bytes, 6, &mut stored)?;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::io::Read;
-use std::path::Path;
 
 use feedline_io::CHUNK_BYTES;
+use feedline_io::Location;
 use feedline_io::text::{TextChunk, TextReader};
 
 use super::Header;
@@ -38,7 +38,7 @@ pub struct VcfReader {
 
 impl VcfReader {
     /// Opens a file and reads its header.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn open(path: impl Into<Location>) -> Result<Self> {
         Self::from_input(&Input::from_path(path)?, &Context::new())
     }
 

@@ -1,10 +1,9 @@
 //! Writing a VCF one record at a time.
 
 use std::mem::take;
-use std::path::Path;
 
 use crate::shared_options::{INDEX, LEVEL};
-use feedline_io::{Compression, ShardSpec};
+use feedline_io::{Compression, Location, ShardSpec};
 
 use super::format::Lines;
 use super::{Header, VcfFile};
@@ -30,7 +29,8 @@ feedline_io::options! {
 
 impl VcfWriteOptions {
     /// Also refuses the names that promise what is not written here.
-    pub(crate) fn compression_of(&self, path: &Path) -> Result<Compression> {
+    pub(crate) fn compression_of(&self, file: &Location) -> Result<Compression> {
+        let path = file.path();
         let refuse = |what, hint| Error::new(ErrorKind::Usage, what).with_hint(hint);
         let error = if crate::source::has_suffix(path, "bcf") {
             refuse("BCF is not written", "write a .vcf.gz, which bcftools converts")
@@ -39,7 +39,7 @@ impl VcfWriteOptions {
         } else {
             return Ok(self.compression.unwrap_or_else(|| Compression::from_name(path)));
         };
-        Err(error.in_file(path.display()))
+        Err(error.in_file(file))
     }
 }
 
@@ -58,12 +58,12 @@ pub struct VcfWriter {
 impl VcfWriter {
     /// Starts a file. `-` is standard output.
     pub fn create(
-        path: impl AsRef<Path>,
+        path: impl Into<Location>,
         header: &Header,
         options: &VcfWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let file = VcfFile::create(path.as_ref(), header, options, context)?;
+        let file = VcfFile::create(&path.into(), header, options, context)?;
         Ok(Self { header: header.clone(), file, lines: Lines::default(), payload: Vec::new() })
     }
 

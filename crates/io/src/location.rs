@@ -1,0 +1,213 @@
+//! A key in a store.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::store::LocalStore;
+use crate::{Entry, Error, Result, Store};
+
+/// The names in a folder, each with its entry if the store gave that too.
+pub(crate) type Listing = BTreeMap<OsString, Option<Entry>>;
+
+/// Where a file or folder is, or will be: a key in a [`Store`]. Any path converts to a local one.
+#[derive(Clone)]
+pub struct Location {
+    store: Arc<dyn Store>,
+    key: OsString,
+}
+
+impl Location {
+    /// A key in a store.
+    pub fn new(store: Arc<dyn Store>, key: impl Into<OsString>) -> Self {
+        Self { store, key: key.into() }
+    }
+
+    /// The store.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.store
+    }
+
+    /// The key.
+    pub fn key(&self) -> &OsStr {
+        &self.key
+    }
+
+    /// The key as a path, for a look at its suffixes. It need not be on this machine.
+    pub fn path(&self) -> &Path {
+        Path::new(&self.key)
+    }
+
+    /// The path by which the operating system knows it, if it does.
+    pub fn local_path(&self) -> Option<PathBuf> {
+        self.store.local_path(&self.key)
+    }
+
+    /// The last part of the key, which is empty for `.`, `..` and a root.
+    pub fn file_name(&self) -> &OsStr {
+        self.path().file_name().unwrap_or_default()
+    }
+
+    /// Another key in the same store.
+    #[must_use]
+    pub fn with_key(&self, key: impl Into<OsString>) -> Self {
+        Self::new(Arc::clone(&self.store), key)
+    }
+
+    /// The folder that holds it.
+    #[must_use]
+    pub fn folder(&self) -> Self {
+        // `Path` would make one slash of two, which is another key.
+        match self.key.to_str().and_then(|key| key.strip_suffix(self.file_name().to_str()?)) {
+            Some(folder) => self.with_key(folder),
+            None => self.with_key(self.path().parent().unwrap_or(self.path())).join(""),
+        }
+    }
+
+    /// A name in this folder.
+    #[must_use]
+    pub fn join(&self, name: impl AsRef<OsStr>) -> Self {
+        let mut key = self.key.clone();
+        if key.as_encoded_bytes().last().is_some_and(|&last| !std::path::is_separator(last.into()))
+        {
+            key.push("/");
+        }
+        key.push(name);
+        self.with_key(key)
+    }
+
+    /// Another name in the same folder.
+    #[must_use]
+    pub fn sibling(&self, name: impl AsRef<OsStr>) -> Self {
+        self.folder().join(name)
+    }
+
+    /// The same with a suffix such as `.idx` added to its name, also where that is `.` or `x/`.
+    #[must_use]
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        let named = if self.file_name().is_empty() { self.canonical() } else { self.clone() };
+        let mut name = named.file_name().to_owned();
+        name.push(suffix);
+        named.sibling(name)
+    }
+
+    /// The same with another extension, such as `idx`, or with none.
+    #[must_use]
+    pub fn with_extension(&self, extension: &str) -> Self {
+        self.with_key(self.path().with_extension(extension))
+    }
+
+    /// The same without links or detours, even if nothing is there yet.
+    #[must_use]
+    pub fn canonical(&self) -> Self {
+        let target = self.behind_links();
+        match target.local_path().map(|path| path.canonicalize()) {
+            Some(Ok(path)) => self.with_key(path),
+            Some(Err(_)) if !target.file_name().is_empty() && !target.is_link() => {
+                target.folder().canonical().join(target.file_name())
+            }
+            _ => target,
+        }
+    }
+
+    /// Where a chain of symbolic links leads, even if nothing is there yet.
+    #[must_use]
+    pub fn behind_links(&self) -> Self {
+        const MOST_LINKS: usize = 40;
+        let follow = |link: &Self| {
+            Some(link.with_key(link.path().parent()?.join(link.local_path()?.read_link().ok()?)))
+        };
+        let chain = std::iter::successors(Some(self.clone()), follow);
+        chain.take(MOST_LINKS).last().unwrap_or_else(|| self.clone())
+    }
+
+    /// Whether it is a symbolic link.
+    pub fn is_link(&self) -> bool {
+        self.local_path().is_some_and(|path| path.is_symlink())
+    }
+
+    /// What is there, if anything.
+    pub fn find(&self) -> Result<Option<Entry>> {
+        self.attempt(|store, key| store.find(key))
+    }
+
+    /// As [`find`](Self::find), for a name that is only guessed. A store that may not be listed
+    /// refuses to say that a key is absent.
+    pub fn probe(&self) -> Result<Option<Entry>> {
+        self.find().or_else(|error| if is_denied(&error) { Ok(None) } else { Err(error) })
+    }
+
+    /// Whether a folder is there.
+    pub fn is_folder(&self) -> Result<bool> {
+        Ok(self.probe()? == Some(Entry::Folder))
+    }
+
+    /// Whether a file is there.
+    pub fn is_file(&self) -> Result<bool> {
+        Ok(matches!(self.probe()?, Some(Entry::File(_))))
+    }
+
+    /// All that is directly in this folder, in name order.
+    pub fn list(&self) -> Result<Vec<Self>> {
+        Ok(self.listing()?.keys().map(|name| self.join(name)).collect())
+    }
+
+    pub(crate) fn listing(&self) -> Result<Listing> {
+        let entries = self.attempt(|store, _| store.list(&self.join("").key))?;
+        // A bucket may mark a folder by an object with the folder's own key.
+        Ok(entries.into_iter().filter(|(name, _)| !name.is_empty()).collect())
+    }
+
+    /// Asks the store about this key, and names it in any error.
+    pub(crate) fn attempt<T>(
+        &self,
+        call: impl FnOnce(&dyn Store, &OsStr) -> io::Result<T>,
+    ) -> Result<T> {
+        call(&*self.store, &self.key).map_err(|error| Error::from(error).in_file(self))
+    }
+}
+
+pub(crate) fn is_denied(error: &Error) -> bool {
+    error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
+impl<P: AsRef<Path>> From<P> for Location {
+    fn from(path: P) -> Self {
+        Self::new(Arc::new(LocalStore::new()), path.as_ref())
+    }
+}
+
+impl From<&Location> for Location {
+    fn from(location: &Location) -> Self {
+        location.clone()
+    }
+}
+
+impl PartialEq for Location {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key && self.store.name(&self.key) == other.store.name(&self.key)
+    }
+}
+
+impl Eq for Location {}
+
+impl std::hash::Hash for Location {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.key.hash(state);
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.store.name(&self.key))
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.to_string())
+    }
+}

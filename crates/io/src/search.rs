@@ -1,0 +1,233 @@
+//! From what a user types to the files that it stands for.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::sync::Arc;
+
+use glob::Pattern;
+
+use crate::companions::is_companion;
+use crate::location::{Listing, is_denied};
+use crate::marker::{self, refuse_arriving};
+use crate::{Entry, Error, ErrorKind, Input, Location, Result, ShardSpec, ShardWriter};
+
+const GLOB_RULES: glob::MatchOptions = glob::MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// What a folder or a glob has found, with the listing that it came from.
+type Found = (Location, Option<Arc<Listing>>);
+
+#[derive(Default)]
+pub(crate) struct Search {
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) missing: Vec<Error>,
+    pub(crate) most_missing: usize,
+}
+
+impl Search {
+    pub(crate) fn find(&mut self, name: &Location) -> Result<()> {
+        let text = name.key().to_str().unwrap_or_default();
+        if text == "-" && name.local_path().is_some() {
+            self.inputs.push(Input::stdin());
+            Ok(())
+        } else if let Some(entry) = name.probe()? {
+            self.add(name, Some(entry), None)
+        } else if text.contains(',') && !text.split(',').any(str::is_empty) {
+            text.split(',').try_for_each(|part| self.find(&name.with_key(part)))
+        } else if let Some(spec) = ShardSpec::parse(name.path()) {
+            self.add_shards(name, &spec)
+        } else if let Some(wildcard) = text.find(WILDCARDS) {
+            let (start, pattern) =
+                text.split_at(text[..wildcard].rfind('/').map_or(0, |at| at + 1));
+            let found = self.matches(&name.with_key(start), &Vec::from_iter(pattern.split('/')));
+            self.add_all(found.map_err(|error| error.in_file(name))?, name, "no file matches")
+        } else {
+            self.add(name, None, None)
+        }
+    }
+
+    fn add(
+        &mut self,
+        at: &Location,
+        entry: Option<Entry>,
+        listing: Option<Arc<Listing>>,
+    ) -> Result<()> {
+        let entry = if entry.is_some() { entry } else { at.find()? };
+        if entry != Some(Entry::Folder) {
+            self.inputs.push(Input::from_entry(at, entry, listing)?);
+            return Ok(());
+        }
+        let found = self.pick(at, |_| true)?;
+        self.add_all(found, at, "the folder holds no data file")
+    }
+
+    fn add_all(&mut self, mut found: Vec<Found>, name: &Location, if_none: &str) -> Result<()> {
+        found.retain(|(at, _)| is_data(at.file_name()));
+        if found.is_empty() {
+            return Err(Error::new(ErrorKind::NotFound, if_none).in_file(name));
+        }
+        found.sort_by(|a, b| a.0.path().cmp(b.0.path()));
+        found.into_iter().try_for_each(|(at, listing)| {
+            let entry = listing.as_ref().and_then(|listing| listing.get(at.file_name())?.clone());
+            self.add(&at, entry, listing)
+        })
+    }
+
+    fn add_shards(&mut self, name: &Location, spec: &ShardSpec) -> Result<()> {
+        // The shards may be readable where listing is not allowed.
+        let listing = name.folder().listing().ok().map(Arc::new);
+        let listed = |at: &Location| listing.as_ref()?.get(at.file_name())?.clone();
+        'shards: for index in 0..spec.count() {
+            for at in spec.spellings(index).map(|shard| name.sibling(shard)) {
+                if let Some(entry) = listed(&at).map_or_else(|| at.probe(), |e| Ok(Some(e)))? {
+                    self.add(&at, Some(entry), listing.clone())?;
+                    continue 'shards;
+                }
+            }
+            let error = missing_shard(&name.folder(), spec, index);
+            self.miss(marker::explain_absence(error, &name.sibling(spec.set_name())))
+                .map_err(|error| suggest_count(error, name, spec))?;
+        }
+        Ok(())
+    }
+
+    fn miss(&mut self, error: Error) -> Result<()> {
+        self.missing.push(error);
+        if self.missing.len() > self.most_missing { Err(self.missing.remove(0)) } else { Ok(()) }
+    }
+
+    /// What the parts of a glob, between its slashes, match in a folder.
+    fn matches(&mut self, folder: &Location, parts: &[&str]) -> Result<Vec<Found>> {
+        let [part, rest @ ..] = parts else { return Ok(vec![(folder.clone(), None)]) };
+        if !folder.is_folder()? {
+            return Ok(Vec::new());
+        }
+        let pattern =
+            Pattern::new(part).map_err(|error| Error::new(ErrorKind::Usage, error.msg))?;
+        let is_match = |name: &str| pattern.matches_with(name, GLOB_RULES);
+        let is_literal = !part.contains(WILDCARDS);
+        let inner = if is_literal {
+            marker::refuse_unfinished(folder)?;
+            Vec::from_iter(folder.join(part).probe()?.map(|_| folder.join(part)))
+        } else if rest.is_empty() {
+            return self.pick(folder, is_match);
+        } else {
+            let listing = data_listing(folder)?;
+            let matched = listing.iter().filter(|(name, entry)| {
+                is_match(&name.to_string_lossy()) && matches!(entry, None | Some(Entry::Folder))
+            });
+            matched.map(|(name, _)| folder.join(name)).collect()
+        };
+        // `**` stands for any number of folders.
+        let is_deep = *part == "**";
+        let mut found = if is_deep { self.matches(folder, rest)? } else { Vec::new() };
+        for folder in inner {
+            found.extend(self.matches(&folder, if is_deep { parts } else { rest })?);
+        }
+        Ok(found)
+    }
+
+    /// The names in a folder that are asked for, of which none may be missing or on its way.
+    fn pick(&mut self, folder: &Location, is_asked: impl Fn(&str) -> bool) -> Result<Vec<Found>> {
+        // A glob may pick a few shards of a set whose declared size is absurd.
+        const MOST_CHECKED: u64 = 1 << 20;
+        let listing = Arc::new(data_listing(folder)?);
+        marker::refuse_unfinished(folder)?;
+        let mut names = Vec::new();
+        for name in listing.keys() {
+            let text = name.to_string_lossy();
+            match marker::arriving_name(&text) {
+                Some(coming)
+                    if is_data(coming.as_ref()) && (is_asked(coming) || is_asked(&text)) =>
+                {
+                    refuse_arriving(&folder.join(name)).or_else(|error| self.miss(error))?;
+                }
+                None if is_data(name) && is_asked(&text) => names.push(name),
+                _ => {}
+            }
+        }
+        for (spec, present) in &shard_sets(names.iter().map(Path::new)) {
+            (0..spec.count().min(MOST_CHECKED))
+                .filter(|index| !present.contains(index) && is_asked(&spec.name(*index)))
+                .try_for_each(|index| self.miss(missing_shard(folder, spec, index)))?;
+        }
+        Ok(names.into_iter().map(|name| (folder.join(name), Some(Arc::clone(&listing)))).collect())
+    }
+}
+
+/// Lists a folder, unless it is in a table whose log says which of its files still count.
+fn data_listing(folder: &Location) -> Result<Listing> {
+    let listing = folder.listing()?;
+    let mut root = folder.canonical();
+    let is_partition = |name: &OsStr| name.as_encoded_bytes().contains(&b'=');
+    let is_root = !is_partition(root.file_name());
+    while is_partition(root.file_name()) {
+        root = root.folder();
+    }
+    let has = |name: &str| {
+        if is_root {
+            Ok(listing.contains_key(OsStr::new(name)))
+        } else {
+            root.join(name).is_folder()
+        }
+    };
+    let is_iceberg = |metadata: Location| -> Result<bool> {
+        let is_log = |name: &OsString| name.as_encoded_bytes().ends_with(b".metadata.json");
+        match metadata.is_folder()?.then(|| metadata.listing()) {
+            Some(Err(error)) if !is_denied(&error) => Err(error),
+            listing => Ok(listing.into_iter().flatten().any(|names| names.keys().any(is_log))),
+        }
+    };
+    let (kind, log) = if has("_delta_log")? {
+        ("a Delta Lake", "_delta_log")
+    } else if has(".hoodie")? {
+        ("a Hudi", ".hoodie")
+    } else if has("metadata")? && is_iceberg(root.join("metadata"))?
+        || root.file_name() == "data" && is_iceberg(root.sibling("metadata"))?
+    {
+        ("an Iceberg", "metadata")
+    } else {
+        return Ok(listing);
+    };
+    let message =
+        format!("this is {kind} table, whose files also hold rows that its {log} removes");
+    Err(Error::new(ErrorKind::Unsupported, message)
+        .in_file(folder)
+        .with_hint("export the table to plain Parquet files first"))
+}
+
+fn missing_shard(folder: &Location, spec: &ShardSpec, index: u64) -> Error {
+    Error::new(ErrorKind::NotFound, format!("shard {index} of {} is missing", spec.count()))
+        .in_file(folder.join(spec.name(index)))
+}
+
+fn suggest_count(error: Error, name: &Location, asked: &ShardSpec) -> Error {
+    let shards = ShardWriter::existing_shards(name).unwrap_or_default();
+    let sets = shard_sets(shards.iter().map(Location::path));
+    match sets.keys().find(|set| set.count() != asked.count()) {
+        Some(set) => error.with_hint(format!("there are shards of a set of {}", set.count())),
+        None => error,
+    }
+}
+
+/// The indexes of each set's shards among `paths`.
+pub(crate) fn shard_sets<'a>(
+    paths: impl Iterator<Item = &'a Path>,
+) -> BTreeMap<ShardSpec, HashSet<u64>> {
+    let mut sets: BTreeMap<_, HashSet<_>> = BTreeMap::new();
+    for (spec, index) in paths.filter_map(ShardSpec::of_shard) {
+        sets.entry(spec).or_default().insert(index);
+    }
+    sets
+}
+
+fn is_data(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    !name.starts_with(['.', '_']) && !name.ends_with(".crc") && !is_companion(&name)
+}
