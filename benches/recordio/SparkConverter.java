@@ -17,7 +17,7 @@ import org.apache.spark.sql.catalyst.expressions.GenericRowWithSchema;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Calls sagemaker-spark's converter and writer directly, with no Spark job around them.
+ * Calls sagemaker-spark's converter, writer and reader directly, with no Spark job around them.
  *
  * <p>With no argument it times them on the inputs in the current folder. With files, it reads each
  * into Spark's rows, writes those, and fails unless that gives the same bytes.
@@ -42,6 +42,45 @@ public class SparkConverter {
       rows.add(new GenericRowWithSchema(new Object[] {label, features}, SCHEMA));
     }
     return rows;
+  }
+
+  /** The seconds that reading a file into one matrix takes, whose values must be the rows'. */
+  static double readArrays(Path file, List<Row> expected) throws Exception {
+    int count = expected.stream().mapToInt(row -> stored(row).length).sum();
+    long start = System.nanoTime();
+    float[] values = new float[count];
+    float[] labels = new float[expected.size()];
+    int[] keys = new int[expected.get(0).get(1) instanceof SparseVector ? count : 0];
+    int[] offsets = new int[expected.size() + 1];
+    var records = ProtobufConverter.recordIOByteArrayToProtobufs(Files.readAllBytes(file));
+    for (int row = 0; records.hasNext(); row++) {
+      var record = records.next();
+      var tensor = record.getFeatures(0).getValue().getFloat32Tensor();
+      for (int at = 0; at < tensor.getValuesCount(); at++) {
+        values[offsets[row] + at] = tensor.getValues(at);
+      }
+      for (int at = 0; at < tensor.getKeysCount(); at++) {
+        keys[offsets[row] + at] = (int) tensor.getKeys(at);
+      }
+      offsets[row + 1] = offsets[row] + tensor.getValuesCount();
+      labels[row] = record.getLabel(0).getValue().getFloat32Tensor().getValues(0);
+    }
+    double seconds = (System.nanoTime() - start) / 1e9;
+    int at = 0;
+    for (Row row : expected) {
+      for (double value : stored(row)) {
+        if (values[at++] != value) {
+          throw new IllegalStateException("other values were read from " + file);
+        }
+      }
+    }
+    return seconds;
+  }
+
+  static double[] stored(Row row) {
+    return row.get(1) instanceof SparseVector sparse
+        ? sparse.values()
+        : ((DenseVector) row.get(1)).values();
   }
 
   /** The seconds that writing takes. The result must equal the file {@code expected}. */
@@ -70,11 +109,14 @@ public class SparkConverter {
     for (String name : files.length == 0 ? List.of("dense", "sparse") : List.<String>of()) {
       Path file = Path.of(name + ".pbr");
       List<Row> rows = read(file);
-      double best = Double.POSITIVE_INFINITY;
+      double writing = Double.POSITIVE_INFINITY;
+      double reading = Double.POSITIVE_INFINITY;
       for (int run = 0; run < 4; run++) {
-        best = Math.min(best, write(rows, file));
+        writing = Math.min(writing, write(rows, file));
+        reading = Math.min(reading, readArrays(file, rows));
       }
-      System.out.printf(Locale.ROOT, "%s-write\tsagemaker-spark\t%.6f%n", name, best);
+      System.out.printf(Locale.ROOT, "%s-write\tsagemaker-spark\t%.6f%n", name, writing);
+      System.out.printf(Locale.ROOT, "%s-read-array\tsagemaker-spark\t%.6f%n", name, reading);
     }
   }
 }

@@ -21,7 +21,7 @@ missing() {
 if [ -e "$SPARK_JAR" ]; then
   spark_java "$here/SparkConverter.java"
 else
-  missing sagemaker-spark dense-write sparse-write
+  missing sagemaker-spark dense-write sparse-write dense-read-array sparse-read-array
 fi
 if [ -x "$DMLC" ]; then
   "$DMLC" time raw100.rec peer.out

@@ -52,7 +52,8 @@ def main() -> None:
 
     seconds = best(1, lambda: nucleus_merge(header, tfrecord.Writer("nucleus.tfrecord")))
     report("merge-to-tfrecord", "nucleus", seconds)
-    seconds = best(3, lambda: bcftools_merge("-Ou", "-o", "bcftools.bcf"))
+    # A name that ends in .bcf would make it compress, despite -Ou.
+    seconds = best(3, lambda: bcftools_merge("-Ou", "-o", "bcftools.out"))
     report("merge-to-tfrecord", "bcftools", seconds)
 
     seconds = best(1, lambda: nucleus_merge(header, vcf.VcfWriter("nucleus.vcf.gz", header=header)))
@@ -66,8 +67,9 @@ def main() -> None:
     records = text.count(b"\n") - Path("header.vcf").read_bytes().count(b"\n")
     assert records == json.loads(Path("counts.json").read_text())["blocks"]
     assert text == gzip.decompress(Path("bcftools.vcf.gz").read_bytes())
-    assert text == subprocess.check_output(["bcftools", "view", "--no-version", "bcftools.bcf"])
-    Path("bcftools.bcf").unlink()
+    assert text == subprocess.check_output(["bcftools", "view", "--no-version", "bcftools.out"])
+    assert Path("bcftools.out").stat().st_size > len(text) / 2, "bcftools compressed its output"
+    Path("bcftools.out").unlink()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import errno
 import gzip
 import io
 import json
+import runpy
 import pickle
 import subprocess
 import sys
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("here")
 ROWS = {"features": np.arange(30, dtype="f4").reshape(10, 3), "label": np.arange(10, dtype="f4")}
 
 
-def test_keywords_are_the_flags():
+def test_keywords_are_the_declared_options():
     Path("t.txt").write_text("skip me\n007;1;?\n008;2;5\n")
     batch = feedline.read(
         "t.txt",
@@ -55,6 +56,18 @@ def test_keywords_are_the_flags():
 def test_bad_options(options, complaint):
     with pytest.raises(feedline.UsageError, match=complaint):
         feedline.read("unread.csv", **options)
+
+
+def test_an_option_that_the_format_would_ignore_is_refused_in_pythons_spelling():
+    feedline.write("t.parquet", {"a": [1]})
+    with pytest.raises(feedline.UsageError, match="keep_empty_rows= has no effect on parquet"):
+        feedline.read("t.parquet", keep_empty_rows=True)
+    assert feedline.read("t.parquet", keep_empty_rows=False).num_rows == 1
+
+
+def test_the_typed_keywords_are_those_that_are_declared():
+    generator = runpy.run_path(str(Path(__file__).parents[1] / "make_keywords.py"))
+    assert Path(feedline.keywords.__file__).read_text() == generator["source"]()
 
 
 def test_damage_has_its_kind_and_position(vectors):

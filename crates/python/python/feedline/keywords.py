@@ -1,0 +1,330 @@
+"""The keyword arguments of feedline's functions, for editors and type checkers.
+
+None stands for the default. This file is made by ``make_keywords.py``: do not edit it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from numpy.typing import DTypeLike
+
+Format: TypeAlias = Literal[
+    "recordio",
+    "sagemaker",
+    "tfrecord",
+    "binary-block",
+    "binary-cell",
+    "mtx",
+    "ijv",
+    "csv",
+    "libsvm",
+    "jsonl",
+    "npy",
+    "npz",
+    "parquet",
+    "vcf",
+]
+
+
+class Limits(TypedDict, total=False):
+    """What any job may use."""
+
+    threads: int | None
+    """The threads to use. By default there is one for each core."""
+    sync: bool | None
+    """Waits for outputs to reach the disk, as is the default."""
+    memory: int | str | None
+    """What a sort, a shuffle or a dataset may hold before it spills to disk. The default is
+    1073741824.
+    """
+    temp_dir: str | os.PathLike[str] | None
+    """Where to spill. By default it is the system's temporary folder."""
+    encoding: str | None
+    """The encoding of text inputs that have no byte-order mark, such as windows-1252 or shift_jis.
+    By default it is UTF-8.
+    """
+    max_record_size: int | str | None
+    """The most bytes in one record. The default is 1073741824."""
+    max_line_length: int | str | None
+    """The most bytes in one line or row of text. The default is 268435456."""
+    max_nesting: int | str | None
+    """The most levels of nesting in JSON or a Parquet schema. The default is 100."""
+    max_columns: int | str | None
+    """The most columns in a table, or in a sparse row that is made dense. The default is 16777216.
+    """
+    max_cells: int | str | None
+    """The most cells that sparse data may fill when it is made dense. The default is 17179869184.
+    """
+    max_block_size: int | str | None
+    """The most bytes that one compressed block may inflate to. The default is 1073741824."""
+
+
+class _Input(Limits, total=False):
+    """How inputs are read."""
+
+    from_: Format | None
+    """The format. By default it is found from the content, a .mtd or the name."""
+    as_: Literal["raw", "record", "image", "example", "sequence-example", "variant"] | None
+    """What the payloads of RecordIO or TFRecord are. By default the first ones tell."""
+    columns: str | Sequence[str] | None
+    """Reads only these columns, in this order."""
+    inference: Literal["sample", "all"] | None
+    """How much to read for the schema. Only a pipe ever needs all. The default is sample."""
+    salvage: bool | None
+    """Skips damage and says what was dropped, instead of failing."""
+    na: str | Sequence[str] | None
+    """A spelling of a missing value."""
+    column_type: Mapping[str, DTypeLike] | None
+    """A column's type, such as zip=text or x=float32."""
+    multipart: Literal["auto", "escaped", "chunked"] | None
+    """What lies between the parts of a record. The default is auto."""
+    shape: int | tuple[int, int] | str | None
+    """The shape of the stored matrix, in place of the one in a .mtd."""
+    duplicates: Literal["last", "sum", "error"] | None
+    """What a cell that is stored twice means. The default is last."""
+    checksums: bool | None
+    """Verifies Hadoop's .NAME.crc files where they exist, as is the default."""
+    decimal_comma: bool | None
+    """Numbers are written as 1.234,5."""
+    delimiter: str | None
+    """The ASCII character between cells, or `tab`."""
+    header: bool | None
+    """The first row holds names."""
+    thousands: bool | None
+    """Numbers are written as 1,234.5."""
+    skip_lines: int | None
+    """The lines of each input that stand above the table."""
+    trim: bool | None
+    """Spaces around unquoted text are padding. By default they are if most cells have them."""
+    literal_quotes: bool | None
+    """A quotation mark is an ordinary character."""
+    keep_empty_rows: bool | None
+    """A row of bare delimiters is a row of missing values, so that later rows keep their places."""
+    index_base: Literal[0, 1] | None
+    """The index of the first feature. By default it is 1, unless a file has an index 0."""
+    width: int | None
+    """The number of features. By default the largest index gives it."""
+    unlabelled: bool | None
+    """The lines have no label, so a first 1:0.5 is a feature and not a label with its weight."""
+
+
+class _Output(Limits, total=False):
+    """How outputs are written."""
+
+    to: Format | None
+    """The format. By default it follows from the name."""
+    label: str | None
+    """The label: a column, or in a matrix a position from 1 or `last`. For Records and LIBSVM the
+    other columns form the features. By default it is the column called label.
+    """
+    dtype: DTypeLike | None
+    """The type of a vector of features, such as float32, float64 or int32."""
+    lossy: bool | None
+    """Takes the nearest value, and counts it, where one does not fit its new type."""
+    compression: str | None
+    """One of none, gzip, zlib and zstd; binary matrices and Parquet also take snappy, lz4 and
+    others. By default it follows from the name.
+    """
+    level: int | None
+    """The level of that compression."""
+    shards: int | None
+    """Writes so many shards, as a name such as train@4.csv does. Their numbers of rows differ by at
+    most one.
+    """
+    shard_size: int | str | None
+    """Writes shards of at most this size, before compression."""
+    limit: int | None
+    """Writes only the first rows, after any shuffle."""
+    shuffle: bool | None
+    """Shuffles all rows, on disk if they exceed memory=."""
+    seed: int | None
+    """The seed of the shuffle, which gives the same order in every release. The default is 0."""
+    force: bool | None
+    """Replaces or deletes an input, even if the output lacks some of its data."""
+    label_type: DTypeLike | None
+    """The type of the label: float32, which is the default, float64 or int32."""
+    extras: bool | None
+    """Puts columns such as uid back in their places in a Record, and not among the features."""
+    feature_lists: str | Sequence[str] | None
+    """Writes these columns as the feature lists of SequenceExamples. Lists of lists always are."""
+    generation: Literal["ibm", "systemml", "tugraz", "systemds"] | None
+    """Whose class names a binary format gets. By default the newest that can read it."""
+    block_size: int | tuple[int, int] | str | None
+    """The rows and columns of a block, as N or ROWSxCOLUMNS. By default both are 1000."""
+    codec_mode: Literal["record", "block"] | None
+    """What the codec compresses at a time. By default each block, but a batch of cells."""
+    empty_blocks: bool | None
+    """Whether blocks of zeros are stored. By default they are, as in the original, until they
+    outnumber the cells by a million.
+    """
+    output_delimiter: str | None
+    """The ASCII character between cells, or `tab`. By default it follows from a file's name, or is
+    a comma.
+    """
+    output_header: bool | None
+    """Starts each file with the names. By default only a matrix has none."""
+    guard_formulas: bool | None
+    """Puts ' before text and names that a spreadsheet would run as a formula."""
+    output_index_base: Literal[0, 1] | None
+    """The index of the first feature. The default is 1."""
+    weights: str | None
+    """The column that is written as label:weight."""
+    qid: str | None
+    """The column of integers that is written as qid:N."""
+    non_finite: Literal["quoted", "bare", "null"] | None
+    """How NaN and the infinities are written. The default is quoted."""
+    row_group_rows: int | None
+    """The most rows in a row group. The default is 1048576."""
+    spark_vectors: bool | None
+    """Writes dense vectors as Spark's vectors, and not as lists. Sparse ones always are."""
+
+
+class _Inspect(TypedDict, total=False):
+    """What is described."""
+
+    exact: bool | None
+    """Reads all rows, and not just the first."""
+    label: str | None
+    """The column whose values are all counted. By default it is the one called label."""
+
+
+class CumulativeArray(Limits, total=False):
+    """Of `feedline.cumulative_array`."""
+
+    along_rows: bool | None
+    """Goes along each row instead of down each column."""
+
+
+class Fit(TypedDict, total=False):
+    """What an encoder learns."""
+
+    label: str | None
+    """The label. If it is categorical it is encoded as the index of its class."""
+    weights: str | None
+    """The weights, which are numbers from 0 up. A row of weight 0 is not kept."""
+    ignore: str | Sequence[str] | None
+    """Columns that are no features, even if they are also named as categorical."""
+    categorical: str | Sequence[str] | None
+    """Columns that are categorical although they hold numbers."""
+    na: str | Sequence[str] | None
+    """A spelling of a missing value."""
+    transform: Literal["none", "standardize", "normalize", "demean", "descale"] | None
+    """How numeric features are scaled. The default is standardize."""
+    label_transform: Literal["none", "standardize", "normalize", "demean", "descale"] | None
+    """How a numeric label is scaled. The default is none."""
+    missing: Literal["mean", "mean-mode", "skip"] | None
+    """What becomes of a missing feature. The default is mean."""
+    drop_first_level: bool | None
+    """Gives the first level of each column no slot."""
+    missing_bucket: bool | None
+    """Gives each column a last slot for missing and unseen levels, as is the default."""
+    weighted_stats: bool | None
+    """Scales by the weighted mean and deviation. Missing numbers still get the plain mean."""
+    max_levels: int | None
+    """Keeps only so many of each feature's most frequent levels. The others count as unseen."""
+    min_frequency: int | None
+    """Keeps only a feature's levels that occur in so many rows. The others count as unseen. The
+    default is 1.
+    """
+
+
+class _Encode(TypedDict, total=False):
+    """How an encoder is applied."""
+
+    form: Literal["dense", "sparse", "indexes"] | None
+    """Dense or sparse one-hot rows, or the levels' indexes beside the numbers. The default is
+    dense.
+    """
+    refuse_unseen: bool | None
+    """Fails on a level or class that the encoder does not have."""
+    keep_weights: bool | None
+    """Adds the weights as a last column, called weight. Training batches always have them."""
+
+
+class _Merge(Limits, total=False):
+    """What a merge of variants writes."""
+
+    sample: str | None
+    """The sample of DeepVariant's header, when no record names it."""
+    to: Literal["vcf", "jsonl", "tfrecord"] | None
+    """The format. By default it is VCF for .vcf and for a pipe, JSON Lines for .jsonl, and else a
+    TFRecord.
+    """
+    round_qual: bool | None
+    """Rounds QUAL in a VCF to one decimal, as DeepVariant does."""
+    index: bool | None
+    """Writes a .tbi or .csi beside a .vcf.gz, as is the default."""
+    compression: Literal["none", "gzip", "zlib", "zstd"] | None
+    """The compression, whatever the name says. In a VCF, gzip is BGZF."""
+    level: int | None
+    """The level of compression."""
+
+
+class Gvcf(Limits, total=False):
+    """Of `feedline.variants.gvcf`."""
+
+    sample: str | None
+    """The sample of DeepVariant's header, when no record names it."""
+    pass_only: bool | None
+    """Keeps in the VCF only the calls whose one filter is PASS. The gVCF is unchanged."""
+    somatic: bool | None
+    """Filters germline calls, as DeepSomatic does."""
+    index: bool | None
+    """Writes a .tbi or .csi beside a .vcf.gz, as is the default."""
+    level: int | None
+    """The level of compression."""
+
+
+class _InputAndSpec(_Input, total=False):
+    spec: Mapping[str, Any] | None
+    """Parses Examples by these features of `feedline.tfrecord`."""
+    sequence_spec: Mapping[str, Any] | None
+    """The same for the feature lists of SequenceExamples."""
+
+
+class Read(_InputAndSpec, total=False):
+    """Of `feedline.read`, and of all else that only reads."""
+
+    format: Format | None
+    """The same as ``from_``."""
+
+
+class Write(_Output, total=False):
+    """Of `feedline.write` and `feedline.Writer`."""
+
+    format: Format | None
+    """The same as ``to``."""
+
+
+class Merge(_Merge, total=False):
+    """Of `feedline.variants.merge`."""
+
+    format: str | None
+    """The same as ``to``."""
+
+
+class Convert(_InputAndSpec, _Output):
+    """Of `feedline.convert`."""
+
+
+class Inspect(_Inspect, Read):
+    """Of `feedline.inspect`."""
+
+
+class Cumulative(CumulativeArray, Convert):
+    """Of `feedline.cumulative`."""
+
+
+class FitFiles(Fit, Read):
+    """Of `feedline.Encoder.fit`."""
+
+
+class EncodeBatch(_Encode, Read):
+    """Of `feedline.Encoder.encode_batch`."""
+
+
+class Encode(_Encode, Convert):
+    """Of `feedline.Encoder.encode`."""

@@ -125,14 +125,19 @@ def read_records(file: _files.PathName | _files.Readable) -> list[Record]:
 def _write(file: _files.Target, array: Any, labels: ArrayLike | None) -> None:
     if len(array.shape) != 2:
         raise UsageError(f"the array must be a matrix, but has the shape {array.shape}")
-    columns, options = {"features": array}, {"dtype": _stored_type(array.dtype)}
+    columns, label_type = {"features": array}, None
     if labels is not None:
         vector = columns["label"] = np.asanyarray(labels)
         if vector.ndim != 1:
             raise UsageError(f"the labels must be a vector, but have the shape {vector.shape}")
-        options["label_type"] = _stored_type(vector.dtype)
+        label_type = _stored_type(vector.dtype)
     _jobs.write(
-        file, columns, storage_options=None, format="sagemaker", compression="none", **options
+        file,
+        columns,
+        format="sagemaker",
+        compression="none",
+        dtype=_stored_type(array.dtype),
+        label_type=label_type,
     )
 
 
