@@ -67,7 +67,8 @@ impl FeatureOptions {
 ///
 /// The feature columns are flattened and laid side by side in their order. The result is sparse if
 /// any of them is. A lone vector keeps its shape, and only a lone one may be ragged. A null becomes
-/// NaN and is counted; a null label, or a null that cannot be NaN, is an error.
+/// NaN and is counted; a null label, or a null that cannot be NaN, is an error. So is a `weight` or a
+/// `qid` beside a vector called `features`, unless it is left out.
 #[derive(Debug)]
 pub struct FeatureMap {
     features: Vec<usize>,
@@ -100,6 +101,16 @@ impl FeatureMap {
                  numbers with `fit` and `encode`",
             ));
         }
+        let mut attributes = ["weight", "qid"].iter().flat_map(|n| Self::row_attribute(schema, n));
+        if let Some(index) = attributes.find(is_feature)
+            && schema.index_of("features").as_ref().is_some_and(is_feature)
+        {
+            let message =
+                "it describes its row and is no feature, and a vector has no place for it";
+            return Err(Error::new(ErrorKind::Schema, message)
+                .in_column(&schema[index].name)
+                .with_hint("leave it out with `columns=`, or write a table or LIBSVM"));
+        }
         let fields = || features.iter().map(|&index| &schema[index]);
         let width = fields().try_fold(0usize, |sum, field| sum.checked_add(field.layout.width()?));
         let width = width.filter(|&width| i64::try_from(width).is_ok());
@@ -118,6 +129,14 @@ impl FeatureMap {
         }
         let (changed, filled) = Default::default();
         Ok(Self { features, label, data_type, layout, lossy: options.lossy, changed, filled })
+    }
+
+    /// The column `weight` or `qid`, if it stands beside a vector called `features`, as in LIBSVM.
+    /// In a table of scalars, a column of that name is a feature like any other.
+    #[doc(hidden)]
+    pub fn row_attribute(schema: &Schema, name: &str) -> Option<usize> {
+        let vector = schema.index_of("features").filter(|&at| schema[at].layout != Layout::SCALAR);
+        vector.and(schema.index_of(name))
     }
 
     /// The type of the features.
@@ -144,7 +163,7 @@ impl FeatureMap {
                 batch.locate_in_column(index, error.with_hint("fill it in or remove the row"))
             );
         }
-        let hint = "choose a wider type with --label-type, or accept that with --lossy";
+        let hint = "choose a wider type with `label_type=`, or accept that with `lossy=true`";
         self.cast(batch, index, data_type).map(Some).map_err(|error| error.with_hint(hint))
     }
 
@@ -173,7 +192,7 @@ impl FeatureMap {
     }
 
     fn without_nulls<T: Element>(&self, batch: &Batch, index: usize) -> Result<Column> {
-        let hint = "choose a wider type with --dtype, or accept that with --lossy";
+        let hint = "choose a wider type with `dtype=`, or accept that with `lossy=true`";
         let column = self.cast(batch, index, T::TYPE).map_err(|error| error.with_hint(hint))?;
         let Some(first) = column.first_null() else { return Ok(column) };
         let ((nan, true), Layout::Dense(_)) = (T::nearest(Wide::Float(f64::NAN)), &column.layout)

@@ -23,6 +23,7 @@ mod buffer;
 mod builder;
 mod cast;
 mod column;
+mod duplicates;
 mod features;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -43,6 +44,7 @@ pub use builder::BatchBuilder;
 #[doc(hidden)]
 pub use cast::{cast_into, cast_number};
 pub use column::Column;
+pub use duplicates::Duplicates;
 pub use features::{FeatureMap, FeatureOptions};
 pub use feedline_io::{
     self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,

@@ -25,6 +25,15 @@ pub const COLUMN_TYPE: Declaration =
 /// Whether a comma within a number is its decimal mark.
 pub const DECIMAL_COMMA: Declaration = rare("").with_help("Numbers are written as 1.234,5.");
 
+/// How many lines stand above the data.
+pub const SKIP_LINES: Declaration =
+    rare("N").with_help("The lines of each input that stand above the data.");
+
+/// A [`Duplicates`](crate::Duplicates).
+pub const DUPLICATES: Declaration = rare("RULE").with_help(
+    "What a cell that is stored twice means. By default Matrix Market's are added, and others refused.",
+);
+
 /// Whether a value may change to fit its new type.
 pub const LOSSY: Declaration = usual("")
     .with_help("Takes the nearest value, and counts it, where one does not fit its new type.");

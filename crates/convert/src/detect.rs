@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
+use feedline_io::text::decode_head;
 use feedline_io::{Compression, Context, Decompressor, Error, ErrorKind, Input, InputSet, Result};
 
 use crate::{Evidence, Format, FormatName, Formats};
@@ -27,7 +28,7 @@ pub(crate) fn detect(
         if let Some(format) = stated.or_else(|| suggestion(first, formats)) {
             return Ok((format, compression));
         }
-        let format = head.format(first, formats)?;
+        let format = head.format(first, formats, context)?;
         context.note(format!("{}: empty, so read as {format} with no records", first.name()));
         return Ok((format, compression));
     };
@@ -35,7 +36,7 @@ pub(crate) fn detect(
     if let Some(format) = stated {
         return Ok((format, compression));
     }
-    let format = head.format(leader, formats)?;
+    let format = head.format(leader, formats, context)?;
     // One text format can be misread as another with no error, so names that differ get a look.
     let named = formats.for_path(leader.name());
     for input in inputs.iter().filter(|input| formats.for_path(input.name()) != named) {
@@ -43,7 +44,7 @@ pub(crate) fn detect(
         if head.is_empty() || formats.get(format)?.evidence(&head.bytes) == Evidence::Signature {
             continue;
         }
-        let other = head.format(input, formats)?;
+        let other = head.format(input, formats, context)?;
         if other != format {
             let message = format!("expected {format}, as {} is, but found {other}", leader.name());
             return Err(Error::new(ErrorKind::Schema, message).in_file(input.name()));
@@ -84,7 +85,7 @@ impl Head {
         self.bytes.is_empty() && self.fault.is_none()
     }
 
-    fn format(self, input: &Input, formats: &Formats) -> Result<FormatName> {
+    fn format(self, input: &Input, formats: &Formats, context: &Context) -> Result<FormatName> {
         let suggested = suggestion(input, formats);
         let favourite = suggested.and_then(|name| formats.get(name).ok());
         let found = |least| {
@@ -95,8 +96,10 @@ impl Head {
             return Ok(format);
         }
         if let Some(format) = favourite.filter(|format| format.is_text()) {
-            // Any bytes decode as some text, so a name cannot make text of what is plainly none.
-            self.check_text(input).map_err(|error| error.in_file(input.name()))?;
+            // A name cannot make text of what is plainly none, but a stated encoding can.
+            if context.encoding().is_none() {
+                self.check_text(input).map_err(|error| error.in_file(input.name()))?;
+            }
             return Ok(format.name());
         }
         // A built-in format would have shown its signature. Any other may have only its suffix.
@@ -116,10 +119,10 @@ impl Head {
             let message = format!("it is neither {named}, as its name says, nor plain text");
             return Err(Error::new(ErrorKind::Malformed, message).at_offset(0));
         }
-        match bytes.iter().take(512).position(|&byte| byte == 0).filter(|_| !is_utf16(bytes)) {
+        match decode_head(bytes).bytes().take(512).position(|byte| byte == 0) {
             Some(at) => Err(Error::new(ErrorKind::Malformed, "text does not have NUL bytes")
                 .at_offset(at as u64)
-                .with_hint("if it is text all the same, name its format with --from")),
+                .with_hint("if it is text, name its `encoding=`, such as utf-16le, or its format with `from=`")),
             None => Ok(()),
         }
     }
@@ -130,17 +133,7 @@ fn unknown() -> Error {
         .with_hint("name it with --from")
 }
 
-fn is_utf16(head: &[u8]) -> bool {
-    matches!(
-        head,
-        [0xff, 0xfe, ..]
-            | [0xfe, 0xff, ..]
-            | [1..128, 0, 1..128, 0, ..]
-            | [0, 1..128, 0, 1..128, ..]
-    )
-}
-
 /// Whether there is no control character but white space.
 pub(crate) fn is_text(head: &[u8]) -> bool {
-    is_utf16(head) || head.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
+    decode_head(head).bytes().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, Range};
 
-use crate::{Error, Result, malformed};
+use crate::{Duplicates, Error, Result, malformed};
 
 /// One entry of a matrix.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,42 +46,25 @@ pub(crate) fn stored_twice(cell: Cell) -> Error {
     malformed(format!("cell ({}, {}) is stored twice", cell.row + 1, cell.column + 1))
 }
 
-/// What a cell that is stored more than once means. Stored zeros never count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Duplicates {
-    /// The last non-zero wins, as in SystemML. Their number is noted.
-    #[default]
-    Last,
-    /// The values are added in the order stored, as in SciPy.
-    Sum,
-    /// It is an error.
-    Error,
+/// The first of some sorted cells that is stored again.
+pub(crate) fn first_repeated(cells: &[Cell]) -> Option<Cell> {
+    cells.windows(2).find(|pair| pair[0].place() == pair[1].place()).map(|pair| pair[0])
 }
 
-feedline_io::named!(Duplicates, "rule for duplicates", Last => "last", Sum => "sum", Error => "error");
-
-impl Duplicates {
-    /// Merges the repeats among sorted cells and counts them, or gives the first if it may not.
-    pub(crate) fn merge(self, cells: &mut Vec<Cell>) -> Result<u64, Cell> {
-        let Some(pair) = cells.windows(2).find(|pair| pair[0].place() == pair[1].place()) else {
-            return Ok(0);
-        };
-        if self == Self::Error {
-            return Err(pair[0]);
-        }
-        let before = cells.len();
-        cells.dedup_by(|later, kept| {
-            let is_repeat = later.place() == kept.place();
-            if is_repeat {
-                kept.value = if self == Self::Sum { kept.value + later.value } else { later.value };
-            }
-            is_repeat
-        });
-        let repeats = before - cells.len();
-        cells.retain(|cell| cell.value != 0.0);
-        Ok(repeats as u64)
+/// Merges the repeats among sorted cells and counts them, or gives the first if it may not.
+pub(crate) fn merge_repeats(cells: &mut Vec<Cell>, rule: Duplicates) -> Result<u64, Cell> {
+    let Some(first) = first_repeated(cells) else { return Ok(0) };
+    if rule == Duplicates::Error {
+        return Err(first);
     }
+    let before = cells.len();
+    cells.dedup_by(|later, kept| {
+        let merged = rule.merge(kept.value, later.value).filter(|_| later.place() == kept.place());
+        merged.map(|value| kept.value = value).is_some()
+    });
+    let repeats = before - cells.len();
+    cells.retain(|cell| cell.value != 0.0);
+    Ok(repeats as u64)
 }
 
 /// What was found while decoding, to hold against what was declared.

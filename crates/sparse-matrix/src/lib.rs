@@ -43,8 +43,9 @@ mod text;
 mod write;
 
 pub use block::{Block, BlockGrid, BlockIndex, BlockKind};
-pub use cell::{Cell, Duplicates};
+pub use cell::Cell;
 pub use cumulative::{Aggregate, BlockedPlan, Cumulative, CumulativeSource};
+pub use feedline_columns::Duplicates;
 pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
 pub use feedline_columns::{ndarray, sprs};
 pub use feedline_io::{

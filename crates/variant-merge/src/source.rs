@@ -26,12 +26,9 @@ pub fn sniff(head: &[u8]) -> bool {
     })
 }
 
-/// Whether the uncompressed start of a file is VCF text, in UTF-8 or UTF-16.
+/// Whether the uncompressed start of a file is VCF text.
 pub fn sniff_vcf(head: &[u8]) -> bool {
-    const FIRST_LINE: &[u8] = b"##fileformat=VCF";
-    let is_mark = |byte: &&u8| matches!(byte, 0xef | 0xbb | 0xbf | 0xfe | 0xff);
-    let text = head.iter().skip_while(is_mark).filter(|&&byte| byte != 0);
-    text.skip_while(|byte| byte.is_ascii_whitespace()).take(FIRST_LINE.len()).eq(FIRST_LINE)
+    feedline_io::text::decode_head(head).trim_start().starts_with("##fileformat=VCF")
 }
 
 /// Whether a name ends in this suffix, in any letter case, perhaps before that of a compression.

@@ -62,3 +62,18 @@ fn what_cannot_be_carried_over_names_its_column() {
         );
     }
 }
+
+#[test]
+fn a_weight_or_a_qid_does_not_join_the_vector_beside_it() {
+    for name in ["weight", "qid"] {
+        let with = |features| {
+            Batch::from_columns([("features", features), (name, Column::scalars(vec![2i64]))])
+                .unwrap()
+        };
+        let (vector, scalar) = (with(array![[1.0, 2.0]].into()), with(Column::scalars(vec![1.0])));
+        let error = FeatureMap::new(vector.schema(), &FeatureOptions::new()).unwrap_err();
+        assert_eq!(error.position().column.as_deref(), Some(name));
+        assert!(FeatureMap::new(vector.schema(), &FeatureOptions::new().without(name)).is_ok());
+        assert!(FeatureMap::new(scalar.schema(), &FeatureOptions::new()).is_ok());
+    }
+}

@@ -73,7 +73,13 @@ fn sparse_stays_sparse_in_every_format_that_can_hold_it() {
     write(&batch, &last, &WriteOptions::new()).unwrap();
     for format in formats().filter(|format| ![FormatName::CSV, FormatName::NPY].contains(format)) {
         let next = folder.path(&format!("next.{format}"));
-        convert(&last, &next, &WriteOptions::new().format(format)).unwrap();
+        let mut options = WriteOptions::new().format(format);
+        #[cfg(feature = "libsvm")]
+        if format == FormatName::LIBSVM {
+            let labels = feedline_tables::libsvm::LibsvmWriteOptions::new().zero_labels(true);
+            options = options.with(&labels).unwrap();
+        }
+        convert(&last, &next, &options).unwrap();
         let features = read(&next).unwrap().column("features").unwrap().cast(DataType::F32);
         assert_eq!(&features.unwrap(), batch.column("features").unwrap(), "{format}");
         last = next;

@@ -12,7 +12,9 @@ use crate::{
 
 /// Reads text, compressed or not, as UTF-8 in chunks of whole lines.
 ///
-/// It takes a byte-order mark, UTF-16 and Windows-1252, and lines that end in LF, CRLF or CR.
+/// The text is UTF-8, unless a byte-order mark or [`Context::with_encoding`] says otherwise. Lines
+/// may end in LF, CRLF or CR.
+///
 /// Offsets count bytes of the decoded text, which for UTF-8 are those of the uncompressed file.
 pub struct TextReader<R = Stream> {
     window: Window<Utf8Stream<Decompressor<R>>>,
@@ -55,11 +57,14 @@ impl<R: Read> TextReader<R> {
     ) -> Result<Self> {
         let is_compressed = stream.compression().map_err(|e| e.in_file(name))? != Compression::None;
         let start = part.unwrap_or_default();
-        let mut text = Utf8Stream::new(stream, start.offset, name, context);
-        let mark = if part.is_some() { text.start_part() } else { text.start() };
-        let mark = mark.map_err(|error| error.in_file(name))?;
+        let text = if start.offset == 0 {
+            Utf8Stream::from_start(stream, part.is_none(), context).map_err(|e| e.in_file(name))?
+        } else {
+            Utf8Stream::verbatim(stream, start.offset)
+        };
+        let offset = text.offset();
         Ok(Self {
-            window: Window::new(text).starting_at(start.offset + mark as u64),
+            window: Window::new(text).starting_at(offset),
             name: name.into(),
             lines_before: start.record,
             capacity: CHUNK_BYTES,
@@ -92,6 +97,12 @@ impl<R: Read> TextReader<R> {
     /// The next line alone, as for a header.
     pub fn read_line(&mut self) -> Result<Option<TextChunk>> {
         self.read_cut(1, |text| memchr::memchr(b'\n', text).map(|end| end + 1))
+    }
+
+    /// Passes over what is left of the first `lines` lines of the input.
+    pub fn skip_to_line(&mut self, lines: u64) -> Result<()> {
+        while self.lines_before < lines && self.read_line()?.is_some() {}
+        Ok(())
     }
 
     /// The next run of rows, for a format whose rows may span lines.
@@ -133,14 +144,6 @@ impl<R: Read> TextReader<R> {
                 border.record += memchr::memchr_iter(b'\n', passed).count() as u64;
                 borders.push(border);
             }
-        }
-        // The last span cannot know that text before it was UTF-8, and would take a stray byte for
-        // Windows-1252. So its first character beyond ASCII is checked here.
-        while !borders.is_empty()
-            && self.window.get_ref().is_utf8()
-            && self.read_chunk_with(&cut)?.is_some_and(|chunk| chunk.bytes().is_ascii())
-        {
-            self.context.check_cancelled()?;
         }
         Ok(borders)
     }

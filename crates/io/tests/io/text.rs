@@ -15,25 +15,53 @@ fn lines(stream: impl Read, context: &Context) -> Result<Vec<String>, Error> {
 }
 
 #[test]
-fn any_usual_encoding_and_line_end_gives_the_same_lines() {
+fn any_byte_order_mark_and_line_end_gives_the_same_lines() {
     let expected = ["name,price", "", "café,3 €"];
     for (end, last) in [("\n", "\n"), ("\r\n", "\r\n"), ("\r", "\r"), ("\n", "")] {
         let text = expected.join(end) + last;
         let marked = format!("\u{feff}{text}");
-        let windows = |c| if c == '€' { 0x80 } else { c as u8 };
-        let encodings: [Vec<u8>; 6] = [
-            text.clone().into(),
+        let encodings: [Vec<u8>; 4] = [
+            text.into(),
             marked.clone().into(),
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            text.chars().map(windows).collect(),
         ];
         for bytes in encodings {
             assert_eq!(lines(&bytes[..], &context(1)).unwrap(), expected, "{bytes:?}");
             assert_eq!(lines(Trickle(&bytes[..], false), &context(1)).unwrap(), expected);
         }
     }
+}
+
+#[test]
+fn another_encoding_is_an_error_until_it_is_named() {
+    let cases: [(&str, &[u8], &str); 6] = [
+        ("windows-1252", b"caf\xe9 \x80", "café €"),
+        ("Shift_JIS", b"\x93\x8c\x8b\x9e", "東京"),
+        ("gbk", b"\xb1\xb1\xbe\xa9", "北京"),
+        ("cp1251", b"\xcc\xe8\xf0", "Мир"),
+        ("utf-16le", b"a\0,\0", "a,"),
+        ("utf-16be", b"\0a\0,", "a,"),
+    ];
+    for (name, bytes, text) in cases {
+        let error = lines(bytes, &context(1)).unwrap_err();
+        assert!(error.hint().unwrap().contains("`encoding=`"), "{error}");
+        let stated = context(1).with_encoding(name);
+        assert_eq!(lines(Trickle(bytes, false), &stated).unwrap(), [text]);
+        assert_eq!(lines("\u{feff}é".as_bytes(), &stated).unwrap(), ["é"], "a mark comes first");
+    }
+    let kind =
+        |bytes: &[u8], name| lines(bytes, &context(1).with_encoding(name)).unwrap_err().kind();
+    assert_eq!(kind(b"a", "klingon"), ErrorKind::Usage);
+    assert_eq!(kind(b"a\x93", "shift_jis"), ErrorKind::Malformed);
+    assert_eq!(kind(b"a\xe2\x82", "utf-8"), ErrorKind::Malformed);
+    assert!(lines(&b"\xff\xfe\0\0a\0\0\0"[..], &context(1)).is_err(), "UTF-32 is not UTF-16");
+}
+
+#[test]
+fn quoted_returns_do_not_make_line_ends() {
+    let text = "\"a\r\r\r\r\r\rb\"";
+    assert_eq!(lines(format!("x\n{text}\n").as_bytes(), &context(1)).unwrap(), ["x", text]);
 }
 
 #[test]
@@ -100,7 +128,7 @@ fn mixed_encodings_are_an_error_in_spans_too() {
     let stray = [ascii.as_bytes(), b"caf\xe9 noir\n"].concat();
     let error = lines_in_spans("café\n".as_bytes(), &stray).unwrap_err();
     assert_eq!((error.kind(), error.position().offset), (ErrorKind::Malformed, Some(60_009)));
-    assert_eq!(lines_in_spans(b"tea\n", &stray).unwrap().last().unwrap(), "café noir");
+    assert_eq!(lines_in_spans(b"tea\n", &stray).unwrap_err().position().offset, Some(60_007));
 
     let mixed = [ascii.as_bytes(), "café\n".as_bytes(), b"\xe9\n"].concat();
     assert_eq!(lines_in_spans(b"tea\n", &mixed).unwrap_err().position().offset, Some(60_010));

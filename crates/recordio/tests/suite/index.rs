@@ -85,7 +85,6 @@ fn an_index_as_people_save_it_gives_the_clean_result() {
     let clean = "-1\t0\ncafé\t16\n007\t1024\n";
     let utf16: Vec<u8> =
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let windows_1252: Vec<u8> = clean.chars().map(|c| c as u8).collect();
     let texts = [
         format!("\u{feff}{clean}"),
         clean.trim_end().into(),
@@ -107,7 +106,7 @@ fn an_index_as_people_save_it_gives_the_clean_result() {
         "\"-1\",\"0\"\n\"café\",\"16\"\n\"007\",\"1024\"\n".into(),
         "\"-1\"\t\"0\"\n\"café\"\t\"16\"\n\"007\"\t\"1024\"\n".into(),
     ];
-    for text in texts.map(String::into_bytes).into_iter().chain([utf16, windows_1252]) {
+    for text in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         assert_eq!(text_of(&parse(&text[..]).unwrap()), clean, "{}", text.escape_ascii());
     }
     for (text, key) in [("\"a\"\t0", "\"a\""), ("\"a,\"\"b\",0", "a,\"b"), ("a 4, 8\t0", "a 4, 8")]

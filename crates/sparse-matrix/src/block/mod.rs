@@ -12,7 +12,7 @@ use crate::band::{Band, View};
 use crate::cell::{self, Tally};
 use crate::memory::{dense_cells, zeros};
 use crate::ndarray::{Array2, ArrayView2};
-use crate::{Cell, Context, Duplicates, Error, ErrorKind, Result, usage};
+use crate::{Cell, Context, Error, ErrorKind, Result, usage};
 
 /// How a block is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,7 +82,7 @@ impl Block {
         check_cells(&cells, shape)?;
         cells.retain(|cell| cell.value != 0.0);
         cell::sort(&mut cells, &mut Vec::new(), 0..rows, columns);
-        Duplicates::Error.merge(&mut cells).map_err(cell::stored_twice)?;
+        cell::first_repeated(&cells).map_or(Ok(()), |cell| Err(cell::stored_twice(cell)))?;
         Ok(Self(Band::sparse(0..rows, columns, cells)))
     }
 

@@ -132,7 +132,7 @@ fn text_of(value: &Value) -> String {
 /// Rewrites JSON as people type it into strict JSON with the same line numbers.
 fn strict_json(mut text: &str) -> String {
     const QUOTES: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
-    let is_blank = |letter: char| letter.is_whitespace() || "\u{feff}\u{1a}\0".contains(letter);
+    let is_blank = |letter: char| letter.is_whitespace() || "\u{1a}\0".contains(letter);
     let mut strict = String::new();
     while let Some(first) = text.chars().next() {
         let mut length = first.len_utf8();

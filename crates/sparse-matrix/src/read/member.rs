@@ -162,10 +162,10 @@ impl Member {
 }
 
 fn note_repeats(stored: &Stored, repeats: u64, context: &Context) {
-    if repeats > 0 && stored.options.duplicates == Duplicates::Last {
-        let name = &stored.name;
+    if repeats > 0 {
+        let fate = if stored.duplicates() == Duplicates::Sum { "added" } else { "replaced" };
         context
-            .note(format!("{name}: cells replaced by a later value: {repeats} (see --duplicates)"));
+            .note(format!("{}: repeated cells {fate}: {repeats}; see `duplicates=`", stored.name));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{Duplicates, MatrixFormat, Metadata};
-use feedline_columns::shared_options::{COLUMNS, DECIMAL_COMMA, SALVAGE};
+use feedline_columns::shared_options::{COLUMNS, DECIMAL_COMMA, DUPLICATES, SALVAGE};
 
 /// How the rows of a matrix are held in a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,8 +29,9 @@ feedline_io::options! {
         metadata: Option<Metadata>,
         /// The layout of batches. By default they are dense if 40% of the cells are non-zero.
         storage: Option<Storage>,
-        /// What a cell that is stored twice means.
-        duplicates: Duplicates => rare("RULE"),
+        /// What a cell that is stored twice means. By default Matrix Market's are added, and any other
+        /// is an error.
+        duplicates: Option<Duplicates> => DUPLICATES,
         /// Reads only these rows. The range is cut to the matrix, and other blocks are not decoded.
         row_range: Option<Range<u64>>,
         /// Reads only these columns of the matrix, as [`row_range`](Self::row_range) does for rows.

@@ -16,7 +16,7 @@ use super::stored::Stored;
 use crate::band::{BAND_BYTES, Band, overlap};
 use crate::cell::{self, Tally};
 use crate::memory::Pool;
-use crate::{Cell, Context, Error, Items, Result};
+use crate::{Cell, Context, Duplicates, Error, Items, Result};
 
 /// The cells between two marks of a run on disk, and between two rows sampled to cut bands.
 const STEP: usize = 128;
@@ -172,9 +172,12 @@ impl Sorted {
                 column: cell.column + region.columns.start,
                 ..cell
             };
-            let repeats = stored.options.duplicates.merge(&mut cells).map_err(|repeated| {
-                cell::stored_twice(as_stored(repeated)).in_file(&stored.name)
-            })?;
+            let repeats =
+                cell::merge_repeats(&mut cells, stored.duplicates()).map_err(|repeated| {
+                    cell::stored_twice(as_stored(repeated))
+                        .in_file(&stored.name)
+                        .with_hint(Duplicates::HINT)
+                })?;
             Ok((Band::sparse(rows, region.width(), cells), Tally { repeats, ..Tally::default() }))
         }))
     }

@@ -10,8 +10,8 @@ use crate::format::uncompressed_head;
 use crate::sequence::{self, Header, Part};
 use crate::text::{Banner, TextChunks};
 use crate::{
-    BlockGrid, Context, Error, ErrorKind, InputSet, MatrixFormat, MatrixReadOptions, Metadata,
-    Result, malformed, metadata, unsupported, usage,
+    BlockGrid, Context, Duplicates, Error, ErrorKind, InputSet, MatrixFormat, MatrixReadOptions,
+    Metadata, Result, malformed, metadata, unsupported, usage,
 };
 
 /// The shape that stands for an unknown one while the data is measured.
@@ -62,6 +62,12 @@ pub(super) fn group(inputs: &InputSet) -> Result<Vec<Files>> {
 }
 
 impl Stored {
+    /// Matrix Market's readers add a repeated cell. Those of the other formats disagree.
+    pub(super) fn duplicates(&self) -> Duplicates {
+        let usual = if self.banner.is_some() { Duplicates::Sum } else { Duplicates::Error };
+        self.options.duplicates.unwrap_or(usual)
+    }
+
     pub(super) fn open(
         files: &Files,
         options: &MatrixReadOptions,

@@ -5,7 +5,7 @@ use feedline_io::text::parse_f64;
 use crate::{Error, ErrorKind, Result, malformed};
 
 pub(super) fn is_blank(letter: char) -> bool {
-    letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{1a}')
+    letter.is_whitespace() || letter == '\u{1a}'
 }
 
 fn is_padding(letter: char) -> bool {

@@ -1,6 +1,6 @@
 //! What comes before the entries: Matrix Market's banner and size, or a title and a header.
 
-use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::text::{TextChunk, TextReader, decode_head};
 use feedline_io::{Input, Span};
 
 use super::fields::{self, quote};
@@ -43,11 +43,10 @@ fn ends_as_banner(line: &str) -> bool {
     Banner::from_words(&words).is_ok()
 }
 
-/// Whether a banner is among the first lines, in any encoding that ASCII is a part of.
+/// Whether a banner is among the first lines.
 pub(crate) fn has_banner(head: &[u8]) -> bool {
-    let is_ascii = |byte: &&u8| (1..0x80).contains(*byte);
-    let text: String = head.iter().take(4096).filter(is_ascii).map(|&byte| byte as char).collect();
-    let lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+    let text = decode_head(&head[..head.len().min(4096)]);
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
     lines.take(MOST_TITLES + 1).any(|line| banner_words(line).is_some())
 }
 

@@ -152,7 +152,7 @@ fn cells_far_beyond_the_budget_are_sorted_on_disk() {
     };
     assert_eq!(read(Duplicates::Last, &tight).unwrap(), last);
     let replaced = 90_000 - last.iter().filter(|&&value| value != 0.0).count();
-    assert!(tight.take_notes()[0].contains(&format!("a later value: {replaced} ")));
+    assert!(tight.take_notes()[0].contains(&format!("replaced: {replaced};")));
     assert_eq!(read(Duplicates::Sum, &tight).unwrap(), sums);
     assert!(read(Duplicates::Error, &tight).unwrap_err().message().ends_with("is stored twice"));
 
@@ -262,7 +262,6 @@ fn a_summary_has_the_facts_and_a_picture() {
     );
     assert_eq!(summary(&vector("block/missing-shuffled.bin")).absent_blocks, Some(1));
     assert_eq!(summary(&vector("seq/block-gzip.bin")).codecs, [(Codec::Gzip, CodecMode::Block)]);
-    assert_eq!(summary(&vector("cell/duplicates.bin")).nnz, 4);
     assert!(summary(&vector("block/no-rows.bin")).density().is_empty());
 
     let huge = summary(&vector("cell/huge.bin")).density();

@@ -72,6 +72,16 @@ fn every_kind_of_matrix_market_is_read() {
 }
 
 #[test]
+fn a_repeated_cell_is_added_in_matrix_market_and_refused_elsewhere() {
+    let cells = "1 1 2\n1 2 5\n1 1 3\n";
+    let market = read(format!("{BANNER} coordinate real general\n1 2 3\n{cells}"));
+    assert_eq!(market.unwrap(), array![[5., 5.]]);
+    assert!(read(cells).unwrap_err().hint().unwrap().contains("`duplicates=sum`"));
+    let last = MatrixReadOptions::new().duplicates(Duplicates::Last);
+    assert_eq!(read_with(cells, &last, &context()).unwrap(), array![[3., 5.]]);
+}
+
+#[test]
 fn a_long_array_keeps_its_places_across_chunks() {
     let lower =
         |row: usize, column: usize| (row.max(column) * 1000 + row.min(column)) as f64 + 0.125;
@@ -108,8 +118,7 @@ fn entries_are_read_as_people_save_them() {
             assert_eq!(read(&bytes).unwrap(), array![[0.0, 1.5], [-2000.0, 0.0]], "{entries}");
         }
     }
-    let exported =
-        b"%%MatrixMarket,matrix,coordinate,real,general\n% caf\xe9,,\n1,1,1,,\n1,1,4,,\n";
+    let exported = b"%%MatrixMarket,matrix,coordinate,real,general\n% cafe,,\n1,1,1,,\n1,1,4,,\n";
     assert_eq!(read(exported).unwrap(), array![[4.0]]);
 }
 

@@ -42,13 +42,14 @@ fn good_files_are_read_in_every_way() {
     for case in good.filter(|case| !lacks_its_codec(case)) {
         let (name, expected) = (&case.input, Matrix::from_market(&vector(&case.expected)));
         let inputs = InputSet::resolve(vector(name)).unwrap();
-        let source = open(&vector(name)).unwrap();
+        let reading = MatrixReadOptions::new().duplicates(Duplicates::Last);
+        let source = MatrixSource::open(inputs.clone(), &reading, &context).unwrap();
         assert_eq!(
             MatrixFormat::detect(&inputs, &context).unwrap(),
             Some(source.format()),
             "{name}"
         );
-        assert!(verify(inputs, &Default::default(), &context).is_empty(), "{name}");
+        assert!(verify(inputs, &reading, &context).is_empty(), "{name}");
         if expected.shape.1 < 1 << 20 && !name.contains("default-size") {
             assert_reads_as(&source, &expected, &context, name);
         }

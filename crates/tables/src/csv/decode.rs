@@ -6,6 +6,7 @@ use feedline_columns::{Batch, Buffer, Column, DataType, Element, Strings, Validi
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cell::{Cell, between_quotes, content, shown, unescape};
+use super::guard::is_guarded;
 use super::number::{Number, parsed_as, read_plain};
 use super::plan::Plan;
 use super::rows::Rows;
@@ -187,12 +188,21 @@ impl<'a> Decoder<'a> {
             let is_plain = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
             let is_quoted = || raw.len() > 2 && raw.first() == quote && raw.last() == quote;
             let mut is_present = true;
-            if is_plain(raw.first()) && is_plain(raw.last()) {
+            if is_plain(raw.first()) && is_plain(raw.last()) && raw[0] != b'\'' {
                 append(text, cell, &mut bytes);
-            } else if is_quoted() && !has_quote(text, cell.start + 1..cell.end - 1) {
+            } else if is_quoted()
+                && raw[1] != b'\''
+                && !has_quote(text, cell.start + 1..cell.end - 1)
+            {
                 append(text, cell.start + 1..cell.end - 1, &mut bytes);
             } else {
                 is_present = !raw.is_empty() && self.put_unusual_text(raw, row, &mut bytes);
+                if is_guarded(&bytes[start..]) && !rows.file.keep_formula_guards {
+                    bytes.remove(start);
+                    self.note("guard", || {
+                        "the ' before a formula is taken off; see `keep_formula_guards=true`".into()
+                    });
+                }
             }
             if !is_present || spelling.is_missing(&bytes[start..]) {
                 bytes.truncate(start);

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use feedline_io::text::decode_head;
+
 use super::cell::{Cell, between_quotes, content};
 use super::grid::{Grid, Row};
 use super::syntax::Syntax;
 
 /// The first wins a tie.
-const DELIMITERS: [u8; 4] = *b",\t;|";
+pub(super) const DELIMITERS: [u8; 4] = *b",\t;|";
 const ROWS_JUDGED: usize = 200;
 /// Of a wide row, the first cells say enough.
 const CELLS_JUDGED: usize = 64;
@@ -16,7 +18,8 @@ const CELLS_JUDGED: usize = 64;
 ///
 /// Try formats with a stricter syntax first: lines of JSON have commas too.
 pub fn sniff(head: &[u8]) -> bool {
-    let Some(head) = decoded(head) else { return false };
+    let text = decode_head(head);
+    let head = text.as_bytes();
     let is_control = |byte: &u8| *byte < b' ' && !b"\t\r\n".contains(byte);
     let start = head.trim_ascii_start();
     let is_other_format =
@@ -24,26 +27,15 @@ pub fn sniff(head: &[u8]) -> bool {
     if is_other_format || head.iter().filter(|byte| is_control(byte)).count() > head.len() / 200 {
         return false;
     }
-    let whole_lines = memchr::memrchr(b'\n', &head).map_or(&head[..], |end| &head[..=end]);
+    let whole_lines = memchr::memrchr(b'\n', head).map_or(head, |end| &head[..=end]);
     let is_convincing = |fit: Fit| {
         fit.agreeing * 3 >= fit.rows * 2 && fit.agreeing >= 2
             || fit.agreeing == fit.rows && fit.width > CELLS_JUDGED
     };
-    stated_delimiter(&head).is_some()
+    stated_delimiter(head).is_some()
         || DELIMITERS.iter().any(|&delimiter| {
             Fit::of(whole_lines, Syntax { delimiter, quotes: true }).is_some_and(is_convincing)
         })
-}
-
-/// The text of a head that may stop in the middle of a character.
-fn decoded(head: &[u8]) -> Option<Vec<u8>> {
-    let read = |head| {
-        let context = feedline_io::Context::new();
-        let chunks = feedline_io::text::TextReader::new(head, "", &context).ok()?;
-        let chunks: Vec<_> = chunks.collect::<Result<_, _>>().ok()?;
-        Some(chunks.iter().flat_map(|chunk| chunk.bytes()).copied().collect())
-    };
-    (0..4).find_map(|cut| read(&head[..head.len().saturating_sub(cut)]))
 }
 
 /// The delimiter that a first line such as `sep=;` gives.

@@ -9,13 +9,15 @@ use feedline_io::text::{Json, put_f32, put_f64, put_i64, put_u64};
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, Limit, Result};
 
 use super::CsvWriteOptions;
+use super::dialect::DELIMITERS;
+use super::guard::needs_guard;
 use super::options::check_delimiter;
 
 #[derive(Debug)]
 pub(super) struct Encoder {
     header: Vec<u8>,
     delimiter: u8,
-    /// The bytes that call for quotes.
+    /// The bytes that may call for quotes.
     is_special: [bool; 256],
     guards_formulas: bool,
     /// The cells in a row, and how many of them belong to sparse columns.
@@ -46,9 +48,7 @@ impl Encoder {
             limit.map_err(|error| error.in_column(&widest.name))?;
         }
         let mut is_special = [false; 256];
-        // Another delimiter could split a lone column on reading, or start a formula in a spreadsheet.
-        let others: &[u8] = if width == 1 || options.guard_formulas { b",;\t|" } else { b"" };
-        for &byte in [b'"', b'\r', b'\n', delimiter].iter().chain(others) {
+        for &byte in [b'"', b'\r', b'\n', delimiter].iter().chain(&DELIMITERS) {
             is_special[usize::from(byte)] = true;
         }
         let mut encoder = Self {
@@ -94,10 +94,7 @@ impl Encoder {
     }
 
     fn put_text(&self, text: &[u8], out: &mut Vec<u8>) {
-        let is_formula = self.guards_formulas
-            && (text.starts_with(b"\t")
-                || text.starts_with(b"\r")
-                || text.trim_ascii_start().first().is_some_and(|first| b"=+-@".contains(first)));
+        let is_formula = self.guards_formulas && needs_guard(text);
         if is_formula {
             self.guarded.fetch_add(1, Relaxed);
         }
@@ -106,7 +103,8 @@ impl Encoder {
             && text.trim_ascii().len() == text.len()
             && !text.starts_with(b"# ")
             && !text.starts_with("\u{feff}".as_bytes())
-            && !text.iter().any(|&byte| self.is_special[usize::from(byte)]);
+            && (text.iter().all(|&byte| !self.is_special[usize::from(byte)])
+                || !self.has_cause_for_quotes(text));
         if is_bare {
             out.extend_from_slice(guard);
             return out.extend_from_slice(text);
@@ -118,6 +116,15 @@ impl Encoder {
             out.extend(part.last().filter(|&&last| last == b'"'));
         }
         out.push(b'"');
+    }
+
+    /// Whether text with a special byte must be quoted. A reader that expects another delimiter
+    /// could split a lone column there, or find a formula after it.
+    fn has_cause_for_quotes(&self, text: &[u8]) -> bool {
+        let mut later_parts = text.split(|byte| DELIMITERS.contains(byte)).skip(1);
+        self.width == 1
+            || text.iter().any(|byte| [b'"', b'\r', b'\n', self.delimiter].contains(byte))
+            || self.guards_formulas && later_parts.any(needs_guard)
     }
 
     /// Chooses the code for a column's type and layout, once for a batch.
@@ -236,7 +243,7 @@ impl RowEncoder for Encoder {
 
     fn report(&self, context: &Context) {
         if let count @ 1.. = self.guarded.load(Relaxed) {
-            context.note(format!("cells that start like a formula and were given a ': {count}"));
+            context.note(format!("cells given a ' so that no spreadsheet runs them: {count}; see `guard_formulas=false`"));
         }
     }
 }

@@ -11,7 +11,7 @@ use super::cell::{content, shown};
 use super::dialect::{
     filled_rows, guess_delimiter, is_padded, quotes_everything, stated_delimiter,
 };
-use super::file::{CsvFile, check_size, skip_to_line};
+use super::file::{CsvFile, check_size};
 use super::grid::{Grid, Row};
 use super::header::{Top, Verdict, make_unique, position_name};
 use super::rows::quote_error;
@@ -50,7 +50,7 @@ impl Examiner<'_> {
         let widest = rows.iter().map(|row| row.len()).max().unwrap_or(0);
         self.context.check_limit(Limit::Columns, widest as u64)?;
 
-        let mut top = Top { grid: &grid, rows: &rows, missing: &options.na_values };
+        let mut top = Top { grid: &grid, rows: &rows, options };
         let title_lines = self.skip_title(&mut top);
         let lines_above_head = options.skip_lines.unwrap_or(0) + u64::from(stated.is_some());
         let mut file = CsvFile {
@@ -59,6 +59,7 @@ impl Examiner<'_> {
             quotes_everything: syntax.quotes && quotes_everything(&grid, top.rows),
             is_matrix: options.matrix,
             keep_empty_rows: options.keep_empty_rows,
+            keep_formula_guards: options.keep_formula_guards,
             names: Vec::new(),
             cells: top.rows.first().map_or(0, |row| row.len()),
             has_header: false,
@@ -88,7 +89,7 @@ impl Examiner<'_> {
 
     fn preview(&self, lines_skipped: u64) -> Result<TextReader> {
         let mut reader = TextReader::new(self.input.preview()?, self.input.name(), self.context)?;
-        skip_to_line(&mut reader, lines_skipped).map(|()| reader)
+        reader.skip_to_line(lines_skipped).map(|()| reader)
     }
 
     /// Whole lines from the start of the input.

@@ -22,6 +22,7 @@ pub(super) struct CsvFile {
     pub(super) quotes_everything: bool,
     pub(super) is_matrix: bool,
     pub(super) keep_empty_rows: bool,
+    pub(super) keep_formula_guards: bool,
     /// One for each column; none if the input has no rows.
     pub(super) names: Vec<String>,
     /// The cells in the first row. Those beyond the names are empty in every row seen.
@@ -35,7 +36,7 @@ pub(super) struct CsvFile {
 impl CsvFile {
     /// Moves a reader at the start of the input to the first row of data.
     pub(super) fn skip_to_data(&self, reader: &mut TextReader<impl Read>) -> Result<()> {
-        skip_to_line(reader, self.lines_above_data)
+        reader.skip_to_line(self.lines_above_data)
     }
 
     /// The next run of whole rows.
@@ -104,9 +105,4 @@ pub(super) fn check_size(bytes: usize) -> Result<()> {
         true => Ok(()),
         false => Err(Error::new(ErrorKind::Limit, "a row has 2 GiB or more")),
     }
-}
-
-pub(super) fn skip_to_line(reader: &mut TextReader<impl Read>, lines: u64) -> Result<()> {
-    while reader.border().record < lines && reader.read_line()?.is_some() {}
-    Ok(())
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::CsvReadOptions;
 use super::cell::{Cell, between_quotes, content, unescape};
 use super::dialect::usual_width;
 use super::grid::{Grid, Row};
+use super::guard::is_guarded;
 
 /// The rows below a possible header that it is compared with.
 const ROWS_COMPARED: usize = 20;
@@ -25,7 +27,7 @@ pub(super) enum Verdict {
 pub(super) struct Top<'a> {
     pub(super) grid: &'a Grid<'a>,
     pub(super) rows: &'a [Row],
-    pub(super) missing: &'a [String],
+    pub(super) options: &'a CsvReadOptions,
 }
 
 impl Top<'_> {
@@ -154,7 +156,8 @@ impl Top<'_> {
     }
 
     fn read(&self, raw: &[u8]) -> Cell {
-        let is_missing = self.missing.iter().any(|missing| missing.as_bytes() == content(raw));
+        let is_missing =
+            self.options.na_values.iter().any(|missing| missing.as_bytes() == content(raw));
         if is_missing { Cell::Missing } else { Cell::in_any_spelling(raw) }
     }
 
@@ -175,7 +178,8 @@ impl Top<'_> {
                 // NumPy writes its header as a comment.
                 None => name.extend(raw.strip_prefix(b"# ").filter(|_| column == 0).unwrap_or(raw)),
             }
-            String::from_utf8_lossy(&name).trim().to_owned()
+            let guard = usize::from(!self.options.keep_formula_guards && is_guarded(&name));
+            String::from_utf8_lossy(&name[guard..]).trim().to_owned()
         };
         self.grid.cells(self.rows[at]).take(width).enumerate().map(name).collect()
     }

@@ -18,6 +18,7 @@ mod encode;
 mod examine;
 mod file;
 mod grid;
+mod guard;
 mod header;
 mod infer;
 mod number;

@@ -1,7 +1,7 @@
 //! What a caller may say about reading and writing.
 
 use feedline_columns::shared_options::{
-    COLUMN_TYPE, COLUMNS, DECIMAL_COMMA, INFERENCE, NA, SALVAGE,
+    COLUMN_TYPE, COLUMNS, DECIMAL_COMMA, INFERENCE, NA, SALVAGE, SKIP_LINES,
 };
 use feedline_columns::{DataType, Inference};
 use feedline_io::{Error, ErrorKind, Result};
@@ -30,7 +30,7 @@ feedline_io::options! {
         /// Numbers are written as 1,234.5.
         thousands: bool => rare(""),
         /// The lines of each input that stand above the table.
-        skip_lines: Option<u64> => rare("N"),
+        skip_lines: Option<u64> => SKIP_LINES,
         /// Spaces around unquoted text are padding. By default they are if most cells have them.
         trim: Option<bool> => rare("").when_off("Spaces around text are part of it."),
         /// A quotation mark is an ordinary character.
@@ -39,6 +39,8 @@ feedline_io::options! {
         ///
         /// Blank lines, and such rows at the end of an input, are still skipped.
         keep_empty_rows: bool => rare(""),
+        /// An apostrophe before a formula is part of the text, and no guard to be taken off.
+        keep_formula_guards: bool => rare(""),
         /// Reads a matrix, as a CSV with a `.mtd` is: one dense `float64` column called `features`, in
         /// which an empty cell is 0, NaN is a value, and a row of empty cells is kept.
         matrix: bool,
@@ -67,8 +69,9 @@ feedline_io::options! {
         delimiter: Option<u8> => rare("CHAR").named("output_delimiter"),
         /// Starts each file with the names. By default only a matrix has none.
         header: Option<bool> => rare("").named("output_header").when_off("Leaves the names out."),
-        /// Puts ' before text and names that a spreadsheet would run as a formula.
-        guard_formulas: bool => rare(""),
+        /// Puts ' before text and names that a spreadsheet would run as a formula, as is the default.
+        guard_formulas: bool = true => rare("")
+            .when_off("Writes text as it is, even if a spreadsheet would run it as a formula."),
         element_names: Vec<(String, Vec<String>)>,
     }
 }

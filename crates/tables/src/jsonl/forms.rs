@@ -5,11 +5,10 @@ use super::cursor::{Cursor, Scalar};
 /// The column of a line that is a list instead of an object.
 pub(super) const LIST_COLUMN: &[u8] = b"features";
 
-/// A line without the marks that joined files, DOS and RFC 7464 leave, unless it is blank.
+/// A line without the marks that DOS and RFC 7464 leave, unless it is blank.
 #[inline]
 pub(super) fn row_text(mut line: &[u8]) -> Option<&[u8]> {
-    while let [0xef, 0xbb, 0xbf, rest @ ..] | [0x1a | 0x1e | b' ' | b'\t' | b'\r', rest @ ..] = line
-    {
+    while let [0x1a | 0x1e | b' ' | b'\t' | b'\r', rest @ ..] = line {
         line = rest;
     }
     let line = line.strip_suffix(b"\x1a").unwrap_or(line);

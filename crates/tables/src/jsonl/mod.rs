@@ -26,24 +26,20 @@ pub use source::{JsonlReadOptions, JsonlSource};
 
 use cursor::Cursor;
 use feedline_io::Context;
-use feedline_io::text::TextReader;
+use feedline_io::text::decode_head;
 
 /// Whether `head`, the start of the uncompressed text, is JSON Lines.
 ///
 /// Its first line that is not blank must be one JSON object or list, or, if the head ends within
 /// that line, the start of an object.
 pub fn sniff(head: &[u8]) -> bool {
-    let context = Context::new();
-    // The head may end within a character, so only what comes before a fault is asked for.
-    let Ok(mut reader) = TextReader::new(head, "", &context) else { return false };
-    while let Ok(Some(chunk)) = reader.read_line() {
-        let Some(text) = chunk.lines().find_map(|line| forms::row_text(line.text)) else {
-            continue;
-        };
-        let is_cut = !chunk.bytes().ends_with(b"\n");
-        return Cursor::new(text, &context).check_row().is_ok() || is_cut && starts_an_object(text);
-    }
-    starts_an_object(head)
+    let head = decode_head(head);
+    let mut lines = head.as_bytes().split_inclusive(|&byte| byte == b'\n');
+    let first = lines.find_map(|line| Some((line, forms::row_text(line.trim_ascii_end())?)));
+    first.is_some_and(|(line, text)| {
+        let is_cut = !line.ends_with(b"\n");
+        Cursor::new(text, &Context::new()).check_row().is_ok() || is_cut && starts_an_object(text)
+    })
 }
 
 fn starts_an_object(text: &[u8]) -> bool {

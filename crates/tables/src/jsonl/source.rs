@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use feedline_columns::shared_options::{COLUMN_TYPE, COLUMNS, INFERENCE, NA, SALVAGE};
+use feedline_columns::shared_options::{COLUMN_TYPE, COLUMNS, INFERENCE, NA, SALVAGE, SKIP_LINES};
 use feedline_columns::{DataType, Inference, Scan, Schema, Source, Task};
-use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::text::TextChunk;
 use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
 
 use super::cursor::Cursor;
@@ -33,6 +33,8 @@ feedline_io::options! {
         na_values: Vec<String> => NA,
         /// How much of the input the schema is found from.
         inference: Inference => INFERENCE,
+        /// The lines of each input that stand above the data.
+        skip_lines: u64 => SKIP_LINES,
         /// Skips each line that is not JSON, with a note, instead of failing.
         salvage: bool => SALVAGE,
     }
@@ -46,6 +48,7 @@ feedline_io::options! {
 pub struct JsonlSource {
     inputs: InputSet,
     plan: Arc<Plan>,
+    skip_lines: u64,
 }
 
 impl JsonlSource {
@@ -66,7 +69,7 @@ impl JsonlSource {
         };
         let (seen, is_all) = survey(&inputs, sample, options, context)?;
         match Plan::new(&seen, is_all, options, context) {
-            Ok(plan) => Ok(Self { inputs, plan: Arc::new(plan) }),
+            Ok(plan) => Ok(Self { inputs, plan: Arc::new(plan), skip_lines: options.skip_lines }),
             // A key that the options name may yet come.
             Err(error) if error.kind() == ErrorKind::Schema && !is_all => {
                 Self::open(inputs, &options.clone().inference(Inference::All), context)
@@ -93,7 +96,7 @@ fn survey(
         if bytes >= sample {
             break;
         }
-        let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
+        let mut reader = lines::preview(input, options.skip_lines, context)?;
         let chunks = std::iter::from_fn(|| {
             let chunk = (bytes < sample).then(|| reader.next())??;
             Some(chunk.inspect(|chunk| bytes += chunk.size()))
@@ -143,8 +146,8 @@ impl Source for JsonlSource {
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
         let (plan, most_rows) = (Arc::clone(&self.plan), self.plan.most_rows());
         let cut = move |text: &[u8]| end_of_lines(text, most_rows);
-        let (chunks, context) =
-            (lines::chunks(&self.inputs, split, cut, context)?, context.clone());
+        let chunks = lines::chunks(&self.inputs, split, self.skip_lines, cut, context)?;
+        let context = context.clone();
         Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, plan, context) = (chunk?, Arc::clone(&plan), context.clone());
             let size = chunk.size().max(CHUNK_BYTES) * 2;

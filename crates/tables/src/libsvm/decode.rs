@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use feedline_columns::{Batch, Column, Element, Schema, Validity};
+use feedline_columns::{Batch, Column, Duplicates, Element, Schema, Validity};
 use feedline_io::text::TextChunk;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
@@ -24,7 +24,6 @@ pub(super) struct Decoder<'a> {
     /// For each row, the lines and the bytes before it in the chunk.
     places: Vec<(u64, u64)>,
     has_unsorted: bool,
-    has_repeats: bool,
 }
 
 impl<'a> Decoder<'a> {
@@ -40,7 +39,6 @@ impl<'a> Decoder<'a> {
             starts: Vec::new(),
             places: Vec::new(),
             has_unsorted: false,
-            has_repeats: false,
         }
     }
 
@@ -73,10 +71,6 @@ impl<'a> Decoder<'a> {
         if self.has_unsorted {
             context.note(format!("{}: indexes that are out of order are sorted", chunk.name()));
         }
-        if self.has_repeats {
-            context
-                .note(format!("{}: of a repeated index, the last non-zero is kept", chunk.name()));
-        }
         self.finish(chunk, schema)
     }
 
@@ -92,7 +86,7 @@ impl<'a> Decoder<'a> {
             self.values.push(value);
         })?;
         if !is_rising {
-            self.sort_from(first);
+            self.sort_from(first)?;
         }
         self.check_indices(first)?;
         self.check_columns(start, self.labels.len() - labels_before)?;
@@ -109,17 +103,23 @@ impl<'a> Decoder<'a> {
     }
 
     #[cold]
-    fn sort_from(&mut self, first: usize) {
+    fn sort_from(&mut self, first: usize) -> Result<()> {
         let mut entries: Vec<_> =
             self.indices.drain(first..).zip(self.values.drain(first..)).collect();
         self.has_unsorted |= !entries.is_sorted_by_key(|entry| entry.0);
         entries.sort_by_key(|entry| entry.0);
         for same in entries.chunk_by(|a, b| a.0 == b.0) {
-            let (index, value) = same.iter().rfind(|entry| entry.1 != 0.0).unwrap_or(&same[0]);
-            self.has_repeats |= same.len() > 1;
-            self.indices.push(*index);
-            self.values.push(*value);
+            let (index, rule) = (same[0].0, self.options.duplicates.unwrap_or(Duplicates::Error));
+            let mut later = same[1..].iter().map(|entry| entry.1);
+            let Some(value) = later.try_fold(same[0].1, |kept, value| rule.merge(kept, value))
+            else {
+                let message = format!("index {} is repeated", index + self.shape.base as i64);
+                return Err(Error::new(ErrorKind::Malformed, message).with_hint(Duplicates::HINT));
+            };
+            self.indices.push(index);
+            self.values.push(value);
         }
+        Ok(())
     }
 
     /// Checks the ends of the newest row, whose indices rise.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use feedline_io::text::{self, TextChunk, TextReader, parse_f64_prefix};
-use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_io::text::{self, TextChunk, decode_head, parse_f64_prefix};
+use feedline_io::{Error, ErrorKind, Result};
 
 use crate::text::digits;
 use crate::text::marks::Places;
@@ -13,12 +13,10 @@ const LARGEST_INDEX: u64 = 1 << 62;
 
 /// Whether `head`, the start of a file, is lines of a label and `index:value` pairs.
 pub fn sniff(head: &[u8]) -> bool {
-    let Ok(mut reader) = TextReader::new(head, "", &Context::new()) else { return false };
     let (mut has_entries, mut labels) = (false, Vec::new());
-    while let Ok(Some(chunk)) = reader.read_line() {
+    for text in decode_head(head).as_bytes().split_inclusive(|&byte| byte == b'\n') {
         // The head may stop anywhere, so its last token is no evidence.
-        let whole = chunk.bytes().iter().rposition(u8::is_ascii_whitespace);
-        let text = &chunk.bytes()[..whole.unwrap_or(0)];
+        let text = &text[..text.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0)];
         let Some(mut line) = Line::new(text, 0..text.len()) else { continue };
         labels.clear();
         let is_sound = line.start(false, &mut labels).is_ok()

@@ -1,7 +1,7 @@
 //! What a caller may say about reading and writing.
 
-use feedline_columns::shared_options::{COLUMNS, INFERENCE, SALVAGE};
-use feedline_columns::{FeatureOptions, Inference};
+use feedline_columns::shared_options::{COLUMNS, DUPLICATES, INFERENCE, SALVAGE, SKIP_LINES};
+use feedline_columns::{Duplicates, FeatureOptions, Inference};
 
 /// The index of the first feature. Its text form is `0` or `1`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,12 @@ feedline_io::options! {
         width: Option<usize> => rare("N"),
         /// The lines have no label, so a first 1:0.5 is a feature and not a label with its weight.
         unlabelled: bool => rare(""),
+        /// The lines start with label:weight, even if each could also start with a feature.
+        weighted: bool => rare(""),
+        /// What an index that a line repeats means. By default it is an error.
+        duplicates: Option<Duplicates> => DUPLICATES,
+        /// The lines of each input that stand above the data.
+        skip_lines: u64 => SKIP_LINES,
         /// Reads a matrix, as SystemDS writes one beside a `.mtd`: the label is the last element of
         /// `features`, and the [`width`](Self::width) counts it.
         matrix: bool,
@@ -49,5 +55,7 @@ feedline_io::options! {
         weights: Option<String> => rare("COLUMN"),
         /// The column of integers that is written as qid:N.
         qid: Option<String> => rare("COLUMN"),
+        /// Gives each row the label 0 if there is no label column, as for rows to be predicted.
+        zero_labels: bool => rare(""),
     }
 }

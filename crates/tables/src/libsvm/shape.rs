@@ -1,8 +1,8 @@
 //! What the lines hold, which must be known before the first batch.
 
 use feedline_columns::{DataType, Field, Inference, Layout, Schema};
-use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Context, InputSet, Pipeline, Result, Split};
+use feedline_io::text::TextChunk;
+use feedline_io::{Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
 
 use super::line::Line;
 use super::{IndexBase, LibsvmReadOptions};
@@ -26,6 +26,8 @@ pub(super) struct Survey {
     pub(super) most_labels: usize,
     pub(super) has_weights: bool,
     pub(super) has_qids: bool,
+    /// Whether some line cannot be read as features alone, with rising indexes.
+    shows_labels: bool,
     has_index_zero: bool,
     greatest_index: Option<u64>,
 }
@@ -46,11 +48,19 @@ impl Survey {
                 continue;
             };
             let indexes = line.index_range();
+            let is_first_index = |label: f64| {
+                let is_index = label >= 0.0 && label.fract() == 0.0;
+                is_index && indexes.is_none_or(|(least, _)| label < least as f64)
+            };
+            let may_be_feature = start.weight.is_some()
+                && start.qid.is_none()
+                && matches!(labels[..], [label] if is_first_index(label));
             all.add(Self {
                 rows: 1,
                 most_labels: labels.len(),
                 has_weights: start.weight.is_some(),
                 has_qids: start.qid.is_some(),
+                shows_labels: !labels.is_empty() && !may_be_feature,
                 has_index_zero: indexes.is_some_and(|(least, _)| least == 0),
                 greatest_index: indexes.map(|(_, greatest)| greatest),
             });
@@ -63,13 +73,15 @@ impl Survey {
         self.most_labels = self.most_labels.max(other.most_labels);
         self.has_weights |= other.has_weights;
         self.has_qids |= other.has_qids;
+        self.shows_labels |= other.shows_labels;
         self.has_index_zero |= other.has_index_zero;
         self.greatest_index = self.greatest_index.max(other.greatest_index);
     }
 
     fn of_all(inputs: &InputSet, options: &LibsvmReadOptions, context: &Context) -> Result<Self> {
         context.begin_pass(inputs.size());
-        let chunks = lines::chunks(inputs, &Split::ALL, lines::last_end, context)?;
+        let chunks =
+            lines::chunks(inputs, &Split::ALL, options.skip_lines, lines::last_end, context)?;
         let mut all = Self::default();
         Pipeline::new(chunks, context).weigh(TextChunk::size).run(
             |chunk| Ok(Self::of(&chunk, options)),
@@ -84,7 +96,7 @@ impl Survey {
     /// The first chunk that has a row.
     fn of_start(inputs: &InputSet, options: &LibsvmReadOptions, context: &Context) -> Result<Self> {
         for input in inputs.iter() {
-            for chunk in TextReader::new(input.preview()?, input.name(), context)? {
+            for chunk in lines::preview(input, options.skip_lines, context)? {
                 let seen = Self::of(&chunk?, options);
                 if seen.rows > 0 {
                     return Ok(seen);
@@ -112,6 +124,12 @@ impl Shape {
         } else {
             Survey::of_start(inputs, options, context)?
         };
+        if seen.has_weights && !seen.shows_labels && !options.weighted {
+            let message = "each line starts with a pair that may be label:weight or a feature";
+            return Err(Error::new(ErrorKind::Schema, message)
+                .in_file(inputs[0].name())
+                .with_hint("say which with `weighted=true` or `unlabelled=true`"));
+        }
         if seen.rows == 0 && !options.unlabelled {
             seen.most_labels = 1;
         }
@@ -119,16 +137,14 @@ impl Shape {
             inputs.first().map(|first| context.note(format!("{}: {note}", first.name())))
         };
         let base = base.unwrap_or_else(|| {
-            let (base, why) = match seen.has_index_zero {
-                true => (IndexBase::Zero, "zero-based, since index 0 occurs"),
-                false => (IndexBase::One, "one-based, since index 0 does not occur"),
+            let (base, why) = if seen.has_index_zero {
+                (IndexBase::Zero, "zero-based, since index 0 occurs")
+            } else {
+                (IndexBase::One, "one-based, since index 0 does not occur")
             };
             note(&format!("indexes are read as {why}; see --index-base"));
             base
         });
-        if seen.has_weights {
-            note("lines start with label:weight; if they have no label, use --unlabelled");
-        }
         let width = match options.width {
             Some(width) => width.saturating_sub(usize::from(options.matrix)),
             None => seen.greatest_index.map_or(0, |index| (index + 1 - base as u64) as usize),

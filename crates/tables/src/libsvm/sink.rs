@@ -14,7 +14,6 @@ use super::{IndexBase, LibsvmWriteOptions};
 /// Writes batches as LIBSVM, with single spaces and rising indexes.
 ///
 /// Columns become features by the rule of [`FeatureMap`]. The zeros of dense columns are left out.
-/// With no label column, each label is 0.
 #[derive(Debug)]
 pub struct LibsvmSink(RowSink<Encoder>);
 
@@ -63,12 +62,9 @@ struct Encoder {
 impl Encoder {
     fn new(schema: &Schema, options: &LibsvmWriteOptions) -> Result<Self> {
         let mut features = options.features.clone().or_usual_label(schema);
-        // In a table, a column called `weight` is more likely a feature.
-        let has_vector =
-            schema.index_of("features").is_some_and(|at| schema[at].layout != Layout::SCALAR);
         let find = |given: &Option<String>, usual| match given {
             Some(name) => schema.find(name).map(Some),
-            None => Ok(schema.index_of(usual).filter(|_| has_vector)),
+            None => Ok(FeatureMap::row_attribute(schema, usual)),
         };
         let (weight, qid) = (find(&options.weights, "weight")?, find(&options.qid, "qid")?);
         let refuse = |index: usize, expected: &str| {
@@ -90,6 +86,12 @@ impl Encoder {
             map.label_index().filter(|&at| matches!(schema[at].layout, Layout::Sparse(_)))
         {
             return refuse(label, "a number or a list of them as the label");
+        }
+        if map.label_index().is_none() && !options.zero_labels && !schema.is_empty() {
+            let error = Error::new(ErrorKind::Schema, "LIBSVM needs a label, and no column is one");
+            return Err(
+                error.with_hint("name it with `label=`, or write 0 with `zero_labels=true`")
+            );
         }
         let (least, greatest) = (i64::MAX.into(), (-1).into());
         Ok(Self { map, base: options.index_base, weight, qid, least, greatest })
@@ -173,9 +175,6 @@ impl RowEncoder for Encoder {
 
     fn report(&self, context: &Context) {
         self.map.report(context);
-        if self.map.label_index().is_none() {
-            context.note("there is no label column, so each label is 0; name one with --label");
-        }
         let (least, greatest) = (self.least.load(Relaxed), self.greatest.load(Relaxed));
         if let Some(width) = self.map.layout().width().filter(|&width| greatest + 1 < width as i64)
         {

@@ -48,7 +48,8 @@ impl Source for LibsvmSource {
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
         let shared = Arc::new((self.clone(), context.clone()));
-        let chunks = lines::chunks(&self.inputs, split, lines::last_end, context)?;
+        let chunks =
+            lines::chunks(&self.inputs, split, self.options.skip_lines, lines::last_end, context)?;
         Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, shared) = (chunk?, Arc::clone(&shared));
             Ok(Task::new(chunk.size(), move || {

@@ -58,13 +58,14 @@ fn each_way_of_saving_gives_the_clean_table() {
     for (text, note) in cases {
         check(&text, &options(), TABLE, note);
     }
-    let windows: Vec<u8> = CLEAN.chars().map(|char| char as u8).collect();
-    let little = utf16(&format!("\u{feff}{CLEAN}"), u16::to_le_bytes);
-    let big = utf16(CLEAN, u16::to_be_bytes);
-    for (bytes, note) in [(windows, "windows-1252"), (little, "UTF-16LE"), (big, "UTF-16BE")] {
-        check(&bytes, &options(), TABLE, note);
-        assert!(sniff(&bytes), "{note}");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes = utf16(&format!("\u{feff}{CLEAN}"), order);
+        check(&bytes, &options(), TABLE, "");
+        assert!(sniff(&bytes));
     }
+    let windows: Vec<u8> = CLEAN.chars().map(|char| char as u8).collect();
+    assert!(sniff(&windows), "so that the error can name the option");
+    assert!(read(&windows, &options()).unwrap_err().to_string().contains("`encoding=`"));
 }
 
 #[test]

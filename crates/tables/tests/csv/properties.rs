@@ -63,6 +63,15 @@ proptest! {
         prop_assert_eq!(show(&found), show(&table), "{:?}", text);
     }
 
+    #[test]
+    fn the_guard_changes_no_text(name in "['=+@-]{1,3}[a1(]{1,3}", texts in vec("['=+@ \t\r\"-]{1,3}[a1(;']{0,3}", 1..30)) {
+        let numbers = Column::scalars(vec![1i64; texts.len()]);
+        let table = Batch::from_columns([("n", numbers), (&name, Column::scalars(texts))])?;
+        let text = write(&table, &CsvWriteOptions::new())?;
+        let found = read(&text, &options().header(true).column_type(&name, DataType::Text))?;
+        prop_assert_eq!(show(&found), show(&table), "{:?}", text);
+    }
+
     /// One stray quote sends a chunk down the parser's other path.
     #[test]
     fn both_ways_of_pairing_quotes_agree(rows in vec(("[a\",\n ]{1,90}", "[a,]{1,9}"), 1..9)) {

@@ -4,7 +4,7 @@ use feedline_columns::{Batch, Column, Sink, Strings, Validity, Values};
 use feedline_io::{Context, ErrorKind, Limit, ShardWriter, Sharding};
 use feedline_tables::csv::{CsvSink, CsvWriteOptions};
 
-use crate::{write, write_with};
+use crate::{options, read, write, write_with};
 
 fn texts(texts: &[&str]) -> Values {
     Values::Text(texts.iter().collect())
@@ -58,22 +58,47 @@ fn options_change_the_header_and_the_delimiter() {
 }
 
 #[test]
-fn formulas_are_guarded_on_request() {
-    let cells = texts(&["=1+1", " @a", "-x", "\tx", "a=b", "a;=b"]);
-    let table = Batch::from_columns([
-        ("+name", Column::scalars(cells)),
-        ("n", Column::scalars(vec![-1i64; 6])),
-    ])
-    .unwrap();
-    assert!(write(&table, &CsvWriteOptions::new()).unwrap().starts_with("+name,n\n=1+1,-1\n"));
+fn what_a_spreadsheet_would_run_is_guarded() {
+    let written = |text: &str, options: CsvWriteOptions| {
+        let csv = write(&table(Column::scalars(texts(&[text]))), &options.header(false)).unwrap();
+        csv[2..].trim_end_matches('\n').trim_matches('"').to_owned()
+    };
+    let formulas = [
+        "=1+1",
+        " =A1",
+        "\t=A1",
+        "@SUM(A1)",
+        "-2+3",
+        "+44 20 7946",
+        "-A1",
+        "- 2+3",
+        "- cmd|x",
+        "@x!A1",
+        "'=1",
+        "''-2+3",
+    ];
+    for text in formulas {
+        assert_eq!(written(text, CsvWriteOptions::new()), format!("'{text}"));
+        assert_eq!(written(text, CsvWriteOptions::new().guard_formulas(false)), text);
+    }
+    for text in ["@name", "@name hi!", "- item", "-", "---", "-5", "+1e-3", "=", "a=b", "'tis", "'"]
+    {
+        assert_eq!(written(text, CsvWriteOptions::new()), text);
+    }
+}
+
+#[test]
+fn our_reader_takes_the_guard_off() {
+    let cells = Column::scalars(texts(&["=1+1", "'=1", "a;=b", "a;b"]));
+    let table =
+        Batch::from_columns([("=name", cells), ("n", Column::scalars(vec![-1i64; 4]))]).unwrap();
     let context = Context::new();
-    let guarded =
-        write_with(&table, &CsvWriteOptions::new().guard_formulas(true), &context).unwrap();
-    assert_eq!(
-        guarded,
-        "'+name,n\n'=1+1,-1\n\"' @a\",-1\n'-x,-1\n\"'\tx\",-1\na=b,-1\n\"a;=b\",-1\n"
-    );
-    assert!(context.take_notes()[0].ends_with(": 5"));
+    let csv = write_with(&table, &CsvWriteOptions::new(), &context).unwrap();
+    assert_eq!(csv, "'=name,n\n'=1+1,-1\n''=1,-1\n\"a;=b\",-1\na;b,-1\n");
+    assert!(context.take_notes()[0].contains(": 3;"));
+    assert_eq!(read(&csv, &options()).unwrap(), table);
+    let kept = read(&csv, &options().keep_formula_guards(true)).unwrap();
+    assert_eq!(kept.column("'=name").unwrap().values(), &texts(&["'=1+1", "''=1", "a;=b", "a;b"]));
 }
 
 #[test]

@@ -1,22 +1,22 @@
 //! One file, saved in the ways of editors, Windows and other programs.
 
-use crate::read;
+use feedline_io::Context;
+use feedline_tables::jsonl::JsonlReadOptions;
+
+use crate::{read, read_with};
 
 const CLEAN: &str =
     "{\"id\":1,\"name\":\"Zoë\",\"v\":[0.5,2.0]}\n{\"id\":2,\"name\":\"Al\",\"v\":[1.5,3.0]}\n";
 
 #[test]
 fn all_read_as_the_clean_file() {
-    let utf16 = |mark: &str, bytes: fn(u16) -> [u8; 2]| {
-        format!("{mark}{CLEAN}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
     };
-    let cases: [(&str, Vec<u8>); 17] = [
+    let cases: [(&str, Vec<u8>); 14] = [
         ("byte-order mark", format!("\u{feff}{CLEAN}").into()),
-        ("joined files with marks", CLEAN.replace('{', "\u{feff}{").into()),
-        ("UTF-16", utf16("\u{feff}", u16::to_le_bytes)),
-        ("UTF-16, big-endian", utf16("\u{feff}", u16::to_be_bytes)),
-        ("UTF-16 without a mark", utf16("", u16::to_le_bytes)),
-        ("Windows-1252", CLEAN.chars().map(|character| character as u8).collect()),
+        ("UTF-16", utf16(u16::to_le_bytes)),
+        ("UTF-16, big-endian", utf16(u16::to_be_bytes)),
         ("CRLF", CLEAN.replace('\n', "\r\n").into()),
         ("CR CRLF", CLEAN.replace('\n', "\r\r\n").into()),
         ("CR", CLEAN.replace('\n', "\r").into()),
@@ -36,6 +36,13 @@ fn all_read_as_the_clean_file() {
         assert!(feedline_tables::jsonl::sniff(&bytes), "{way}");
         assert_eq!(read(bytes).unwrap(), read(CLEAN).unwrap(), "{way}");
     }
+}
+
+#[test]
+fn lines_above_the_data_are_skipped_on_request() {
+    let (text, options) = (format!("Export\n{{\"of\":2}}\n{CLEAN}"), JsonlReadOptions::new());
+    let rows = read_with(text, &options.skip_lines(2), &Context::new());
+    assert_eq!(rows.unwrap(), read(CLEAN).unwrap());
 }
 
 #[test]

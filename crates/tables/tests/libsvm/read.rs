@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use feedline_columns::{BatchBuilder, Inference, Source};
+use feedline_columns::{BatchBuilder, Duplicates, Inference, Source};
 use feedline_io::{Context, ErrorKind, Input, InputSet};
 use feedline_tables::libsvm::{IndexBase, LibsvmSource, sniff};
 
@@ -36,8 +36,7 @@ fn each_way_of_saving_gives_the_clean_rows() {
         "1 0:0.5 2:-2\n-1 1:1000\n".into(),
     ];
     let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let windows = [b"# caf\xe9\n", CLEAN.as_bytes()].concat();
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, windows]) {
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         let text = String::from_utf8_lossy(&bytes);
         assert_eq!(show(&read(input(&bytes), &options()).unwrap().0), ROWS, "{text:?}");
         assert!(sniff(&bytes), "{text:?}");
@@ -47,12 +46,15 @@ fn each_way_of_saving_gives_the_clean_rows() {
 #[test]
 fn lines_may_hold_more_or_less() {
     let cases = [
-        ("1:0.5 1:2\n0\n", options(), "features=2|0 label=1|0 weight=0.5|1", "label:weight"),
+        ("1:0.5 1:2\n0\n", options(), "features=2|0 label=1|0 weight=0.5|1", "one-based"),
+        ("1:0.5 2:2\n", options().weighted(true), "features=0,2 label=1 weight=0.5", ""),
         ("1 qid:-7 1:2\n0 1:3\n", options(), "features=2|3 label=1|0 qid=-7|-", "one-based"),
         ("1,3 1:2\n 1:3\n", options(), "features=2|3 label=1,3|", "one-based"),
         ("1 1:2\n 1:3\n", options(), "features=2|3 label=1|-", "one-based"),
         ("1:0.5 2:2\n", options().unlabelled(true), "features=0.5,2", "one-based"),
-        ("1 1:2 1:3 1:0\n", options(), "features=3 label=1", "last non-zero"),
+        ("1 1:2 1:3 1:0\n", options().duplicates(Duplicates::Last), "features=3 label=1", ""),
+        ("1 1:2 1:3\n", options().duplicates(Duplicates::Sum), "features=5 label=1", ""),
+        ("2 9\n1 1:2\n", options().skip_lines(1), "features=2 label=1", "one-based"),
         ("1 1:2\n", options().width(3), "features=2,0,0 label=1", "one-based"),
         ("1 1:2\n", options().index_base(IndexBase::Zero), "features=0,2 label=1", ""),
         ("1 1:2\n", options().columns(["Label"]), "label=1", "one-based"),
@@ -64,6 +66,26 @@ fn lines_may_hold_more_or_less() {
         assert_eq!(show(&rows), expected, "{text:?}");
         assert!(notes.contains(note), "{text:?}: {notes}");
     }
+}
+
+#[test]
+fn what_can_be_read_two_ways_names_the_option() {
+    for (text, option) in
+        [("1 1:2 1:3\n", "`duplicates=sum`"), ("1:5 2:2\n3:1\n", "`unlabelled=true`")]
+    {
+        let error = read(input(text), &options()).unwrap_err();
+        assert!(error.hint().unwrap().contains(option), "{error}");
+    }
+}
+
+#[test]
+fn skipped_lines_are_in_no_split() {
+    let (context, text) = (Context::new(), "a title\n".repeat(30) + &"1 1:2\n".repeat(30));
+    let source = LibsvmSource::open(input(text), &options().skip_lines(30), &context).unwrap();
+    let splits = source.splits(5, &context).unwrap();
+    let batches =
+        splits.iter().flat_map(|split| source.scan(split, &context).unwrap().batches(&context));
+    assert_eq!((splits.len(), batches.map(|rows| rows.unwrap().rows()).sum()), (5, 30));
 }
 
 #[test]
@@ -180,7 +202,7 @@ fn every_cut_and_flip_gives_rows_or_a_placed_error() {
     });
     for damaged in cuts.chain(flips) {
         sniff(&damaged);
-        match read(input(&damaged), &options()) {
+        match read(input(&damaged), &options().weighted(true)) {
             Ok((rows, _)) => assert!(rows.rows() <= 3),
             Err(error) => assert!(
                 error.kind() == ErrorKind::Malformed && error.position().line.is_some(),

@@ -43,12 +43,14 @@ fn a_table_becomes_features() {
         (labelled.clone(), "1 2:0.5\n0\n", "--width 3"),
         (labelled.clone().index_base(IndexBase::Zero), "1 1:0.5\n0\n", "--index-base 0"),
         (labelled.weights("weight").qid("z"), "1:0.5 qid:0\n0:0 qid:0\n", "--width 1"),
-        (LibsvmWriteOptions::new(), "0 2:0.5 3:1\n0\n", "no label column"),
+        (LibsvmWriteOptions::new().zero_labels(true), "0 2:0.5 3:1\n0\n", "--width 4"),
     ];
     for (options, expected, note) in cases {
         let (text, notes) = write(&table, &options).unwrap();
         assert!(text == expected && notes.contains(note), "{text:?}: {notes}");
     }
+    let unlabelled = write(&table, &LibsvmWriteOptions::new()).unwrap_err();
+    assert!(unlabelled.hint().unwrap().contains("`zero_labels=true`"));
 }
 
 #[test]
@@ -63,7 +65,7 @@ fn each_layout_is_written_in_order() {
     ];
     for (column, expected) in cases {
         let rows = Batch::from_columns([("features", column.unwrap())]).unwrap();
-        assert_eq!(write(&rows, &LibsvmWriteOptions::new()).unwrap().0, expected);
+        assert_eq!(write(&rows, &LibsvmWriteOptions::new().zero_labels(true)).unwrap().0, expected);
     }
 }
 
@@ -82,7 +84,7 @@ fn what_cannot_be_written_is_refused_by_name() {
     for (name, column, kind) in cases {
         let features = Column::dense(vec![1.0], 1, &[1]).unwrap();
         let rows = Batch::from_columns([("features", features), (name, column)]).unwrap();
-        let error = write(&rows, &LibsvmWriteOptions::new()).unwrap_err();
+        let error = write(&rows, &LibsvmWriteOptions::new().zero_labels(true)).unwrap_err();
         assert_eq!((error.kind(), error.position().column.as_deref()), (kind, Some(name)));
     }
 }

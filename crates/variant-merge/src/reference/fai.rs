@@ -82,9 +82,6 @@ impl Fai {
     pub(super) fn scan(text: impl Read) -> Result<Self> {
         let mut scanner = Scanner::default();
         let mut window = Window::new(text);
-        if window.fill(3)? && window.unread().starts_with(b"\xef\xbb\xbf") {
-            window.consume(3);
-        }
         for number in 1.. {
             let locate = |error: Error| error.at_line(number);
             if !window.fill(1).map_err(locate)? {

@@ -17,7 +17,6 @@ fn saved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("byte-order mark", format!("\u{feff}{text}").into()),
         ("UTF-16LE", utf16(u16::to_le_bytes)),
         ("UTF-16BE", utf16(u16::to_be_bytes)),
-        ("Windows-1252", text.chars().map(|character| character as u8).collect()),
         ("no last line end", text.trim_end().into()),
         ("blank lines", format!("\n{}", text.replace('\n', "\n\n")).into()),
         ("rows of empty cells", text.replace('\n', "\n\t\t\t\n").into()),
@@ -41,6 +40,15 @@ fn vcf() {
         let merged = MergeReader::open(input, header.contigs(), &context()).expect(form);
         assert_eq!(merged.collect::<Result<Vec<_>>>().expect(form), expected, "{form}");
     }
+}
+
+#[test]
+fn a_vcf_in_another_encoding() {
+    let clean = text(vector("read/fields/input.vcf")).replace("\tB\n", "\tZoë\n");
+    let input = memory("in", Vec::from_iter(clean.chars().map(|character| character as u8)));
+    assert!(VcfReader::from_input(&input, &context()).is_err());
+    let reader = VcfReader::from_input(&input, &context().with_encoding("latin1")).unwrap();
+    assert!(reader.header().text().ends_with("\tZoë\n"));
 }
 
 #[test]
