@@ -44,7 +44,7 @@ impl DataFiles {
             Inference::All => inputs.into().spooled(context)?,
             _ => inputs.into(),
         };
-        inputs.note_irregularities(context);
+        inputs.check_shards(options.some_shards, context)?;
         let (name, compression) = detect(&inputs, options.format, &options.formats, context)?;
         let format = Arc::clone(options.formats.get(name)?);
         let obeyed = options.check_obeyed_by(&*format, &options.formats);
@@ -60,7 +60,7 @@ impl DataFiles {
             data.format.content(&data).map(|guess| data.options.content.unwrap_or(guess));
         if data.options.content.is_some() && data.content.is_none() {
             return Err(Error::new(ErrorKind::Usage, format!("{name} has no payloads"))
-                .with_hint("--as and a spec are for RecordIO and TFRecord"));
+                .with_hint("`as=` and a spec are for RecordIO and TFRecord"));
         }
         if let (Some(content), None) = (data.content, data.options.format) {
             data.format = Arc::clone(data.options.formats.get(data.format.name_for(content))?);
@@ -127,7 +127,7 @@ impl DataFiles {
         match self.source().and_then(&mut job) {
             Err(error) if error.kind() == ErrorKind::SchemaChanged => {
                 if self.inputs.size().is_none() {
-                    return Err(error.with_hint("a pipe is read once: add --inference all"));
+                    return Err(error.with_hint("a pipe is read once: add `inference=all`"));
                 }
                 self.with_options(self.options.clone().inference(Inference::All))
                     .source()
@@ -162,8 +162,11 @@ impl DataFiles {
     /// Writes all rows to `target`, and gives their number.
     ///
     /// Payloads are copied unchanged, and matrices go block by block, where the two formats allow.
+    /// Unless [forced](crate::WriteOptions::force), no input is replaced or deleted, but for a lone
+    /// file that keeps all its data.
     pub fn convert(&self, mut target: Target) -> Result<u64> {
-        let mut data = self.ready_for(&target)?;
+        target.check_inputs(&self.inputs, || self.is_kept_whole_by(&target))?;
+        let mut data = self.spooled_for(&target)?;
         if let (Some(columns), Some(label)) = (&mut data.options.columns, &target.options().label)
             && !columns.iter().any(|column| column.to_lowercase() == label.to_lowercase())
         {
@@ -174,8 +177,14 @@ impl DataFiles {
         direct.unwrap_or_else(|| data.copy_rows(&mut target))
     }
 
-    /// Shards by count take a counting pass, for which a pipe must be kept.
+    /// The files, for a job that writes other values than it reads, and so must not replace them.
     pub(crate) fn ready_for(&self, target: &Target) -> Result<Self> {
+        target.check_inputs(&self.inputs, || Ok(false))?;
+        self.spooled_for(target)
+    }
+
+    /// Shards by count take a counting pass, for which a pipe must be kept.
+    fn spooled_for(&self, target: &Target) -> Result<Self> {
         if target.needs_row_count() { self.spooled() } else { Ok(self.clone()) }
     }
 

@@ -40,6 +40,7 @@ mod format_name;
 mod formats;
 mod inspect;
 mod options;
+mod overwrite;
 mod select;
 mod shuffle;
 mod table;

@@ -26,6 +26,8 @@ feedline_io::options! {
         inference: Inference => INFERENCE,
         /// Skips damage, with a note for each stretch, instead of failing.
         salvage: bool => SALVAGE,
+        /// Reads the shards that are named, even if others of their set are missing.
+        some_shards: bool => rare(""),
         /// The spellings that mean a missing value in CSV or JSON Lines.
         na_values: Vec<String> => NA,
         /// States the type of a column of CSV or JSON Lines.
@@ -73,7 +75,7 @@ feedline_io::options! {
         shuffle: bool => usual(""),
         /// The seed of the shuffle, which gives the same order in every release.
         seed: u64 => usual("N"),
-        /// Replaces or deletes an input, even if the output lacks some of its data.
+        /// Goes on even if an input would be replaced or deleted, or the keys of an index lost.
         force: bool => usual(""),
         /// The formats that the target may have, by default those that are built in.
         formats: Formats,
@@ -169,7 +171,7 @@ pub(crate) trait Direction: Options {
 }
 
 impl Direction for ReadOptions {
-    const FOR_ANY_FORMAT: &[&str] = &["from", "as", "columns", "inference"];
+    const FOR_ANY_FORMAT: &[&str] = &["from", "as", "columns", "inference", "some_shards"];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
         format.read_options()

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::options::Options;
 use feedline_io::{
-    Compression, Context, Error, ErrorKind, Location, Output, Publication, Result, ShardSpec,
-    ShardWriter, Sharding, Split, Staged,
+    Compression, Context, Error, ErrorKind, Input, Location, Output, Overwrite, Publication,
+    Result, ShardSpec, ShardWriter, Sharding, Split, Staged,
 };
 
 use crate::options::Direction;
@@ -112,6 +112,9 @@ impl Target {
 
     /// Writes the rows of any source, and gives their number.
     pub fn write(mut self, source: &dyn Source) -> Result<u64> {
+        if let Some(inputs) = source.inputs() {
+            self.check_inputs(inputs, || Ok(self.is_lossless()))?;
+        }
         self.write_source(source)
     }
 
@@ -201,6 +204,25 @@ impl Target {
         self.single_path().into_iter().cloned().collect()
     }
 
+    /// Fails if writing would destroy an input unasked. A lone one may be rewritten in place if that
+    /// `is_lossless`.
+    #[doc(hidden)]
+    pub fn check_inputs(
+        &self,
+        inputs: &[Input],
+        is_lossless: impl FnOnce() -> Result<bool>,
+    ) -> Result<()> {
+        let Some(output) = self.path() else { return Ok(()) };
+        // The parts of a matrix are in a folder of its name.
+        let replaced = if self.is_matrix() { vec![output.clone()] } else { self.replaced_files() };
+        Overwrite { output, replaced: &replaced, force: self.options.force }
+            .check(inputs, || Ok(!self.is_sharded() && is_lossless()?))
+    }
+
+    pub(crate) fn is_matrix(&self) -> bool {
+        self.format.is_matrix()
+    }
+
     /// The path, if the target is one ordinary file.
     pub(crate) fn single_path(&self) -> Option<&Location> {
         (!self.is_direct() && !self.is_sharded()).then_some(&self.name)
@@ -270,6 +292,10 @@ impl Target {
     /// Publishes a file together with the output.
     pub(crate) fn accompany(&mut self, file: Staged) {
         self.companion = Some(file);
+    }
+
+    pub(crate) fn is_accompanied(&self) -> bool {
+        self.companion.is_some()
     }
 
     /// Names the elements of a vector. There may be millions, so only if the format has use for it.

@@ -40,8 +40,8 @@ pub fn verify(
             Err(error) => deliver(&shown, Err(error), &mut report)?,
         }
     }
-    InputSet::from_iter(all).note_irregularities(context);
-    Ok(())
+    let checked = InputSet::from_iter(all).check_shards(options.some_shards, context);
+    checked.or_else(|missing| deliver("", Err(missing), &mut report))
 }
 
 /// As [`verify`], for the inputs that one `name` stands for, which may be the caller's readers.
@@ -56,6 +56,8 @@ pub fn verify_inputs(
         return Err(Error::new(ErrorKind::Usage, "to verify is to skip nothing")
             .with_hint("`count --salvage` lists what salvage would drop"));
     }
+    // The caller reports the shards that are missing.
+    let options = &options.clone().some_shards(true);
     let together = DataFiles::from_inputs(inputs.clone(), options, context);
     if let Some(matrix) = together.as_ref().ok().filter(|data| data.format.is_matrix()) {
         let matrix = matrix.spooled()?;

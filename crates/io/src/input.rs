@@ -117,6 +117,11 @@ impl Input {
         self.file().map(|file| &file.version)
     }
 
+    /// What it was found in, which all that one folder, glob or spec found there share.
+    pub(crate) fn listing(&self) -> Option<&Arc<Listing>> {
+        self.file()?.listing.as_ref()
+    }
+
     /// Whether it is a file that the operating system reads, so that small reads are cheap.
     pub fn is_local(&self) -> bool {
         self.location().is_some_and(|location| location.local_path().is_some())

@@ -5,8 +5,8 @@ use std::hash::Hasher;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::search::{Search, shard_sets};
-use crate::{Context, Error, Input, Location, Result};
+use crate::search::{Search, missing_shard, shard_sets};
+use crate::{Context, Error, Input, Location, Result, ShardSpec};
 
 /// The inputs of a job, in order. Cheap to clone, and usable as a slice.
 #[derive(Clone, Debug)]
@@ -41,21 +41,34 @@ impl InputSet {
 
     /// Notes a file that is given twice, and a set of which some shards are given but not all.
     ///
-    /// Either may be meant. But when a shell expands a glob, only this shows a missing shard.
+    /// Either may be meant. But a shell's glob gives just the shards that are there, so if the others
+    /// are not, that is an error unless `some_shards` will do.
     #[doc(hidden)]
-    pub fn note_irregularities(&self, context: &Context) {
-        let (paths, mut seen) = (|| self.iter().filter_map(Input::location), HashSet::new());
-        if let Some(path) = paths().find(|path| !seen.insert(*path)) {
-            context.note(format!("{path} is given more than once"));
+    pub fn check_shards(&self, some_shards: bool, context: &Context) -> Result<()> {
+        let (files, mut seen) = (|| self.iter().filter_map(Input::location), HashSet::new());
+        if let Some(file) = files().find(|file| !seen.insert(*file)) {
+            context.note(format!("{file} is given more than once"));
         }
-        for (spec, given) in shard_sets(paths().map(Location::path)) {
+        for (spec, given) in shard_sets(files().map(Location::path)) {
             let first_absent = (0..spec.count()).find(|index| !given.contains(index));
-            if let Some(absent) = first_absent.filter(|_| given.len() > 1) {
-                let (given, all, absent) = (given.len(), spec.count(), spec.path(absent));
-                let absent = absent.display();
-                context.note(format!("only {given} of {all} shards are given, and not {absent}"));
+            let Some(absent) = first_absent.filter(|_| given.len() > 1 && !some_shards) else {
+                continue;
+            };
+            let is_of_set = |file: &&Location| {
+                ShardSpec::of_shard(file.path()).is_some_and(|(set, _)| set == spec)
+            };
+            let Some(folder) = files().find(is_of_set).map(Location::folder) else { continue };
+            if folder
+                .list()
+                .is_ok_and(|there| there.iter().filter(is_of_set).count() == given.len())
+            {
+                return Err(missing_shard(&folder, &spec, absent)
+                    .with_hint("`some_shards=true` reads those that are there"));
             }
+            let (given, all, absent) = (given.len(), spec.count(), folder.join(spec.name(absent)));
+            context.note(format!("only {given} of {all} shards are given, and not {absent}"));
         }
+        Ok(())
     }
 
     /// The stored bytes of all inputs, unless one is a pipe.

@@ -36,6 +36,7 @@ mod input_set;
 mod location;
 mod marker;
 mod output;
+mod overwrite;
 mod process_owned;
 mod publish;
 mod read_at;
@@ -71,6 +72,8 @@ pub use input_set::InputSet;
 pub use inventory::submit as __submit;
 pub use location::Location;
 pub use output::Output;
+#[doc(hidden)]
+pub use overwrite::Overwrite;
 pub use publish::{Publication, Staged};
 pub use read_at::ReadAt;
 pub use shard_name::ShardSpec;

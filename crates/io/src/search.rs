@@ -202,7 +202,7 @@ fn data_listing(folder: &Location) -> Result<Listing> {
         .with_hint("export the table to plain Parquet files first"))
 }
 
-fn missing_shard(folder: &Location, spec: &ShardSpec, index: u64) -> Error {
+pub(crate) fn missing_shard(folder: &Location, spec: &ShardSpec, index: u64) -> Error {
     Error::new(ErrorKind::NotFound, format!("shard {index} of {} is missing", spec.count()))
         .in_file(folder.join(spec.name(index)))
 }

@@ -31,6 +31,7 @@ mod gvcf;
 mod merge;
 mod message;
 mod names;
+mod overwrite;
 #[cfg(feature = "prost")]
 pub mod proto;
 mod reference;

@@ -1,6 +1,6 @@
 //! The options that the merge and the gVCF share.
 
-use feedline_io::options::{Declaration, usual};
+use feedline_io::options::{Declaration, rare, usual};
 
 pub(crate) const INDEX: Declaration = usual("")
     .with_help("Writes a .tbi or .csi beside a .vcf.gz, as is the default.")
@@ -10,3 +10,8 @@ pub(crate) const LEVEL: Declaration = usual("N").with_help("The level of compres
 
 pub(crate) const SAMPLE: Declaration =
     usual("NAME").with_help("The sample of DeepVariant's header, when no record names it.");
+
+pub(crate) const FORCE: Declaration = usual("").with_help("Lets an output replace an input.");
+
+pub(crate) const SOME_SHARDS: Declaration =
+    rare("").with_help("Reads the shards that are named, even if others of their set are missing.");

@@ -39,6 +39,11 @@ def describe(path: str, module: str, node: ast.AST) -> Iterator[str]:
     if isinstance(node, ast.FunctionDef):
         parameters = [*node.args.args, *node.args.kwonlyargs]
         yield from (f"{path}({one.arg}=)" for one in parameters if one.arg not in ("self", "cls"))
+        match node.args.kwarg and node.args.kwarg.annotation:
+            case ast.Subscript(value=ast.Name(id="Unpack"), slice=ast.Attribute(attr=name)):
+                for home, keywords in definitions("feedline.keywords", name):
+                    fields = (line.partition(".")[2] for line in describe("", home, keywords))
+                    yield from (f"{path}({field}=)" for field in fields if field)
     if isinstance(node, ast.ClassDef):
         for name, member in bindings(node.body):
             if name == "__init__" or not name.startswith("_"):

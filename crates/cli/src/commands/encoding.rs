@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use feedline::batch_iterator::{EncodeOptions, Encoder, FitOptions};
 use feedline::convert::{DataFiles, ReadOptions, Target, WriteOptions};
-use feedline::{Context, Result};
+use feedline::io::Overwrite;
+use feedline::{Context, Input, Result};
 
 use super::convert::write_and_report;
 use super::counted;
@@ -23,6 +24,10 @@ pub(crate) struct Fit {
     #[arg(long, short, value_name = "ENCODER.json")]
     output: PathBuf,
 
+    /// Let the encoder replace the table
+    #[arg(long)]
+    force: bool,
+
     #[command(flatten)]
     options: Flags<(FitOptions, ReadOptions)>,
 }
@@ -30,7 +35,10 @@ pub(crate) struct Fit {
 impl Fit {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
         let (fit, read) = self.options.0;
-        let encoder = DataFiles::open([self.table], &read, context)?.fit(&fit)?;
+        let data = DataFiles::open([self.table], &read, context)?;
+        Overwrite::of_file(&(&self.output).into(), self.force)
+            .check(data.inputs(), || Ok(false))?;
+        let encoder = data.fit(&fit)?;
         encoder.save(&self.output, context)?;
         let features = counted(encoder.width() as u64, "feature");
         terminal.say(&format!("wrote an encoder of {features} to {}", self.output.display()));
@@ -67,7 +75,10 @@ pub(crate) struct Encode {
 impl Encode {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
         let target = Target::new(&self.output, &self.write.0, context)?;
-        let encoder = Encoder::load(self.encoder, context)?;
+        let encoder = Encoder::load(&self.encoder, context)?;
+        if self.encoder.is_file() {
+            target.check_inputs(&[Input::from_path(&self.encoder)?], || Ok(false))?;
+        }
         let data = DataFiles::open([self.table], &self.read.0, context)?;
         write_and_report(target, &self.output, terminal, |target| {
             data.encode(&encoder, &self.options.0, target)

@@ -5,6 +5,7 @@ mod encoding;
 mod faults;
 mod manual;
 mod matrices;
+mod overwriting;
 mod records;
 mod usage;
 mod variants;

@@ -50,13 +50,6 @@ fn a_forgotten_output_does_not_eat_the_last_shard() {
 }
 
 #[test]
-fn an_output_may_be_its_own_input() {
-    let folder = with_table();
-    folder.ok("convert t.csv t.csv --columns name,age");
-    assert_eq!(folder.text("t.csv"), "name,age\nann,30\nbob,41\n");
-}
-
-#[test]
 fn verify_names_each_bad_file_and_no_other() {
     let folder = with_table();
     folder.ok("convert t.csv t@4.tfrecord.gz");

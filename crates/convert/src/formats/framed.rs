@@ -109,7 +109,11 @@ fn framed_for<F: Framing>(
 
 /// Copies the payloads, if the target takes them as they are and no option needs them decoded.
 pub(super) fn copy(data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
-    let content = data.content()?;
+    is_copy(data, target).then(|| data.undecoded().copy_rows(target))
+}
+
+pub(super) fn is_copy(data: &DataFiles, target: &Target) -> bool {
+    let Some(content) = data.content() else { return false };
     let is_at_home = match target.format() {
         FormatName::RECORDIO => true,
         FormatName::SAGEMAKER => content == Content::Record,
@@ -119,8 +123,7 @@ pub(super) fn copy(data: &DataFiles, target: &mut Target) -> Option<Result<u64>>
         }
         _ => false,
     };
-    let is_whole = data.options().columns.is_none() && !target.options().changes_columns();
-    (is_at_home && is_whole).then(|| data.undecoded().copy_rows(target))
+    is_at_home && data.wanted_columns().is_none() && !target.options().changes_columns()
 }
 
 pub(super) fn cat<F: Framing>(

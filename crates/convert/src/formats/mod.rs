@@ -15,6 +15,8 @@ pub(crate) mod numpy;
 pub(crate) mod parquet;
 mod payloads;
 #[cfg(feature = "recordio")]
+mod record_keys;
+#[cfg(feature = "recordio")]
 pub(crate) mod recordio;
 #[cfg(feature = "sparse-matrix")]
 mod text_matrix;

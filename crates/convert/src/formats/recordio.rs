@@ -12,7 +12,7 @@ use feedline_recordio::{
     RecordSource, RecordWriteOptions,
 };
 
-use super::{framed, payloads};
+use super::{framed, payloads, record_keys};
 use crate::content::{Codec, codec};
 use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
@@ -63,13 +63,17 @@ impl Format for RecordIo {
     }
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
+        if !target.is_accompanied() {
+            record_keys::check_replaced(target, &[])?;
+        }
         let writer = framed::writer(target, INDEX_SEPARATOR)?;
         let (given, context) = (target.options(), target.context());
         if payloads::is_payloads(schema) {
             // SageMaker's readers cannot join parts, and dmlc cannot split a file without them.
-            return Ok(match self.holds_records {
-                true => payloads::sink(writer, Framing::new(), Record::check, context),
-                false => payloads::sink(writer, Framing::new().escape(true), |_| Ok(()), context),
+            return Ok(if self.holds_records {
+                payloads::sink(writer, Framing::new(), Record::check, context)
+            } else {
+                payloads::sink(writer, Framing::new().escape(true), |_| Ok(()), context)
             });
         }
         let has_label = given.label.is_some() || schema.index_of("label").is_some();
@@ -124,14 +128,19 @@ impl Format for RecordIo {
         framed::cat(data, &records(data), limit, out)
     }
 
-    fn index(&self, data: &DataFiles, _force: bool) -> Result<Location> {
+    fn index(&self, data: &DataFiles, force: bool) -> Result<Location> {
         let (input, path) = framed::file_to_index(data)?;
         let path = Index::path_for(path);
-        Index::build_into(input, Output::create(&path, data.context())?, data.context())?;
+        if force || !record_keys::keeps_index(input, data.context())? {
+            Index::build_into(input, Output::create(&path, data.context())?, data.context())?;
+        }
         Ok(path)
     }
 
     fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
-        framed::copy(data, target)
+        match record_keys::carry_over(data, framing(data), target) {
+            Ok(()) => framed::copy(data, target),
+            Err(error) => Some(Err(error)),
+        }
     }
 }

@@ -56,7 +56,7 @@ fn some_shards_of_a_set_and_a_repeated_file_are_noted() {
         (&[1, 1], Some("x-00001-of-00003 is given more than once")),
     ] {
         let (paths, context) = (given.iter().map(|&at| folder.path().join(names[at])), context(1));
-        InputSet::resolve_all(paths).unwrap().note_irregularities(&context);
+        InputSet::resolve_all(paths).unwrap().check_shards(false, &context).unwrap();
         let notes = context.take_notes();
         assert_eq!(notes.len(), expected.iter().len(), "{notes:?}");
         assert!(expected.is_none_or(|part| notes[0].contains(part)), "{notes:?}");

@@ -15,6 +15,7 @@ use crate::merge::merger::Merger;
 use crate::merge::shard::Order;
 use crate::merge::{default_header, settle_contigs};
 use crate::message::FlatVariant;
+use crate::overwrite::check_output;
 use crate::reference::Reference;
 use crate::source::Source;
 use crate::vcf::{Encoding, Piece, VcfFile};
@@ -78,6 +79,15 @@ fn write_both(
         let error = Error::new(ErrorKind::Usage, "the VCF and the gVCF are the same file");
         return Err(error.in_file(vcf));
     }
+    for output in [vcf, gvcf] {
+        check_output(
+            output,
+            &[&calls[..], &blocks[..]].concat(),
+            Some(reference),
+            false,
+            options.force,
+        )?;
+    }
     let reference = Reference::open(reference, context)?;
     let (splicer, header) = open_inputs(calls, blocks, &reference, options, context)?;
     let write = crate::VcfWriteOptions {
@@ -120,7 +130,9 @@ fn open_inputs(
     options: &GvcfOptions,
     context: &Context,
 ) -> Result<(Splicer, Header)> {
-    [calls, blocks].iter().for_each(|inputs| inputs.note_irregularities(context));
+    [calls, blocks]
+        .iter()
+        .try_for_each(|inputs| inputs.check_shards(options.some_shards, context))?;
     context.begin_pass(calls.size().zip(blocks.size()).map(|(calls, blocks)| calls + blocks));
     let (calls, blocks) = (Source::open_all(calls, context)?, Source::open_all(blocks, context)?);
     let header = options.header.as_ref().or_else(|| calls.iter().find_map(Source::header));

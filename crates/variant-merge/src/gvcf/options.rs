@@ -1,6 +1,6 @@
 //! The options of the gVCF merge.
 
-use crate::shared_options::{INDEX, LEVEL, SAMPLE};
+use crate::shared_options::{FORCE, INDEX, LEVEL, SAMPLE, SOME_SHARDS};
 use crate::{Header, Regions};
 
 feedline_io::options! {
@@ -23,5 +23,9 @@ feedline_io::options! {
         index: bool = true => INDEX,
         /// The level of compression.
         level: Option<u32> => LEVEL,
+        /// Lets an output replace an input.
+        force: bool => FORCE,
+        /// Reads the shards that are named, even if others of their set are missing.
+        some_shards: bool => SOME_SHARDS,
     }
 }

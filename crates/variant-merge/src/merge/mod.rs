@@ -20,6 +20,7 @@ use self::batch::{Batch, InOrder};
 use self::merger::Merger;
 use self::shard::Order;
 use crate::message::FlatVariant;
+use crate::overwrite::check_output;
 use crate::source::Source;
 use crate::vcf::VcfFile;
 use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Result, Variant};
@@ -58,14 +59,19 @@ fn merge_into(
         (None, Some(reference)) => Some(Contigs::from_reference(reference, context)?),
         (contigs, _) => contigs.clone(),
     };
-    shards.note_irregularities(context);
+    shards.check_shards(options.some_shards, context)?;
     context.begin_pass(shards.size());
     let sources = Source::open_all(shards, context)?;
+    let format = options.format.unwrap_or_else(|| OutputFormat::of(path.path()));
+    let is_copy =
+        format == OutputFormat::TfRecord && sources.iter().all(|it| it.header().is_none());
+    let reference = options.reference.as_ref().map(Location::from);
+    check_output(path, shards, reference.as_ref(), is_copy, options.force)?;
     let header = options.header.as_ref().or_else(|| sources.iter().find_map(Source::header));
     let (header, contigs) = settle_contigs(header, contigs.as_ref(), context)?;
     let merger = Merger::new(sources, &contigs, Order::ByStartAndEnd, context)?;
     let create = || Output::create(path, context)?.compressed(compression, options.write.level);
-    let records = match options.format.unwrap_or_else(|| OutputFormat::of(path.path())) {
+    let records = match format {
         OutputFormat::TfRecord => write_records(merger, create()?, put_frame, context)?,
         OutputFormat::Jsonl => write_records(merger, create()?, put_json_line, context)?,
         OutputFormat::Vcf => {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::shared_options::SAMPLE;
+use crate::shared_options::{FORCE, SAMPLE, SOME_SHARDS};
 use feedline_io::Output;
 
 use crate::source::has_suffix;
@@ -57,6 +57,10 @@ feedline_io::options! {
         /// The format. By default it is VCF for .vcf and for a pipe, JSON Lines for .jsonl, and else
         /// a TFRecord.
         format: Option<OutputFormat> => usual("FORMAT").named("to"),
+        /// Lets an output replace an input.
+        force: bool => FORCE,
+        /// Reads the shards that are named, even if others of their set are missing.
+        some_shards: bool => SOME_SHARDS,
         ..write: VcfWriteOptions,
     }
 }

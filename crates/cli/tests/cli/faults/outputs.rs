@@ -62,7 +62,8 @@ fn an_output_that_cannot_be_made_is_named() {
 fn an_input_is_not_harmed_through_a_link_and_a_folder_keeps_what_is_no_part() {
     let folder = with_inputs(1);
     std::os::unix::fs::symlink("small.csv", folder.0.path().join("link.csv")).unwrap();
-    folder.ok("convert small.csv link.csv --columns b");
+    folder.fails("convert small.csv link.csv --columns b", 2, &["its own input"]);
+    folder.ok("convert small.csv link.csv --columns b --force");
     assert_eq!(folder.text("small.csv"), "b\n2\n5\n8\n");
 
     folder.ok("convert small.csv matrix --to ijv --shards 2");
