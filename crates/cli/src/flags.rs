@@ -66,7 +66,8 @@ fn flags(option: &Declaration, formats: Vec<FormatName>) -> impl Iterator<Item =
             .value_parser(Checked(*option))
             .hide_short_help(option.is_rare)
     };
-    let switch = |flag: Arg, value| flag.num_args(0).default_missing_value(value);
+    let switch =
+        |flag: Arg, value| flag.action(ArgAction::Set).num_args(0).default_missing_value(value);
     let on = flag(option.name.into(), option.help());
     let on = match option.kind() {
         Kind::Switch if option.value_name.is_empty() => {
