@@ -19,4 +19,6 @@ done
 
 # conda-forge's build is for the CPU alone, and a fraction of the size of PyPI's.
 [ -x "$PEERS/torch/bin/python" ] || micromamba create -y -q -p "$PEERS/torch" \
-  -c conda-forge --override-channels python=3.12 pytorch-cpu pandas pyarrow numpy
+  -c conda-forge --override-channels python=3.12 pytorch-cpu pandas pyarrow numpy pip
+"$PEERS/torch/bin/python" -c 'import accelerate, lightning, torchdata' 2> /dev/null ||
+  "$PEERS/torch/bin/pip" install -q accelerate lightning torchdata

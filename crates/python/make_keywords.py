@@ -27,6 +27,8 @@ CLASSES = {
     "cumulative": ("CumulativeArray", "Limits", "Of `feedline.cumulative_array`."),
     "fit": ("Fit", "TypedDict", "What an encoder learns."),
     "encode": ("_Encode", "TypedDict", "How an encoder is applied."),
+    "dataset": ("_Dataset", "TypedDict", "What a dataset holds, and where."),
+    "batches": ("Batches", "TypedDict", "Of `feedline.Dataset.batches`."),
     "merge": ("_Merge", "Limits", "What a merge of variants writes."),
     "gvcf": ("Gvcf", "Limits", "Of `feedline.variants.gvcf`."),
 }
@@ -75,6 +77,10 @@ class Cumulative(CumulativeArray, Convert):
 
 class FitFiles(Fit, Read):
     """Of `feedline.Encoder.fit`."""
+
+
+class Dataset(_Dataset, Read):
+    """Of `feedline.Dataset`."""
 
 
 class EncodeBatch(_Encode, Read):

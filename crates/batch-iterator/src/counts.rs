@@ -25,6 +25,8 @@ pub struct Counts {
     pub unseen_labels: u64,
     /// Numbers that are infinite once they are encoded as `f32`.
     pub infinite_values: u64,
+    /// Labels, weights and encoded numbers that were changed to fit `f32`, under `lossy`.
+    pub changed_values: u64,
 }
 
 impl Counts {
@@ -35,7 +37,7 @@ impl Counts {
     }
 
     /// Each count with its description. A cache file holds them in this order.
-    pub(crate) fn entries(&mut self) -> [(&mut u64, &'static str); 9] {
+    pub(crate) fn entries(&mut self) -> [(&mut u64, &'static str); 10] {
         [
             (&mut self.rows, "rows read"),
             (&mut self.zero_weight_rows, "rows left out for a weight of 0"),
@@ -46,6 +48,7 @@ impl Counts {
             (&mut self.unseen_levels, "features with a level that the encoder does not have"),
             (&mut self.unseen_labels, "labels with a class that the encoder does not have"),
             (&mut self.infinite_values, "numbers that are infinite as float32"),
+            (&mut self.changed_values, "numbers changed to fit float32"),
         ]
     }
 
@@ -68,9 +71,10 @@ impl Counts {
         }
         let reasons = self.entries().into_iter().take(4).filter(|(count, _)| **count > 0);
         let reasons: Vec<_> = reasons.map(|(count, what)| format!("{what}: {count}")).collect();
-        let message = match reasons.is_empty() {
-            true => "there is no row".into(),
-            false => format!("no row is kept ({})", reasons.join(", ")),
+        let message = if reasons.is_empty() {
+            "there is no row".into()
+        } else {
+            format!("no row is kept ({})", reasons.join(", "))
         };
         Err(in_source(Error::new(ErrorKind::Value, message), source))
     }

@@ -1,9 +1,8 @@
 //! The JSON envelope of what is saved: a format name, a version and a checksum.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
 
-use feedline_io::{Context, Error, ErrorKind, Input, Limit, Output, Result};
+use feedline_io::{Context, Error, ErrorKind, Input, Limit, Location, Output, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
@@ -13,7 +12,13 @@ use crate::checksum::{Members, checksum};
 /// Something that is saved as a JSON object.
 pub(crate) trait Document: Serialize + DeserializeOwned {
     const FORMAT: &str;
+    /// The newest version.
     const VERSION: u64;
+
+    /// The first version that can hold this one, so that as many releases as possible read it.
+    fn version(&self) -> u64 {
+        Self::VERSION
+    }
 
     fn write_json(&self, mut out: impl Write) -> io::Result<()> {
         #[derive(Serialize)]
@@ -24,7 +29,7 @@ pub(crate) trait Document: Serialize + DeserializeOwned {
             #[serde(flatten)]
             body: &'a T,
         }
-        let (format, version, checksum) = (Self::FORMAT, Self::VERSION, self.checksum());
+        let (format, version, checksum) = (Self::FORMAT, self.version(), self.checksum());
         serde_json::to_writer_pretty(
             &mut out,
             &Envelope { format, version, checksum, body: self },
@@ -38,7 +43,7 @@ pub(crate) trait Document: Serialize + DeserializeOwned {
         String::from_utf8(json).expect("JSON is UTF-8")
     }
 
-    fn save(&self, path: &Path, context: &Context) -> Result<()> {
+    fn save(&self, path: Location, context: &Context) -> Result<()> {
         let mut output = Output::create(path, context)?;
         self.write_json(&mut output)?;
         output.finish()
@@ -101,8 +106,12 @@ fn check_version(format: &str, version: Option<u64>, newest: u64) -> Result<()> 
     }
 }
 
-pub(crate) fn load<T>(path: &Path, context: &Context, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
-    let input = if path == Path::new("-") { Input::stdin() } else { Input::from_path(path)? };
+pub(crate) fn load<T>(
+    path: Location,
+    context: &Context,
+    parse: fn(&[u8]) -> Result<T>,
+) -> Result<T> {
+    let input = if path.key() == "-" { Input::stdin() } else { Input::from_path(path)? };
     let read = || {
         context.check_limit(Limit::RecordSize, input.size().unwrap_or(0))?;
         let (mut json, most) = (Vec::new(), context.limit(Limit::RecordSize));

@@ -5,27 +5,40 @@ use feedline_io::{Error, ErrorKind, Result};
 
 use crate::Counts;
 
-/// What a [`Dataset`](crate::Dataset) does with a row that has no label.
+/// What becomes of a row whose label is missing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MissingLabel {
-    /// Leave it out, and count it.
+    /// Fail at the first one.
     #[default]
+    Refuse,
+    /// Leave it out, and count it.
     Skip,
     /// Keep it with the label NaN, as for scoring.
     Keep,
-    /// Fail at the first one.
-    Refuse,
+}
+
+impl MissingLabel {
+    /// Whether a row without a label is kept.
+    pub(crate) fn keeps(self) -> Result<bool> {
+        if self == Self::Refuse {
+            let hint = "leave such rows out with `missing_label=skip`, or keep them as NaN with \
+                        `missing_label=keep`";
+            return Err(Error::new(ErrorKind::Value, "the label is missing").with_hint(hint));
+        }
+        Ok(self == Self::Keep)
+    }
 }
 
 feedline_io::named!(MissingLabel, "rule for missing labels",
+    Refuse => "refuse",
     Skip => "skip",
     Keep => "keep",
-    Refuse => "refuse",
 );
 
-/// The label of every row of a table that has no label column.
-pub(crate) const NO_LABEL: f32 = -1.0;
+/// Fills the label's place in rows that have none, and is never given out. Saved states hold a
+/// checksum of the stored rows, so it must stay as it is.
+pub(crate) const LABEL_FILLER: f32 = -1.0;
 
 /// The rows of one batch that are kept.
 pub(crate) struct Kept {
@@ -56,13 +69,10 @@ impl Kept {
                 counts.zero_weight_rows += 1;
             } else if incomplete.is_some_and(|incomplete| incomplete[row]) {
                 counts.incomplete_rows += 1;
-            } else if !unlabelled || missing_label == MissingLabel::Keep {
+            } else if !unlabelled || missing_label.keeps().map_err(|e| e.at_record(row as u64))? {
                 rows.push(row);
-            } else if missing_label == MissingLabel::Skip {
-                counts.unlabelled_rows += 1;
             } else {
-                let error = Error::new(ErrorKind::Value, "the label is missing");
-                return Err(error.at_record(row as u64).with_hint("fill it in or remove the row"));
+                counts.unlabelled_rows += 1;
             }
         }
         let weights: Vec<f32> = match weights {

@@ -36,6 +36,7 @@ mod iterator;
 mod kept;
 mod permutation;
 mod prefetch;
+mod usual_columns;
 
 pub use counts::Counts;
 pub use dataset::{Dataset, DatasetOptions};

@@ -54,7 +54,7 @@ pub use feedline_io::{
 pub use parallel::ParallelSource;
 pub use schema::{DataType, Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};
-pub use source::{Inference, Scan, Source, Task};
+pub use source::{Convention, Inference, Scan, Source, Task};
 pub use spark::SparkFeatures;
 pub use strings::{Strings, StringsBuilder};
 pub use validity::Validity;

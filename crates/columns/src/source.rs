@@ -23,6 +23,30 @@ pub enum Inference {
 
 feedline_io::named!(Inference, "inference", Sample => "sample", All => "all");
 
+/// A way in which a source's files are written, which the files do not state but which decides
+/// their values: a decimal mark, or the index of the first feature.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Convention {
+    /// The name of the read option that states it.
+    pub option: &'static str,
+    /// The value of that option, as text.
+    pub value: String,
+    /// Whether the caller gave it. Otherwise it was found from the data.
+    pub is_stated: bool,
+}
+
+impl Convention {
+    /// What the caller stated, or else what was found, if there is either.
+    pub fn settled<T: ToString>(
+        option: &'static str,
+        stated: Option<T>,
+        found: Option<T>,
+    ) -> Option<Self> {
+        let is_stated = stated.is_some();
+        stated.or(found).map(|value| Self { option, value: value.to_string(), is_stated })
+    }
+}
+
 /// Rows of one schema: a file in any format, a set of them, or a [`Batch`] in memory.
 ///
 /// An implementation gives the [`schema`](Self::schema), a [`scan`](Self::scan) and its
@@ -53,6 +77,11 @@ pub trait Source: Send + Sync {
         }
     }
 
+    /// What another table of the same origin, such as a test set, must be read by as well.
+    fn conventions(&self) -> Vec<Convention> {
+        Vec::new()
+    }
+
     /// The number of rows, if that is known without reading them.
     fn known_rows(&self) -> Option<u64> {
         None
@@ -63,9 +92,10 @@ pub trait Source: Send + Sync {
         None
     }
 
-    /// A number that changes with the data, as [`InputSet::fingerprint`] does.
+    /// A number that changes with the data and with the options that it is read by, as
+    /// [`InputSet::fingerprint`] does. Without one, a cache of the rows is never trusted.
     fn fingerprint(&self) -> Result<Option<u64>> {
-        self.inputs().map_or(Ok(None), InputSet::fingerprint)
+        Ok(None)
     }
 
     /// All rows, in batches decoded ahead on the context's threads.

@@ -1,15 +1,22 @@
-//! The encoder on files: a text table must be read in the types that the encoder needs.
+//! The encoder and datasets on files, which must be read in the way that the encoder needs.
 
-use feedline_batch_iterator::{EncodeOptions, EncodedSource, Encoder, FitOptions};
-use feedline_columns::{DataType, Schema, Source};
+use feedline_batch_iterator::{
+    Dataset, DatasetOptions, EncodeOptions, EncodedSource, Encoder, FitOptions, MissingLabel,
+};
+use feedline_columns::{DataType, Inference, Schema, Source};
 use feedline_io::Result;
+use feedline_io::options::{Options, Settings};
 
-use crate::{DataFiles, ReadOptions, Target};
+use crate::{DataFiles, FormatName, ReadOptions, Target};
+
+/// The formats that training jobs read as they are. A missing label would reach the loss as NaN.
+const FOR_TRAINING: [FormatName; 4] =
+    [FormatName::SAGEMAKER, FormatName::RECORDIO, FormatName::TFRECORD, FormatName::LIBSVM];
 
 impl DataFiles {
-    /// Fits an encoder, which keeps the [missing](crate::ReadOptions::na_values) spellings.
+    /// Fits an encoder, which remembers how the files were read.
     pub fn fit(&self, options: &FitOptions) -> Result<Encoder> {
-        let options = options.clone().na_values(self.with_na_of(options)?.na_values);
+        let options = self.with_own_na(options)?;
         self.for_fitting(&options)?.read(|source| Encoder::fit(&*source, &options, self.context()))
     }
 
@@ -20,12 +27,16 @@ impl DataFiles {
         options: &EncodeOptions,
         mut target: Target,
     ) -> Result<u64> {
-        let data = self.for_encoding(encoder)?.ready_for(&target)?;
-        if encoder.label().is_none() {
-            self.context().note("the encoder was fitted with no --label, so every label is -1");
+        let mut options = options.clone();
+        if !FOR_TRAINING.contains(&target.format()) {
+            options = options.or_missing_label(MissingLabel::Keep);
         }
+        if target.options().lossy {
+            options = options.lossy(true);
+        }
+        let data = self.for_scoring(encoder)?.ready_for(&target)?;
         data.read(|source| {
-            let encoded = EncodedSource::new(source, encoder, options, self.context())?;
+            let encoded = EncodedSource::new(source, encoder, &options, self.context())?;
             target.name_elements("features", || encoded.feature_names());
             if encoded.schema().index_of("levels").is_some() {
                 let columns = encoder.levels().map(|(column, _)| column.into());
@@ -35,48 +46,105 @@ impl DataFiles {
         })
     }
 
-    /// The same files, read as fitting needs them: only its columns, and categories as text.
+    /// Reads the files into a dataset, as its encoder needs them if it has one.
+    pub fn dataset(&self, options: &DatasetOptions) -> Result<Dataset> {
+        let (encoder, extra, in_place) = options.needs();
+        let data = encoder.map_or(Ok(self.clone()), |encoder| self.for_encoding(encoder))?;
+        let mut reading = data.options().clone().random_access(in_place);
+        if let Some(chosen) = &mut reading.columns {
+            chosen.extend(Vec::from_iter(extra.iter().filter(|it| !chosen.contains(it)).cloned()));
+        }
+        data.with_options(reading).read(|source| Dataset::new(source, options, self.context()))
+    }
+
+    /// Fits an encoder and makes a dataset with it, as [`Dataset::fit`] does.
+    pub fn fit_dataset(&self, fit: &FitOptions, options: &DatasetOptions) -> Result<Dataset> {
+        let (_, extra, in_place) = options.needs();
+        // Fitting reads the columns that it ignores as text, which extra ones must not become.
+        if !extra.is_empty() {
+            let data = self.spooled()?;
+            return data.dataset(&options.clone().encoder(&data.fit(fit)?));
+        }
+        let (fit, reading) = (self.with_own_na(fit)?, self.options().clone());
+        let data = self.with_options(reading.random_access(in_place)).for_fitting(&fit)?;
+        data.read(|source| Dataset::fit(source, &fit, options, self.context()))
+    }
+
+    /// The same files, read as fitting needs them: categories as text, and the others as numbers.
     pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
-        let data = self.with_options(self.with_na_of(options)?);
-        Ok(data.typed(&options.input_schema(data.without_notes().source()?.schema())?))
+        let data = self.with_na(&ReadOptions::new().with(options)?.na_values);
+        Ok(data.typed(&options.input_schema(&data.first_schema()?)?))
     }
 
-    /// The same files, read as an encoder needs them: its columns, in its types and with its
-    /// spellings of a missing value.
+    /// The same files, read as an encoder needs them: its columns, in its types, and as the table
+    /// that it was fitted on was read, unless the options say otherwise.
     pub fn for_encoding(&self, encoder: &Encoder) -> Result<Self> {
-        let missing = encoder.na_values().iter().chain(&self.options().na_values);
-        let data = self.with_options(self.options().clone().na_values(missing));
-        Ok(data.typed(&encoder.input_schema(data.without_notes().source()?.schema())?))
+        let mut data = self.with_na(encoder.na_values());
+        // A `.mtd` settles how its matrix is written.
+        if !self.is_matrix() {
+            data = data.with_defaults(encoder.conventions().collect())?;
+        }
+        let mut schema = data.first_schema()?;
+        let found = |schema: &Schema| encoder.columns().flat_map(|it| schema.index_of(it)).count();
+        // A column may first occur in a later record or file. One CSV names them all at its top.
+        let names_all = self.format() == FormatName::CSV && self.inputs().len() == 1;
+        if found(&schema) < encoder.columns().count()
+            && !names_all
+            && self.inputs().size().is_some()
+        {
+            let whole = data.with_options(data.options().clone().inference(Inference::All));
+            let widest = whole.first_schema()?;
+            if found(&widest) > found(&schema) {
+                (data, schema) = (whole, widest);
+            }
+        }
+        let wanted = encoder.input_schema(&schema)?;
+        let columns = wanted.iter().map(|field| &field.name);
+        Ok(data.with_options(data.options().clone().columns(columns)).typed(&wanted))
     }
 
-    /// The same files with these columns too, if only some are read: the
-    /// [extra columns](feedline_batch_iterator::DatasetOptions::extra_columns) of a dataset.
-    #[doc(hidden)]
-    pub fn with_extra_columns(&self, names: &[String]) -> Result<Self> {
-        let Some(chosen) = &self.options().columns else { return Ok(self.clone()) };
-        let extra = names.iter().filter(|name| !chosen.contains(name));
-        Ok(self.with_options(self.options().clone().columns(chosen.iter().chain(extra))))
+    /// As [`for_encoding`](Self::for_encoding), and with the rows that have no value at all, so
+    /// that predictions line up with the table.
+    pub fn for_scoring(&self, encoder: &Encoder) -> Result<Self> {
+        self.for_encoding(encoder)?
+            .with_defaults(Settings::from_iter([("keep_empty_rows", "true")]))
     }
 
-    /// The options of reading, with the missing spellings of `fit` too.
-    fn with_na_of(&self, fit: &FitOptions) -> Result<ReadOptions> {
-        let mut missing = ReadOptions::new().with(fit)?.na_values;
-        let own = self.options().na_values.iter().filter(|text| !missing.contains(text));
-        missing.extend(Vec::from_iter(own.cloned()));
-        Ok(self.options().clone().na_values(missing))
+    fn first_schema(&self) -> Result<Schema> {
+        Ok(self.without_notes().source()?.schema().clone())
+    }
+
+    /// Sets those of the options that the caller has not. A format takes the ones that it has.
+    fn with_defaults(&self, mut defaults: Settings) -> Result<Self> {
+        let mut options = self.options().clone();
+        for name in options.settings().names() {
+            defaults.remove(name);
+        }
+        options.take(&mut defaults)?;
+        Ok(self.with_options(options))
+    }
+
+    /// The same files, with these spellings of a missing value too.
+    fn with_na(&self, spellings: &[String]) -> Self {
+        let own = self.options().na_values.iter().filter(|text| !spellings.contains(text));
+        self.with_options(self.options().clone().na_values(spellings.iter().chain(own)))
+    }
+
+    /// The options of fitting, with the spellings of a missing value that the files are read by.
+    fn with_own_na(&self, fit: &FitOptions) -> Result<FitOptions> {
+        let data = self.with_na(&ReadOptions::new().with(fit)?.na_values);
+        Ok(fit.clone().na_values(&data.options().na_values))
     }
 
     fn typed(&self, wanted: &Schema) -> Self {
-        let options = self.options().clone().columns(wanted.iter().map(|field| &field.name));
         // The encoder takes a `bool` as a number or as a level, but `True` is no number.
-        let stated = &self.options().column_type;
         let is_bool = |name: &str| {
-            stated
-                .iter()
-                .any(|(given, is)| *is == DataType::Bool && given.eq_ignore_ascii_case(name))
+            let mut stated = self.options().column_type.iter();
+            stated.any(|(given, is)| *is == DataType::Bool && given.eq_ignore_ascii_case(name))
         };
-        let options = (wanted.iter().filter(|field| !is_bool(&field.name)))
-            .fold(options, |options, field| options.column_type(&field.name, field.data_type));
-        self.with_options(options)
+        let others = wanted.iter().filter(|field| !is_bool(&field.name));
+        self.with_options(others.fold(self.options().clone(), |options, field| {
+            options.column_type(&field.name, field.data_type)
+        }))
     }
 }

@@ -1,7 +1,8 @@
 //! The inputs of a job.
 
 use std::collections::HashSet;
-use std::hash::Hasher;
+use std::fmt::Debug;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -81,30 +82,17 @@ impl InputSet {
         self.iter().map(|input| input.spooled(context)).collect()
     }
 
-    /// A digest of each input's size and of 16 samples of 4 KiB spread over it, unless one is a
-    /// pipe. It is the same for a copy elsewhere, and in every release.
-    ///
-    /// An edit that keeps a large file's size can escape it; [`Input::version`] notices those.
-    pub fn fingerprint(&self) -> Result<Option<u64>> {
-        const SAMPLE: u64 = 4096;
-        const SAMPLES: u64 = 16;
+    /// A number that changes with the [version](Input::version) of any input, and with the options
+    /// that they are read by. There is none if an input has no version, as a pipe has not.
+    pub fn fingerprint(&self, options: &dyn Debug) -> Option<u64> {
         let mut digest = fnv::FnvHasher::default();
-        let mut sample = [0; SAMPLE as usize];
+        format!("{options:?}").hash(&mut digest);
         for input in self.iter() {
-            let Some(size) = input.size() else { return Ok(None) };
-            digest.write(&size.to_le_bytes());
-            let bytes = input.open_at()?;
-            let sample = &mut sample[..size.min(SAMPLE) as usize];
-            let last = size - sample.len() as u64;
-            let steps = last.div_ceil(SAMPLE).clamp(1, SAMPLES - 1);
-            for step in 0..=steps {
-                let offset = (u128::from(last) * u128::from(step) / u128::from(steps)) as u64;
-                let read = bytes.read_exact_at(sample, offset);
-                read.map_err(|error| Error::from(error).in_file(input.name()))?;
-                digest.write(sample);
-            }
+            let version = input.version().filter(|version| !version.tag().is_empty())?;
+            // A local version tells which file it is, however that was named.
+            (version, (!input.is_local()).then(|| input.name())).hash(&mut digest);
         }
-        Ok(Some(digest.finish()))
+        Some(digest.finish())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use feedline::batch_iterator::{EncodeOptions, FitOptions};
+use feedline::batch_iterator::{BatchOptions, DatasetOptions, EncodeOptions, FitOptions};
 use feedline::convert::{DataFiles, InspectOptions, ReadOptions, WriteOptions};
 use feedline::io::options::{Declaration, Kind, Options as _, Settings, Spelling};
 use feedline::io::{ContextOptions, InputSet};
@@ -58,6 +58,8 @@ option_sets! {
     cumulative: Cumulative,
     fit: FitOptions,
     encode: EncodeOptions,
+    dataset: DatasetOptions,
+    batches: BatchOptions,
     merge: MergeOptions,
     gvcf: GvcfOptions,
 }

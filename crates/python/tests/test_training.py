@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import pickle
 from pathlib import Path
 
@@ -124,3 +125,95 @@ def test_a_large_batch_shares_its_memory_with_nothing(options):
         kept.append(batch["features"] if len(kept) % 2 else None)
     assert all((array == -at).all() for at, array in enumerate(kept) if array is not None)
     assert_array_equal(given, rows)
+
+
+def test_without_a_label_a_batch_has_none():
+    table = {"x": [1, 2], "y": [0, 1]}
+    for encoder in (None, feedline.Fit()):
+        with pytest.warns(feedline.Note, match='"y" is a feature'):
+            (batch,) = feedline.Dataset(table, encoder=encoder).batches(2)
+        assert "labels" not in batch
+    (batch,) = feedline.Dataset(table, label="y").batches(2, shuffle=False)
+    assert (batch["features"].tolist(), batch["labels"].tolist()) == ([[1], [2]], [0, 1])
+
+
+def test_the_index_of_pandas_is_no_feature():
+    pd.DataFrame({"x": [1.0, 2.0], "label": [0, 1]}, index=[7, 3]).to_parquet("t.parquet")
+    assert feedline.Encoder.fit("t.parquet").feature_names == ["x"]
+    assert feedline.Dataset("t.parquet").features.shape == (1,)
+
+
+@pytest.mark.parametrize("encoder", [None, feedline.Fit()])
+def test_a_missing_label_is_refused(encoder):
+    table = {"x": [1, 2], "label": [0, None]}
+    with pytest.raises(feedline.LossError, match="missing_label"):
+        feedline.Dataset(table, encoder=encoder)
+    assert len(feedline.Dataset(table, encoder=encoder, missing_label="skip")) == 1
+
+
+def test_an_absent_feature_is_refused(csv):
+    encoder = feedline.Encoder.fit(csv, **FIT)
+    with pytest.raises(feedline.SchemaError, match="allow_absent=True"):
+        encoder.encode_batch({"zip": ["10"]})
+    assert encoder.encode_batch({"zip": [10.0]}, allow_absent=True)["features"].tolist() == [ENCODED[1]]
+
+
+@pytest.mark.parametrize("labels", [[2**24 + 1], np.array([2**24 + 1]), np.array([123456789.0])])
+def test_a_label_changes_only_if_asked(labels, dataset):
+    table = {"x": [1], "label": labels}
+    for make in (
+        lambda **how: dataset.select([0], labels, **how),
+        lambda **how: feedline.Dataset(table, encoder=feedline.Fit(), **how),
+    ):
+        with pytest.raises(feedline.LossError, match="lossy=True"):
+            make()
+        (batch,) = pickle.loads(pickle.dumps(make(lossy=True))).batches(1)
+        assert batch["labels"] == np.float32(labels)
+
+
+@pytest.mark.parametrize("options", [{"form": "sparse"}, {"columns": ["x"]}, {"salvage": True}])
+def test_an_option_without_effect_is_refused(options):
+    with pytest.raises(feedline.UsageError, match=next(iter(options))):
+        feedline.Dataset({"x": [1], "z": [2]}, **options)
+
+
+def test_a_dataset_reads_as_its_encoder_did():
+    Path("train.libsvm").write_text("1 0:1 2:2\n")
+    Path("test.libsvm").write_text("0 1:5\n")
+    encoder = feedline.Dataset("train.libsvm", encoder=feedline.Fit(transform="none")).encoder
+    (batch,) = feedline.Dataset("test.libsvm", encoder=encoder).batches(1)
+    assert batch["features"].tolist() == [[0, 5, 0]]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "libsvm", "mtx", "npy", "npz", "parquet", "pbr", "tfrecord"])
+def test_a_cache_serves_until_anything_changes(suffix):
+    name = f"t.{suffix}"
+    feedline.write(name, {"x": [1.0, 2.0], "label": [3.0, 4.0]})
+
+    def cache_after(**options):
+        feedline.Dataset(name, cache="cache", **options)
+        return os.stat("cache").st_ino, os.stat("cache").st_mtime_ns
+
+    first = cache_after()
+    assert cache_after() == first and os.stat("cache").st_mode & 0o077 == 0
+    Path("new").write_bytes(Path(name).read_bytes())
+    os.utime("new", ns=(0, os.stat(name).st_mtime_ns))
+    os.replace("new", name)
+    second = cache_after()
+    assert second != first
+    if not suffix.startswith("np"):
+        options = {"duplicates": "error"} if suffix == "mtx" else {"salvage": True}
+        assert cache_after(**options) != second
+
+
+@pytest.mark.parametrize("cache", [None, "cache"])
+def test_a_pickle_has_the_same_rows_or_fails(cache):
+    os.mkdir("parts")
+    feedline.write("parts/b.csv", {"x": range(10)})
+    training, _ = feedline.Dataset("parts", cache=cache).split(0.2)
+    pickles = [pickle.dumps(training), pickle.dumps(training.batches(2))]
+    assert ids(pickle.loads(pickles[0]).batches(2)) == ids(training.batches(2))
+    feedline.write("parts/a.csv", {"x": range(10)})
+    for saved in pickles:
+        with pytest.raises(feedline.IoError, match="other rows"):
+            pickle.loads(saved)

@@ -1,10 +1,12 @@
 //! The pass that reads a source into a store.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use crc32c::{crc32c, crc32c_append};
+use crc32c::crc32c_append;
 use feedline_columns::{Column, Source, Split};
-use feedline_io::{Context, Error, ErrorKind, Input, Pipeline, Result};
+use feedline_io::options::Options;
+use feedline_io::{Context, Error, ErrorKind, Pipeline, Result};
 
 use super::DatasetOptions;
 use super::cache::Cache;
@@ -17,7 +19,7 @@ use crate::counts::in_source;
 use crate::encoder::{self, Cells};
 use crate::kept::Kept;
 use crate::permutation::mix;
-use crate::{Counts, Encoder, FitOptions, MissingLabel};
+use crate::{Counts, Encoder, FitOptions};
 
 /// A table that was held while its encoder was fitted, so that it is not read twice.
 #[derive(Default)]
@@ -35,10 +37,7 @@ pub(super) fn fit_and_hold(
     context: &Context,
 ) -> Result<(Encoder, Option<Held>)> {
     let extras = Extras::new(source, options)?;
-    // Cells do not know their lines, so a row that may be refused is read again.
-    let may_refuse =
-        options.encoding.refuse_unseen || options.missing_label == MissingLabel::Refuse;
-    let mut held = (!may_refuse).then(Held::default);
+    let mut held = Some(Held::default());
     let (encoder, order) = encoder::fit(source, fit, &extras.places, context, |cells, extras| {
         if let Some(held) = &mut held {
             held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
@@ -60,7 +59,7 @@ pub(super) fn build(
 ) -> Result<Rows> {
     if options.in_place && source.take_rows(&[]).is_none() {
         let error = Error::new(ErrorKind::Usage, "the source has no random access");
-        return Err(in_source(error.with_hint("do not ask for in-place"), &*source));
+        return Err(in_source(error.with_hint("leave out `in_place=true`"), &*source));
     }
     let preparer = Preparer::new(&*source, options, context)?;
     let codec = Codec::new(preparer.stored());
@@ -78,7 +77,8 @@ pub(super) fn build(
     };
     summary.counts.report(context);
     let (in_place, encoder) = (options.in_place.then_some(source), options.encoder.clone());
-    Ok(Rows { store, summary, preparer, codec, in_place, encoder })
+    let missing_label = options.merged_encoding().missing_label.unwrap_or_default();
+    Ok(Rows { store, summary, preparer, codec, in_place, encoder, missing_label })
 }
 
 struct Pass<'a> {
@@ -119,7 +119,7 @@ impl Pass<'_> {
             Some(held) => Pipeline::new(held.batches.into_iter().map(Ok), self.context)
                 .weigh(|(cells, _)| cells.size())
                 .run(
-                    |(cells, extras)| self.pack(self.preparer.prepare_cells(&cells, extras)?),
+                    |(cells, extras)| self.pack(self.preparer.prepare_cells(cells, extras)?),
                     consume,
                 )?,
             None => (self.source.scan(&Split::ALL, self.context)?.pipeline(self.context)).run(
@@ -130,7 +130,7 @@ impl Pass<'_> {
         summary.counts.require_rows(self.source).map_err(|error| {
             match summary.counts.unlabelled_rows {
                 0 => error,
-                _ => error.with_hint("to score rows without labels, set missing-label to keep"),
+                _ => error.with_hint("to score rows without labels, use `missing_label=keep`"),
             }
         })?;
         self.preparer.report(self.context);
@@ -144,22 +144,13 @@ impl Pass<'_> {
     /// A number that changes with whatever the stored rows depend on, if the source has one.
     fn cache_key(&self) -> Result<Option<u64>> {
         let Some(fingerprint) = self.source.fingerprint()? else { return Ok(None) };
-        let inputs = self.source.inputs().into_iter().flat_map(|inputs| inputs.iter());
-        let versions: Vec<_> = inputs.map(Input::version).collect();
-        let DatasetOptions { encoder, encoding, missing_label, in_place, .. } = self.options;
-        let encoder = encoder.as_ref().map(Encoder::checksum);
-        let options = (encoder, encoding.refuse_unseen, missing_label, in_place);
-        let (schema, stored) = (self.source.schema(), self.preparer.describe());
-        let description = format!("{versions:?} {options:?} {schema:?} {stored}");
-        let key = mix(fingerprint) ^ u64::from(crc32c(description.as_bytes()));
-        Ok(Some(mix(key) ^ u64::from(self.first_batch_checksum()?)))
-    }
-
-    /// A source does not tell the options that it was opened with, but its first rows show most.
-    fn first_batch_checksum(&self) -> Result<u32> {
-        let Some(task) = self.source.scan(&Split::ALL, self.context)?.next() else { return Ok(0) };
-        let batch = task?.run()?;
-        let codec = Codec::new(batch.schema().iter().map(|field| (field, true)));
-        Ok(crc32c(&codec.pack(batch.columns(), batch.rows())?.bytes))
+        // Rows are stored alike for every form, and wherever the cache lies.
+        let mut settings = self.options.settings();
+        settings.remove("form");
+        settings.remove("cache");
+        let encoder = self.options.encoder.as_ref().map(Encoder::checksum);
+        let (schema, encoding) = (format!("{:?}", self.source.schema()), self.context.encoding());
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        Ok(Some(hasher.hash_one((fingerprint, settings, encoder, schema, encoding))))
     }
 }

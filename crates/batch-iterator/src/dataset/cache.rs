@@ -38,14 +38,14 @@ impl Cache<'_> {
         let reason = match self.key.map(|key| self.open(key)) {
             Some(Ok(found)) => return Ok(found),
             Some(Err(error)) => error.message().to_owned(),
-            None => "the source is no file, so it may have changed".into(),
+            None => "the source has no version, so it may have changed".into(),
         };
         self.context.check_cancelled()?;
         if self.path.exists() {
             self.context
                 .note(format!("{}: building the cache again: {reason}", self.path.display()));
         }
-        let output = Output::create(self.path, self.context)?;
+        let output = Output::create_private(self.path, self.context)?;
         let mut writer = RowFileWriter::new(output, self.record_size, self.context)?;
         let summary = fill(&mut writer)?;
         let key = self.key.unwrap_or(summary.digest);

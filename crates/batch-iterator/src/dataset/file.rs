@@ -19,11 +19,11 @@ use super::store::ID_SIZE;
 use crate::Counts;
 
 pub(super) const MAGIC: &[u8; 8] = b"FLNROWS\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const HEADER_SIZE: u64 = MAGIC.len() as u64 + 4;
 const CRC_SIZE: usize = 4;
 const OFFSET_SIZE: u64 = 8;
-const FOOTER_WORDS: usize = 14;
+const FOOTER_WORDS: usize = 15;
 const FOOTER_SIZE: usize = 8 * FOOTER_WORDS + CRC_SIZE + MAGIC.len();
 
 /// What is known of a dataset's rows once all have been read.
@@ -231,10 +231,10 @@ impl RowFile {
         let is_record = |ends: &[u64]| {
             ends[1] <= records_end && ends[1].saturating_sub(ends[0]) >= (ID_SIZE + CRC_SIZE) as u64
         };
-        match offsets.windows(2).all(is_record) {
-            true => Ok(()),
-            false => Err(Error::new(ErrorKind::Malformed, "the index is damaged").at_offset(start)),
+        if !offsets.windows(2).all(is_record) {
+            return Err(Error::new(ErrorKind::Malformed, "the index is damaged").at_offset(start));
         }
+        Ok(())
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {

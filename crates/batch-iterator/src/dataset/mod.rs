@@ -32,7 +32,7 @@ use crate::{BatchIterator, BatchOptions, Counts, Encoder, FitOptions, TrainingBa
 #[derive(Clone)]
 pub struct Dataset {
     rows: Arc<Rows>,
-    list: Option<Arc<List>>,
+    list: Option<Arc<RowList>>,
     /// The splits that lead here, first to last: an order, and where this part starts in it.
     parts: Vec<(Permutation, u64)>,
     length: u64,
@@ -41,7 +41,7 @@ pub struct Dataset {
 }
 
 /// Rows that the caller listed.
-struct List {
+struct RowList {
     numbers: Vec<u64>,
     labels: Option<Vec<f32>>,
 }
@@ -57,8 +57,7 @@ impl Dataset {
     }
 
     /// Fits an [`encoder`](Self::encoder) and makes the dataset with it. A table that fits in half
-    /// the memory budget is read only once, so it may come from a pipe, unless the options refuse
-    /// missing labels or unseen levels.
+    /// the memory budget is read only once, so it may come from a pipe.
     pub fn fit(
         source: Arc<dyn Source>,
         fit: &FitOptions,
@@ -127,17 +126,22 @@ impl Dataset {
     /// The rows with these ids, in this order and as often as they are listed. An id counts all
     /// rows of the source from 0. Rows that were not kept are left out, and noted.
     ///
-    /// `labels`, one for each id, replace the source's.
+    /// `labels`, one for each id, replace the source's. NaN among them is a missing label.
     pub fn select(&self, ids: &[u64], labels: Option<&[f32]>, context: &Context) -> Result<Self> {
         if self.list.is_some() || !self.parts.is_empty() {
             return Err(usage("rows can be selected only from a whole dataset"));
         } else if let Some(labels) = labels.filter(|labels| labels.len() != ids.len()) {
             return Err(usage(format!("there are {} labels for {} rows", labels.len(), ids.len())));
         }
-        let mut list = List { numbers: Vec::new(), labels: labels.map(|_| Vec::new()) };
+        let mut list = RowList { numbers: Vec::new(), labels: labels.map(|_| Vec::new()) };
         for (at, &id) in ids.iter().enumerate() {
             context.check_cancelled()?;
             let Some(number) = self.rows.number_of(id)? else { continue };
+            if labels.is_some_and(|labels| labels[at].is_nan())
+                && !self.rows.missing_label.keeps().map_err(|error| error.at_record(at as u64))?
+            {
+                continue;
+            }
             list.numbers.push(number);
             list.labels.iter_mut().zip(labels).for_each(|(kept, all)| kept.push(all[at]));
         }
@@ -154,7 +158,8 @@ impl Dataset {
         Ok(Self { list: Some(Arc::new(list)), length, identity, ..self.clone() })
     }
 
-    pub(crate) fn identity(&self) -> u64 {
+    /// A number that stands for these rows, their values and their order, in every release.
+    pub fn digest(&self) -> u64 {
         self.identity
     }
 

@@ -1,7 +1,7 @@
 //! From a source's columns to those that a dataset stores, and from those to a training batch.
 
 use feedline_columns::{
-    Batch, Column, DataType, FeatureMap, Field, Layout, Schema, Source, Validity,
+    Batch, Column, DataType, FeatureMap, FeatureOptions, Field, Layout, Schema, Source, Validity,
 };
 use feedline_io::{Context, Error, ErrorKind, Result};
 
@@ -9,8 +9,8 @@ use super::DatasetOptions;
 use super::codec::Codec;
 use crate::counts::in_source;
 use crate::encoder::{Cells, Compactor, Expander, check_width, read_weights};
-use crate::kept::{Kept, NO_LABEL};
-use crate::{Counts, MissingLabel, TrainingBatch};
+use crate::kept::{Kept, LABEL_FILLER};
+use crate::{Counts, EncodeOptions, MissingLabel, TrainingBatch, usual_columns};
 
 /// The place of the features among the stored columns.
 const FEATURES: usize = 2;
@@ -24,7 +24,7 @@ pub(super) struct Preparer {
 }
 
 enum Features {
-    Encoded(Compactor, Expander),
+    Encoded(Box<Compactor>, Expander),
     Plain(Plain),
 }
 
@@ -34,20 +34,17 @@ impl Preparer {
         options: &DatasetOptions,
         context: &Context,
     ) -> Result<Self> {
-        let extras = Extras::new(source, options)?;
+        options.check()?;
+        let (extras, encoding) = (Extras::new(source, options)?, options.merged_encoding());
         let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
         let mut fields = vec![number("label"), number("weight")];
         let features = if let Some(encoder) = &options.encoder {
-            if options.features.is_some() || options.weights.is_some() {
-                let message = "with an encoder, the encoder names the features, label and weights";
-                return Err(Error::new(ErrorKind::Usage, message));
-            }
-            let DatasetOptions { encoding, missing_label, .. } = options;
-            let compactor = Compactor::new(encoder, source, encoding, *missing_label, context)?;
+            let compactor = Compactor::new(encoder, source, &encoding, context)?;
             fields.push(compactor.field());
-            Features::Encoded(compactor, Expander::new(encoder, encoding.form, context)?)
+            Features::Encoded(compactor.into(), Expander::new(encoder, encoding.form, context)?)
         } else {
-            let plain = Plain::new(source.schema(), options).map_err(|e| in_source(e, source))?;
+            let plain =
+                Plain::new(source.schema(), options, context).map_err(|e| in_source(e, source))?;
             if let Some(label) = plain.map.label_index() {
                 fields[0].layout = source.schema()[label].layout.clone();
             }
@@ -80,15 +77,6 @@ impl Preparer {
         }
     }
 
-    /// All that decides what is stored, beside the source and the encoder.
-    pub(super) fn describe(&self) -> String {
-        let chosen = match &self.features {
-            Features::Encoded(..) => None,
-            Features::Plain(plain) => Some(&plain.description),
-        };
-        format!("{:?} {chosen:?}", self.fields)
-    }
-
     pub(super) fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
         let mut kept = match &self.features {
             Features::Encoded(compactor, _) => compactor.compact(batch, context)?,
@@ -99,7 +87,7 @@ impl Preparer {
     }
 
     /// Prepares what was held while the encoder was fitted.
-    pub(super) fn prepare_cells(&self, cells: &Cells, extras: Vec<Column>) -> Result<Kept> {
+    pub(super) fn prepare_cells(&self, cells: Cells, extras: Vec<Column>) -> Result<Kept> {
         let Features::Encoded(compactor, _) = &self.features else {
             unreachable!("cells are held only for an encoder")
         };
@@ -146,6 +134,12 @@ impl Preparer {
     ) -> Result<TrainingBatch> {
         let extra = Batch::new(self.extras.schema.clone(), stored.split_off(FEATURES), ids.len())?;
         let (weights, labels) = (stored.swap_remove(1), stored.swap_remove(0));
+        let has_labels = match &self.features {
+            Features::Encoded(compactor, _) => compactor.has_labels(),
+            Features::Plain(plain) => plain.map.label_index().is_some(),
+        };
+        let labels =
+            if has_labels { labels } else { Column::dense(Vec::<f32>::new(), ids.len(), &[0])? };
         let row_ids = Column::scalars(ids);
         Ok(TrainingBatch {
             features,
@@ -183,22 +177,28 @@ struct Plain {
     map: FeatureMap,
     weights: Option<usize>,
     missing_label: MissingLabel,
-    description: String,
+    lossy: bool,
 }
 
 impl Plain {
-    fn new(schema: &Schema, options: &DatasetOptions) -> Result<Self> {
+    fn new(schema: &Schema, options: &DatasetOptions, context: &Context) -> Result<Self> {
         let named = options.weights.as_deref().map(|name| schema.find(name)).transpose()?;
-        let chosen = options.features.clone().unwrap_or_default();
-        let mut chosen = chosen.or_usual_label(schema).or_data_type(DataType::F32);
-        // Only beside a vector is `weight` the row's weight: in a table it may be a person's.
-        let usual = |name| schema.index_of("features").and(schema.index_of(name));
-        let weights = named.or(usual("weight"));
-        let others = weights.into_iter().chain(usual("qid")).map(|at| &schema[at].name);
-        for name in others.chain(&options.extra_columns) {
-            chosen = chosen.without(name);
-        }
+        let EncodeOptions { missing_label, lossy, .. } = options.merged_encoding();
+        let chosen = options.label.iter().fold(FeatureOptions::new(), FeatureOptions::label);
+        let data_type = options.data_type.unwrap_or(DataType::F32);
+        let chosen = chosen.or_usual_label(schema).data_type(data_type).lossy(lossy);
+        let weights = named.or(usual_columns::weights(schema));
+        let others = weights.into_iter().chain(usual_columns::identifiers(schema));
+        let others =
+            Vec::from_iter(others.map(|at| &schema[at].name).chain(&options.extra_columns));
+        let chosen = others.iter().fold(chosen, |chosen, &name| chosen.without(name));
         let map = FeatureMap::new(schema, &chosen)?;
+        // A column `weight` that is named as the label is not the weights too.
+        let weights = weights.filter(|&at| named.is_some() || map.label_index() != Some(at));
+        if map.label_index().is_none() {
+            let features = schema.iter().map(|field| &field.name).filter(|it| !others.contains(it));
+            usual_columns::note_likely_label(features.map(String::as_str), context);
+        }
         weights.map_or(Ok(()), |at| check_width(&schema[at], 1))?;
         if let Some(label) = map.label_index().map(|at| &schema[at])
             && !matches!(label.layout, Layout::Dense(_))
@@ -207,13 +207,16 @@ impl Plain {
             let error = Error::new(ErrorKind::Schema, message).in_column(&label.name);
             return Err(error.with_hint("carry it as an extra column"));
         }
-        let description = format!("{chosen:?} {weights:?}");
-        Ok(Self { map, weights, missing_label: options.missing_label, description })
+        Ok(Self { map, weights, missing_label: missing_label.unwrap_or_default(), lossy })
     }
 
     fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
         let weights = self.weights.map(|at| read_weights(batch, at, context)).transpose()?;
-        let (labels, counts) = (self.labels(batch)?, Counts::default());
+        let mut counts = Counts::default();
+        if let Some(at) = self.weights.filter(|&at| batch.schema()[at].data_type.is_numeric()) {
+            self.as_float32(batch, at, &mut counts)?;
+        }
+        let labels = self.labels(batch, &mut counts)?;
         let mut kept = Kept::choose(labels, weights.as_deref(), None, self.missing_label, counts)
             .map_err(|error| {
             batch.locate_in_column(self.map.label_index().unwrap_or_default(), error)
@@ -224,17 +227,24 @@ impl Plain {
     }
 
     /// The labels as `f32`, with NaN for a null.
-    fn labels(&self, batch: &Batch) -> Result<Column> {
+    fn labels(&self, batch: &Batch, counts: &mut Counts) -> Result<Column> {
         let Some(at) = self.map.label_index() else {
-            return Ok(Column::scalars(vec![NO_LABEL; batch.rows()]));
+            return Ok(Column::scalars(vec![LABEL_FILLER; batch.rows()]));
         };
-        let column = &batch.columns()[at];
+        let column = self.as_float32(batch, at, counts)?;
         let (Some(validity), Layout::Dense(shape)) = (column.validity(), column.layout()) else {
-            return Ok(self.map.label(batch, DataType::F32)?.expect("there is a label"));
+            return Ok(column);
         };
-        let cast = column.cast(DataType::F32).map_err(|error| batch.locate_in_column(at, error))?;
-        let mut labels = cast.values().as_slice::<f32>().unwrap_or_default().to_vec();
+        let mut labels = column.values().as_slice::<f32>().unwrap_or_default().to_vec();
         Validity::nulls(validity).for_each(|row| labels[column.row_range(row)].fill(f32::NAN));
         Column::dense(labels, batch.rows(), shape)
+    }
+
+    fn as_float32(&self, batch: &Batch, at: usize, counts: &mut Counts) -> Result<Column> {
+        let hint = "carry it in `extra_columns=` instead, or accept that with `lossy=true`";
+        let cast = batch.columns()[at].cast_counting(DataType::F32, self.lossy);
+        let (column, changed) = cast.map_err(|e| batch.locate_in_column(at, e.with_hint(hint)))?;
+        counts.changed_values += changed;
+        Ok(column)
     }
 }

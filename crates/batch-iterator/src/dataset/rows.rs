@@ -10,7 +10,7 @@ use super::file::Summary;
 use super::prepare::Preparer;
 use super::store::Store;
 use crate::counts::in_source;
-use crate::{Encoder, TrainingBatch};
+use crate::{Encoder, MissingLabel, TrainingBatch};
 
 /// The kept rows are numbered from 0. A row's id counts all rows of the source, kept or not.
 pub(super) struct Rows {
@@ -21,6 +21,7 @@ pub(super) struct Rows {
     /// Where the rows are, if the store has only their ids.
     pub(super) in_place: Option<Arc<dyn Source>>,
     pub(super) encoder: Option<Encoder>,
+    pub(super) missing_label: MissingLabel,
 }
 
 impl Rows {

@@ -4,23 +4,43 @@
 
 use std::io::Write;
 
-use feedline_columns::{Batch, Column, DataType, Element, Validity, with_element};
+use feedline_columns::{Batch, Column, DataType, Element, Schema, Validity, with_element};
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large};
 
+use super::LEAST_BUDGET;
 use super::dictionary::{Dictionary, Shortcuts, StringList};
-use super::roles::Roles;
-use super::{LEAST_BUDGET, Levels};
+use super::roles::{NumericColumn, Roles};
 
 /// The room that the levels of a batch get at first.
 const USUAL_LEVELS: usize = 50;
 
 /// The columns of a batch in the order of its [`Roles`].
 pub(crate) struct Cells {
+    /// The batch without its columns, to say where a row came from.
+    pub(super) origin: Batch,
     pub(super) rows: usize,
     pub(super) categorical: Vec<Coded>,
     /// Column after column, with NaN for a missing value.
     numbers: Vec<f64>,
     pub(super) weights: Option<Vec<f64>>,
+    pub(super) changes: Changes,
+}
+
+/// The unscaled numbers that `f32` does not hold. Only encoding knows whether they may change.
+#[derive(Default)]
+pub(super) struct Changes {
+    pub(super) count: u64,
+    pub(super) first: Option<Error>,
+}
+
+impl Changes {
+    fn look_for(&mut self, numbers: &Column, batch: &Batch, at: usize) -> Result<()> {
+        if let Err(error) = numbers.cast(DataType::F32) {
+            self.first.get_or_insert_with(|| batch.locate_in_column(at, error));
+            self.count += numbers.cast_lossy(DataType::F32)?.1;
+        }
+        Ok(())
+    }
 }
 
 impl Cells {
@@ -37,16 +57,25 @@ impl Cells {
         let categorical = roles.categorical.iter().map(coded).collect::<Result<_>>()?;
         let mut numbers = Vec::new();
         reserve_large(&mut numbers, rows.saturating_mul(roles.numbers()))?;
-        for &(at, width) in &roles.numeric {
-            match at {
-                Some(at) => dense(at)
-                    .and_then(|column| append_numbers(&column, &roles.na_values, &mut numbers))
-                    .map_err(|error| batch.locate_in_column(at, error))?,
-                None => numbers.resize(numbers.len() + rows * width, f64::NAN),
+        let mut changes = Changes::default();
+        for &NumericColumn { at, width, is_unscaled } in &roles.numeric {
+            let Some(at) = at else {
+                numbers.resize(numbers.len() + rows * width, f64::NAN);
+                continue;
+            };
+            let column = dense(at).and_then(|column| as_numbers(column, &roles.na_values));
+            let column = column.map_err(|error| batch.locate_in_column(at, error))?;
+            if is_unscaled {
+                changes.look_for(&column, batch, at)?;
             }
+            append_numbers(&column, &mut numbers)?;
         }
         let weights = roles.weights.map(|at| read_weights(batch, at, context)).transpose()?;
-        Ok(Self { rows, categorical, numbers, weights })
+        if let (Some(at), Some(weights)) = (roles.weights, &weights) {
+            changes.look_for(&Column::scalars(weights.clone()), batch, at)?;
+        }
+        let origin = batch.with_columns(Schema::default(), Vec::new())?;
+        Ok(Self { origin, rows, categorical, numbers, weights, changes })
     }
 
     /// One numeric column, or one element of a vector.
@@ -75,7 +104,8 @@ impl Cells {
 
     pub(crate) fn size(&self) -> usize {
         let coded = |c: &Coded| size_of::<Coded>() + c.strings.size() + size_of_val(&*c.codes);
-        let numbers = self.numbers.len() + self.weights.as_ref().map_or(0, Vec::len);
+        // The origin of a text table has a line and an offset for each row.
+        let numbers = self.numbers.len() + self.weights.as_ref().map_or(0, Vec::len) + self.rows;
         self.categorical.iter().map(coded).sum::<usize>() + numbers * size_of::<f64>()
     }
 }
@@ -90,7 +120,7 @@ fn check_growth(batch: &Batch, numbers: usize, context: &Context) -> Result<()> 
         return Ok(());
     }
     let message = format!("{} rows of {numbers} numbers take {bytes} bytes to scale", batch.rows());
-    let hint = "leave wide sparse columns out with --ignore, or raise --memory";
+    let hint = "leave wide sparse columns out with `ignore=`, or raise `memory=`";
     Err(batch.locate(0, Error::new(ErrorKind::Limit, message).with_hint(hint)))
 }
 
@@ -100,7 +130,6 @@ pub(super) struct Coded {
     /// The texts that mean a missing value, and then the levels.
     strings: StringList,
     na_values: usize,
-    is_bool: bool,
     /// 0 for a missing value, and from 1 up for the levels in the order of their first rows.
     pub(super) codes: Vec<u32>,
 }
@@ -116,17 +145,7 @@ impl Coded {
             intern_numbers::<T>(column, &mut dictionary)
         }, _ => intern_strings(column, &mut dictionary));
         codes.iter_mut().for_each(|code| *code = code.saturating_sub(na_values as u32));
-        let is_bool = column.data_type() == DataType::Bool;
-        Self { strings: dictionary.into_strings(), na_values, is_bool, codes }
-    }
-
-    /// The index of each level among `known`. A `bool` has no spelling, so it matches any.
-    pub(super) fn find_in(&self, known: &Levels) -> Vec<Option<usize>> {
-        let in_any_case = |level: &[u8]| {
-            let is_same = |other: &str| level.eq_ignore_ascii_case(other.as_bytes());
-            self.is_bool.then(|| known.iter().position(is_same))?
-        };
-        self.levels().map(|level| known.index_of(level).or_else(|| in_any_case(level))).collect()
+        Self { strings: dictionary.into_strings(), na_values, codes }
     }
 
     /// The levels, from code 1 up.
@@ -189,27 +208,31 @@ pub(super) fn not_a_number(text: &[u8]) -> Error {
     )
 }
 
-/// Appends a dense column, element after element. An error's record is the row.
-fn append_numbers(column: &Column, na_values: &[String], numbers: &mut Vec<f64>) -> Result<()> {
+/// A dense column, parsed if it is text. An error's record is the row.
+fn as_numbers(column: Column, na_values: &[String]) -> Result<Column> {
+    let Some(strings) = column.values().as_strings() else { return Ok(column) };
+    let width = column.layout().width().unwrap_or(1);
+    let parse = |(at, text): (usize, &[u8])| {
+        let is_missing = text.is_empty() || na_values.iter().any(|na| na.as_bytes() == text);
+        if is_missing || !column.is_valid(at / width) {
+            return Ok(f64::NAN);
+        }
+        parse_number(text).ok_or_else(|| not_a_number(text).at_record((at / width) as u64))
+    };
+    let numbers = strings.iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?;
+    Column::dense(numbers, column.rows(), &[width])
+}
+
+/// Appends a dense column of numbers, element after element.
+fn append_numbers(column: &Column, numbers: &mut Vec<f64>) -> Result<()> {
     let (start, rows) = (numbers.len(), column.rows());
     let width = column.layout().width().unwrap_or(1);
-    let mut append = |values: &[f64]| match width {
+    // An integer beyond 2^53 is rounded here, which scaling may do.
+    let doubles = column.cast_lossy(DataType::F64)?.0;
+    let values = doubles.values().as_slice::<f64>().unwrap_or_default();
+    match width {
         1 => numbers.extend_from_slice(values),
         _ => (0..width).for_each(|at| numbers.extend(values.iter().skip(at).step_by(width))),
-    };
-    if let Some(strings) = column.values().as_strings() {
-        let parse = |(at, text): (usize, &[u8])| {
-            let is_missing = text.is_empty() || na_values.iter().any(|na| na.as_bytes() == text);
-            match is_missing || !column.is_valid(at / width) {
-                true => Ok(f64::NAN),
-                false => parse_number(text)
-                    .ok_or_else(|| not_a_number(text).at_record((at / width) as u64)),
-            }
-        };
-        append(&strings.iter().enumerate().map(parse).collect::<Result<Vec<_>>>()?);
-    } else {
-        // An integer beyond 2^53 is rounded here, and much further on its way to `f32`.
-        append(column.cast_lossy(DataType::F64)?.0.values().as_slice().unwrap_or_default());
     }
     for row in column.validity().into_iter().flat_map(Validity::nulls) {
         (0..width).for_each(|element| numbers[start + element * rows + row] = f64::NAN);
@@ -221,7 +244,7 @@ fn append_numbers(column: &Column, na_values: &[String], numbers: &mut Vec<f64>)
 pub(crate) fn read_weights(batch: &Batch, at: usize, context: &Context) -> Result<Vec<f64>> {
     let read = || {
         let mut weights = Vec::new();
-        append_numbers(&batch.columns()[at].to_dense(context)?, &[], &mut weights)?;
+        append_numbers(&as_numbers(batch.columns()[at].to_dense(context)?, &[])?, &mut weights)?;
         let is_valid = |weight: &f64| (0.0..=f64::from(f32::MAX)).contains(weight);
         // A row with no value at all is a gap in the table, and not a weight that was forgotten.
         for (row, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| weight.is_nan()) {

@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use feedline_columns::{Batch, Column, DataType, Field, Layout, Source};
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Schema, Source};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cells::{Cells, Coded};
@@ -10,7 +10,7 @@ use super::model::Label;
 use super::roles::Roles;
 use super::{EncodeOptions, Encoder, Levels, Missing};
 use crate::counts::in_source;
-use crate::kept::{Kept, NO_LABEL};
+use crate::kept::{Kept, LABEL_FILLER};
 use crate::{Counts, MissingLabel};
 
 /// An encoder bound to the columns of one source.
@@ -18,8 +18,8 @@ pub(crate) struct Compactor {
     encoder: Encoder,
     roles: Roles,
     row_size: usize,
-    refuse_unseen: bool,
-    missing_label: MissingLabel,
+    options: EncodeOptions,
+    has_labels: bool,
     /// The first is named, since it is often a known one in another spelling.
     unseen_class: Once,
     context: Context,
@@ -30,25 +30,21 @@ impl Compactor {
         encoder: &Encoder,
         source: &dyn Source,
         options: &EncodeOptions,
-        missing_label: MissingLabel,
         context: &Context,
     ) -> Result<Self> {
-        let (model, schema) = (encoder.model(), source.schema());
-        let roles = Roles::for_encoding(schema, model).map_err(|error| in_source(error, source))?;
-        let is_absent = |name: &&str| schema.index_of(name).is_none();
-        for name in model.feature_columns().chain(encoder.label()).filter(is_absent) {
-            context.note(format!("there is no column {name:?}, so all its values are missing"));
-        }
-        if let Some(name) = model.weights.as_deref().filter(is_absent) {
-            context.note(format!("there is no column {name:?}, so every weight is 1"));
-        }
-        let (row_size, refuse_unseen) = (model.compact_size(), options.refuse_unseen);
+        let (model, located) = (encoder.model(), |error| in_source(error, source));
+        let roles = Roles::for_encoding(source.schema(), model).map_err(located)?;
+        check_conventions(encoder, source).map_err(located)?;
+        // A table that is to be scored has no labels, unless NaN is asked for in their place.
+        let has_labels = roles.label.is_some()
+            || model.label.is_some() && options.missing_label == Some(MissingLabel::Keep);
+        check_absent(encoder, source.schema(), options, context).map_err(located)?;
         Ok(Self {
             encoder: encoder.clone(),
             roles,
-            row_size,
-            refuse_unseen,
-            missing_label,
+            row_size: model.compact_size(),
+            options: options.clone(),
+            has_labels,
             unseen_class: Once::new(),
             context: context.clone(),
         })
@@ -59,17 +55,31 @@ impl Compactor {
         Field::new("compact", DataType::U8, Layout::Dense(vec![self.row_size]))
     }
 
+    pub(crate) fn has_labels(&self) -> bool {
+        self.has_labels
+    }
+
     pub(crate) fn compact(&self, batch: &Batch, context: &Context) -> Result<Kept> {
-        let cells = Cells::read(batch, &self.roles, context)?;
-        self.compact_cells(&cells).map_err(|mut error| match error.take_record() {
-            Some(row) => batch.locate(row as usize, error),
+        self.compact_cells(Cells::read(batch, &self.roles, context)?)
+    }
+
+    pub(crate) fn compact_cells(&self, mut cells: Cells) -> Result<Kept> {
+        if let Some(error) = cells.changes.first.take().filter(|_| !self.options.lossy) {
+            return Err(error.with_hint(
+                "scale the column or make it categorical when fitting, or accept that with \
+                 `lossy=true`",
+            ));
+        }
+        self.compact_rows(&cells).map_err(|mut error| match error.take_record() {
+            Some(row) => cells.origin.locate(row as usize, error),
             None => error,
         })
     }
 
     /// An error's record is the row.
-    pub(crate) fn compact_cells(&self, cells: &Cells) -> Result<Kept> {
-        let (model, mut counts) = (self.encoder.model(), Counts::default());
+    fn compact_rows(&self, cells: &Cells) -> Result<Kept> {
+        let model = self.encoder.model();
+        let mut counts = Counts { changed_values: cells.changes.count, ..Counts::default() };
         let (categorical, numeric) = (model.categorical.len(), model.scales().count());
         let mut rows = vec![0; cells.rows * self.row_size];
         match model.code_size() {
@@ -77,12 +87,13 @@ impl Compactor {
             2 => self.put_codes::<2>(cells, &mut rows, &mut counts)?,
             _ => self.put_codes::<4>(cells, &mut rows, &mut counts)?,
         }
-        self.put_numbers(cells, &mut rows, &mut counts);
+        self.put_numbers(cells, &mut rows, &mut counts)?;
         let labels = Column::scalars(self.labels(cells, numeric, &mut counts)?);
         let skips = model.missing == Missing::Skip && counts.missing_values > 0;
         let incomplete = skips.then(|| cells.incomplete(categorical, numeric));
         let (weights, incomplete) = (cells.weights.as_deref(), incomplete.as_deref());
-        let mut kept = Kept::choose(labels, weights, incomplete, self.missing_label, counts)
+        let missing_label = self.options.missing_label.unwrap_or_default();
+        let mut kept = Kept::choose(labels, weights, incomplete, missing_label, counts)
             .map_err(|error| error.in_column(self.encoder.label().unwrap_or_default()))?;
         kept.push(Column::dense(rows, cells.rows, &[self.row_size])?);
         Ok(kept)
@@ -132,14 +143,14 @@ impl Compactor {
         column: &str,
         unseen: &mut u64,
     ) -> Result<Vec<Option<usize>>> {
-        let found = coded.find_in(known);
+        let found = Vec::from_iter(coded.levels().map(|level| known.index_of_value(level)));
         let Some(first) = found.iter().position(Option::is_none) else { return Ok(found) };
         let unknown = || {
             let level = String::from_utf8_lossy(coded.levels().nth(first).unwrap_or_default());
             let message = format!("the encoder has no level {level:?}");
             Error::new(ErrorKind::Value, message).in_column(column)
         };
-        if self.refuse_unseen {
+        if self.options.refuse_unseen {
             return Err(unknown().at_record(coded.first_row(first + 1)));
         }
         if self.encoder.label() == Some(column) {
@@ -150,30 +161,50 @@ impl Compactor {
         Ok(found)
     }
 
-    fn put_numbers(&self, cells: &Cells, rows: &mut [u8], counts: &mut Counts) {
+    fn put_numbers(&self, cells: &Cells, rows: &mut [u8], counts: &mut Counts) -> Result<()> {
         let (model, mut scaled) = (self.encoder.model(), Vec::new());
         let starts = (model.code_size() * model.categorical.len()..).step_by(size_of::<f32>());
-        for ((at, &scale), start) in model.scales().enumerate().zip(starts) {
+        let scales =
+            model.numeric.iter().flat_map(|it| it.scales.iter().map(|scale| (&it.name, scale)));
+        for ((at, (name, &scale)), start) in scales.enumerate().zip(starts) {
             let values = cells.numbers(at);
             scaled.clear();
             scaled.extend(
                 values.iter().map(|&x| scale.apply(if x.is_nan() { scale.fill } else { x })),
             );
             counts.missing_values += values.iter().filter(|value| value.is_nan()).count() as u64;
-            counts.infinite_values += count_infinite(&scaled);
+            self.check_infinite(values, &scaled, counts).map_err(|e| e.in_column(name))?;
             self.put(rows, start, scaled.iter().map(|number| number.to_le_bytes()));
         }
+        Ok(())
+    }
+
+    /// An infinite number stays so, but a finite one must not become so.
+    fn check_infinite(&self, values: &[f64], scaled: &[f32], counts: &mut Counts) -> Result<()> {
+        let infinite = scaled.iter().filter(|number| number.is_infinite()).count() as u64;
+        counts.infinite_values += infinite;
+        let overflows = |&row: &usize| scaled[row].is_infinite() && values[row].is_finite();
+        if infinite > 0
+            && !self.options.lossy
+            && let Some(row) = (0..values.len()).find(overflows)
+        {
+            let message = format!("{:?} would become infinite as float32", values[row]);
+            let error = Error::new(ErrorKind::Value, message).at_record(row as u64);
+            return Err(error.with_hint("correct it, or accept that with `lossy=true`"));
+        }
+        Ok(())
     }
 
     fn labels(&self, cells: &Cells, numeric: usize, counts: &mut Counts) -> Result<Vec<f32>> {
         let model = self.encoder.model();
-        match &model.label {
-            None => Ok(vec![NO_LABEL; cells.rows]),
-            Some(Label::Numeric { scale, .. }) => {
+        match model.label.as_ref().filter(|_| self.has_labels) {
+            None => Ok(vec![LABEL_FILLER; cells.rows]),
+            Some(Label::Numeric { name, scale }) => {
                 // Every NaN is made the same one, as processors differ in which they pass on.
                 let scaled = |&y: &f64| if y.is_nan() { f32::NAN } else { scale.apply(y) };
-                let labels: Vec<f32> = cells.numbers(numeric).iter().map(scaled).collect();
-                counts.infinite_values += count_infinite(&labels);
+                let values = cells.numbers(numeric);
+                let labels: Vec<f32> = values.iter().map(scaled).collect();
+                self.check_infinite(values, &labels, counts).map_err(|e| e.in_column(name))?;
                 Ok(labels)
             }
             Some(Label::Categorical { name, classes }) => {
@@ -187,6 +218,45 @@ impl Compactor {
     }
 }
 
-fn count_infinite(numbers: &[f32]) -> u64 {
-    numbers.iter().filter(|number| number.is_infinite()).count() as u64
+/// A source that guessed otherwise than the training table was read would give other values.
+fn check_conventions(encoder: &Encoder, source: &dyn Source) -> Result<()> {
+    for found in source.conventions().into_iter().filter(|found| !found.is_stated) {
+        let (option, guess) = (found.option, &found.value);
+        if let Some(fitted) = encoder.model().conventions.get(option).filter(|it| *it != guess) {
+            let message = format!(
+                "the table suggests `{option}={guess}`, but the encoder's was read with \
+                 `{option}={fitted}`"
+            );
+            return Err(Error::new(ErrorKind::Schema, message).with_hint("state the right one"));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a table that lacks a column whose values would have to be made up.
+fn check_absent(
+    encoder: &Encoder,
+    schema: &Schema,
+    options: &EncodeOptions,
+    context: &Context,
+) -> Result<()> {
+    let has_labels = encoder.label().is_some_and(|name| schema.index_of(name).is_some());
+    for name in encoder.columns().filter(|name| schema.index_of(name).is_none()) {
+        let (is_needed, outcome) = if encoder.label() == Some(name) {
+            (false, "there are no labels")
+        } else if encoder.model().weights.as_deref() == Some(name) {
+            // Scoring needs no weights, and LIBSVM leaves them out when all are 1.
+            let is_vector = name == "weight" && schema.index_of("features").is_some();
+            (options.keep_weights && has_labels && !is_vector, "every weight is 1")
+        } else {
+            (true, "all its values are missing")
+        };
+        if is_needed && !options.allow_absent {
+            let message = format!("there is no column {name:?}, which the encoder was fitted with");
+            let hint = format!("rename or add it; with `allow_absent=true`, {outcome}");
+            return Err(Error::new(ErrorKind::Schema, message).with_hint(hint));
+        }
+        context.note(format!("there is no column {name:?}, so {outcome}"));
+    }
+    Ok(())
 }

@@ -49,7 +49,7 @@ impl LevelCounter {
                 let here = |error| locate(coded.first_row(code) as usize, error);
                 if str::from_utf8(level).is_err() {
                     let error = Error::new(ErrorKind::Value, "a level is not UTF-8 text");
-                    return Err(here(error.with_hint("leave the column out with --ignore")));
+                    return Err(here(error.with_hint("leave the column out with `ignore=`")));
                 } else if number >= i32::MAX as usize {
                     return Err(here(Error::new(ErrorKind::Limit, "there are 2^31 levels")));
                 } else if !self.is_declared && self.first_word.is_none() && is_word(level) {
@@ -101,12 +101,12 @@ impl LevelCounter {
             let levels = (0..self.levels.len()).filter(|&at| test(self.levels.get(at)));
             levels.map(|at| self.frequencies[at]).sum()
         };
-        let hint = "most of the column is numbers: correct the cell, name it with --na, or name \
-                    the column with --categorical";
-        match rows_where(|level| parse_number(level).is_some()) > rows_where(is_word) {
-            true => Err(error.with_hint(hint)),
-            false => Ok(()),
+        let hint = "most of the column is numbers: correct the cell, name it with `na=`, or name \
+                    the column with `categorical=`";
+        if rows_where(|level| parse_number(level).is_some()) > rows_where(is_word) {
+            return Err(error.with_hint(hint));
         }
+        Ok(())
     }
 }
 

@@ -10,11 +10,11 @@ use super::cells::{Cells, Coded};
 use super::counter::{LevelCounter, column_order};
 use super::model::{Label, Model, Numeric, Scale};
 use super::moments::Moments;
-use super::roles::{Roles, find_all};
+use super::roles::{NumericColumn, Roles, find_all};
 use super::{Encoder, FitOptions, GROWTH, LEAST_BUDGET, Missing, Transform};
 use crate::counts::in_source;
 use crate::kept::Kept;
-use crate::{Counts, MissingLabel};
+use crate::{Counts, MissingLabel, usual_columns};
 
 /// Fits an encoder, and hands `hold` the cells of each batch, and its columns at `extras`.
 ///
@@ -27,23 +27,28 @@ pub(crate) fn fit(
     mut hold: impl FnMut(Cells, Vec<Column>),
 ) -> Result<(Encoder, Vec<usize>)> {
     let located = |error| in_source(error, source);
-    let plan = Plan::new(source.schema(), options, context).map_err(located)?;
-    let mut totals = Totals::new(&plan)?;
+    let fitting = Fitting::new(source.schema(), options, context).map_err(located)?;
+    let mut totals = Totals::new(&fitting)?;
     let pipeline = source.scan(&Split::ALL, context)?.pipeline(context);
     pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).run(
-        |task| plan.summarise(&task.run()?, extras, context),
+        |task| fitting.summarise(&task.run()?, extras, context),
         |summary| {
-            totals.add(&summary, plan.schema, context)?;
+            totals.add(&summary, fitting.schema, context)?;
             hold(summary.cells, summary.extras);
             Ok(())
         },
     )?;
     totals.counts.require_rows(source)?;
-    let (model, order) = totals.into_model(&plan, context).map_err(located)?;
+    let (mut model, order) = totals.into_model(&fitting, context).map_err(located)?;
+    let conventions = source.conventions().into_iter();
+    model.conventions = conventions.map(|it| (it.option.into(), it.value)).collect();
+    if model.label.is_none() {
+        usual_columns::note_likely_label(model.feature_columns(), context);
+    }
     Ok((Encoder::new(model).map_err(located)?, order))
 }
 
-struct Plan<'a> {
+struct Fitting<'a> {
     schema: &'a Schema,
     options: &'a FitOptions,
     roles: Roles,
@@ -52,9 +57,7 @@ struct Plan<'a> {
 }
 
 /// What one batch adds.
-struct Summary {
-    /// The batch without its columns, to say where a row came from.
-    origin: Batch,
+struct BatchSummary {
     cells: Cells,
     extras: Vec<Column>,
     frequencies: Vec<Vec<u64>>,
@@ -63,20 +66,24 @@ struct Summary {
     counts: Counts,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Fitting<'a> {
     fn new(schema: &'a Schema, options: &'a FitOptions, context: &Context) -> Result<Self> {
         let roles = Roles::for_fitting(schema, options)?;
         context.check_limit(Limit::Columns, roles.numbers() as u64)?;
-        let label = options.label.as_deref().map(|name| schema.find(name)).transpose()?;
-        let has_classes = roles.categorical.last() == Some(&label);
-        let has_numeric_label = label.is_some() && !has_classes;
+        let has_classes = roles.categorical.last() == Some(&roles.label);
+        let has_numeric_label = roles.label.is_some() && !has_classes;
         Ok(Self { schema, options, roles, has_classes, has_numeric_label })
     }
 
-    fn summarise(&self, batch: &Batch, extras: &[usize], context: &Context) -> Result<Summary> {
+    fn summarise(
+        &self,
+        batch: &Batch,
+        extras: &[usize],
+        context: &Context,
+    ) -> Result<BatchSummary> {
         let cells = Cells::read(batch, &self.roles, context)?;
         let mut moments = Vec::with_capacity(self.roles.numbers());
-        for &(at, width) in &self.roles.numeric {
+        for &NumericColumn { at, width, .. } in &self.roles.numeric {
             for _ in 0..width {
                 let values = cells.numbers(moments.len());
                 let plain = Moments::of(values);
@@ -90,8 +97,7 @@ impl<'a> Plan<'a> {
             moments
                 .extend((0..moments.len()).map(|at| Moments::weighted(cells.numbers(at), weights)));
         }
-        Ok(Summary {
-            origin: batch.with_columns(Schema::default(), Vec::new())?,
+        Ok(BatchSummary {
             extras: extras.iter().map(|&at| batch.columns()[at].clone()).collect(),
             frequencies: cells.categorical.iter().map(Coded::frequencies).collect(),
             counts: self.count_kept(&cells)?,
@@ -117,7 +123,7 @@ fn infinity_in(values: &[f64]) -> Error {
     let row = values.iter().position(|value| value.is_infinite()).unwrap_or_default();
     Error::new(ErrorKind::Value, "the number is infinite, so the column has no mean")
         .at_record(row as u64)
-        .with_hint("name its text with --na, or leave the column out with --ignore")
+        .with_hint("name its text with `na=`, or leave the column out with `ignore=`")
 }
 
 struct Totals {
@@ -127,21 +133,21 @@ struct Totals {
 }
 
 impl Totals {
-    fn new(plan: &Plan) -> Result<Self> {
-        let declared = find_all(plan.schema, &plan.options.categorical)?;
-        let columns = plan.roles.categorical.iter().flatten();
+    fn new(fitting: &Fitting) -> Result<Self> {
+        let declared = find_all(fitting.schema, &fitting.options.categorical)?;
+        let columns = fitting.roles.categorical.iter().flatten();
         let levels = columns.map(|at| LevelCounter::new(*at, declared.contains(at))).collect();
         Ok(Self { levels, moments: Vec::new(), counts: Counts::default() })
     }
 
-    fn add(&mut self, summary: &Summary, schema: &Schema, context: &Context) -> Result<()> {
-        let Summary { origin, cells, frequencies, moments, counts, .. } = summary;
+    fn add(&mut self, summary: &BatchSummary, schema: &Schema, context: &Context) -> Result<()> {
+        let BatchSummary { cells, frequencies, moments, counts, .. } = summary;
         self.counts.add(*counts);
         self.moments.resize(moments.len(), Default::default());
         self.moments.iter_mut().zip(moments).for_each(|(total, more)| total.merge(more));
         for (at, counter) in self.levels.iter_mut().enumerate() {
             let name = &schema[counter.column].name;
-            let locate = |row, error: Error| origin.locate(row, error.in_column(name));
+            let locate = |row, error: Error| cells.origin.locate(row, error.in_column(name));
             counter.add(&cells.categorical[at], &frequencies[at], locate)?;
         }
         let size: usize = self.levels.iter().map(LevelCounter::size).sum();
@@ -150,28 +156,28 @@ impl Totals {
                 let message = format!("counting the levels takes over {size} bytes");
                 Err(Error::new(ErrorKind::Limit, message)
                     .in_column(&schema[largest.column].name)
-                    .with_hint("leave the column out with --ignore, or raise --memory"))
+                    .with_hint("leave the column out with `ignore=`, or raise `memory=`"))
             }
             _ => Ok(()),
         }
     }
 
-    fn into_model(mut self, plan: &Plan, context: &Context) -> Result<(Model, Vec<usize>)> {
-        let Plan { schema, options, .. } = *plan;
-        let (plain, weighted) = self.moments.split_at(plan.roles.numbers());
+    fn into_model(mut self, fitting: &Fitting, context: &Context) -> Result<(Model, Vec<usize>)> {
+        let Fitting { schema, options, .. } = *fitting;
+        let (plain, weighted) = self.moments.split_at(fitting.roles.numbers());
         let mut moments = plain.iter().enumerate().map(|(at, plain)| (plain, weighted.get(at)));
         let mut numeric = Vec::new();
-        for (place, &(at, width)) in plan.roles.numeric.iter().enumerate() {
-            let is_label = plan.has_numeric_label && place + 1 == plan.roles.numeric.len();
+        for (place, &NumericColumn { at, width, .. }) in fitting.roles.numeric.iter().enumerate() {
+            let is_label = fitting.has_numeric_label && place + 1 == fitting.roles.numeric.len();
             let transform = if is_label { options.label_transform } else { options.transform };
             let name = schema[at.unwrap_or_default()].name.clone();
             let scales = moments.by_ref().take(width).map(|pair| scale(pair, transform));
             let scales = scales.collect::<Result<_>>().map_err(|error| error.in_column(&name))?;
             numeric.push(Numeric { name, scales });
         }
-        let mut label = (numeric.pop_if(|_| plan.has_numeric_label))
+        let mut label = (numeric.pop_if(|_| fitting.has_numeric_label))
             .map(|Numeric { name, scales }| Label::Numeric { name, scale: scales[0] });
-        if let Some(counter) = self.levels.pop_if(|_| plan.has_classes) {
+        if let Some(counter) = self.levels.pop_if(|_| fitting.has_classes) {
             let field = &schema[counter.column];
             let classes = counter.finish(field, usize::MAX, 1)?.levels;
             label = Some(Label::Categorical { name: field.name.clone(), classes });
@@ -186,7 +192,7 @@ impl Totals {
             )?;
             if column.levels.len() as u64 > (self.counts.rows / 10).max(MANY_LEVELS) {
                 context.note(format!(
-                    "column {:?} has {} levels; see --ignore and --max-levels",
+                    "column {:?} has {} levels; see `ignore=` and `max_levels=`",
                     column.name,
                     column.levels.len()
                 ));
@@ -199,8 +205,9 @@ impl Totals {
             drop_first_level: options.drop_first_level,
             missing_bucket: options.missing_bucket,
             na_values: options.na_values.clone(),
+            conventions: Default::default(),
             label,
-            weights: plan.roles.weights.map(|at| schema[at].name.clone()),
+            weights: fitting.roles.weights.map(|at| schema[at].name.clone()),
             categorical: order.iter().filter_map(|&at| unordered[at].take()).collect(),
             numeric,
         };
@@ -215,6 +222,6 @@ const MANY_LEVELS: u64 = 100;
 fn scale((plain, weighted): (&Moments, Option<&Moments>), transform: Transform) -> Result<Scale> {
     plain.scale(weighted, transform).ok_or_else(|| {
         Error::new(ErrorKind::Value, "the statistics of the column are beyond the range of float64")
-            .with_hint("rescale it, or leave it out with --ignore")
+            .with_hint("rescale it, or leave it out with `ignore=`")
     })
 }

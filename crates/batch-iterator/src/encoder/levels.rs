@@ -2,23 +2,36 @@
 
 use std::fmt;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use serde::{Deserializer, Serializer, de};
 
 use super::dictionary::Dictionary;
+use super::spelling::common_spelling;
 
 /// The levels of a categorical column, or the classes of a label, in the order of their indexes.
-pub struct Levels(Dictionary);
+pub struct Levels {
+    texts: Dictionary,
+    /// Made when it is first needed, which for most tables is never.
+    by_value: OnceLock<LevelsByValue>,
+}
+
+/// The common spellings of the levels, each with its level unless several share it.
+#[derive(Default)]
+struct LevelsByValue {
+    spellings: Dictionary,
+    levels: Vec<Option<u32>>,
+}
 
 impl Levels {
     /// `texts` are distinct, and UTF-8.
     pub(super) fn new(texts: Dictionary) -> Self {
-        Self(texts)
+        Self { texts, by_value: OnceLock::new() }
     }
 
     /// The number of levels.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.texts.len()
     }
 
     /// Whether there is no level.
@@ -33,7 +46,28 @@ impl Levels {
 
     /// The index of a level, in constant time.
     pub fn index_of(&self, level: impl AsRef<[u8]>) -> Option<usize> {
-        self.0.find(level.as_ref()).map(|index| index as usize)
+        self.texts.find(level.as_ref()).map(|index| index as usize)
+    }
+
+    /// The index of this level, or else of the only one that is the same number or truth value.
+    pub(super) fn index_of_value(&self, level: &[u8]) -> Option<usize> {
+        self.index_of(level).or_else(|| {
+            let spelling = common_spelling(level)?;
+            let known = self.by_value.get_or_init(|| self.by_value());
+            Some(known.levels[known.spellings.find(spelling.as_bytes())? as usize]? as usize)
+        })
+    }
+
+    fn by_value(&self) -> LevelsByValue {
+        let mut known = LevelsByValue::default();
+        for (index, level) in (0..).zip(self.iter()) {
+            let Some(spelling) = common_spelling(level.as_bytes()) else { continue };
+            match known.levels.get_mut(known.spellings.intern(spelling.as_bytes()) as usize) {
+                Some(shared) => *shared = None,
+                None => known.levels.push(Some(index)),
+            }
+        }
+        known
     }
 
     /// All levels.
@@ -46,7 +80,7 @@ impl Index<usize> for Levels {
     type Output = str;
 
     fn index(&self, index: usize) -> &str {
-        str::from_utf8(self.0.get(index)).expect("a level is text")
+        str::from_utf8(self.texts.get(index)).expect("a level is text")
     }
 }
 
@@ -96,7 +130,7 @@ pub(super) mod as_list {
                     return Err(de::Error::custom(format!("the level {level:?} is listed twice")));
                 }
             }
-            Ok(Levels(levels))
+            Ok(Levels::new(levels))
         }
     }
 }

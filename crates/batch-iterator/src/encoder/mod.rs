@@ -17,13 +17,13 @@ mod moments;
 mod options;
 mod roles;
 mod source;
+mod spelling;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use feedline_columns::{Column, Schema, Source, Validity, Values};
-use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_io::{Context, Error, ErrorKind, Location, Result};
 
 pub(crate) use self::cells::{Cells, read_weights};
 pub(crate) use self::compact::Compactor;
@@ -73,13 +73,13 @@ impl Encoder {
     }
 
     /// Reads a saved encoder.
-    pub fn load(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
-        document::load(path.as_ref(), context, |json| Self::from_json(json))
+    pub fn load(path: impl Into<Location>, context: &Context) -> Result<Self> {
+        document::load(path.into(), context, |json| Self::from_json(json))
     }
 
     /// Writes the JSON to a file, whole or not at all.
-    pub fn save(&self, path: impl AsRef<Path>, context: &Context) -> Result<()> {
-        self.model().save(path.as_ref(), context)
+    pub fn save(&self, path: impl Into<Location>, context: &Context) -> Result<()> {
+        self.model().save(path.into(), context)
     }
 
     /// The columns of `schema` that encoding reads, typed as a text table should give them:
@@ -91,6 +91,17 @@ impl Encoder {
     /// The texts that mean a missing value, for the reader of a text table.
     pub fn na_values(&self) -> &[String] {
         &self.model().na_values
+    }
+
+    /// The read options, by name and as text, that give another table the
+    /// [conventions](Source::conventions) of the one that was fitted.
+    pub fn conventions(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.model().conventions.iter().map(|(option, value)| (&**option, &**value))
+    }
+
+    /// The names of all columns that encoding reads.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.model().feature_columns().chain(self.label()).chain(self.model().weights.as_deref())
     }
 
     /// The number of values in a one-hot row.
@@ -154,10 +165,8 @@ impl Encoder {
 
     fn number_names(&self) -> impl Iterator<Item = String> {
         self.model().numeric.iter().flat_map(|column| {
-            (0..column.scales.len()).map(|element| match column.scales.len() {
-                1 => column.name.clone(),
-                _ => format!("{}_{element}", column.name),
-            })
+            let (name, width) = (&column.name, column.scales.len());
+            (0..width).map(move |at| if width == 1 { name.clone() } else { format!("{name}_{at}") })
         })
     }
 

@@ -1,6 +1,6 @@
 //! What fitting learns, as it is saved.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use feedline_io::Result;
@@ -19,6 +19,9 @@ pub(super) struct Model {
     pub(super) drop_first_level: bool,
     pub(super) missing_bucket: bool,
     pub(super) na_values: Vec<String>,
+    /// The options that read another table as the training table was read. New in version 2.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) conventions: BTreeMap<String, String>,
     pub(super) label: Option<Label>,
     pub(super) weights: Option<String>,
     pub(super) categorical: Vec<Categorical>,
@@ -27,7 +30,11 @@ pub(super) struct Model {
 
 impl Document for Model {
     const FORMAT: &str = "feedline-encoder";
-    const VERSION: u64 = 1;
+    const VERSION: u64 = 2;
+
+    fn version(&self) -> u64 {
+        if self.conventions.is_empty() { 1 } else { 2 }
+    }
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +89,10 @@ impl Scale {
     #[inline]
     pub(super) fn apply(&self, value: f64) -> f32 {
         ((value - self.subtract) * self.multiply) as f32
+    }
+
+    pub(super) fn is_identity(&self) -> bool {
+        self.subtract == 0.0 && self.multiply == 1.0
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -150,10 +161,10 @@ impl Model {
 }
 
 fn check_scales(column: &str, scales: &[Scale]) -> Result<()> {
-    match scales.iter().all(Scale::is_valid) {
-        true => Ok(()),
-        false => Err(malformed("a scale must be finite, and not multiply by 0").in_column(column)),
+    if !scales.iter().all(Scale::is_valid) {
+        return Err(malformed("a scale must be finite, and not multiply by 0").in_column(column));
     }
+    Ok(())
 }
 
 fn first_repeat<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<&'a str> {

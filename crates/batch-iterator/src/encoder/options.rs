@@ -1,10 +1,11 @@
 //! The options of fitting and of encoding.
 
-use feedline_columns::shared_options::NA;
+use feedline_columns::shared_options::{LOSSY, NA};
 use feedline_columns::{DataType, Field, Schema};
 use feedline_io::Result;
 
 use super::roles::Roles;
+use crate::MissingLabel;
 
 /// How a number is scaled. Sigma is the sample deviation; a divisor of 0 counts as 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,10 +71,9 @@ feedline_io::named!(Form, "form",
 );
 
 feedline_io::options! {
-    /// What an [`Encoder`](super::Encoder) learns, and from which columns. By default every column is
-    /// a feature: text is one-hot with a bucket, and numbers are standardised.
+    /// What an [`Encoder`](super::Encoder) learns, and from which columns. By default text is one-hot with a bucket, and numbers are standardised.
     pub struct FitOptions {
-        /// The label. If it is categorical it is encoded as the index of its class.
+        /// The label, by default a column called label. A categorical one becomes the index of its class.
         label: Option<String> => usual("COLUMN"),
         /// The weights, which are numbers from 0 up. A row of weight 0 is not kept.
         weights: Option<String> => usual("COLUMN"),
@@ -124,7 +124,25 @@ feedline_io::options! {
         form: Form => usual("FORM"),
         /// Fails on a level or class that the encoder does not have.
         refuse_unseen: bool => usual(""),
+        /// Takes a column that the table lacks for missing in every row, instead of failing.
+        allow_absent: bool => usual(""),
+        /// What becomes of a row whose label is missing. By default Records, TFRecord and LIBSVM
+        /// refuse it, and tables and arrays keep it as NaN.
+        ///
+        /// A dataset and an [`EncodedSource`](super::EncodedSource) refuse it by default.
+        missing_label: Option<MissingLabel> => usual("RULE"),
+        /// Takes the nearest `f32`, and counts it, where a number would change.
+        lossy: bool => LOSSY,
         /// Adds the weights as a last column, called weight. Training batches always have them.
         keep_weights: bool => usual(""),
+    }
+}
+
+impl EncodeOptions {
+    /// Sets the rule for missing labels, unless it was set before.
+    #[doc(hidden)]
+    pub fn or_missing_label(mut self, rule: MissingLabel) -> Self {
+        self.missing_label.get_or_insert(rule);
+        self
     }
 }

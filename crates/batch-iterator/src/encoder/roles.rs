@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use feedline_columns::{DataType, Field, Schema};
 use feedline_io::{Error, ErrorKind, Result};
 
-use super::FitOptions;
-use super::model::{Label, Model};
+use super::model::{Label, Model, Scale};
+use super::{FitOptions, Transform};
+use crate::usual_columns;
 
 /// The places of the encoder's columns in a schema, or `None` where the source lacks one.
 ///
@@ -14,10 +15,19 @@ use super::model::{Label, Model};
 #[derive(Default)]
 pub(crate) struct Roles {
     pub(super) categorical: Vec<Option<usize>>,
-    /// With the number of values in a row.
-    pub(super) numeric: Vec<(Option<usize>, usize)>,
+    pub(super) numeric: Vec<NumericColumn>,
+    pub(super) label: Option<usize>,
     pub(super) weights: Option<usize>,
     pub(super) na_values: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct NumericColumn {
+    pub(super) at: Option<usize>,
+    /// The number of values in a row.
+    pub(super) width: usize,
+    /// Whether its values are given out as they are, so that `f32` must hold them.
+    pub(super) is_unscaled: bool,
 }
 
 impl Roles {
@@ -25,8 +35,14 @@ impl Roles {
     pub(super) fn for_fitting(schema: &Schema, options: &FitOptions) -> Result<Self> {
         let find = |name: &Option<String>| name.as_deref().map(|n| schema.find(n)).transpose();
         let (label, weights) = (find(&options.label)?, find(&options.weights)?);
-        let ignored = find_all(schema, &options.ignore)?;
+        let mut ignored = find_all(schema, &options.ignore)?;
         let declared = find_all(schema, &options.categorical)?;
+        let named = [label, weights];
+        let is_free = |at: &usize| !named.contains(&Some(*at)) && !ignored.contains(at);
+        let label = label.or(schema.index_of("label").filter(is_free));
+        let is_free = |at: &usize| is_free(at) && !declared.contains(at);
+        let weights = weights.or(usual_columns::weights(schema).filter(is_free));
+        ignored.extend(Vec::from_iter(usual_columns::identifiers(schema).filter(is_free)));
         let usage = |message: &str| Err(Error::new(ErrorKind::Usage, message));
         if label.is_some() && label == weights {
             return usage("the label and the weights are the same column");
@@ -35,9 +51,9 @@ impl Roles {
         } else if weights.is_some_and(|at| declared.contains(&at)) {
             return usage("the weights cannot be categorical");
         } else if options.weighted_stats && weights.is_none() {
-            return usage("--weighted-stats needs --weights");
+            return usage("`weighted_stats=true` needs `weights=`");
         } else if options.max_levels == Some(0) {
-            return usage("--max-levels must be at least 1");
+            return usage("`max_levels=` must be at least 1");
         }
         let is_feature =
             |&at: &usize| ![label, weights].contains(&Some(at)) && !ignored.contains(&at);
@@ -45,13 +61,19 @@ impl Roles {
         if features.is_empty() {
             return Err(Error::new(ErrorKind::Schema, "no column is left to be a feature"));
         }
-        let mut roles = Self { weights, na_values: options.na_values.clone(), ..Self::default() };
+        let na_values = options.na_values.clone();
+        let mut roles = Self { label, weights, na_values, ..Self::default() };
         for at in features.into_iter().chain(label) {
             if declared.contains(&at) || !schema[at].data_type.is_numeric() {
                 roles.categorical.push(Some(at));
             } else {
-                let width = schema[at].layout.width().filter(|_| Some(at) != label);
-                roles.numeric.push((Some(at), width.unwrap_or(1)));
+                let is_label = Some(at) == label;
+                let transform = if is_label { options.label_transform } else { options.transform };
+                roles.numeric.push(NumericColumn {
+                    at: Some(at),
+                    width: schema[at].layout.width().filter(|_| !is_label).unwrap_or(1),
+                    is_unscaled: transform == Transform::None,
+                });
             }
         }
         roles.checked(schema)
@@ -65,16 +87,21 @@ impl Roles {
             return Err(Error::new(ErrorKind::Schema, message)
                 .suggest(wanted, schema.iter().map(|field| field.name.as_str())));
         }
-        let numeric = model.numeric.iter().map(|c| (schema.index_of(&c.name), c.scales.len()));
+        let numeric = |name: &str, scales: &[Scale]| NumericColumn {
+            at: schema.index_of(name),
+            width: scales.len(),
+            is_unscaled: scales.iter().all(Scale::is_identity),
+        };
         let mut roles = Self {
             categorical: model.categorical.iter().map(|c| schema.index_of(&c.name)).collect(),
-            numeric: numeric.collect(),
+            numeric: model.numeric.iter().map(|c| numeric(&c.name, &c.scales)).collect(),
+            label: model.label.as_ref().and_then(|label| schema.index_of(label.name())),
             weights: model.weights.as_deref().and_then(|name| schema.index_of(name)),
             na_values: model.na_values.clone(),
         };
         match &model.label {
-            Some(Label::Categorical { name, .. }) => roles.categorical.push(schema.index_of(name)),
-            Some(Label::Numeric { name, .. }) => roles.numeric.push((schema.index_of(name), 1)),
+            Some(Label::Categorical { .. }) => roles.categorical.push(roles.label),
+            Some(Label::Numeric { name, scale }) => roles.numeric.push(numeric(name, &[*scale])),
             None => {}
         }
         roles.checked(schema)
@@ -82,7 +109,7 @@ impl Roles {
 
     /// The values in a row of all numeric columns.
     pub(super) fn numbers(&self) -> usize {
-        self.numeric.iter().fold(0, |sum, (_, width)| sum.saturating_add(*width))
+        self.numeric.iter().fold(0, |sum, column| sum.saturating_add(column.width))
     }
 
     /// The columns in use, in the order of the schema, as text or as numbers.
@@ -96,7 +123,7 @@ impl Roles {
 
     fn used(&self) -> impl Iterator<Item = (usize, DataType, usize)> {
         let texts = self.categorical.iter().map(|&at| (at, DataType::Text, 1));
-        let numbers = self.numeric.iter().map(|&(at, width)| (at, DataType::F64, width));
+        let numbers = self.numeric.iter().map(|column| (column.at, DataType::F64, column.width));
         let all = texts.chain(numbers).chain([(self.weights, DataType::F64, 1)]);
         all.filter_map(|(at, data_type, width)| Some((at?, data_type, width)))
     }
@@ -119,5 +146,5 @@ pub(crate) fn check_width(field: &Field, width: usize) -> Result<()> {
     let message = format!("expected {width} value{plural} a row, found {}", field.describe());
     Err(Error::new(ErrorKind::Schema, message)
         .in_column(&field.name)
-        .with_hint("if it is not needed, fit with --ignore"))
+        .with_hint("if it is not needed, fit with `ignore=`"))
 }

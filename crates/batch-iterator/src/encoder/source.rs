@@ -7,15 +7,15 @@ use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Sou
 use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
 
 use super::{Compactor, EncodeOptions, Encoder, Expander, Form, GROWTH};
+use crate::Counts;
 use crate::kept::Kept;
 use crate::permutation::mix;
-use crate::{Counts, MissingLabel};
 
 /// The kept rows of a source, encoded, for any sink.
 ///
 /// Its columns are `label` and `features`, both `f32`; then `levels` under
-/// [`Form::Indexes`], and `weight` if asked for. With no label column in the encoder
-/// the label is -1, and a missing label is NaN. A scan of the whole source ends by noting its
+/// [`Form::Indexes`], and `weight` if asked for. There is no `label` if the encoder or the
+/// table has none. A scan of the whole source ends by noting its
 /// [`Counts`], or with an error if no row was kept.
 #[derive(Clone)]
 pub struct EncodedSource(Arc<Shared>);
@@ -31,18 +31,19 @@ struct Shared {
 }
 
 impl EncodedSource {
-    /// Finds the encoder's columns in `source` by name. An absent one is all missing, and noted.
+    /// Finds the encoder's columns in `source` by name.
     pub fn new(
         source: Arc<dyn Source>,
         encoder: &Encoder,
         options: &EncodeOptions,
         context: &Context,
     ) -> Result<Self> {
-        let compactor = Compactor::new(encoder, &*source, options, MissingLabel::Keep, context)?;
+        let compactor = Compactor::new(encoder, &*source, options, context)?;
         let expander = Expander::new(encoder, options.form, context)?;
         let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
         let ((features, levels), weight) = (expander.fields(), number("weight"));
-        let fields = [number("label"), features].into_iter().chain(levels);
+        let label = compactor.has_labels().then(|| number("label"));
+        let fields = label.into_iter().chain([features]).chain(levels);
         let schema = Schema::new(fields.chain(options.keep_weights.then_some(weight)))?;
         let (encoder, options, counts) = (encoder.clone(), options.clone(), Mutex::default());
         Ok(Self(Arc::new(Shared { source, encoder, options, compactor, expander, schema, counts })))
@@ -93,8 +94,12 @@ impl Source for EncodedSource {
     }
 
     fn fingerprint(&self) -> Result<Option<u64>> {
-        let encoding = crc32c::crc32c(self.0.encoder.checksum().as_bytes());
-        Ok(self.0.source.fingerprint()?.map(|data| mix(data) ^ u64::from(encoding)))
+        let encoding = format!("{} {:?}", self.0.encoder.checksum(), self.0.options);
+        Ok(self
+            .0
+            .source
+            .fingerprint()?
+            .map(|data| mix(data) ^ u64::from(crc32c::crc32c(encoding.as_bytes()))))
     }
 }
 
@@ -127,7 +132,8 @@ impl Pieces {
                 let part = |at: usize| -> Column { whole.0.columns[at].slice(rows.clone()) };
                 let (features, levels) = shared.expander.expand(&Expander::rows_of(&part(2))?)?;
                 let weights = shared.options.keep_weights.then(|| part(1));
-                let columns = [part(0), features].into_iter().chain(levels).chain(weights);
+                let labels = shared.compactor.has_labels().then(|| part(0));
+                let columns = labels.into_iter().chain([features]).chain(levels).chain(weights);
                 let batch = Batch::new(shared.schema.clone(), columns.collect(), rows.len())?;
                 Ok(batch.with_origin(move |row, error| match whole.0.rows.get(rows.start + row) {
                     Some(&row) => whole.1.locate(row, error),

@@ -40,7 +40,12 @@ impl TrainingBatch {
         self.levels.as_ref()
     }
 
-    /// The `f32` labels, which are all -1 if the dataset has none.
+    /// Whether the rows have labels.
+    pub fn has_labels(&self) -> bool {
+        self.labels.layout().width() != Some(0)
+    }
+
+    /// The `f32` labels. If the rows [have none](Self::has_labels), the column holds no values.
     pub fn labels(&self) -> &Column {
         &self.labels
     }

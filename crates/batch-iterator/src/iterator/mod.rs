@@ -1,4 +1,4 @@
-//! Dealing a dataset out in batches.
+//! The batches of a dataset.
 
 mod batch;
 mod options;
@@ -64,8 +64,8 @@ impl BatchIterator {
 
     /// How many batches are still to come. Workers aside, it is the same on every rank.
     pub fn remaining(&self) -> u64 {
-        let worker = self.schedule.options.worker;
-        self.schedule.steps.end.saturating_sub(self.step + worker.index).div_ceil(worker.count)
+        let BatchOptions { worker, workers, .. } = self.schedule.options;
+        self.schedule.steps.end.saturating_sub(self.step + worker).div_ceil(workers)
     }
 
     /// The position after the last batch that was given out, however many were made ahead.
@@ -88,19 +88,19 @@ impl BatchIterator {
 
     /// Counts so many batches as consumed, or all that remain, without making them.
     pub fn advance(&mut self, batches: u64) {
-        self.step += batches.min(self.remaining()) * self.schedule.options.worker.count;
+        self.step += batches.min(self.remaining()) * self.schedule.options.workers;
         self.running = None;
     }
 
     fn start(&self) -> Ordered<TrainingBatch> {
         let (dataset, schedule) = (self.dataset.clone(), self.schedule.clone());
-        let (BatchOptions { batch_size, worker, prefetch, .. }, context) =
+        let (BatchOptions { batch_size, worker, workers, prefetch, .. }, context) =
             (self.schedule.options.clone(), self.context.clone());
         let size = batch_size.saturating_mul(dataset.row_size());
-        let steps = (self.step + worker.index..schedule.steps.end).step_by(worker.count as usize);
+        let steps = (self.step + worker..schedule.steps.end).step_by(workers as usize);
         let pipeline = Pipeline::new(steps.map(move |step| Ok((step, size))), &context);
         let pipeline = match prefetch {
-            Some(batches) => pipeline.depth(batches),
+            Some(batches) => pipeline.depth(batches.min(u16::MAX.into())),
             None => pipeline.weigh(|&(_, size)| size),
         };
         pipeline.spawn(move |(step, _)| {
@@ -124,7 +124,7 @@ impl Iterator for BatchIterator {
         }
         let batch = self.running.as_mut()?.next()?;
         if batch.is_ok() {
-            self.step += self.schedule.options.worker.count;
+            self.step += self.schedule.options.workers;
         }
         Some(batch)
     }

@@ -25,18 +25,15 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub(super) fn new(rows: u64, options: &BatchOptions) -> Result<Self> {
-        let BatchOptions { batch_size, epochs, first_epoch, last_batch, rank, worker, .. } =
-            *options;
+        let BatchOptions { batch_size, epochs, first_epoch, last_batch, .. } = *options;
+        let BatchOptions { rank, world_size, worker, workers, .. } = *options;
         let usage = |message: String| Error::new(ErrorKind::Usage, message);
-        for (what, share) in [("rank", rank), ("worker", worker)] {
-            if share.index >= share.count || share.count > MOST {
-                return Err(usage(format!(
-                    "there is no {what} {} among {}",
-                    share.index, share.count
-                )));
+        for (what, index, count) in [("rank", rank, world_size), ("worker", worker, workers)] {
+            if index >= count || count > MOST {
+                return Err(usage(format!("there is no {what} {index} among {count}")));
             }
         }
-        let global_batch = (batch_size as u64).saturating_mul(rank.count);
+        let global_batch = (batch_size as u64).saturating_mul(world_size);
         if !(1..=MOST).contains(&global_batch) {
             return Err(usage(format!("a global batch has 1 to {MOST} rows, not {global_batch}")));
         } else if epochs.is_nan() || epochs < 0.0 {
@@ -45,7 +42,7 @@ impl Schedule {
             && (1..global_batch).contains(&rows)
         {
             return Err(usage(format!("{rows} rows do not fill one batch of {global_batch}"))
-                .with_hint("use smaller batches, or set last-batch to short or pad"));
+                .with_hint("use smaller batches, `last_batch=short` or `last_batch=pad`"));
         }
         let steps_per_epoch = match last_batch {
             LastBatch::Drop => rows / global_batch,
@@ -69,15 +66,16 @@ impl Schedule {
 
     /// The places in the dataset of this rank's rows in a step, and how many are not padding.
     pub(super) fn places(&self, step: u64) -> Result<(Vec<u64>, usize)> {
-        let BatchOptions { batch_size, shuffle, seed, last_batch, rank, .. } = self.options;
+        let BatchOptions { batch_size, shuffle, seed, last_batch, rank, world_size, .. } =
+            self.options;
         let (epoch, before) = self.locate(step);
         let mut start = before * self.global_batch;
         if last_batch == LastBatch::Slide {
             start = start.min(self.rows - self.global_batch);
         }
         let shared = self.global_batch.min(self.rows - start);
-        let border = |index: u64| start + (shared * index).div_ceil(rank.count);
-        let own = border(rank.index)..border(rank.index + 1);
+        let border = |index: u64| start + (shared * index).div_ceil(world_size);
+        let own = border(rank)..border(rank + 1);
         let real = (own.end - own.start) as usize;
         let padding = if last_batch == LastBatch::Pad { batch_size - real } else { 0 };
         let mut places = Vec::new();

@@ -1,8 +1,6 @@
 //! Where an iterator is.
 
-use std::path::Path;
-
-use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_io::{Context, Error, ErrorKind, Location, Result};
 use serde::{Deserialize, Serialize};
 
 use super::LastBatch;
@@ -14,12 +12,12 @@ use crate::document::{self, Document, malformed};
 /// How far a [`BatchIterator`](super::BatchIterator) has come, and in what: a few hundred bytes to
 /// keep with a checkpoint. It is the same on every rank, and every later release reads it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct State(Saved);
+pub struct State(SavedState);
 
 /// Numbers that can pass 2^53 are saved as text, which no JSON tool rounds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Saved {
+struct SavedState {
     epoch: u64,
     batch: u64,
     rows: u64,
@@ -32,7 +30,7 @@ struct Saved {
     last_batch: LastBatch,
 }
 
-impl Document for Saved {
+impl Document for SavedState {
     const FORMAT: &str = "feedline-iterator-state";
     const VERSION: u64 = 1;
 }
@@ -40,11 +38,11 @@ impl Document for Saved {
 impl State {
     pub(super) fn new(dataset: &Dataset, schedule: &Schedule, step: u64) -> Self {
         let ((epoch, batch), options) = (schedule.locate(step), &schedule.options);
-        Self(Saved {
+        Self(SavedState {
             epoch,
             batch,
             rows: dataset.rows(),
-            data: format!("{:016x}", dataset.identity()),
+            data: format!("{:016x}", dataset.digest()),
             global_batch: schedule.global_batch,
             shuffle: options.shuffle,
             seed: options.seed,
@@ -64,7 +62,7 @@ impl State {
 
     /// Reads what [`to_json`](Self::to_json) gave, in this release or an earlier one.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self> {
-        Saved::from_json(json.as_ref()).map(Self)
+        SavedState::from_json(json.as_ref()).map(Self)
     }
 
     /// The state as a flat JSON object, with a version and a checksum.
@@ -73,13 +71,13 @@ impl State {
     }
 
     /// Reads a saved state.
-    pub fn load(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
-        document::load(path.as_ref(), context, |json| Self::from_json(json))
+    pub fn load(path: impl Into<Location>, context: &Context) -> Result<Self> {
+        document::load(path.into(), context, |json| Self::from_json(json))
     }
 
     /// Writes the JSON to a file, whole or not at all.
-    pub fn save(&self, path: impl AsRef<Path>, context: &Context) -> Result<()> {
-        self.0.save(path.as_ref(), context)
+    pub fn save(&self, path: impl Into<Location>, context: &Context) -> Result<()> {
+        self.0.save(path.into(), context)
     }
 
     /// The step that this stands for, if it means the same rows under `schedule`.
@@ -90,20 +88,18 @@ impl State {
         same("batch size times world size", saved.global_batch, now.global_batch)?;
         same("shuffle", saved.shuffle, now.shuffle)?;
         same("the seed", saved.seed, now.seed)?;
-        same("last-batch", saved.last_batch, now.last_batch)?;
-        let Saved { epoch, batch, .. } = *saved;
+        same("`last_batch=`", saved.last_batch, now.last_batch)?;
+        let SavedState { epoch, batch, .. } = *saved;
         if batch >= schedule.steps_per_epoch.max(1) {
             return Err(malformed(format!("an epoch has no batch {batch}")));
         }
         let step = epoch.saturating_mul(schedule.steps_per_epoch).saturating_add(batch);
         // A worker's last round can reach past the end.
-        if !(schedule.steps.start..schedule.steps.end + schedule.options.worker.count)
-            .contains(&step)
-        {
+        if !(schedule.steps.start..schedule.steps.end + schedule.options.workers).contains(&step) {
             let message =
                 format!("batch {batch} of epoch {epoch} is outside the iterator's epochs");
             return Err(
-                Error::new(ErrorKind::Usage, message).with_hint("see epochs and first-epoch")
+                Error::new(ErrorKind::Usage, message).with_hint("see `epochs=` and `first_epoch=`")
             );
         }
         Ok(step)
@@ -116,5 +112,5 @@ fn same<T: PartialEq + std::fmt::Display>(what: &str, saved: T, now: T) -> Resul
     }
     let message = format!("{what} was {saved} when the state was saved, and is now {now}");
     Err(Error::new(ErrorKind::Usage, message)
-        .with_hint("use the same data, encoder and options, or start afresh with first-epoch"))
+        .with_hint("use the same data, encoder and options, or start afresh with `first_epoch=`"))
 }

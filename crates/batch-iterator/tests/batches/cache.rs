@@ -84,6 +84,34 @@ fn a_changed_source_encoder_or_option_is_noticed() {
 }
 
 #[test]
+fn a_change_far_into_a_large_file_is_noticed() {
+    let folder = tempfile::tempdir().unwrap();
+    let [table, cache] = ["t.csv", "rows"].map(|name| folder.path().join(name));
+    let write = |odd: &str| {
+        let rows = "1.000000000000000\n".repeat(40_000);
+        fs::write(&table, format!("x\n{rows}{odd}\n{}", &rows[..18 * 999])).unwrap();
+        File::options()
+            .write(true)
+            .open(&table)
+            .unwrap()
+            .set_modified(SystemTime::UNIX_EPOCH)
+            .unwrap();
+    };
+    let odd_value = |reading: CsvReadOptions| {
+        let (source, options) =
+            (open_csv(&table, &reading).unwrap(), DatasetOptions::new().cache(&cache));
+        floats(whole(&Dataset::new(source, &options, &context()).unwrap()).features())[40_000]
+    };
+    write("5");
+    assert_eq!(odd_value(CsvReadOptions::new()), 5.0);
+    assert!(odd_value(CsvReadOptions::new().na_values(["5"])).is_nan());
+    write("6");
+    assert_eq!(odd_value(CsvReadOptions::new().na_values(["5"])), 6.0);
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&cache).unwrap()) & 0o777, 0o600);
+}
+
+#[test]
 fn other_files_are_not_replaced_and_a_failed_build_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("notes.txt");

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use feedline_batch_iterator::{BatchIterator, MissingLabel, State};
-use feedline_columns::{DataType, FeatureOptions, Scan, Schema, Split, Validity};
+use feedline_columns::{DataType, Scan, Schema, Split, Validity};
 
 use super::*;
 
@@ -65,13 +65,12 @@ fn plain_tables_follow_their_options() {
     let dataset = |options| Dataset::new(csv("a,weight,y\n1,70,\n2,80,5\n"), &options, &context());
     let rows = whole(&dataset(DatasetOptions::new().extra_columns(["y"])).unwrap());
     assert_eq!(floats(rows.features()), [1., 70., 2., 80.]);
-    assert_eq!((floats(rows.labels()), floats(rows.weights())), (&[-1., -1.][..], &[1., 1.][..]));
+    assert_eq!(floats(rows.weights()), [1., 1.]);
 
-    let features = FeatureOptions::new().label("y").data_type(DataType::U8);
-    let options = DatasetOptions::new().features(features).weights("a");
-    let rows = whole(&dataset(options.clone()).unwrap());
+    let options = DatasetOptions::new().label("y").data_type(DataType::U8).weights("a");
+    let rows = whole(&dataset(options.clone().missing_label(MissingLabel::Skip)).unwrap());
     assert_eq!((ids(&rows), rows.features().as_slice::<u8>().unwrap()), (vec![1], &[80][..]));
-    let refused = dataset(options.clone().missing_label(MissingLabel::Refuse));
+    let refused = dataset(options.clone());
     assert_eq!(assert_fails(refused, ErrorKind::Value, "\"y\"").position().line, Some(2));
     assert_fails(dataset(options.in_place(true)), ErrorKind::Usage, "no random access");
     let text = Dataset::new(csv("a,b\nx,1\n"), &DatasetOptions::new(), &context());

@@ -64,7 +64,7 @@ fn level_indexes_are_right_at_every_width_of_code() {
         assert_eq!(names.get(names.len()), None);
 
         let unseen = encode(csv("c\nnew\n"), encoder, EncodeOptions::new().form(Form::Indexes));
-        assert_eq!(unseen.unwrap().columns()[2].as_slice::<i64>().unwrap(), [names.len() as i64]);
+        assert_eq!(unseen.unwrap().columns()[1].as_slice::<i64>().unwrap(), [names.len() as i64]);
     }
 }
 
@@ -80,18 +80,18 @@ fn rare_levels_go_to_the_bucket() {
     let encoder = fit(table, FitOptions::new().label("y").max_levels(1)).unwrap();
     assert_eq!(Vec::from_iter(encoder.classes().unwrap().iter()), ["p", "q", "r", "s"]);
     let rows = encode(csv("c\nd\nb\n"), &encoder, EncodeOptions::new()).unwrap();
-    assert_eq!(floats(&rows.columns()[1]), [1., 0., 0., 1.]);
+    assert_eq!(features(&rows), [1., 0., 0., 1.]);
 }
 
 #[test]
 fn everything_filled_in_or_left_out_is_counted_and_noted() {
     let (encoder, context) = (fit(TABLE, usual().missing(Missing::Skip)).unwrap(), context());
-    let test = csv("c,x,w,y\nz,1,1,maybe\nz,1e300,0.5,\na,2,0,no\na,,1,no\n");
-    let options = EncodeOptions::new().keep_weights(true);
+    let test = csv("c,x,w,y\nz,1,1,maybe\nz,inf,0.5,\na,2,0,no\na,,1,no\n");
+    let options = EncodeOptions::new().keep_weights(true).missing_label(MissingLabel::Keep);
     let encoded = EncodedSource::new(test.clone(), &encoder, &options, &context).unwrap();
     let rows = encoded.read_all(&context).unwrap();
     assert_eq!(floats(&rows.columns()[0])[0], 2.0);
-    assert_eq!(floats(&rows.columns()[1]), [0., 0., 1., 1., 0., 0., 1., f32::INFINITY]);
+    assert_eq!(features(&rows), [0., 0., 1., 1., 0., 0., 1., f32::INFINITY]);
     assert_eq!(floats(rows.column("weight").unwrap()), [1.0, 0.5]);
     let c = encoded.counts();
     assert_eq!((c.rows, c.kept_rows(), c.zero_weight_rows, c.incomplete_rows), (4, 2, 1, 1));
@@ -111,13 +111,20 @@ fn a_row_without_a_label_is_trained_on_only_if_asked() {
     let encoder = fit(TABLE, usual()).unwrap();
     let dataset =
         |options: DatasetOptions| Dataset::new(csv(TABLE), &options.encoder(&encoder), &context());
-    let skipped = whole(&dataset(DatasetOptions::new()).unwrap());
+    let skipped = whole(&dataset(DatasetOptions::new().missing_label(MissingLabel::Skip)).unwrap());
     assert_eq!((ids(&skipped), floats(skipped.weights())), (vec![0, 2], &[1.0, 2.0][..]));
     let kept = whole(&dataset(DatasetOptions::new().missing_label(MissingLabel::Keep)).unwrap());
     assert!(ids(&kept) == [0, 2, 3] && floats(kept.labels())[2].is_nan());
-    let refused = dataset(DatasetOptions::new().missing_label(MissingLabel::Refuse));
-    let error = assert_fails(refused, ErrorKind::Value, "column \"y\": the label is missing");
-    assert_eq!(error.position().line, Some(5));
+    let pipe = Input::from_reader("pipe", std::io::Cursor::new(TABLE));
+    let pipe = Arc::new(CsvSource::open(pipe, &CsvReadOptions::new(), &context()).unwrap());
+    for refused in [
+        dataset(DatasetOptions::new()).map(drop),
+        Dataset::fit(pipe, &usual(), &DatasetOptions::new(), &context()).map(drop),
+        encode(csv(TABLE), &encoder, EncodeOptions::new()).map(drop),
+    ] {
+        let error = assert_fails(refused, ErrorKind::Value, "column \"y\": the label is missing");
+        assert_eq!(error.position().line, Some(5));
+    }
 }
 
 #[test]
@@ -146,9 +153,10 @@ fn levels_are_the_same_whatever_type_holds_them() {
     let encoder = Encoder::fit(&*table, &options.missing_bucket(false), &context()).unwrap();
     assert_eq!(encoder.feature_names().join(" "), "n.-3 n.0 n.2.5 n.10 t.a t.b v_0 v_1");
     let rows = encode(table, &encoder, EncodeOptions::new()).unwrap();
-    assert_eq!(floats(&rows.columns()[1])[8..16], [0., 1., 0., 0., 0., 0., -2., -2.]);
-    let rows = encode(csv("n,t\n10,b\n"), &encoder, EncodeOptions::new()).unwrap();
-    assert_eq!(floats(&rows.columns()[1]), [0., 0., 0., 1., 0., 1., 0., 0.]);
+    assert_eq!(features(&rows)[8..16], [0., 1., 0., 0., 0., 0., -2., -2.]);
+    let rows =
+        encode(csv("n,t\n10,b\n"), &encoder, EncodeOptions::new().allow_absent(true)).unwrap();
+    assert_eq!(features(&rows), [0., 0., 0., 1., 0., 1., 0., 0.]);
 }
 
 #[test]
@@ -159,13 +167,13 @@ fn wide_rows_come_in_small_batches_and_splits_hold_each_row_once() {
     let mut parts = Vec::new();
     for split in encoded.splits(3, &context()).unwrap() {
         for task in encoded.scan(&split, &context()).unwrap() {
-            let features = task.unwrap().run().unwrap().columns()[1].clone();
+            let features = task.unwrap().run().unwrap().columns()[0].clone();
             assert!(features.size() <= CHUNK_BYTES);
             parts.extend_from_slice(floats(&features));
         }
     }
     assert!(encoded.scan(&Split::ALL, &context()).unwrap().count() > 2);
-    assert_eq!(parts, floats(&encoded.read_all(&context()).unwrap().columns()[1]));
+    assert_eq!(parts, features(&encoded.read_all(&context()).unwrap()));
 }
 
 #[test]
@@ -202,7 +210,7 @@ fn bad_options_and_empty_results_are_refused() {
         (TABLE, usual().ignore(["c", "x"]), Schema, "no column is left"),
         (TABLE, usual().weights("y"), Usage, "the same column"),
         (TABLE, usual().ignore(["y"]), Usage, "cannot be ignored"),
-        (TABLE, new().weighted_stats(true), Usage, "needs --weights"),
+        (TABLE, new().weighted_stats(true), Usage, "needs `weights=`"),
         ("x,y\n", new(), Value, "t.csv: there is no row"),
         ("x,w\n1,0\n", new().weights("w"), Value, "no row is kept"),
         ("x,z\n1,\n,2\n", new().missing(Missing::Skip), Value, "missing feature: 2"),
@@ -212,9 +220,9 @@ fn bad_options_and_empty_results_are_refused() {
     }
     let (encoder, plain) = (fit(TABLE, usual()).unwrap(), EncodeOptions::new);
     assert_fails(encode(csv("a,b\n1,2\n"), &encoder, plain()), Schema, "none of the encoder's");
-    assert_fails(encode(csv("x,w\n1,0\n"), &encoder, plain()), Value, "no row is kept");
-    let unlabelled =
-        Dataset::new(csv("x\n1\n"), &DatasetOptions::new().encoder(&encoder), &context());
+    assert_fails(encode(csv("c,x,w\na,1,0\n"), &encoder, plain()), Value, "no row is kept");
+    let skip = DatasetOptions::new().encoder(&encoder).missing_label(MissingLabel::Skip);
+    let unlabelled = Dataset::new(csv("c,x,w,y\na,1,1,\n"), &skip, &context());
     assert_fails(unlabelled, Value, "missing label: 1");
     let narrow = context().with_limit(Limit::Columns, 3);
     assert_fails(
@@ -238,7 +246,7 @@ fn what_would_outgrow_the_budget_is_refused() {
     };
     let long_levels = texts((0..40u8).map(|level| vec![level + b'A'; 1 << 20]));
     for (column, words) in [
-        (sparse(1, 1 << 40), "--max-columns"),
+        (sparse(1, 1 << 40), "`max_columns=`"),
         (sparse(1000, 1 << 20), "bytes to scale"),
         (long_levels, "column \"c\": counting the levels"),
     ] {

@@ -30,6 +30,11 @@ fn list<T: serde::de::DeserializeOwned>(json: &Value) -> Vec<T> {
     serde_json::from_value::<Option<_>>(json.clone()).unwrap().unwrap_or_default()
 }
 
+/// H2O fills in the columns that a table lacks, rounds, and passes missing labels on.
+fn as_h2o() -> EncodeOptions {
+    EncodeOptions::new().allow_absent(true).lossy(true).missing_label(MissingLabel::Keep)
+}
+
 /// The numbers of a CSV file, after its header.
 fn read_rows(path: &Path) -> Vec<Vec<f32>> {
     let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
@@ -86,8 +91,8 @@ impl Case {
 
     fn fit(&self, options: &FitOptions) -> Dataset {
         let source = self.open("train", |schema| options.input_schema(schema));
-        let keep = DatasetOptions::new().missing_label(MissingLabel::Keep);
-        Dataset::fit(source, options, &keep, &context()).unwrap()
+        let wanted = DatasetOptions::new().encoding(as_h2o());
+        Dataset::fit(source, options, &wanted, &context()).unwrap()
     }
 
     /// The label and then the features of each kept row.
@@ -107,8 +112,11 @@ impl Case {
     }
 
     #[track_caller]
-    fn assert_rows(&self, labels: &Column, features: &Column, wanted: &[Vec<f32>]) {
-        self.assert_close(floats(labels), &Vec::from_iter(wanted.iter().map(|row| row[0])));
+    fn assert_rows(&self, labels: Option<&Column>, features: &Column, wanted: &[Vec<f32>]) {
+        // Without a response H2O gives -1.
+        assert_eq!(labels.is_some(), self.json["response"].is_string());
+        let labels = labels.map_or(vec![-1.0; wanted.len()], |labels| floats(labels).into());
+        self.assert_close(&labels, &Vec::from_iter(wanted.iter().map(|row| row[0])));
         let flat: Vec<f32> = wanted.iter().flat_map(|row| row[1..].to_vec()).collect();
         self.assert_close(floats(&features.to_dense(&context()).unwrap()), &flat);
     }
@@ -134,14 +142,19 @@ fn tables_are_encoded_as_by_h2o() {
         for part in ["train", "test"].into_iter().filter(|part| case.json[part].is_string()) {
             for form in [Form::Dense, Form::Sparse] {
                 let source = case.open(part, |schema| encoder.input_schema(schema));
-                let rows = encode(source, &encoder, EncodeOptions::new().form(form)).unwrap();
-                case.assert_rows(&rows.columns()[0], &rows.columns()[1], &case.kept_rows(part));
+                let rows = encode(source, &encoder, as_h2o().form(form)).unwrap();
+                let (labels, features) = (rows.column("label").ok(), rows.columns().last());
+                case.assert_rows(labels, features.unwrap(), &case.kept_rows(part));
             }
         }
         let dataset = case.fit(&options);
         assert_eq!(dataset.encoder(), Some(&encoder));
         let rows = whole(&dataset);
-        case.assert_rows(rows.labels(), rows.features(), &case.kept_rows("train"));
+        case.assert_rows(
+            rows.has_labels().then(|| rows.labels()),
+            rows.features(),
+            &case.kept_rows("train"),
+        );
     }
 }
 
@@ -191,13 +204,12 @@ fn the_rows_of_training_jobs_are_those_of_h2o() {
             wanted.iter_mut().for_each(|row| row[0] /= 8250.0 / 9.0);
         }
         let rows = whole(&dataset.select(&listed, None, &context()).unwrap());
-        case.assert_rows(rows.labels(), rows.features(), &wanted);
+        case.assert_rows(rows.has_labels().then(|| rows.labels()), rows.features(), &wanted);
 
         if let (true, Some(encoder)) = (case.json["valid"].is_string(), dataset.encoder()) {
             let scored = ["train", "valid"].map(|part| {
                 let source = case.open(part, |schema| encoder.input_schema(schema));
-                floats(&encode(source, encoder, EncodeOptions::new()).unwrap().columns()[1])
-                    .to_vec()
+                floats(&encode(source, encoder, as_h2o()).unwrap().columns()[1]).to_vec()
             });
             let lines = read_rows(&case.folder.join("scored.h2o.csv"));
             let wanted: Vec<f32> = lines.iter().flat_map(|line| line[1..].to_vec()).collect();

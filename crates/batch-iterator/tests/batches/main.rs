@@ -8,6 +8,7 @@ mod order;
 mod parse;
 mod resume;
 mod saved;
+mod values;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
@@ -73,6 +74,11 @@ fn ids(batch: &TrainingBatch) -> Vec<u64> {
 
 fn all_ids(dataset: &Dataset, options: &BatchOptions) -> Vec<Vec<u64>> {
     batches(dataset, options).iter().map(ids).collect()
+}
+
+/// The features of encoded rows.
+fn features(rows: &Batch) -> &[f32] {
+    floats(rows.column("features").unwrap())
 }
 
 fn floats(column: &Column) -> &[f32] {

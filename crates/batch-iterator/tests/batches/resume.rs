@@ -86,7 +86,7 @@ fn other_data_or_options_are_refused() {
         (dataset.clone(), new().seed(1), "seed was 0"),
         (dataset.clone(), new().shuffle(false), "shuffle"),
         (dataset.clone(), new().rank(0, 2), "world size was 2"),
-        (dataset.clone(), new().last_batch(LastBatch::Pad), "last-batch was short"),
+        (dataset.clone(), new().last_batch(LastBatch::Pad), "`last_batch=` was short"),
         (dataset.clone(), new().epochs(1.0), "outside"),
         (dataset.clone(), new().first_epoch(2), "outside"),
     ] {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use feedline_batch_iterator::{LastBatch, State};
+use feedline_batch_iterator::{LastBatch, MissingLabel, State};
 use serde_json::{Value, json};
 
 use super::*;
@@ -17,7 +17,8 @@ fn training_table() -> Arc<dyn Source> {
 
 #[test]
 fn the_first_encoder_gives_the_same_bits() {
-    let rows = encode(training_table(), &encoder(), EncodeOptions::new()).unwrap();
+    let keep = EncodeOptions::new().missing_label(MissingLabel::Keep);
+    let rows = encode(training_table(), &encoder(), keep).unwrap();
     let wanted = fs::read_to_string(vectors("saved/encoder-v1.rows.txt")).unwrap();
     let wanted: Vec<f32> = wanted.split_whitespace().map(|cell| cell.parse().unwrap()).collect();
     assert_eq!([floats(&rows.columns()[0]), floats(&rows.columns()[1])].concat(), wanted);
@@ -25,13 +26,26 @@ fn the_first_encoder_gives_the_same_bits() {
 
 #[test]
 fn the_first_state_resumes_at_the_same_rows() {
-    let dataset =
-        Dataset::new(training_table(), &DatasetOptions::new().encoder(&encoder()), &context());
+    let skip = DatasetOptions::new().encoder(&encoder()).missing_label(MissingLabel::Skip);
+    let dataset = Dataset::new(training_table(), &skip, &context());
     let (train, _) = dataset.unwrap().split(0.25, 5).unwrap();
     let options = BatchOptions::new(4).seed(u64::MAX).epochs(2.0).last_batch(LastBatch::Pad);
     let mut iterator = train.batches(&options, &context()).unwrap();
     iterator.restore(&State::load(vectors("saved/state-v1.json"), &context()).unwrap()).unwrap();
     assert_eq!(ids(&iterator.next().unwrap().unwrap()), [15, 16, 20, 27]);
+}
+
+#[test]
+fn a_state_of_rows_without_labels_resumes() {
+    let dataset = Dataset::new(csv("x\n1\n2\n3\n"), &DatasetOptions::new(), &context()).unwrap();
+    let with_filler = csv("x,label\n1,-1\n2,-1\n3,-1\n");
+    let as_before = Dataset::new(with_filler, &DatasetOptions::new(), &context()).unwrap();
+    assert_eq!(dataset.digest(), as_before.digest());
+}
+
+#[test]
+fn the_first_encoder_is_saved_as_it_was() {
+    assert_eq!(encoder().to_json(), fs::read_to_string(vectors("saved/encoder-v1.json")).unwrap());
 }
 
 #[test]
@@ -73,8 +87,8 @@ fn damage_gives_an_error_or_changes_nothing() {
 #[test]
 fn newer_foreign_and_impossible_files_are_refused() {
     let state = fs::read_to_string(vectors("saved/state-v1.json")).unwrap();
-    let newer = |json: &str| json.replace("\"version\": 1", "\"version\": 2, \"new\": 0");
-    assert_fails(State::from_json(newer(&state)), ErrorKind::Unsupported, "version 2 is newer");
+    let newer = |json: &str| json.replace("\"version\": 1", "\"version\": 3, \"new\": 0");
+    assert_fails(State::from_json(newer(&state)), ErrorKind::Unsupported, "version 3 is newer");
     assert_fails(Encoder::from_json(newer(&encoder().to_json())), ErrorKind::Unsupported, "newer");
     assert_fails(Encoder::from_json(&state), ErrorKind::Malformed, "\"feedline-iterator-state\"");
     let deep = format!("\"deep\": {}{}, \"epoch\"", "[".repeat(9999), "]".repeat(9999));

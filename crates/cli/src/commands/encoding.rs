@@ -62,26 +62,24 @@ pub(crate) struct Encode {
     #[arg(long, value_name = "ENCODER.json")]
     encoder: PathBuf,
 
-    #[command(flatten)]
-    options: Flags<EncodeOptions>,
-
     #[command(flatten, next_help_heading = INPUT)]
     read: Flags<ReadOptions>,
 
     #[command(flatten, next_help_heading = OUTPUT)]
-    write: Flags<WriteOptions>,
+    write: Flags<(WriteOptions, EncodeOptions)>,
 }
 
 impl Encode {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let target = Target::new(&self.output, &self.write.0, context)?;
+        let (write, encode) = self.write.0;
+        let target = Target::new(&self.output, &write, context)?;
         let encoder = Encoder::load(&self.encoder, context)?;
         if self.encoder.is_file() {
             target.check_inputs(&[Input::from_path(&self.encoder)?], || Ok(false))?;
         }
         let data = DataFiles::open([self.table], &self.read.0, context)?;
         write_and_report(target, &self.output, terminal, |target| {
-            data.encode(&encoder, &self.options.0, target)
+            data.encode(&encoder, &encode, target)
         })
     }
 }

@@ -48,14 +48,18 @@ fn fit_and_encode_give_h2os_floats() {
         assert!(fit.arg(table("train").unwrap()).args(flags(&case)).status().unwrap().success());
         for (part, table) in ["train", "test"].into_iter().filter_map(|p| Some((p, table(p)?))) {
             folder.write("table.csv", std::fs::read(table).unwrap());
-            let ours = folder.ok("encode table.csv - --to csv --encoder encoder.json");
+            let ours = folder
+                .ok("encode table.csv - --to csv --encoder encoder.json --allow-absent --lossy");
             let name = folder.names().into_iter().rfind(|name| {
                 [format!("{part}.h2o.csv"), format!("{part}.want.csv")].contains(name)
             });
             let expected = folder.text(&name.unwrap());
-            let kept: Vec<_> =
-                expected.lines().filter_map(|line| line.strip_prefix("1,")).collect();
-            assert!(ours.starts_with("label,") && ours.lines().count() == kept.len() + 1, "{case}");
+            // Without a response, H2O gives each row the label -1.
+            let has_labels = case["response"].is_string();
+            let start = if has_labels { "1," } else { "1,-1.0," };
+            let kept = Vec::from_iter(expected.lines().filter_map(|line| line.strip_prefix(start)));
+            assert_eq!(ours.starts_with("label,"), has_labels, "{case}");
+            assert_eq!(ours.lines().count(), kept.len() + 1, "{case}");
             for (ours, theirs) in
                 ours.lines().skip(1).map(numbers).zip(kept.into_iter().map(numbers))
             {
@@ -90,15 +94,12 @@ fn a_bad_cell_is_named_with_its_line_and_column() {
 }
 
 #[test]
-fn a_row_of_bare_delimiters_is_skipped_with_a_note_or_kept() {
+fn a_row_of_bare_delimiters_keeps_its_place() {
     let folder = Folder::new();
     folder.write("train.csv", "a,b\n1,2\n3,4\n");
     folder.write("test.csv", "a,b\n1,2\n,\n3,4\n");
     folder.ok("fit train.csv -o e.json");
-    let skipped = folder.run("encode test.csv - --to csv --encoder e.json");
-    assert_eq!(skipped.out.lines().count(), 3);
-    assert!(skipped.errors.contains("--keep-empty-rows"), "{}", skipped.errors);
-    let kept = folder.ok("encode test.csv - --to csv --encoder e.json --keep-empty-rows");
+    let kept = folder.ok("encode test.csv - --to csv --encoder e.json");
     assert_eq!(kept.lines().count(), 4);
 }
 
@@ -113,12 +114,76 @@ fn a_truth_value_is_encoded_alike_from_text_and_from_typed_tables() {
 
     folder.ok("fit t.csv --label y -o e.json");
     assert_eq!(folder.ok(&encode("t.parquet")), folder.ok(&encode("t.csv")));
-    let errors = folder.run(&encode("upper.csv")).errors;
-    assert!(errors.contains("column \"y\": the encoder has no level \"FALSE\""), "{errors}");
+    assert!(
+        folder.ok(&encode("t.csv")).starts_with(&folder.ok(&encode("upper.csv --refuse-unseen")))
+    );
 
     folder.ok(&format!("fit t.csv --label y --transform none -o e.json {as_bool}"));
     let numbers = "label,b\n0.0,1.0\n1.0,0.0\n";
     assert_eq!(folder.ok(&encode("t.parquet")), numbers);
     assert_eq!(folder.ok(&encode(&format!("t.csv {as_bool}"))), numbers);
     folder.fails(&encode("t.csv"), 1, &["--column-type NAME=bool"]);
+}
+
+/// What `encode` makes of `test`, below the header, with an encoder that leaves numbers alone.
+fn encoded(suffix: &str, train: &str, test: &str, flags: &str) -> String {
+    let folder = Folder::new();
+    folder.write(&format!("train.{suffix}"), train);
+    folder.write(&format!("test.{suffix}"), test);
+    folder.ok(&format!("fit train.{suffix} --transform none -o e.json"));
+    let csv = folder.ok(&format!("encode test.{suffix} - --to csv --encoder e.json {flags}"));
+    csv.split_once('\n').unwrap().1.trim_end().into()
+}
+
+#[test]
+fn a_test_set_is_read_as_the_training_set_was() {
+    let (zero_based, german) = ("1 0:1 3:2\n0 1:1\n", "a;b\n1,5;1\n2.400;2\n");
+    for (suffix, train, test, flags, wanted) in [
+        ("libsvm", zero_based, "1 1:5 3:7\n", "", "1.0,0.0,5.0,0.0,7.0"),
+        ("libsvm", zero_based, "1 1:5\n", "", "1.0,0.0,5.0,0.0,0.0"),
+        ("libsvm", zero_based, "1 1:5\n", "--index-base 1", "1.0,5.0,0.0,0.0,0.0"),
+        ("libsvm", "1:0.5 qid:3 1:1 2:2\n", "0 qid:4 1:9\n", "", "0.0,9.0,0.0"),
+        ("csv", german, "a;b\n2.400;1\n", "", "2400.0,1.0"),
+        ("csv", german, "a,b\n2.400,1\n", "--no-decimal-comma", "2.4,1.0"),
+        ("csv", "a;b\n\"1,234.5\";1\n", "a;b\n2,400;1\n", "", "2400.0,1.0"),
+        ("csv", "a;b\n1;2\n", "a;b\n1,5;1\n", "", "1.5,1.0"),
+        ("csv", "1,a\n2,b\n", "NA,b\n2,a\n", "", "0.0,1.0,0.0,1.5\n1.0,0.0,0.0,2.0"),
+        ("csv", "x, y, c\n1, 2, a\n", "x,y,c\n1,2, a\n", "", "1.0,0.0,1.0,2.0"),
+    ] {
+        assert_eq!(encoded(suffix, train, test, flags), wanted, "{test:?}");
+    }
+}
+
+#[test]
+fn a_column_that_first_occurs_late_is_not_lost() {
+    let early = format!("{{\"x\":1,\"pad\":\"{}\"}}\n", "p".repeat(4000)).repeat(1200);
+    let folder = Folder::new();
+    folder.write("t.jsonl", format!("{early}{{\"x\":1,\"late\":5,\"label\":7}}\n"));
+    folder.ok("fit t.jsonl --ignore pad --transform none -o e.json");
+    let csv = folder.ok("encode t.jsonl - --to csv --encoder e.json");
+    assert!(csv.starts_with("label,x,late\n") && csv.ends_with("\n7.0,1.0,5.0\n"), "{:.99}", csv);
+}
+
+#[test]
+fn nothing_is_made_up_or_changed_unless_asked() {
+    let folder = Folder::new();
+    folder.write("train.csv", "a,b,y\n1,2,0\n3,4,1\n");
+    folder.ok("fit train.csv --label y -o e.json");
+    let encode = "encode test.csv out.pbr --encoder e.json";
+    for (test, flag) in [
+        ("a,B,y\n1,2,0\n", "--allow-absent"),
+        ("a,b,y\n1,2,0\n3,4,\n", "--missing-label skip"),
+        ("a,b,y\n1,2,16777217\n", "--lossy"),
+    ] {
+        folder.write("test.csv", test);
+        folder.fails(encode, 1, &["test.csv", flag]);
+        folder.ok(&format!("{encode} {flag}"));
+        assert_eq!(folder.ok("cat out.pbr").lines().count(), 1);
+    }
+    folder.write("test.csv", "a,b\n1,2\n");
+    folder.ok(encode);
+    assert_eq!(
+        folder.ok("convert out.pbr - --to csv").lines().next(),
+        Some("features_0,features_1")
+    );
 }

@@ -41,7 +41,7 @@ impl Format for Csv {
         let mut options =
             target.options_as::<CsvWriteOptions>()?.or_delimiter(usual_delimiter(target));
         #[cfg(feature = "sparse-matrix")]
-        if target.holds_matrix() {
+        if target.holds_matrix() && target.element_names().is_empty() {
             // As SystemDS writes a matrix: with no header, and with a `.mtd`.
             options = options.or_header(false);
             super::text_matrix::declare_csv(target, schema, &options)?;

@@ -128,6 +128,11 @@ impl<S: Source> Source for Checked<S> {
         self.source.inputs()
     }
 
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        // Rows that were cached must be checked again if the `.mtd` declares another number.
+        Ok(self.source.fingerprint()?.map(|data| data ^ self.rows.unwrap_or(0)))
+    }
+
     fn known_rows(&self) -> Option<u64> {
         self.rows
     }

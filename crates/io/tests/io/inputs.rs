@@ -103,12 +103,17 @@ fn a_file_that_shrinks_while_it_is_read_is_an_error() {
 }
 
 #[test]
-fn the_fingerprint_is_pinned_and_follows_the_content() {
-    let of = |bytes: &[u8]| {
-        InputSet::from(Input::from_read_at("x", bytes.to_vec()).unwrap()).fingerprint().unwrap()
-    };
-    assert_eq!(of(b""), Some(0xa8c7_f832_281a_39c5), "FNV-1a of eight zero bytes");
-    assert_ne!(of(b"abc"), of(b"abd"));
+fn the_fingerprint_follows_the_versions_and_the_options() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, other] = ["a", "b"].map(|name| folder.path().join(name));
+    let of = |options: &str| InputSet::resolve(&path).unwrap().fingerprint(&options).unwrap();
+    fs::write(&path, "abc").unwrap();
+    let first = of("plain");
+    assert!(first == of("plain") && first != of("salvage"));
+    fs::write(&other, "abd").unwrap();
+    fs::rename(&other, &path).unwrap();
+    assert_ne!(first, of("plain"));
+    assert_eq!(InputSet::from(Input::from_read_at("x", vec![1]).unwrap()).fingerprint(&()), None);
 }
 
 proptest! {

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,47 +16,21 @@ from feedline._columns import Array
 from feedline._errors import Error
 from feedline._files import PathName, Source, StorageOptions, Target
 
-Transform: TypeAlias = Literal["none", "standardize", "normalize", "demean", "descale"]
-Form: TypeAlias = Literal["dense", "sparse", "indexes"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from feedline import keywords
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class Fit:
-    """What an `Encoder` is to learn: the options of ``feedline fit``.
+    """What a `Dataset` is to learn its `Encoder` by: the options of ``feedline fit``."""
 
-    Attributes:
-        label: The label. If it is categorical, it becomes the index of its class.
-        weights: The weights, which are numbers from 0 up. A row of weight 0 is not kept.
-        ignore: Columns that are no features.
-        categorical: Columns that are categorical although they hold numbers.
-        na: Texts that mean a missing value. The encoder remembers them.
-        transform: How numeric features are scaled.
-        label_transform: How a numeric label is scaled.
-        missing: What becomes of a missing feature.
-        drop_first_level: Give the first level of each column no slot.
-        missing_bucket: Give each column a last slot for missing and unseen levels.
-        weighted_stats: Scale by the weighted mean and deviation.
-        max_levels: Keep only so many of each column's most frequent levels.
-        min_frequency: Keep only the levels that occur in so many rows.
-    """
+    def __init__(self, **options: Unpack[keywords.Fit]) -> None:
+        _options.parse(options, "fit")
+        self._options = options
 
-    label: str | None = None
-    weights: str | None = None
-    ignore: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    na: Sequence[str] = ()
-    transform: Transform = "standardize"
-    label_transform: Transform = "none"
-    missing: Literal["mean", "mean-mode", "skip"] = "mean"
-    drop_first_level: bool = False
-    missing_bucket: bool = True
-    weighted_stats: bool = False
-    max_levels: int | None = None
-    min_frequency: int | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("ignore", "categorical", "na"):
-            object.__setattr__(self, name, tuple(_options.names(getattr(self, name))))
+    def __repr__(self) -> str:
+        return f"Fit({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"
 
 
 class Encoder:
@@ -72,20 +45,18 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, table: Source | Data, *, storage_options: StorageOptions = None, **options: Any
+        cls, table: Source | Data, *, storage_options: StorageOptions = None, **options: Unpack[keywords.FitFiles]
     ) -> Encoder:
         """Learns from all rows, in one parallel pass.
 
         Args:
             table: Files, as for `read`, or rows in memory, as for `write`.
             storage_options: What fsspec needs for URLs.
-            **options: The fields of `Fit`, such as ``label="y"``, and the options of `read`.
+            **options: Those of `Fit`, such as ``label="y"``, and those of `read`.
         """
-        own = {field.name for field in dataclasses.fields(Fit)} & options.keys()
-        fit = Fit(**{name: options.pop(name) for name in own})
-        parsed = _options.parse(options | {"na": fit.na}, "read")
+        parsed = _options.parse(options, "fit", "read")
         with opened(held(table), storage_options) as rows:
-            return cls(_native.Encoder.fit(rows, fit, parsed))
+            return cls(_native.Encoder.fit(rows, parsed))
 
     @classmethod
     def from_json(cls, json: str | bytes) -> Encoder:
@@ -142,48 +113,38 @@ class Encoder:
         self,
         table: Source | Data,
         *,
-        form: Form = "dense",
-        refuse_unseen: bool = False,
-        keep_weights: bool = False,
         storage_options: StorageOptions = None,
-        **options: Any,
+        **options: Unpack[keywords.EncodeBatch],
     ) -> Batch:
-        """The kept rows, encoded as the columns ``"features"`` and ``"label"``.
+        """The kept rows, encoded as the columns ``"features"`` and, if there is one, ``"label"``.
 
         Args:
             table: Files, as for `read`, or rows in memory, as for `write`.
-            form: One-hot rows, dense or sparse; or the numbers, with a column ``"levels"``.
-            refuse_unseen: Fail on a level that the encoder does not have.
-            keep_weights: Add the weights as a column ``"weight"``.
             storage_options: What fsspec needs for URLs.
-            **options: The options of `read`.
+            **options: Those of ``feedline encode``, such as ``form="sparse"``, and those of `read`.
         """
-        how, parsed = (form, refuse_unseen, keep_weights), _options.parse(options, "read")
+        parsed = _options.parse(options, "encode", "read")
         with opened(held(table), storage_options) as rows:
-            return Batch._from_native(self._native.encode(rows, how, parsed))
+            return Batch._from_native(self._native.encode(rows, parsed))
 
     def encode(
         self,
         source: Source,
         target: Target,
         *,
-        form: Form = "dense",
-        refuse_unseen: bool = False,
-        keep_weights: bool = False,
         storage_options: StorageOptions = None,
-        **options: Any,
+        **options: Unpack[keywords.Encode],
     ) -> int:
         """As `encode_batch`, from files to files in flat memory, and gives the number of rows.
 
         It is ``feedline encode``, and takes the options of `convert`.
         """
-        how = (form, refuse_unseen, keep_weights)
-        parsed = _options.parse(options, "read", "write")
+        parsed = _options.parse(options, "read", "write", "encode")
         with (
             _files.Inputs(source, storage_options) as inputs,
             _files.Output(target, storage_options) as output,
         ):
-            return self._native.convert(inputs, output.native, how, parsed)
+            return self._native.convert(inputs, output.native, parsed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder.from_json, (self.to_json(),)

@@ -24,7 +24,8 @@ def parse(keywords: Mapping[str, Any], *sets: str) -> _native.Options:
         given |= {side: given.pop("format") for side in sides}
     specs = [given.pop(name, None) for name in ("spec", "sequence_spec") if "read" in sets]
     reduced = {name: _reduce(value) for name, value in given.items()}
-    options = _native.Options(reduced, [*sets, "context"])
+    # Batches are made under the limits of their dataset.
+    options = _native.Options(reduced, [*sets] if "batches" in sets else [*sets, "context"])
     has_spec = any(spec is not None for spec in specs)
     return options.with_spec(_specs.reduce(*specs)) if has_spec else options
 

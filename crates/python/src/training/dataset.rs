@@ -1,56 +1,20 @@
 //! The kept rows of a table.
 
-use std::path::PathBuf;
-
-use feedline::batch_iterator::{Dataset, DatasetOptions};
-use feedline::columns::FeatureOptions;
-use feedline::convert::DataFiles;
+use feedline::batch_iterator::Dataset;
+use feedline::columns::{Batch, DataType, Validity};
 use feedline::{Context, Result};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use super::Table;
-use super::encoder::{EncodeArguments, FitArguments, NativeEncoder};
-use super::iterator::{BatchArguments, NativeIterator};
+use super::encoder::NativeEncoder;
+use super::iterator::NativeIterator;
+use super::{OpenTable, Table};
 use crate::arrays::borrow;
 use crate::errors::Fallible;
 use crate::exported::{Description, describe};
+use crate::imported::Imported;
 use crate::job;
-use crate::options::{Given, Options, parsed};
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct DatasetArguments {
-    encoder: Option<NativeEncoder>,
-    encoding: EncodeArguments,
-    label: Option<String>,
-    weights: Option<String>,
-    dtype: Option<String>,
-    lossy: bool,
-    extra_columns: Vec<String>,
-    missing_label: Option<String>,
-    cache: Option<PathBuf>,
-    in_place: bool,
-}
-
-impl DatasetArguments {
-    fn options(self) -> Result<DatasetOptions> {
-        let chooses_features = self.label.is_some() || self.dtype.is_some() || self.lossy;
-        let features = FeatureOptions::new()
-            .given(self.label, FeatureOptions::label)
-            .given(parsed(self.dtype)?, FeatureOptions::data_type)
-            .lossy(self.lossy);
-        Ok(DatasetOptions::new()
-            .given(self.encoder, |options, encoder| options.encoder(&encoder.0))
-            .given(self.weights, DatasetOptions::weights)
-            .given(parsed(self.missing_label)?, DatasetOptions::missing_label)
-            .given(self.cache, DatasetOptions::cache)
-            .encoding(self.encoding.options()?)
-            .given(chooses_features.then_some(features), DatasetOptions::features)
-            .extra_columns(self.extra_columns)
-            .in_place(self.in_place))
-    }
-}
+use crate::options::{Given, Options};
 
 #[pyclass(frozen, name = "Dataset", module = "feedline._native")]
 pub(super) struct NativeDataset {
@@ -63,34 +27,25 @@ impl NativeDataset {
     #[new]
     fn new(
         py: Python<'_>,
-        mut table: Table,
-        fit: Option<FitArguments>,
-        mut given: DatasetArguments,
+        table: Table,
+        encoder: Option<NativeEncoder>,
+        fit: Option<Options>,
         options: Options,
     ) -> Fallible<Self> {
-        let mut fit = fit.map(FitArguments::options).transpose()?;
+        let wanted = options.dataset.clone().given(encoder, |wanted, it| wanted.encoder(&it.0));
         job::run(py, &options.context(), move |context| {
-            let extra = given.extra_columns.clone();
-            // Fitting reads the columns that it ignores as text, which extra ones must not become.
-            if let Table::Files(inputs) = &mut table
-                && let Some(fit) = fit.take_if(|_| !extra.is_empty())
-            {
-                inputs.0 = inputs.0.spooled(context)?;
-                let fitted = options.open(inputs.0.clone(), context)?.fit(&fit)?;
-                given.encoder = Some(NativeEncoder(fitted));
-            }
-            let (encoder, wanted) = (given.encoder.clone(), given.options()?);
-            let typed = |data: DataFiles| match (&fit, &encoder) {
-                (Some(fit), _) => data.for_fitting(fit),
-                (_, Some(encoder)) => data.for_encoding(&encoder.0)?.with_extra_columns(&extra),
-                _ => Ok(data),
-            };
-            let dataset = table.read(&options, context, typed, |rows| match &fit {
-                Some(fit) => Dataset::fit(rows, fit, &wanted, context),
-                None => Dataset::new(rows, &wanted, context),
-            })?;
+            let dataset = match (table.open(&options, context)?, fit.map(|options| options.fit)) {
+                (OpenTable::Files(data), Some(fit)) => data.fit_dataset(&fit, &wanted),
+                (OpenTable::Files(data), None) => data.dataset(&wanted),
+                (OpenTable::Memory(rows), Some(fit)) => Dataset::fit(rows, &fit, &wanted, context),
+                (OpenTable::Memory(rows), None) => Dataset::new(rows, &wanted, context),
+            }?;
             Ok(Self { dataset, context: context.clone() })
         })
+    }
+
+    fn digest(&self) -> u64 {
+        self.dataset.digest()
     }
 
     fn rows(&self) -> u64 {
@@ -105,7 +60,7 @@ impl NativeDataset {
         self.dataset.encoder().cloned().map(NativeEncoder)
     }
 
-    fn counts(&self) -> [(&'static str, u64); 9] {
+    fn counts(&self) -> [(&'static str, u64); 10] {
         let counts = self.dataset.counts();
         [
             ("rows", counts.rows),
@@ -117,6 +72,7 @@ impl NativeDataset {
             ("unseen_levels", counts.unseen_levels),
             ("unseen_labels", counts.unseen_labels),
             ("infinite_values", counts.infinite_values),
+            ("changed_values", counts.changed_values),
         ]
     }
 
@@ -129,17 +85,35 @@ impl NativeDataset {
     fn select(
         &self,
         ids: &Bound<'_, PyArray1<u64>>,
-        labels: Option<&Bound<'_, PyArray1<f32>>>,
+        labels: Option<Imported<'_>>,
+        lossy: bool,
     ) -> Fallible<Self> {
         let (py, dataset) = (ids.py(), self.dataset.clone());
-        let (ids, labels) = (borrow(ids)?, labels.map(borrow).transpose()?);
+        let (ids, labels) = (borrow(ids)?, labels.map(Imported::batch).transpose()?);
         job::run(py, &self.context.for_new_job(), move |context| {
+            let labels = labels.map(|labels| as_float32(&labels, lossy, context)).transpose()?;
             let dataset = dataset.select(&ids, labels.as_deref(), context)?;
             Ok(Self { dataset, context: context.clone() })
         })
     }
 
-    fn batches(&self, given: BatchArguments) -> Fallible<NativeIterator> {
-        Ok(NativeIterator::new(&self.dataset, given, self.context.for_new_job())?)
+    fn batches(&self, batch_size: usize, options: Options) -> Fallible<NativeIterator> {
+        let options = options.batches.batch_size(batch_size);
+        Ok(NativeIterator::new(&self.dataset, &options, self.context.for_new_job())?)
     }
+}
+
+/// The one column of `labels`, with NaN for a null.
+fn as_float32(labels: &Batch, lossy: bool, context: &Context) -> Result<Vec<f32>> {
+    let cast = labels.columns()[0].cast_counting(DataType::F32, lossy);
+    let (column, changed) =
+        cast.map_err(|error| error.with_hint("accept that with `lossy=true`"))?;
+    if changed > 0 {
+        context.note(format!("numbers changed to fit float32: {changed}"));
+    }
+    let mut floats = column.values().as_slice::<f32>().unwrap_or_default().to_vec();
+    for row in column.validity().into_iter().flat_map(Validity::nulls) {
+        floats[column.row_range(row)].fill(f32::NAN);
+    }
+    Ok(floats)
 }

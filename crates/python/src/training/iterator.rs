@@ -12,23 +12,6 @@ use crate::arrays::dense_array;
 use crate::errors::Fallible;
 use crate::exported::Exported;
 use crate::job::{self, Slot};
-use crate::options::Given;
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub(super) struct BatchArguments {
-    batch_size: usize,
-    shuffle: bool,
-    seed: u64,
-    epochs: f64,
-    first_epoch: u64,
-    last_batch: String,
-    rank: usize,
-    world_size: usize,
-    worker: usize,
-    workers: usize,
-    prefetch: Option<usize>,
-}
 
 struct Running {
     batches: BatchIterator,
@@ -42,17 +25,8 @@ pub(super) struct NativeIterator {
 }
 
 impl NativeIterator {
-    pub(super) fn new(dataset: &Dataset, given: BatchArguments, context: Context) -> Result<Self> {
-        let options = BatchOptions::new(given.batch_size)
-            .shuffle(given.shuffle)
-            .seed(given.seed)
-            .epochs(given.epochs)
-            .first_epoch(given.first_epoch)
-            .last_batch(given.last_batch.parse()?)
-            .rank(given.rank, given.world_size)
-            .worker(given.worker, given.workers)
-            .given(given.prefetch, BatchOptions::prefetch);
-        let batches = dataset.batches(&options, &context)?;
+    pub(super) fn new(dataset: &Dataset, options: &BatchOptions, context: Context) -> Result<Self> {
+        let batches = dataset.batches(options, &context)?;
         Ok(Self { running: Slot::new(Running { batches, process: std::process::id() }), context })
     }
 
@@ -117,7 +91,7 @@ impl NativeIterator {
 fn into_dict(py: Python<'_>, batch: TrainingBatch) -> Fallible<Bound<'_, PyDict>> {
     let (dict, features) = (PyDict::new(py), batch.features().clone());
     let small = [
-        (intern!(py, "labels"), Some(batch.labels())),
+        (intern!(py, "labels"), batch.has_labels().then(|| batch.labels())),
         (intern!(py, "weights"), Some(batch.weights())),
         (intern!(py, "row_ids"), Some(batch.row_ids())),
         (intern!(py, "levels"), batch.levels()),

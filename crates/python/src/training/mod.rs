@@ -6,12 +6,13 @@ mod iterator;
 
 use std::sync::Arc;
 
-use feedline::columns::{Batch, Source};
+use feedline::columns::Batch;
 use feedline::convert::DataFiles;
+use feedline::io::options::Options as _;
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 
-use crate::errors::Raised;
+use crate::errors::{Raised, usage};
 use crate::files::Inputs;
 use crate::imported::Imported;
 use crate::options::Options;
@@ -39,18 +40,20 @@ impl FromPyObject<'_, '_> for Table {
     }
 }
 
+/// A table that is ready to be read.
+enum OpenTable {
+    Files(Box<DataFiles>),
+    Memory(Arc<Batch>),
+}
+
 impl Table {
-    /// Runs `job` on the rows. Files are first given the column types that it needs, by `typed`.
-    fn read<T>(
-        self,
-        options: &Options,
-        context: &Context,
-        typed: impl FnOnce(DataFiles) -> Result<DataFiles>,
-        mut job: impl FnMut(Arc<dyn Source>) -> Result<T>,
-    ) -> Result<T> {
-        match self {
-            Self::Files(inputs) => typed(options.open(inputs.0, context)?)?.read(job),
-            Self::Memory(batch) => job(Arc::new(batch)),
+    fn open(self, options: &Options, context: &Context) -> Result<OpenTable> {
+        match (self, options.read.settings().names().next()) {
+            (Self::Files(inputs), _) => {
+                Ok(OpenTable::Files(options.open(inputs.0, context)?.into()))
+            }
+            (Self::Memory(rows), None) => Ok(OpenTable::Memory(rows.into())),
+            (_, Some(name)) => Err(usage(format!("`{name}=` has no effect on rows in memory"))),
         }
     }
 }

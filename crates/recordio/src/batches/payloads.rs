@@ -40,6 +40,7 @@ pub(super) trait Decoder: Send + Sync + 'static {
 #[derive(Clone, Debug)]
 pub(super) struct Payloads {
     pub(super) set: RecordSet,
+    pub(super) fingerprint: Option<u64>,
     numbered: Option<NumberedRecords<Framing>>,
     context: Context,
 }
@@ -56,7 +57,12 @@ impl Payloads {
         let set = if options.salvage { set.with_salvage(check) } else { set };
         // An `.idx` is not trusted for this: it may list only some records, or be out of date.
         let numbered = options.random_access.then(|| set.numbered(context)).transpose()?;
-        Ok(Self { set, numbered, context: context.clone() })
+        Ok(Self {
+            fingerprint: set.inputs().fingerprint(options),
+            set,
+            numbered,
+            context: context.clone(),
+        })
     }
 
     pub(super) fn profile<P: Profile>(&self, inference: Inference) -> Result<P> {
@@ -140,6 +146,10 @@ macro_rules! impl_source {
 
             fn inputs(&self) -> Option<&InputSet> {
                 Some(self.payloads.set.inputs())
+            }
+
+            fn fingerprint(&self) -> Result<Option<u64>> {
+                Ok(self.payloads.fingerprint)
             }
 
             fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {

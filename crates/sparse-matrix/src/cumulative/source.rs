@@ -174,11 +174,6 @@ impl Source for CumulativeSource<'_> {
     fn known_rows(&self) -> Option<u64> {
         if self.mapping.cumulative.is_sumprod_of_rows() { Some(1) } else { self.inner.known_rows() }
     }
-
-    /// None, since that of the inputs would stand for their own values.
-    fn fingerprint(&self) -> Result<Option<u64>> {
-        Ok(None)
-    }
 }
 
 impl std::fmt::Debug for CumulativeSource<'_> {

@@ -33,6 +33,7 @@ pub struct MatrixSource {
     storage: Storage,
     /// For random access, which is given none.
     context: Context,
+    fingerprint: Option<u64>,
 }
 
 impl MatrixSource {
@@ -62,6 +63,8 @@ impl MatrixSource {
         let schema = Schema::new([Field::new("features", DataType::F64, layout)])?;
         options.columns.iter().flatten().try_for_each(|name| schema.find(name).map(drop))?;
         Ok(Self {
+            // The shape may come from a `.mtd`, which is no input.
+            fingerprint: inputs.fingerprint(&(options, shape)),
             members: members.into(),
             inputs,
             schema,
@@ -153,6 +156,10 @@ impl Source for MatrixSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.inputs)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.fingerprint)
     }
 
     fn splits(&self, count: usize, _: &Context) -> Result<Vec<Split>> {

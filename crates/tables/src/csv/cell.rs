@@ -57,7 +57,7 @@ pub(super) enum Marks {
 /// How numbers and missing values are written.
 #[derive(Clone, Debug)]
 pub(super) struct Spelling {
-    marks: Marks,
+    pub(super) marks: Marks,
     missing: Vec<String>,
     /// Those of `missing` that are numbers, so that `-999` also stands for `-999.0`.
     missing_numbers: Vec<f64>,

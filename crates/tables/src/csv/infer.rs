@@ -14,7 +14,7 @@ const ENOUGH_WORDS: u64 = 16;
 pub(super) struct Evidence {
     numbers: u64,
     words: u64,
-    has_fraction: bool,
+    pub(super) has_fraction: bool,
     oddities: Option<Box<Oddities>>,
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Plan {
     /// For each field, whether the caller gave its type.
     pub(super) declared: Vec<bool>,
     pub(super) spelling: Spelling,
+    /// Whether the decimal mark is a comma, if any number shows it.
+    pub(super) decimal_comma: Option<bool>,
 }
 
 impl Plan {
@@ -46,6 +48,9 @@ impl Plan {
         let may_be_numbers = |column: &usize| types[*column].is_none_or(DataType::is_numeric);
         let examined: Arc<[usize]> = wanted.iter().copied().filter(may_be_numbers).collect();
         let (spelling, evidence) = weigh_spellings(table, &examined, context)?;
+        let shows_mark = spelling.marks != Marks::Plain
+            || evidence.iter().any(|seen| seen.has_fraction && seen.data_type().is_numeric());
+        let decimal_comma = shows_mark.then_some(spelling.marks == Marks::DecimalComma);
         let mut notes = 0;
         for (&column, seen) in examined.iter().zip(evidence) {
             if let Some(why) =
@@ -63,7 +68,13 @@ impl Plan {
                 Layout::SCALAR,
             )
         };
-        Ok(Self { schema: Schema::new(wanted.iter().map(field))?, wanted, declared, spelling })
+        Ok(Self {
+            schema: Schema::new(wanted.iter().map(field))?,
+            wanted,
+            declared,
+            spelling,
+            decimal_comma,
+        })
     }
 
     fn of_matrix(table: &Table) -> Result<Self> {
@@ -73,7 +84,13 @@ impl Plan {
             schema.find(name)?;
         }
         let spelling = Spelling::new(&options.na_values, options.marks().unwrap_or(Marks::Plain));
-        Ok(Self { schema, wanted: Arc::default(), declared: vec![true], spelling })
+        Ok(Self {
+            schema,
+            wanted: Arc::default(),
+            declared: vec![true],
+            spelling,
+            decimal_comma: None,
+        })
     }
 }
 
@@ -92,13 +109,17 @@ fn weigh_spellings(
         gather(table, columns, &spelling, context).map(|evidence| (spelling, evidence))
     };
     let plain = read(table.options.marks().unwrap_or(Marks::Plain))?;
-    if table.options.marks().is_some() || !plain.1.iter().any(Evidence::has_comma) {
+    // A decimal point that is stated leaves open whether commas stand between thousands.
+    let is_settled = table.options.marks().is_some_and(|marks| marks != Marks::Plain);
+    if is_settled || !plain.1.iter().any(Evidence::has_comma) {
         return Ok(plain);
     }
-    let (decimal, thousands) = (read(Marks::DecimalComma)?, read(Marks::Thousands)?);
+    let decimal =
+        if table.options.marks().is_some() { plain.clone() } else { read(Marks::DecimalComma)? };
+    let thousands = read(Marks::Thousands)?;
     let [as_plain, as_decimal, as_thousands] = [&plain, &decimal, &thousands]
         .map(|(_, all)| all.iter().filter(|seen| seen.data_type().is_numeric()).count());
-    let prefers_decimal = match table.delimiter() {
+    let prefers_decimal = match table.first_file().map(|file| file.syntax.delimiter) {
         // Between commas, "1,2" may as well be a list.
         Some(b',') => false,
         // Semicolons are the delimiter of those who write decimal commas, so they settle 1,234.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
 use feedline_io::text::{TextChunk, TextReader};
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use super::CsvReadOptions;
+use super::cell::Marks;
 use super::decode::Decoder;
 use super::options::check_delimiter;
 use super::plan::Plan;
@@ -75,6 +76,27 @@ impl Source for CsvSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.table.inputs)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.table.inputs.fingerprint(&self.table.options))
+    }
+
+    /// A header and a lack of padding are left out unless stated, since each file shows its own.
+    fn conventions(&self) -> Vec<Convention> {
+        let (options, first) = (&self.table.options, self.table.first_file());
+        let decimal_comma = options.marks().map(|marks| marks == Marks::DecimalComma);
+        let lacks_header = first.is_some_and(|file| !file.has_header);
+        let is_padded = first.is_some_and(|file| file.is_padded);
+        let switches = [
+            ("decimal_comma", decimal_comma, self.plan.decimal_comma),
+            ("header", options.header, lacks_header.then_some(false)),
+            ("trim", options.trim, is_padded.then_some(true)),
+            ("literal_quotes", options.literal_quotes.then_some(true), None),
+            ("keep_formula_guards", options.keep_formula_guards.then_some(true), None),
+        ];
+        let settled = |(option, stated, found)| Convention::settled(option, stated, found);
+        switches.into_iter().filter_map(settled).collect()
     }
 
     /// A line feed may be quoted, so this reads each file up to its last cut, though it decodes

@@ -63,9 +63,9 @@ impl Table {
         }
     }
 
-    /// The delimiter of the first input.
-    pub(super) fn delimiter(&self) -> Option<u8> {
-        self.first.as_ref().map(|(_, file)| file.syntax.delimiter)
+    /// The first input that has columns.
+    pub(super) fn first_file(&self) -> Option<&CsvFile> {
+        self.first.as_ref().map(|(_, file)| &**file)
     }
 
     pub(super) fn file(&self, index: usize, context: &Context) -> Result<Arc<CsvFile>> {

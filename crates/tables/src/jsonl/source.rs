@@ -49,6 +49,7 @@ pub struct JsonlSource {
     inputs: InputSet,
     plan: Arc<Plan>,
     skip_lines: u64,
+    fingerprint: Option<u64>,
 }
 
 impl JsonlSource {
@@ -69,7 +70,10 @@ impl JsonlSource {
         };
         let (seen, is_all) = survey(&inputs, sample, options, context)?;
         match Plan::new(&seen, is_all, options, context) {
-            Ok(plan) => Ok(Self { inputs, plan: Arc::new(plan), skip_lines: options.skip_lines }),
+            Ok(plan) => {
+                let (skip_lines, fingerprint) = (options.skip_lines, inputs.fingerprint(options));
+                Ok(Self { inputs, plan: Arc::new(plan), skip_lines, fingerprint })
+            }
             // A key that the options name may yet come.
             Err(error) if error.kind() == ErrorKind::Schema && !is_all => {
                 Self::open(inputs, &options.clone().inference(Inference::All), context)
@@ -157,6 +161,10 @@ impl Source for JsonlSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.inputs)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.fingerprint)
     }
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {

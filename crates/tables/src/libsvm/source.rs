@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Scan, Schema, Source, Task};
+use feedline_columns::{Convention, Scan, Schema, Source, Task};
 use feedline_io::{Context, InputSet, Result, Split};
 
 use super::LibsvmReadOptions;
@@ -61,6 +61,17 @@ impl Source for LibsvmSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.inputs)
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
+        let base =
+            Convention::settled("index_base", self.options.index_base, Some(self.shape.base));
+        let width = Convention::settled("width", self.options.width, Some(self.shape.width));
+        base.into_iter().chain(width).collect()
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.inputs.fingerprint(&self.options))
     }
 
     /// Reads each file up to its last cut, so that errors in any split can name their line. A

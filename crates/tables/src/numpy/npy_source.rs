@@ -32,6 +32,7 @@ pub struct NpySource {
     inputs: InputSet,
     schema: Schema,
     files: Arc<[Arc<File>]>,
+    fingerprint: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -58,7 +59,12 @@ impl NpySource {
             file.map(Arc::new).map_err(|error| error.in_file(input.name()))
         });
         let files = files.collect::<Result<_>>()?;
-        Ok(Self { inputs, schema: common.finish()?, files })
+        Ok(Self {
+            fingerprint: inputs.fingerprint(options),
+            inputs,
+            schema: common.finish()?,
+            files,
+        })
     }
 
     fn take(&self, rows: &[u64]) -> Result<Batch> {
@@ -214,6 +220,10 @@ impl Source for NpySource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.inputs)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.fingerprint)
     }
 
     fn splits(&self, count: usize, _context: &Context) -> Result<Vec<Split>> {

@@ -31,6 +31,7 @@ pub struct NpzSource {
     inputs: InputSet,
     schema: Schema,
     files: Vec<Arc<File>>,
+    fingerprint: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -73,7 +74,12 @@ impl NpzSource {
             file.map(Arc::new).map_err(|error| error.in_file(input.name()))
         });
         let files = files.collect::<Result<_>>()?;
-        Ok(Self { inputs, schema: common.finish()?, files })
+        Ok(Self {
+            fingerprint: inputs.fingerprint(options),
+            inputs,
+            schema: common.finish()?,
+            files,
+        })
     }
 }
 
@@ -235,6 +241,10 @@ impl Source for NpzSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.inputs)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.fingerprint)
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -27,6 +27,7 @@ const MOST_SAMPLED_SLICES: usize = 16;
 pub struct ParquetSource {
     files: Arc<Files>,
     schema: Schema,
+    fingerprint: Option<u64>,
 }
 
 /// Footers are read again when their turn comes, so that memory does not grow with the files.
@@ -49,6 +50,7 @@ impl ParquetSource {
         context: &Context,
     ) -> Result<Self> {
         let inputs = inputs.into();
+        let fingerprint = inputs.fingerprint(options);
         let inference = if inputs.size().is_some() { options.inference } else { Inference::All };
         let inputs = inputs.iter().map(|input| seekable(input, context)).collect::<Result<_>>()?;
         let mut finder = SchemaFinder::new(context);
@@ -66,7 +68,7 @@ impl ParquetSource {
         if options.columns.is_none() && schema.index_of("__index_level_0__").is_some() {
             context.note("column \"__index_level_0__\" is a pandas index; --columns leaves it out");
         }
-        Ok(Self { files, schema })
+        Ok(Self { files, schema, fingerprint })
     }
 
     /// The number of row groups in all files.
@@ -236,6 +238,10 @@ impl Source for ParquetSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(&self.files.inputs)
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.fingerprint)
     }
 
     /// A row group goes to the split whose share of all rows holds its middle.

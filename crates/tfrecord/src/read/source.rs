@@ -76,6 +76,7 @@ pub struct ExampleSource {
     decoder: Arc<Decoder>,
     numbered: Option<NumberedRecords<Framing>>,
     context: Context,
+    fingerprint: Option<u64>,
 }
 
 impl ExampleSource {
@@ -100,6 +101,7 @@ impl ExampleSource {
         };
         let numbered = options.random_access.then(|| number(records.inputs(), context));
         Ok(Self {
+            fingerprint: records.inputs().fingerprint(options),
             records: records.with_chunk_records(BATCH_BYTES / decoder.plan.least_row_size().max(1)),
             decoder: Arc::new(decoder),
             numbered: numbered.transpose()?,
@@ -147,6 +149,10 @@ impl Source for ExampleSource {
 
     fn inputs(&self) -> Option<&InputSet> {
         Some(self.records.inputs())
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        Ok(self.fingerprint)
     }
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
