@@ -39,18 +39,18 @@ feedline_io::named!(Content, "kind of payload",
 );
 
 /// What can be done with the payloads of one content.
-pub(crate) struct Codec {
+pub(crate) struct PayloadCodec {
     pub(crate) content: Content,
     /// Whether a payload can be nothing else.
     pub(crate) sniff: fn(&[u8]) -> bool,
     pub(crate) check: PayloadCheck,
     pub(crate) write_json: fn(&[u8], &mut Json<'_>) -> Result<()>,
     /// None for payloads that have no columns.
-    pub(crate) decoder: Option<Decoder>,
+    pub(crate) decoder: Option<PayloadDecoder>,
 }
 
 /// Makes columns of payloads, in the one framing that it reads.
-pub(crate) struct Decoder {
+pub(crate) struct PayloadDecoder {
     pub(crate) framing: TypeId,
     pub(crate) frame: fn(&[u8], &mut Vec<u8>) -> Result<()>,
     pub(crate) open: fn(&DataFiles, InputSet) -> Result<Arc<dyn Source>>,
@@ -59,7 +59,7 @@ pub(crate) struct Decoder {
 /// The codec of a type that has `check`, `decode` and `write_json`.
 macro_rules! codec {
     ($content:ident, $message:ty, $sniff:expr, $decoder:expr) => {
-        Codec {
+        PayloadCodec {
             content: Content::$content,
             sniff: $sniff,
             check: <$message>::check,
@@ -70,7 +70,7 @@ macro_rules! codec {
 }
 pub(crate) use codec;
 
-const RAW: Codec = Codec {
+const RAW: PayloadCodec = PayloadCodec {
     content: Content::Raw,
     sniff: |_| true,
     check: |_| Ok(()),
@@ -78,7 +78,7 @@ const RAW: Codec = Codec {
     decoder: None,
 };
 
-fn codecs() -> impl Iterator<Item = &'static Codec> {
+fn codecs() -> impl Iterator<Item = &'static PayloadCodec> {
     CODECS.iter().copied().flatten().chain([&RAW])
 }
 
@@ -97,7 +97,7 @@ impl Content {
         self != Self::Variant
     }
 
-    pub(crate) fn codec(self) -> Result<&'static Codec> {
+    pub(crate) fn codec(self) -> Result<&'static PayloadCodec> {
         codecs().find(|codec| codec.content == self).ok_or_else(|| {
             Error::new(ErrorKind::Unsupported, format!("this build cannot read a {self}"))
         })

@@ -130,7 +130,7 @@ impl Head {
 
 fn unknown() -> Error {
     Error::new(ErrorKind::Malformed, "neither its first bytes nor its name tell the format")
-        .with_hint("name it with --from")
+        .with_hint("name it with `from=`")
 }
 
 /// Whether there is no control character but white space.

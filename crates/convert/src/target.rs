@@ -66,7 +66,7 @@ impl Target {
         let Some(format) = options.format.or(named).or(options.fallback_format) else {
             let error = usage("the name does not tell the format".into(), &name);
             let names: Vec<_> = options.formats.names().map(FormatName::name).collect();
-            return Err(error.with_hint(format!("add --to and one of {}", names.join(", "))));
+            return Err(error.with_hint(format!("add `to=` and one of {}", names.join(", "))));
         };
         let format = Arc::clone(options.formats.get(format)?);
         options

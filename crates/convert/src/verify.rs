@@ -54,7 +54,7 @@ pub fn verify_inputs(
 ) -> Result<()> {
     if options.salvage {
         return Err(Error::new(ErrorKind::Usage, "to verify is to skip nothing")
-            .with_hint("`count --salvage` lists what salvage would drop"));
+            .with_hint("a count with `salvage=true` lists what salvage would drop"));
     }
     // The caller reports the shards that are missing.
     let options = &options.clone().some_shards(true);

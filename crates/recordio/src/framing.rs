@@ -103,13 +103,13 @@ impl Framing {
 
 /// The header of a part.
 #[derive(Clone, Copy)]
-pub(crate) struct Header {
+pub(crate) struct PartHeader {
     magic: [u8; 4],
     flag: u32,
     pub(crate) length: usize,
 }
 
-impl Header {
+impl PartHeader {
     #[inline]
     pub(crate) fn read(bytes: &[u8]) -> Option<Self> {
         let (magic, rest) = bytes.split_first_chunk()?;
@@ -138,14 +138,14 @@ impl Header {
 /// The flag and data of each part of a frame that was measured.
 fn parts(mut frame: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
     std::iter::from_fn(move || {
-        let header = Header::read(frame)?;
+        let header = PartHeader::read(frame)?;
         Some((header.flag, &frame.split_off(..header.size())?[HEADER..][..header.length]))
     })
 }
 
 fn measure_parts(bytes: &[u8]) -> Result<u64> {
     let mut size = 0;
-    while let Some(header) = bytes.get(size..).and_then(Header::read) {
+    while let Some(header) = bytes.get(size..).and_then(PartHeader::read) {
         let is_in_order = matches!((size, header.flag), (0, WHOLE | FIRST) | (1.., MIDDLE | LAST));
         if header.magic != MAGIC || !is_in_order {
             return Err(bad_header(header, size));
@@ -159,7 +159,7 @@ fn measure_parts(bytes: &[u8]) -> Result<u64> {
 }
 
 #[cold]
-fn bad_header(Header { magic, flag, .. }: Header, within: usize) -> Error {
+fn bad_header(PartHeader { magic, flag, .. }: PartHeader, within: usize) -> Error {
     let [expected, found] = [MAGIC, magic].map(u32::from_le_bytes);
     let mut message = match within {
         _ if magic != MAGIC => format!("expected the magic word {expected:08x}, found {found:08x}"),
@@ -197,11 +197,11 @@ fn put_escaped(out: &mut Vec<u8>, payload: &[u8]) {
     let cuts = words.filter(|(_, word)| **word == MAGIC).map(|(index, _)| 4 * index);
     let mut start = 0;
     for cut in cuts {
-        out.extend(Header::bytes(if start == 0 { FIRST } else { MIDDLE }, cut - start));
+        out.extend(PartHeader::bytes(if start == 0 { FIRST } else { MIDDLE }, cut - start));
         out.extend_from_slice(&payload[start..cut]);
         start = cut + MAGIC.len();
     }
-    out.extend(Header::bytes(LAST, payload.len() - start));
+    out.extend(PartHeader::bytes(LAST, payload.len() - start));
     out.extend_from_slice(&payload[start..]);
 }
 
@@ -210,7 +210,7 @@ impl records::Framing for Framing {
 
     #[inline]
     fn measure(&self, bytes: &[u8]) -> Result<u64> {
-        match Header::read(bytes) {
+        match PartHeader::read(bytes) {
             Some(header) if header.is_whole() => Ok(header.size() as u64),
             _ => measure_parts(bytes),
         }
@@ -218,7 +218,7 @@ impl records::Framing for Framing {
 
     #[inline]
     fn payload<'a>(&self, frame: &'a [u8], scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        let whole = Header::read(frame).filter(|header| header.flag == WHOLE);
+        let whole = PartHeader::read(frame).filter(|header| header.flag == WHOLE);
         match whole.and_then(|header| frame[HEADER..].get(..header.length)) {
             Some(payload) => Ok(payload),
             None => self.join(frame, scratch),
@@ -240,13 +240,13 @@ impl records::Framing for Framing {
             let unescaped = out.split_off(start);
             put_escaped(out, &unescaped[HEADER..]);
         } else {
-            header.copy_from_slice(&Header::bytes(WHOLE, length));
+            header.copy_from_slice(&PartHeader::bytes(WHOLE, length));
         }
         pad(out, length);
         Ok(())
     }
 
     fn may_start(&self, bytes: &[u8]) -> bool {
-        Header::read(bytes).is_some_and(|header| header.magic == MAGIC && header.flag <= FIRST)
+        PartHeader::read(bytes).is_some_and(|header| header.magic == MAGIC && header.flag <= FIRST)
     }
 }

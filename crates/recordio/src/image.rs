@@ -35,9 +35,10 @@ impl<'a> ImageRecord<'a> {
     pub fn decode(payload: &'a [u8]) -> Result<Self> {
         let view = ImageView::parse(payload)?;
         let mut labels = view.labels();
-        let label = match view.is_array {
-            true => ImageLabel::Array(labels.collect()),
-            false => ImageLabel::Scalar(labels.next().unwrap_or_default()),
+        let label = if view.is_array {
+            ImageLabel::Array(labels.collect())
+        } else {
+            ImageLabel::Scalar(labels.next().unwrap_or_default())
         };
         Ok(Self { label, id: view.id, id2: view.id2, body: view.body })
     }

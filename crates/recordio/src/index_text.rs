@@ -20,7 +20,7 @@ pub(crate) fn parse(
     context: &Context,
     mut visit: impl FnMut(&str, u64),
 ) -> Result<()> {
-    let mut parser = Parser::default();
+    let mut parser = IndexParser::default();
     for chunk in TextReader::open(input, context)? {
         parser.read(&chunk?, &mut visit)?;
     }
@@ -38,7 +38,7 @@ pub(crate) fn parse(
 }
 
 #[derive(Default)]
-struct Parser {
+struct IndexParser {
     separator: Option<char>,
     has_entries: bool,
     headings: usize,
@@ -50,7 +50,7 @@ struct Parser {
     odd_number: Option<String>,
 }
 
-impl Parser {
+impl IndexParser {
     fn read(&mut self, chunk: &TextChunk, mut visit: impl FnMut(&str, u64)) -> Result<()> {
         let separator = *self.separator.get_or_insert_with(|| choose_separator(chunk));
         for line in chunk.lines() {

@@ -57,9 +57,10 @@ pub(crate) struct BlockMap {
 impl BlockMap {
     /// The block's stored offset above the 16 bits of the offset within it.
     pub(crate) fn virtual_offset(&self, offset: usize) -> u64 {
-        let (block, within) = match offset == self.total {
-            true => (self.starts.len() - 1, 0),
-            false => (offset / self.length, offset % self.length),
+        let (block, within) = if offset == self.total {
+            (self.starts.len() - 1, 0)
+        } else {
+            (offset / self.length, offset % self.length)
         };
         (self.starts[block] as u64) << 16 | within as u64
     }

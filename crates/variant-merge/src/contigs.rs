@@ -85,7 +85,7 @@ impl Contigs {
         let respelt = text.strip_prefix("chr").map_or_else(|| format!("chr{text}"), Into::into);
         let hint = match self.position(&respelt) {
             Some(_) => format!("it is {} there, so the references differ", quoted(respelt)),
-            None => "give the --header or --reference that the records were made with".into(),
+            None => "give the `header=` or `reference=` that the records were made with".into(),
         };
         malformed(format!("contig {} is not in the header or reference", quoted(name)))
             .with_hint(hint)

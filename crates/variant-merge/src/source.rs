@@ -40,12 +40,12 @@ pub(crate) fn has_suffix(path: &Path, suffix: &str) -> bool {
 
 /// What an error needs to say where a record came from.
 #[derive(Clone, Debug)]
-pub(crate) struct Origin {
+pub(crate) struct RecordOrigin {
     file: Arc<str>,
     pub(crate) is_text: bool,
 }
 
-impl Origin {
+impl RecordOrigin {
     /// `place` is the line in a VCF, or the offset in a TFRecord.
     #[cold]
     pub(crate) fn locate(&self, record: u64, place: u64, error: Error) -> Error {
@@ -80,31 +80,29 @@ fn without_salvage(error: Error) -> Error {
         return error;
     }
     let Position { file, record, offset, .. } = error.position();
-    let other = Error::new(error.kind(), error.message())
-        .with_hint("make the shard again, or keep its sound records with `convert --salvage`");
+    let other = Error::new(error.kind(), error.message()).with_hint(
+        "make the shard again, or keep its sound records by converting it with `salvage=true`",
+    );
     let other = file.iter().fold(other, Error::in_file);
     let other = record.iter().copied().fold(other, Error::at_record);
     offset.iter().copied().fold(other, Error::at_offset)
 }
 
-pub(crate) struct Source {
-    pub(crate) origin: Origin,
+pub(crate) struct ShardFile {
+    pub(crate) origin: RecordOrigin,
     pub(crate) records: Records,
 }
 
-impl Source {
+impl ShardFile {
     /// Opens inputs that will be read side by side. Only the first VCF keeps its whole header.
     pub(crate) fn open_all(inputs: &[Input], context: &Context) -> Result<Vec<Self>> {
         let mut has_header = false;
         let open = |input: &Input| {
             let stored = || -> Result<Bytes> {
-                Ok(match inputs.len() > MOST_OPEN && input.location().is_some() {
-                    true => Box::new(Reopened {
-                        input: input.clone(),
-                        offset: 0,
-                        context: context.clone(),
-                    }),
-                    false => Box::new(input.open(context)?),
+                Ok(if inputs.len() > MOST_OPEN && input.location().is_some() {
+                    Box::new(Reopened { input: input.clone(), offset: 0, context: context.clone() })
+                } else {
+                    Box::new(input.open(context)?)
                 })
             };
             let mut source = Self::open(input, stored, buffer_share(inputs.len()), context)?;
@@ -132,7 +130,7 @@ impl Source {
             let reader = Reader::new(EndChecked::new(stored()?)).with_capacity(capacity);
             Records::Framed(Box::new(reader.with_name(name).with_context(context)))
         };
-        Ok(Self { origin: Origin { file: name.into(), is_text }, records })
+        Ok(Self { origin: RecordOrigin { file: name.into(), is_text }, records })
     }
 
     /// The header, if this is a VCF.

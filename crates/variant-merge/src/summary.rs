@@ -5,7 +5,7 @@ use feedline_io::{CHUNK_BYTES, Pipeline};
 
 use crate::message::{RawKey, is_block, visit_samples};
 use crate::names::Names;
-use crate::source::{Bytes, Source};
+use crate::source::{Bytes, ShardFile};
 use crate::{Context, Input, InputSet, Result};
 
 /// The facts of some variant files, each a TFRecord or a VCF.
@@ -81,7 +81,7 @@ impl Tally {
             let stream = if most.is_some() { input.preview() } else { input.open(context) };
             Ok(Box::new(stream?) as Bytes)
         };
-        let mut source = Source::open(input, stored, CHUNK_BYTES, context)?;
+        let mut source = ShardFile::open(input, stored, CHUNK_BYTES, context)?;
         let mut tally = Self::default();
         for sample in source.header().map_or(&[][..], |header| header.samples()) {
             tally.samples.insert(sample);

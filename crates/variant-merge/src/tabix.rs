@@ -18,7 +18,7 @@ const LONGEST_TBI_CONTIG: u64 = 500_000_000;
 
 /// Lines in order, side by side in the file, that cover the same windows.
 #[derive(Clone, Debug)]
-pub(crate) struct Span {
+pub(crate) struct IndexedLines {
     contig: usize,
     windows: (u64, u64),
     first_start: i64,
@@ -28,7 +28,7 @@ pub(crate) struct Span {
     pub(crate) offsets: Range<u64>,
 }
 
-impl Span {
+impl IndexedLines {
     /// Adds the line that covers these bases, and lies at these offsets, to `spans`.
     #[inline]
     pub(crate) fn add(spans: &mut Vec<Self>, contig: usize, bases: Range<i64>, at: Range<u64>) {
@@ -72,7 +72,7 @@ struct ContigIndex {
 }
 
 #[derive(Debug)]
-pub(crate) struct Index {
+pub(crate) struct TabixIndex {
     contigs: Contigs,
     /// Only the contigs that have lines, as tabix lists them.
     indexes: Vec<ContigIndex>,
@@ -80,17 +80,24 @@ pub(crate) struct Index {
     last_window: u64,
 }
 
-impl Index {
+impl TabixIndex {
     pub(crate) fn new(contigs: &Contigs) -> Self {
         Self { contigs: contigs.clone(), indexes: Vec::new(), seen: HashSet::new(), last_window: 0 }
     }
 
-    pub(crate) fn push(&mut self, span: Span) -> Result<()> {
-        let Span { contig, windows: (first, last), first_start, last_start, lines, offsets } = span;
+    pub(crate) fn push(&mut self, span: IndexedLines) -> Result<()> {
+        let IndexedLines {
+            contig,
+            windows: (first, last),
+            first_start,
+            last_start,
+            lines,
+            offsets,
+        } = span;
         let place = || format!("{} {}", quoted(self.contigs.name(contig)), first_start + 1);
         if last >> (3 * MOST_DEPTH) > 0 {
             let message = format!("the record at {} reaches beyond any index", place());
-            return Err(Error::new(ErrorKind::Limit, message).with_hint("use --no-index"));
+            return Err(Error::new(ErrorKind::Limit, message).with_hint("use `index=false`"));
         }
         if self.seen.insert(contig) {
             self.indexes.push(ContigIndex { contig, last_start: i64::MIN, ..Default::default() });
@@ -100,7 +107,7 @@ impl Index {
         let Some(index) = self.indexes.last_mut().filter(is_in_order) else {
             let message =
                 format!("no index can be made: the record at {} is out of order", place());
-            return Err(malformed(message).with_hint("use --no-index"));
+            return Err(malformed(message).with_hint("use `index=false`"));
         };
         self.last_window = self.last_window.max(last);
         index.last_start = last_start;

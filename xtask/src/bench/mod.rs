@@ -120,9 +120,10 @@ fn measure(shell: &Shell, area: &str, programs: &Path) -> Result<Vec<Outcome>> {
         let goal = Goal::parse(line).with_context(|| format!("{area}: bad workload {line:?}"))?;
         let workload = &goal.workload;
         // A process for each workload, so that its peak memory is its own.
-        let ours = match shell.path_exists(&script) {
-            true => cmd!(shell, "bash {script} {folder} {workload}").read()?,
-            false => cmd!(shell, "{programs}/{area}-workloads {folder} {workload}").read()?,
+        let ours = if shell.path_exists(&script) {
+            cmd!(shell, "bash {script} {folder} {workload}").read()?
+        } else {
+            cmd!(shell, "{programs}/{area}-workloads {folder} {workload}").read()?
         };
         eprintln!("{ours}");
         // A peer that is timed in turn with feedline comes first, in the form of `peers.sh`.

@@ -12,7 +12,7 @@ use feedline_io::{
     Publication, Result, ShardWriter, Split,
 };
 
-use crate::content::Decoder;
+use crate::content::PayloadDecoder;
 use crate::{Content, DataFiles, FormatName, Target};
 
 /// How many payloads the content is guessed from.
@@ -78,8 +78,8 @@ pub(super) fn no_table(name: &str) -> Error {
 /// The decoder that `open`s files of the framing `F`.
 pub(super) const fn decoder<F: Framing>(
     open: fn(&DataFiles, InputSet) -> Result<Arc<dyn Source>>,
-) -> Option<Decoder> {
-    Some(Decoder {
+) -> Option<PayloadDecoder> {
+    Some(PayloadDecoder {
         framing: TypeId::of::<F>(),
         frame: |payload, out| F::default().encode(out, |out| out.extend_from_slice(payload)),
         open,
@@ -88,7 +88,7 @@ pub(super) const fn decoder<F: Framing>(
 
 /// The inputs in the framing that a decoder reads: themselves, or else a copy in a temporary file.
 fn framed_for<F: Framing>(
-    decoder: &Decoder,
+    decoder: &PayloadDecoder,
     data: &DataFiles,
     set: &RecordSet<F>,
 ) -> Result<InputSet> {

@@ -26,7 +26,7 @@ pub(crate) mod tfrecord;
 pub(crate) mod vcf;
 
 /// The messages that payloads can be decoded as, in the order in which they are tried.
-pub(crate) const CODECS: &[&[crate::content::Codec]] = &[
+pub(crate) const CODECS: &[&[crate::content::PayloadCodec]] = &[
     #[cfg(feature = "recordio")]
     recordio::CODECS,
     #[cfg(feature = "variant-merge")]

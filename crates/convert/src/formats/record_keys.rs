@@ -101,7 +101,7 @@ pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &mut Target
     Ok(())
 }
 
-struct Found {
+struct CopiedRecord {
     number: u64,
     offset_in_copy: u64,
     /// That in an image's header, which mxnet's tools make its key.
@@ -114,7 +114,7 @@ fn find_records(
     input: &Input,
     framing: Framing,
     target: &Target,
-) -> Result<HashMap<u64, Found>> {
+) -> Result<HashMap<u64, CopiedRecord>> {
     let reader = Reader::from_input(input, &data.context().for_new_job())?.with_framing(framing);
     let mut reader = if data.options().salvage { reader.with_salvage() } else { reader };
     let escapes = target.format() == FormatName::RECORDIO;
@@ -122,7 +122,8 @@ fn find_records(
     let (mut records, holds_images) = (HashMap::new(), data.content() == Some(Content::Image));
     while let (border, Some(payload)) = (reader.border(), reader.read()?) {
         let id = holds_images.then(|| ImageRecord::decode(payload).ok()).flatten().map(|it| it.id);
-        let found = Found { number: border.record, offset_in_copy: copy.border().offset, id };
+        let found =
+            CopiedRecord { number: border.record, offset_in_copy: copy.border().offset, id };
         records.insert(border.offset, found);
         copy.write(payload)?;
     }
@@ -130,7 +131,7 @@ fn find_records(
 }
 
 fn write_index(
-    mut entries: Vec<(&str, &Found)>,
+    mut entries: Vec<(&str, &CopiedRecord)>,
     copy: &Location,
     target: &mut Target,
 ) -> Result<()> {

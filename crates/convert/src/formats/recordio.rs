@@ -13,7 +13,7 @@ use feedline_recordio::{
 };
 
 use super::{framed, payloads, record_keys};
-use crate::content::{Codec, codec};
+use crate::content::{PayloadCodec, codec};
 use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
 const INDEX_SEPARATOR: u8 = b'\t';
@@ -44,7 +44,7 @@ macro_rules! decoder {
     };
 }
 
-pub(super) const CODECS: &[Codec] = &[
+pub(super) const CODECS: &[PayloadCodec] = &[
     codec!(Record, Record, Record::sniff, decoder!(RecordSource)),
     codec!(Image, ImageRecord, ImageRecord::sniff, decoder!(ImageSource)),
 ];

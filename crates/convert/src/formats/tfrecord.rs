@@ -12,7 +12,7 @@ use feedline_tfrecord::{
 };
 
 use super::{framed, payloads};
-use crate::content::{Codec, Decoder, codec};
+use crate::content::{PayloadCodec, PayloadDecoder, codec};
 use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
 
 const INDEX_SEPARATOR: u8 = b' ';
@@ -23,9 +23,9 @@ fn records(data: &DataFiles) -> feedline_tfrecord::RecordSet {
     framed::records(data, Framing::default())
 }
 
-const DECODER: Option<Decoder> = framed::decoder::<Framing>(decoded);
+const DECODER: Option<PayloadDecoder> = framed::decoder::<Framing>(decoded);
 
-pub(super) const CODECS: &[Codec] = &[
+pub(super) const CODECS: &[PayloadCodec] = &[
     codec!(Example, Example, |it| MessageKind::guess(it) == Some(MessageKind::Example), DECODER),
     codec!(SequenceExample, SequenceExample, |it| MessageKind::guess(it).is_some(), DECODER),
 ];

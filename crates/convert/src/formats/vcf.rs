@@ -9,7 +9,7 @@ use feedline_io::{Error, ErrorKind, Result};
 use feedline_variant_merge::{Variant, VariantSummary, VariantView, VcfReader, sniff_vcf};
 
 use super::framed::no_table;
-use crate::content::{Codec, codec};
+use crate::content::{PayloadCodec, codec};
 use crate::{Content, DataFiles, Details, Evidence, Format, FormatName, Target};
 
 /// A quick look reads so many variants.
@@ -36,7 +36,7 @@ fn for_each(
     Ok(count)
 }
 
-pub(super) const CODECS: &[Codec] = &[codec!(Variant, Variant, Variant::sniff, None)];
+pub(super) const CODECS: &[PayloadCodec] = &[codec!(Variant, Variant, Variant::sniff, None)];
 
 /// The fields of a Variant that `cat` prints.
 pub(super) fn wanted_fields(data: &DataFiles) -> Result<Vec<&'static str>> {

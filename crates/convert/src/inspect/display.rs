@@ -28,7 +28,7 @@ impl Display for Facts {
             write_table(f, &Vec::from_iter([header].into_iter().chain(rows)))?;
         }
         if let more @ 1.. = self.columns.len().saturating_sub(COLUMNS_SHOWN) {
-            writeln!(f, "and {} more; --json has them all", grouped(more as u64))?;
+            writeln!(f, "and {} more; the JSON form has them all", grouped(more as u64))?;
         }
         self.extra.density.as_ref().map_or(Ok(()), |grid| write_grid(f, grid))
     }
@@ -42,7 +42,8 @@ impl Facts {
             (None, Some(rows)) => format!("about {}", grouped(rows)),
             (None, None) => format!("at least {}", grouped(self.rows_read)),
         };
-        let sampled = format!("the first {} rows; --exact reads all", grouped(self.rows_read));
+        let sampled =
+            format!("the first {} rows; an exact inspection reads all", grouped(self.rows_read));
         let label = self.columns.iter().find(|column| Some(&column.name) == self.label.as_ref());
         let facts = [
             ("format", Some(self.format.clone() + &content.unwrap_or_default())),
@@ -173,9 +174,10 @@ fn shortened(text: &str) -> String {
 }
 
 fn span(range: &Range) -> String {
-    match range.min == range.max {
-        true => number(range.min),
-        false => format!("{} to {}", number(range.min), number(range.max)),
+    if range.min == range.max {
+        number(range.min)
+    } else {
+        format!("{} to {}", number(range.min), number(range.max))
     }
 }
 

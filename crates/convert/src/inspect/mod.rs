@@ -13,7 +13,7 @@ pub use facts::Details;
 use facts::Facts;
 use facts::FileFacts;
 pub use facts::Inspection;
-use profile::Profile;
+use profile::ColumnProfile;
 
 /// A quick look ends after so many decoded bytes.
 const SAMPLE_BYTES: usize = 24 << 20;
@@ -86,7 +86,7 @@ impl DataFiles {
         };
         let mut profiles: Vec<_> = (0..)
             .zip(schema.iter())
-            .map(|(at, field)| Profile::new(field, most_levels(at)))
+            .map(|(at, field)| ColumnProfile::new(field, most_levels(at)))
             .collect();
 
         // With no thread reading ahead, the bytes read so far tell the share of the rows seen.

@@ -11,13 +11,13 @@ use super::histogram::Histogram;
 /// Longer strings are content, not levels.
 const LONGEST_LEVEL: usize = 200;
 
-pub(super) struct Profile {
+pub(super) struct ColumnProfile {
     field: Field,
     present: u64,
     /// The number of values in a ragged or sparse row.
-    lengths: Extent,
+    lengths: RunningRange,
     /// The values that are finite, or the lengths of the strings.
-    values: Extent,
+    values: RunningRange,
     histogram: Histogram,
     not_finite: u64,
     /// The count of each value of a scalar column, until there are too many.
@@ -26,13 +26,13 @@ pub(super) struct Profile {
 }
 
 #[derive(Default)]
-struct Extent {
+struct RunningRange {
     count: u64,
     sum: f64,
     bounds: Option<(f64, f64)>,
 }
 
-impl Extent {
+impl RunningRange {
     fn add(&mut self, value: f64) {
         self.count += 1;
         self.sum += value;
@@ -45,14 +45,14 @@ impl Extent {
     }
 }
 
-impl Profile {
+impl ColumnProfile {
     pub(super) fn new(field: &Field, most_levels: usize) -> Self {
         let is_single = field.layout.width() == Some(1) && matches!(field.layout, Layout::Dense(_));
         Self {
             field: field.clone(),
             present: 0,
-            lengths: Extent::default(),
-            values: Extent::default(),
+            lengths: RunningRange::default(),
+            values: RunningRange::default(),
             histogram: Histogram::new(!field.data_type.is_float()),
             not_finite: 0,
             levels: is_single.then(HashMap::new),

@@ -54,7 +54,7 @@ fn a_name_tells_the_format_through_compression_shard_numbers_and_letter_case() {
 fn unknown_bytes_and_mixed_formats_are_refused() {
     let folder = Folder::new();
     let error = open(folder.file("noise", [1, 2, 3, 0, 255])).unwrap_err();
-    assert_eq!((error.kind(), error.hint()), (ErrorKind::Malformed, Some("name it with --from")));
+    assert_eq!((error.kind(), error.hint()), (ErrorKind::Malformed, Some("name it with `from=`")));
     folder.file("a.csv", "x\n1\n");
     folder.file("b.jsonl", "{\"x\":2}\n");
     assert!(open(folder.path("[ab].*")).unwrap_err().to_string().contains("b.jsonl: expected csv"));

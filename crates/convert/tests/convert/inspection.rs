@@ -52,7 +52,8 @@ fn a_large_file_is_sampled_and_says_so() {
     let (quick, text) = facts(&path, &InspectOptions::new());
     assert_eq!((&quick["exact"], &quick["rows"]), (&json!(false), &Value::Null));
     assert!(
-        quick["rows_estimated"].as_u64().unwrap().abs_diff(3000) < 60 && text.contains("--exact")
+        quick["rows_estimated"].as_u64().unwrap().abs_diff(3000) < 60
+            && text.contains("an exact inspection")
     );
     assert_eq!(facts(&path, &InspectOptions::new().exact(true)).0["rows"], rows);
 }

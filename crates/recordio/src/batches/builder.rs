@@ -3,15 +3,15 @@
 use feedline_columns::{Column, DataType, Field, Layout, StringsBuilder, Validity, Values};
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large, wire};
 
-use super::extent::{Extent, invalid_tensor, type_of};
+use super::extent::{TensorShape, invalid_tensor, type_of};
 use super::infer::Planned;
-use super::names::Part;
+use super::names::PlacePart;
 use super::run::unusual;
 use super::schema_changed;
 use crate::tensor::Packed;
 use crate::view::{TensorView, ValueView};
 
-enum Store {
+enum ColumnValues {
     F32(Vec<f32>),
     F64(Vec<f64>),
     I32(Vec<i32>),
@@ -23,11 +23,11 @@ enum Store {
 macro_rules! with_store {
     ($store:expr, $numbers:ident => $numeric:expr, $strings:pat => $other:expr) => {
         match $store {
-            Store::F32($numbers) => $numeric,
-            Store::F64($numbers) => $numeric,
-            Store::I32($numbers) => $numeric,
-            Store::I64($numbers) => $numeric,
-            Store::Strings($strings) => $other,
+            ColumnValues::F32($numbers) => $numeric,
+            ColumnValues::F64($numbers) => $numeric,
+            ColumnValues::I32($numbers) => $numeric,
+            ColumnValues::I64($numbers) => $numeric,
+            ColumnValues::Strings($strings) => $other,
         }
     };
 }
@@ -36,13 +36,13 @@ pub(super) struct ColumnBuilder<'a> {
     column: &'a Planned,
     /// Whether a shape or content type that has no column is an error.
     reads_all: bool,
-    store: Store,
+    store: ColumnValues,
     indices: Vec<i64>,
     /// Empty for a dense column.
     offsets: Vec<i64>,
     nulls: Vec<usize>,
     rows: usize,
-    extent: Extent,
+    extent: TensorShape,
     has_narrower_rows: bool,
 }
 
@@ -56,11 +56,11 @@ impl<'a> ColumnBuilder<'a> {
             Layout::Sparse(_) => (size / 6, size / 6, rows + 1),
         };
         let store = match data_type {
-            DataType::F32 => Store::F32(Vec::with_capacity(values)),
-            DataType::F64 => Store::F64(Vec::with_capacity(values)),
-            DataType::I32 => Store::I32(Vec::with_capacity(values)),
-            DataType::I64 => Store::I64(Vec::new()),
-            _ => Store::Strings(StringsBuilder::new()),
+            DataType::F32 => ColumnValues::F32(Vec::with_capacity(values)),
+            DataType::F64 => ColumnValues::F64(Vec::with_capacity(values)),
+            DataType::I32 => ColumnValues::I32(Vec::with_capacity(values)),
+            DataType::I64 => ColumnValues::I64(Vec::new()),
+            _ => ColumnValues::Strings(StringsBuilder::new()),
         };
         let mut offsets = Vec::with_capacity(offsets);
         offsets.extend((!matches!(layout, Layout::Dense(_))).then_some(0));
@@ -72,7 +72,7 @@ impl<'a> ColumnBuilder<'a> {
             offsets,
             nulls: Vec::new(),
             rows: 0,
-            extent: Extent::default(),
+            extent: TensorShape::default(),
             has_narrower_rows: false,
         }
     }
@@ -84,7 +84,7 @@ impl<'a> ColumnBuilder<'a> {
             self.push_nulls_until(row)?;
         }
         match (self.column.part, value) {
-            (Part::Value, ValueView::Tensor(tensor)) => self.push_tensor(tensor)?,
+            (PlacePart::Value, ValueView::Tensor(tensor)) => self.push_tensor(tensor)?,
             _ if self.push_other(value)? => {}
             _ => return self.push_nulls_until(row + 1),
         }
@@ -119,21 +119,21 @@ impl<'a> ColumnBuilder<'a> {
     /// Anything but a tensor's numbers. False if the row is null.
     fn push_other(&mut self, value: &ValueView<'_>) -> Result<bool> {
         match (self.column.part, value, &mut self.store) {
-            (Part::Value, ValueView::Text(text), Store::Strings(strings)) => {
+            (PlacePart::Value, ValueView::Text(text), ColumnValues::Strings(strings)) => {
                 strings.push(wire::read_str(text)?.as_bytes());
             }
-            (Part::Value, ValueView::Bytes(bytes), Store::Strings(strings)) => {
+            (PlacePart::Value, ValueView::Bytes(bytes), ColumnValues::Strings(strings)) => {
                 if bytes.content_type.is_some() && self.reads_all && !self.column.has_companion {
                     return Err(schema_changed("the first records have no content type here"));
                 }
                 bytes.strings().for_each(|string| strings.push(string));
             }
-            (Part::Value, ValueView::Bytes(_), _) => return Err(self.other_kind("bytes")),
-            (Part::ContentType, ValueView::Bytes(bytes), Store::Strings(strings)) => {
+            (PlacePart::Value, ValueView::Bytes(_), _) => return Err(self.other_kind("bytes")),
+            (PlacePart::ContentType, ValueView::Bytes(bytes), ColumnValues::Strings(strings)) => {
                 let Some(text) = bytes.content_type else { return Ok(false) };
                 strings.push(wire::read_str(text)?.as_bytes());
             }
-            (Part::Shape, ValueView::Tensor(tensor), Store::I64(sizes)) => {
+            (PlacePart::Shape, ValueView::Tensor(tensor), ColumnValues::I64(sizes)) => {
                 self.extent.measure(tensor)?;
                 sizes.extend_from_slice(&self.extent.shape);
             }
@@ -147,16 +147,16 @@ impl<'a> ColumnBuilder<'a> {
         self.extent.measure(tensor)?;
         let (values, column) = (tensor.values, self.column);
         match (type_of(tensor), &mut self.store) {
-            (DataType::F32, Store::F32(all)) => f32::read_packed(values, all)?,
-            (DataType::F64, Store::F64(all)) => f64::read_packed(values, all)?,
-            (DataType::I32, Store::I32(all)) => i32::read_packed(values, all)?,
-            (DataType::F32, Store::F64(all)) => {
+            (DataType::F32, ColumnValues::F32(all)) => f32::read_packed(values, all)?,
+            (DataType::F64, ColumnValues::F64(all)) => f64::read_packed(values, all)?,
+            (DataType::I32, ColumnValues::I32(all)) => i32::read_packed(values, all)?,
+            (DataType::F32, ColumnValues::F64(all)) => {
                 wire::read_packed_fixed(values, all, |bytes| f32::from_le_bytes(bytes).into())?;
             }
-            (DataType::I32, Store::F64(all)) => {
+            (DataType::I32, ColumnValues::F64(all)) => {
                 wire::read_packed_varints(values, all, |value| (value as i32).into())?;
             }
-            (_, Store::Strings(_)) => return Err(self.other_kind("numbers")),
+            (_, ColumnValues::Strings(_)) => return Err(self.other_kind("numbers")),
             _ => return Err(self.misfit(tensor)),
         }
         let extent = &self.extent;
@@ -178,7 +178,7 @@ impl<'a> ColumnBuilder<'a> {
     /// Adds the indices of the values that were just added.
     #[inline]
     fn push_keys(&mut self, tensor: &TensorView<'_>) -> Result<()> {
-        let (start, Extent { stored, width, .. }) = (self.indices.len(), &self.extent);
+        let (start, TensorShape { stored, width, .. }) = (self.indices.len(), &self.extent);
         if !self.extent.is_sparse {
             let indices = &mut self.indices;
             with_store!(&mut self.store, numbers => drop_zeros(numbers, indices), _ => {});
@@ -212,7 +212,7 @@ impl<'a> ColumnBuilder<'a> {
     #[cold]
     fn other_kind(&self, found: &str) -> Error {
         let message = format!("expected {}, found {found}", self.column.field.describe());
-        Error::new(ErrorKind::Schema, message).with_hint("leave it out with --columns")
+        Error::new(ErrorKind::Schema, message).with_hint("leave it out with `columns=`")
     }
 
     pub(super) fn finish(mut self, rows: usize, context: &Context) -> Result<Column> {
@@ -231,9 +231,10 @@ impl<'a> ColumnBuilder<'a> {
             Layout::Ragged(_) => Column::ragged(values, self.offsets)?,
             Layout::Sparse(shape) => Column::sparse(values, self.indices, self.offsets, shape)?,
         };
-        Ok(match self.nulls.is_empty() {
-            true => column,
-            false => column.with_validity(Validity::from_nulls(rows, self.nulls)),
+        Ok(if self.nulls.is_empty() {
+            column
+        } else {
+            column.with_validity(Validity::from_nulls(rows, self.nulls))
         })
     }
 }

@@ -5,7 +5,7 @@ use feedline_io::{Context, Result, wire};
 
 use super::builder::ColumnBuilder;
 use super::infer::{Places, Planned};
-use super::names::{Part, Place};
+use super::names::{Place, PlacePart};
 use super::payloads::Decoder;
 use super::run::{Run, Visitor};
 use super::schema_changed;
@@ -79,5 +79,5 @@ impl Visitor for Filler<'_> {
 fn refuse_new_key(item: &Item<'_>) -> Result<()> {
     let place = Place { field: item.field, key: wire::read_str(item.key)?.into() };
     Err(schema_changed("the first records do not have this column")
-        .in_column(place.name(Part::Value)))
+        .in_column(place.name(PlacePart::Value)))
 }

@@ -10,7 +10,7 @@ use crate::record::put_bytes_entry;
 use crate::tensor::put_entry;
 
 /// A column of a type that Records have, and what goes with it.
-pub(super) struct Cells {
+pub(super) struct EntryColumn {
     pub(super) values: Column,
     /// Which rows have the field, if not all.
     pub(super) presence: Option<Validity>,
@@ -25,10 +25,10 @@ enum Slice<'a> {
     Strings(&'a Strings),
 }
 
-/// [`Cells`] with their buffers taken as slices, once for a batch.
+/// [`EntryColumn`] with their buffers taken as slices, once for a batch.
 pub(super) struct EntryEncoder<'a> {
     place: &'a Place,
-    cells: &'a Cells,
+    cells: &'a EntryColumn,
     values: Slice<'a>,
     indices: &'a [i64],
     /// The shape that every row states. A dense vector states none.
@@ -37,7 +37,7 @@ pub(super) struct EntryEncoder<'a> {
 
 impl<'a> EntryEncoder<'a> {
     /// An error's record is a row.
-    pub(super) fn new(place: &'a Place, cells: &'a Cells) -> Result<Self> {
+    pub(super) fn new(place: &'a Place, cells: &'a EntryColumn) -> Result<Self> {
         let values = match cells.values.values() {
             Values::F32(values) => Slice::F32(values),
             Values::F64(values) => Slice::F64(values),

@@ -8,7 +8,7 @@ use crate::view::TensorView;
 
 /// The shape of one tensor. It is measured again for each, in the same memory.
 #[derive(Default)]
-pub(super) struct Extent {
+pub(super) struct TensorShape {
     /// The stated shape, or else the number of values.
     pub(super) shape: Vec<i64>,
     /// The number of elements in that shape.
@@ -36,10 +36,10 @@ pub(super) fn width_of(shape: &[i64]) -> Option<usize> {
 
 #[cold]
 pub(super) fn invalid_tensor(message: String) -> Error {
-    Error::new(ErrorKind::Malformed, message).with_hint("leave it out with --columns")
+    Error::new(ErrorKind::Malformed, message).with_hint("leave it out with `columns=`")
 }
 
-impl Extent {
+impl TensorShape {
     #[inline]
     pub(super) fn measure(&mut self, tensor: &TensorView<'_>) -> Result<()> {
         self.stored = match tensor.kind {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use feedline_columns::{DataType, Field, Layout};
 use feedline_io::{Context, Limit, Result, wire};
 
-use super::extent::{Extent, type_of};
-use super::names::{Part, Place};
+use super::extent::{TensorShape, type_of};
+use super::names::{Place, PlacePart};
 use super::payloads::Profile;
 use super::run::{Run, Visitor, unusual};
 use crate::record::{FEATURES, LABEL};
@@ -94,11 +94,11 @@ impl Seen {
         let (layout, companion) = match data_type {
             DataType::Text => (Layout::SCALAR, None),
             DataType::Bytes => {
-                let content_type = (Part::ContentType, DataType::Text, Layout::SCALAR);
+                let content_type = (PlacePart::ContentType, DataType::Text, Layout::SCALAR);
                 (Layout::Ragged(1), self.has_content_type.then_some(content_type))
             }
             _ => {
-                let shape = (Part::Shape, DataType::I64, Layout::Ragged(1));
+                let shape = (PlacePart::Shape, DataType::I64, Layout::Ragged(1));
                 (
                     self.numeric_layout(place),
                     (self.shapes_differ && self.has_matrix).then_some(shape),
@@ -106,7 +106,7 @@ impl Seen {
             }
         };
         let has_companion = companion.is_some();
-        let parts = [(Part::Value, data_type, layout)].into_iter().chain(companion);
+        let parts = [(PlacePart::Value, data_type, layout)].into_iter().chain(companion);
         parts.map(move |(part, data_type, layout)| Planned {
             field: Field::new(place.name(part), data_type, layout),
             place: place.clone(),
@@ -121,7 +121,7 @@ impl Seen {
 pub(super) struct Planned {
     pub(super) field: Field,
     pub(super) place: Place,
-    pub(super) part: Part,
+    pub(super) part: PlacePart,
     /// Whether the place has a column for its shapes or content types, chosen or not.
     pub(super) has_companion: bool,
 }
@@ -163,7 +163,7 @@ impl Profile for RecordProfile {
     fn of(run: &Run, context: &Context) -> (Self, Result<()>) {
         let (observer, result) = run.visit(|| Observer {
             profile: Self::default(),
-            extent: Extent::default(),
+            extent: TensorShape::default(),
             guess: 0,
             context,
         });
@@ -181,7 +181,7 @@ impl Profile for RecordProfile {
 
 struct Observer<'a> {
     profile: RecordProfile,
-    extent: Extent,
+    extent: TensorShape,
     guess: usize,
     context: &'a Context,
 }

@@ -20,13 +20,13 @@ pub(super) struct Place {
 
 /// What a column holds of its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(super) enum PlacePart {
     Value,
     Shape,
     ContentType,
 }
 
-impl Part {
+impl PlacePart {
     fn prefix(self) -> &'static str {
         match self {
             Self::Value => "",
@@ -49,23 +49,25 @@ impl Place {
         self.field == map && self.key == USUAL_KEY
     }
 
-    pub(super) fn name(&self, part: Part) -> String {
+    pub(super) fn name(&self, part: PlacePart) -> String {
         let (prefix, field) = (part.prefix(), FIELDS[self.field as usize - 1].1);
-        match self.is_entry() && self.key != USUAL_KEY {
-            true => format!("{prefix}{field}.{}", self.key),
-            false => format!("{prefix}{field}"),
+        if self.is_entry() && self.key != USUAL_KEY {
+            format!("{prefix}{field}.{}", self.key)
+        } else {
+            format!("{prefix}{field}")
         }
     }
 
     /// The inverse of [`name`](Self::name).
-    pub(super) fn of_name(name: &str) -> Option<(Self, Part)> {
-        let (part, rest) = [Part::Shape, Part::ContentType, Part::Value]
+    pub(super) fn of_name(name: &str) -> Option<(Self, PlacePart)> {
+        let (part, rest) = [PlacePart::Shape, PlacePart::ContentType, PlacePart::Value]
             .into_iter()
             .find_map(|part| Some((part, name.strip_prefix(part.prefix())?)))?;
         let (field, key) = rest.split_once('.').unwrap_or((rest, USUAL_KEY));
         let &(field, _) = FIELDS.iter().find(|(_, known)| *known == field)?;
         let place = Self { field, key: if field <= LABEL { key.into() } else { String::new() } };
-        let is_named_so = place.name(part) == name && (place.is_entry() || part == Part::Value);
+        let is_named_so =
+            place.name(part) == name && (place.is_entry() || part == PlacePart::Value);
         is_named_so.then_some((place, part))
     }
 }

@@ -4,12 +4,12 @@ use feedline_columns::{DataType, FeatureMap, FeatureOptions, Field, Layout, Sche
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::RecordWriteOptions;
-use super::names::{Part, Place};
+use super::names::{Place, PlacePart};
 use crate::record::{FEATURES, LABEL};
 
 /// Where the values of an entry come from.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Origin {
+pub(super) enum EntryOrigin {
     Features,
     Label(DataType),
     /// A column of its own, in this type.
@@ -17,17 +17,17 @@ pub(super) enum Origin {
 }
 
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct PlannedEntry {
     pub(super) place: Place,
-    pub(super) origin: Origin,
+    pub(super) origin: EntryOrigin,
     /// The one column that it is made of, if a null there leaves the entry out.
     pub(super) column: Option<usize>,
     /// The column of its shapes or content types.
     pub(super) companion: Option<usize>,
 }
 
-impl Entry {
-    fn usual(map: u32, origin: Origin, column: Option<usize>) -> Self {
+impl PlannedEntry {
+    fn usual(map: u32, origin: EntryOrigin, column: Option<usize>) -> Self {
         Self { place: Place::usual(map), origin, column, companion: None }
     }
 }
@@ -37,13 +37,14 @@ pub(super) fn plan(
     schema: &Schema,
     options: &RecordWriteOptions,
     context: &Context,
-) -> Result<(FeatureMap, Vec<Entry>)> {
-    let (map, mut entries) = match options.extras {
-        true => plan_with_extras(schema, options)?,
-        false => plan_vector(schema, options, context)?,
+) -> Result<(FeatureMap, Vec<PlannedEntry>)> {
+    let (map, mut entries) = if options.extras {
+        plan_with_extras(schema, options)?
+    } else {
+        plan_vector(schema, options, context)?
     };
-    check_tensor_type(map.data_type(), "--dtype")?;
-    options.label_type.map_or(Ok(()), |label| check_tensor_type(label, "--label-type"))?;
+    check_tensor_type(map.data_type(), "`dtype=`")?;
+    options.label_type.map_or(Ok(()), |label| check_tensor_type(label, "`label_type=`"))?;
     entries.sort_by_key(|entry| (entry.place.field, entry.column));
     Ok((map, entries))
 }
@@ -52,7 +53,7 @@ fn plan_vector(
     schema: &Schema,
     options: &RecordWriteOptions,
     context: &Context,
-) -> Result<(FeatureMap, Vec<Entry>)> {
+) -> Result<(FeatureMap, Vec<PlannedEntry>)> {
     let features = options.features.clone().or_usual_label(schema).or_data_type(DataType::F32);
     let map = FeatureMap::new(schema, &features).map_err(suggest_extras)?;
     let others = (0..schema.len()).filter(|&index| Some(index) != map.label_index());
@@ -62,9 +63,9 @@ fn plan_vector(
     {
         context.note(format!("column {name:?} is written among the features"));
     }
-    let label = Origin::Label(options.label_type.unwrap_or(DataType::F32));
-    let mut entries = vec![Entry::usual(FEATURES, Origin::Features, None)];
-    entries.extend(map.label_index().map(|_| Entry::usual(LABEL, label, None)));
+    let label = EntryOrigin::Label(options.label_type.unwrap_or(DataType::F32));
+    let mut entries = vec![PlannedEntry::usual(FEATURES, EntryOrigin::Features, None)];
+    entries.extend(map.label_index().map(|_| PlannedEntry::usual(LABEL, label, None)));
     Ok((map, entries))
 }
 
@@ -74,9 +75,11 @@ fn layout_without(schema: &Schema, features: &FeatureOptions, name: &str) -> Res
 
 fn suggest_extras(error: Error) -> Error {
     match &error.position().column {
-        Some(name) if Place::of_name(name).is_some() => Error::new(error.kind(), error.message())
-            .in_column(name)
-            .with_hint("write it to its own place with --extras, or leave it out with --columns"),
+        Some(name) if Place::of_name(name).is_some() => {
+            Error::new(error.kind(), error.message()).in_column(name).with_hint(
+                "write it to its own place with `extras=true`, or leave it out with `columns=`",
+            )
+        }
         _ => error,
     }
 }
@@ -84,7 +87,7 @@ fn suggest_extras(error: Error) -> Error {
 fn plan_with_extras(
     schema: &Schema,
     options: &RecordWriteOptions,
-) -> Result<(FeatureMap, Vec<Entry>)> {
+) -> Result<(FeatureMap, Vec<PlannedEntry>)> {
     let numeric = |name| schema.index_of(name).filter(|&at| schema[at].data_type.is_numeric());
     let mut features = options.features.clone();
     if numeric("label").is_some() {
@@ -103,38 +106,38 @@ fn plan_with_extras(
         (0..schema.len()).filter(|at| !is_extra(at) && Some(*at) != label).collect();
     if !vector.is_empty() {
         let alone = numeric("features").filter(|&index| vector == [index]);
-        entries.push(Entry::usual(FEATURES, Origin::Features, alone));
+        entries.push(PlannedEntry::usual(FEATURES, EntryOrigin::Features, alone));
     }
     if let Some(index) = label {
         let named = numeric("label").filter(|&named| named == index);
         let own_type = named.map_or(DataType::F32, |at| kept_type(&schema[at]));
-        entries.push(Entry::usual(
+        entries.push(PlannedEntry::usual(
             LABEL,
-            Origin::Label(options.label_type.unwrap_or(own_type)),
+            EntryOrigin::Label(options.label_type.unwrap_or(own_type)),
             named,
         ));
     }
     let mapped = entries.len();
     for &index in extras.iter().filter(|&&index| Some(index) != label) {
-        let Some((place, Part::Value)) = places[index].clone() else { continue };
+        let Some((place, PlacePart::Value)) = places[index].clone() else { continue };
         if entries[..mapped].iter().any(|entry| entry.place == place) {
             return Err(refusal(
                 &schema[index],
                 "other columns fill its place in the Record".into(),
             ));
         }
-        let origin = Origin::Extra(extra_type(&schema[index], &place)?);
-        entries.push(Entry { place, origin, column: Some(index), companion: None });
+        let origin = EntryOrigin::Extra(extra_type(&schema[index], &place)?);
+        entries.push(PlannedEntry { place, origin, column: Some(index), companion: None });
     }
     attach_companions(schema, &mut entries)?;
     Ok((map, entries))
 }
 
-fn attach_companions(schema: &Schema, entries: &mut [Entry]) -> Result<()> {
+fn attach_companions(schema: &Schema, entries: &mut [PlannedEntry]) -> Result<()> {
     let mut is_attached = vec![false; schema.len()];
     for entry in entries.iter_mut().filter(|entry| entry.place.is_entry()) {
-        let holds_strings = matches!(entry.origin, Origin::Extra(own) if !own.is_numeric());
-        let part = if holds_strings { Part::ContentType } else { Part::Shape };
+        let holds_strings = matches!(entry.origin, EntryOrigin::Extra(own) if !own.is_numeric());
+        let part = if holds_strings { PlacePart::ContentType } else { PlacePart::Shape };
         entry.companion = schema.index_of(&entry.place.name(part));
         let Some(index) = entry.companion else { continue };
         let field = &schema[index];
@@ -147,7 +150,8 @@ fn attach_companions(schema: &Schema, entries: &mut [Entry]) -> Result<()> {
         }
         is_attached[index] = true;
     }
-    let is_companion = |name| Place::of_name(name).is_some_and(|(_, part)| part != Part::Value);
+    let is_companion =
+        |name| Place::of_name(name).is_some_and(|(_, part)| part != PlacePart::Value);
     match schema.iter().zip(is_attached).find(|(field, done)| !done && is_companion(&field.name)) {
         Some((field, _)) => Err(refusal(field, "there is no column that it describes".into())),
         None => Ok(()),
@@ -177,7 +181,7 @@ fn unexpected(field: &Field, expected: &str) -> Error {
 
 fn refusal(field: &Field, message: String) -> Error {
     let error = Error::new(ErrorKind::Schema, message).in_column(&field.name);
-    error.with_hint("leave it out with --columns")
+    error.with_hint("leave it out with `columns=`")
 }
 
 fn check_tensor_type(data_type: DataType, flag: &str) -> Result<()> {

@@ -9,8 +9,8 @@ use feedline_io::records::Framing as _;
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, Result, ShardWriter};
 
 use super::RecordWriteOptions;
-use super::entry::{Cells, EntryEncoder};
-use super::plan::{Entry, Origin, plan};
+use super::entry::{EntryColumn, EntryEncoder};
+use super::plan::{EntryOrigin, PlannedEntry, plan};
 use crate::Framing;
 
 /// Writes each row as a SageMaker Record, in the bytes that the Python SDK and the Spark writer give.
@@ -72,7 +72,7 @@ impl Sink for RecordSink {
 struct RecordEncoder {
     schema: Schema,
     map: FeatureMap,
-    entries: Vec<Entry>,
+    entries: Vec<PlannedEntry>,
 }
 
 impl RecordEncoder {
@@ -83,7 +83,8 @@ impl RecordEncoder {
 
     /// The batch without the nulls that only leave an entry out, which the map would fill or refuse.
     fn for_map<'a>(&self, batch: &'a Batch) -> Result<Cow<'a, Batch>> {
-        let mapped = self.entries.iter().filter(|entry| !matches!(entry.origin, Origin::Extra(_)));
+        let mapped =
+            self.entries.iter().filter(|entry| !matches!(entry.origin, EntryOrigin::Extra(_)));
         let has_nulls = |index: &usize| batch.columns()[*index].validity().is_some();
         let mut columns = Cow::from(batch.columns());
         for index in mapped.filter_map(|entry| entry.column).filter(has_nulls) {
@@ -95,13 +96,13 @@ impl RecordEncoder {
         batch.with_columns(self.schema.clone(), columns).map(Cow::Owned)
     }
 
-    fn cells(&self, entry: &Entry, batch: &Batch, for_map: &Batch) -> Result<Cells> {
+    fn cells(&self, entry: &PlannedEntry, batch: &Batch, for_map: &Batch) -> Result<EntryColumn> {
         let cast = |index: usize, to| {
             batch.columns()[index].cast(to).map_err(|e| batch.locate_in_column(index, e))
         };
         let values = match (entry.origin, entry.column) {
-            (Origin::Extra(data_type), Some(index)) => Some(cast(index, data_type)?),
-            (Origin::Label(data_type), _) => self.map.label(for_map, data_type)?,
+            (EntryOrigin::Extra(data_type), Some(index)) => Some(cast(index, data_type)?),
+            (EntryOrigin::Label(data_type), _) => self.map.label(for_map, data_type)?,
             _ => None,
         };
         let values = values.map_or_else(|| self.map.features(for_map), Ok)?;
@@ -109,7 +110,7 @@ impl RecordEncoder {
             if values.data_type().is_numeric() { DataType::I64 } else { DataType::Text };
         let companion = entry.companion.map(|index| cast(index, companion_type)).transpose()?;
         let presence = entry.column.map(|index| &batch.columns()[index]).and_then(Column::validity);
-        Ok(Cells { values, presence: presence.cloned(), companion })
+        Ok(EntryColumn { values, presence: presence.cloned(), companion })
     }
 }
 

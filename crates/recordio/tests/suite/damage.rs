@@ -77,9 +77,10 @@ fn every_flip_is_an_error_with_a_position_or_a_whole_batch() {
         let count = |file: &[u8], salvage| {
             let (data, options) = (in_memory(file), RecordReadOptions::new().salvage(salvage));
             let images = RecordReadOptions::new().salvage(salvage);
-            match name.ends_with(".pbr") {
-                true => RecordSource::open(data, &options, &context)?.count_rows(&context),
-                false => ImageSource::open(data, &images, &context)?.count_rows(&context),
+            if name.ends_with(".pbr") {
+                RecordSource::open(data, &options, &context)?.count_rows(&context)
+            } else {
+                ImageSource::open(data, &images, &context)?.count_rows(&context)
             }
         };
         for (at, flipped) in flips(&file) {

@@ -95,7 +95,7 @@ fn a_table_may_carry_extras() {
     );
 
     let error = write(&batch, &RecordWriteOptions::new()).unwrap_err();
-    assert!(error.hint().unwrap().contains("--extras"), "{error}");
+    assert!(error.hint().unwrap().contains("`extras=true`"), "{error}");
     let (options, context) = (FeatureOptions::new().without("uid"), Context::new());
     write_with(&batch, &RecordWriteOptions::new().features(options), &context).unwrap();
     assert_eq!(context.take_notes(), ["column \"label.w\" is written among the features"]);

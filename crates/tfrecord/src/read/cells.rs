@@ -43,14 +43,14 @@ impl Expected {
 /// A plain tag is quicker to match than one hidden in a vector's capacity.
 #[derive(Debug)]
 #[repr(u8)]
-enum Store {
+enum CellValues {
     Ints(Vec<i64>),
     Floats(Vec<f32>),
     Doubles(Vec<f64>),
     Strings(StringsBuilder),
 }
 
-impl Store {
+impl CellValues {
     #[inline]
     fn len(&self) -> usize {
         match self {
@@ -93,7 +93,7 @@ fn append_as_doubles(list: &List<'_>, doubles: &mut Vec<f64>) -> Result<()> {
     list.append_ints(&mut ints)?;
     if let Some(int) = ints.iter().find(|&&int| int as f64 as i128 != i128::from(int)) {
         let message = format!("the column holds floats, and {int} would change as a float64");
-        return Err(Error::new(ErrorKind::Value, message).with_hint("leave it out with --columns"));
+        return Err(Error::new(ErrorKind::Value, message).with_hint("leave it out with `columns=`"));
     }
     doubles.extend(ints.iter().map(|&int| int as f64));
     Ok(())
@@ -103,7 +103,7 @@ fn append_as_doubles(list: &List<'_>, doubles: &mut Vec<f64>) -> Result<()> {
 #[derive(Debug)]
 pub(super) struct CellsBuilder {
     expected: Expected,
-    store: Store,
+    store: CellValues,
     rows: usize,
     /// Where each cell's values start, and the last end. Left empty while every row is one value.
     offsets: Vec<i64>,
@@ -118,10 +118,10 @@ pub(super) struct CellsBuilder {
 impl CellsBuilder {
     pub(super) fn new(expected: Expected, is_list: bool, rows: usize) -> Self {
         let store = match expected.kind() {
-            _ if expected == Expected::Numbers => Store::Doubles(Vec::with_capacity(rows)),
-            FeatureKind::Int64 => Store::Ints(Vec::with_capacity(rows)),
-            FeatureKind::Float => Store::Floats(Vec::with_capacity(rows)),
-            FeatureKind::Bytes => Store::Strings(StringsBuilder::with_capacity(rows, 0)),
+            _ if expected == Expected::Numbers => CellValues::Doubles(Vec::with_capacity(rows)),
+            FeatureKind::Int64 => CellValues::Ints(Vec::with_capacity(rows)),
+            FeatureKind::Float => CellValues::Floats(Vec::with_capacity(rows)),
+            FeatureKind::Bytes => CellValues::Strings(StringsBuilder::with_capacity(rows, 0)),
         };
         Self {
             expected,
@@ -144,22 +144,22 @@ impl CellsBuilder {
             (self.rows < row).then(|| self.seek(row))?;
         }
         let entry = match &mut self.store {
-            Store::Ints(ints) => {
+            CellValues::Ints(ints) => {
                 let entry = ShortEntry::starting(map, key, FeatureKind::Int64)?;
                 ints.push(entry.single_int()?);
                 entry
             }
-            Store::Floats(floats) => {
+            CellValues::Floats(floats) => {
                 let entry = ShortEntry::starting(map, key, FeatureKind::Float)?;
                 floats.push(f32::from_le_bytes(entry.content.try_into().ok()?));
                 entry
             }
-            Store::Strings(strings) => {
+            CellValues::Strings(strings) => {
                 let entry = ShortEntry::starting(map, key, FeatureKind::Bytes)?;
                 strings.push(entry.content);
                 entry
             }
-            Store::Doubles(_) => return None,
+            CellValues::Doubles(_) => return None,
         };
         self.rows += 1;
         if let Some(&end) = self.offsets.last() {
@@ -229,19 +229,19 @@ impl CellsBuilder {
         }
     }
 
-    pub(super) fn finish(mut self, rows: usize) -> Result<Cells> {
+    pub(super) fn finish(mut self, rows: usize) -> Result<KeyCells> {
         self.seek(rows);
         if let Some((row, found)) = self.first_of_other_kind {
             let message = format!("expected {} values, found {found}", self.expected.kind());
             return Err(mismatch(message).at_record(row as u64));
         }
         let values = match self.store {
-            Store::Ints(ints) => ints.into(),
-            Store::Floats(floats) => floats.into(),
-            Store::Doubles(doubles) => doubles.into(),
-            Store::Strings(strings) => Values::Bytes(strings.finish()),
+            CellValues::Ints(ints) => ints.into(),
+            CellValues::Floats(floats) => floats.into(),
+            CellValues::Doubles(doubles) => doubles.into(),
+            CellValues::Strings(strings) => Values::Bytes(strings.finish()),
         };
-        Ok(Cells {
+        Ok(KeyCells {
             values,
             offsets: (!self.offsets.is_empty()).then(|| self.offsets.into()),
             steps: self.steps.map(Into::into),
@@ -253,7 +253,7 @@ impl CellsBuilder {
 
 /// All that a batch of records holds under one key.
 #[derive(Debug)]
-pub(super) struct Cells {
+pub(super) struct KeyCells {
     pub(super) values: Values,
     /// `None` if each cell is one value.
     offsets: Option<Buffer<i64>>,
@@ -264,7 +264,7 @@ pub(super) struct Cells {
     pub(super) first_without_kind: Option<usize>,
 }
 
-impl Cells {
+impl KeyCells {
     pub(super) fn are_single_values(&self) -> bool {
         self.offsets.is_none()
     }

@@ -3,7 +3,7 @@
 use feedline_io::{Result, wire};
 use foldhash::HashMap;
 
-use super::cells::{Cells, CellsBuilder, Expected};
+use super::cells::{CellsBuilder, Expected, KeyCells};
 use super::mismatch;
 use crate::message::walk::{Outline, Visitor, walk};
 use crate::{Error, ErrorKind, MessageKind};
@@ -11,13 +11,13 @@ use crate::{Error, ErrorKind, MessageKind};
 /// The keys to gather. Each has a slot, which is its place among the gathered cells.
 #[derive(Debug, Default)]
 pub(super) struct Keys {
-    slots: Vec<Key>,
+    slots: Vec<WantedKey>,
     /// The slots of the features, then those of the feature lists.
     by_name: [HashMap<Box<[u8]>, usize>; 2],
 }
 
 #[derive(Debug)]
-struct Key {
+struct WantedKey {
     name: String,
     is_list: bool,
     expected: Expected,
@@ -29,7 +29,7 @@ impl Keys {
         let (by_name, fresh) = (&mut self.by_name[usize::from(is_list)], self.slots.len());
         let slot = *by_name.entry(name.as_bytes().into()).or_insert(fresh);
         if slot == fresh {
-            self.slots.push(Key { name: name.into(), is_list, expected });
+            self.slots.push(WantedKey { name: name.into(), is_list, expected });
         } else if self.slots[slot].expected != expected {
             let message = format!("the key {name:?} is wanted as two types");
             return Err(Error::new(ErrorKind::Usage, message));
@@ -52,15 +52,16 @@ struct Pattern<'a> {
 }
 
 impl<'a> Pattern<'a> {
-    fn new(key: &'a Key) -> Self {
+    fn new(key: &'a WantedKey) -> Self {
         let (name, mut word) = (key.name.as_bytes(), [0; 8]);
         let count = name.len().min(7);
         word[0] = name.len() as u8;
         word[1..=count].copy_from_slice(&name[..count]);
         // No masked word is 1 under a mask of 0, so a list's key is never found among features.
-        match key.is_list {
-            true => Self { name, word: 1, mask: 0 },
-            false => Self { name, word: u64::from_le_bytes(word), mask: !0 >> (56 - 8 * count) },
+        if key.is_list {
+            Self { name, word: 1, mask: 0 }
+        } else {
+            Self { name, word: u64::from_le_bytes(word), mask: !0 >> (56 - 8 * count) }
         }
     }
 
@@ -103,7 +104,7 @@ pub(super) struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(keys: &'a Keys, is_closed: bool, rows: usize) -> Self {
-        let slot = |(at, key): (usize, &'a Key)| Slot {
+        let slot = |(at, key): (usize, &'a WantedKey)| Slot {
             pattern: Pattern::new(key),
             successor: (at + 1) % keys.len(),
             cells: CellsBuilder::new(key.expected, key.is_list, rows),
@@ -122,7 +123,7 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The cells of each slot. The record of an error is a row.
-    pub(super) fn finish(self) -> Result<Vec<Cells>> {
+    pub(super) fn finish(self) -> Result<Vec<KeyCells>> {
         let slots = self.slots.into_iter().zip(&self.keys.slots);
         slots
             .map(|(slot, key)| slot.cells.finish(self.row).map_err(|e| e.in_column(&key.name)))

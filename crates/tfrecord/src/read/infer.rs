@@ -8,9 +8,9 @@ use feedline_io::records::RecordChunk;
 use feedline_io::{Context, Limit, Pipeline, Result, Split};
 
 use super::mismatch;
-use super::parser::Decoder;
-use super::plan::Plan;
-use super::survey::{Facts, Survey};
+use super::parser::ExampleDecoder;
+use super::plan::ReadPlan;
+use super::survey::{KeyFacts, Survey};
 use crate::{FeatureKind, RecordSet, keys};
 
 const SAMPLED_INPUTS: usize = 8;
@@ -23,7 +23,7 @@ pub(super) fn decoder(
     inference: Inference,
     columns: Option<&[String]>,
     context: &Context,
-) -> Result<Decoder> {
+) -> Result<ExampleDecoder> {
     let survey = match inference {
         Inference::Sample => survey_sample(records, context)?,
         _ => survey_all(records, context)?,
@@ -35,13 +35,13 @@ pub(super) fn decoder(
         // What the sample lacks may come later.
         return decoder(records, Inference::All, columns, context);
     }
-    let plan = Plan::for_schema(&schema, &chosen?)?;
+    let plan = ReadPlan::for_schema(&schema, &chosen?)?;
     if let Some(field) = plan.schema.iter().find(|field| mixed.contains(&field.name)) {
         return Err(mismatch("the key holds numbers in some records and bytes in others")
             .in_column(&field.name)
-            .with_hint("leave it out with --columns"));
+            .with_hint("leave it out with `columns=`"));
     }
-    Ok(Decoder { plan, inference: Some(inference), is_closed: columns.is_none() })
+    Ok(ExampleDecoder { plan, inference: Some(inference), is_closed: columns.is_none() })
 }
 
 pub(super) fn choose(schema: &Schema, columns: Option<&[String]>) -> Result<Vec<usize>> {
@@ -105,7 +105,7 @@ fn schema_of(survey: &Survey) -> Result<(Schema, HashSet<String>)> {
     Ok((Schema::new(fields)?, mixed))
 }
 
-fn type_of(facts: &Facts) -> DataType {
+fn type_of(facts: &KeyFacts) -> DataType {
     let has = [FeatureKind::Int64, FeatureKind::Float, FeatureKind::Bytes].map(|k| facts.has(k));
     match has {
         [true, true, _] => DataType::F64,
@@ -117,7 +117,7 @@ fn type_of(facts: &Facts) -> DataType {
     }
 }
 
-fn layout_of(facts: &Facts) -> Layout {
+fn layout_of(facts: &KeyFacts) -> Layout {
     match facts.lengths.0 {
         None | Some((1, 1)) => Layout::SCALAR,
         Some((least @ 1.., most)) if least == most => Layout::Dense(vec![most]),
@@ -126,7 +126,7 @@ fn layout_of(facts: &Facts) -> Layout {
 }
 
 /// The sparse column whose indices these are, with the facts of its values.
-fn sparse_field<'a>(indices: &Facts, survey: &'a Survey) -> Option<(Field, &'a Facts)> {
+fn sparse_field<'a>(indices: &KeyFacts, survey: &'a Survey) -> Option<(Field, &'a KeyFacts)> {
     let name = keys::sparse_column(&indices.key).filter(|_| !indices.is_list)?;
     let [_, values, shape] = keys::of_sparse(name).map(|key| survey.feature(&key));
     let (values, shape) = (values?, shape?);
@@ -135,7 +135,7 @@ fn sparse_field<'a>(indices: &Facts, survey: &'a Survey) -> Option<(Field, &'a F
     let layout = Layout::Sparse(sizes.collect::<Option<_>>()?);
     let width = layout.width()? as i64;
     let are_ints =
-        |facts: &Facts| type_of(facts) == DataType::I64 && !facts.has(FeatureKind::Bytes);
+        |facts: &KeyFacts| type_of(facts) == DataType::I64 && !facts.has(FeatureKind::Bytes);
     let is_sparse = survey.feature(name).is_none()
         && are_ints(indices)
         && are_ints(shape)

@@ -7,7 +7,7 @@ use feedline_io::records::RecordChunk;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::gather::Gatherer;
-use super::plan::Plan;
+use super::plan::ReadPlan;
 use super::{mismatch, survey, tensor};
 use crate::{Framing, ParseSpec, Tensor};
 
@@ -29,14 +29,14 @@ use crate::{Framing, ParseSpec, Tensor};
 #[derive(Clone, Debug)]
 pub struct Parser {
     spec: Arc<ParseSpec>,
-    decoder: Arc<Decoder>,
+    decoder: Arc<ExampleDecoder>,
     context: Context,
 }
 
 impl Parser {
     /// Checks the spec. The context gives the limits.
     pub fn new(spec: &ParseSpec, context: &Context) -> Result<Self> {
-        let decoder = Arc::new(Decoder::stated(Plan::for_spec(spec)?));
+        let decoder = Arc::new(ExampleDecoder::stated(ReadPlan::for_spec(spec)?));
         Ok(Self { spec: Arc::new(spec.clone()), decoder, context: context.clone() })
     }
 
@@ -71,16 +71,16 @@ impl Parser {
 
 /// A plan, and how far it is to be trusted.
 #[derive(Debug)]
-pub(super) struct Decoder {
-    pub(super) plan: Plan,
+pub(super) struct ExampleDecoder {
+    pub(super) plan: ReadPlan,
     /// How the schema was found, unless the caller gave it.
     pub(super) inference: Option<Inference>,
     /// Whether the plan should have every key that the records have.
     pub(super) is_closed: bool,
 }
 
-impl Decoder {
-    pub(super) fn stated(plan: Plan) -> Self {
+impl ExampleDecoder {
+    pub(super) fn stated(plan: ReadPlan) -> Self {
         Self { plan, inference: None, is_closed: false }
     }
 
@@ -112,7 +112,8 @@ impl Decoder {
 
     #[inline]
     fn push(&self, gatherer: &mut Gatherer<'_>, payload: &[u8], context: &Context) -> Result<()> {
-        let outline = gatherer.push(payload, self.plan.message).map_err(|e| self.excuse(e))?;
+        let outline =
+            gatherer.push(payload, self.plan.message).map_err(|e| self.blame_inference(e))?;
         match self.inference {
             Some(_) => survey::account_for_unknown_fields(outline, context),
             None => Ok(()),
@@ -120,18 +121,18 @@ impl Decoder {
     }
 
     fn finish(&self, gatherer: Gatherer<'_>, context: &Context) -> Result<Batch> {
-        let (Plan { schema, columns, .. }, rows) = (&self.plan, gatherer.rows());
-        let slots = gatherer.finish().map_err(|error| self.excuse(error))?;
+        let (ReadPlan { schema, columns, .. }, rows) = (&self.plan, gatherer.rows());
+        let slots = gatherer.finish().map_err(|error| self.blame_inference(error))?;
         let columns = schema.iter().zip(columns).map(|(field, plan)| {
             (plan.shape(&slots, rows, context).and_then(|column| cast(column, field)))
-                .map_err(|error| self.excuse(error.in_column(&field.name)))
+                .map_err(|error| self.blame_inference(error.in_column(&field.name)))
         });
         Batch::new(schema.clone(), columns.collect::<Result<_>>()?, rows)
     }
 
     /// Where a sample gave the schema, a record that does not fit it is not at fault.
     #[cold]
-    fn excuse(&self, error: Error) -> Error {
+    fn blame_inference(&self, error: Error) -> Error {
         if self.inference != Some(Inference::Sample) || error.kind() != ErrorKind::Schema {
             return error;
         }

@@ -3,7 +3,7 @@
 use feedline_columns::Column;
 use feedline_io::{Context, Limit, Result};
 
-use super::cells::{Cells, ranges};
+use super::cells::{KeyCells, ranges};
 use super::mismatch;
 
 /// How a record's values are divided into rows: a partition of `tf.io.RaggedFeature`.
@@ -68,9 +68,9 @@ impl Partition {
 
 /// A row for each cell, divided further by each partition.
 pub(super) fn partitioned(
-    cells: &Cells,
+    cells: &KeyCells,
     partitions: &[(Partition, Option<usize>)],
-    slots: &[Cells],
+    slots: &[KeyCells],
     context: &Context,
 ) -> Result<Column> {
     // Where each cell's items start: its values at first, then the rows of each partition in turn.
@@ -113,7 +113,7 @@ fn divide(
     Ok(())
 }
 
-fn check_same_steps(cells: &Cells, divider: &Cells) -> Result<()> {
+fn check_same_steps(cells: &KeyCells, divider: &KeyCells) -> Result<()> {
     let (Some(ours), Some(theirs)) = (&cells.steps, &divider.steps) else { return Ok(()) };
     let differing = ranges(ours).zip(ranges(theirs)).position(|(ours, theirs)| ours != theirs);
     differing.map_or(Ok(()), |row| {

@@ -7,11 +7,11 @@ use feedline_io::{Error, ErrorKind, Result};
 
 use super::cells::Expected;
 use super::gather::Keys;
-use super::spec::Form;
+use super::spec::SpecForm;
 use crate::{FeatureKind, FeatureSpec, MessageKind, ParseSpec, Partition, keys};
 
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(super) struct ReadPlan {
     pub(super) schema: Schema,
     pub(super) keys: Keys,
     pub(super) columns: Vec<ColumnPlan>,
@@ -69,7 +69,7 @@ fn usage(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Usage, message)
 }
 
-impl Plan {
+impl ReadPlan {
     pub(super) fn for_spec(spec: &ParseSpec) -> Result<Self> {
         let has_lists = !spec.feature_lists.is_empty();
         let message = if has_lists { MessageKind::SequenceExample } else { spec.message };
@@ -116,19 +116,21 @@ fn width_of(shape: &[usize]) -> Result<usize> {
 
 fn check_spec(spec: &FeatureSpec, is_list: bool) -> Result<()> {
     let default_length = match spec.form {
-        Form::Fixed => Some(width_of(&spec.shape)?),
-        Form::FixedSequence if !is_list => Some(1),
+        SpecForm::Fixed => Some(width_of(&spec.shape)?),
+        SpecForm::FixedSequence if !is_list => Some(1),
         _ => None,
     };
     let fault = match (spec.form, spec.default_values(), default_length) {
-        (Form::Fixed | Form::Sparse, ..) if is_list => {
+        (SpecForm::Fixed | SpecForm::Sparse, ..) if is_list => {
             "a feature list needs a fixed sequence, variable-length or ragged spec".into()
         }
-        (Form::FixedSequence, ..) if !is_list && !spec.allows_missing => {
+        (SpecForm::FixedSequence, ..) if !is_list && !spec.allows_missing => {
             "a fixed sequence must allow missing values unless it is a feature list".into()
         }
-        (Form::Sparse, ..) if spec.shape.is_empty() => "a sparse spec needs an index key".into(),
-        (form, ..) if form != Form::Ragged && !spec.partitions.is_empty() => {
+        (SpecForm::Sparse, ..) if spec.shape.is_empty() => {
+            "a sparse spec needs an index key".into()
+        }
+        (form, ..) if form != SpecForm::Ragged && !spec.partitions.is_empty() => {
             "only a ragged spec has partitions".into()
         }
         _ if spec.partitions.contains(&Partition::UniformRowLength(0)) => {
@@ -158,27 +160,29 @@ fn plan_spec(
     let mut ints = |key: &str| keys.add(key, is_list, Expected::Exactly(FeatureKind::Int64));
     let (shape, width) = (spec.shape.clone(), width_of(&spec.shape)?);
     let layout = match spec.form {
-        Form::Fixed => Layout::Dense(shape.clone()),
-        Form::Sparse => Layout::Sparse(shape.clone()),
+        SpecForm::Fixed => Layout::Dense(shape.clone()),
+        SpecForm::Sparse => Layout::Sparse(shape.clone()),
         _ => Layout::Ragged(1 + usize::from(is_list) + spec.partitions.len()),
     };
     let rule = match spec.form {
-        Form::Fixed => Rule::Dense { shape, needs_kind: message == MessageKind::SequenceExample },
-        Form::FixedSequence if is_list => Rule::Lists(Length::Exactly(width)),
-        Form::FixedSequence => Rule::Lists(Length::MultipleOf(width)),
-        Form::VarLen => Rule::Lists(Length::Any),
-        Form::Ragged => {
+        SpecForm::Fixed => {
+            Rule::Dense { shape, needs_kind: message == MessageKind::SequenceExample }
+        }
+        SpecForm::FixedSequence if is_list => Rule::Lists(Length::Exactly(width)),
+        SpecForm::FixedSequence => Rule::Lists(Length::MultipleOf(width)),
+        SpecForm::VarLen => Rule::Lists(Length::Any),
+        SpecForm::Ragged => {
             let with_slot = |p: &Partition| Ok((p.clone(), p.key().map(&mut ints).transpose()?));
             Rule::Partitioned(spec.partitions.iter().map(with_slot).collect::<Result<_>>()?)
         }
-        Form::Sparse => {
+        SpecForm::Sparse => {
             let indices = spec.index_keys.iter().map(|key| ints(key)).collect::<Result<_>>()?;
             Rule::Coordinates { shape, indices }
         }
     };
     let absent = match spec.form {
-        Form::Fixed => spec.default_values().map_or(Absent::Refused, Absent::Default),
-        Form::FixedSequence if !spec.allows_missing => Absent::Refused,
+        SpecForm::Fixed => spec.default_values().map_or(Absent::Refused, Absent::Default),
+        SpecForm::FixedSequence if !spec.allows_missing => Absent::Refused,
         _ => Absent::Empty,
     };
     Ok((layout, ColumnPlan { slot, rule, absent }))

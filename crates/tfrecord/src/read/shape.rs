@@ -3,13 +3,18 @@
 use feedline_columns::{Column, DataType, Element, StringsBuilder, Validity, Values, with_element};
 use feedline_io::{Context, Error, Result, reserve_large};
 
-use super::cells::{Cells, ranges};
+use super::cells::{KeyCells, ranges};
 use super::mismatch;
 use super::partition::partitioned;
 use super::plan::{Absent, ColumnPlan, Length, Rule};
 
 impl ColumnPlan {
-    pub(super) fn shape(&self, slots: &[Cells], rows: usize, context: &Context) -> Result<Column> {
+    pub(super) fn shape(
+        &self,
+        slots: &[KeyCells],
+        rows: usize,
+        context: &Context,
+    ) -> Result<Column> {
         let cells = &slots[self.slot];
         if let (Absent::Refused, Some(&row)) = (&self.absent, cells.absent.first()) {
             let error = mismatch("the feature is required, but the record has no value for it");
@@ -47,7 +52,7 @@ impl ColumnPlan {
     }
 
     /// The values of a dense column, with those that stand in for absent rows.
-    fn filled(&self, cells: &Cells, rows: usize, width: usize) -> Result<Values> {
+    fn filled(&self, cells: &KeyCells, rows: usize, width: usize) -> Result<Values> {
         if width == 1 && cells.are_single_values() {
             return Ok(cells.values.clone());
         }
@@ -82,7 +87,7 @@ fn wrong_length(expected: Length, found: usize) -> Error {
     })
 }
 
-fn check_lengths(cells: &Cells, expected: Length) -> Result<()> {
+fn check_lengths(cells: &KeyCells, expected: Length) -> Result<()> {
     let fits = |found: usize| match expected {
         Length::Any => true,
         Length::Exactly(count) => found == count,
@@ -93,7 +98,7 @@ fn check_lengths(cells: &Cells, expected: Length) -> Result<()> {
     misfit.map_or(Ok(()), |(cell, v)| Err(cells.locate(cell, wrong_length(expected, v.len()))))
 }
 
-fn check_paired(values: &Cells, indices: &Cells) -> Result<()> {
+fn check_paired(values: &KeyCells, indices: &KeyCells) -> Result<()> {
     let (values, indices) = (values.offsets(), indices.offsets());
     let mut rows = ranges(&values).zip(ranges(&indices)).enumerate();
     let Some((row, (values, indices))) = rows.find(|(_, (a, b))| a != b) else { return Ok(()) };
@@ -101,7 +106,7 @@ fn check_paired(values: &Cells, indices: &Cells) -> Result<()> {
     Err(mismatch(message).at_record(row as u64))
 }
 
-fn check_stored_shape(stored: &Cells, shape: &[usize]) -> Result<()> {
+fn check_stored_shape(stored: &KeyCells, shape: &[usize]) -> Result<()> {
     for (row, sizes) in ranges(&stored.offsets()).enumerate() {
         let found = &stored.ints()[sizes];
         if !found.is_empty() && !found.iter().copied().eq(shape.iter().map(|&size| size as i64)) {
@@ -114,10 +119,10 @@ fn check_stored_shape(stored: &Cells, shape: &[usize]) -> Result<()> {
 
 /// The row-major index of each value.
 fn flat_indices(
-    values: &Cells,
+    values: &KeyCells,
     shape: &[usize],
     indices: &[usize],
-    slots: &[Cells],
+    slots: &[KeyCells],
 ) -> Result<Vec<i64>> {
     let mut flat = vec![0i64; values.values.len()];
     for (&size, indices) in shape.iter().zip(indices.iter().map(|&slot| &slots[slot])) {
@@ -134,7 +139,7 @@ fn flat_indices(
     Ok(flat)
 }
 
-fn sorted_sparse(cells: &Cells, indices: Vec<i64>, shape: &[usize]) -> Result<Column> {
+fn sorted_sparse(cells: &KeyCells, indices: Vec<i64>, shape: &[usize]) -> Result<Column> {
     let offsets = cells.offsets();
     if ranges(&offsets).all(|row| indices[row].is_sorted()) {
         return Column::sparse(cells.values.clone(), indices, offsets, shape);

@@ -8,8 +8,8 @@ use feedline_io::records::NumberedRecords;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use super::infer;
-use super::parser::{Decoder, relocate};
-use super::plan::Plan;
+use super::parser::{ExampleDecoder, relocate};
+use super::plan::ReadPlan;
 use crate::{Framing, IndexedReader, ParseSpec, RecordSet, SequenceExample};
 
 /// Tiny records under a wide schema grow a lot, so a batch has no more rows than fill this.
@@ -73,7 +73,7 @@ impl ExampleReadOptions {
 #[derive(Debug)]
 pub struct ExampleSource {
     records: RecordSet,
-    decoder: Arc<Decoder>,
+    decoder: Arc<ExampleDecoder>,
     numbered: Option<NumberedRecords<Framing>>,
     context: Context,
     fingerprint: Option<u64>,
@@ -93,10 +93,11 @@ impl ExampleSource {
         }
         let columns = options.columns.as_deref();
         let decoder = match (&options.spec, &options.schema) {
-            (Some(spec), _) => Decoder::stated(Plan::for_spec(spec)?),
-            (_, Some(schema)) => {
-                Decoder::stated(Plan::for_schema(schema, &infer::choose(schema, columns)?)?)
-            }
+            (Some(spec), _) => ExampleDecoder::stated(ReadPlan::for_spec(spec)?),
+            (_, Some(schema)) => ExampleDecoder::stated(ReadPlan::for_schema(
+                schema,
+                &infer::choose(schema, columns)?,
+            )?),
             _ => infer::decoder(&records, options.inference, columns, context)?,
         };
         let numbered = options.random_access.then(|| number(records.inputs(), context));

@@ -12,7 +12,7 @@ use crate::{Feature, FeatureKind, MessageKind, Partition};
 #[must_use]
 pub struct FeatureSpec {
     pub(super) kind: FeatureKind,
-    pub(super) form: Form,
+    pub(super) form: SpecForm,
     pub(super) shape: Vec<usize>,
     pub(super) default: Option<Feature>,
     pub(super) allows_missing: bool,
@@ -22,7 +22,7 @@ pub struct FeatureSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum SpecForm {
     Fixed,
     FixedSequence,
     VarLen,
@@ -31,7 +31,7 @@ pub(super) enum Form {
 }
 
 impl FeatureSpec {
-    fn new(kind: FeatureKind, form: Form, shape: &[usize]) -> Self {
+    fn new(kind: FeatureKind, form: SpecForm, shape: &[usize]) -> Self {
         Self {
             kind,
             form,
@@ -46,23 +46,23 @@ impl FeatureSpec {
 
     /// `FixedLenFeature`: exactly the values of this shape, as a dense column.
     pub fn fixed(kind: FeatureKind, shape: &[usize]) -> Self {
-        Self::new(kind, Form::Fixed, shape)
+        Self::new(kind, SpecForm::Fixed, shape)
     }
 
     /// `FixedLenSequenceFeature`: any number of steps of this shape. The column is ragged, and its
     /// [`Tensor`](crate::Tensor) is padded.
     pub fn fixed_sequence(kind: FeatureKind, shape: &[usize]) -> Self {
-        Self::new(kind, Form::FixedSequence, shape)
+        Self::new(kind, SpecForm::FixedSequence, shape)
     }
 
     /// `VarLenFeature`: any number of values. The column is ragged, and its tensor is sparse.
     pub fn var_len(kind: FeatureKind) -> Self {
-        Self::new(kind, Form::VarLen, &[])
+        Self::new(kind, SpecForm::VarLen, &[])
     }
 
     /// `RaggedFeature`: any number of values, as a ragged column.
     pub fn ragged(kind: FeatureKind) -> Self {
-        Self::new(kind, Form::Ragged, &[])
+        Self::new(kind, SpecForm::Ragged, &[])
     }
 
     /// `SparseFeature`: values, with an index key and a size for each dimension, as a sparse column
@@ -74,7 +74,7 @@ impl FeatureSpec {
     ) -> Self {
         let dimensions = dimensions.into_iter().map(|(key, size)| (key.into(), size));
         let (index_keys, shape): (_, Vec<_>) = dimensions.unzip();
-        Self { index_keys, ..Self::new(kind, Form::Sparse, &shape) }.value_key(value_key)
+        Self { index_keys, ..Self::new(kind, SpecForm::Sparse, &shape) }.value_key(value_key)
     }
 
     /// For [`fixed`](Self::fixed), all the values that stand in for an absent feature. For

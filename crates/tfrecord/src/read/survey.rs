@@ -33,7 +33,7 @@ impl<T: Copy + Ord> Bounds<T> {
 
 /// What was seen under one key.
 #[derive(Debug, Default)]
-pub(super) struct Facts {
+pub(super) struct KeyFacts {
     pub(super) key: String,
     pub(super) is_list: bool,
     /// A bit for each kind that had values, and for each that had a list at all.
@@ -53,7 +53,7 @@ pub(super) struct Facts {
     successor: Option<usize>,
 }
 
-impl Facts {
+impl KeyFacts {
     /// Whether it had values of a kind. Empty lists count only if there were no others.
     pub(super) fn has(&self, kind: FeatureKind) -> bool {
         let kinds = if self.filled_kinds == 0 { self.listed_kinds } else { self.filled_kinds };
@@ -105,7 +105,7 @@ impl Facts {
 pub(super) struct Survey {
     pub(super) records: u64,
     /// In the order in which the keys were first seen.
-    pub(super) facts: Vec<Facts>,
+    pub(super) facts: Vec<KeyFacts>,
     by_key: [HashMap<Box<[u8]>, usize>; 2],
     /// Each two keys of which some record had the second right after the first.
     pairs: HashSet<(usize, usize)>,
@@ -139,7 +139,7 @@ impl Survey {
     }
 
     /// The facts of a key of the context.
-    pub(super) fn feature(&self, key: &str) -> Option<&Facts> {
+    pub(super) fn feature(&self, key: &str) -> Option<&KeyFacts> {
         self.by_key[0].get(key.as_bytes()).map(|&place| &self.facts[place])
     }
 
@@ -162,7 +162,12 @@ impl Survey {
         let key = wire::read_str(key)?;
         let is_sparse_part = crate::keys::is_sparse_part(key);
         by_key.insert(key.as_bytes().into(), self.facts.len());
-        self.facts.push(Facts { key: key.into(), is_list, is_sparse_part, ..Facts::default() });
+        self.facts.push(KeyFacts {
+            key: key.into(),
+            is_list,
+            is_sparse_part,
+            ..KeyFacts::default()
+        });
         Ok(self.facts.len() - 1)
     }
 
@@ -199,8 +204,9 @@ pub(super) fn account_for_unknown_fields(outline: Outline, context: &Context) ->
         (true, true) => context.note("skipped protobuf fields that are no part of an Example"),
         (true, false) => {
             let message = "expected an Example or a SequenceExample, found another message";
-            return Err(Error::new(ErrorKind::Malformed, message)
-                .with_hint("`cat --as raw` shows any record"));
+            return Err(
+                Error::new(ErrorKind::Malformed, message).with_hint("`as=raw` reads any record")
+            );
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use feedline_io::{Context, Limit, Result};
 use super::cells::ranges;
 use super::mismatch;
 use super::shape::{splice, zero};
-use super::spec::Form;
+use super::spec::SpecForm;
 use crate::{FeatureSpec, Partition};
 
 /// A parsed feature of a whole batch, as `tf.io.parse_example` returns it. Arrays are row-major.
@@ -53,13 +53,13 @@ pub(super) fn of(
 ) -> Result<Tensor> {
     let (values, shape) = (column.values().clone(), [&[column.rows()], &spec.shape[..]].concat());
     Ok(match spec.form {
-        Form::Fixed => Tensor::Dense { values, shape, lengths: None },
-        Form::FixedSequence => padded(column, spec, is_list, context)?,
-        Form::VarLen => by_position(column),
-        Form::Sparse => {
+        SpecForm::Fixed => Tensor::Dense { values, shape, lengths: None },
+        SpecForm::FixedSequence => padded(column, spec, is_list, context)?,
+        SpecForm::VarLen => by_position(column),
+        SpecForm::Sparse => {
             Tensor::Sparse { values, indices: coordinates(column, &spec.shape), dense_shape: shape }
         }
-        Form::Ragged => {
+        SpecForm::Ragged => {
             let uniform = spec.partitions.iter().rev().map_while(|partition| match partition {
                 Partition::UniformRowLength(length) => Some(*length),
                 _ => None,

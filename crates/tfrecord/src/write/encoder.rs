@@ -7,7 +7,7 @@ use feedline_columns::{Batch, Column, DataType, Field, Layout, RowEncoder, Schem
 use feedline_io::records::Framing as _;
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, Limit, Result, wire};
 
-use super::entry::{Entry, Key, Part};
+use super::entry::{ColumnPart, KeyValues, WrittenKey};
 use crate::framing::OVERHEAD;
 use crate::{ExampleWriteOptions, Framing, MessageKind, keys};
 
@@ -15,11 +15,11 @@ use crate::{ExampleWriteOptions, Framing, MessageKind, keys};
 const LARGEST_MESSAGE: usize = i32::MAX as usize;
 
 #[derive(Debug)]
-pub(super) struct Encoder {
+pub(super) struct ExampleEncoder {
     schema: Schema,
-    features: Vec<Key>,
+    features: Vec<WrittenKey>,
     /// `None` for Examples.
-    feature_lists: Option<Vec<Key>>,
+    feature_lists: Option<Vec<WrittenKey>>,
     lossy: bool,
     context: Context,
     changed: AtomicU64,
@@ -33,7 +33,7 @@ fn refusal(field: &Field, holder: &str, hint: &str) -> Error {
     Error::new(ErrorKind::Schema, message).in_column(&field.name).with_hint(hint)
 }
 
-impl Encoder {
+impl ExampleEncoder {
     pub(super) fn new(
         schema: &Schema,
         options: &ExampleWriteOptions,
@@ -48,18 +48,18 @@ impl Encoder {
             check_field(field, is_list[column], options.message)?;
             if is_list[column] {
                 let is_in_context = |key: &str| schema.index_of(key).is_some_and(|at| !is_list[at]);
-                lists.push(Key::new(
+                lists.push(WrittenKey::new(
                     keys::of_list(&field.name, is_in_context),
                     column,
-                    Part::Steps,
+                    ColumnPart::Steps,
                 ));
             } else if let Layout::Sparse(shape) = &field.layout {
-                let shape = Part::Shape(shape.iter().map(|&size| size as i64).collect());
+                let shape = ColumnPart::Shape(shape.iter().map(|&size| size as i64).collect());
                 let parts = keys::of_sparse(&field.name).into_iter();
-                let parts = parts.zip([Part::Indices, Part::Values, shape]);
-                features.extend(parts.map(|(key, part)| Key::new(&key, column, part)));
+                let parts = parts.zip([ColumnPart::Indices, ColumnPart::Values, shape]);
+                features.extend(parts.map(|(key, part)| WrittenKey::new(&key, column, part)));
             } else {
-                features.push(Key::new(&field.name, column, Part::Values));
+                features.push(WrittenKey::new(&field.name, column, ColumnPart::Values));
             }
         }
         check_distinct(&features, schema)?;
@@ -85,7 +85,7 @@ impl Encoder {
             strings => strings,
         };
         let (column, changed) = column.cast_counting(to, self.lossy).map_err(|error| {
-            error.with_hint("an Example has no wider type; accept that with --lossy")
+            error.with_hint("an Example has no wider type; accept that with `lossy=true`")
         })?;
         if changed > 0 {
             self.changed.fetch_add(changed, Relaxed);
@@ -116,30 +116,30 @@ impl Encoder {
 fn check_field(field: &Field, is_list: bool, message: Option<MessageKind>) -> Result<()> {
     let has_no_steps = matches!(field.layout, Layout::Sparse(_)) || field.layout == Layout::SCALAR;
     if matches!(field.layout, Layout::Ragged(3..)) {
-        Err(refusal(field, "a SequenceExample", "leave it out with --columns"))
+        Err(refusal(field, "a SequenceExample", "leave it out with `columns=`"))
     } else if is_list && has_no_steps {
-        Err(refusal(field, "a feature list", "leave it out of --feature-lists"))
+        Err(refusal(field, "a feature list", "leave it out of `feature_lists=`"))
     } else if is_list && message == Some(MessageKind::Example) {
-        Err(refusal(field, "an Example", "write SequenceExamples, or leave it out with --columns"))
+        Err(refusal(field, "an Example", "write SequenceExamples, or leave it out with `columns=`"))
     } else {
         Ok(())
     }
 }
 
 /// A column may have the name of a part of a sparse one.
-fn check_distinct(keys: &[Key], schema: &Schema) -> Result<()> {
+fn check_distinct(keys: &[WrittenKey], schema: &Schema) -> Result<()> {
     let mut seen = HashSet::new();
     let Some(key) = keys.iter().find(|key| !seen.insert(&key.name)) else { return Ok(()) };
     Err(Error::new(ErrorKind::Schema, format!("two columns need the key {:?}", key.name))
         .in_column(&schema[key.column].name)
-        .with_hint("leave one out with --columns"))
+        .with_hint("leave one out with `columns=`"))
 }
 
-fn put_map(out: &mut Vec<u8>, number: u32, entries: &[Entry<'_>], row: usize) {
+fn put_map(out: &mut Vec<u8>, number: u32, entries: &[KeyValues<'_>], row: usize) {
     wire::put_message(out, number, |out| entries.iter().for_each(|entry| entry.put(out, row)));
 }
 
-impl RowEncoder for Encoder {
+impl RowEncoder for ExampleEncoder {
     fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
         if *batch.schema() != self.schema {
             let message = format!("expected {:?}, found {:?}", self.schema, batch.schema());
@@ -149,8 +149,8 @@ impl RowEncoder for Encoder {
             |(at, column)| self.storable(column).map_err(|e| batch.locate_in_column(at, e));
         let columns: Vec<_> =
             batch.columns().iter().enumerate().map(storable).collect::<Result<_>>()?;
-        let features = Entry::all(&self.features, &columns);
-        let lists = self.feature_lists.as_ref().map(|keys| Entry::all(keys, &columns));
+        let features = KeyValues::all(&self.features, &columns);
+        let lists = self.feature_lists.as_ref().map(|keys| KeyValues::all(keys, &columns));
         self.track_nulls(batch);
         for row in 0..batch.rows() {
             let message = |out: &mut Vec<u8>| {

@@ -15,14 +15,14 @@ const HEADERS: usize = 6;
 
 /// A key of the messages, and where its values come from.
 #[derive(Debug)]
-pub(super) struct Key {
+pub(super) struct WrittenKey {
     pub(super) name: String,
     pub(super) column: usize,
-    part: Part,
+    part: ColumnPart,
 }
 
 #[derive(Debug)]
-pub(super) enum Part {
+pub(super) enum ColumnPart {
     Values,
     /// The values, as a feature list.
     Steps,
@@ -30,8 +30,8 @@ pub(super) enum Part {
     Shape(Vec<i64>),
 }
 
-impl Key {
-    pub(super) fn new(name: &str, column: usize, part: Part) -> Self {
+impl WrittenKey {
+    pub(super) fn new(name: &str, column: usize, part: ColumnPart) -> Self {
         Self { name: name.into(), column, part }
     }
 }
@@ -105,7 +105,7 @@ impl Template {
     }
 }
 
-enum Form<'a> {
+enum EntryForm<'a> {
     Int(&'a [i64], Template),
     Float(&'a [f32], Template),
     Feature { items: Items<'a>, rows: Division<'a> },
@@ -113,16 +113,16 @@ enum Form<'a> {
 }
 
 /// A key with the values that it has in one batch.
-pub(super) struct Entry<'a> {
+pub(super) struct KeyValues<'a> {
     key: &'a [u8],
     validity: Option<&'a Validity>,
-    form: Form<'a>,
+    form: EntryForm<'a>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> KeyValues<'a> {
     /// The columns hold int64, float32 or strings.
-    pub(super) fn all(keys: &'a [Key], columns: &'a [Column]) -> Vec<Self> {
-        let entry = |key: &'a Key| {
+    pub(super) fn all(keys: &'a [WrittenKey], columns: &'a [Column]) -> Vec<Self> {
+        let entry = |key: &'a WrittenKey| {
             let column = &columns[key.column];
             Self { key: key.name.as_bytes(), validity: column.validity(), form: form(key, column) }
         };
@@ -133,16 +133,16 @@ impl<'a> Entry<'a> {
     pub(super) fn put(&self, out: &mut Vec<u8>, row: usize) {
         match &self.form {
             _ if self.validity.is_some_and(|validity| !validity.is_valid(row)) => {}
-            Form::Int(ints, template) => {
+            EntryForm::Int(ints, template) => {
                 template.put(out, wire::varint_size(ints[row] as u64));
                 wire::put_varint(out, ints[row] as u64);
             }
-            Form::Float(floats, template) => {
+            EntryForm::Float(floats, template) => {
                 template.put(out, size_of::<f32>());
                 out.extend_from_slice(&floats[row].to_le_bytes());
             }
-            Form::Feature { items, rows } => self.put_feature(out, *items, rows.range(row)),
-            Form::Steps { items, rows, steps } => {
+            EntryForm::Feature { items, rows } => self.put_feature(out, *items, rows.range(row)),
+            EntryForm::Steps { items, rows, steps } => {
                 self.put_steps(out, *items, rows.range(row), *steps);
             }
         }
@@ -168,15 +168,15 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn form<'a>(key: &'a Key, column: &'a Column) -> Form<'a> {
+fn form<'a>(key: &'a WrittenKey, column: &'a Column) -> EntryForm<'a> {
     let items = match (&key.part, column.values()) {
-        (Part::Shape(shape), _) => {
-            return Form::Feature {
+        (ColumnPart::Shape(shape), _) => {
+            return EntryForm::Feature {
                 items: Items::Ints(shape),
                 rows: Division::Shared(shape.len()),
             };
         }
-        (Part::Indices, _) => Items::Ints(column.indices().map_or(&[], |indices| indices)),
+        (ColumnPart::Indices, _) => Items::Ints(column.indices().map_or(&[], |indices| indices)),
         (_, Values::Text(strings) | Values::Bytes(strings)) => Items::Strings(strings),
         (_, Values::F32(floats)) => Items::Floats(floats),
         (_, ints) => Items::Ints(ints.as_slice().unwrap_or_default()),
@@ -184,20 +184,20 @@ fn form<'a>(key: &'a Key, column: &'a Column) -> Form<'a> {
     let level = |depth: usize| column.offsets().get(depth).map(|level| Division::Offsets(level));
     let even = |shape: &[usize]| Division::Even(shape.iter().product());
     let shape = if let Layout::Dense(shape) = column.layout() { &shape[..] } else { &[] };
-    if let Part::Steps = key.part {
+    if let ColumnPart::Steps = key.part {
         let (outer, inner) = shape.split_at(shape.len().min(1));
         let (rows, steps) = (level(0).unwrap_or(even(outer)), level(1).unwrap_or(even(inner)));
-        return Form::Steps { items, rows, steps };
+        return EntryForm::Steps { items, rows, steps };
     }
     let rows = level(0).unwrap_or(even(shape));
     let single = match (items, rows) {
         (Items::Ints(ints), Division::Even(1)) => {
-            Template::new(&key.name, FeatureKind::Int64).map(|t| Form::Int(ints, t))
+            Template::new(&key.name, FeatureKind::Int64).map(|t| EntryForm::Int(ints, t))
         }
         (Items::Floats(floats), Division::Even(1)) => {
-            Template::new(&key.name, FeatureKind::Float).map(|t| Form::Float(floats, t))
+            Template::new(&key.name, FeatureKind::Float).map(|t| EntryForm::Float(floats, t))
         }
         _ => None,
     };
-    single.unwrap_or(Form::Feature { items, rows })
+    single.unwrap_or(EntryForm::Feature { items, rows })
 }

@@ -4,7 +4,7 @@ use feedline_columns::shared_options::LOSSY;
 use feedline_columns::{Batch, RowSink, Scan, Schema, Sink};
 use feedline_io::{Context, Result, ShardWriter};
 
-use super::encoder::Encoder;
+use super::encoder::ExampleEncoder;
 use crate::MessageKind;
 
 feedline_io::options! {
@@ -43,7 +43,7 @@ feedline_io::options! {
 /// # Ok::<(), feedline_tfrecord::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct ExampleSink(RowSink<Encoder>);
+pub struct ExampleSink(RowSink<ExampleEncoder>);
 
 impl ExampleSink {
     /// A sink for batches of `schema`. It refuses lists that are nested more than two deep.
@@ -53,7 +53,7 @@ impl ExampleSink {
         options: &ExampleWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        Ok(Self(RowSink::new(Encoder::new(schema, options, context)?, writer, context)))
+        Ok(Self(RowSink::new(ExampleEncoder::new(schema, options, context)?, writer, context)))
     }
 
     /// Completes the output and makes it appear.

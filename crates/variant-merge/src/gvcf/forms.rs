@@ -1,6 +1,6 @@
 //! How a record changes on its way into the VCF or the gVCF.
 
-use crate::merge::shard::Key;
+use crate::merge::shard::SortKey;
 use crate::message::{FlatVariant, Scalar};
 use crate::reference::Bases;
 use crate::{Error, ErrorKind, Result, quoted};
@@ -59,7 +59,11 @@ pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) -> Result<()> {
 
 /// Checks a block against the reference, and narrows it to a piece.
 #[inline]
-pub(super) fn narrow(block: &mut FlatVariant<'_>, piece: Key, bases: &mut Bases<'_>) -> Result<()> {
+pub(super) fn narrow(
+    block: &mut FlatVariant<'_>,
+    piece: SortKey,
+    bases: &mut Bases<'_>,
+) -> Result<()> {
     let found = bases.get(block.contig, block.start)?;
     let stated = block.reference.first().map_or(b'N', u8::to_ascii_uppercase);
     let is_certain = |base| matches!(base, b'A' | b'C' | b'G' | b'T');
@@ -87,5 +91,5 @@ fn misfit(block: &FlatVariant<'_>, found: u8, reference: &str) -> Error {
     let found = quoted([found]);
     let message = format!("REF at {contig} {position} is {stated}, but {reference} has {found}");
     Error::new(ErrorKind::Value, message)
-        .with_hint("give the --reference that the blocks were made with, and check its .fai")
+        .with_hint("give the `reference=` that the blocks were made with, and check its .fai")
 }

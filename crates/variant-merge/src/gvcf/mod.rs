@@ -9,16 +9,16 @@ use feedline_io::{Location, Publication};
 pub use options::GvcfOptions;
 pub use regions::Regions;
 
-use self::splice::{Lines, Part, Splicer, Task};
-use crate::merge::batch::{self, Batch};
+use self::splice::{Lines, SpliceTask, SplicedPart, Splicer};
+use crate::merge::batch::{self, MergedRecords};
 use crate::merge::merger::Merger;
 use crate::merge::shard::Order;
 use crate::merge::{default_header, settle_contigs};
 use crate::message::FlatVariant;
 use crate::overwrite::check_output;
 use crate::reference::Reference;
-use crate::source::Source;
-use crate::vcf::{Encoding, Piece, VcfFile};
+use crate::source::ShardFile;
+use crate::vcf::{Piece, VcfEncoding, VcfFile};
 use crate::{Context, Error, ErrorKind, Header, InputSet, Result};
 
 /// What [`gvcf`] did.
@@ -99,9 +99,9 @@ fn write_both(
     let mut vcf = VcfFile::create(vcf, &header, &write, context)?;
     let mut gvcf = VcfFile::create(gvcf, &header, &write, context)?;
 
-    let encoder = Encoder { header: &header, reference: &reference, options };
+    let encoder = LineEncoder { header: &header, reference: &reference, options };
     let encodings = (vcf.encoding(), gvcf.encoding());
-    let encode = |Task { lines, calls_read, blocks_read }| {
+    let encode = |SpliceTask { lines, calls_read, blocks_read }| {
         let (piece, is_gvcf) = match lines {
             Lines::Vcf(batch) => (encoder.vcf_lines(&batch, encodings.0)?, false),
             Lines::Gvcf(batch) => (encoder.gvcf_lines(&batch, encodings.1)?, true),
@@ -134,8 +134,9 @@ fn open_inputs(
         .iter()
         .try_for_each(|inputs| inputs.check_shards(options.some_shards, context))?;
     context.begin_pass(calls.size().zip(blocks.size()).map(|(calls, blocks)| calls + blocks));
-    let (calls, blocks) = (Source::open_all(calls, context)?, Source::open_all(blocks, context)?);
-    let header = options.header.as_ref().or_else(|| calls.iter().find_map(Source::header));
+    let (calls, blocks) =
+        (ShardFile::open_all(calls, context)?, ShardFile::open_all(blocks, context)?);
+    let header = options.header.as_ref().or_else(|| calls.iter().find_map(ShardFile::header));
     let (header, contigs) = settle_contigs(header, Some(reference.contigs()), context)?;
     reference.note_other_lengths(&contigs, context);
     let regions = options.regions.as_ref().map(|regions| regions.resolve(&contigs, context));
@@ -151,14 +152,14 @@ fn open_inputs(
 }
 
 /// Makes the lines of a batch, on any thread.
-struct Encoder<'a> {
+struct LineEncoder<'a> {
     header: &'a Header,
     reference: &'a Reference,
     options: &'a GvcfOptions,
 }
 
-impl Encoder<'_> {
-    fn vcf_lines(&self, calls: &Batch, encoding: Encoding) -> Result<Piece> {
+impl LineEncoder<'_> {
+    fn vcf_lines(&self, calls: &MergedRecords, encoding: VcfEncoding) -> Result<Piece> {
         let mut formatter = encoding.formatter(self.header, calls.bytes());
         let mut call = FlatVariant::default();
         calls.for_each(|payload, ()| {
@@ -174,14 +175,18 @@ impl Encoder<'_> {
         encoding.seal(formatter.lines)
     }
 
-    fn gvcf_lines(&self, parts: &Batch<Part>, encoding: Encoding) -> Result<Piece> {
+    fn gvcf_lines(
+        &self,
+        parts: &MergedRecords<SplicedPart>,
+        encoding: VcfEncoding,
+    ) -> Result<Piece> {
         let mut formatter = encoding.formatter(self.header, parts.bytes());
         let (mut variant, mut bases) = (FlatVariant::default(), self.reference.bases());
         parts.for_each(|payload, part| {
             variant.decode_site(payload)?;
             match *part {
-                Part::Call => forms::add_any_allele(&mut variant)?,
-                Part::Block(piece) => forms::narrow(&mut variant, piece, &mut bases)?,
+                SplicedPart::Call => forms::add_any_allele(&mut variant)?,
+                SplicedPart::Block(piece) => forms::narrow(&mut variant, piece, &mut bases)?,
             }
             if self.options.somatic {
                 forms::mark_germline(&mut variant)?;

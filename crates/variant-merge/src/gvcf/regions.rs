@@ -81,7 +81,7 @@ impl Regions {
             let message = unknown.first().map_or("there is no region".into(), |name| {
                 format!("the reference has none of the regions' contigs, such as {}", quoted(name))
             });
-            return Err(malformed(message).with_hint("check --regions"));
+            return Err(malformed(message).with_hint("check `regions=`"));
         }
         if let Some(name) = unknown.first() {
             let (count, name) = (unknown.len(), quoted(name));

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::regions::RegionIndex;
-use crate::merge::batch::{Batch, Plan};
+use crate::merge::batch::{MergeSteps, MergedRecords};
 use crate::merge::merger::{Cursor, Merger};
-use crate::merge::shard::{Key, Shard};
+use crate::merge::shard::{Shard, SortKey};
 use crate::message::is_block;
 use crate::{Context, Error, ErrorKind, Result, malformed};
 
@@ -15,28 +15,28 @@ const MOST_BYTES_PASSED: usize = 2 << 20;
 
 /// How a record enters the gVCF.
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(super) enum SplicedPart {
     Call,
     /// All of a block, or a piece of it.
-    Block(Key),
+    Block(SortKey),
 }
 
-pub(super) struct Task {
+pub(super) struct SpliceTask {
     pub(super) lines: Lines,
     pub(super) calls_read: u64,
     pub(super) blocks_read: u64,
 }
 
 pub(super) enum Lines {
-    Vcf(Batch),
-    Gvcf(Batch<Part>),
+    Vcf(MergedRecords),
+    Gvcf(MergedRecords<SplicedPart>),
 }
 
 /// The calls or the blocks, without those that start outside the regions.
 struct Side {
     merger: Merger,
     /// The key of the current record. A block's start moves on as it is cut.
-    key: Option<Key>,
+    key: Option<SortKey>,
     records_read: u64,
     bytes_read: usize,
 }
@@ -44,21 +44,21 @@ struct Side {
 impl Side {
     fn new(merger: Merger, regions: Option<&RegionIndex>) -> Result<Self> {
         let mut side = Self { merger, key: None, records_read: 0, bytes_read: 0 };
-        side.settle(regions)?;
+        side.peek_in_regions(regions)?;
         Ok(side)
     }
 
     #[inline]
     fn advance(&mut self, regions: Option<&RegionIndex>) -> Result<()> {
         self.merger.advance()?;
-        self.settle(regions)
+        self.peek_in_regions(regions)
     }
 
     #[inline]
-    fn settle(&mut self, regions: Option<&RegionIndex>) -> Result<()> {
+    fn peek_in_regions(&mut self, regions: Option<&RegionIndex>) -> Result<()> {
         self.key = None;
         while let Some(record @ Cursor { run, index }) = self.merger.peek() {
-            let key @ Key { start, end, .. } = record.key();
+            let key @ SortKey { start, end, .. } = record.key();
             if start < 0 || end < start {
                 let error = malformed(format!("start {start} and end {end} are no range of bases"));
                 return Err(run.locate(*index, error));
@@ -75,7 +75,7 @@ impl Side {
     }
 
     #[inline(always)]
-    fn push_onto<T>(&self, batch: &mut Batch<T>, how: T) {
+    fn push_onto<T>(&self, batch: &mut MergedRecords<T>, how: T) {
         if let Some(record) = self.merger.peek() {
             batch.push(record, how);
         }
@@ -83,7 +83,7 @@ impl Side {
 }
 
 #[inline]
-fn starts_within(regions: Option<&RegionIndex>, key: Key) -> bool {
+fn starts_within(regions: Option<&RegionIndex>, key: SortKey) -> bool {
     regions.is_none_or(|regions| regions.contains(key.contig, key.start))
 }
 
@@ -95,8 +95,8 @@ pub(super) struct Splicer {
     calls: Side,
     blocks: Side,
     regions: Option<RegionIndex>,
-    vcf: Batch,
-    gvcf: Batch<Part>,
+    vcf: MergedRecords,
+    gvcf: MergedRecords<SplicedPart>,
     /// The bytes read when the VCF's and the gVCF's batch were started.
     started: [usize; 2],
     /// Told if two blocks overlap, and then forgotten.
@@ -113,14 +113,14 @@ impl Splicer {
         if starts_with_block(&calls) == Some(true) && starts_with_block(&blocks) == Some(false) {
             let message = "the calls start with a reference block, and the blocks with a call";
             let error = Error::new(ErrorKind::Usage, message);
-            return Err(error.with_hint("swap --calls and --blocks"));
+            return Err(error.with_hint("swap `calls=` and `blocks=`"));
         }
         Ok(Self {
             calls: Side::new(calls, regions.as_ref())?,
             blocks: Side::new(blocks, regions.as_ref())?,
             regions,
-            vcf: Batch::default(),
-            gvcf: Batch::default(),
+            vcf: MergedRecords::default(),
+            gvcf: MergedRecords::default(),
             started: [0; 2],
             listener: Some(context.clone()),
         })
@@ -129,16 +129,17 @@ impl Splicer {
     /// False when both sides have ended.
     #[inline]
     fn step(&mut self) -> Result<bool> {
-        let precedes = |one: Key, other: Key| (one.contig, one.end) <= (other.contig, other.start);
+        let precedes =
+            |one: SortKey, other: SortKey| (one.contig, one.end) <= (other.contig, other.start);
         match (self.calls.key, self.blocks.key) {
             (Some(call), block) if block.is_none_or(|block| precedes(call, block)) => {
                 self.calls.push_onto(&mut self.vcf, ());
-                self.calls.push_onto(&mut self.gvcf, Part::Call);
+                self.calls.push_onto(&mut self.gvcf, SplicedPart::Call);
                 self.calls.advance(self.regions.as_ref())?;
             }
             (Some(call), Some(block)) if !precedes(block, call) => self.cut(block, call)?,
             (_, Some(block)) => {
-                self.blocks.push_onto(&mut self.gvcf, Part::Block(block));
+                self.blocks.push_onto(&mut self.gvcf, SplicedPart::Block(block));
                 self.next_block(block)?;
             }
             (_, None) => return Ok(false),
@@ -147,11 +148,14 @@ impl Splicer {
     }
 
     /// Writes what lies before the call, and keeps what lies after it as the current block.
-    fn cut(&mut self, block: Key, call: Key) -> Result<()> {
+    fn cut(&mut self, block: SortKey, call: SortKey) -> Result<()> {
         if block.start < call.start {
-            self.blocks.push_onto(&mut self.gvcf, Part::Block(Key { end: call.start, ..block }));
+            self.blocks.push_onto(
+                &mut self.gvcf,
+                SplicedPart::Block(SortKey { end: call.start, ..block }),
+            );
         }
-        let remainder = Key { start: call.end, ..block };
+        let remainder = SortKey { start: call.end, ..block };
         if block.end > call.end && starts_within(self.regions.as_ref(), remainder) {
             self.blocks.key = Some(remainder);
             return Ok(());
@@ -160,7 +164,7 @@ impl Splicer {
     }
 
     #[inline]
-    fn next_block(&mut self, last: Key) -> Result<()> {
+    fn next_block(&mut self, last: SortKey) -> Result<()> {
         self.blocks.advance(self.regions.as_ref())?;
         if self.blocks.key.is_some_and(|next| next.contig == last.contig && next.start < last.end)
             && let (Some(context), Some(record)) = (self.listener.take(), self.blocks.merger.peek())
@@ -208,23 +212,24 @@ impl Splicer {
     }
 }
 
-impl Plan for Splicer {
-    type Task = Task;
+impl MergeSteps for Splicer {
+    type Task = SpliceTask;
 
-    fn next_task(&mut self) -> Result<Option<Task>> {
+    fn next_task(&mut self) -> Result<Option<SpliceTask>> {
         let lines = self.next_lines()?;
         let calls_read = std::mem::take(&mut self.calls.records_read);
         let blocks_read = std::mem::take(&mut self.blocks.records_read);
         // Records outside the regions are counted even when no line follows them.
-        let lines = lines.or((calls_read + blocks_read > 0).then(|| Lines::Vcf(Batch::default())));
-        Ok(lines.map(|lines| Task { lines, calls_read, blocks_read }))
+        let lines =
+            lines.or((calls_read + blocks_read > 0).then(|| Lines::Vcf(MergedRecords::default())));
+        Ok(lines.map(|lines| SpliceTask { lines, calls_read, blocks_read }))
     }
 
     fn shard_to_read(&mut self) -> Option<Arc<Shard>> {
         self.blocks.merger.shard_to_read().or_else(|| self.calls.merger.shard_to_read())
     }
 
-    fn weigh(task: &Task) -> usize {
+    fn weigh(task: &SpliceTask) -> usize {
         match &task.lines {
             Lines::Vcf(batch) => batch.bytes(),
             Lines::Gvcf(batch) => batch.bytes(),

@@ -8,27 +8,27 @@ use std::sync::Arc;
 use feedline_io::Pipeline;
 
 use super::merger::{Cursor, Merger};
-use super::shard::{Run, Shard};
+use super::shard::{Shard, ShardRun};
 use crate::{Context, Error, Result};
 
 /// A batch is deflated alone, so a smaller one would fill its BGZF blocks less well.
 const BATCH_BYTES: usize = 768 << 10;
 
 /// Records in their final order, each with a `T` that says how to write it. They stay in their runs.
-pub(crate) struct Batch<T = ()> {
-    runs: Vec<Arc<Run>>,
+pub(crate) struct MergedRecords<T = ()> {
+    runs: Vec<Arc<ShardRun>>,
     /// The run, the record in it, and its `T`.
     items: Vec<(u32, u32, T)>,
     bytes: usize,
 }
 
-impl<T> Default for Batch<T> {
+impl<T> Default for MergedRecords<T> {
     fn default() -> Self {
         Self { runs: Vec::new(), items: Vec::new(), bytes: 0 }
     }
 }
 
-impl<T> Batch<T> {
+impl<T> MergedRecords<T> {
     #[inline]
     pub(crate) fn push(&mut self, Cursor { run, index }: &Cursor, how: T) {
         if self.runs.last().is_none_or(|last| !Arc::ptr_eq(last, run)) {
@@ -61,7 +61,7 @@ impl<T> Batch<T> {
 
     /// The run of a record, and its index there.
     #[inline]
-    pub(crate) fn get(&self, item: usize) -> (&Run, usize) {
+    pub(crate) fn get(&self, item: usize) -> (&ShardRun, usize) {
         let (run, index, _) = self.items[item];
         (&self.runs[run as usize], index as usize)
     }
@@ -80,7 +80,7 @@ impl<T> Batch<T> {
 }
 
 /// The serial part of a merge.
-pub(crate) trait Plan: Send + 'static {
+pub(crate) trait MergeSteps: Send + 'static {
     type Task: Send + 'static;
 
     fn next_task(&mut self) -> Result<Option<Self::Task>>;
@@ -106,7 +106,10 @@ impl<T> Job<T> {
     }
 }
 
-pub(crate) fn pipeline<'a, P: Plan>(mut plan: P, context: &Context) -> Pipeline<'a, Job<P::Task>> {
+pub(crate) fn pipeline<'a, P: MergeSteps>(
+    mut plan: P,
+    context: &Context,
+) -> Pipeline<'a, Job<P::Task>> {
     let jobs = std::iter::from_fn(move || match plan.shard_to_read() {
         Some(shard) => Some(Ok(Job::ReadAhead(shard))),
         None => plan.next_task().map(|task| task.map(Job::Task)).transpose(),
@@ -120,7 +123,7 @@ pub(crate) fn pipeline<'a, P: Plan>(mut plan: P, context: &Context) -> Pipeline<
 }
 
 /// Does `work` for each task on any thread, and hands the results to `consume` in order.
-pub(crate) fn run<P: Plan, U: Send>(
+pub(crate) fn run<P: MergeSteps, U: Send>(
     plan: P,
     context: &Context,
     work: impl Fn(P::Task) -> Result<U> + Sync,
@@ -132,21 +135,21 @@ pub(crate) fn run<P: Plan, U: Send>(
 /// All the records of a merge, as they come.
 pub(super) struct InOrder {
     merger: Merger,
-    batch: Batch,
+    batch: MergedRecords,
     /// Follows the records before it.
     fault: Option<Error>,
 }
 
 impl InOrder {
     pub(super) fn new(merger: Merger) -> Self {
-        Self { merger, batch: Batch::default(), fault: None }
+        Self { merger, batch: MergedRecords::default(), fault: None }
     }
 }
 
-impl Plan for InOrder {
-    type Task = Batch;
+impl MergeSteps for InOrder {
+    type Task = MergedRecords;
 
-    fn next_task(&mut self) -> Result<Option<Batch>> {
+    fn next_task(&mut self) -> Result<Option<MergedRecords>> {
         while let Some(record) = self.merger.peek().filter(|_| !self.batch.is_full()) {
             self.batch.push(record, ());
             if let Err(error) = self.merger.advance() {
@@ -163,7 +166,7 @@ impl Plan for InOrder {
         self.merger.shard_to_read()
     }
 
-    fn weigh(batch: &Batch) -> usize {
+    fn weigh(batch: &MergedRecords) -> usize {
         batch.bytes()
     }
 }

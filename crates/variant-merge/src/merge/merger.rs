@@ -6,20 +6,20 @@ use std::sync::Arc;
 
 use feedline_io::Pipeline;
 
-use super::shard::{Key, Order, Run, Shard};
-use crate::source::{Source, buffer_share};
+use super::shard::{Order, Shard, ShardRun, SortKey};
+use crate::source::{ShardFile, buffer_share};
 use crate::{Context, Contigs, Result, Variant};
 
 /// A record of a run.
 #[derive(Clone)]
 pub(crate) struct Cursor {
-    pub(crate) run: Arc<Run>,
+    pub(crate) run: Arc<ShardRun>,
     pub(crate) index: usize,
 }
 
 impl Cursor {
     #[inline]
-    pub(crate) fn key(&self) -> Key {
+    pub(crate) fn key(&self) -> SortKey {
         self.run.key(self.index)
     }
 }
@@ -30,7 +30,7 @@ pub(crate) struct Merger {
     /// The shard that has the next record. It is kept out of the heap, since it mostly has the one
     /// after that too.
     leader: Option<(usize, Cursor)>,
-    others: BinaryHeap<Reverse<(Key, usize)>>,
+    others: BinaryHeap<Reverse<(SortKey, usize)>>,
     parked: Vec<Option<Cursor>>,
     /// Shards whose next run has not been asked for.
     to_read: VecDeque<usize>,
@@ -39,7 +39,7 @@ pub(crate) struct Merger {
 impl Merger {
     /// Reads the first run of each source.
     pub(crate) fn new(
-        sources: Vec<Source>,
+        sources: Vec<ShardFile>,
         contigs: &Contigs,
         order: Order,
         context: &Context,

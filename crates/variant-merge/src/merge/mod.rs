@@ -16,12 +16,12 @@ use feedline_tfrecord::Framing;
 pub use options::{MergeOptions, OutputFormat};
 pub use reader::MergeReader;
 
-use self::batch::{Batch, InOrder};
+use self::batch::{InOrder, MergedRecords};
 use self::merger::Merger;
 use self::shard::Order;
 use crate::message::FlatVariant;
 use crate::overwrite::check_output;
-use crate::source::Source;
+use crate::source::ShardFile;
 use crate::vcf::VcfFile;
 use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Result, Variant};
 
@@ -61,13 +61,13 @@ fn merge_into(
     };
     shards.check_shards(options.some_shards, context)?;
     context.begin_pass(shards.size());
-    let sources = Source::open_all(shards, context)?;
+    let sources = ShardFile::open_all(shards, context)?;
     let format = options.format.unwrap_or_else(|| OutputFormat::of(path.path()));
     let is_copy =
         format == OutputFormat::TfRecord && sources.iter().all(|it| it.header().is_none());
     let reference = options.reference.as_ref().map(Location::from);
     check_output(path, shards, reference.as_ref(), is_copy, options.force)?;
-    let header = options.header.as_ref().or_else(|| sources.iter().find_map(Source::header));
+    let header = options.header.as_ref().or_else(|| sources.iter().find_map(ShardFile::header));
     let (header, contigs) = settle_contigs(header, contigs.as_ref(), context)?;
     let merger = Merger::new(sources, &contigs, Order::ByStartAndEnd, context)?;
     let create = || Output::create(path, context)?.compressed(compression, options.write.level);
@@ -100,7 +100,7 @@ pub(crate) fn settle_contigs(
         }
         (None, Some(contigs)) => Ok((None, contigs.clone())),
         (_, None) => Err(Error::new(ErrorKind::Usage, "the order of the contigs is not known")
-            .with_hint("give --reference, or a --header that has ##contig lines")),
+            .with_hint("give `reference=`, or a `header=` that has ##contig lines")),
     }
 }
 
@@ -132,7 +132,7 @@ fn write_records(
     context: &Context,
 ) -> Result<u64> {
     let mut records = 0;
-    let encode = |batch: Batch| {
+    let encode = |batch: MergedRecords| {
         let mut bytes = Vec::with_capacity(batch.bytes() + 16 * batch.len());
         batch.for_each(|payload, ()| put(payload, &mut bytes))?;
         Ok((bytes, batch.len() as u64))
@@ -147,7 +147,7 @@ fn write_records(
 
 fn write_vcf(merger: Merger, header: &Header, mut file: VcfFile, context: &Context) -> Result<u64> {
     let encoding = file.encoding();
-    let encode = |batch: Batch| {
+    let encode = |batch: MergedRecords| {
         let mut formatter = encoding.formatter(header, batch.bytes());
         let mut variant = FlatVariant::default();
         batch.for_each(|payload, ()| {

@@ -4,10 +4,10 @@ use std::fmt;
 
 use feedline_io::Ordered;
 
-use super::batch::{Batch, InOrder, pipeline};
+use super::batch::{InOrder, MergedRecords, pipeline};
 use super::merger::Merger;
 use super::shard::Order;
-use crate::source::Source;
+use crate::source::ShardFile;
 use crate::{Context, Contigs, InputSet, Result, Variant, VariantView};
 
 /// The records of sorted shards, in the order of contig, start and end.
@@ -32,8 +32,8 @@ use crate::{Context, Contigs, InputSet, Result, Variant, VariantView};
 /// # Ok::<(), feedline_variant_merge::Error>(())
 /// ```
 pub struct MergeReader {
-    batches: Ordered<Option<Batch>>,
-    batch: Batch,
+    batches: Ordered<Option<MergedRecords>>,
+    batch: MergedRecords,
     next: usize,
     contigs: Contigs,
 }
@@ -41,10 +41,10 @@ pub struct MergeReader {
 impl MergeReader {
     /// Opens all shards. For the caller's readers, see [`Input::from_reader`](crate::Input).
     pub fn open(shards: impl Into<InputSet>, contigs: &Contigs, context: &Context) -> Result<Self> {
-        let sources = Source::open_all(&shards.into(), context)?;
+        let sources = ShardFile::open_all(&shards.into(), context)?;
         let merger = Merger::new(sources, contigs, Order::ByStartAndEnd, context)?;
         let batches = pipeline(InOrder::new(merger), context).spawn(|job| job.run(Ok));
-        Ok(Self { batches, batch: Batch::default(), next: 0, contigs: contigs.clone() })
+        Ok(Self { batches, batch: MergedRecords::default(), next: 0, contigs: contigs.clone() })
     }
 
     /// The next record, which stays the next.

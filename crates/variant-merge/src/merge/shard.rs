@@ -3,12 +3,12 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::message::RawKey;
-use crate::source::{Origin, Source};
+use crate::source::{RecordOrigin, ShardFile};
 use crate::{Contigs, Error, Result, malformed, quoted};
 
 /// What records are ordered by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Key {
+pub(crate) struct SortKey {
     pub(crate) contig: usize,
     pub(crate) start: i64,
     pub(crate) end: i64,
@@ -22,28 +22,28 @@ pub(crate) enum Order {
     ByStartAndEnd,
 }
 
-struct Record {
-    key: Key,
+struct RecordEnd {
+    key: SortKey,
     payload_end: usize,
     place: u64,
 }
 
 /// Consecutive records of one shard, checked and in order. Never empty.
-pub(crate) struct Run {
-    origin: Origin,
+pub(crate) struct ShardRun {
+    origin: RecordOrigin,
     first_record: u64,
     payloads: Vec<u8>,
-    records: Vec<Record>,
+    records: Vec<RecordEnd>,
 }
 
-impl Run {
+impl ShardRun {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.records.len()
     }
 
     #[inline]
-    pub(crate) fn key(&self, index: usize) -> Key {
+    pub(crate) fn key(&self, index: usize) -> SortKey {
         self.records[index].key
     }
 
@@ -63,26 +63,31 @@ pub(crate) struct Shard(Mutex<Reading>);
 
 struct Reading {
     /// Absent after the end or a fault.
-    source: Option<Source>,
+    source: Option<ShardFile>,
     contigs: Contigs,
     order: Order,
     run_bytes: usize,
-    last_key: Key,
+    last_key: SortKey,
     records_read: u64,
     last_run_length: usize,
-    ahead: Option<Run>,
+    ahead: Option<ShardRun>,
     /// Follows the run that is ahead.
     fault: Option<Error>,
 }
 
 impl Shard {
-    pub(super) fn new(source: Source, contigs: &Contigs, order: Order, run_bytes: usize) -> Self {
+    pub(super) fn new(
+        source: ShardFile,
+        contigs: &Contigs,
+        order: Order,
+        run_bytes: usize,
+    ) -> Self {
         Self(Mutex::new(Reading {
             order: if source.origin.is_text { Order::ByStart } else { order },
             source: Some(source),
             contigs: contigs.clone(),
             run_bytes,
-            last_key: Key { contig: 0, start: i64::MIN, end: i64::MIN },
+            last_key: SortKey { contig: 0, start: i64::MIN, end: i64::MIN },
             records_read: 0,
             last_run_length: 0,
             ahead: None,
@@ -96,7 +101,7 @@ impl Shard {
     }
 
     /// The next run, which is read now if no thread has got to it yet.
-    pub(super) fn take(&self) -> Result<Option<Run>> {
+    pub(super) fn take(&self) -> Result<Option<ShardRun>> {
         let mut reading = self.lock();
         reading.read_ahead();
         match reading.ahead.take() {
@@ -114,7 +119,7 @@ impl Shard {
 impl Reading {
     fn read_ahead(&mut self) {
         let Some(mut source) = self.source.take_if(|_| self.ahead.is_none()) else { return };
-        let mut run = Run {
+        let mut run = ShardRun {
             origin: source.origin.clone(),
             first_record: self.records_read,
             payloads: Vec::with_capacity(self.run_bytes + self.run_bytes / 16),
@@ -130,22 +135,23 @@ impl Reading {
     }
 
     /// False at the end of the input.
-    fn fill(&mut self, source: &mut Source, run: &mut Run) -> Result<bool> {
+    fn fill(&mut self, source: &mut ShardFile, run: &mut ShardRun) -> Result<bool> {
         while run.payloads.len() < self.run_bytes {
             let Some((payload, place)) = source.records.read()? else { return Ok(false) };
             let record = run.first_record + run.len() as u64;
             let key = self.next_key(payload).map_err(|e| run.origin.locate(record, place, e))?;
             run.payloads.extend_from_slice(payload);
-            run.records.push(Record { key, payload_end: run.payloads.len(), place });
+            run.records.push(RecordEnd { key, payload_end: run.payloads.len(), place });
         }
         Ok(true)
     }
 
     #[inline]
-    fn next_key(&mut self, payload: &[u8]) -> Result<Key> {
+    fn next_key(&mut self, payload: &[u8]) -> Result<SortKey> {
         let (RawKey { contig, start, end }, last) = (RawKey::parse(payload)?, self.last_key);
-        let key = Key { contig: self.contigs.require(contig, last.contig)?, start, end };
-        if key < last && (self.order == Order::ByStartAndEnd || Key { end: last.end, ..key } < last)
+        let key = SortKey { contig: self.contigs.require(contig, last.contig)?, start, end };
+        if key < last
+            && (self.order == Order::ByStartAndEnd || SortKey { end: last.end, ..key } < last)
         {
             return Err(self.unsorted(key));
         }
@@ -154,13 +160,14 @@ impl Reading {
     }
 
     #[cold]
-    fn unsorted(&self, key: Key) -> Error {
-        let [this, last] = [key, self.last_key].map(|Key { contig, start, end }| {
+    fn unsorted(&self, key: SortKey) -> Error {
+        let [this, last] = [key, self.last_key].map(|SortKey { contig, start, end }| {
             format!("{} {}-{end}", quoted(self.contigs.name(contig)), start.saturating_add(1))
         });
-        let hint = match key.contig == self.last_key.contig {
-            true => "each input must be sorted by contig, start and end",
-            false => "contigs must come in the order of the header or reference",
+        let hint = if key.contig == self.last_key.contig {
+            "each input must be sorted by contig, start and end"
+        } else {
+            "contigs must come in the order of the header or reference"
         };
         malformed(format!("the records are not sorted: {this} follows {last}")).with_hint(hint)
     }

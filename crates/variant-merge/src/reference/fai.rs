@@ -11,14 +11,14 @@ const LONGEST_NAME: usize = 4096;
 
 /// Where the bases of a contig lie in the uncompressed text.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Layout {
+pub(super) struct ContigLayout {
     pub(super) length: u64,
     offset: u64,
     line_bases: u64,
     line_bytes: u64,
 }
 
-impl Layout {
+impl ContigLayout {
     /// The offset of a base before `length`. One from a false index lies beyond every file.
     #[inline]
     pub(super) fn offset_of(&self, base: u64) -> u64 {
@@ -30,7 +30,7 @@ impl Layout {
 #[derive(Debug, Default)]
 pub(super) struct Fai {
     pub(super) contigs: Contigs,
-    pub(super) layouts: Vec<Layout>,
+    pub(super) layouts: Vec<ContigLayout>,
 }
 
 impl Fai {
@@ -59,7 +59,7 @@ impl Fai {
             Some(&[length, offset, line_bases, line_bytes])
                 if line_bytes >= line_bases && (line_bases > 0 || length == 0) =>
             {
-                self.push(name, Layout { length, offset, line_bases, line_bytes })
+                self.push(name, ContigLayout { length, offset, line_bases, line_bytes })
             }
             _ => Err(malformed(format!(
                 "expected name, length, offset, bases per line and bytes per line, found {}",
@@ -69,7 +69,7 @@ impl Fai {
         }
     }
 
-    fn push(&mut self, name: &str, layout: Layout) -> Result<()> {
+    fn push(&mut self, name: &str, layout: ContigLayout) -> Result<()> {
         self.layouts.push(layout);
         self.contigs.push(name, Some(layout.length))
     }
@@ -97,7 +97,7 @@ impl Fai {
 #[derive(Default)]
 struct Scanner {
     fai: Fai,
-    contig: Option<(String, Layout)>,
+    contig: Option<(String, ContigLayout)>,
     /// The contig has had a line unlike its first, which must be its last.
     had_last_line: bool,
 }
@@ -117,7 +117,8 @@ impl Scanner {
             return Err(malformed("no name follows the >"));
         }
         skip_line(window)?;
-        self.contig = Some((name, Layout { offset: window.offset(), ..Layout::default() }));
+        self.contig =
+            Some((name, ContigLayout { offset: window.offset(), ..ContigLayout::default() }));
         self.had_last_line = false;
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use feedline_io::{Decompressor, Location};
 
-use self::fai::{Fai, Layout};
+use self::fai::{ContigLayout, Fai};
 use self::pages::{Page, Pages};
 use crate::bgzf::EndChecked;
 use crate::{Context, Contigs, Error, ErrorKind, Input, Result, malformed, quoted};
@@ -23,7 +23,7 @@ impl Reference {
         if is_fai(path) {
             return Err(Error::new(ErrorKind::Usage, "an index holds no bases")
                 .in_file(path)
-                .with_hint("give the FASTA file as --reference"));
+                .with_hint("give the FASTA file as `reference=`"));
         }
         let input = Input::from_path(path)?.spooled(context)?;
         let pages =
@@ -90,12 +90,12 @@ impl Bases<'_> {
     pub(crate) fn get(&mut self, contig: &[u8], position: i64) -> Result<u8> {
         let Reference { fai, pages, name } = self.reference;
         self.contig = fai.contigs.require(contig, self.contig)?;
-        let layout @ Layout { length, .. } = &fai.layouts[self.contig];
+        let layout @ ContigLayout { length, .. } = &fai.layouts[self.contig];
         if position as u64 >= *length {
             let (contig, position) = (quoted(contig), position.saturating_add(1));
             let message = format!("{contig} {position} is beyond the {length} bases in {name}");
             return Err(Error::new(ErrorKind::Value, message)
-                .with_hint("give the --reference that the blocks were made with"));
+                .with_hint("give the `reference=` that the blocks were made with"));
         }
         let offset = layout.offset_of(position as u64);
         if self.page.get(offset).is_none() {

@@ -9,7 +9,7 @@ use crate::message::Scalar;
 use crate::{Error, ErrorKind, Result, quoted, short};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Column {
+pub(super) enum VcfColumn {
     Info,
     Sample,
 }
@@ -20,7 +20,7 @@ pub(super) fn put_values(
     key: &str,
     kind: Kind,
     values: &[Scalar<'_>],
-    column: Column,
+    column: VcfColumn,
     losses: &mut Losses,
 ) -> Result<()> {
     if kind == Kind::Text && values.len() > 1 {
@@ -35,7 +35,9 @@ pub(super) fn put_values(
             (Kind::Text, Scalar::Text(text)) => {
                 put_text(out, text).map_err(|e| e.in_column(key))?
             }
-            (Kind::Integer | Kind::Float, Scalar::Null) if column == Column::Info => out.push(b'.'),
+            (Kind::Integer | Kind::Float, Scalar::Null) if column == VcfColumn::Info => {
+                out.push(b'.')
+            }
             _ => {
                 losses.add(Loss::WrongType, key.as_bytes());
                 out.extend((kind != Kind::Text).then_some(b'0'));

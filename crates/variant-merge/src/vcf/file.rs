@@ -7,14 +7,14 @@ use feedline_io::{Compression, Location, Output, Publication, Staged};
 use super::format::{Formatter, Lines};
 use super::losses::Losses;
 use super::{Header, VcfWriteOptions};
-use crate::tabix::Index;
+use crate::tabix::TabixIndex;
 use crate::{Context, Error, ErrorKind, Result, bgzf};
 
 feedline_io::companions!(".tbi", ".csi");
 
 /// How a file's lines are made and stored.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Encoding {
+pub(crate) struct VcfEncoding {
     round_qual: bool,
     /// Absent unless the file is BGZF.
     level: Option<u32>,
@@ -23,7 +23,7 @@ pub(crate) struct Encoding {
 /// Lines as they are stored. Their virtual offsets count from the start of the piece.
 pub(crate) struct Piece(Lines);
 
-impl Encoding {
+impl VcfEncoding {
     /// A formatter that goes on from `lines`.
     pub(super) fn resume(self, header: &Header, lines: Lines) -> Formatter<'_> {
         Formatter::new(header, self.round_qual, lines)
@@ -53,8 +53,8 @@ impl Encoding {
 pub(crate) struct VcfFile {
     path: Location,
     output: Output,
-    encoding: Encoding,
-    index: Option<Index>,
+    encoding: VcfEncoding,
+    index: Option<TabixIndex>,
     stored: u64,
     lines: u64,
     losses: Losses,
@@ -83,8 +83,8 @@ impl VcfFile {
         let mut file = Self {
             path: path.into(),
             output,
-            encoding: Encoding { round_qual: options.round_qual, level },
-            index: is_indexed.then(|| Index::new(header.contigs())),
+            encoding: VcfEncoding { round_qual: options.round_qual, level },
+            index: is_indexed.then(|| TabixIndex::new(header.contigs())),
             stored: 0,
             lines: 0,
             losses: Losses::default(),
@@ -94,7 +94,7 @@ impl VcfFile {
         Ok(file)
     }
 
-    pub(crate) fn encoding(&self) -> Encoding {
+    pub(crate) fn encoding(&self) -> VcfEncoding {
         self.encoding
     }
 
@@ -144,7 +144,7 @@ impl VcfFile {
     }
 }
 
-fn stage_index(index: &Index, data: &Location, context: &Context) -> Result<Staged> {
+fn stage_index(index: &TabixIndex, data: &Location, context: &Context) -> Result<Staged> {
     let mut output = Output::create(data.with_suffix(&format!(".{}", index.suffix())), context)?;
     let mut write = |bytes: &mut Vec<u8>| {
         let mut stored = Vec::new();

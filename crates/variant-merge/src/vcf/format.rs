@@ -5,20 +5,20 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::fields::{
-    Column, put_column, put_field, put_genotype, put_phred, put_values, unwritable,
+    VcfColumn, put_column, put_field, put_genotype, put_phred, put_values, unwritable,
 };
 use super::header::{Declared, Header, Kind};
 use super::losses::{Loss, Losses};
 use super::number::{put_float, put_position};
 use crate::message::{Entry, FlatCall, FlatVariant, Scalar};
-use crate::tabix::Span;
+use crate::tabix::IndexedLines;
 use crate::{Error, ErrorKind, Result, Variant, quoted, short};
 
 /// Whole lines, with what an index needs to know of them.
 #[derive(Debug, Default)]
 pub(crate) struct Lines {
     pub(super) text: Vec<u8>,
-    pub(super) spans: Vec<Span>,
+    pub(super) spans: Vec<IndexedLines>,
     pub(super) losses: Losses,
     pub(super) count: u64,
 }
@@ -74,7 +74,7 @@ impl<'h> Formatter<'h> {
         let offset = self.lines.text.len();
         let end = self.put_line(variant).inspect_err(|_| self.lines.text.truncate(offset))?;
         let offsets = offset as u64..self.lines.text.len() as u64;
-        Span::add(&mut self.lines.spans, self.contig, variant.start..end, offsets);
+        IndexedLines::add(&mut self.lines.spans, self.contig, variant.start..end, offsets);
         self.lines.count += 1;
         Ok(())
     }
@@ -150,7 +150,7 @@ impl<'h> Formatter<'h> {
             if kind != Kind::Flag {
                 out.push(b'=');
                 let before = out.len();
-                put_values(out, key, kind, values, Column::Info, losses)?;
+                put_values(out, key, kind, values, VcfColumn::Info, losses)?;
                 // An empty string leaves the bare key.
                 out.truncate(out.len() - usize::from(out.len() == before));
             }
@@ -232,7 +232,7 @@ impl<'h> Formatter<'h> {
                     Some((_, values)) => {
                         let (key, kind) = (format.names.get(place), format.kinds[place]);
                         let values = &variant.values[values.clone()];
-                        put_values(out, key, kind, values, Column::Sample, losses)?;
+                        put_values(out, key, kind, values, VcfColumn::Sample, losses)?;
                         next += 1;
                     }
                     None => out.push(b'.'),
@@ -348,7 +348,7 @@ fn is_set(key: &str, values: &[Scalar<'_>], losses: &mut Losses) -> Result<bool>
 #[cold]
 fn undeclared(column: &str, name: &[u8]) -> Error {
     Error::new(ErrorKind::Schema, format!("the header declares no {column} {}", quoted(name)))
-        .with_hint("give one that does with --header")
+        .with_hint("give one that does with `header=`")
 }
 
 #[cold]
@@ -361,5 +361,5 @@ fn other_samples(header: &Header, calls: &[FlatCall<'_>]) -> Error {
         }
         None => format!("{} calls, but the header has {} samples", calls.len(), samples.len()),
     };
-    Error::new(ErrorKind::Schema, message).with_hint("give a --header with the records' samples")
+    Error::new(ErrorKind::Schema, message).with_hint("give a `header=` with the records' samples")
 }

@@ -48,7 +48,7 @@ impl Losses {
         for (loss, field, count) in self.0.drain(..) {
             let field = if field.is_empty() { "of another name".into() } else { quoted(field) };
             let times = if count == 1 { "once".into() } else { format!("{count} times") };
-            let undeclared = "the header does not declare it; give one that does with --header";
+            let undeclared = "the header does not declare it; give one that does with `header=`";
             let (column, change, reason) = match loss {
                 Loss::UndeclaredInfo => ("INFO ", "dropped", undeclared),
                 Loss::UndeclaredFormat => ("FORMAT ", "dropped", undeclared),

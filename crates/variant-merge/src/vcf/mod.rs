@@ -10,7 +10,7 @@ mod parse;
 mod reader;
 mod writer;
 
-pub(crate) use file::{Encoding, Piece, VcfFile};
+pub(crate) use file::{Piece, VcfEncoding, VcfFile};
 pub use header::Header;
 pub use reader::VcfReader;
 pub use writer::{VcfWriteOptions, VcfWriter};

@@ -14,7 +14,7 @@ use crate::{Error, Result, Variant, malformed, quoted};
 const MISSING: &[u8] = b".";
 
 /// Parses lines that live for `'a`, with buffers that are used again for each.
-pub(super) struct Parser<'a> {
+pub(super) struct LineParser<'a> {
     header: &'a Header,
     losses: &'a mut Losses,
     columns: Vec<&'a [u8]>,
@@ -27,7 +27,7 @@ pub(super) struct Parser<'a> {
     likelihoods: Vec<f64>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> LineParser<'a> {
     pub(super) fn new(header: &'a Header, losses: &'a mut Losses) -> Self {
         let (columns, info, keys, values, alleles, likelihoods) = Default::default();
         Self { header, losses, columns, info, keys, values, alleles, likelihoods }

@@ -9,7 +9,7 @@ use feedline_io::text::{TextChunk, TextReader};
 
 use super::Header;
 use super::losses::Losses;
-use super::parse::Parser;
+use super::parse::LineParser;
 use crate::bgzf::EndChecked;
 use crate::source::Bytes;
 use crate::{Context, Error, Input, Result, Variant, VariantView};
@@ -122,7 +122,7 @@ impl VcfReader {
         self.payloads.clear();
         self.records.clear();
         self.next = 0;
-        let mut parser = Parser::new(&self.header, &mut self.losses);
+        let mut parser = LineParser::new(&self.header, &mut self.losses);
         while *start < chunk.size() && self.payloads.len() < self.capacity {
             let rest = &chunk.bytes()[*start..];
             let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);

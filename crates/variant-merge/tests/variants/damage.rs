@@ -40,7 +40,7 @@ fn a_checksummed_input_gives_an_error_or_the_right_records() {
                     let position = error.position();
                     assert_eq!(position.file.as_deref(), Some("shard"), "{error}");
                     assert!(position.record.or(position.line).is_some(), "{error}");
-                    assert!(!error.hint().is_some_and(|hint| hint.starts_with("--salvage")));
+                    assert!(!error.hint().is_some_and(|hint| hint.starts_with("`salvage")));
                 }
             }
         }

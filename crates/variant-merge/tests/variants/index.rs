@@ -42,11 +42,10 @@ fn chunks(index: &[u8], bases: &Range<u64>) -> (Vec<Range<u64>>, u64) {
     assert_eq!(numbers.0, [0; 8]);
     let bin =
         |level, base: u64| ((1u64 << (3 * level)) - 1) / 7 + (base >> (14 + 3 * (depth - level)));
-    let least = match is_csi {
-        true => {
-            (0..=depth).rev().find_map(|level| bins.get(&bin(level, bases.start))).map(|bin| bin.0)
-        }
-        false => linear.get((bases.start >> 14) as usize).copied(),
+    let least = if is_csi {
+        (0..=depth).rev().find_map(|level| bins.get(&bin(level, bases.start))).map(|bin| bin.0)
+    } else {
+        linear.get((bases.start >> 14) as usize).copied()
     };
     let overlapping =
         (0..=depth).flat_map(|level| bin(level, bases.start)..=bin(level, bases.end - 1));
