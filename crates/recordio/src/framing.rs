@@ -169,7 +169,7 @@ fn bad_header(PartHeader { magic, flag, .. }: PartHeader, within: usize) -> Erro
     if within > 0 {
         message += &format!(", {within} bytes into the record");
     }
-    Error::new(ErrorKind::Malformed, message).with_hint("--salvage reads the sound records")
+    Error::new(ErrorKind::Malformed, message).with_hint("`salvage=true` reads the sound records")
 }
 
 #[cold]

@@ -39,7 +39,7 @@ fn mismatch(part: &str, stored: u32, computed: u32) -> Error {
     let message = format!(
         "the checksum of the {part} is wrong: {stored:08x} stored, {computed:08x} computed"
     );
-    Error::new(ErrorKind::Checksum, message).with_hint("--salvage reads the sound records")
+    Error::new(ErrorKind::Checksum, message).with_hint("`salvage=true` reads the sound records")
 }
 
 impl records::Framing for Framing {

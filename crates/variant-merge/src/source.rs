@@ -76,7 +76,7 @@ impl Records {
 /// The framing's errors hint at an option that a merge does not have.
 #[cold]
 fn without_salvage(error: Error) -> Error {
-    if !error.hint().is_some_and(|hint| hint.contains("--salvage")) {
+    if !error.hint().is_some_and(|hint| hint.contains("salvage")) {
         return error;
     }
     let Position { file, record, offset, .. } = error.position();

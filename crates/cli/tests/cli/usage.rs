@@ -29,7 +29,7 @@ fn bad_data_ends_with_1_and_bad_usage_with_2_and_neither_leaves_a_trace() {
         ("convert t.csv out", 2, &["--to"]),
         ("convert t.csv out.csv --compression gzpi", 2, &["did you mean \"gzip\"?"]),
         ("convert t.csv - --to csv --shards 2", 2, &["pipe"]),
-        ("convert t.csv", 2, &["Usage"]),
+        ("convert t.csv", 2, &["an input and an output"]),
         ("index t.csv", 1, &["no index"]),
     ];
     for (arguments, status, parts) in cases {
@@ -135,6 +135,6 @@ fn what_a_user_may_have_overlooked_is_said() {
         let outcome = folder.run(arguments);
         assert!(outcome.status == Some(0) && outcome.errors.contains(said), "{outcome:?}");
     }
-    folder.fails("convert t.csv t.tfrecord --dtype float64", 2, &["tfrecord has columns"]);
+    folder.fails("convert t.csv t.tfrecord --dtype float64", 2, &["no effect on tfrecord"]);
     folder.fails("convert t.csv absent/t.pbr", 1, &["make its folder first"]);
 }

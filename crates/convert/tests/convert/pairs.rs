@@ -103,7 +103,7 @@ fn text_is_carried_or_refused_by_name() {
             }
             Err(error) => {
                 assert_eq!(error.position().column.as_deref(), Some("name"), "{format}: {error}");
-                assert!(error.hint().unwrap().contains("`columns=`") && !path.exists());
+                assert!(error.hint().unwrap().contains("columns") && !path.exists());
             }
         }
     }

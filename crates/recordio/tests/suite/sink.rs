@@ -111,7 +111,7 @@ fn what_cannot_be_written_is_named() {
         ("y", numbers(), plain().features(FeatureOptions::new().label("z")), "no column \"z\""),
         ("label", with_null, plain(), "record 1, column \"label\": the label is missing"),
         ("label", numbers(), plain().label_type(DataType::I32), "record 1, column \"label\""),
-        ("label", numbers(), plain().label_type(DataType::I64), "--label-type"),
+        ("label", numbers(), plain().label_type(DataType::I64), "`label_type=`"),
         ("b", numbers(), typed(DataType::U8), "no tensor of uint8"),
         ("b", text(&["x", "y"]), plain(), "column \"b\": expected numbers"),
         ("uid", numbers(), plain().extras(true), "column \"uid\": expected text"),

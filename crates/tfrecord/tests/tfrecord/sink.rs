@@ -179,7 +179,7 @@ fn what_cannot_be_written_is_refused_by_name() {
             (error.kind(), error.position().column.as_deref()),
             (ErrorKind::Schema, Some("x"))
         );
-        assert!(error.hint().unwrap().contains("--"));
+        assert!(error.hint().unwrap().contains("=`"));
     }
 }
 

@@ -40,7 +40,9 @@ fn a_checksummed_input_gives_an_error_or_the_right_records() {
                     let position = error.position();
                     assert_eq!(position.file.as_deref(), Some("shard"), "{error}");
                     assert!(position.record.or(position.line).is_some(), "{error}");
-                    assert!(!error.hint().is_some_and(|hint| hint.starts_with("`salvage")));
+                    assert!(
+                        !error.hint().is_some_and(|hint| hint.contains("reads the sound records"))
+                    );
                 }
             }
         }
@@ -55,6 +57,16 @@ fn damaged_text_is_read_or_refused_with_its_line() {
             assert!(error.position().line.is_some(), "{error}");
         }
     }
+}
+
+#[test]
+fn a_compressed_shard_that_is_cut_to_nothing_is_not_an_empty_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let shard = folder.path().join("v.tfrecord.gz");
+    fs::write(&shard, "").unwrap();
+    let options = MergeOptions::new().contigs(Contigs::new(["1"]).unwrap());
+    let error = merge(inputs(shard), folder.path().join("o"), &options, &context()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Truncated);
 }
 
 #[test]

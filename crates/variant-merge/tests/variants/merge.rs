@@ -104,7 +104,7 @@ fn what_cannot_be_meant_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let ordered = MergeOptions::new().contigs(Contigs::new(["1"]).unwrap());
     let cases = [
-        ("1", "out.vcf", MergeOptions::new(), "--reference"),
+        ("1", "out.vcf", MergeOptions::new(), "`reference=`"),
         ("1", "out.bcf", ordered.clone(), "BCF"),
         ("1", "out@4.gz", ordered.clone(), "one file"),
         (
