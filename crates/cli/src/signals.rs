@@ -1,17 +1,32 @@
-//! Leaving no temporary file behind on Ctrl-C.
+//! Leaving no temporary file behind when a signal ends the command.
 
 #[cfg(unix)]
 pub(crate) fn clean_up_on_interrupt() {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 
-    // Without a handler an interrupt still ends the process, and harms no output.
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else { return };
+    // Batch schedulers send the last four when a job's time is up.
+    let fatal = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU];
+    let heeded = fatal.into_iter().filter(|&signal| !is_ignored(signal));
+    // Without a handler a signal still ends the process, and harms no output.
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(heeded) else { return };
     std::thread::spawn(move || {
         for signal in signals.forever() {
             feedline::io::discard_unfinished_outputs();
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });
+}
+
+/// Whether the command was started to outlast this signal, as by `nohup`.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 #[cfg(not(unix))]

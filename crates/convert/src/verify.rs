@@ -58,6 +58,7 @@ pub fn verify_inputs(
     }
     // The caller reports the shards that are missing.
     let options = &options.clone().some_shards(true);
+    inputs.iter().for_each(|input| input.note_missing_checksums(context));
     let together = DataFiles::from_inputs(inputs.clone(), options, context);
     if let Some(matrix) = together.as_ref().ok().filter(|data| data.format.is_matrix()) {
         let matrix = matrix.spooled()?;

@@ -52,6 +52,7 @@ pub mod text;
 mod window;
 #[doc(hidden)]
 pub mod wire;
+mod zstd_frames;
 
 #[doc(hidden)]
 pub use companions::Companions;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::io::Write;
 
+use crate::location::is_denied;
 use crate::marker::{self, Steps};
 use crate::output::NewFile;
 use crate::process_owned::ProcessOwned;
@@ -291,7 +292,7 @@ impl Drop for Hidden {
     }
 }
 
-/// Writes the marker, so that it and the hidden files outlast a crash.
+/// Writes the marker, so that it and the hidden files outlast a crash, and tries the first removal.
 fn begin(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {
     marker.attempt(|store, key| {
         // A marker that could not be removed again would block a set that is whole.
@@ -302,7 +303,9 @@ fn begin(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {
         draft.close(context.syncs())?;
         draft.commit(key)
     })?;
-    sync_folders(steps.moves.iter().map(|(from, _)| from).chain([marker]), context)
+    sync_folders(steps.moves.iter().map(|(from, _)| from).chain([marker]), context)?;
+    // Only a refusal is sure to have removed nothing. Other failures are met again in their turn.
+    steps.removals.first().and_then(|old| remove(old).err()).filter(is_denied).map_or(Ok(()), Err)
 }
 
 fn complete(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {

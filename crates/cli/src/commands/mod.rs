@@ -3,6 +3,7 @@
 mod convert;
 mod encoding;
 mod examine;
+mod finish;
 mod manual;
 mod variants;
 
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Variants(variants::Variants),
     Fit(encoding::Fit),
     Encode(encoding::Encode),
+    Finish(finish::Finish),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -43,6 +45,7 @@ impl Command {
             Self::Variants(command) => command.run(context, terminal),
             Self::Fit(command) => command.run(context, terminal),
             Self::Encode(command) => command.run(context, terminal),
+            Self::Finish(command) => command.run(context),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
         }

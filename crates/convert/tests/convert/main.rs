@@ -6,6 +6,7 @@ mod inspection;
 mod new_format;
 mod pairs;
 mod rows;
+mod stores;
 
 use std::path::{Path, PathBuf};
 

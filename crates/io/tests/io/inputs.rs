@@ -12,7 +12,9 @@ feedline_io::companions!(".idx");
 
 fn folder_with(names: &[&str]) -> TempDir {
     let folder = tempdir().unwrap();
-    names.iter().for_each(|name| fs::write(folder.path().join(name), name).unwrap());
+    for (name, path) in names.iter().map(|name| (name, folder.path().join(name))) {
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, name)).unwrap();
+    }
     folder
 }
 
@@ -70,6 +72,51 @@ fn an_existing_name_is_never_a_pattern() {
     let names = ["a@2", "b,c", "d[1]"];
     let folder = folder_with(&names);
     names.iter().for_each(|name| assert_eq!(resolve(&folder, name).unwrap(), [*name]));
+}
+
+#[test]
+fn a_glob_goes_through_folders() {
+    let folder = folder_with(&["a/x.csv", "a/b/y.csv", "a/b/c/z.csv", "a/.git/h.csv", "d/w.txt"]);
+    for (glob, expected) in [
+        ("*/*.csv", &["x.csv"][..]),
+        ("**/*.csv", &["z.csv", "y.csv", "x.csv"]),
+        ("a/**/y.csv", &["y.csv"]),
+        ("?/b/c", &["z.csv"]),
+        ("[d]/", &["w.txt"]),
+    ] {
+        assert_eq!(resolve(&folder, glob).unwrap(), expected, "{glob}");
+    }
+    assert_eq!(resolve(&folder, "*/*.bin").unwrap_err().message(), "no file matches");
+}
+
+#[test]
+fn a_set_that_is_being_copied_is_not_read() {
+    let folder = folder_with(&["a.csv", "b.csv._COPYING_", "c.txt"]);
+    for name in ["", "*.csv", "b*", "b.csv._COPYING_"] {
+        let error = resolve(&folder, name).unwrap_err();
+        assert_eq!(error.message(), "the file is still being copied", "{name}");
+    }
+    assert_eq!(resolve(&folder, "*.txt").unwrap(), ["c.txt"]);
+}
+
+#[test]
+fn a_table_whose_log_removes_rows_is_refused_by_name() {
+    let logs = [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/x", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ];
+    for (log, kind) in logs {
+        let part = if kind == "Iceberg" { "t/data/k=1/x.parquet" } else { "t/k=1/x.parquet" };
+        let folder = folder_with(&[&format!("t/{log}"), part]);
+        let partition = part.trim_end_matches("x.parquet");
+        for name in ["", "t", "t/**/*.parquet", partition, &format!("{partition}*")] {
+            let error = resolve(&folder, name).unwrap_err();
+            assert!(error.message().contains(kind), "{name}: {error}");
+        }
+        assert_eq!(resolve(&folder, part).unwrap(), ["x.parquet"]);
+    }
+    assert_eq!(resolve(&folder_with(&["data/x", "metadata/y"]), "").unwrap(), ["x", "y"]);
 }
 
 #[test]

@@ -3,8 +3,10 @@
 mod compression;
 mod inputs;
 mod outputs;
+mod stores;
 #[cfg(feature = "text")]
 mod text;
+mod versions;
 mod wire;
 
 use std::io::{self, Read, Write};

@@ -117,3 +117,148 @@ fn shards_are_runs_of_rows_by_count_or_size() {
     drop(sharded(&folder.path().join("x.csv"), Sharding::Size(1), &rows));
     assert_eq!(contents(folder.path()), cases[2].1);
 }
+
+#[cfg(unix)]
+mod access {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+
+    use super::*;
+
+    fn modes(folder: &Path) -> Vec<u32> {
+        let mode = |name| folder.join(name).metadata().unwrap().mode() & 0o777;
+        names_in(folder).into_iter().map(mode).collect()
+    }
+
+    fn chmod(folder: &Path, mode: u32) {
+        for name in names_in(folder) {
+            fs::set_permissions(folder.join(name), Permissions::from_mode(mode)).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode_and_owner_and_a_private_one_has_its_own() {
+        let folder = tempdir().unwrap();
+        let path = folder.path().join("out");
+        fs::write(&path, "old").unwrap();
+        let _ = chown(&path, Some(4321), Some(1234)); // Only root may.
+        let owner = || path.metadata().map(|file| (file.uid(), file.gid())).unwrap();
+        for (mode, before) in [0o600, 0o640, 0o775].map(|mode| (mode, owner())) {
+            chmod(folder.path(), mode);
+            started(&path, "new").finish().unwrap();
+            assert_eq!((modes(folder.path()), owner()), (vec![mode], before));
+        }
+        Output::create_private(&path, &context(1)).unwrap().finish().unwrap();
+        assert_eq!(modes(folder.path()), [0o600]);
+    }
+
+    #[test]
+    fn a_set_keeps_its_mode_at_any_count_and_no_draft_is_more_open() {
+        let folder = tempdir().unwrap();
+        let write =
+            |shards| sharded(&folder.path().join("x"), Sharding::Count { shards, rows: 1 }, &["a"]);
+        write(2).finish().unwrap();
+        chmod(folder.path(), 0o640);
+        let publication = write(300).stage().unwrap();
+        assert!(modes(folder.path()).iter().all(|mode| mode & !0o640 == 0));
+        publication.publish().unwrap();
+        assert_eq!(modes(folder.path()), [0o640; 300]);
+    }
+
+    #[test]
+    fn a_read_only_file_or_shard_is_refused() {
+        let folder = tempdir().unwrap();
+        let (path, set) = (folder.path().join("out"), folder.path().join("x"));
+        let two = Sharding::Count { shards: 2, rows: 2 };
+        started(&path, "old").finish().unwrap();
+        sharded(&set, two, &["a", "b"]).finish().unwrap();
+        let under_way = (started(&path, "new"), sharded(&set, two, &["c", "d"]));
+        chmod(folder.path(), 0o444);
+        for error in [
+            Output::create(&path, &context(1)).unwrap_err(),
+            ShardWriter::sharded(&set, Sharding::Size(9), &context(1)).unwrap_err(),
+            under_way.0.finish().unwrap_err(),
+            under_way.1.finish().unwrap_err(),
+        ] {
+            assert!(error.message().contains("read-only"), "{error}");
+        }
+        assert_eq!(contents(folder.path()), ["old", "#a", "#b"]);
+    }
+}
+
+#[cfg(unix)]
+mod forks {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    use super::*;
+
+    /// Whether `child` holds in a forked process. One that hangs is ended by an alarm.
+    #[allow(unsafe_code)]
+    fn holds_in_child(child: impl FnOnce() -> bool) -> bool {
+        // SAFETY: the child runs only the closure, and leaves without returning to the harness.
+        unsafe {
+            let process = libc::fork();
+            if process == 0 {
+                libc::alarm(120);
+                libc::_exit(i32::from(!catch_unwind(AssertUnwindSafe(child)).unwrap_or(false)));
+            }
+            let mut status = 1;
+            libc::waitpid(process, &mut status, 0) == process && status == 0
+        }
+    }
+
+    #[test]
+    fn a_child_neither_writes_nor_discards_its_parents_output() {
+        let folder = tempdir().unwrap();
+        let own = io::BufWriter::new(fs::File::create(folder.path().join("own")).unwrap());
+        let mut outputs = vec![
+            started(&folder.path().join("file"), ""),
+            Output::from_writer("own", own, &context(1)),
+        ];
+        outputs.iter_mut().for_each(|output| output.write_all(b"once").unwrap());
+        let set =
+            sharded(&folder.path().join("x"), Sharding::Count { shards: 2, rows: 2 }, &["a", "b"]);
+        let mut held = Some((outputs, set.stage().unwrap()));
+        assert!(holds_in_child(|| held.take().is_some()));
+        assert!(holds_in_child(|| {
+            let (outputs, set) = held.take().unwrap();
+            outputs.into_iter().all(|output| output.finish().is_err()) && set.publish().is_err()
+        }));
+        let (outputs, set) = held.unwrap();
+        outputs.into_iter().try_for_each(Output::finish).and_then(|()| set.publish()).unwrap();
+        assert_eq!(contents(folder.path()), ["once", "once", "#a", "#b"]);
+    }
+
+    #[test]
+    fn a_child_forked_during_a_publication_can_publish_beside_it() {
+        let (folder, done) = (tempdir().unwrap(), AtomicBool::new(false));
+        let publish = |name| {
+            let sharding = Sharding::Count { shards: 8, rows: 1 };
+            sharded(&folder.path().join(name), sharding, &[]).finish().is_ok()
+        };
+        assert!(publish("parent"));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    assert!(publish("parent"))
+                }
+            });
+            let all_hold = (0..20).all(|_| holds_in_child(|| publish("child")));
+            done.store(true, Relaxed);
+            assert!(all_hold);
+        });
+        assert_eq!(names_in(folder.path()).len(), 16);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_unfinished_file_has_no_name_that_a_kill_could_leave() {
+    use rustix::fs::{Mode, OFlags, open};
+
+    let folder = tempdir().unwrap();
+    let is_possible = open(folder.path(), OFlags::TMPFILE | OFlags::WRONLY, Mode::RUSR).is_ok();
+    let _output = started(&folder.path().join("out"), "new");
+    assert_eq!(names_in(folder.path()).len(), usize::from(!is_possible));
+}

@@ -173,10 +173,13 @@ impl Trial {
         assert!(self.folder.files(".").is_empty(), "{later}: {fault} left litter");
     }
 
-    /// One file is whole. A set may lack some, but then it cannot be read as other rows.
+    /// One file is whole. A set may lack some, but then it cannot be read as other rows, and
+    /// `finish` completes it.
     #[track_caller]
     fn assert_no_mixture(&self, fault: &str) {
-        let (left, later) = (self.folder.files("out"), self.writer.later);
+        let (mut left, later) = (self.folder.files("out"), self.writer.later);
+        let marker = left.keys().find(|name| name.ends_with(".feedline-unfinished")).cloned();
+        left.retain(|name, _| Some(name) != marker.as_ref() && !name.contains("/.feedline-"));
         let is_part_of = |whole: &Files| {
             let is_set = self.old.len().max(self.new.len()) > 1;
             left == *whole
@@ -189,6 +192,12 @@ impl Trial {
         {
             let is_sound = status == Some(1) || status == Some(0) && self.rows.contains(&Some(out));
             assert!(is_sound, "{later}: {fault}: {names:?} are read as other rows");
+        }
+        if let Some(marker) = marker {
+            self.folder.ok(&format!("finish {marker}"));
+            assert!(self.folder.files("out") == self.new, "{later}: {fault}: not finished");
+        } else {
+            assert!(left == self.old || left == self.new, "{later}: {fault}: {names:?}");
         }
     }
 }

@@ -115,15 +115,21 @@ fn a_folder_or_an_input_without_permission_is_named_and_nothing_changes() {
 }
 
 #[test]
-fn every_output_follows_the_umask() {
-    for writer in WRITERS {
-        let folder = writer.folder(12);
+fn a_new_output_follows_the_umask_and_a_replaced_one_keeps_its_mode() {
+    for (writer, is_new) in WRITERS.into_iter().flat_map(|writer| [(writer, true), (writer, false)])
+    {
+        let folder = if is_new { with_inputs(12) } else { writer.folder(12) };
+        if writer.later.starts_with("index") {
+            writer.earlier.iter().for_each(|run| drop(folder.ok(run)));
+        }
+        folder.run_after("chmod -R go= .; :", "");
         let (old, outcome) = (folder.files("out"), folder.run_after("umask 027;", writer.later));
         assert_eq!(outcome.status, Some(0));
         let written =
             folder.files("out").into_iter().filter(|(name, new)| old.get(name) != Some(new));
         let modes = written.map(|(name, _)| folder.0.path().join(name).metadata().unwrap().mode());
         let modes = std::collections::BTreeSet::from_iter(modes.map(|mode| mode & 0o777));
-        assert_eq!(modes, [0o640].into(), "{}", writer.later);
+        let expected = if is_new || writer.later.starts_with("index") { 0o640 } else { 0o600 };
+        assert_eq!(modes, [expected].into(), "{}", writer.later);
     }
 }

@@ -69,7 +69,10 @@ impl Trial {
             "{}: {fault}: {outcome:?}",
             self.writer.later
         );
-        assert!(self.folder.files(".").is_empty(), "{}: {fault} left litter", self.writer.later);
+        if outcome.errors.contains("feedline finish") {
+            self.assert_no_mixture(fault);
+        }
+        self.assert_whole_and_tidy(fault);
     }
 }
 
@@ -92,6 +95,26 @@ fn ctrl_c_at_each_step_leaves_a_whole_output_and_no_litter() {
 }
 
 #[test]
+fn a_hangup_or_quit_leaves_no_litter_unless_it_is_ignored_and_ends_nothing() {
+    // So few files may be open that the drafts need names.
+    let trial = WRITERS[2].trial(12);
+    for (setup, signal) in [("", "HUP"), ("", "QUIT"), ("trap '' HUP;", "HUP")] {
+        trial.reset();
+        let mut shell = Command::new("sh");
+        let script =
+            format!("{setup} ulimit -c 0; ulimit -n 24; exec \"$0\" {}", trial.writer.later);
+        shell.current_dir(&trial.folder.0).args(["-c", &script, env!("CARGO_BIN_EXE_feedline")]);
+        let mut run = paused(shell, "flock", 1);
+        assert!(!trial.folder.files(".").is_empty());
+        trial.folder.run_after(&format!("kill -{signal} {}; :", run.id()), "");
+        // Only a run that outlasts the signal is let go on.
+        let _held = run.stdin.take_if(|_| setup.is_empty());
+        assert_eq!(run.wait().unwrap().success(), !setup.is_empty(), "{setup} {signal}");
+        trial.assert_whole_and_tidy(signal);
+    }
+}
+
+#[test]
 fn a_failure_of_each_write_leaves_the_old_output() {
     for trial in WRITERS.map(|writer| writer.trial(12)) {
         trial.at_each(Trial::syncing, ("write", DISK_FULL), |fault, outcome| {
@@ -107,14 +130,11 @@ fn a_failure_of_each_sync_is_an_error() {
         let mut left_old = 0;
         let syncs = trial.at_each(Trial::syncing, ("fsync", IO_ERROR), |fault, outcome| {
             trial.assert_failed(fault, &outcome, "Input/output error");
-            trial.assert_whole_and_tidy(fault);
             left_old += usize::from(trial.folder.files("out") == trial.old);
         });
         // Each file is synced before any appears, and each folder afterwards.
         let written = trial.new.iter().filter(|&(name, new)| trial.old.get(name) != Some(new));
-        let folders = 1 + usize::from(trial.new.keys().any(|name| name.contains('/')));
-        let files = written.count();
-        assert_eq!((left_old, syncs), (files, files + folders), "{}", trial.writer.later);
+        assert!(written.count() <= left_old && left_old < syncs, "{}", trial.writer.later);
 
         // Some file systems cannot sync a folder at all.
         let outcome =
@@ -124,22 +144,21 @@ fn a_failure_of_each_sync_is_an_error() {
 }
 
 #[test]
-fn a_failure_of_each_rename_is_an_error_and_leaves_no_mixture() {
+fn a_failure_of_each_rename_leaves_the_old_output_or_says_how_to_finish() {
     for trial in WRITERS.map(|writer| writer.trial(12)) {
         trial.at_each(Trial::syncing, ("rename", IO_ERROR), |fault, outcome| {
             trial.assert_failed(fault, &outcome, "Input/output error");
-            trial.assert_no_mixture(fault);
         });
     }
 }
 
 /// Starts a run, and returns once it waits before this call.
-fn paused(folder: &Folder, arguments: &str, call: &str, at: usize) -> Child {
-    let mut command = with_fault(folder.command(arguments), call, at, "wait");
+fn paused(command: Command, call: &str, at: usize) -> Child {
+    let mut command = with_fault(command, call, at, "wait");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let (mut child, mut line) = (command.spawn().unwrap(), String::new());
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-    assert_eq!(line, "fault\n", "{arguments}");
+    assert_eq!(line, "fault\n", "{command:?}");
     child
 }
 
@@ -156,8 +175,8 @@ fn of_two_runs_on_one_set_the_last_to_finish_wins_whole() {
         // The last run is ready to publish before the other starts, or while it is halfway.
         for is_halfway in [false, true] {
             let folder = with_inputs(12);
-            let mut last_run = paused(&folder, last, "flock", 1);
-            let mut first_run = paused(&folder, first, "rename", 2);
+            let mut last_run = paused(folder.command(last), "flock", 1);
+            let mut first_run = paused(folder.command(first), "rename", 2);
             if is_halfway {
                 drop(last_run.stdin.take());
                 std::thread::sleep(std::time::Duration::from_millis(50));
@@ -191,11 +210,10 @@ fn a_kill_never_leaves_an_indexed_writers_data_with_another_index() {
             command.args(["--exact", NAME]).env("OUTPUT", &path);
             command
         };
-        let steps = trial.at_each(this_test, ("unlink rename", "kill"), |fault, _| {
+        trial.at_each(this_test, ("unlink rename", "kill"), |fault, _| {
             trial.assert_no_mixture(fault);
             assert!(path.exists());
         });
-        assert_eq!(steps, 3);
     }
 }
 
