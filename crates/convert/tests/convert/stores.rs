@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use feedline_convert::{
-    DataFiles, ErrorKind, Formats, ReadOptions, Result, Target, WriteOptions, verify,
+    DataFiles, ErrorKind, FormatName, ReadOptions, Result, Target, WriteOptions, verify,
 };
 use feedline_io::{Location, MemoryStore};
 
@@ -51,7 +51,7 @@ fn every_format_gives_the_same_files_and_rows_in_memory_as_on_disk() {
     store.insert("in.csv", TABLE);
     folder.file("in.csv", TABLE);
     let places = |name: &str| [store.at(name), folder.path(name).into()];
-    for format in Formats::new().names().filter(|format| format.name() != "vcf") {
+    for format in FormatName::ALL.iter().copied().filter(|format| format.name() != "vcf") {
         // Each replaces the one before: a file, shards or parts, fewer of them, and a file again.
         for shards in [None, Some(3), Some(2), None] {
             let options = WriteOptions::new().format(format);
