@@ -82,5 +82,9 @@ struct Guide;
 struct TfRecordPage;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/stores.md")]
+struct StoresPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../xtask/api/examples.md")]
 struct ReleasedExamples;

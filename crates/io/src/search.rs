@@ -46,7 +46,14 @@ impl Search {
             let (start, pattern) =
                 text.split_at(text[..wildcard].rfind('/').map_or(0, |at| at + 1));
             let found = self.matches(&name.with_key(start), &Vec::from_iter(pattern.split('/')));
-            self.add_all(found.map_err(|error| error.in_file(name))?, name, "no file matches")
+            let first = self.inputs.len();
+            self.add_all(found.map_err(|error| error.in_file(name))?, name, "no file matches")?;
+            // `**/*` matches a folder, and then its files again.
+            let (mut matched, mut seen) = (self.inputs.split_off(first), HashSet::new());
+            matched
+                .retain(|input| input.location().is_none_or(|at| seen.insert(at.key().to_owned())));
+            self.inputs.append(&mut matched);
+            Ok(())
         } else {
             self.add(name, None, None)
         }
@@ -137,6 +144,8 @@ impl Search {
     fn pick(&mut self, folder: &Location, is_asked: impl Fn(&str) -> bool) -> Result<Vec<Found>> {
         // A glob may pick a few shards of a set whose declared size is absurd.
         const MOST_CHECKED: u64 = 1 << 20;
+        // A set may be finished, or begun, while its folder is listed.
+        marker::refuse_unfinished(folder)?;
         let listing = Arc::new(data_listing(folder)?);
         marker::refuse_unfinished(folder)?;
         let mut names = Vec::new();

@@ -285,10 +285,8 @@ impl ShardWriter {
     pub fn existing_shards(path: impl Into<Location>) -> Result<Vec<Location>> {
         let name = path.into();
         let Some(spec) = ShardSpec::for_output(name.path(), 1) else { return Ok(Vec::new()) };
-        let mut shards = match name.folder().list() {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            listed => listed?,
-        };
+        let mut shards =
+            if name.folder().find()?.is_some() { name.folder().list()? } else { Vec::new() };
         shards.retain(|shard| {
             ShardSpec::of_shard(shard.path()).is_some_and(|(set, _)| set.has_name_of(&spec))
         });

@@ -10,7 +10,7 @@ use feedline_io::{Location, MemoryStore};
 
 use crate::{Folder, context};
 
-const TABLE: &str = "a,b\n1.5,0\n0,2\n3,4\n5,0\n";
+const TABLE: &str = "a,label\n1.5,0\n0,2\n3,4\n5,0\n";
 
 fn open(name: Location) -> Result<DataFiles> {
     DataFiles::open([name], &ReadOptions::new(), &context())
@@ -54,6 +54,7 @@ fn every_format_gives_the_same_files_and_rows_in_memory_as_on_disk() {
     for format in FormatName::ALL.iter().copied().filter(|format| format.name() != "vcf") {
         // Each replaces the one before: a file, shards or parts, fewer of them, and a file again.
         for shards in [None, Some(3), Some(2), None] {
+            let shards = shards.filter(|_| format.name() != "mtx");
             let options = WriteOptions::new().format(format);
             let options = shards.into_iter().fold(options, WriteOptions::shards);
             let name = format!("out-{format}");
@@ -85,7 +86,7 @@ fn every_format_gives_the_same_files_and_rows_in_memory_as_on_disk() {
 fn indexes_and_descriptions_in_a_store_are_written_checked_and_removed() {
     let store = MemoryStore::new();
     store.insert("in.csv", TABLE);
-    store.insert("short.csv", "a,b\n1.5,0\n");
+    store.insert("short.csv", "a,label\n1.5,0\n");
     for (data, index) in [("r/x.pbr", "r/x.idx"), ("t/x.tfrecord", "t/x.tfrecord.idx")] {
         convert(store.at("in.csv"), store.at(data), &WriteOptions::new()).unwrap();
         assert_eq!(open(store.at(data)).unwrap().write_indexes(false).unwrap(), [store.at(index)]);
@@ -141,5 +142,26 @@ fn verify_says_when_a_zstandard_frame_has_no_checksum() {
         let sound = |verdict: feedline_convert::Verdict| assert!(verdict.outcome.is_ok());
         verify([store.at("x.csv.zst")], &ReadOptions::new(), &context, sound).unwrap();
         assert_eq!(context.take_notes().iter().any(|note| note.contains("no checksum")), is_noted);
+    }
+}
+
+#[test]
+fn a_file_that_is_rewritten_during_a_read_is_an_error() {
+    let (folder, store) = (Folder::new(), MemoryStore::new());
+    let rows = (0..40_000).map(|row| format!("{row}.5,1\n"));
+    store.insert("in.csv", "a,label\n".to_owned() + &String::from_iter(rows));
+    let context = context().with_threads(1).with_chunk_bytes(16 << 10);
+    for suffix in ["csv", "jsonl", "libsvm", "tfrecord", "pbr", "npy", "parquet"] {
+        let path = folder.path(&format!("x.{suffix}"));
+        convert(store.at("in.csv"), (&path).into(), &WriteOptions::new()).unwrap();
+        let data = DataFiles::open([&path], &ReadOptions::new(), &context).unwrap();
+        let source = data.source().unwrap();
+        let mut tasks = source.scan(&feedline_io::Split::ALL, &context).unwrap();
+        let first = tasks.next().unwrap().unwrap();
+        let file = std::fs::File::options().write(true).open(&path).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        let read =
+            std::iter::once(Ok(first)).chain(tasks).try_for_each(|task| task?.run().map(drop));
+        assert!(read.is_err_and(|error| error.message().contains("has changed")), "{suffix}");
     }
 }

@@ -81,6 +81,8 @@ fn a_glob_goes_through_folders() {
         ("*/*.csv", &["x.csv"][..]),
         ("**/*.csv", &["z.csv", "y.csv", "x.csv"]),
         ("a/**/y.csv", &["y.csv"]),
+        ("a/b/**", &["z.csv", "y.csv"]),
+        ("a/**/*", &["z.csv", "y.csv", "x.csv"]),
         ("?/b/c", &["z.csv"]),
         ("[d]/", &["w.txt"]),
     ] {

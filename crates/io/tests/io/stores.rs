@@ -206,7 +206,7 @@ fn one_listing_serves_a_set_and_its_companions() {
         let inputs = InputSet::resolve(bucket.at(name)).unwrap();
         let index = |input: &Input| input.companion(|file| file.with_suffix(".idx")).unwrap();
         assert_eq!((inputs.len(), inputs.iter().filter_map(index).count()), (50, 1));
-        assert!(bucket.count("list") == 1 && bucket.count("find") <= 4, "{:?}", bucket.requests);
+        assert!(bucket.count("list") == 1 && bucket.count("find") <= 5, "{:?}", bucket.requests);
     }
 }
 
