@@ -18,7 +18,7 @@ fn blocks_of(side: u32) -> MatrixWriteOptions {
 /// The bytes of a file, or of each part of a folder.
 fn parts(path: &Path) -> Vec<Vec<u8>> {
     let inputs = InputSet::resolve(path).unwrap();
-    inputs.iter().map(|input| fs::read(input.path().unwrap()).unwrap()).collect()
+    inputs.iter().map(|input| fs::read(input.location().unwrap().path()).unwrap()).collect()
 }
 
 #[test]

@@ -241,7 +241,7 @@ fn a_mtd_with_half_a_shape_keeps_that_half() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("m");
     fs::write(&path, "2 1 5\n").unwrap();
-    fs::write(Metadata::path_for(&path), "{\"rows\": null, \"cols\": 4}").unwrap();
+    fs::write(Metadata::path_for(&path).path(), "{\"rows\": null, \"cols\": 4}").unwrap();
     assert_eq!(open(&path).unwrap().shape(), (2, 4));
 }
 
