@@ -1,8 +1,8 @@
 //! Read, write, check and convert the record formats of ML and genomics pipelines, and turn them
 //! into training batches.
 //!
-//! This crate only re-exports the others, each behind a feature. None is on by default. A crate can
-//! also be used alone, as `feedline-tfrecord` and so on.
+//! This crate only re-exports the others, each behind a feature. Only `rayon` is on by default. A
+//! crate can also be used alone, as `feedline-tfrecord` and so on.
 //!
 //! | Feature | Gives |
 //! |---|---|
@@ -14,12 +14,14 @@
 //! | `tables` | CSV, LIBSVM, JSON Lines, `.npy` and `.npz` |
 //! | `parquet` | Parquet, in `tables` |
 //! | `convert` | Detection, conversion and inspection, for the formats that are on |
+//! | `ops` | Select, limit and shuffle, as stages over any source |
 //! | `columns` | The batch that all formats share |
 //! | `arrow-60` | Its conversion to and from arrow-rs 60 |
 //! | `io` | Inputs, outputs, errors and the parallel pipeline |
 //! | `prost` | The formats' messages as prost 0.14 generates them, and your own as records |
 //! | `zstd` | Zstandard around any stream, and in binary matrices. Builds C code |
 //! | `libdeflate` | Faster `.vcf.gz`. Builds C code |
+//! | `rayon` | Work on many threads. It is on by default |
 //! | `full` | All of them |
 
 #[cfg(feature = "batch-iterator")]
@@ -32,6 +34,8 @@ pub use feedline_convert as convert;
 pub use feedline_io::{
     self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
+#[cfg(feature = "ops")]
+pub use feedline_ops as ops;
 #[cfg(feature = "recordio")]
 pub use feedline_recordio as recordio;
 #[cfg(feature = "sparse-matrix")]

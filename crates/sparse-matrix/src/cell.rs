@@ -2,10 +2,15 @@
 
 use std::ops::{AddAssign, Range};
 
+use bytemuck::{Pod, Zeroable};
+use feedline_ops::radix::{FEW, bits_below, sort_by_bits};
+use feedline_ops::sort::Sortable;
+
 use crate::{Duplicates, Error, Result, malformed};
 
 /// One entry of a matrix.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Cell {
     /// The row, from 0.
     pub row: u64,
@@ -30,6 +35,15 @@ impl Cell {
             true => Ok(cell),
             false => Err(outside(row, column, shape)),
         }
+    }
+}
+
+/// By row.
+#[doc(hidden)]
+impl Sortable for Cell {
+    #[inline]
+    fn key(cells: &[Self]) -> u64 {
+        cells[0].row
     }
 }
 
@@ -119,63 +133,8 @@ pub(crate) fn sort(cells: &mut Vec<Cell>, spare: &mut Vec<Cell>, rows: Range<u64
     let place = |cell: &Cell| (cell.row - rows.start) << column_bits | cell.column;
     let mut words =
         Vec::from_iter((0..).zip(&*cells).map(|(rank, cell)| place(cell) << rank_bits | rank));
-    radix_sort(&mut words, &mut Vec::new(), place_bits, |word| word >> rank_bits);
+    sort_by_bits(&mut words, &mut Vec::new(), place_bits, |word| word >> rank_bits);
     spare.clear();
     spare.extend(words.iter().map(|word| cells[(word & ((1 << rank_bits) - 1)) as usize]));
     std::mem::swap(cells, spare);
-}
-
-/// Sorts by a key that lies in `keys`. Cells with equal keys keep their order.
-pub(crate) fn sort_by(
-    cells: &mut Vec<Cell>,
-    spare: &mut Vec<Cell>,
-    keys: Range<u64>,
-    key: impl Fn(&Cell) -> u64,
-) {
-    let bits = bits_below(keys.end - keys.start);
-    if cells.len() <= FEW {
-        cells.sort_by_key(key);
-    } else if bits > 0 && !cells.is_sorted_by_key(&key) {
-        radix_sort(cells, spare, bits, |cell| key(cell) - keys.start);
-    }
-}
-
-/// Up to so many items, clearing a radix sort's counts costs more than comparing.
-const FEW: usize = 64;
-
-/// The bits that the numbers below `count` need.
-fn bits_below(count: u64) -> u32 {
-    u64::BITS - count.saturating_sub(1).leading_zeros()
-}
-
-/// A stable sort by keys of so many bits, in as few passes as keep the counts in cache, and not
-/// many more than the items.
-fn radix_sort<T: Copy + Default>(
-    items: &mut Vec<T>,
-    spare: &mut Vec<T>,
-    bits: u32,
-    key: impl Fn(&T) -> u64,
-) {
-    const MOST_BITS: u32 = 12;
-    let most_bits = (bits_below(items.len() as u64) + 1).min(MOST_BITS);
-    let digit_bits = bits.div_ceil(bits.div_ceil(most_bits).max(1)).max(1);
-    let mut places = vec![0; 1 << digit_bits];
-    let (places, mask) = (places.as_mut_slice(), (1 << digit_bits) - 1);
-    spare.resize(items.len(), T::default());
-    for shift in (0..bits).step_by(digit_bits as usize) {
-        let digit = |item: &T| (key(item) >> shift) as usize & mask;
-        places.fill(0);
-        items.iter().for_each(|item| places[digit(item)] += 1);
-        let mut next = 0;
-        for place in places.iter_mut() {
-            next += std::mem::replace(place, next);
-        }
-        let sorted = spare.as_mut_slice();
-        for item in items.iter() {
-            let place = &mut places[digit(item)];
-            sorted[*place] = *item;
-            *place += 1;
-        }
-        std::mem::swap(items, spare);
-    }
 }

@@ -7,10 +7,10 @@ use crc32c::crc32c_append;
 use feedline_columns::{Column, Source, Split};
 use feedline_io::options::Options;
 use feedline_io::{Context, Error, ErrorKind, Pipeline, Result};
+use feedline_ops::{PackedRows, RowCodec};
 
 use super::DatasetOptions;
 use super::cache::Cache;
-use super::codec::{Codec, Records};
 use super::file::Summary;
 use super::prepare::{Extras, Preparer};
 use super::rows::Rows;
@@ -62,7 +62,7 @@ pub(super) fn build(
         return Err(in_source(error.with_hint("leave out `in_place=true`"), &*source));
     }
     let preparer = Preparer::new(&*source, options, context)?;
-    let codec = Codec::new(preparer.stored());
+    let codec = RowCodec::new(preparer.stored());
     let pass = Pass { source: &*source, preparer: &preparer, codec: &codec, options, context };
     let stored_size = if options.in_place { Some(0) } else { codec.record_size() };
     let record_size = stored_size.and_then(|size| size.checked_add(ID_SIZE));
@@ -84,14 +84,14 @@ pub(super) fn build(
 struct Pass<'a> {
     source: &'a dyn Source,
     preparer: &'a Preparer,
-    codec: &'a Codec,
+    codec: &'a RowCodec,
     options: &'a DatasetOptions,
     context: &'a Context,
 }
 
 /// The kept rows of a batch as records, and where they were in it.
 struct Packed {
-    records: Records,
+    records: PackedRows,
     rows: Vec<usize>,
     counts: Counts,
 }

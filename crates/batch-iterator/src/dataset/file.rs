@@ -13,8 +13,8 @@ use std::ops::Range;
 
 use crc32c::{crc32c, crc32c_append};
 use feedline_io::{Context, Error, ErrorKind, Output, ReadAt, Result};
+use feedline_ops::PackedRows;
 
-use super::codec::Records;
 use super::store::ID_SIZE;
 use crate::Counts;
 
@@ -185,8 +185,9 @@ impl RowFile {
     }
 
     /// Reads and checks these records. Neighbours are fetched together.
-    pub(super) fn read(&self, numbers: &[u64]) -> Result<Records> {
-        let (mut records, mut stored, mut offsets) = (Records::default(), Vec::new(), Vec::new());
+    pub(super) fn read(&self, numbers: &[u64]) -> Result<PackedRows> {
+        let (mut records, mut stored, mut offsets) =
+            (PackedRows::default(), Vec::new(), Vec::new());
         records.bytes.reserve(numbers.len() * self.record_size().unwrap_or(0));
         for run in numbers.chunk_by(|number, next| number + 1 == *next) {
             let mut read_run = || {

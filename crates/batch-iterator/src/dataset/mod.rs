@@ -6,7 +6,6 @@
 
 mod build;
 mod cache;
-mod codec;
 mod file;
 mod options;
 mod prepare;

@@ -4,9 +4,9 @@ use feedline_columns::{
     Batch, Column, DataType, FeatureMap, FeatureOptions, Field, Layout, Schema, Source, Validity,
 };
 use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_ops::RowCodec;
 
 use super::DatasetOptions;
-use super::codec::Codec;
 use crate::counts::in_source;
 use crate::encoder::{Cells, Compactor, Expander, check_width, read_weights};
 use crate::kept::{Kept, LABEL_FILLER};
@@ -117,7 +117,7 @@ impl Preparer {
         &self,
         ids: Vec<u64>,
         records: &mut [&[u8]],
-        codec: &Codec,
+        codec: &RowCodec,
     ) -> Result<TrainingBatch> {
         let Features::Encoded(_, expander) = &self.features else {
             return self.finish(ids, codec.unpack(records)?);

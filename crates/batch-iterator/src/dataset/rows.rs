@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use feedline_columns::Source;
 use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_ops::RowCodec;
 
-use super::codec::Codec;
 use super::file::Summary;
 use super::prepare::Preparer;
 use super::store::Store;
@@ -17,7 +17,7 @@ pub(super) struct Rows {
     pub(super) store: Store,
     pub(super) summary: Summary,
     pub(super) preparer: Preparer,
-    pub(super) codec: Codec,
+    pub(super) codec: RowCodec,
     /// Where the rows are, if the store has only their ids.
     pub(super) in_place: Option<Arc<dyn Source>>,
     pub(super) encoder: Option<Encoder>,

@@ -3,8 +3,8 @@
 use std::fs::File;
 
 use feedline_io::{Context, Output, Result, reserve_large};
+use feedline_ops::PackedRows;
 
-use super::codec::Records;
 use super::file::{RowFile, RowFileWriter, Summary};
 use crate::prefetch::prefetch;
 
@@ -67,13 +67,13 @@ impl Store {
 
 pub(super) struct Memory {
     /// Without ends, if all records have one size.
-    records: Records,
+    records: PackedRows,
     record_size: Option<usize>,
 }
 
 impl Memory {
     fn new(record_size: Option<usize>) -> Self {
-        Self { records: Records::default(), record_size }
+        Self { records: PackedRows::default(), record_size }
     }
 
     fn len(&self) -> usize {
@@ -86,7 +86,7 @@ impl Memory {
 
     #[inline(always)]
     fn get(&self, number: usize) -> &[u8] {
-        let Records { bytes, ends } = &self.records;
+        let PackedRows { bytes, ends } = &self.records;
         match self.record_size {
             Some(size) => &bytes[number * size..][..size],
             None => &bytes[number.checked_sub(1).map_or(0, |before| ends[before])..ends[number]],
@@ -95,7 +95,7 @@ impl Memory {
 
     #[inline]
     fn push(&mut self, head: &[u8], tail: &[u8]) -> Result<()> {
-        let Records { bytes, ends } = &mut self.records;
+        let PackedRows { bytes, ends } = &mut self.records;
         if bytes.capacity() - bytes.len() < head.len() + tail.len() {
             reserve_large(bytes, head.len() + tail.len())?;
         }

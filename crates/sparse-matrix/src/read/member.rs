@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::csr::{Compressor, Rows};
 use super::index::Index;
 use super::region::Region;
-use super::sort::Sorted;
+use super::sort::SortedCells;
 use super::stored::Stored;
 use crate::band::{Band, overlap};
 use crate::cell::Tally;
@@ -28,7 +28,7 @@ pub(super) struct Member {
 #[derive(Clone)]
 pub(super) enum Order {
     Blocks(Arc<Index>),
-    Cells(Arc<Sorted>),
+    Cells(SortedCells),
 }
 
 /// Lays the matrices below one another, and gives each its share of the wanted rows and columns.
@@ -77,7 +77,7 @@ impl Member {
             Some(grid) => {
                 Order::Blocks(Index::build(&self.stored, grid, &self.region, context)?.into())
             }
-            None => Order::Cells(Sorted::build(&self.stored, &self.region, context)?.into()),
+            None => Order::Cells(SortedCells::build(&self.stored, &self.region, context)?),
         };
         kept.iter_mut().for_each(|kept| **kept = Some(order.clone()));
         Ok(order)

@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_io::{Ordered, Pipeline, Pooled, ReadAt};
+use feedline_ops::sort::Sortable;
 
 use super::index::{Entry, Index, Store};
 use super::records::check_block;
 use super::region::Region;
 use crate::band::{BAND_BYTES, Band, overlap, scatter};
 use crate::block::{BlockHead, Body, StoredBlock, read_values};
-use crate::cell::{self, Tally};
+use crate::cell::Tally;
 use crate::memory::{Pool, pooled_zeros};
 use crate::{BlockIndex, BlockKind, Cell, Context, Result};
 
@@ -133,7 +134,7 @@ impl Index {
             return Ok((Band::dense(rows, width, values), tally));
         }
         let (mut cells, tally) = self.read_cells(strip, buffers, context)?;
-        cell::sort_by(&mut cells, &mut buffers.cells.spare(), rows.clone(), |cell| cell.row);
+        Cell::sort(&mut cells, &mut buffers.cells.spare(), rows.clone());
         Ok((Band::sparse(rows, width, cells), tally))
     }
 

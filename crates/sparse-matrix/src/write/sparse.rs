@@ -1,10 +1,12 @@
 //! The blocks of a job that is held as cells.
 
+use feedline_ops::radix;
+
 use super::jobs::Job;
 use crate::block::encode_sparse;
 use crate::memory::Pool;
 use crate::sequence::RecordEncoder;
-use crate::{BlockGrid, BlockIndex, Cell, Result, cell};
+use crate::{BlockGrid, BlockIndex, Cell, Result};
 
 /// Encodes the blocks of a job, and gives their non-zeros.
 pub(super) fn put_blocks(
@@ -26,7 +28,7 @@ pub(super) fn put_blocks(
             return Ok(nonzeros);
         }
         job.copy_cells(&grid.rows_of(row), &mut cells);
-        cell::sort_by(&mut cells, &mut spare, 0..grid.blocks().1, block_column);
+        radix::sort_by_key(&mut cells, &mut spare, 0..grid.blocks().1, block_column);
         let (mut rest, mut all) = (&cells[..], job.block_columns.clone());
         while let Some(column) =
             if job.has_empty_blocks { all.next() } else { rest.first().map(block_column) }

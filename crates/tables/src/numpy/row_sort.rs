@@ -1,112 +1,84 @@
 //! Putting the entries of a sparse matrix in the order of their rows, in bounded memory.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::fs::File;
-use std::io::{BufReader, Read, Take, Write};
+use std::sync::Arc;
 
-use feedline_io::{Context, Error, Input, Result, Stream};
+use bytemuck::{Pod, Zeroable};
+use feedline_io::{CHUNK_BYTES, Context, Limit, Ordered, Pooled, Result};
+use feedline_ops::sort::{ExternalSort, Sortable};
 
-/// A row, an index in it, and the stored bytes of a value.
-pub(super) type Entry = [u64; 3];
+/// Holding more would not make the sort faster.
+const MOST_HELD: u64 = 8 << 20;
 
-const LONGEST_RUN: u64 = 16 << 20;
-const SHORTEST_RUN: u64 = 64 << 10;
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Entry {
+    pub(super) row: u64,
+    pub(super) index: u64,
+    /// The stored bytes of the value.
+    pub(super) value: u64,
+}
 
-/// Sorts runs of entries into a temporary file. The entries of a row keep their order.
+impl Sortable for Entry {
+    #[inline]
+    fn key(entries: &[Self]) -> u64 {
+        entries[0].row
+    }
+}
+
+/// The entries of a row keep their order.
 pub(super) struct RowSorter {
-    file: File,
-    run: Vec<Entry>,
-    run_length: usize,
-    /// Where each run ends in the file.
-    ends: Vec<u64>,
+    sort: ExternalSort<Entry>,
+    chunk: Vec<Entry>,
+    rows: u64,
+    context: Context,
 }
 
 impl RowSorter {
-    pub(super) fn new(context: &Context) -> Result<Self> {
-        let bytes = (context.memory() / 2).clamp(SHORTEST_RUN, LONGEST_RUN);
-        let run_length = bytes as usize / size_of::<Entry>();
-        Ok(Self {
-            file: feedline_io::temp_file(context)?,
-            run: Vec::new(),
-            run_length,
-            ends: vec![0],
-        })
+    pub(super) fn new(rows: u64, context: &Context) -> Self {
+        let sort = ExternalSort::new((context.memory() / 2).min(MOST_HELD));
+        Self { sort, chunk: Vec::new(), rows, context: context.clone() }
     }
 
     #[inline]
-    pub(super) fn push(&mut self, entry: Entry) -> Result<()> {
-        self.run.push(entry);
-        if self.run.len() == self.run_length { self.end_run() } else { Ok(()) }
+    pub(super) fn push(&mut self, row: usize, index: usize, value: u64) -> Result<()> {
+        self.chunk.push(Entry { row: row as u64, index: index as u64, value });
+        if size_of_val(&*self.chunk) < CHUNK_BYTES { Ok(()) } else { self.end_chunk() }
     }
 
-    fn end_run(&mut self) -> Result<()> {
-        self.run.sort_by_key(|[row, ..]| *row);
-        let bytes: &[u8] = bytemuck::cast_slice(&self.run);
-        self.file
-            .write_all(bytes)
-            .map_err(|error| Error::from(error).in_file("a temporary file"))?;
-        self.ends.push(self.ends[self.ends.len() - 1] + bytes.len() as u64);
-        self.run.clear();
+    fn end_chunk(&mut self) -> Result<()> {
+        Entry::sort(&mut self.chunk, &mut self.sort.buffers().spare(), 0..self.rows);
+        self.sort.push(&self.chunk, &self.context)?;
+        self.chunk.clear();
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<SortedRows> {
-        self.end_run()?;
-        // These reads are no progress in the input.
-        let (file, quiet) = (Input::from_read_at("a temporary file", self.file)?, Context::new());
-        let buffer = (LONGEST_RUN as usize / self.ends.len()).clamp(4 << 10, 64 << 10);
-        let mut sorted = SortedRows { runs: Vec::new(), next: BinaryHeap::new() };
-        for ends in self.ends.windows(2) {
-            let stream =
-                BufReader::with_capacity(buffer, file.open_range(ends[0]..ends[1], &quiet)?);
-            let mut run = Run { rest: stream.take(ends[1] - ends[0]), head: None };
-            run.advance()?;
-            sorted.next.extend(run.head.map(|[row, ..]| Reverse((row, sorted.runs.len()))));
-            sorted.runs.push(run);
-        }
-        Ok(sorted)
-    }
-}
-
-struct Run {
-    rest: Take<BufReader<Stream>>,
-    head: Option<Entry>,
-}
-
-impl Run {
-    #[inline]
-    fn advance(&mut self) -> Result<()> {
-        self.head = (self.rest.limit() > 0).then_some([0; 3]);
-        let Some(entry) = &mut self.head else { return Ok(()) };
-        Ok(self.rest.read_exact(bytemuck::cast_slice_mut(entry))?)
+    /// Refuses a row that is far beyond the limit, at `entry_size` bytes an entry, before it is held.
+    pub(super) fn finish(mut self, entry_size: u64) -> Result<SortedRows> {
+        self.end_chunk()?;
+        let Self { sort, rows, context, .. } = self;
+        context.check_limit(Limit::RecordSize, sort.longest_key_length() as u64 * entry_size)?;
+        let band = sort.buffers().empty();
+        Ok(SortedRows { bands: Arc::new(sort).bands(0..rows, &context), band, taken: 0 })
     }
 }
 
 pub(super) struct SortedRows {
-    runs: Vec<Run>,
-    /// The next row of each run that has one.
-    next: BinaryHeap<Reverse<(u64, usize)>>,
+    bands: Ordered<Pooled<Entry>>,
+    band: Pooled<Entry>,
+    taken: usize,
 }
 
 impl SortedRows {
-    /// Visits the entries of `row`. Every row must be asked for, in order.
-    pub(super) fn row(
-        &mut self,
-        row: u64,
-        mut visit: impl FnMut(Entry) -> Result<()>,
-    ) -> Result<()> {
-        while let Some(&Reverse((_, index))) =
-            self.next.peek().filter(|Reverse((next, _))| *next == row)
+    /// The entries of `row`. Every row must be asked for, in order.
+    pub(super) fn row(&mut self, row: u64) -> Result<&[Entry]> {
+        while self.taken == self.band.len()
+            && let Some(band) = self.bands.next()
         {
-            self.next.pop();
-            let run = &mut self.runs[index];
-            while let Some(entry) = run.head.filter(|[own, ..]| *own == row) {
-                visit(entry)?;
-                run.advance()?;
-            }
-            self.next.extend(run.head.map(|[row, ..]| Reverse((row, index))));
+            (self.band, self.taken) = (band?, 0);
         }
-        Ok(())
+        let rest = &self.band[self.taken..];
+        let count = rest.iter().take_while(|entry| entry.row == row).count();
+        self.taken += count;
+        Ok(&rest[..count])
     }
 }

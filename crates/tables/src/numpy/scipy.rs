@@ -117,8 +117,8 @@ impl Matrix {
             Order::Stored(Box::new((ends, archive.elements("indices", context)?, data)))
         } else {
             let values = Values { data, size, held: Vec::new(), at: 0 };
-            let mut entries =
-                Entries { shape: &self.shape, values, sorter: RowSorter::new(context)? };
+            let sorter = RowSorter::new(self.rows(), context);
+            let mut entries = Entries { shape: &self.shape, values, sorter };
             match self.format {
                 Format::Csc => entries.add_columns(archive, context)?,
                 Format::Bsr => entries.add_blocks(archive, context)?,
@@ -126,7 +126,7 @@ impl Matrix {
                 _ => entries.add_coordinates(archive, self.is_vector, context)?,
             }
             entries.values.data.skip(u64::MAX)?;
-            Order::Sorted(entries.sorter.finish()?)
+            Order::Sorted(entries.sorter.finish(8 + size as u64)?)
         };
         let mut reader =
             MatrixReader { order, size, next_row: 0, rows: self.rows(), context: context.clone() };
@@ -171,11 +171,12 @@ impl MatrixReader {
                     entries += arrays.0.next_length().and_then(|n| check(n).map(|()| n))?
                 }
                 Order::Sorted(sorted) => {
-                    sorted.row(*next_row, |[_, index, value]| {
-                        raw.indices.push(index as i64);
-                        raw.values.extend_from_slice(&value.to_ne_bytes()[..*size]);
-                        check(raw.indices.len() - entries)
-                    })?;
+                    let row = sorted.row(*next_row)?;
+                    check(row.len())?;
+                    for entry in row {
+                        raw.indices.push(entry.index as i64);
+                        raw.values.extend_from_slice(&entry.value.to_ne_bytes()[..*size]);
+                    }
                     entries = raw.indices.len();
                 }
             }
@@ -287,7 +288,7 @@ struct Entries<'a> {
 impl Entries<'_> {
     #[inline]
     fn add(&mut self, row: usize, index: usize) -> Result<()> {
-        self.sorter.push([row as u64, index as u64, self.values.next()?])
+        self.sorter.push(row, index, self.values.next()?)
     }
 
     fn add_columns(&mut self, archive: &Archive, context: &Context) -> Result<()> {
@@ -369,7 +370,7 @@ impl Entries<'_> {
                 // The rest is padding.
                 if value != 0 && column < self.shape[1] && (0..self.shape[0] as i64).contains(&row)
                 {
-                    self.sorter.push([row as u64, column as u64, value])?;
+                    self.sorter.push(row as usize, column, value)?;
                 }
             }
         }

@@ -1,28 +1,31 @@
-//! Some columns of a source, and the first rows of a scan.
+//! The rows of a source in other columns.
 
 use std::sync::Arc;
 
-use feedline_columns::{
-    Batch, Column, Element, Field, Layout, Scan, Schema, Source, Task, with_element,
-};
+use feedline_columns::{Batch, Column, Element, Field, Layout, Scan, Schema, Source, with_element};
 use feedline_io::{Context, InputSet, Result, Split};
 
-/// The source with just these columns, in this order.
-pub(crate) fn columns(source: Arc<dyn Source>, names: &[String]) -> Result<Arc<dyn Source>> {
-    let indexes = names.iter().map(|name| source.schema().find(name));
+use crate::stage::{self, SourceRef};
+
+/// Just these columns of `source`, in this order.
+///
+/// The source still decodes the others. A format that can skip them takes `columns` in its options.
+pub fn select<'a>(
+    source: impl SourceRef + 'a,
+    names: &[impl AsRef<str>],
+) -> Result<Arc<dyn Source + 'a>> {
+    let indexes = names.iter().map(|name| source.schema().find(name.as_ref()));
     let indexes = indexes.collect::<Result<Arc<[usize]>>>()?;
-    if indexes.iter().copied().eq(0..source.schema().len()) {
-        return Ok(source);
-    }
     let schema = source.schema().select(&indexes)?;
+    let settings = ("select", indexes.to_vec());
     let pick =
         move |batch: &Batch| Ok(indexes.iter().map(|&at| batch.columns()[at].clone()).collect());
-    Ok(Arc::new(Rearranged { source, schema, columns: Arc::new(pick) }))
+    Ok(Arc::new(Rearranged { source, schema, columns: Arc::new(pick), settings }))
 }
 
 /// A source that is one vector a row, as `features` and a `label` taken out of them. `position`
 /// counts from 1, as the columns of a CSV with no header do, or is `last`.
-pub(crate) fn label_at(source: &Arc<dyn Source>, position: &str) -> Option<Arc<dyn Source>> {
+pub fn label_at<'a>(source: impl SourceRef + 'a, position: &str) -> Option<Arc<dyn Source + 'a>> {
     let [field] = &source.schema()[..] else { return None };
     let width = field.layout.width().filter(|_| field.data_type.is_numeric())?;
     let position =
@@ -40,11 +43,8 @@ pub(crate) fn label_at(source: &Arc<dyn Source>, position: &str) -> Option<Arc<d
         });
         parts.map_err(|error| batch.locate_in_column(0, error))
     };
-    Some(Arc::new(Rearranged {
-        source: Arc::clone(source),
-        schema: schema.ok()?,
-        columns: Arc::new(split),
-    }))
+    let settings = ("label", vec![at]);
+    Some(Arc::new(Rearranged { source, schema: schema.ok()?, columns: Arc::new(split), settings }))
 }
 
 /// The vectors without their element `at`, and those elements.
@@ -78,20 +78,22 @@ fn take_out<T: Element>(vectors: &Column, at: usize, width: usize) -> Result<Vec
 type Rearrangement = Arc<dyn Fn(&Batch) -> Result<Vec<Column>> + Send + Sync>;
 
 /// The rows of another source in other columns.
-struct Rearranged {
-    source: Arc<dyn Source>,
+struct Rearranged<S> {
+    source: S,
     schema: Schema,
     columns: Rearrangement,
+    /// What tells one rearrangement of a source from another.
+    settings: (&'static str, Vec<usize>),
 }
 
-impl Rearranged {
-    fn change(&self) -> impl Fn(Batch) -> Result<Batch> + use<> {
+impl<S> Rearranged<S> {
+    fn change(&self) -> Box<dyn Fn(Batch) -> Result<Batch> + Send + Sync> {
         let (schema, columns) = (self.schema.clone(), Arc::clone(&self.columns));
-        move |batch| batch.with_columns(schema.clone(), columns(&batch)?)
+        Box::new(move |batch| batch.with_columns(schema.clone(), columns(&batch)?))
     }
 }
 
-impl Source for Rearranged {
+impl<S: SourceRef> Source for Rearranged<S> {
     fn schema(&self) -> &Schema {
         &self.schema
     }
@@ -115,18 +117,8 @@ impl Source for Rearranged {
     fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
         Some(self.source.take_rows(rows)?.and_then(self.change()))
     }
-}
 
-/// The first `limit` rows. Nothing is read much beyond them.
-pub(crate) fn first_rows(scan: Scan, limit: Option<u64>, context: &Context) -> Scan {
-    let Some(mut left) = limit else { return scan };
-    let mut batches = scan.batches(context);
-    Scan::new(std::iter::from_fn(move || {
-        let batch = (left > 0).then(|| batches.next())??;
-        Some(batch.map(|batch| {
-            let rows = left.min(batch.rows() as u64);
-            left -= rows;
-            Task::from(batch.slice(0..rows as usize))
-        }))
-    }))
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        stage::fingerprint(&self.source, &self.settings)
+    }
 }

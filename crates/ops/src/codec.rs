@@ -16,24 +16,35 @@ use feedline_columns::{
 use feedline_io::{BufferPool, Error, ErrorKind, Result};
 
 /// Records end to end.
-#[derive(Default)]
-pub(super) struct Records {
-    pub(super) bytes: Vec<u8>,
-    pub(super) ends: Vec<usize>,
+#[derive(Debug, Default)]
+pub struct PackedRows {
+    /// All records.
+    pub bytes: Vec<u8>,
+    /// Where each ends.
+    pub ends: Vec<usize>,
 }
 
-impl Records {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+impl PackedRows {
+    /// Each record.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
         self.ends.iter().map(move |&end| &self.bytes[std::mem::replace(&mut start, end)..end])
     }
 }
 
-pub(super) struct Codec(Vec<ColumnCodec>);
+/// Packs the rows of some columns into records, and unpacks any of those into columns.
+pub struct RowCodec(Vec<ColumnCodec>);
 
-impl Codec {
+impl std::fmt::Debug for RowCodec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "RowCodec({} columns)", self.0.len())
+    }
+}
+
+impl RowCodec {
     /// A codec for these columns, each with whether it can have nulls.
-    pub(super) fn new<'a>(fields: impl Iterator<Item = (&'a Field, bool)>) -> Self {
+    pub fn new<'a>(fields: impl Iterator<Item = (&'a Field, bool)>) -> Self {
         let column = |(field, is_nullable): (&Field, bool)| {
             let values: Box<dyn ValueCodec> = with_element!(
                 field.data_type, T => Box::new(Arc::<BufferPool<T>>::default()), _ => Box::new(field.data_type)
@@ -44,18 +55,18 @@ impl Codec {
     }
 
     /// The size of every record, if all have the same.
-    pub(super) fn record_size(&self) -> Option<usize> {
+    pub fn record_size(&self) -> Option<usize> {
         self.0.iter().try_fold(0usize, |sum, column| sum.checked_add(column.fixed_size()?))
     }
 
     /// Each column in turn is written into all records, so that no loop has to look at a type.
-    pub(super) fn pack(&self, columns: &[Column], rows: usize) -> Result<Records> {
+    pub fn pack(&self, columns: &[Column], rows: usize) -> Result<PackedRows> {
         let mut sizes = vec![0; rows];
         for (codec, column) in self.0.iter().zip(columns) {
             codec.measure(column, &mut sizes);
         }
         if let Some(size) = sizes.iter().find(|&&size| u32::try_from(size).is_err()) {
-            let message = format!("a row of {size} bytes is more than a dataset can hold");
+            let message = format!("a row of {size} bytes is too large to shuffle or store");
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let (mut bytes, mut ends, mut end) = (vec![0; sizes.iter().sum()], Vec::new(), 0);
@@ -68,16 +79,17 @@ impl Codec {
             end += size;
             end
         }));
-        Ok(Records { bytes, ends })
+        Ok(PackedRows { bytes, ends })
     }
 
-    pub(super) fn unpack(&self, records: &mut [&[u8]]) -> Result<Vec<Column>> {
+    /// The columns of these records, which it uses up.
+    pub fn unpack(&self, records: &mut [&[u8]]) -> Result<Vec<Column>> {
         let columns = read_all(&self.0, records);
         if_used_up(columns, records)
     }
 
     /// All columns but one of a fixed size, and the bytes of that one in each record.
-    pub(super) fn unpack_around<'a>(
+    pub fn unpack_around<'a>(
         &self,
         column: usize,
         records: &mut [&'a [u8]],
@@ -359,7 +371,7 @@ mod tests {
         let nested = Column::ragged(words, vec![0, 1, 3]).unwrap().nest(vec![0, 2]).unwrap();
         let sparse = Column::sparse(vec![1f32, 2.], vec![4, 0], vec![0, 2], &[5]).unwrap();
         let row = Batch::from_columns([("nested", nested), ("sparse", sparse)]).unwrap();
-        let codec = Codec::new(row.schema().iter().map(|field| (field, true)));
+        let codec = RowCodec::new(row.schema().iter().map(|field| (field, true)));
         let record = codec.pack(row.columns(), 1).unwrap().bytes;
         assert_eq!(codec.unpack(&mut [&record]).unwrap(), row.columns());
         for at in 0..record.len() {

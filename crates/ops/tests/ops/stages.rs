@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use feedline_ops::columns::{Batch, Column, Scan, Schema, Strings, Validity, Values};
+use feedline_ops::io::{Context, ErrorKind, Result, Split};
+use feedline_ops::{Source, limit, select, shuffle};
+
+/// Every 5,000th name is longer than a batch.
+fn table(rows: usize) -> Batch {
+    let name = |row: usize| "n".repeat(if row % 5000 == 4999 { 300_000 } else { row % 40 });
+    let names = Column::scalars(Values::Text(Strings::from_iter((0..rows).map(name))));
+    let names = names.with_validity(Validity::from_nulls(rows, (0..rows).step_by(40)));
+    let ids = Column::scalars(Vec::from_iter(0..rows as i64));
+    Batch::from_columns([("id", ids), ("name", names)]).unwrap()
+}
+
+fn ids(source: &dyn Source, split: &Split) -> Vec<i64> {
+    let batches = source.scan(split, &Context::new()).unwrap().batches(&Context::new());
+    let ids = |batch: Batch| batch.column("id").unwrap().as_slice().unwrap().to_vec();
+    batches.map(Result::unwrap).flat_map(ids).collect()
+}
+
+#[test]
+fn stages_stack_in_any_order() {
+    let (table, context) = (table(10), Context::new());
+    let shuffled = shuffle(&table, 7, &context).unwrap();
+    assert_eq!(ids(&*shuffled, &Split::ALL), [9, 1, 5, 6, 0, 7, 4, 8, 3, 2]);
+    let first = select(limit(shuffled, 3), &["name", "id"]).unwrap();
+    let expected = table.take(&[9, 1, 5]).columns().iter().rev().cloned().collect::<Vec<_>>();
+    assert_eq!(first.read_all(&context).unwrap().columns(), expected);
+    assert_eq!(first.known_rows(), Some(3));
+
+    let no_columns = select(limit(&table, 4), &[] as &[&str]).unwrap();
+    assert_eq!(shuffle(no_columns, 1, &context).unwrap().count_rows(&context).unwrap(), 4);
+    assert_eq!(shuffle(limit(&table, 0), 1, &context).unwrap().count_rows(&context).unwrap(), 0);
+    assert!(select(&table, &["absent"]).is_err());
+}
+
+#[test]
+fn a_shuffle_gives_the_same_batches_at_any_budget_and_threads() {
+    let table = table(30_000);
+    let batches = [(1, 1 << 30), (3, 0), (2, 2 << 20)].map(|(threads, memory)| {
+        let context = Context::new().with_threads(threads).with_memory(memory);
+        let batches = shuffle(&table, 3, &context).unwrap().batches(&context).unwrap();
+        batches.collect::<Result<Vec<_>>>().unwrap()
+    });
+    assert!(batches[0] == batches[1] && batches[0] == batches[2] && batches[0].len() > 5);
+    let mut seen = Vec::new();
+    for batch in &batches[0] {
+        let ids: &[i64] = batch.column("id").unwrap().as_slice().unwrap();
+        let rows = Vec::from_iter(ids.iter().map(|&id| id as usize));
+        assert!(*batch == table.take(&rows));
+        seen.extend(rows);
+    }
+    seen.sort_unstable();
+    assert!(seen.into_iter().eq(0..30_000));
+}
+
+#[test]
+fn the_splits_of_each_stage_hold_its_rows_once_and_in_order() {
+    let (table, context) = (table(3000), Context::new().with_memory(0));
+    let shuffled = shuffle(&table, 1, &context).unwrap();
+    for stage in [shuffled, limit(&table, 2000), select(&table, &["id"]).unwrap()] {
+        let splits = stage.splits(5, &context).unwrap();
+        let sent = splits.iter().map(|split| split.to_string().parse().unwrap());
+        let parts = Vec::from_iter(sent.map(|split| ids(&*stage, &split)));
+        assert_eq!((parts.len(), parts.concat()), (5, ids(&*stage, &Split::ALL)));
+    }
+}
+
+#[test]
+fn a_limit_refuses_rows_beyond_it() {
+    let (table, context) = (table(10), Context::new());
+    let first = limit(&table, 4);
+    assert!(first.take_rows(&[3, 0]).unwrap().unwrap() == table.take(&[3, 0]));
+    assert_eq!(first.take_rows(&[4]).unwrap().unwrap_err().kind(), ErrorKind::Usage);
+    assert!(first.scan(&table.splits(2, &context).unwrap()[1], &context).is_err());
+}
+
+#[test]
+fn each_setting_changes_the_fingerprint() {
+    struct Stored(Batch);
+
+    impl Source for Stored {
+        fn schema(&self) -> &Schema {
+            self.0.schema()
+        }
+
+        fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+            self.0.scan(split, context)
+        }
+
+        fn fingerprint(&self) -> Result<Option<u64>> {
+            Ok(Some(1))
+        }
+    }
+
+    let stored: Arc<dyn Source> = Arc::new(Stored(table(10)));
+    let shuffled = |seed| shuffle(&*stored, seed, &Context::new()).unwrap();
+    let selected = |name| select(&*stored, &[name]).unwrap();
+    let (one, two) = (limit(&*stored, 1), limit(&*stored, 2));
+    let stages = [one, two, shuffled(1), shuffled(2), selected("id"), selected("name")];
+    let prints = stages.iter().chain([&stored]).map(|stage| stage.fingerprint().unwrap().unwrap());
+    assert_eq!(std::collections::HashSet::<u64>::from_iter(prints).len(), 7);
+}
