@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use feedline_io::{Output, Result, Split};
 
-use crate::{DataFiles, FormatName, Target, WriteOptions, select};
+use crate::{DataFiles, FormatName, Target, WriteOptions};
 
 /// Hands a sink's bytes back to the caller, whose writer is only borrowed.
 struct Relay(mpsc::Sender<Vec<u8>>);
@@ -31,8 +31,7 @@ pub(crate) fn rows(data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<
         let mut sink =
             Target::from_output(output, &options, context)?.into_sink(source.schema())?;
         let mut to_skip = written;
-        let mut tasks =
-            select::first_rows(source.scan(&Split::ALL, context)?, Some(limit), context);
+        let mut tasks = feedline_ops::limit(source, limit).scan(&Split::ALL, context)?;
         let outcome = tasks.try_for_each(|task| {
             let batch = task?.run()?;
             let first = to_skip.min(batch.rows());

@@ -9,7 +9,7 @@ use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Locat
 
 use crate::detect::detect;
 use crate::options::Direction;
-use crate::{Content, Format, FormatName, ReadOptions, Target, select};
+use crate::{Content, Format, FormatName, ReadOptions, Target};
 
 /// Files of one format, ready to be read. Opening reads only the start of one file.
 #[derive(Clone, Debug)]
@@ -116,8 +116,10 @@ impl DataFiles {
         let source = self.format.source(self)?;
         self.begin_pass();
         match &self.options.columns {
-            Some(names) => select::columns(source, names),
-            None => Ok(source),
+            Some(names) if !names.iter().eq(source.schema().iter().map(|field| &field.name)) => {
+                feedline_ops::select(source, names)
+            }
+            _ => Ok(source),
         }
     }
 
@@ -192,7 +194,8 @@ impl DataFiles {
         let label = target.options().label.clone();
         self.read(|source| {
             let position = label.as_deref().filter(|label| source.schema().find(label).is_err());
-            let labelled = position.and_then(|position| select::label_at(&source, position));
+            let labelled =
+                position.and_then(|position| feedline_ops::label_at(Arc::clone(&source), position));
             target.set_label(labelled.as_ref().map(|_| "label".into()).or(label.clone()));
             self.write(&*labelled.unwrap_or(source), target)
         })

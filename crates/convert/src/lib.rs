@@ -41,8 +41,6 @@ mod formats;
 mod inspect;
 mod options;
 mod overwrite;
-mod select;
-mod shuffle;
 mod table;
 mod target;
 mod verify;

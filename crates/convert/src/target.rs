@@ -11,7 +11,7 @@ use feedline_io::{
 };
 
 use crate::options::Direction;
-use crate::{Format, FormatName, WriteOptions, select, shuffle};
+use crate::{Format, FormatName, WriteOptions};
 
 /// An output that has not been started: a file, a set of shards, a pipe or the caller's writer.
 #[derive(Debug)]
@@ -141,37 +141,26 @@ impl Target {
     pub(crate) fn write_source(&mut self, source: &dyn Source) -> Result<u64> {
         let (context, schema) = (&self.context.clone(), source.schema());
         let WriteOptions { limit, shuffle, seed, shards, .. } = self.options;
+        let shuffled = shuffle.then(|| feedline_ops::shuffle(source, seed, context)).transpose()?;
+        let source = shuffled.as_deref().unwrap_or(source);
+        let limited = limit.map(|rows| feedline_ops::limit(source, rows));
+        let source = limited.as_deref().unwrap_or(source);
         self.rows = source.known_rows();
-        let scan = match shuffle.then_some(seed) {
-            Some(seed) => {
-                let all = source.scan(&Split::ALL, context)?;
-                let (scan, rows) = shuffle::shuffle(all, schema, seed, context)?;
-                self.rows = Some(rows);
-                scan
-            }
-            None => {
-                if shards.is_some() && self.rows.is_none() {
-                    self.rows = Some(self.count_rows(source)?);
-                    context.begin_pass(source.inputs().and_then(|inputs| inputs.size()));
-                }
-                source.scan(&Split::ALL, context)?
-            }
-        };
-        self.rows = self.rows.map(|rows| rows.min(limit.unwrap_or(u64::MAX)));
+        if shards.is_some() && self.rows.is_none() {
+            self.rows = Some(source.count_rows(context)?);
+            context.begin_pass(source.inputs().and_then(|inputs| inputs.size()));
+        }
+        let scan = source.scan(&Split::ALL, context)?;
         let mut sink = self.sink(schema)?;
-        let rows = sink.write_all(select::first_rows(scan, limit, context), context)?;
+        let rows = sink.write_all(scan, context)?;
         sink.finish().map(|()| rows)
     }
 
     /// Decodes and counts the rows that would be written.
     pub(crate) fn count_rows(&self, source: &dyn Source) -> Result<u64> {
         let limit = self.options.limit.filter(|_| !self.options.shuffle);
-        if limit.is_none() {
-            return source.count_rows(&self.context);
-        }
-        let scan =
-            select::first_rows(source.scan(&Split::ALL, &self.context)?, limit, &self.context);
-        scan.map(|task| Ok(task?.run()?.rows() as u64)).sum()
+        let limited = limit.map(|rows| feedline_ops::limit(source, rows));
+        limited.as_deref().unwrap_or(source).count_rows(&self.context)
     }
 
     /// Starts the output, for a [format's sink](Format::sink).

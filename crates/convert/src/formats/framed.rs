@@ -66,7 +66,7 @@ pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<
     let check = if F::CHECKS_LENGTH { |_: &[u8]| Ok(()) } else { check_of(data) };
     let source = super::payloads::source(data, set, check)?;
     // With no record there is no content, and so no column that a format could refuse.
-    if is_empty { crate::select::columns(source, &[]) } else { Ok(source) }
+    if is_empty { feedline_ops::select(source, &[] as &[&str]) } else { Ok(source) }
 }
 
 pub(super) fn no_table(name: &str) -> Error {
