@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 #[cfg(feature = "rayon")]
-use crate::pool::{Pool, PoolSlot};
+use crate::pool::{LazyPool, PoolSlot};
 use crate::{ContextOptions, Error, ErrorKind, Limit, Result};
 
 /// Threads, limits and a memory budget for a job, with its cancellation, progress and notes.
@@ -259,7 +259,7 @@ impl Context {
         self.pool.release();
     }
 
-    pub(crate) fn pool(&self) -> Result<Arc<Pool>> {
+    pub(crate) fn pool(&self) -> Result<Arc<LazyPool>> {
         self.pool.get(self.threads())
     }
 }

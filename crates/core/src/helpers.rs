@@ -18,7 +18,7 @@ pub(crate) struct Helpers {
     /// Each helper holds a read lock while it works.
     work: Arc<RwLock<Option<Arc<dyn Help>>>>,
     #[cfg(feature = "rayon")]
-    pool: std::sync::OnceLock<Option<Arc<crate::pool::Pool>>>,
+    pool: std::sync::OnceLock<Option<Arc<crate::pool::LazyPool>>>,
 }
 
 impl Helpers {

@@ -76,16 +76,16 @@ impl<'a, T: 'a> Pipeline<'a, T> {
         work: impl Fn(T) -> Result<U> + Send + Sync + 'a,
         mut consume: impl FnMut(U) -> Result<()>,
     ) -> Result<()> {
-        let schedule = self.into_schedule(Box::new(work));
-        schedule.helpers.admit_during(schedule.clone(), || {
-            let outcome = std::iter::from_fn(|| schedule.next()).try_for_each(|r| consume(r?));
-            schedule.stop();
+        let running = self.start(Box::new(work));
+        running.helpers.admit_during(running.clone(), || {
+            let outcome = std::iter::from_fn(|| running.next()).try_for_each(|r| consume(r?));
+            running.stop();
             outcome
         })
     }
 
-    fn into_schedule<U>(self, work: Work<'a, T, U>) -> Arc<Schedule<'a, T, U>> {
-        let state = State {
+    fn start<U>(self, work: Work<'a, T, U>) -> Arc<Running<'a, T, U>> {
+        let state = RunState {
             jobs: Some(self.jobs),
             promised: 0,
             flight: VecDeque::new(),
@@ -96,7 +96,7 @@ impl<'a, T: 'a> Pipeline<'a, T> {
             free_helpers: 0,
             caller_sleeps: false,
         };
-        Arc::new(Schedule {
+        Arc::new(Running {
             state: Mutex::new(state),
             changed: Condvar::new(),
             changes: AtomicU64::new(0),
@@ -115,9 +115,9 @@ impl<T: 'static> Pipeline<'static, T> {
         self,
         work: impl Fn(T) -> Result<U> + Send + Sync + 'static,
     ) -> Ordered<U> {
-        let schedule = self.into_schedule(Box::new(work));
-        schedule.helpers.admit(schedule.clone());
-        Ordered(Some(schedule))
+        let running = self.start(Box::new(work));
+        running.helpers.admit(running.clone());
+        Ordered(Some(running))
     }
 }
 
@@ -165,7 +165,7 @@ impl<U> fmt::Debug for Ordered<U> {
     }
 }
 
-/// The caller's side of a [`Schedule`], without the type of its jobs.
+/// The caller's side of a [`Running`], without the type of its jobs.
 trait Results<U> {
     /// The next result, working for it if need be.
     fn next(&self) -> Option<Result<U>>;
@@ -174,8 +174,8 @@ trait Results<U> {
 }
 
 /// A running pipeline.
-struct Schedule<'a, T, U> {
-    state: Mutex<State<'a, T, U>>,
+struct Running<'a, T, U> {
+    state: Mutex<RunState<'a, T, U>>,
     changed: Condvar,
     changes: AtomicU64,
     work: Work<'a, T, U>,
@@ -185,7 +185,7 @@ struct Schedule<'a, T, U> {
     context: Context,
 }
 
-struct State<'a, T, U> {
+struct RunState<'a, T, U> {
     /// Absent while a thread has its turn.
     jobs: Option<Jobs<'a, T>>,
     /// How many more jobs are known or likely to come.
@@ -202,10 +202,10 @@ struct State<'a, T, U> {
     caller_sleeps: bool,
 }
 
-type Guard<'s, 'a, T, U> = MutexGuard<'s, State<'a, T, U>>;
+type Guard<'s, 'a, T, U> = MutexGuard<'s, RunState<'a, T, U>>;
 
-impl<'a, T, U> Schedule<'a, T, U> {
-    fn has_room(&self, state: &State<'a, T, U>) -> bool {
+impl<'a, T, U> Running<'a, T, U> {
+    fn has_room(&self, state: &RunState<'a, T, U>) -> bool {
         let (jobs, threads) = (state.flight.len(), self.context.threads());
         // Results wait for those before them, so each helper needs a second job to go on with.
         let is_needed = jobs < 2 * (threads - 1) || state.weight < WEIGHT_PER_THREAD * threads;
@@ -214,7 +214,7 @@ impl<'a, T, U> Schedule<'a, T, U> {
     }
 
     /// The turn at the iterator, if it is free and a job may be started.
-    fn take_turn(&self, state: &mut State<'a, T, U>) -> Option<Jobs<'a, T>> {
+    fn take_turn(&self, state: &mut RunState<'a, T, U>) -> Option<Jobs<'a, T>> {
         if self.has_room(state) { state.jobs.take() } else { None }
     }
 
@@ -272,7 +272,7 @@ impl<'a, T, U> Schedule<'a, T, U> {
         }
     }
 
-    fn announce(&self, state: &State<'a, T, U>) {
+    fn announce(&self, state: &RunState<'a, T, U>) {
         self.changes.fetch_add(1, Relaxed);
         if state.caller_sleeps {
             self.changed.notify_one();
@@ -305,7 +305,7 @@ impl<'a, T, U> Schedule<'a, T, U> {
     }
 }
 
-impl<T, U> Results<U> for Schedule<'_, T, U> {
+impl<T, U> Results<U> for Running<'_, T, U> {
     fn next(&self) -> Option<Result<U>> {
         let mut state = lock(&self.state);
         loop {
@@ -346,7 +346,7 @@ impl<T, U> Results<U> for Schedule<'_, T, U> {
     }
 }
 
-impl<T, U: Send> Help for Schedule<'_, T, U> {
+impl<T, U: Send> Help for Running<'_, T, U> {
     fn help(&self) {
         let (mut state, mut end_of_spin) = (lock(&self.state), None);
         while !state.ended {

@@ -18,13 +18,13 @@ use crate::{Error, ErrorKind, Result};
 const TASKS_PER_THREAD: usize = 16;
 
 /// The lock is only ever tried, so one that was held during a `fork` cannot hang the child.
-static LAST_USED: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
+static LAST_USED: Mutex<Option<Arc<LazyPool>>> = Mutex::new(None);
 
 /// Where the clones of a context find their pool.
 pub(crate) struct PoolSlot {
     process: u32,
-    given: Option<Arc<Pool>>,
-    made: Mutex<Weak<Pool>>,
+    given: Option<Arc<LazyPool>>,
+    made: Mutex<Weak<LazyPool>>,
     /// A forked child has none of the threads, and may find the lock held, so it uses this slot.
     after_fork: OnceLock<Box<Self>>,
 }
@@ -37,7 +37,7 @@ impl PoolSlot {
 
     pub(crate) fn holding(pool: Arc<ThreadPool>) -> Self {
         let mut slot = Self::new();
-        slot.given = Some(Pool::new(pool, Vec::new()));
+        slot.given = Some(LazyPool::new(pool, Vec::new()));
         slot
     }
 
@@ -53,13 +53,13 @@ impl PoolSlot {
     }
 
     /// The pool, which is made with this many threads if there is none.
-    pub(crate) fn get(&self, threads: usize) -> Result<Arc<Pool>> {
+    pub(crate) fn get(&self, threads: usize) -> Result<Arc<LazyPool>> {
         let slot = self.in_this_process();
         if let Some(given) = &slot.given {
             return Ok(Arc::clone(given));
         }
         let mut made = lock(&slot.made);
-        let pool = made.upgrade().map_or_else(|| Pool::with_threads(threads), Ok)?;
+        let pool = made.upgrade().map_or_else(|| LazyPool::with_threads(threads), Ok)?;
         *made = Arc::downgrade(&pool);
         drop(made);
         // Its threads are joined with no lock held.
@@ -70,8 +70,9 @@ impl PoolSlot {
 
     /// Lets the threads end as soon as no pipeline uses them.
     pub(crate) fn release(&self) {
-        let is_ours =
-            |pool: &mut Arc<Pool>| Arc::as_ptr(pool) == lock(&self.in_this_process().made).as_ptr();
+        let is_ours = |pool: &mut Arc<LazyPool>| {
+            Arc::as_ptr(pool) == lock(&self.in_this_process().made).as_ptr()
+        };
         let released = LAST_USED.try_lock().ok().and_then(|mut last| last.take_if(is_ours));
         drop(released);
     }
@@ -86,7 +87,7 @@ impl Drop for PoolSlot {
 }
 
 /// Dropping it joins the threads that it started.
-pub(crate) struct Pool {
+pub(crate) struct LazyPool {
     rayon: Arc<ThreadPool>,
     /// Those that are queued or running.
     tasks: Arc<AtomicUsize>,
@@ -102,7 +103,7 @@ struct Threads {
     started: Vec<JoinHandle<()>>,
 }
 
-impl Pool {
+impl LazyPool {
     fn new(rayon: Arc<ThreadPool>, unstarted: Vec<ThreadBuilder>) -> Arc<Self> {
         let threads = Mutex::new(Threads { unstarted, started: Vec::new() });
         Arc::new(Self { rayon, tasks: Arc::default(), threads, process: process::id() })
@@ -158,7 +159,7 @@ impl Pool {
     }
 }
 
-impl Drop for Pool {
+impl Drop for LazyPool {
     fn drop(&mut self) {
         if self.was_lost_in_fork() {
             // Its locks may be held for ever, and the handles name threads that are not here.

@@ -137,7 +137,7 @@ impl<S: SourceRef> Source for Shuffled<S> {
         let chunks = split.spans(1)?.into_iter().flat_map(move |span| {
             let keys = span.start.offset..span.end.unwrap_or(SORT_KEYS);
             let (bands, buffers) = (sort.clone().bands(keys, &context), sort.buffers().clone());
-            Chunks { bands, band: buffers.empty(), taken: 0, buffers, context: context.clone() }
+            EvenChunks { bands, band: buffers.empty(), taken: 0, buffers, context: context.clone() }
         });
         Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, schema, codec) = (chunk?, schema.clone(), Arc::clone(&codec));
@@ -165,7 +165,7 @@ impl<S: SourceRef> Source for Shuffled<S> {
 }
 
 /// The sorted rows, cut anew by size: where a band ends depends on the budget, and a batch may not.
-struct Chunks {
+struct EvenChunks {
     bands: Ordered<Pooled<u8>>,
     band: Pooled<u8>,
     taken: usize,
@@ -173,7 +173,7 @@ struct Chunks {
     context: Context,
 }
 
-impl Iterator for Chunks {
+impl Iterator for EvenChunks {
     type Item = Result<Pooled<u8>>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -60,14 +60,14 @@ struct Segment {
 
 /// Items in order of their keys. Positions count from the start of all in memory, or of the file.
 #[derive(Debug)]
-struct Run {
+struct SortedRun {
     segments: Vec<Segment>,
     /// What a segment has at least, unless a chunk ends there.
     segment_length: usize,
     end: usize,
 }
 
-impl Run {
+impl SortedRun {
     fn new<T>(start: usize, segment_bytes: usize) -> Self {
         Self { segments: Vec::new(), segment_length: segment_bytes / size_of::<T>(), end: start }
     }
@@ -112,10 +112,10 @@ fn trimmed<'a, T: Sortable>(stretch: &'a [T], last: usize, keys: &Range<u64>) ->
 #[derive(Debug)]
 pub struct ExternalSort<T> {
     /// The earlier runs.
-    on_disk: Vec<Run>,
+    on_disk: Vec<SortedRun>,
     file: Option<File>,
     /// The later ones.
-    in_memory: Vec<Run>,
+    in_memory: Vec<SortedRun>,
     items: Vec<T>,
     budget: usize,
     /// The least range that holds all keys.
@@ -150,9 +150,10 @@ impl<T: Sortable> ExternalSort<T> {
             self.spill(context)?;
         }
         let first_key = T::key(chunk);
-        let goes_on = |run: &mut Run| run.segments.last().is_some_and(|s| s.last_key <= first_key);
+        let goes_on =
+            |run: &mut SortedRun| run.segments.last().is_some_and(|s| s.last_key <= first_key);
         let run = self.in_memory.pop_if(goes_on);
-        let mut run = run.unwrap_or_else(|| Run::new::<T>(self.items.len(), SEGMENT_BYTES));
+        let mut run = run.unwrap_or_else(|| SortedRun::new::<T>(self.items.len(), SEGMENT_BYTES));
         run.extend(chunk);
         let end = run.segments.last().map_or(0, |segment| segment.last_key + 1);
         let keys = self.keys.get_or_insert(first_key..end);
@@ -168,7 +169,8 @@ impl<T: Sortable> ExternalSort<T> {
         // A run costs memory for the list of its segments, and for a few of them in each band.
         // This size keeps the sum least.
         let segment_bytes = (2 * self.budget.isqrt()).max(SEGMENT_BYTES * SEGMENTS_PER_CUT);
-        let mut run = Run::new::<T>(self.on_disk.last().map_or(0, |last| last.end), segment_bytes);
+        let mut run =
+            SortedRun::new::<T>(self.on_disk.last().map_or(0, |last| last.end), segment_bytes);
         self.jobs(&[], self.keys.clone().unwrap_or_default(), context).run(
             |(keys, _)| {
                 let mut band = self.buffers.empty();
@@ -191,7 +193,7 @@ impl<T: Sortable> ExternalSort<T> {
     /// Cuts `keys` into ranges that hold about equally much, each with its bytes.
     fn jobs<'a>(
         &self,
-        on_disk: &[Run],
+        on_disk: &[SortedRun],
         keys: Range<u64>,
         context: &Context,
     ) -> Pipeline<'a, (Range<u64>, usize)> {

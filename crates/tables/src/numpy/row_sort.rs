@@ -11,14 +11,14 @@ const MOST_HELD: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Entry {
+pub(super) struct MatrixEntry {
     pub(super) row: u64,
     pub(super) index: u64,
     /// The stored bytes of the value.
     pub(super) value: u64,
 }
 
-impl Sortable for Entry {
+impl Sortable for MatrixEntry {
     #[inline]
     fn key(entries: &[Self]) -> u64 {
         entries[0].row
@@ -27,8 +27,8 @@ impl Sortable for Entry {
 
 /// The entries of a row keep their order.
 pub(super) struct RowSorter {
-    sort: ExternalSort<Entry>,
-    chunk: Vec<Entry>,
+    sort: ExternalSort<MatrixEntry>,
+    chunk: Vec<MatrixEntry>,
     rows: u64,
     context: Context,
 }
@@ -41,12 +41,12 @@ impl RowSorter {
 
     #[inline]
     pub(super) fn push(&mut self, row: usize, index: usize, value: u64) -> Result<()> {
-        self.chunk.push(Entry { row: row as u64, index: index as u64, value });
+        self.chunk.push(MatrixEntry { row: row as u64, index: index as u64, value });
         if size_of_val(&*self.chunk) < CHUNK_BYTES { Ok(()) } else { self.end_chunk() }
     }
 
     fn end_chunk(&mut self) -> Result<()> {
-        Entry::sort(&mut self.chunk, &mut self.sort.buffers().spare(), 0..self.rows);
+        MatrixEntry::sort(&mut self.chunk, &mut self.sort.buffers().spare(), 0..self.rows);
         self.sort.push(&self.chunk, &self.context)?;
         self.chunk.clear();
         Ok(())
@@ -63,14 +63,14 @@ impl RowSorter {
 }
 
 pub(super) struct SortedRows {
-    bands: Ordered<Pooled<Entry>>,
-    band: Pooled<Entry>,
+    bands: Ordered<Pooled<MatrixEntry>>,
+    band: Pooled<MatrixEntry>,
     taken: usize,
 }
 
 impl SortedRows {
     /// The entries of `row`. Every row must be asked for, in order.
-    pub(super) fn row(&mut self, row: u64) -> Result<&[Entry]> {
+    pub(super) fn row(&mut self, row: u64) -> Result<&[MatrixEntry]> {
         while self.taken == self.band.len()
             && let Some(band) = self.bands.next()
         {
