@@ -63,9 +63,10 @@ impl Helpers {
     pub(crate) fn request(&self, context: &Context) -> bool {
         let Some(pool) = self.pool.get_or_init(|| context.pool().ok()) else { return false };
         let work = Arc::clone(&self.work);
-        pool.offer(move || {
+        pool.offer(move |ticket| {
             if let Ok(Some(work)) = work.try_read().as_deref() {
                 work.help();
+                drop(ticket); // Before the pipeline can end, so that the next reuses the thread.
             }
         })
     }

@@ -4,7 +4,6 @@
 //! A pool lives while a pipeline uses it. The one that was used last lives on as long as its
 //! context, and so a process has at most one idle pool, however many contexts it holds.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread::{self, JoinHandle};
 use std::{mem, process};
@@ -52,7 +51,8 @@ impl PoolSlot {
         self.after_fork.get_or_init(|| Box::new(Self::new())).in_this_process()
     }
 
-    /// The pool, which is made with this many threads if there is none.
+    /// The pool, which is made with this many threads if there is none. One pipeline needs one
+    /// less, but the caller of stacked ones may be asleep while the inner one has work.
     pub(crate) fn get(&self, threads: usize) -> Result<Arc<LazyPool>> {
         let slot = self.in_this_process();
         if let Some(given) = &slot.given {
@@ -89,8 +89,8 @@ impl Drop for PoolSlot {
 /// Dropping it joins the threads that it started.
 pub(crate) struct LazyPool {
     rayon: Arc<ThreadPool>,
-    /// Those that are queued or running.
-    tasks: Arc<AtomicUsize>,
+    /// Each task that is queued or running holds a clone.
+    tickets: Arc<()>,
     // After `rayon`, whose drop tells the threads to end.
     threads: Mutex<Threads>,
     process: u32,
@@ -106,7 +106,7 @@ struct Threads {
 impl LazyPool {
     fn new(rayon: Arc<ThreadPool>, unstarted: Vec<ThreadBuilder>) -> Arc<Self> {
         let threads = Mutex::new(Threads { unstarted, started: Vec::new() });
-        Arc::new(Self { rayon, tasks: Arc::default(), threads, process: process::id() })
+        Arc::new(Self { rayon, tickets: Arc::default(), threads, process: process::id() })
     }
 
     fn with_threads(threads: usize) -> Result<Arc<Self>> {
@@ -124,21 +124,15 @@ impl LazyPool {
         self.process != process::id()
     }
 
-    /// Queues a task, unless the queue is long. Nothing may depend on its being run.
-    pub(crate) fn offer(&self, task: impl FnOnce() + Send + 'static) -> bool {
-        let (threads, tasks) = (self.rayon.current_num_threads(), Arc::clone(&self.tasks));
-        if tasks.load(Relaxed) >= TASKS_PER_THREAD * threads {
+    /// Queues a task, unless the queue is long. Nothing may depend on its being run. It gets a
+    /// ticket, to drop as soon as its thread is about to be free.
+    pub(crate) fn offer(&self, task: impl FnOnce(Arc<()>) + Send + 'static) -> bool {
+        let ticket = Arc::clone(&self.tickets);
+        let (tasks, threads) = (Arc::strong_count(&ticket) - 1, self.rayon.current_num_threads());
+        if tasks > TASKS_PER_THREAD * threads || self.start(tasks).is_err() {
             return false;
         }
-        // The caller of a pipeline is one of its threads.
-        if self.start((tasks.fetch_add(1, Relaxed) + 1).min(threads - 1)).is_err() {
-            tasks.fetch_sub(1, Relaxed);
-            return false;
-        }
-        self.rayon.spawn(move || {
-            task();
-            tasks.fetch_sub(1, Relaxed);
-        });
+        self.rayon.spawn(|| task(ticket));
         true
     }
 

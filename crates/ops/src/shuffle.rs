@@ -19,6 +19,8 @@ use crate::{PackedRows, RowCodec};
 const HEADER: usize = size_of::<u64>() + size_of::<u32>();
 /// The sort sees a key without its last bit, so that a range can hold them all.
 const SORT_KEYS: u64 = 1 << 63;
+/// About what the chunks and bands of one thread take.
+const IN_FLIGHT_BYTES: u64 = 4 << 20;
 
 /// Reads all of `source`, and gives its rows in an order that depends only on `seed` and their
 /// number, and is the same in every release.
@@ -37,8 +39,10 @@ pub fn shuffle<'a>(
         packer.pack(batch.columns(), batch.rows())
     });
 
+    let in_flight = (IN_FLIGHT_BYTES * context.threads() as u64).min(context.memory() / 8);
+    let mut sort = ExternalSort::new(context.memory() / 2 - in_flight);
     // A row's number, and so its key, is known only once the batches before it are decoded.
-    let (mut sort, mut rows, mut bytes) = (ExternalSort::new(context.memory() / 2), 0, 0);
+    let (mut rows, mut bytes) = (0, 0);
     let numbered = packed.map(|packed| {
         let (first, packed) = (rows, packed?);
         rows += packed.ends.len() as u64;

@@ -76,6 +76,17 @@ fn a_pipeline_that_waits_for_its_caller_holds_no_thread() {
 }
 
 #[test]
+fn a_pipeline_within_a_helper_gets_a_thread_while_the_caller_waits() {
+    let (context, caller) = (context(2), std::thread::current().id());
+    let both = |then: &(dyn Fn() -> Result<()> + Sync)| {
+        let barrier = Barrier::new(2);
+        Pipeline::new((0..2).map(Ok), &context).run(|_| (barrier.wait(), then()).1, Ok)
+    };
+    both(&|| if std::thread::current().id() == caller { Ok(()) } else { both(&|| Ok(())) })
+        .unwrap();
+}
+
+#[test]
 fn every_thread_gets_a_job_however_large() {
     for (threads, weight) in [(32, 8 * MIB), (64, MIB), (64, MIB / 4), (100, 0)] {
         let all = Barrier::new(threads);
