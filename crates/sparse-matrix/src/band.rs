@@ -16,11 +16,11 @@ pub(crate) const BAND_BYTES: usize = 512 << 10;
 pub(crate) struct Band<'a> {
     pub rows: Range<u64>,
     pub width: u64,
-    content: Content<'a>,
+    content: BandValues<'a>,
 }
 
 #[derive(Clone, Debug)]
-enum Content<'a> {
+enum BandValues<'a> {
     Dense(Buffer<f64>),
     Borrowed(&'a [f64]),
     /// Non-zeros in row-major order, with the matrix's own row numbers.
@@ -29,34 +29,34 @@ enum Content<'a> {
 
 /// What a band holds.
 #[derive(Clone, Copy)]
-pub(crate) enum View<'a> {
+pub(crate) enum BandView<'a> {
     Dense(&'a [f64]),
     Sparse(&'a [Cell]),
 }
 
 impl<'a> Band<'a> {
     pub(crate) fn dense(rows: Range<u64>, width: u64, values: impl Into<Buffer<f64>>) -> Self {
-        Self { rows, width, content: Content::Dense(values.into()) }
+        Self { rows, width, content: BandValues::Dense(values.into()) }
     }
 
     pub(crate) fn borrowed(rows: Range<u64>, width: u64, values: &'a [f64]) -> Self {
-        Self { rows, width, content: Content::Borrowed(values) }
+        Self { rows, width, content: BandValues::Borrowed(values) }
     }
 
     pub(crate) fn sparse(rows: Range<u64>, width: u64, cells: impl Into<Buffer<Cell>>) -> Self {
-        Self { rows, width, content: Content::Sparse(cells.into()) }
+        Self { rows, width, content: BandValues::Sparse(cells.into()) }
     }
 
-    pub(crate) fn view(&self) -> View<'_> {
+    pub(crate) fn view(&self) -> BandView<'_> {
         match &self.content {
-            Content::Dense(values) => View::Dense(values),
-            Content::Borrowed(values) => View::Dense(values),
-            Content::Sparse(cells) => View::Sparse(cells),
+            BandValues::Dense(values) => BandView::Dense(values),
+            BandValues::Borrowed(values) => BandView::Dense(values),
+            BandValues::Sparse(cells) => BandView::Sparse(cells),
         }
     }
 
     pub(crate) fn is_dense(&self) -> bool {
-        matches!(self.view(), View::Dense(_))
+        matches!(self.view(), BandView::Dense(_))
     }
 
     pub(crate) fn height(&self) -> u64 {
@@ -66,33 +66,33 @@ impl<'a> Band<'a> {
     /// The bytes held.
     pub(crate) fn size(&self) -> usize {
         match self.view() {
-            View::Dense(values) => size_of_val(values),
-            View::Sparse(cells) => size_of_val(cells),
+            BandView::Dense(values) => size_of_val(values),
+            BandView::Sparse(cells) => size_of_val(cells),
         }
     }
 
     /// The values held, which in a dense band include the zeros.
     pub(crate) fn stored_values(&self) -> u64 {
         match self.view() {
-            View::Dense(values) => values.len() as u64,
-            View::Sparse(cells) => cells.len() as u64,
+            BandView::Dense(values) => values.len() as u64,
+            BandView::Sparse(cells) => cells.len() as u64,
         }
     }
 
     pub(crate) fn nonzeros(&self) -> u64 {
         match self.view() {
-            View::Dense(values) => count_nonzeros(values),
-            View::Sparse(cells) => cells.len() as u64,
+            BandView::Dense(values) => count_nonzeros(values),
+            BandView::Sparse(cells) => cells.len() as u64,
         }
     }
 
     /// The end of the first rows that together hold more than `bytes`, or of all rows.
     pub(crate) fn end_after(&self, bytes: usize) -> u64 {
         let last = match self.view() {
-            View::Dense(_) => {
+            BandView::Dense(_) => {
                 (bytes as u64 / 8).checked_div(self.width).map(|n| self.rows.start + n)
             }
-            View::Sparse(cells) => cells.get(bytes / size_of::<Cell>()).map(|cell| cell.row),
+            BandView::Sparse(cells) => cells.get(bytes / size_of::<Cell>()).map(|cell| cell.row),
         };
         last.map_or(self.rows.end, |last| self.rows.end.min(last + 1))
     }
@@ -101,12 +101,12 @@ impl<'a> Band<'a> {
     pub(crate) fn split_off_until(&mut self, end: u64) -> Self {
         let values = ((end - self.rows.start).wrapping_mul(self.width)) as usize;
         let content = match &mut self.content {
-            Content::Dense(all) => Content::Dense(split_off_front(all, values)),
-            Content::Borrowed(all) => {
-                Content::Borrowed(all.split_off(..values).unwrap_or_default())
+            BandValues::Dense(all) => BandValues::Dense(split_off_front(all, values)),
+            BandValues::Borrowed(all) => {
+                BandValues::Borrowed(all.split_off(..values).unwrap_or_default())
             }
-            Content::Sparse(all) => {
-                Content::Sparse(split_off_front(all, all.partition_point(|cell| cell.row < end)))
+            BandValues::Sparse(all) => {
+                BandValues::Sparse(split_off_front(all, all.partition_point(|cell| cell.row < end)))
             }
         };
         let start = std::mem::replace(&mut self.rows.start, end);
@@ -136,8 +136,8 @@ impl<'a> Band<'a> {
     #[inline]
     pub(crate) fn for_each_cell(&self, mut visit: impl FnMut(Cell)) {
         match self.view() {
-            View::Sparse(cells) => cells.iter().copied().for_each(visit),
-            View::Dense(values) => {
+            BandView::Sparse(cells) => cells.iter().copied().for_each(visit),
+            BandView::Dense(values) => {
                 let rows = values.chunks_exact(self.width.max(1) as usize);
                 for (row, values) in (self.rows.start..).zip(rows) {
                     let nonzeros = (0..).zip(values).filter(|(_, value)| **value != 0.0);
@@ -150,8 +150,8 @@ impl<'a> Band<'a> {
     /// Appends the non-zeros in row-major order.
     pub(crate) fn append_cells(&self, out: &mut Vec<Cell>) {
         match self.view() {
-            View::Sparse(cells) => out.extend_from_slice(cells),
-            View::Dense(_) => self.for_each_cell(|cell| out.push(cell)),
+            BandView::Sparse(cells) => out.extend_from_slice(cells),
+            BandView::Dense(_) => self.for_each_cell(|cell| out.push(cell)),
         }
     }
 
@@ -165,14 +165,14 @@ impl<'a> Band<'a> {
     /// Writes the rows over as many zeros.
     pub(crate) fn write_over_zeros(&self, out: &mut [f64]) {
         match self.view() {
-            View::Dense(values) => out.copy_from_slice(values),
-            View::Sparse(cells) => scatter(cells, self.rows.start, self.width, out),
+            BandView::Dense(values) => out.copy_from_slice(values),
+            BandView::Sparse(cells) => scatter(cells, self.rows.start, self.width, out),
         }
     }
 
     /// All values, row-major. The caller has checked that the shape is within the limits.
     pub(crate) fn to_values(&self) -> Result<Buffer<f64>> {
-        if let Content::Dense(values) = &self.content {
+        if let BandValues::Dense(values) = &self.content {
             return Ok(values.clone());
         }
         let mut values = zeros((self.height() * self.width) as usize)?;
@@ -182,7 +182,7 @@ impl<'a> Band<'a> {
 
     /// The non-zeros in row-major order.
     pub(crate) fn to_cells(&self) -> Buffer<Cell> {
-        if let Content::Sparse(cells) = &self.content {
+        if let BandValues::Sparse(cells) = &self.content {
             return cells.clone();
         }
         let mut cells = Vec::new();

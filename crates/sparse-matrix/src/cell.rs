@@ -31,9 +31,10 @@ impl Cell {
     pub(crate) fn stored(row: i64, column: i64, value: f64, shape: (u64, u64)) -> Result<Self> {
         let from_zero = |index: i64| (index as u64).wrapping_sub(1);
         let cell = Self { row: from_zero(row), column: from_zero(column), value };
-        match cell.row < shape.0 && cell.column < shape.1 {
-            true => Ok(cell),
-            false => Err(outside(row, column, shape)),
+        if cell.row < shape.0 && cell.column < shape.1 {
+            Ok(cell)
+        } else {
+            Err(outside(row, column, shape))
         }
     }
 }
@@ -49,9 +50,10 @@ impl Sortable for Cell {
 
 #[cold]
 fn outside(row: i64, column: i64, (rows, columns): (u64, u64)) -> Error {
-    malformed(match row < 1 || column < 1 {
-        true => format!("cell ({row}, {column}) is outside the matrix: indexes start at 1"),
-        false => format!("cell ({row}, {column}) is outside the {rows} x {columns} matrix"),
+    malformed(if row < 1 || column < 1 {
+        format!("cell ({row}, {column}) is outside the matrix: indexes start at 1")
+    } else {
+        format!("cell ({row}, {column}) is outside the {rows} x {columns} matrix")
     })
 }
 

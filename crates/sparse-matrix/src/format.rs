@@ -4,7 +4,7 @@ use std::io::Read;
 
 use feedline_io::{Compression, Decompressor, Input};
 
-use crate::sequence::{self, Header};
+use crate::sequence::{self, SequenceHeader};
 use crate::{Context, DeclaredFormat, InputSet, Metadata, Result, text};
 
 /// How a matrix is stored.
@@ -47,7 +47,7 @@ impl MatrixFormat {
                 return Ok(Some(format));
             }
             if head.starts_with(sequence::MAGIC) {
-                Header::parse(&head).map_err(|error| error.in_file(input.name()))?;
+                SequenceHeader::parse(&head).map_err(|error| error.in_file(input.name()))?;
             }
         }
         Ok(Metadata::find(inputs, context)?.and_then(|metadata| Self::declared_in(&metadata)))

@@ -75,10 +75,10 @@ fn unsupported(message: impl Into<String>) -> Error {
 }
 
 /// An iterator that can be moved to a pipeline.
-type Items<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
+type Results<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 
 /// The items, or else the error as the only item.
-fn items_or_error<'a, T: Send + 'a>(items: Result<Items<'a, T>>) -> Items<'a, T> {
+fn items_or_error<'a, T: Send + 'a>(items: Result<Results<'a, T>>) -> Results<'a, T> {
     items.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
 }
 

@@ -26,10 +26,10 @@ fn no_memory(cells: u64) -> Error {
 }
 
 /// The spare buffers of one job.
-pub(crate) type Pool<T> = Arc<BufferPool<T>>;
+pub(crate) type SharedPool<T> = Arc<BufferPool<T>>;
 
 /// A buffer of zeros. A large one is not touched, since a false count may have asked for it.
-pub(crate) fn pooled_zeros(buffers: &Pool<f64>, count: usize) -> Result<Pooled<f64>> {
+pub(crate) fn pooled_zeros(buffers: &SharedPool<f64>, count: usize) -> Result<Pooled<f64>> {
     const LARGE: usize = 4 << 20;
     let mut buffer = buffers.empty();
     if count < LARGE {

@@ -6,7 +6,7 @@ use feedline_io::Limit;
 
 use super::has_long_count;
 use crate::cell::Tally;
-use crate::sequence::Cursor;
+use crate::sequence::ByteCursor;
 use crate::simd::vectorised;
 use crate::{BlockKind, Cell, Context, Result, malformed};
 
@@ -20,12 +20,12 @@ pub(crate) struct BlockHead {
 /// A block whose body has not been decoded.
 pub(crate) struct StoredBlock<'a> {
     pub head: BlockHead,
-    pub body: Body<'a>,
+    pub body: BlockBody<'a>,
     /// All of it, as stored.
     pub bytes: &'a [u8],
 }
 
-pub(crate) enum Body<'a> {
+pub(crate) enum BlockBody<'a> {
     /// Exactly the block's values, row-major and big-endian.
     Dense(Cow<'a, [u8]>),
     /// What follows the head, unchecked.
@@ -34,15 +34,15 @@ pub(crate) enum Body<'a> {
 
 impl<'a> StoredBlock<'a> {
     pub(crate) fn parse(bytes: &'a [u8], context: &Context) -> Result<Self> {
-        let mut cursor = Cursor::new(bytes, "the block");
+        let mut cursor = ByteCursor::new(bytes, "the block");
         let head = BlockHead::read(&mut cursor)?;
         let body = match head.kind {
             BlockKind::Dense => {
                 head.check_dense_size(bytes.len() as u64)?;
-                Body::Dense(cursor.rest.into())
+                BlockBody::Dense(cursor.rest.into())
             }
-            BlockKind::Dedup => Body::Dense(expand_dedup(cursor, head.shape, context)?.into()),
-            _ => Body::Sparse(cursor.rest),
+            BlockKind::Dedup => BlockBody::Dense(expand_dedup(cursor, head.shape, context)?.into()),
+            _ => BlockBody::Sparse(cursor.rest),
         };
         Ok(Self { head, body, bytes })
     }
@@ -51,8 +51,8 @@ impl<'a> StoredBlock<'a> {
     pub(crate) fn append_cells(&self, origin: (u64, u64), out: &mut Vec<Cell>) -> Result<Tally> {
         let start = out.len();
         let values = match &self.body {
-            Body::Dense(values) => values.as_chunks().0,
-            Body::Sparse(body) => {
+            BlockBody::Dense(values) => values.as_chunks().0,
+            BlockBody::Sparse(body) => {
                 return self
                     .head
                     .read_cells(body, origin, out)
@@ -70,7 +70,7 @@ impl<'a> StoredBlock<'a> {
 impl BlockHead {
     pub(crate) const SIZE: u64 = 9;
 
-    pub(crate) fn read(cursor: &mut Cursor) -> Result<Self> {
+    pub(crate) fn read(cursor: &mut ByteCursor) -> Result<Self> {
         let shape = (cursor.count()?, cursor.count()?);
         let kind = match cursor.array()? {
             [0] => BlockKind::Empty,
@@ -97,7 +97,7 @@ impl BlockHead {
     }
 
     /// The number of entries that starts the body, or of all cells if the block is dense.
-    pub(crate) fn read_count(&self, body: &mut Cursor) -> Result<u64> {
+    pub(crate) fn read_count(&self, body: &mut ByteCursor) -> Result<u64> {
         match self.kind {
             BlockKind::Empty => Ok(0),
             BlockKind::Sparse if has_long_count(self.shape) => body.long_count(),
@@ -108,8 +108,8 @@ impl BlockHead {
 
     /// Appends the non-zeros of a sparse body in row-major order, moved to `origin`.
     fn read_cells(&self, body: &[u8], origin: (u64, u64), out: &mut Vec<Cell>) -> Result<Tally> {
-        let (mut body, start) = (Cursor::new(body, "the block"), out.len());
-        let (declared, placer) = (self.read_count(&mut body)?, Placer::new(self.shape, origin));
+        let (mut body, start) = (ByteCursor::new(body, "the block"), out.len());
+        let (declared, placer) = (self.read_count(&mut body)?, CellPlacer::new(self.shape, origin));
         let is_sound = if self.kind == BlockKind::Sparse {
             let entries = body.rest;
             self.mark_rows(&mut body, declared, out)?;
@@ -130,7 +130,7 @@ impl BlockHead {
 
     /// Hops over the rows of a sparse body, and appends a cell for each entry. Only the first cell
     /// of each row gets that row, and the rest stays 0, so that short rows cost no branches.
-    fn mark_rows(&self, body: &mut Cursor, declared: u64, out: &mut Vec<Cell>) -> Result<()> {
+    fn mark_rows(&self, body: &mut ByteCursor, declared: u64, out: &mut Vec<Cell>) -> Result<()> {
         let (start, mut rest, mut found) = (out.len(), *body, 0);
         out.resize(start + declared.min(rest.rest.len() as u64 / 12) as usize, Cell::default());
         let cells = &mut out[start..];
@@ -143,11 +143,10 @@ impl BlockHead {
             found += count;
         }
         *body = rest;
-        match found == declared {
-            true => Ok(()),
-            false => {
-                Err(malformed(format!("the block declares {declared} entries but has {found}")))
-            }
+        if found == declared {
+            Ok(())
+        } else {
+            Err(malformed(format!("the block declares {declared} entries but has {found}")))
         }
     }
 
@@ -173,14 +172,14 @@ impl BlockHead {
 }
 
 /// Turns entries into cells, and finds whether all are non-zeros, in order and inside their block.
-struct Placer {
+struct CellPlacer {
     shape: (u64, u64),
     origin: (u64, u64),
     least_place: u64,
     is_sound: bool,
 }
 
-impl Placer {
+impl CellPlacer {
     fn new(shape: (u64, u64), origin: (u64, u64)) -> Self {
         Self { shape, origin, least_place: 0, is_sound: true }
     }
@@ -232,7 +231,7 @@ fn value(entry: &[u8]) -> f64 {
 
 /// The dense body that a deduplicated one stands for.
 fn expand_dedup(
-    mut body: Cursor,
+    mut body: ByteCursor,
     (rows, columns): (u64, u64),
     context: &Context,
 ) -> Result<Vec<u8>> {

@@ -51,9 +51,10 @@ pub(crate) fn encode_sparse(
             }
         }
         BlockKind::Sparse => {
-            match has_long_count(shape) {
-                true => out.extend((count as u64).to_be_bytes()),
-                false => out.extend(int(count)),
+            if has_long_count(shape) {
+                out.extend((count as u64).to_be_bytes())
+            } else {
+                out.extend(int(count))
             }
             // Each entry's place follows from its row and rank, so short rows cost no branches.
             let body = grow(out, 4 * rows as usize + 12 * count);

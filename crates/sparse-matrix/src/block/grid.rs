@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::sequence::Key;
+use crate::sequence::RecordKey;
 use crate::{Result, malformed, usage};
 
 /// The place of a block among the blocks, from 0. It is displayed from 1, as it is stored.
@@ -16,7 +16,7 @@ pub struct BlockIndex {
 }
 
 impl BlockIndex {
-    pub(crate) fn from_key((row, column): Key) -> Result<Self> {
+    pub(crate) fn from_key((row, column): RecordKey) -> Result<Self> {
         if row < 1 || column < 1 {
             return Err(malformed(format!(
                 "block ({row}, {column}) is outside: indexes start at 1"
@@ -25,7 +25,7 @@ impl BlockIndex {
         Ok(Self { row: row as u64 - 1, column: column as u64 - 1 })
     }
 
-    pub(crate) fn key(self) -> Key {
+    pub(crate) fn key(self) -> RecordKey {
         (self.row as i64 + 1, self.column as i64 + 1)
     }
 }
@@ -105,9 +105,10 @@ impl BlockGrid {
     }
 
     pub(crate) fn check_index(&self, index: BlockIndex) -> Result<()> {
-        match index.row < self.blocks().0 && index.column < self.blocks().1 {
-            true => Ok(()),
-            false => Err(malformed(format!("block {index} is outside {self}"))),
+        if index.row < self.blocks().0 && index.column < self.blocks().1 {
+            Ok(())
+        } else {
+            Err(malformed(format!("block {index} is outside {self}")))
         }
     }
 

@@ -4,11 +4,11 @@ mod decode;
 mod encode;
 mod grid;
 
-pub(crate) use decode::{BlockHead, Body, StoredBlock, read_values};
+pub(crate) use decode::{BlockBody, BlockHead, StoredBlock, read_values};
 pub(crate) use encode::{count_nonzeros, encode_dense, encode_sparse, put_head, put_values};
 pub use grid::{BlockGrid, BlockIndex};
 
-use crate::band::{Band, View};
+use crate::band::{Band, BandView};
 use crate::cell::{self, Tally};
 use crate::memory::{dense_cells, zeros};
 use crate::ndarray::{Array2, ArrayView2};
@@ -94,12 +94,12 @@ impl Block {
     pub(crate) fn decode(stored: &StoredBlock, tally: &mut Tally) -> Result<Self> {
         let (rows, columns) = stored.head.shape;
         Ok(Self(match &stored.body {
-            Body::Dense(bytes) => {
+            BlockBody::Dense(bytes) => {
                 let mut values = zeros(bytes.len() / 8)?;
                 tally.nonzeros += read_values(bytes, &mut values);
                 Band::dense(0..rows, columns, values)
             }
-            Body::Sparse(_) => {
+            BlockBody::Sparse(_) => {
                 let mut cells = Vec::new();
                 *tally += stored.append_cells((0, 0), &mut cells)?;
                 Band::sparse(0..rows, columns, cells)
@@ -117,8 +117,8 @@ impl Block {
     /// Appends the value of a record, and gives the number of non-zeros.
     pub(crate) fn encode(&self, out: &mut Vec<u8>) -> u64 {
         match self.0.view() {
-            View::Dense(values) => encode_dense(self.shape(), [values].into_iter(), out),
-            View::Sparse(cells) => encode_sparse(self.shape(), (0, 0), cells, out),
+            BandView::Dense(values) => encode_dense(self.shape(), [values].into_iter(), out),
+            BandView::Sparse(cells) => encode_sparse(self.shape(), (0, 0), cells, out),
         }
     }
 

@@ -6,10 +6,10 @@ use super::Aggregate;
 use crate::simd::vectorised;
 
 /// A running value, and for a sum its correction.
-type State = (f64, f64);
+type RunningValue = (f64, f64);
 
-trait Step {
-    fn step(state: State, value: f64) -> State;
+trait Accumulator {
+    fn step(state: RunningValue, value: f64) -> RunningValue;
 }
 
 struct Sum;
@@ -17,10 +17,10 @@ struct Product;
 struct Min;
 struct Max;
 
-impl Step for Sum {
+impl Accumulator for Sum {
     /// Kahan's step, which is left out once anything is not finite: it would make infinity NaN.
     #[inline(always)]
-    fn step((sum, correction): State, value: f64) -> State {
+    fn step((sum, correction): RunningValue, value: f64) -> RunningValue {
         let is_finite = (sum.abs() < f64::INFINITY) & (value.abs() < f64::INFINITY);
         let keep =
             |number: f64| f64::from_bits(number.to_bits() & u64::from(is_finite).wrapping_neg());
@@ -30,17 +30,17 @@ impl Step for Sum {
     }
 }
 
-impl Step for Product {
+impl Accumulator for Product {
     #[inline(always)]
-    fn step((product, _): State, value: f64) -> State {
+    fn step((product, _): RunningValue, value: f64) -> RunningValue {
         (product * value, 0.0)
     }
 }
 
-impl Step for Min {
+impl Accumulator for Min {
     /// As in Java, NaN sticks and -0.0 is below 0.0.
     #[inline(always)]
-    fn step((least, _): State, value: f64) -> State {
+    fn step((least, _): RunningValue, value: f64) -> RunningValue {
         let lower = if (value < least) | value.is_nan() { value } else { least };
         (
             if value == least { f64::from_bits(value.to_bits() | least.to_bits()) } else { lower },
@@ -49,9 +49,9 @@ impl Step for Min {
     }
 }
 
-impl Step for Max {
+impl Accumulator for Max {
     #[inline(always)]
-    fn step((most, _): State, value: f64) -> State {
+    fn step((most, _): RunningValue, value: f64) -> RunningValue {
         (-Min::step((-most, 0.0), -value).0, 0.0)
     }
 }
@@ -109,7 +109,12 @@ impl ColumnScan {
 }
 
 #[inline(always)]
-fn down<S: Step>(values: &mut [f64], corrections: &mut [f64], input: &[f64], output: &mut [f64]) {
+fn down<S: Accumulator>(
+    values: &mut [f64],
+    corrections: &mut [f64],
+    input: &[f64],
+    output: &mut [f64],
+) {
     if let ([value], [correction]) = (&mut *values, &mut *corrections) {
         (*value, *correction) = along::<S>((*value, *correction), input, output);
         return;
@@ -125,7 +130,7 @@ fn down<S: Step>(values: &mut [f64], corrections: &mut [f64], input: &[f64], out
 }
 
 #[inline(always)]
-fn down_in_place<S: Step>(values: &mut [f64], corrections: &mut [f64], tile: &mut [f64]) {
+fn down_in_place<S: Accumulator>(values: &mut [f64], corrections: &mut [f64], tile: &mut [f64]) {
     for row in tile.chunks_exact_mut(values.len().max(1)) {
         for ((value, correction), next) in values.iter_mut().zip(corrections.iter_mut()).zip(row) {
             (*value, *correction) = S::step((*value, *correction), *next);
@@ -135,7 +140,11 @@ fn down_in_place<S: Step>(values: &mut [f64], corrections: &mut [f64], tile: &mu
 }
 
 #[inline(always)]
-fn along<S: Step>(mut state: State, input: &[f64], output: &mut [f64]) -> State {
+fn along<S: Accumulator>(
+    mut state: RunningValue,
+    input: &[f64],
+    output: &mut [f64],
+) -> RunningValue {
     for (&value, out) in input.iter().zip(output) {
         state = S::step(state, value);
         *out = state.0;
@@ -149,7 +158,7 @@ pub(super) fn scan_rows(aggregate: Aggregate, width: usize, input: &[f64], outpu
 }
 
 #[inline(always)]
-fn along_rows<S: Step>(start: f64, width: usize, input: &[f64], output: &mut [f64]) {
+fn along_rows<S: Accumulator>(start: f64, width: usize, input: &[f64], output: &mut [f64]) {
     // Each step waits for the one before, so several rows are scanned side by side.
     const LANES: usize = 8;
     let together = input.len() - input.len() % (LANES * width);

@@ -12,9 +12,9 @@ pub use plan::BlockedPlan;
 pub use source::CumulativeSource;
 
 use self::kernel::{ColumnScan, scan_rows};
-use crate::band::{Band, View};
-use crate::memory::{Pool, dense_cells, pooled_zeros};
-use crate::write::Writer;
+use crate::band::{Band, BandView};
+use crate::memory::{SharedPool, dense_cells, pooled_zeros};
+use crate::write::MatrixWriter;
 use crate::{
     Context, Error, ErrorKind, MatrixSource, MatrixWriteOptions, Metadata, Result, flat_map_ok,
 };
@@ -106,8 +106,9 @@ impl Cumulative {
         let (rows, columns) = source.shape();
         let name = source.inputs().map_or("", |inputs| inputs[0].name());
         let mut scanner =
-            Scanner::new(self, Some(rows), columns, context).map_err(|e| e.in_file(name))?;
-        let mut writer = Writer::create(&path.into(), scanner.result_width, options, context)?;
+            BandScanner::new(self, Some(rows), columns, context).map_err(|e| e.in_file(name))?;
+        let mut writer =
+            MatrixWriter::create(&path.into(), scanner.result_width, options, context)?;
         let has_own_columns = !self.along_rows && self.aggregate != Aggregate::SumProduct;
         let scan_tile = |columns, values: &mut _| scanner.down.scan_tile(columns, values);
         if !(has_own_columns && writer.write_tiles(source, scan_tile)?) {
@@ -123,16 +124,16 @@ impl Cumulative {
 }
 
 /// Turns the bands of a matrix, in order, into those of its aggregate.
-struct Scanner {
+struct BandScanner {
     cumulative: Cumulative,
     result_width: u64,
     down: ColumnScan,
     /// For `sumprod` along rows, the rows so far.
     held: Vec<f64>,
-    buffers: Pool<f64>,
+    buffers: SharedPool<f64>,
 }
 
-impl Scanner {
+impl BandScanner {
     fn new(
         cumulative: &Cumulative,
         rows: Option<u64>,
@@ -142,9 +143,10 @@ impl Scanner {
         let aggregate = cumulative.aggregate;
         context.check_limit(Limit::Columns, width)?;
         dense_cells(rows.unwrap_or(1), width, context)?;
-        let result_width = match cumulative.along_rows {
-            true => aggregate.result_width(rows.unwrap_or(2), "rows").map(|_| width)?,
-            false => aggregate.result_width(width, "columns")?,
+        let result_width = if cumulative.along_rows {
+            aggregate.result_width(rows.unwrap_or(2), "rows").map(|_| width)?
+        } else {
+            aggregate.result_width(width, "columns")?
         };
         let down = ColumnScan::new(
             aggregate,
@@ -158,8 +160,8 @@ impl Scanner {
         let (height, width) = (band.height() as usize, band.width as usize);
         let mut filled;
         let input = match band.view() {
-            View::Dense(values) => values,
-            View::Sparse(_) => {
+            BandView::Dense(values) => values,
+            BandView::Sparse(_) => {
                 filled = pooled_zeros(&self.buffers, height * width)?;
                 band.write_over_zeros(&mut filled);
                 &filled
@@ -169,9 +171,10 @@ impl Scanner {
             return self.scan_two_rows(input, band.rows.end);
         }
         let mut output = self.buffers.dirty(height * self.result_width as usize)?;
-        match self.cumulative.along_rows {
-            true => scan_rows(self.cumulative.aggregate, width, input, &mut output),
-            false => self.down.scan(input, &mut output),
+        if self.cumulative.along_rows {
+            scan_rows(self.cumulative.aggregate, width, input, &mut output)
+        } else {
+            self.down.scan(input, &mut output)
         }
         Ok(Band::dense(band.rows.clone(), self.result_width, output))
     }

@@ -7,19 +7,19 @@ use feedline_columns::{
 };
 use feedline_io::Split;
 
-use super::{Aggregate, Cumulative, Scanner};
+use super::{Aggregate, BandScanner, Cumulative};
 use crate::band::Band;
 use crate::memory::dense_cells;
 use crate::write::width_of;
-use crate::{Context, InputSet, Items, Result, flat_map_ok, usage};
+use crate::{Context, InputSet, Result, Results, flat_map_ok, usage};
 
 /// The aggregate of another source, which any sink can write. See [`Cumulative::of_source`].
 pub struct CumulativeSource<'a> {
     inner: &'a dyn Source,
-    mapping: Arc<Mapping>,
+    mapping: Arc<ColumnMapping>,
 }
 
-struct Mapping {
+struct ColumnMapping {
     cumulative: Cumulative,
     features: FeatureMap,
     schema: Schema,
@@ -58,13 +58,17 @@ impl Cumulative {
             Some((Field::new(&field.name, DataType::F64, layout), None))
         };
         let (fields, kept): (Vec<Field>, _) = input.iter().enumerate().filter_map(column).unzip();
-        let mapping =
-            Mapping { cumulative: self.clone(), features, schema: Schema::new(fields)?, kept };
+        let mapping = ColumnMapping {
+            cumulative: self.clone(),
+            features,
+            schema: Schema::new(fields)?,
+            kept,
+        };
         Ok(CumulativeSource { inner: source, mapping: Arc::new(mapping) })
     }
 }
 
-impl Mapping {
+impl ColumnMapping {
     /// Deals the columns of a result back to the fields that they came from.
     fn batch_of(&self, input: &Batch, result: &Band) -> Result<Batch> {
         let (values, rows, width) =
@@ -87,26 +91,27 @@ impl Mapping {
             ),
         };
         let columns = self.schema.iter().zip(&self.kept).map(column).collect::<Result<_>>()?;
-        match rows == input.rows() {
-            true => input.with_columns(self.schema.clone(), columns),
-            false => Batch::new(self.schema.clone(), columns, rows),
+        if rows == input.rows() {
+            input.with_columns(self.schema.clone(), columns)
+        } else {
+            Batch::new(self.schema.clone(), columns, rows)
         }
     }
 }
 
 /// One pass: the serial part, which carries the running values from batch to batch.
-struct Pass {
-    mapping: Arc<Mapping>,
-    batches: Items<'static, Batch>,
-    scanner: Option<Scanner>,
+struct CumulativePass {
+    mapping: Arc<ColumnMapping>,
+    batches: Results<'static, Batch>,
+    scanner: Option<BandScanner>,
     width: Option<u64>,
     rows: u64,
     context: Context,
 }
 
-impl Pass {
+impl CumulativePass {
     fn next_task(&mut self) -> Result<Option<Task>> {
-        let Mapping { cumulative, features, .. } = &*self.mapping;
+        let ColumnMapping { cumulative, features, .. } = &*self.mapping;
         let Some(batch) = self.batches.next().transpose()? else {
             features.report(&self.context);
             if cumulative.is_sumprod_of_rows() {
@@ -119,7 +124,7 @@ impl Pass {
         let scanner = self
             .scanner
             .take()
-            .map_or_else(|| Scanner::new(cumulative, None, width, &self.context), Ok)?;
+            .map_or_else(|| BandScanner::new(cumulative, None, width, &self.context), Ok)?;
         let band = Band::from_column(&column, self.rows, width)?;
         self.rows = band.rows.end;
         if !band.is_dense() {
@@ -151,7 +156,7 @@ impl Source for CumulativeSource<'_> {
             let starts = (0..batch.rows()).step_by(step);
             starts.map(move |at| batch.slice(at..batch.rows().min(at + step)))
         });
-        let mut pass = Pass {
+        let mut pass = CumulativePass {
             mapping: self.mapping.clone(),
             batches: Box::new(batches),
             scanner: None,

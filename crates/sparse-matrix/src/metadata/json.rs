@@ -14,7 +14,7 @@ impl Metadata {
     /// People write these by hand, so comments, trailing commas, single quotes, bare words, quoted
     /// numbers and any letter case in keys are accepted. Unknown keys are ignored.
     pub fn from_json(text: &str) -> Result<Self> {
-        let fields = Fields::parse(text)?;
+        let fields = JsonMembers::parse(text)?;
         if let Some(kind) =
             fields.text("data_type").filter(|k| !k.trim().eq_ignore_ascii_case("matrix"))
         {
@@ -77,9 +77,9 @@ impl Metadata {
 }
 
 /// The members that are not null, by their keys in lower case.
-struct Fields(HashMap<String, Value>);
+struct JsonMembers(HashMap<String, Value>);
 
-impl Fields {
+impl JsonMembers {
     fn parse(text: &str) -> Result<Self> {
         let members: HashMap<String, Value> = serde_json::from_str(text)
             .or_else(|_| serde_json::from_str(&strict_json(text)))

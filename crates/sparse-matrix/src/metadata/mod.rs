@@ -8,7 +8,7 @@ use feedline_io::Location;
 use feedline_io::text::TextReader;
 use feedline_io::{Input, Output, Staged};
 
-use crate::sequence::Part;
+use crate::sequence::PartFile;
 use crate::{Context, InputSet, Result, malformed};
 
 feedline_io::companions!(".mtd", ".MTD");
@@ -95,7 +95,7 @@ impl Metadata {
 
     pub(crate) fn read_checking(mtd: &Input, checksums: bool, context: &Context) -> Result<Self> {
         const MOST_BYTES: usize = 16 << 20;
-        let input = Part::new(mtd.clone(), checksums)?.checked()?;
+        let input = PartFile::new(mtd.clone(), checksums)?.checked()?;
         let mut text = input.head(MOST_BYTES + 1)?;
         // A decoder's buffers cost far more than parsing the usual few lines of ASCII.
         if !text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~')) {

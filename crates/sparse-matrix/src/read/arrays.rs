@@ -5,10 +5,10 @@ use std::sync::Arc;
 use feedline_io::Pipeline;
 
 use super::csr::Csr;
-use super::index::Index;
-use super::member::Member;
+use super::index::StoredBlocks;
+use super::member::StackedMatrix;
 use super::region::Region;
-use super::strips::Buffers;
+use super::strips::StripBuffers;
 use crate::block::array_of;
 use crate::cell::Tally;
 use crate::memory::{dense_cells, zeros};
@@ -60,14 +60,15 @@ impl MatrixSource {
 
 /// Each thread decodes straight into its rows of the array.
 fn fill_from_blocks(
-    member: &Member,
-    index: &Arc<Index>,
+    member: &StackedMatrix,
+    index: &Arc<StoredBlocks>,
     mut out: &mut [f64],
     context: &Context,
 ) -> Result<()> {
     // Threads that first touch the same huge page would each clear one.
     const JOB_VALUES: u64 = 1 << 20;
-    let (width, buffers, mut found) = (member.region.width(), Buffers::default(), Tally::default());
+    let (width, buffers, mut found) =
+        (member.region.width(), StripBuffers::default(), Tally::default());
     let values_in = |rows: &std::ops::Range<u64>| (rows.end - rows.start) * width;
     let mut strips = index.strips(member.region.clone());
     let jobs = std::iter::from_fn(|| {
@@ -97,12 +98,12 @@ fn fill_from_blocks(
 
 /// These rows of a region, in this order.
 pub(super) fn take_rows(
-    index: &Arc<Index>,
+    index: &Arc<StoredBlocks>,
     region: &Region,
     rows: &[u64],
     context: &Context,
 ) -> Result<Array2<f64>> {
-    let (shape, buffers) = ((rows.len() as u64, region.width()), Buffers::default());
+    let (shape, buffers) = ((rows.len() as u64, region.width()), StripBuffers::default());
     let mut values = zeros(dense_cells(shape.0, shape.1, context)?)?;
     for (&row, out) in rows.iter().zip(values.chunks_mut(shape.1.max(1) as usize)) {
         if !region.result_rows().contains(&row) {
@@ -115,7 +116,7 @@ pub(super) fn take_rows(
     array_of(shape, values)
 }
 
-fn fill_from_bands(member: &Member, mut out: &mut [f64], context: &Context) -> Result<()> {
+fn fill_from_bands(member: &StackedMatrix, mut out: &mut [f64], context: &Context) -> Result<()> {
     for band in member.bands(&member.region.result_rows(), context)? {
         let band = band?;
         let rows = out.split_off_mut(..(band.height() * band.width) as usize);

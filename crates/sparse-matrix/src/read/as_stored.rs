@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use feedline_io::Split;
 
-use super::member::Member;
+use super::member::StackedMatrix;
 use super::records::for_each_block;
-use super::stored::Stored;
+use super::stored::StoredMatrix;
 use crate::cell::Tally;
 use crate::{
     Block, BlockIndex, Cell, Context, MatrixFormat, MatrixSource, Result, flat_map_ok, usage,
@@ -68,7 +68,8 @@ impl MatrixSource {
         let member = self.only_member()?;
         let (stored, region, worker) =
             (member.stored.clone(), member.region.clone(), context.clone());
-        let chunks = Stored::cell_chunks(stored.clone(), split.spans(stored.parts.len())?, context);
+        let chunks =
+            StoredMatrix::cell_chunks(stored.clone(), split.spans(stored.parts.len())?, context);
         let cells = chunks.spawn(move |chunk| {
             let mut cells = Vec::new();
             let tally = stored.read_cells(&chunk, &mut cells, &worker)?;
@@ -78,7 +79,7 @@ impl MatrixSource {
         Ok(flat_map_ok(member.tallied(cells, *split == Split::ALL, context), identity))
     }
 
-    fn only_member(&self) -> Result<&Arc<Member>> {
+    fn only_member(&self) -> Result<&Arc<StackedMatrix>> {
         match &self.members[..] {
             [only] => Ok(only),
             members => Err(usage(format!("expected one matrix, found {}", members.len()))),
@@ -87,7 +88,7 @@ impl MatrixSource {
 }
 
 /// Makes the checks of a whole matrix that need no value to be decoded.
-fn check_sizes(member: &Member, context: &Context) -> Result<()> {
+fn check_sizes(member: &StackedMatrix, context: &Context) -> Result<()> {
     const CELL_RECORD_BYTES: u64 = 32;
     let stored = &member.stored;
     if !stored.format.is_binary() || stored.options.salvage {

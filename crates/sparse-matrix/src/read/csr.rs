@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use feedline_io::{Pooled, reserve_large};
 
-use crate::memory::Pool;
+use crate::memory::SharedPool;
 use crate::sprs::{CompressedStorage, CsMatI, SpIndex};
 use crate::{Cell, Error, ErrorKind, Result};
 
 /// Some consecutive rows, whose columns ascend and lie below `width`.
-pub(super) struct Rows<I> {
+pub(super) struct CsrRows<I> {
     first: u64,
     width: usize,
     /// From 0, where each row ends.
@@ -18,20 +18,20 @@ pub(super) struct Rows<I> {
     values: Pooled<f64>,
 }
 
-/// Makes [`Rows`] on any thread, while their cells are in its cache.
+/// Makes [`CsrRows`] on any thread, while their cells are in its cache.
 #[derive(Clone)]
-pub(super) struct Compressor<I> {
+pub(super) struct CsrRowsBuilder<I> {
     width: usize,
-    ends: Pool<I>,
-    indices: Pool<I>,
-    values: Pool<f64>,
+    ends: SharedPool<I>,
+    indices: SharedPool<I>,
+    values: SharedPool<f64>,
 }
 
-impl<I: SpIndex> Compressor<I> {
+impl<I: SpIndex> CsrRowsBuilder<I> {
     /// The cells of different rows may be mixed, but those of each row must be in order.
-    pub(super) fn compress(&self, rows: Range<u64>, cells: &[Cell]) -> Result<Rows<I>> {
+    pub(super) fn compress(&self, rows: Range<u64>, cells: &[Cell]) -> Result<CsrRows<I>> {
         let count = fit::<I>(cells.len() as u64, "non-zeros")?;
-        let mut made = Rows {
+        let mut made = CsrRows {
             first: rows.start,
             width: self.width,
             ends: self.ends.dirty((rows.end - rows.start) as usize)?,
@@ -90,9 +90,9 @@ impl<I: SpIndex> Csr<I> {
         Ok(csr)
     }
 
-    pub(super) fn compressor(&self) -> Compressor<I> {
+    pub(super) fn compressor(&self) -> CsrRowsBuilder<I> {
         let (ends, indices, values) = Default::default();
-        Compressor { width: self.width, ends, indices, values }
+        CsrRowsBuilder { width: self.width, ends, indices, values }
     }
 
     fn reserve(&mut self, count: usize) -> Result<()> {
@@ -100,7 +100,7 @@ impl<I: SpIndex> Csr<I> {
     }
 
     /// Adds the next rows.
-    pub(super) fn append(&mut self, rows: &Rows<I>) -> Result<()> {
+    pub(super) fn append(&mut self, rows: &CsrRows<I>) -> Result<()> {
         if (rows.first + 1, rows.width) != (self.offsets.len() as u64, self.width) {
             return Err(out_of_order());
         }

@@ -7,19 +7,19 @@ use feedline_io::{Pipeline, ReadAt, Span};
 
 use super::records::{check_block, for_each_block};
 use super::region::Region;
-use super::stored::Stored;
-use crate::block::{BlockHead, Body};
-use crate::sequence::{Cursor, Frame, Header, Place, RECORD_LEAD};
+use super::stored::StoredMatrix;
+use crate::block::{BlockBody, BlockHead};
+use crate::sequence::{ByteCursor, Frame, RECORD_LEAD, RecordPlace, SequenceHeader};
 use crate::{BlockGrid, BlockIndex, BlockKind, Codec, Context, Error, Result, malformed};
 
 /// A stored block.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
+pub(super) struct BlockEntry {
     pub index: BlockIndex,
     pub part: usize,
     /// That of its record, for errors.
-    pub place: Place,
-    pub store: Store,
+    pub place: RecordPlace,
+    pub store: BlockLocation,
     /// Where the value lies in its store.
     pub offset: u64,
     pub size: u32,
@@ -28,25 +28,25 @@ pub(super) struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Store {
+pub(super) enum BlockLocation {
     Part(Option<Codec>),
     Unpacked,
 }
 
 /// The blocks that have non-zeros in a region, in row-major order.
-pub(super) struct Index {
-    pub stored: Arc<Stored>,
+pub(super) struct StoredBlocks {
+    pub stored: Arc<StoredMatrix>,
     pub grid: BlockGrid,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<BlockEntry>,
     /// Whether any row can be read without decoding others.
     pub is_all_dense: bool,
     /// Blocks copied out of compressed batches, or salvaged, in a temporary file.
     pub unpacked: Option<Arc<dyn ReadAt>>,
 }
 
-impl Index {
+impl StoredBlocks {
     pub(super) fn build(
-        stored: &Arc<Stored>,
+        stored: &Arc<StoredMatrix>,
         grid: BlockGrid,
         region: &Region,
         context: &Context,
@@ -81,7 +81,7 @@ impl Index {
         }
         index.entries.sort_by_key(|entry| entry.index);
         index.check_complete(most_nonzeros, context)?;
-        let is_wanted = |entry: &Entry| region.touches(&grid, entry.index);
+        let is_wanted = |entry: &BlockEntry| region.touches(&grid, entry.index);
         index.entries.retain(|entry| entry.kind != Some(BlockKind::Empty) && is_wanted(entry));
         index.is_all_dense = index.entries.iter().all(|entry| entry.kind == Some(BlockKind::Dense));
         Ok(index)
@@ -98,13 +98,13 @@ impl Index {
                 let (mut entries, mut values, mut cells) = (Vec::new(), Vec::new(), Vec::new());
                 for_each_block(&chunk, &grid, &worker, |index, block, place| {
                     let is_empty = block.head.kind == BlockKind::Empty;
-                    if matches!(block.body, Body::Sparse(_)) && (salvage || is_empty) {
+                    if matches!(block.body, BlockBody::Sparse(_)) && (salvage || is_empty) {
                         cells.clear();
                         block.append_cells((0, 0), &mut cells)?;
                     }
                     let (offset, size) = (values.len() as u64, block.bytes.len() as u32);
-                    let (store, kind) = (Store::Unpacked, Some(block.head.kind));
-                    entries.push(Entry { index, part, place, store, offset, size, kind });
+                    let (store, kind) = (BlockLocation::Unpacked, Some(block.head.kind));
+                    entries.push(BlockEntry { index, part, place, store, offset, size, kind });
                     if region.touches(&grid, index) {
                         values.extend_from_slice(block.bytes);
                     }
@@ -113,7 +113,8 @@ impl Index {
                 Ok((entries, values))
             },
             |(entries, values)| {
-                let moved = |entry: Entry| Entry { offset: entry.offset + written, ..entry };
+                let moved =
+                    |entry: BlockEntry| BlockEntry { offset: entry.offset + written, ..entry };
                 self.entries.extend(entries.into_iter().map(moved));
                 written += values.len() as u64;
                 file.write_all(&values).map_err(spill_failed)
@@ -153,24 +154,24 @@ impl Index {
     }
 
     #[cold]
-    pub(super) fn locate(&self, entry: &Entry, error: Error) -> Error {
+    pub(super) fn locate(&self, entry: &BlockEntry, error: Error) -> Error {
         entry.place.locate(error, self.stored.parts[entry.part].name())
     }
 }
 
 /// Hops from record to record of one part. Also gives the most non-zeros that it can hold.
 fn walk(
-    stored: &Stored,
+    stored: &StoredMatrix,
     part: usize,
-    header: Header,
+    header: SequenceHeader,
     grid: &BlockGrid,
     context: &Context,
-) -> Result<(Vec<Entry>, u64)> {
+) -> Result<(Vec<BlockEntry>, u64)> {
     let (name, end) = (stored.parts[part].name(), stored.parts[part].size());
     let file = stored.parts[part].checked()?.open_at()?;
-    let mut peeker = Peeker { file, end, start: 0, bytes: Vec::new() };
+    let mut peeker = RecordStartReader { file, end, start: 0, bytes: Vec::new() };
     let (mut entries, mut most_nonzeros) = (Vec::new(), 0u64);
-    let mut place = Place { offset: header.size, record: Some(0) };
+    let mut place = RecordPlace { offset: header.size, record: Some(0) };
     while place.offset < end {
         let mut step = || {
             context.check_cancelled()?;
@@ -184,9 +185,19 @@ fn walk(
                 let size = size - RECORD_LEAD as u64;
                 let lead = &bytes[8..bytes.len().min(RECORD_LEAD + size as usize)];
                 let (index, kind, most) = read_lead(lead, size, header, grid)?;
-                let (store, offset) =
-                    (Store::Part(header.codec.map(|c| c.0)), place.offset + RECORD_LEAD as u64);
-                entries.push(Entry { index, part, place, store, offset, size: size as u32, kind });
+                let (store, offset) = (
+                    BlockLocation::Part(header.codec.map(|c| c.0)),
+                    place.offset + RECORD_LEAD as u64,
+                );
+                entries.push(BlockEntry {
+                    index,
+                    part,
+                    place,
+                    store,
+                    offset,
+                    size: size as u32,
+                    kind,
+                });
                 most_nonzeros = most_nonzeros.saturating_add(most);
             }
             Ok(place.after(size, records))
@@ -200,10 +211,10 @@ fn walk(
 fn read_lead(
     lead: &[u8],
     size: u64,
-    header: Header,
+    header: SequenceHeader,
     grid: &BlockGrid,
 ) -> Result<(BlockIndex, Option<BlockKind>, u64)> {
-    let mut cursor = Cursor::new(lead, "the block");
+    let mut cursor = ByteCursor::new(lead, "the block");
     let key = cursor.key()?;
     if header.codec.is_some() {
         let index = BlockIndex::from_key(key)?;
@@ -223,14 +234,14 @@ fn read_lead(
 }
 
 /// Reads the starts of records: little between large ones, and much at once among small ones.
-struct Peeker {
+struct RecordStartReader {
     file: Arc<dyn ReadAt>,
     end: u64,
     start: u64,
     bytes: Vec<u8>,
 }
 
-impl Peeker {
+impl RecordStartReader {
     /// Enough for a record's lead, a block's head and its count.
     const WANTED: u64 = 64;
 

@@ -3,14 +3,14 @@
 use feedline_io::Pipeline;
 
 use super::chain_lazily;
-use super::stored::Stored;
+use super::stored::StoredMatrix;
 use crate::block::BlockHead;
-use crate::sequence::Cursor;
+use crate::sequence::ByteCursor;
 use crate::{BlockGrid, BlockIndex, Context, MatrixFormat, Result};
 
 const USUAL_SIDE: u64 = 1000;
 
-pub(super) struct Measured {
+pub(super) struct MeasuredShape {
     /// The least shape that holds the data.
     pub shape: (u64, u64),
     pub block_size: Option<(u32, u32)>,
@@ -18,12 +18,12 @@ pub(super) struct Measured {
     pub entries: u64,
 }
 
-pub(super) fn measure(stored: &Stored, context: &Context) -> Result<Measured> {
+pub(super) fn measure(stored: &StoredMatrix, context: &Context) -> Result<MeasuredShape> {
     if stored.format == MatrixFormat::BinaryBlock {
         return measure_blocks(stored, context);
     }
-    let mut measured = Measured { shape: (0, 0), block_size: None, entries: 0 };
-    Stored::cell_chunks(stored, stored.all_parts(), context).run(
+    let mut measured = MeasuredShape { shape: (0, 0), block_size: None, entries: 0 };
+    StoredMatrix::cell_chunks(stored, stored.all_parts(), context).run(
         |chunk| stored.read_cells(&chunk, &mut Vec::new(), context),
         |tally| {
             measured.shape = crate::cell::widest(measured.shape, tally.extent);
@@ -67,14 +67,14 @@ impl Axis {
     }
 }
 
-fn measure_blocks(stored: &Stored, context: &Context) -> Result<Measured> {
+fn measure_blocks(stored: &StoredMatrix, context: &Context) -> Result<MeasuredShape> {
     let (mut rows, mut columns, mut entries) = (Axis::default(), Axis::default(), 0u64);
     let chunks = chain_lazily(stored.all_parts(), |span| stored.records_in(span, context));
     Pipeline::new(chunks, context).weigh(|chunk| chunk.size()).run(
         |chunk| {
             let mut blocks = Vec::new();
             chunk.for_each(context, |key, value, _| {
-                let mut cursor = Cursor::new(value, "the block");
+                let mut cursor = ByteCursor::new(value, "the block");
                 let head = BlockHead::read(&mut cursor)?;
                 blocks.push((
                     BlockIndex::from_key(key)?,
@@ -103,5 +103,5 @@ fn measure_blocks(stored: &Stored, context: &Context) -> Result<Measured> {
         found
     });
     let grid = BlockGrid::new((rows.length(size.0), columns.length(size.1)), size)?;
-    Ok(Measured { shape: grid.shape(), block_size: Some(size), entries })
+    Ok(MeasuredShape { shape: grid.shape(), block_size: Some(size), entries })
 }

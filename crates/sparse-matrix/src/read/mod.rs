@@ -48,7 +48,7 @@ pub(crate) fn drop_or_fail(
 /// The items of each group in turn. A group is opened only when it is reached.
 fn chain_lazily<'a, G: Send + 'a, T: Send + 'a>(
     groups: Vec<G>,
-    mut open: impl FnMut(G) -> Result<crate::Items<'a, T>> + Send + 'a,
-) -> crate::Items<'a, T> {
+    mut open: impl FnMut(G) -> Result<crate::Results<'a, T>> + Send + 'a,
+) -> crate::Results<'a, T> {
     Box::new(groups.into_iter().flat_map(move |group| items_or_error(open(group))))
 }

@@ -4,16 +4,18 @@ use feedline_io::text::TextChunk;
 use feedline_io::{Border, Input, Pipeline, Span};
 
 use super::chain_lazily;
-use super::stored::Stored;
+use super::stored::StoredMatrix;
 use crate::block::StoredBlock;
 use crate::cell::Tally;
-use crate::sequence::{Header, Key, Place, RecordChunk, RecordChunks, find_sync};
+use crate::sequence::{
+    RecordKey, RecordPlace, SequenceChunk, SequenceChunks, SequenceHeader, find_sync,
+};
 use crate::text::{EntryParser, TextChunks};
-use crate::{BlockGrid, BlockIndex, BlockKind, Cell, Context, Items, Result, malformed};
+use crate::{BlockGrid, BlockIndex, BlockKind, Cell, Context, Result, Results, malformed};
 
 /// Stored cells that have not been decoded.
 pub(super) enum CellChunk {
-    Binary(RecordChunk),
+    Binary(SequenceChunk),
     Text { lines: TextChunk, entries_before: u64 },
 }
 
@@ -26,13 +28,13 @@ impl CellChunk {
     }
 }
 
-impl Stored {
+impl StoredMatrix {
     /// The records of some spans of a binary matrix, each chunk with the number of its part.
     pub(super) fn record_chunks(
         self: &std::sync::Arc<Self>,
         spans: Vec<Span>,
         context: &Context,
-    ) -> Pipeline<'static, (usize, RecordChunk)> {
+    ) -> Pipeline<'static, (usize, SequenceChunk)> {
         let (stored, opener) = (self.clone(), context.clone());
         let chunks = chain_lazily(spans, move |span| {
             let chunks = stored.records_in(span, &opener)?;
@@ -45,11 +47,11 @@ impl Stored {
         &self,
         span: Span,
         context: &Context,
-    ) -> Result<Items<'static, RecordChunk>> {
+    ) -> Result<Results<'static, SequenceChunk>> {
         let part = &self.parts[span.input];
         Ok(match self.header_of(part, context)? {
             Some(header) => {
-                Box::new(RecordChunks::new(part, header, span, self.options.salvage, context)?)
+                Box::new(SequenceChunks::new(part, header, span, self.options.salvage, context)?)
             }
             None => Box::new(std::iter::empty()),
         })
@@ -62,7 +64,7 @@ impl Stored {
         context: &Context,
     ) -> Pipeline<'a, CellChunk> {
         let (opener, parser) = (context.clone(), stored.parser());
-        let chunks = chain_lazily(spans, move |span| -> Result<Items<CellChunk>> {
+        let chunks = chain_lazily(spans, move |span| -> Result<Results<CellChunk>> {
             if stored.format.is_binary() {
                 return Ok(Box::new(
                     stored.records_in(span, &opener)?.map(|c| c.map(CellChunk::Binary)),
@@ -140,7 +142,7 @@ impl Stored {
             return reader
                 .find_borders(cuts, |text| memchr::memrchr(b'\n', text).map(|end| end + 1));
         }
-        let (header, mut borders) = (Header::read(part)?, Vec::<Border>::new());
+        let (header, mut borders) = (SequenceHeader::read(part)?, Vec::<Border>::new());
         for &cut in cuts {
             let reached =
                 borders.last().map(|border| border.offset).filter(|&offset| offset >= cut);
@@ -162,10 +164,10 @@ fn not_a_double(value: &[u8]) -> crate::Error {
 
 /// Visits the blocks of a chunk, each checked against its place in the grid.
 pub(super) fn for_each_block(
-    chunk: &RecordChunk,
+    chunk: &SequenceChunk,
     grid: &BlockGrid,
     context: &Context,
-    mut visit: impl FnMut(BlockIndex, &StoredBlock, Place) -> Result<()>,
+    mut visit: impl FnMut(BlockIndex, &StoredBlock, RecordPlace) -> Result<()>,
 ) -> Result<()> {
     chunk.for_each(context, |key, value, place| {
         let block = StoredBlock::parse(value, context)?;
@@ -176,7 +178,7 @@ pub(super) fn for_each_block(
 /// The index of a stored block, if it belongs where its key says.
 pub(super) fn check_block(
     grid: &BlockGrid,
-    key: Key,
+    key: RecordKey,
     head: crate::block::BlockHead,
 ) -> Result<BlockIndex> {
     let (index, (rows, columns)) = (BlockIndex::from_key(key)?, grid.shape());

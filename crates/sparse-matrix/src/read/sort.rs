@@ -5,21 +5,21 @@ use std::sync::Arc;
 use feedline_ops::sort::{ExternalSort, Sortable};
 
 use super::region::Region;
-use super::stored::Stored;
+use super::stored::StoredMatrix;
 use crate::band::Band;
 use crate::cell::{self, Tally};
-use crate::{Cell, Context, Duplicates, Items, Result};
+use crate::{Cell, Context, Duplicates, Result, Results};
 
 /// The cells of a region, with their places in the result. Equal cells are in the order stored.
 #[derive(Clone)]
 pub(super) struct SortedCells(Arc<ExternalSort<Cell>>);
 
 impl SortedCells {
-    pub(super) fn build(stored: &Stored, region: &Region, context: &Context) -> Result<Self> {
+    pub(super) fn build(stored: &StoredMatrix, region: &Region, context: &Context) -> Result<Self> {
         let (mut sort, mut found) = (ExternalSort::new(context.memory()), Tally::default());
         sort.expect((stored.size() / 8) as usize);
         let buffers = Arc::clone(sort.buffers());
-        Stored::cell_chunks(stored, stored.all_parts(), context).run(
+        StoredMatrix::cell_chunks(stored, stored.all_parts(), context).run(
             |chunk| {
                 let mut cells = buffers.empty();
                 let tally = stored.read_cells(&chunk, &mut cells, context)?;
@@ -41,10 +41,10 @@ impl SortedCells {
     /// The rows of a region, sorted ahead on the context's threads. The tally is of repeats alone.
     pub(super) fn bands(
         self,
-        stored: Arc<Stored>,
+        stored: Arc<StoredMatrix>,
         region: Region,
         context: &Context,
-    ) -> Items<'static, (Band<'static>, Tally)> {
+    ) -> Results<'static, (Band<'static>, Tally)> {
         Box::new(self.0.map_bands(region.result_rows(), context, move |rows, mut cells, spare| {
             cell::sort(&mut cells, spare, rows.clone(), region.width());
             let as_stored = |cell: Cell| Cell {

@@ -8,11 +8,11 @@ use feedline_io::{Border, Limit, Span, Split};
 
 use super::arrays::take_rows;
 use super::chain_lazily;
-use super::member::{Member, stack};
-use super::stored::{self, Stored};
+use super::member::{StackedMatrix, stack};
+use super::stored::{self, StoredMatrix};
 use crate::band::{BAND_BYTES, Band, overlap};
 use crate::{
-    BlockGrid, Context, InputSet, Items, MatrixFormat, MatrixReadOptions, Metadata, Result,
+    BlockGrid, Context, InputSet, MatrixFormat, MatrixReadOptions, Metadata, Result, Results,
     Storage, flat_map_ok, usage,
 };
 
@@ -26,7 +26,7 @@ const GLIMPSE_ROWS: u64 = 1 << 24;
 /// first copied to a temporary file.
 #[derive(Debug)]
 pub struct MatrixSource {
-    pub(super) members: Arc<[Arc<Member>]>,
+    pub(super) members: Arc<[Arc<StackedMatrix>]>,
     inputs: InputSet,
     schema: Schema,
     shape: (u64, u64),
@@ -45,7 +45,7 @@ impl MatrixSource {
     ) -> Result<Self> {
         let inputs = inputs.into();
         let groups = stored::group(&inputs)?;
-        let matrices = groups.iter().map(|files| Stored::open(files, options, context));
+        let matrices = groups.iter().map(|files| StoredMatrix::open(files, options, context));
         let members = stack(matrices.collect::<Result<_>>()?, options)?;
         let last = members.last().ok_or_else(|| usage("there is no input"))?;
         let shape = (last.region.result_rows().end, last.region.width());
@@ -104,10 +104,10 @@ impl MatrixSource {
         &self,
         rows: Range<u64>,
         context: &Context,
-    ) -> Items<'static, Band<'static>> {
+    ) -> Results<'static, Band<'static>> {
         let is_all = rows == (0..self.shape.0);
         let has_rows =
-            |member: &&Arc<Member>| !overlap(&rows, &member.region.result_rows()).is_empty();
+            |member: &&Arc<StackedMatrix>| !overlap(&rows, &member.region.result_rows()).is_empty();
         let members = self.members.iter().filter(|member| is_all || has_rows(member));
         let context = context.clone();
         chain_lazily(members.cloned().collect(), move |member| member.bands(&rows, &context))
@@ -221,14 +221,14 @@ impl Source for MatrixSource {
 fn batch_of(
     column: Column,
     schema: Schema,
-    members: Arc<[Arc<Member>]>,
+    members: Arc<[Arc<StackedMatrix>]>,
     row_of: impl Fn(usize) -> u64 + Send + Sync + 'static,
 ) -> Result<Batch> {
     let rows = column.rows();
     Ok(Batch::new(schema, vec![column], rows)?.with_origin(move |row, error| {
         let row = row_of(row);
         let after = members.partition_point(|member| member.region.first_row <= row);
-        let Member { stored, region, .. } = &*members[after - 1];
+        let StackedMatrix { stored, region, .. } = &*members[after - 1];
         error.in_file(&stored.name).at_record(row - region.first_row + region.rows.start)
     }))
 }

@@ -7,7 +7,7 @@ use feedline_io::{CHUNK_BYTES, Compression, Decompressor, Input, Span};
 use super::measure::measure;
 use crate::cell::Tally;
 use crate::format::uncompressed_head;
-use crate::sequence::{self, Header, Part};
+use crate::sequence::{self, PartFile, SequenceHeader};
 use crate::text::{Banner, TextChunks};
 use crate::{
     BlockGrid, Context, Duplicates, Error, ErrorKind, InputSet, MatrixFormat, MatrixReadOptions,
@@ -18,16 +18,16 @@ use crate::{
 pub(super) const UNBOUNDED: (u64, u64) = (i64::MAX as u64, i64::MAX as u64);
 
 #[derive(Debug)]
-pub(super) struct Stored {
+pub(super) struct StoredMatrix {
     /// The file or folder, for faults that lie in no one part.
     pub name: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<PartFile>,
     pub format: MatrixFormat,
     pub shape: (u64, u64),
     pub block_size: Option<(u32, u32)>,
     pub metadata: Option<Metadata>,
     /// That of the first part.
-    pub header: Option<Header>,
+    pub header: Option<SequenceHeader>,
     pub banner: Option<Banner>,
     /// The entries that the parts must hold together.
     pub declared: Option<u64>,
@@ -37,31 +37,31 @@ pub(super) struct Stored {
 }
 
 /// The inputs that make up one matrix.
-pub(super) struct Files {
+pub(super) struct MatrixFiles {
     pub inputs: Vec<Input>,
     pub mtd: Option<Input>,
 }
 
 /// Neighbouring inputs are parts of one matrix, unless a `.mtd` or a banner sets them apart.
-pub(super) fn group(inputs: &InputSet) -> Result<Vec<Files>> {
-    let mut groups: Vec<Files> = Vec::new();
+pub(super) fn group(inputs: &InputSet) -> Result<Vec<MatrixFiles>> {
+    let mut groups: Vec<MatrixFiles> = Vec::new();
     let mut finder = metadata::MtdFinder::default();
     for input in inputs.iter() {
         let mtd = finder.find(input)?;
-        let starts_matrix = |last: &Files| -> Result<bool> {
+        let starts_matrix = |last: &MatrixFiles| -> Result<bool> {
             Ok(last.mtd.as_ref().map(Input::name) != mtd.as_ref().map(Input::name)
                 || last.inputs[0].name() == input.name()
                 || mtd.is_none() && crate::text::has_banner(&uncompressed_head(input)?))
         };
         match groups.last_mut() {
             Some(last) if !starts_matrix(last)? => last.inputs.push(input.clone()),
-            _ => groups.push(Files { inputs: vec![input.clone()], mtd }),
+            _ => groups.push(MatrixFiles { inputs: vec![input.clone()], mtd }),
         }
     }
     Ok(groups)
 }
 
-impl Stored {
+impl StoredMatrix {
     /// Matrix Market's readers add a repeated cell. Those of the other formats disagree.
     pub(super) fn duplicates(&self) -> Duplicates {
         let usual = if self.banner.is_some() { Duplicates::Sum } else { Duplicates::Error };
@@ -69,7 +69,7 @@ impl Stored {
     }
 
     pub(super) fn open(
-        files: &Files,
+        files: &MatrixFiles,
         options: &MatrixReadOptions,
         context: &Context,
     ) -> Result<Self> {
@@ -106,7 +106,7 @@ impl Stored {
 
     fn read_start(&mut self, first: &Input, context: &Context) -> Result<()> {
         if self.format.is_binary() {
-            let header = Header::read(first)?;
+            let header = SequenceHeader::read(first)?;
             (self.format, self.header) = (header.format, Some(header));
             return Ok(());
         }
@@ -176,7 +176,7 @@ impl Stored {
     }
 
     pub(super) fn size(&self) -> u64 {
-        self.parts.iter().map(Part::size).sum()
+        self.parts.iter().map(PartFile::size).sum()
     }
 
     pub(super) fn grid(&self) -> Option<BlockGrid> {
@@ -188,18 +188,25 @@ impl Stored {
     }
 
     /// The header of a binary part, or `None` for an empty file or one that salvage drops.
-    pub(super) fn header_of(&self, part: &Part, context: &Context) -> Result<Option<Header>> {
+    pub(super) fn header_of(
+        &self,
+        part: &PartFile,
+        context: &Context,
+    ) -> Result<Option<SequenceHeader>> {
         if part.size() == 0 {
             return Ok(None);
         }
-        let header = part.checked().and_then(|input| Header::read(&input)).and_then(|header| {
-            if header.format == self.format {
-                return Ok(header);
-            }
-            let message =
-                format!("expected {} like the first part, found {}", self.format, header.format);
-            Err(malformed(message).in_file(part.name()))
-        });
+        let header =
+            part.checked().and_then(|input| SequenceHeader::read(&input)).and_then(|header| {
+                if header.format == self.format {
+                    return Ok(header);
+                }
+                let message = format!(
+                    "expected {} like the first part, found {}",
+                    self.format, header.format
+                );
+                Err(malformed(message).in_file(part.name()))
+            });
         header.map(Some).or_else(|error| {
             super::drop_or_fail(error, "the file", self.options.salvage, context).map(|()| None)
         })
@@ -231,9 +238,10 @@ impl Stored {
             context.note(format!("{}: {message}", self.name));
             return Ok(());
         }
-        let (kind, cause) = match found < declared {
-            true => (ErrorKind::Truncated, "a file was cut short, or a part is lost"),
-            false => (ErrorKind::Malformed, "it was written for other data"),
+        let (kind, cause) = if found < declared {
+            (ErrorKind::Truncated, "a file was cut short, or a part is lost")
+        } else {
+            (ErrorKind::Malformed, "it was written for other data")
         };
         let hint = format!("{cause}; --salvage reads what is there");
         Err(Error::new(kind, message).in_file(&self.name).with_hint(hint))
@@ -241,8 +249,8 @@ impl Stored {
 }
 
 /// A part that can be read at any offset, and again.
-fn open_part(input: &Input, options: &MatrixReadOptions, context: &Context) -> Result<Part> {
-    let part = Part::new(input.spooled(context)?, options.checksums)?;
+fn open_part(input: &Input, options: &MatrixReadOptions, context: &Context) -> Result<PartFile> {
+    let part = PartFile::new(input.spooled(context)?, options.checksums)?;
     let is_wrapped = Compression::detect(&part.input.head(Compression::HEAD)?) != Compression::None;
     if !is_wrapped || !uncompressed_head(&part.input)?.starts_with(sequence::MAGIC) {
         return Ok(part);
@@ -251,7 +259,7 @@ fn open_part(input: &Input, options: &MatrixReadOptions, context: &Context) -> R
     let mut file = feedline_io::temp_file(context)?;
     io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, stream), &mut file)
         .map_err(|error| Error::from(error).in_file(input.name()))?;
-    Part::new(Input::from_read_at(input.name(), file)?, false)
+    PartFile::new(Input::from_read_at(input.name(), file)?, false)
 }
 
 fn choose_format(

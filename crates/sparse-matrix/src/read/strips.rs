@@ -6,13 +6,13 @@ use std::sync::Arc;
 use feedline_io::{Ordered, Pipeline, Pooled, ReadAt};
 use feedline_ops::sort::Sortable;
 
-use super::index::{Entry, Index, Store};
+use super::index::{BlockEntry, BlockLocation, StoredBlocks};
 use super::records::check_block;
 use super::region::Region;
 use crate::band::{BAND_BYTES, Band, overlap, scatter};
-use crate::block::{BlockHead, Body, StoredBlock, read_values};
+use crate::block::{BlockBody, BlockHead, StoredBlock, read_values};
 use crate::cell::Tally;
-use crate::memory::{Pool, pooled_zeros};
+use crate::memory::{SharedPool, pooled_zeros};
 use crate::{BlockIndex, BlockKind, Cell, Context, Result};
 
 /// How much of a dense block is read at once: little enough to leave the cache to its values.
@@ -28,13 +28,13 @@ pub(super) struct Strip {
 
 /// The buffers that the strips of one scan share.
 #[derive(Clone, Default)]
-pub(super) struct Buffers {
-    bytes: Pool<u8>,
-    pub values: Pool<f64>,
-    cells: Pool<Cell>,
+pub(super) struct StripBuffers {
+    bytes: SharedPool<u8>,
+    pub values: SharedPool<f64>,
+    cells: SharedPool<Cell>,
 }
 
-impl Index {
+impl StoredBlocks {
     /// The strips that cover a region, in order.
     pub(super) fn strips(
         self: &Arc<Self>,
@@ -64,7 +64,7 @@ impl Index {
     }
 
     fn strip_at(&self, row: u64, region: &Region) -> Strip {
-        let rows_of = |entry: &Entry| self.grid.rows_of(entry.index.row);
+        let rows_of = |entry: &BlockEntry| self.grid.rows_of(entry.index.row);
         let first = self.entries.partition_point(|entry| rows_of(entry).end <= row);
         let (mut end, mut entries, mut weight) = (row, first..first, 0);
         let strip =
@@ -73,7 +73,7 @@ impl Index {
             let rows = rows_of(&block_row[0]);
             let bytes = self.weigh(block_row, region);
             // Any rows of a dense block can be read alone.
-            let is_dense = |entry: &Entry| entry.kind == Some(BlockKind::Dense);
+            let is_dense = |entry: &BlockEntry| entry.kind == Some(BlockKind::Dense);
             let is_cut = bytes > BAND_BYTES as u64 && block_row.iter().all(is_dense);
             if is_cut && rows.contains(&row) {
                 let height = (rows.end - rows.start).div_ceil(bytes / BAND_BYTES as u64);
@@ -95,12 +95,13 @@ impl Index {
     }
 
     /// About how many bytes the blocks of one block row decode to.
-    fn weigh(&self, block_row: &[Entry], region: &Region) -> u64 {
+    fn weigh(&self, block_row: &[BlockEntry], region: &Region) -> u64 {
         let rows = self.grid.rows_of(block_row[0].index.row);
-        let growth = |entry: &Entry| if entry.kind.is_some() { 2 } else { 8 };
-        match self.stored.is_dense {
-            true => (rows.end - rows.start).saturating_mul(region.width()).saturating_mul(8),
-            false => block_row.iter().map(|entry| growth(entry) * u64::from(entry.size)).sum(),
+        let growth = |entry: &BlockEntry| if entry.kind.is_some() { 2 } else { 8 };
+        if self.stored.is_dense {
+            (rows.end - rows.start).saturating_mul(region.width()).saturating_mul(8)
+        } else {
+            block_row.iter().map(|entry| growth(entry) * u64::from(entry.size)).sum()
         }
     }
 
@@ -109,9 +110,9 @@ impl Index {
         self: Arc<Self>,
         region: Region,
         context: &Context,
-        read: impl Fn(&Self, &Strip, &Buffers, &Context) -> Result<T> + Send + Sync + 'static,
+        read: impl Fn(&Self, &Strip, &StripBuffers, &Context) -> Result<T> + Send + Sync + 'static,
     ) -> Ordered<T> {
-        let (buffers, worker) = (Buffers::default(), context.clone());
+        let (buffers, worker) = (StripBuffers::default(), context.clone());
         let strips =
             Pipeline::new(self.strips(region).map(Ok), context).weigh(|strip| strip.weight);
         strips.spawn(move |strip| read(&self, &strip, &buffers, &worker))
@@ -120,15 +121,16 @@ impl Index {
     pub(super) fn read_band(
         &self,
         strip: &Strip,
-        buffers: &Buffers,
+        buffers: &StripBuffers,
         context: &Context,
     ) -> Result<(Band<'static>, Tally)> {
         let (rows, width) = (strip.region.result_rows(), strip.region.width());
         if self.stored.is_dense && !strip.entries.is_empty() {
             let count = ((rows.end - rows.start) * width) as usize;
-            let mut values = match self.is_covered(&strip.region, strip.entries.clone()) {
-                true => buffers.values.dirty(count)?,
-                false => pooled_zeros(&buffers.values, count)?,
+            let mut values = if self.is_covered(&strip.region, strip.entries.clone()) {
+                buffers.values.dirty(count)?
+            } else {
+                pooled_zeros(&buffers.values, count)?
             };
             let tally = self.read_dense(strip, &mut values, buffers, context)?;
             return Ok((Band::dense(rows, width, values), tally));
@@ -142,7 +144,7 @@ impl Index {
     pub(super) fn read_cells(
         &self,
         strip: &Strip,
-        buffers: &Buffers,
+        buffers: &StripBuffers,
         context: &Context,
     ) -> Result<(Pooled<Cell>, Tally)> {
         let (mut cells, mut tally) = (buffers.cells.empty(), Tally::default());
@@ -175,7 +177,7 @@ impl Index {
 
     fn is_covered(&self, Region { rows, columns, .. }: &Region, entries: Range<usize>) -> bool {
         let length = |range: Range<u64>| range.end - range.start;
-        let area = |entry: &Entry| {
+        let area = |entry: &BlockEntry| {
             length(overlap(&self.grid.rows_of(entry.index.row), rows))
                 * length(overlap(&self.grid.columns_of(entry.index.column), columns))
         };
@@ -188,12 +190,12 @@ impl Index {
         &self,
         strip: &Strip,
         out: &mut [f64],
-        buffers: &Buffers,
+        buffers: &StripBuffers,
         context: &Context,
     ) -> Result<Tally> {
         let (region, mut tally) = (&strip.region, Tally::default());
         self.for_each_block(strip, buffers, context, |block, origin| {
-            let Body::Dense(bytes) = &block.body else {
+            let BlockBody::Dense(bytes) = &block.body else {
                 let mut cells = buffers.cells.empty();
                 tally += block.append_cells(origin, &mut cells)?;
                 region.crop(&mut cells);
@@ -224,11 +226,11 @@ impl Index {
     fn for_each_block(
         &self,
         strip: &Strip,
-        buffers: &Buffers,
+        buffers: &StripBuffers,
         context: &Context,
         mut visit: impl FnMut(&StoredBlock, (u64, u64)) -> Result<()>,
     ) -> Result<()> {
-        let mut loader = Loader { index: self, open: None, buffer: buffers.bytes.spare() };
+        let mut loader = BlockLoader { index: self, open: None, buffer: buffers.bytes.spare() };
         let mut inflated = buffers.bytes.spare();
         for entry in &self.entries[strip.entries.clone()] {
             let (top, left) = self.grid.origin_of(entry.index);
@@ -242,12 +244,12 @@ impl Index {
                         let skipped = BlockHead::SIZE + 8 * width * (row - top);
                         let bytes = loader.load(entry, skipped, 8 * shape.0 * width, context)?;
                         let head = BlockHead { shape, kind: BlockKind::Dense };
-                        let body = Body::Dense(bytes.into());
+                        let body = BlockBody::Dense(bytes.into());
                         visit(&StoredBlock { head, body, bytes }, (row, left))
                     });
                 }
                 let mut bytes = loader.load(entry, 0, entry.size.into(), context)?;
-                if let Store::Part(Some(codec)) = entry.store {
+                if let BlockLocation::Part(Some(codec)) = entry.store {
                     codec.inflate(bytes, &mut inflated, context)?;
                     bytes = &inflated;
                 }
@@ -262,19 +264,25 @@ impl Index {
 }
 
 /// Reads the values of entries, keeping only the last part open.
-struct Loader<'a> {
-    index: &'a Index,
+struct BlockLoader<'a> {
+    index: &'a StoredBlocks,
     open: Option<(usize, Arc<dyn ReadAt>)>,
     buffer: Pooled<u8>,
 }
 
-impl Loader<'_> {
+impl BlockLoader<'_> {
     /// The kernel copies fastest to an address that is aligned as the offset in the file is.
     const ALIGNMENT: usize = 64;
 
-    fn load(&mut self, entry: &Entry, skipped: u64, size: u64, context: &Context) -> Result<&[u8]> {
+    fn load(
+        &mut self,
+        entry: &BlockEntry,
+        skipped: u64,
+        size: u64,
+        context: &Context,
+    ) -> Result<&[u8]> {
         let file = match (entry.store, &self.index.unpacked, &mut self.open) {
-            (Store::Unpacked, Some(file), _) => file,
+            (BlockLocation::Unpacked, Some(file), _) => file,
             (_, _, Some((part, file))) if *part == entry.part => file,
             (_, _, open) => {
                 &open

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use feedline_columns::Inference;
 use feedline_io::{Border, Span, Split};
 
-use super::member::Member;
+use super::member::StackedMatrix;
 use super::records::for_each_block;
-use super::stored::Stored;
-use crate::band::{Band, View};
+use super::stored::StoredMatrix;
+use crate::band::{Band, BandView};
 use crate::block::count_nonzeros;
 use crate::{
     BlockKind, Cell, Codec, CodecMode, Context, Generation, MatrixFormat, MatrixSource, Result,
@@ -70,7 +70,7 @@ impl MatrixSummary {
         let tiles =
             (shape.0.div_ceil(tile_size.0) as usize, shape.1.div_ceil(tile_size.1) as usize);
         let (mut codecs, mut declared_nnz) = (Vec::new(), Some(0u64));
-        for Member { stored, .. } in source.members.iter().map(|member| &**member) {
+        for StackedMatrix { stored, .. } in source.members.iter().map(|member| &**member) {
             let nnz = stored.metadata.as_ref().and_then(|metadata| metadata.nnz);
             declared_nnz = declared_nnz.zip(nnz).map(|(sum, nnz)| sum.saturating_add(nnz));
             for part in stored.parts.iter().filter(|_| stored.format.is_binary()) {
@@ -102,7 +102,7 @@ impl MatrixSummary {
 
     /// Counts the non-zeros of a band, which is moved down and right by `origin`.
     fn add_band(&mut self, band: &Band, (top, left): (u64, u64)) {
-        let View::Dense(values) = band.view() else {
+        let BandView::Dense(values) = band.view() else {
             return band.for_each_cell(|cell| self.add(top + cell.row, left + cell.column, 1));
         };
         for (row, mut rest) in
@@ -120,7 +120,12 @@ impl MatrixSummary {
     }
 
     /// Counts the blocks of some spans by the kind that they are stored as.
-    fn add_kinds(&mut self, member: &Member, spans: Vec<Span>, context: &Context) -> Result<()> {
+    fn add_kinds(
+        &mut self,
+        member: &StackedMatrix,
+        spans: Vec<Span>,
+        context: &Context,
+    ) -> Result<()> {
         let (Some(grid), worker) = (member.stored.grid(), context.clone()) else { return Ok(()) };
         member.stored.record_chunks(spans, context).run(
             move |(_, chunk)| {
@@ -189,7 +194,7 @@ impl MatrixSource {
     /// large are read: stretches spread over binary files, and the start of text.
     pub fn summary(&self, inference: Inference, context: &Context) -> Result<MatrixSummary> {
         let mut summary = MatrixSummary::declared(self, context)?;
-        let is_large = |member: &Member| {
+        let is_large = |member: &StackedMatrix| {
             member.stored.size() > 2 * SAMPLE_BYTES && member.region.is_whole(member.stored.shape)
         };
         match (&self.members[..], inference) {
@@ -202,7 +207,7 @@ impl MatrixSource {
     }
 }
 
-impl Stored {
+impl StoredMatrix {
     /// Stretches of about `bytes` in all, spread evenly over binary parts.
     fn spread_spans(&self, bytes: u64, context: &Context) -> Result<Vec<Span>> {
         let (gap, length) = (self.size().div_ceil(SAMPLE_STRETCHES), bytes / SAMPLE_STRETCHES);

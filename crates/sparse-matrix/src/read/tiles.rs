@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use feedline_io::Pooled;
 
-use super::index::Index;
-use super::member::Member;
-use super::strips::Buffers;
+use super::index::StoredBlocks;
+use super::member::StackedMatrix;
+use super::strips::StripBuffers;
 use crate::cell::Tally;
 use crate::{Context, MatrixSource, Result};
 
 pub(crate) struct Tiles<'a> {
-    member: &'a Member,
-    index: Arc<Index>,
-    buffers: Buffers,
+    member: &'a StackedMatrix,
+    index: Arc<StoredBlocks>,
+    buffers: StripBuffers,
     nonzeros: AtomicU64,
 }
 

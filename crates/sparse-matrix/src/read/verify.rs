@@ -3,7 +3,7 @@
 use feedline_columns::Source;
 use feedline_io::Span;
 
-use super::stored::{self, Files, Stored};
+use super::stored::{self, MatrixFiles, StoredMatrix};
 use crate::cell::Tally;
 use crate::{Context, Error, ErrorKind, InputSet, MatrixReadOptions, MatrixSource, Result};
 
@@ -32,22 +32,22 @@ pub fn verify(
 
 /// The fault that stopped the reading of a matrix, and those of its other parts.
 fn faults_of_parts(
-    files: &Files,
+    files: &MatrixFiles,
     first: Error,
     options: &MatrixReadOptions,
     context: &Context,
 ) -> Vec<Error> {
     let known = first.position().file.clone();
-    let whole = Stored::open(files, options, context).ok();
+    let whole = StoredMatrix::open(files, options, context).ok();
     let mut faults = vec![first];
     for (number, input) in files.inputs.iter().enumerate().filter(|_| files.inputs.len() > 1) {
         if input.size() == Some(0) || known.as_deref() == Some(input.name()) {
             continue;
         }
-        let alone = Files { inputs: vec![input.clone()], mtd: files.mtd.clone() };
+        let alone = MatrixFiles { inputs: vec![input.clone()], mtd: files.mtd.clone() };
         let checked = match &whole {
             Some(whole) => check_part(whole, number, context),
-            None => Stored::open(&alone, options, context)
+            None => StoredMatrix::open(&alone, options, context)
                 .and_then(|part| check_part(&part, 0, context)),
         };
         faults.extend(checked.err().filter(|error| error.position().file != known));
@@ -55,7 +55,7 @@ fn faults_of_parts(
     faults
 }
 
-fn check_part(stored: &Stored, part: usize, context: &Context) -> Result<()> {
-    Stored::cell_chunks(stored, vec![Span::whole(part)], context)
+fn check_part(stored: &StoredMatrix, part: usize, context: &Context) -> Result<()> {
+    StoredMatrix::cell_chunks(stored, vec![Span::whole(part)], context)
         .run(|chunk| stored.read_cells(&chunk, &mut Vec::new(), context), |_: Tally| Ok(()))
 }

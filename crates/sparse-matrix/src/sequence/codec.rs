@@ -155,7 +155,7 @@ impl Codec {
 mod frames {
     use feedline_io::Limit;
 
-    use crate::sequence::Cursor;
+    use crate::sequence::ByteCursor;
     use crate::{Context, Result};
 
     /// Hadoop inflates a chunk into a buffer of 256 KiB.
@@ -169,7 +169,7 @@ mod frames {
         context: &Context,
         inflate: impl Fn(&[u8], &mut [u8]) -> Result<usize>,
     ) -> Result<()> {
-        let (mut cursor, mut filled) = (Cursor::new(stream, "a compressed frame"), 0);
+        let (mut cursor, mut filled) = (ByteCursor::new(stream, "a compressed frame"), 0);
         while !cursor.rest.is_empty() {
             let end = filled + cursor.count()? as usize;
             context.check_limit(Limit::BlockSize, end as u64)?;

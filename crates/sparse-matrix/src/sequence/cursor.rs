@@ -1,16 +1,16 @@
 //! Java's big-endian numbers and Hadoop's variable-length ones.
 
-use super::Key;
+use super::RecordKey;
 use crate::{Error, ErrorKind, Result, malformed};
 
 /// The unread rest of some bytes. Running out is [`ErrorKind::Truncated`].
 #[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a> {
+pub(crate) struct ByteCursor<'a> {
     pub rest: &'a [u8],
     what: &'static str,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> ByteCursor<'a> {
     /// `what` names the bytes in errors.
     pub(crate) fn new(rest: &'a [u8], what: &'static str) -> Self {
         Self { rest, what }
@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub(crate) fn key(&mut self) -> Result<Key> {
+    pub(crate) fn key(&mut self) -> Result<RecordKey> {
         Ok((i64::from_be_bytes(self.array()?), i64::from_be_bytes(self.array()?)))
     }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use feedline_io::Input;
 
 use super::cursor::put_sized;
-use super::{Codec, CodecMode, Cursor, KEY_BYTES, SYNC_BYTES};
+use super::{ByteCursor, Codec, CodecMode, KEY_BYTES, SYNC_BYTES};
 use crate::{ErrorKind, Generation, MatrixFormat, Result, malformed, unsupported};
 
 pub(crate) const MAGIC: &[u8] = b"SEQ\x06";
@@ -14,7 +14,7 @@ pub(crate) const MAGIC: &[u8] = b"SEQ\x06";
 const OUR_MARKER: [u8; 16] = 0xfeed_114e_9b3c_57d2_a86f_e041_7dc5_2b96_u128.to_be_bytes();
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Header {
+pub(crate) struct SequenceHeader {
     pub format: MatrixFormat,
     pub generation: Generation,
     pub codec: Option<(Codec, CodecMode)>,
@@ -39,7 +39,7 @@ fn value_class(generation: Generation, format: MatrixFormat) -> String {
     class(generation, if format == MatrixFormat::BinaryCell { "MatrixCell" } else { "MatrixBlock" })
 }
 
-fn read_classes(cursor: &mut Cursor) -> Result<(Generation, MatrixFormat)> {
+fn read_classes(cursor: &mut ByteCursor) -> Result<(Generation, MatrixFormat)> {
     match cursor.array()? {
         [b'S', b'E', b'Q', 6] => {}
         [b'S', b'E', b'Q', version] => {
@@ -66,10 +66,10 @@ fn read_classes(cursor: &mut Cursor) -> Result<(Generation, MatrixFormat)> {
 
 /// The format that the classes in a header name.
 pub(crate) fn format_of(head: &[u8]) -> Option<MatrixFormat> {
-    read_classes(&mut Cursor::new(head, "the header")).ok().map(|(_, format)| format)
+    read_classes(&mut ByteCursor::new(head, "the header")).ok().map(|(_, format)| format)
 }
 
-impl Header {
+impl SequenceHeader {
     pub(crate) fn new(
         format: MatrixFormat,
         generation: Generation,
@@ -95,7 +95,7 @@ impl Header {
     }
 
     pub(crate) fn parse(head: &[u8]) -> Result<Self> {
-        let mut cursor = Cursor::new(head, "the SequenceFile's header");
+        let mut cursor = ByteCursor::new(head, "the SequenceFile's header");
         let (generation, format) = read_classes(&mut cursor)?;
         let codec = match cursor.array()? {
             [0, 0] => None,
@@ -175,7 +175,7 @@ fn batch_frame(bytes: &[u8]) -> Result<Frame> {
     let (mut size, mut records) = (SYNC_BYTES as u64, None);
     for _ in 0..5 {
         let rest = usize::try_from(size).ok().and_then(|at| bytes.get(at..)).unwrap_or_default();
-        let mut cursor = Cursor::new(rest, "a batch");
+        let mut cursor = ByteCursor::new(rest, "a batch");
         let number = match cursor.vint() {
             Err(error) if error.kind() == ErrorKind::Truncated => {
                 return Ok(Frame::Needs(size.max(bytes.len() as u64).saturating_add(1)));

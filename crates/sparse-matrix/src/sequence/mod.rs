@@ -8,14 +8,14 @@ mod reader;
 mod writer;
 
 pub use codec::{Codec, CodecMode};
-pub(crate) use cursor::Cursor;
-pub(crate) use header::{Frame, Header, MAGIC, format_of};
-pub(crate) use part::Part;
-pub(crate) use reader::{Place, RecordChunk, RecordChunks, find_sync};
-pub(crate) use writer::{RecordEncoder, frame_large_record};
+pub(crate) use cursor::ByteCursor;
+pub(crate) use header::{Frame, MAGIC, SequenceHeader, format_of};
+pub(crate) use part::PartFile;
+pub(crate) use reader::{RecordPlace, SequenceChunk, SequenceChunks, find_sync};
+pub(crate) use writer::{SequenceEncoder, frame_large_record};
 
 /// The row and column of a cell or block, from 1.
-pub(crate) type Key = (i64, i64);
+pub(crate) type RecordKey = (i64, i64);
 
 pub(crate) const KEY_BYTES: usize = 16;
 /// What comes before a value outside a batch: two lengths and the key.

@@ -12,12 +12,12 @@ const SIDECAR_LEAD: u64 = 8;
 
 /// A data file. Neither it nor its sidecar is open until it is read.
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+pub(crate) struct PartFile {
     pub input: Input,
     sidecar: Option<Input>,
 }
 
-impl Part {
+impl PartFile {
     pub(crate) fn new(input: Input, checksums: bool) -> Result<Self> {
         let beside = |file: &Location| file.sibling(format!(".{}.crc", file.file_name().display()));
         Ok(Self { sidecar: if checksums { input.companion(beside)? } else { None }, input })
@@ -43,7 +43,8 @@ impl Part {
             return Err(mismatch(sidecar.name(), &fault).in_file(self.name()));
         }
         let (data, sums) = (self.input.open_at()?, sidecar.open_at()?);
-        let checked = Checked { data, sums, step, size: self.size(), name: sidecar.name().into() };
+        let checked =
+            ChecksummedReader { data, sums, step, size: self.size(), name: sidecar.name().into() };
         Input::from_read_at(self.name(), checked)
     }
 }
@@ -53,7 +54,7 @@ fn mismatch(sidecar: &str, fault: &str) -> Error {
         .with_hint("if the data was changed on purpose, delete that file or pass --no-checksums")
 }
 
-struct Checked {
+struct ChecksummedReader {
     data: Arc<dyn ReadAt>,
     sums: Arc<dyn ReadAt>,
     step: u64,
@@ -61,7 +62,7 @@ struct Checked {
     name: String,
 }
 
-impl Checked {
+impl ChecksummedReader {
     /// Fills `buffer` with whole steps, and gives the size of the sound ones at its start.
     fn read_steps(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let step = self.step as usize;
@@ -81,7 +82,7 @@ impl Checked {
     }
 }
 
-impl ReadAt for Checked {
+impl ReadAt for ChecksummedReader {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let wanted = self.size.saturating_sub(offset).min(buffer.len() as u64);
         let lead = offset % self.step;

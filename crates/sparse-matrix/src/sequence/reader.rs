@@ -4,17 +4,20 @@ use std::ops::Range;
 
 use feedline_io::{CHUNK_BYTES, Chunk, Input, Limit, Span, Stream, Window};
 
-use super::{CodecMode, Cursor, Frame, Header, KEY_BYTES, Key, Part, RECORD_LEAD, SYNC_BYTES};
+use super::{
+    ByteCursor, CodecMode, Frame, KEY_BYTES, PartFile, RECORD_LEAD, RecordKey, SYNC_BYTES,
+    SequenceHeader,
+};
 use crate::{Context, Error, ErrorKind, Result, malformed};
 
 /// Where a record lies. Its number is unknown after a jump to a sync marker.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
+pub(crate) struct RecordPlace {
     pub offset: u64,
     pub record: Option<u64>,
 }
 
-impl Place {
+impl RecordPlace {
     #[cold]
     pub(crate) fn locate(self, error: Error, name: &str) -> Error {
         let error = error.in_file(name).at_offset(self.offset);
@@ -40,7 +43,11 @@ impl Place {
 }
 
 /// The offset of the first sync marker that starts in `range`.
-pub(crate) fn find_sync(input: &Input, header: &Header, range: Range<u64>) -> Result<Option<u64>> {
+pub(crate) fn find_sync(
+    input: &Input,
+    header: &SequenceHeader,
+    range: Range<u64>,
+) -> Result<Option<u64>> {
     let (sync, file) = (header.sync(), input.open_at()?);
     let end = input.size().unwrap_or(0).min(range.end.saturating_add(SYNC_BYTES as u64 - 1));
     let (mut start, mut buffer) = (range.start.max(header.size), vec![0; 32 << 10]);
@@ -57,20 +64,20 @@ pub(crate) fn find_sync(input: &Input, header: &Header, range: Range<u64>) -> Re
 }
 
 /// The chunks of a span of one file.
-pub(crate) struct RecordChunks {
-    part: Part,
-    header: Header,
+pub(crate) struct SequenceChunks {
+    part: PartFile,
+    header: SequenceHeader,
     window: Window<Stream>,
-    next: Place,
+    next: RecordPlace,
     end: u64,
     salvage: bool,
     context: Context,
 }
 
-impl RecordChunks {
+impl SequenceChunks {
     pub(crate) fn new(
-        part: &Part,
-        header: Header,
+        part: &PartFile,
+        header: SequenceHeader,
         span: Span,
         salvage: bool,
         context: &Context,
@@ -79,7 +86,7 @@ impl RecordChunks {
         let offset = span.start.offset.max(header.size);
         let end = span.end.unwrap_or(u64::MAX).min(part.size());
         let window = window(part, offset..end, context)?;
-        let next = Place { offset, record: is_first.then_some(0) };
+        let next = RecordPlace { offset, record: is_first.then_some(0) };
         Ok(Self {
             part: part.clone(),
             header,
@@ -125,18 +132,18 @@ impl RecordChunks {
         let (name, cause) = (self.part.name(), error.message());
         self.context.note(format!("{name}: dropped bytes {start} to {offset}: {cause}"));
         self.window = window(&self.part, offset..self.end, &self.context)?;
-        self.next = Place { offset, record: None };
+        self.next = RecordPlace { offset, record: None };
         Ok(())
     }
 
-    fn read_chunk(&mut self) -> Result<Option<RecordChunk>> {
+    fn read_chunk(&mut self) -> Result<Option<SequenceChunk>> {
         while self.next.offset < self.end {
             match self.whole_records() {
                 Ok((size, records)) => {
                     let (start, bytes) = (self.next, self.window.detach(size as usize)?);
                     self.next = start.after(size, records);
                     let (input, header) = (self.part.input.clone(), self.header);
-                    return Ok(Some(RecordChunk {
+                    return Ok(Some(SequenceChunk {
                         bytes,
                         start,
                         input,
@@ -154,14 +161,14 @@ impl RecordChunks {
     }
 }
 
-fn window(part: &Part, range: Range<u64>, context: &Context) -> Result<Window<Stream>> {
+fn window(part: &PartFile, range: Range<u64>, context: &Context) -> Result<Window<Stream>> {
     let capacity = range.end.saturating_sub(range.start).min(CHUNK_BYTES as u64) as usize;
     let stream = part.checked()?.open_range(range.clone(), context)?;
     Ok(Window::new(stream).with_capacity(capacity).starting_at(range.start))
 }
 
-impl Iterator for RecordChunks {
-    type Item = Result<RecordChunk>;
+impl Iterator for SequenceChunks {
+    type Item = Result<SequenceChunk>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.read_chunk().transpose()
@@ -169,15 +176,15 @@ impl Iterator for RecordChunks {
 }
 
 /// Whole records, or one batch, as stored.
-pub(crate) struct RecordChunk {
+pub(crate) struct SequenceChunk {
     bytes: Chunk,
-    start: Place,
+    start: RecordPlace,
     input: Input,
-    header: Header,
+    header: SequenceHeader,
     salvage: bool,
 }
 
-impl RecordChunk {
+impl SequenceChunk {
     pub(crate) fn size(&self) -> usize {
         self.bytes.len()
     }
@@ -187,7 +194,7 @@ impl RecordChunk {
     pub(crate) fn for_each(
         &self,
         context: &Context,
-        mut visit: impl FnMut(Key, &[u8], Place) -> Result<()>,
+        mut visit: impl FnMut(RecordKey, &[u8], RecordPlace) -> Result<()>,
     ) -> Result<()> {
         if let Some((codec, CodecMode::Block)) = self.header.codec {
             let read = self.for_each_in_batch(codec, context, &mut visit);
@@ -198,7 +205,7 @@ impl RecordChunk {
             let frame;
             (frame, rest) = rest.split_at(size as usize);
             if records > 0 {
-                let key = Cursor::new(&frame[8..], "a key").key()?;
+                let key = ByteCursor::new(&frame[8..], "a key").key()?;
                 let visited = match self.header.codec {
                     None => visit(key, &frame[RECORD_LEAD..], place),
                     Some((codec, _)) => codec
@@ -216,15 +223,15 @@ impl RecordChunk {
         &self,
         codec: super::Codec,
         context: &Context,
-        mut visit: impl FnMut(Key, &[u8], Place) -> Result<()>,
+        mut visit: impl FnMut(RecordKey, &[u8], RecordPlace) -> Result<()>,
     ) -> Result<()> {
-        let mut batch = Cursor::new(&self.bytes[SYNC_BYTES..], "a batch");
+        let mut batch = ByteCursor::new(&self.bytes[SYNC_BYTES..], "a batch");
         let count = batch.vint()?;
         let mut buffers = [const { Vec::new() }; 4];
         for buffer in &mut buffers {
             codec.inflate(batch.sized()?, buffer, context)?;
         }
-        let mut cursors = buffers.each_ref().map(|buffer| Cursor::new(buffer, "a batch"));
+        let mut cursors = buffers.each_ref().map(|buffer| ByteCursor::new(buffer, "a batch"));
         let [key_sizes, keys, value_sizes, values] = &mut cursors;
         for record in 0..count {
             if key_sizes.vint()? != KEY_BYTES as u64 {
@@ -234,11 +241,11 @@ impl RecordChunk {
             visit(keys.key()?, values.take(value_sizes.vint()?)?, place)
                 .or_else(|error| self.fail(place, "the record", error, context))?;
         }
-        cursors.into_iter().try_for_each(Cursor::finish)
+        cursors.into_iter().try_for_each(ByteCursor::finish)
     }
 
     #[cold]
-    fn fail(&self, place: Place, what: &str, error: Error, context: &Context) -> Result<()> {
+    fn fail(&self, place: RecordPlace, what: &str, error: Error, context: &Context) -> Result<()> {
         crate::read::drop_or_fail(
             place.locate(error, self.input.name()),
             what,

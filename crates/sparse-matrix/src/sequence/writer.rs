@@ -1,7 +1,7 @@
 //! Encodes records, on any thread, into bytes that can follow any others in a SequenceFile.
 
 use super::cursor::{put_sized, put_vint};
-use super::{CodecMode, Header, KEY_BYTES, Key, RECORD_LEAD, SYNC_BYTES};
+use super::{CodecMode, KEY_BYTES, RECORD_LEAD, RecordKey, SYNC_BYTES, SequenceHeader};
 use crate::{Error, ErrorKind, Result};
 
 /// Hadoop 3's spacing of sync markers.
@@ -9,16 +9,16 @@ const SYNC_INTERVAL: usize = 100 << 10;
 /// Hadoop's size of a batch before compression.
 const BATCH_BYTES: usize = 1_000_000;
 
-pub(crate) struct RecordEncoder<'a> {
-    header: Header,
+pub(crate) struct SequenceEncoder<'a> {
+    header: SequenceHeader,
     out: &'a mut Vec<u8>,
     synced_at: usize,
     /// The key sizes, keys, value sizes and values that wait to be compressed.
     waiting: [Vec<u8>; 4],
 }
 
-impl<'a> RecordEncoder<'a> {
-    pub(crate) fn new(header: Header, out: &'a mut Vec<u8>) -> Self {
+impl<'a> SequenceEncoder<'a> {
+    pub(crate) fn new(header: SequenceHeader, out: &'a mut Vec<u8>) -> Self {
         Self { header, synced_at: out.len(), out, waiting: Default::default() }
     }
 
@@ -26,7 +26,7 @@ impl<'a> RecordEncoder<'a> {
     #[inline]
     pub(crate) fn push<T>(
         &mut self,
-        key: Key,
+        key: RecordKey,
         encode: impl FnOnce(&mut Vec<u8>) -> T,
     ) -> Result<T> {
         let lead = lead(key, 0);
@@ -93,10 +93,10 @@ impl<'a> RecordEncoder<'a> {
     }
 }
 
-/// What a [`RecordEncoder`] puts before and after an uncompressed value of 100 KiB or more.
+/// What a [`SequenceEncoder`] puts before and after an uncompressed value of 100 KiB or more.
 pub(crate) fn frame_large_record(
-    header: Header,
-    key: Key,
+    header: SequenceHeader,
+    key: RecordKey,
     value_size: usize,
 ) -> Result<([u8; RECORD_LEAD], [u8; SYNC_BYTES])> {
     debug_assert!(header.codec.is_none() && value_size >= SYNC_INTERVAL);
@@ -105,7 +105,7 @@ pub(crate) fn frame_large_record(
 
 /// `size` counts the key and the value.
 #[inline]
-fn lead(key: Key, size: i32) -> [u8; RECORD_LEAD] {
+fn lead(key: RecordKey, size: i32) -> [u8; RECORD_LEAD] {
     let mut lead = [0; RECORD_LEAD];
     lead[..4].copy_from_slice(&size.to_be_bytes());
     lead[7] = KEY_BYTES as u8;

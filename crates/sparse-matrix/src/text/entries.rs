@@ -28,9 +28,12 @@ impl EntryParser {
             return 0;
         }
         let is_plain = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E');
-        let count = |line: &[u8]| match line.iter().all(is_plain) {
-            true => usize::from(!line.is_empty()),
-            false => fields::split(&String::from_utf8_lossy(line), 1).len(),
+        let count = |line: &[u8]| {
+            if line.iter().all(is_plain) {
+                usize::from(!line.is_empty())
+            } else {
+                fields::split(&String::from_utf8_lossy(line), 1).len()
+            }
         };
         chunk.lines().map(|line| count(line.text) as u64).sum()
     }
@@ -44,7 +47,7 @@ impl EntryParser {
         context: &Context,
     ) -> Result<Tally> {
         let symmetry = self.banner.map_or(Symmetry::General, |banner| banner.symmetry);
-        let mut found = Found { out, symmetry, tally: Tally::default(), missing: 0 };
+        let mut found = FoundCells { out, symmetry, tally: Tally::default(), missing: 0 };
         let mut array =
             self.banner.filter(|b| b.is_array).map(|b| ArrayWalk::new(b, entries_before));
         let is_pattern = self.banner.is_some_and(|banner| banner.is_pattern);
@@ -82,7 +85,7 @@ impl EntryParser {
     }
 
     #[cold]
-    fn add_entry(&self, line: &str, found: &mut Found) -> Result<()> {
+    fn add_entry(&self, line: &str, found: &mut FoundCells) -> Result<()> {
         let is_pattern = self.banner.is_some_and(|banner| banner.is_pattern);
         let (row, column, value) = match fields::split(line, if is_pattern { 2 } else { 3 })[..] {
             [] => return Ok(()),
@@ -105,7 +108,7 @@ impl EntryParser {
     }
 
     #[cold]
-    fn add_values(&self, line: &str, walk: &mut ArrayWalk, found: &mut Found) -> Result<()> {
+    fn add_values(&self, line: &str, walk: &mut ArrayWalk, found: &mut FoundCells) -> Result<()> {
         let fields = fields::split(line, 1);
         // Every field takes its place, so that a bad one does not move the others.
         let places: Vec<Result<Cell>> = fields.iter().map(|_| walk.place(0.0)).collect();
@@ -118,7 +121,7 @@ impl EntryParser {
         })
     }
 
-    fn value(&self, field: &str, found: &mut Found) -> Result<f64> {
+    fn value(&self, field: &str, found: &mut FoundCells) -> Result<f64> {
         if fields::is_missing(field) {
             found.missing += 1;
             return Ok(f64::NAN);
@@ -134,14 +137,14 @@ impl EntryParser {
     }
 }
 
-struct Found<'a> {
+struct FoundCells<'a> {
     out: &'a mut Vec<Cell>,
     symmetry: Symmetry,
     tally: Tally,
     missing: u64,
 }
 
-impl Found<'_> {
+impl FoundCells<'_> {
     #[inline(always)]
     fn add(&mut self, cell: Cell) -> Result<()> {
         if !self.tally.count(&cell) {

@@ -4,7 +4,7 @@ use feedline_io::Location;
 
 use super::write_bands;
 use crate::band::{BAND_BYTES, Band};
-use crate::memory::Pool;
+use crate::memory::SharedPool;
 use crate::ndarray::{ArrayView2, Axis};
 use crate::sprs::{CsMatViewI, SpIndex};
 use crate::{Cell, Context, MatrixWriteOptions, Metadata, Result};
@@ -42,7 +42,7 @@ pub fn write_sparse<I: SpIndex, P: SpIndex>(
         return write_sparse(matrix.to_csr().view(), path, options, context);
     }
     let (offsets, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
-    let (width, pool, mut row) = (matrix.cols() as u64, Pool::default(), 0);
+    let (width, pool, mut row) = (matrix.cols() as u64, SharedPool::default(), 0);
     let bands = std::iter::from_fn(|| {
         let (first, mut cells) = (row, pool.empty());
         while row < matrix.rows() && size_of_val(&cells[..]) < BAND_BYTES {

@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 
-use super::jobs::Job;
-use crate::band::View;
+use super::jobs::WriteJob;
+use crate::band::BandView;
 use crate::block::{count_nonzeros, encode_dense};
-use crate::sequence::RecordEncoder;
+use crate::sequence::SequenceEncoder;
 use crate::{BlockGrid, Result};
 
 /// Encodes the blocks of a job whole, and gives their non-zeros.
-pub(super) fn put_blocks(job: &Job, grid: &BlockGrid, records: &mut RecordEncoder) -> Result<u64> {
+pub(super) fn put_blocks(
+    job: &WriteJob,
+    grid: &BlockGrid,
+    records: &mut SequenceEncoder,
+) -> Result<u64> {
     let mut nonzeros = 0;
     for index in job.indexes(grid) {
         let runs = runs(job, grid.rows_of(index.row), grid.columns_of(index.column));
@@ -23,7 +27,7 @@ pub(super) fn put_blocks(job: &Job, grid: &BlockGrid, records: &mut RecordEncode
 
 /// The values in some rows and columns of a job, in runs of one or more of those rows.
 pub(super) fn runs<'j>(
-    job: &'j Job,
+    job: &'j WriteJob,
     rows: Range<u64>,
     columns: Range<u64>,
 ) -> impl Iterator<Item = &'j [f64]> + Clone {
@@ -32,8 +36,8 @@ pub(super) fn runs<'j>(
         let width = band.width as usize;
         let at = |row: u64| (row.clamp(band.rows.start, band.rows.end) - band.rows.start) as usize;
         let values = match band.view() {
-            View::Dense(values) => &values[at(rows.start) * width..at(rows.end) * width],
-            View::Sparse(_) => &[],
+            BandView::Dense(values) => &values[at(rows.start) * width..at(rows.end) * width],
+            BandView::Sparse(_) => &[],
         };
         let (step, length) =
             if length == width { (values.len(), values.len()) } else { (width, length) };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use feedline_io::Sharding;
 
-use crate::band::{BAND_BYTES, Band, View};
+use crate::band::{BAND_BYTES, Band, BandView};
 use crate::{BlockGrid, BlockIndex, Cell, MatrixWriteOptions, Result};
 
 /// By how many the empty blocks may outnumber the cells, before they are left out.
@@ -16,7 +16,7 @@ const MOST_BLOCKS: u64 = 1 << 14;
 
 /// Rows that start and end at borders of blocks, to be encoded on any thread.
 #[derive(Clone, Debug)]
-pub(super) struct Job<'a> {
+pub(super) struct WriteJob<'a> {
     pub bands: Arc<[Band<'a>]>,
     pub rows: Range<u64>,
     pub width: u64,
@@ -33,7 +33,7 @@ pub(super) struct Job<'a> {
     pub bytes: usize,
 }
 
-impl Job<'_> {
+impl WriteJob<'_> {
     pub(super) fn is_dense(&self) -> bool {
         !self.bands.is_empty() && self.bands.iter().all(Band::is_dense)
     }
@@ -68,14 +68,14 @@ impl Job<'_> {
         let rows = row..u64::MAX;
         let mut bands = self.bands_with(&rows).iter().map(|band| band.within(&rows));
         bands.find_map(|band| match band.view() {
-            View::Dense(values) => values.first().map(|_| band.rows.start),
-            View::Sparse(cells) => cells.first().map(|cell| cell.row),
+            BandView::Dense(values) => values.first().map(|_| band.rows.start),
+            BandView::Sparse(cells) => cells.first().map(|cell| cell.row),
         })
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Planner<'a> {
+pub(super) struct JobPlanner<'a> {
     waiting: VecDeque<Band<'a>>,
     /// The rows of the waiting bands.
     rows: Range<u64>,
@@ -83,7 +83,7 @@ pub(super) struct Planner<'a> {
     /// Where the waiting rows make a job of a good size, once that is known.
     full_at: Option<u64>,
     /// The job that is being given out by block columns, and how many go at a time.
-    current: Option<(Job<'a>, u64)>,
+    current: Option<(WriteJob<'a>, u64)>,
     pub width: u64,
     block_size: Option<(u32, u32)>,
     sharding: Option<Sharding>,
@@ -93,7 +93,7 @@ pub(super) struct Planner<'a> {
     has_started: bool,
 }
 
-impl<'a> Planner<'a> {
+impl<'a> JobPlanner<'a> {
     pub(super) fn new(width: u64, options: &MatrixWriteOptions) -> Self {
         Self {
             waiting: VecDeque::new(),
@@ -144,7 +144,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The next job, if its rows are all here or no more will come.
-    pub(super) fn next_job(&mut self, is_the_end: bool) -> Option<Job<'a>> {
+    pub(super) fn next_job(&mut self, is_the_end: bool) -> Option<WriteJob<'a>> {
         if self.current.is_none() {
             let (part, part_end) = self.part_at(self.rows.start);
             let end = self.job_end().min(part_end);
@@ -167,7 +167,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The next job of such a matrix, just as its bands would make it, but with none.
-    pub(super) fn next_job_without_bands(&mut self, rows: u64) -> Option<Job<'a>> {
+    pub(super) fn next_job_without_bands(&mut self, rows: u64) -> Option<WriteJob<'a>> {
         let start = self.rows.start;
         if self.current.is_none() && start < rows {
             self.rows.end = rows.min(start + self.block_height());
@@ -178,14 +178,14 @@ impl<'a> Planner<'a> {
     }
 
     /// The next block columns of the current job.
-    fn next_columns(&mut self) -> Option<Job<'a>> {
+    fn next_columns(&mut self) -> Option<WriteJob<'a>> {
         let (mut rest, step) = self.current.take()?;
         let (start, end) = (rest.block_columns.start, rest.block_columns.end);
         rest.block_columns.start = end.min(start + step);
         let block_columns = start..rest.block_columns.start;
         let side = self.block_size.map_or(rest.width, |size| size.1.into());
         let columns = start * side..rest.width.min(block_columns.end * side);
-        let job = Job { block_columns, columns, ..rest.clone() };
+        let job = WriteJob { block_columns, columns, ..rest.clone() };
         self.current = (!rest.block_columns.is_empty()).then_some((rest, step));
         Some(job)
     }
@@ -240,7 +240,7 @@ impl<'a> Planner<'a> {
         let is_cut =
             rows.end - rows.start <= self.block_height() && bands.iter().all(Band::is_dense);
         let pieces = if is_cut { ((bytes / BAND_BYTES) as u64).clamp(1, columns) } else { 1 };
-        let job = Job {
+        let job = WriteJob {
             bands: bands.into(),
             rows,
             width: self.width,

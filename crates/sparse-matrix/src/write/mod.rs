@@ -20,10 +20,10 @@ pub use part::PartWriter;
 pub use sink::MatrixSink;
 pub(crate) use sink::width_of;
 
-use self::encode::{Encoder, Piece};
-use self::jobs::Planner;
-use self::slice::{Slice, Unsettled};
-use self::target::Target;
+use self::encode::{Piece, PieceEncoder};
+use self::jobs::JobPlanner;
+use self::slice::{BlockSlice, UndecidedBlock};
+use self::target::MatrixTarget;
 use crate::band::Band;
 use crate::{Context, MatrixSource, Metadata, Result, flat_map_ok};
 
@@ -38,7 +38,7 @@ pub fn write_matrix(
     context: &Context,
 ) -> Result<Metadata> {
     let (rows, columns) = source.shape();
-    let mut writer = Writer::create(&path.into(), columns, options, context)?;
+    let mut writer = MatrixWriter::create(&path.into(), columns, options, context)?;
     if !writer.write_tiles(source, |_, _| {})? {
         writer.write(source.bands(0..rows, context), false)?;
     }
@@ -52,23 +52,23 @@ fn write_bands<'a>(
     options: &MatrixWriteOptions,
     context: &Context,
 ) -> Result<Metadata> {
-    let mut writer = Writer::create(path, width, options, context)?;
+    let mut writer = MatrixWriter::create(path, width, options, context)?;
     writer.write(bands, false)?;
     writer.finish()
 }
 
 /// Takes the rows of a matrix in order, without knowing how many will come.
 #[derive(Debug)]
-pub(crate) struct Writer<'a> {
-    planner: Planner<'a>,
-    encoder: Encoder,
-    target: Target,
+pub(crate) struct MatrixWriter<'a> {
+    planner: JobPlanner<'a>,
+    encoder: PieceEncoder,
+    target: MatrixTarget,
     failed: bool,
     options: MatrixWriteOptions,
     context: Context,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> MatrixWriter<'a> {
     pub(crate) fn create(
         path: &Location,
         width: u64,
@@ -76,10 +76,10 @@ impl<'a> Writer<'a> {
         context: &Context,
     ) -> Result<Self> {
         let options = &options.for_name(path.path());
-        let encoder = Encoder::new(options)?;
+        let encoder = PieceEncoder::new(options)?;
         Ok(Self {
-            planner: Planner::new(width, options),
-            target: Target::create(path, encoder.file_header(), options, context)?,
+            planner: JobPlanner::new(width, options),
+            target: MatrixTarget::create(path, encoder.file_header(), options, context)?,
             encoder,
             failed: false,
             options: options.clone(),
@@ -109,8 +109,8 @@ impl<'a> Writer<'a> {
                 }
             }
         });
-        let pieces = flat_map_ok(jobs, |job| encoder.pieces(job, Slice::looks_dense));
-        let mut unsettled = Unsettled::default();
+        let pieces = flat_map_ok(jobs, |job| encoder.pieces(job, BlockSlice::looks_dense));
+        let mut unsettled = UndecidedBlock::default();
         Pipeline::new(pieces, context).weigh(Piece::weight).run(
             |piece| encoder.encode(&piece).map(|encoded| (piece, encoded)),
             |result| unsettled.write(result, encoder, target),

@@ -7,7 +7,7 @@ use feedline_columns::FeatureOptions;
 use feedline_io::options::Options;
 use feedline_io::{Compression, Sharding};
 
-use crate::sequence::Header;
+use crate::sequence::SequenceHeader;
 use crate::{
     BlockGrid, Codec, CodecMode, DeclaredFormat, Generation, MatrixFormat, Metadata, Result, usage,
 };
@@ -108,7 +108,7 @@ impl MatrixWriteOptions {
     }
 
     /// Checks the options, and gives the header of a binary format.
-    pub(super) fn header(&self) -> Result<Option<Header>> {
+    pub(super) fn header(&self) -> Result<Option<SequenceHeader>> {
         let format = self.format;
         let settings = self.settings();
         let unnamed = [
@@ -134,7 +134,7 @@ impl MatrixWriteOptions {
         }
         let usual_mode = if self.blocks().is_some() { CodecMode::Record } else { CodecMode::Block };
         let codec = codec.map(|codec| (codec, self.codec_mode.unwrap_or(usual_mode)));
-        Ok(Some(Header::new(format, self.chosen_generation()?, codec)))
+        Ok(Some(SequenceHeader::new(format, self.chosen_generation()?, codec)))
     }
 
     fn chosen_generation(&self) -> Result<Generation> {

@@ -4,9 +4,9 @@ use std::io::Write;
 
 use feedline_io::Output;
 
-use super::encode::Encoder;
+use super::encode::PieceEncoder;
 use crate::block::check_cells;
-use crate::sequence::RecordEncoder;
+use crate::sequence::SequenceEncoder;
 use crate::{Block, BlockGrid, BlockIndex, Cell, MatrixFormat, MatrixWriteOptions, Result, usage};
 
 /// Writes blocks or cells, in any order, as one part of a matrix whose shape is known.
@@ -16,7 +16,7 @@ use crate::{Block, BlockGrid, BlockIndex, Cell, MatrixFormat, MatrixWriteOptions
 #[derive(Debug)]
 pub struct PartWriter {
     output: Output,
-    encoder: Encoder,
+    encoder: PieceEncoder,
     shape: (u64, u64),
     grid: Option<BlockGrid>,
     waiting: Vec<Cell>,
@@ -35,7 +35,7 @@ impl PartWriter {
         if options.format == MatrixFormat::MatrixMarket {
             return Err(usage("Matrix Market has no parts").with_hint("write ijv"));
         }
-        let encoder = Encoder::new(options)?;
+        let encoder = PieceEncoder::new(options)?;
         let grid = BlockGrid::new(shape, options.blocks().unwrap_or((1, 1)))?;
         let output = super::target::start(output, &encoder.file_header(), options)?;
         let grid = options.blocks().map(|_| grid);
@@ -55,7 +55,7 @@ impl PartWriter {
             self.bytes.extend(header.sync());
             self.unsynced = 0;
         }
-        let mut records = RecordEncoder::new(header, &mut self.bytes);
+        let mut records = SequenceEncoder::new(header, &mut self.bytes);
         self.nonzeros += records.push(index.key(), |out| block.encode(out))?;
         records.finish()?;
         self.unsynced =

@@ -8,7 +8,7 @@ use feedline_columns::{
 
 use feedline_io::Location;
 
-use super::Writer;
+use super::MatrixWriter;
 use crate::band::Band;
 use crate::{Context, Error, ErrorKind, MatrixWriteOptions, Metadata, Result};
 
@@ -19,7 +19,7 @@ use crate::{Context, Error, ErrorKind, MatrixWriteOptions, Metadata, Result};
 #[derive(Debug)]
 pub struct MatrixSink {
     rows_of: Arc<RowMap>,
-    writer: Writer<'static>,
+    writer: MatrixWriter<'static>,
     /// Unknown until the first list is seen.
     width: Option<u64>,
     rows: u64,
@@ -71,7 +71,7 @@ impl MatrixSink {
     ) -> Result<Self> {
         let rows_of = Arc::new(RowMap::new(schema, &options.features)?);
         let width = rows_of.width();
-        let writer = Writer::create(&path.into(), width.unwrap_or(0), options, context)?;
+        let writer = MatrixWriter::create(&path.into(), width.unwrap_or(0), options, context)?;
         Ok(Self { rows_of, writer, width, rows: 0 })
     }
 

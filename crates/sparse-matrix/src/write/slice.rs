@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::dense::runs;
-use super::encode::{Encoded, Encoder, Piece};
-use super::jobs::Job;
-use super::target::Target;
+use super::encode::{EncodedPiece, Piece, PieceEncoder};
+use super::jobs::WriteJob;
+use super::target::MatrixTarget;
 use crate::block::{BlockHead, count_nonzeros, put_head, put_values, read_values};
 use crate::memory::zeros;
-use crate::sequence::{Header, RECORD_LEAD, frame_large_record};
+use crate::sequence::{RECORD_LEAD, SequenceHeader, frame_large_record};
 use crate::{BlockGrid, BlockIndex, BlockKind, Result};
 
 /// Smaller slices make the kernel's writes dearer, and larger ones leave the cache.
@@ -18,17 +18,17 @@ const SLICE_BYTES: usize = 1 << 20;
 ///
 /// Its bytes reach the file while they are still in the cache, which a whole block's would not.
 #[derive(Clone, Debug)]
-pub(super) struct Slice<'a> {
-    pub job: Job<'a>,
-    header: Header,
+pub(super) struct BlockSlice<'a> {
+    pub job: WriteJob<'a>,
+    header: SequenceHeader,
     grid: BlockGrid,
     index: BlockIndex,
     pub rows: Range<u64>,
 }
 
-impl<'a> Slice<'a> {
+impl<'a> BlockSlice<'a> {
     /// All rows of a job, if it is one large block with no codec.
-    pub(super) fn of(job: &Job<'a>, header: Header, grid: BlockGrid) -> Option<Self> {
+    pub(super) fn of(job: &WriteJob<'a>, header: SequenceHeader, grid: BlockGrid) -> Option<Self> {
         let mut indexes = job.indexes(&grid);
         let (Some(index), None) = (indexes.next(), indexes.next()) else { return None };
         let whole = Self { job: job.clone(), header, grid, index, rows: job.rows.clone() };
@@ -97,18 +97,18 @@ impl<'a> Slice<'a> {
 
 /// The slices of a block, encoded as dense, until enough non-zeros show that it is.
 #[derive(Default)]
-pub(super) struct Unsettled {
-    slices: Vec<Encoded>,
+pub(super) struct UndecidedBlock {
+    slices: Vec<EncodedPiece>,
     nonzeros: u64,
 }
 
-impl Unsettled {
+impl UndecidedBlock {
     /// Takes the next piece, and writes what is now settled.
     pub(super) fn write(
         &mut self,
-        (piece, encoded): (Piece, Encoded),
-        encoder: &Encoder,
-        target: &mut Target,
+        (piece, encoded): (Piece, EncodedPiece),
+        encoder: &PieceEncoder,
+        target: &mut MatrixTarget,
     ) -> Result<()> {
         let Piece::Slice(slice) = piece else { return target.put(&encoded) };
         self.nonzeros = encoded.nonzeros + if slice.is_first() { 0 } else { self.nonzeros };

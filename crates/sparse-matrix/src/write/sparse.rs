@@ -2,18 +2,18 @@
 
 use feedline_ops::radix;
 
-use super::jobs::Job;
+use super::jobs::WriteJob;
 use crate::block::encode_sparse;
-use crate::memory::Pool;
-use crate::sequence::RecordEncoder;
+use crate::memory::SharedPool;
+use crate::sequence::SequenceEncoder;
 use crate::{BlockGrid, BlockIndex, Cell, Result};
 
 /// Encodes the blocks of a job, and gives their non-zeros.
 pub(super) fn put_blocks(
-    job: &Job,
+    job: &WriteJob,
     grid: &BlockGrid,
-    buffers: &Pool<Cell>,
-    records: &mut RecordEncoder,
+    buffers: &SharedPool<Cell>,
+    records: &mut SequenceEncoder,
 ) -> Result<u64> {
     let (mut cells, mut spare) = (buffers.spare(), buffers.spare());
     let (height, width) = (u64::from(grid.block_size().0), Divisor::new(grid.block_size().1));

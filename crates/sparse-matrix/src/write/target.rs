@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Seek, Write};
 
 use feedline_io::{CHUNK_BYTES, Compression, Location, Output, Publication, Sharding, Staged};
 
-use super::encode::Encoded;
+use super::encode::EncodedPiece;
 use crate::{
     Context, Error, ErrorKind, MatrixFormat, MatrixWriteOptions, Metadata, Result, text, usage,
 };
@@ -15,7 +15,7 @@ const MOST_PARTS: u64 = 100_000;
 const LEAST_RESERVED: u64 = 4 << 20;
 
 #[derive(Debug)]
-pub(super) struct Target {
+pub(super) struct MatrixTarget {
     path: Location,
     drafts: Drafts,
     is_folder: bool,
@@ -32,7 +32,7 @@ pub(super) struct Target {
     context: Context,
 }
 
-impl Target {
+impl MatrixTarget {
     pub(super) fn create(
         path: &Location,
         header: Vec<u8>,
@@ -84,7 +84,7 @@ impl Target {
         })
     }
 
-    pub(super) fn put(&mut self, encoded: &Encoded) -> Result<()> {
+    pub(super) fn put(&mut self, encoded: &EncodedPiece) -> Result<()> {
         if let Some((part, size)) = encoded.starts {
             self.make_room(part, size as u64)?;
         }

@@ -8,11 +8,11 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use feedline_io::Pipeline;
 
-use super::Writer;
-use super::slice::Unsettled;
+use super::MatrixWriter;
+use super::slice::UndecidedBlock;
 use crate::{Error, ErrorKind, MatrixSource, Result};
 
-impl Writer<'static> {
+impl MatrixWriter<'static> {
     /// Writes all of a source by tiles if that suits both ends, and says whether it did.
     ///
     /// `change` gets the columns and values of each tile, those of any one column from the top down.
@@ -27,7 +27,7 @@ impl Writer<'static> {
         let Some(tiles) = source.tiles(width, context)? else { return Ok(false) };
         let jobs = std::iter::from_fn(|| planner.next_job_without_bands(rows));
         let pieces = jobs.flat_map(|job| encoder.pieces(job, |_| true)).zip(Turn::chain(change));
-        let mut unsettled = Unsettled::default();
+        let mut unsettled = UndecidedBlock::default();
         Pipeline::new(pieces.map(Ok), context).weigh(|(piece, _)| piece.weight()).run(
             |(piece, turn)| {
                 let (rows, columns) = piece.tile();
