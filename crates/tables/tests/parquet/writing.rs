@@ -85,7 +85,10 @@ fn shards(batch: &Batch, sharding: Sharding) -> InputSet {
         ShardWriter::sharded(folder.path().join("out.parquet"), sharding, &context).unwrap();
     write_to(writer, batch, &ParquetWriteOptions::new().row_group_rows(64), &context);
     let files = InputSet::resolve(folder.path()).unwrap();
-    files.iter().map(|file| in_memory(&std::fs::read(file.path().unwrap()).unwrap())).collect()
+    files
+        .iter()
+        .map(|file| in_memory(&std::fs::read(file.location().unwrap().path()).unwrap()))
+        .collect()
 }
 
 #[test]
