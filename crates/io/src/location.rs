@@ -155,6 +155,11 @@ impl Location {
         Ok(self.listing()?.keys().map(|name| self.join(name)).collect())
     }
 
+    /// As [`list`](Self::list), but an error in a table whose log says which of its files count.
+    pub fn list_data(&self) -> Result<Vec<Self>> {
+        Ok(crate::search::data_listing(self)?.keys().map(|name| self.join(name)).collect())
+    }
+
     pub(crate) fn listing(&self) -> Result<Listing> {
         let entries = self.attempt(|store, _| store.list(&self.join("").key))?;
         // A bucket may mark a folder by an object with the folder's own key.

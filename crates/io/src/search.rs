@@ -171,7 +171,7 @@ impl Search {
 }
 
 /// Lists a folder, unless it is in a table whose log says which of its files still count.
-fn data_listing(folder: &Location) -> Result<Listing> {
+pub(crate) fn data_listing(folder: &Location) -> Result<Listing> {
     let listing = folder.listing()?;
     let mut root = folder.canonical();
     let is_partition = |name: &OsStr| name.as_encoded_bytes().contains(&b'=');

@@ -49,12 +49,26 @@ fn count(py: Python<'_>, inputs: Inputs, options: Options) -> Fallible<u64> {
     job::run(py, &options.context(), move |context| options.open(inputs.0, context)?.count_rows())
 }
 
+#[derive(IntoPyObject)]
+enum IndexName {
+    Path(PathBuf),
+    Url(String),
+}
+
 #[pyfunction]
-fn index(py: Python<'_>, inputs: Inputs, force: bool, options: Options) -> Fallible<Vec<PathBuf>> {
+fn index(
+    py: Python<'_>,
+    inputs: Inputs,
+    force: bool,
+    options: Options,
+) -> Fallible<Vec<IndexName>> {
     let indexes = job::run(py, &options.context(), move |context| {
         options.open(inputs.0, context)?.write_indexes(force)
     })?;
-    Ok(indexes.iter().map(|index| index.local_path().unwrap_or(index.to_string().into())).collect())
+    Ok(indexes
+        .iter()
+        .map(|index| index.local_path().map_or(IndexName::Url(index.to_string()), IndexName::Path))
+        .collect())
 }
 
 /// The findings as JSON, and for a person.

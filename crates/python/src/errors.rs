@@ -51,6 +51,8 @@ pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         error.io_error().and_then(io::Error::raw_os_error),
     );
     let made = py.import("feedline._errors")?.call_method1("from_native", arguments)?;
+    // For `feedline.spark`, whose users spell options in another way.
+    made.setattr("_unspelt", (error.message(), error.hint()))?;
     let exception = PyErr::from_value(made);
     if let Some(cause) = cause {
         exception.set_cause(py, Some(cause.clone_ref(py)));

@@ -1,16 +1,18 @@
-//! Paths and Python's file objects as inputs and outputs.
+//! Paths, URLs and Python's file objects as inputs and outputs.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
 
 use feedline::convert::{Target, WriteOptions};
-use feedline::io::{Input, InputSet, Output, ReadAt};
+use feedline::io::{Input, InputSet, Location, Output, Publication, ReadAt, Version};
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::errors::{Fallible, Raised};
 use crate::job::{self, attached};
+use crate::options::Options;
+use crate::store::PathOrUrl;
 
 /// The most bytes that one call passes, so that a large array is not held twice.
 const MOST_BYTES: usize = 8 << 20;
@@ -28,37 +30,44 @@ impl Inputs {
     }
 
     #[staticmethod]
-    fn resolve(py: Python<'_>, name: PathBuf) -> Fallible<Self> {
+    fn resolve(py: Python<'_>, name: PathOrUrl) -> Fallible<Self> {
         Ok(Self(looked_up(py, name, InputSet::resolve)?))
     }
 
     #[staticmethod]
-    fn resolve_present(py: Python<'_>, name: PathBuf) -> Fallible<(Self, Vec<PyErr>)> {
+    fn resolve_present(py: Python<'_>, name: PathOrUrl) -> Fallible<(Self, Vec<PyErr>)> {
         let (inputs, missing) = looked_up(py, name, InputSet::resolve_present)?;
         Ok((Self(inputs), missing.into_iter().map(|error| Raised::from(error).into()).collect()))
     }
 
-    /// The files that go with the input, such as a `.mtd`, are looked for beside `place`.
+    /// One of the [`files`](Self::files) that another process has listed.
     #[staticmethod]
-    #[pyo3(signature = (name, size, read_at, place=None))]
-    fn from_ranges(
-        name: &str,
-        size: u64,
-        read_at: Py<PyAny>,
-        place: Option<PathBuf>,
-    ) -> Fallible<Self> {
-        drop(place);
+    fn from_version(file: PathOrUrl, version: &str) -> Fallible<Self> {
+        Ok(Self(Input::from_version(file.0, version.parse()?).into()))
+    }
+
+    #[staticmethod]
+    fn from_ranges(name: &str, size: u64, read_at: Py<PyAny>) -> Fallible<Self> {
         Ok(Self(Input::from_read_at(name, Ranges { read_at, size })?.into()))
     }
 
     #[staticmethod]
     fn from_stream(name: &str, read: Py<PyAny>) -> Self {
-        Self(Input::from_reader(name, Stream(read)).into())
+        Self(Input::from_reader(name, ReadStream(read)).into())
     }
 
     #[getter]
     fn names(&self) -> Vec<&str> {
         self.0.iter().map(Input::name).collect()
+    }
+
+    /// The key, the version on any machine and the size of each that is a file in a store.
+    fn files(&self) -> Vec<(OsString, String, u64)> {
+        let describe = |input: &Input| {
+            let (file, version) = input.location().zip(input.version())?;
+            Some((file.key().into(), file.store().portable(version).to_string(), version.size()))
+        };
+        self.0.iter().filter_map(describe).collect()
     }
 
     #[getter]
@@ -70,32 +79,41 @@ impl Inputs {
 /// Ctrl-C must be heard while a large folder is listed, or a named pipe waits for its writer.
 fn looked_up<T: Send + 'static>(
     py: Python<'_>,
-    name: PathBuf,
-    resolve: fn(PathBuf) -> Result<T>,
+    PathOrUrl(name): PathOrUrl,
+    resolve: fn(Location) -> Result<T>,
 ) -> Fallible<T> {
-    let is_brief = py.detach(|| name.is_file());
+    let is_brief = py.detach(|| name.local_path().is_some_and(|path| path.is_file()));
     job::run_unless(is_brief, py, &Context::new(), move |_| resolve(name))
 }
 
-/// Where a job writes: a path, or a name and a function that takes all the bytes that it is given.
+/// Takes the remaining steps of an output that was interrupted.
+#[pyfunction]
+pub(crate) fn finish(py: Python<'_>, marker: PathOrUrl, options: Options) -> Fallible<()> {
+    job::run(py, &options.context(), move |context| Publication::resume(marker.0, context))
+}
+
+/// Where a job writes: a file; or a name, a function that takes all the bytes that it is given, and
+/// one that flushes.
 #[derive(FromPyObject)]
 pub(crate) enum Destination {
-    Path(PathBuf),
-    Stream(String, Py<PyAny>),
+    File(PathOrUrl),
+    Stream(String, Py<PyAny>, Py<PyAny>),
 }
 
 impl Destination {
     pub(crate) fn target(self, options: &WriteOptions, context: &Context) -> Result<Target> {
         match self {
-            Self::Path(path) => Target::new(path, options, context),
+            Self::File(file) => Target::new(file.0, options, context),
             stream => Target::from_output(stream.output(context)?, options, context),
         }
     }
 
     pub(crate) fn output(self, context: &Context) -> Result<Output> {
         match self {
-            Self::Path(path) => Output::create(path, context),
-            Self::Stream(name, write) => Ok(Output::from_writer(&name, Stream(write), context)),
+            Self::File(file) => Output::create(file.0, context),
+            Self::Stream(name, write, flush) => {
+                Ok(Output::from_writer(&name, WrittenStream { write, flush }, context))
+            }
         }
     }
 }
@@ -107,16 +125,21 @@ fn fill(buffer: &mut [u8], bytes: &Bound<'_, PyAny>) -> PyResult<usize> {
     Ok(bytes.len())
 }
 
-struct Ranges {
-    read_at: Py<PyAny>,
-    size: u64,
+/// A function of an offset and a count. It gives `None` if the file has changed.
+pub(crate) struct Ranges {
+    pub(crate) read_at: Py<PyAny>,
+    pub(crate) size: u64,
 }
 
 impl ReadAt for Ranges {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         match self.size.saturating_sub(offset).min(buffer.len().min(MOST_BYTES) as u64) {
             0 => Ok(0),
-            count => attached(|py| fill(buffer, &self.read_at.bind(py).call1((offset, count))?)),
+            count => attached(|py| {
+                let bytes = self.read_at.bind(py).call1((offset, count))?;
+                (!bytes.is_none()).then(|| fill(buffer, &bytes)).transpose()
+            })?
+            .ok_or_else(Version::changed),
         }
     }
 
@@ -125,23 +148,28 @@ impl ReadAt for Ranges {
     }
 }
 
-/// A function that reads, or one that writes.
-struct Stream(Py<PyAny>);
+/// A function that reads.
+struct ReadStream(Py<PyAny>);
 
-impl Read for Stream {
+impl Read for ReadStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = buffer.len().min(MOST_BYTES);
         attached(|py| fill(buffer, &self.0.bind(py).call1((count,))?))
     }
 }
 
-impl Write for Stream {
+struct WrittenStream {
+    write: Py<PyAny>,
+    flush: Py<PyAny>,
+}
+
+impl Write for WrittenStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let bytes = &bytes[..bytes.len().min(MOST_BYTES)];
-        attached(|py| self.0.call1(py, (PyBytes::new(py, bytes),)).map(|_| bytes.len()))
+        attached(|py| self.write.call1(py, (PyBytes::new(py, bytes),)).map(|_| bytes.len()))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        attached(|py| self.flush.call0(py).map(drop))
     }
 }

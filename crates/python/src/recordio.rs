@@ -1,7 +1,5 @@
 //! Single records, for code that was written for mxnet or the SageMaker SDK.
 
-use std::path::PathBuf;
-
 use feedline::io::records::RecordFile;
 use feedline::io::{Input, Output};
 use feedline::recordio::{
@@ -15,6 +13,7 @@ use pyo3::types::PyBytes;
 use crate::errors::{Fallible, usage};
 use crate::files::Inputs;
 use crate::job::{self, Slot};
+use crate::store::PathOrUrl;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<RecordReader>()?;
@@ -91,14 +90,14 @@ struct RecordWriter(Slot<AnyWriter>);
 #[pymethods]
 impl RecordWriter {
     #[new]
-    fn new(data: PathBuf, index: Option<PathBuf>) -> Fallible<Self> {
+    fn new(data: PathOrUrl, index: Option<PathOrUrl>) -> Fallible<Self> {
         let (context, framing) = (Context::new(), Framing::new().escape(true));
         Ok(Self(Slot::new(match index {
             Some(index) => AnyWriter::Indexed(Box::new(
-                IndexedWriter::create_with(data, index, &context)?.with_framing(framing),
+                IndexedWriter::create_with(data.0, index.0, &context)?.with_framing(framing),
             )),
             None => AnyWriter::Plain(Box::new(
-                Writer::new(Output::create(data, &context)?).with_framing(framing),
+                Writer::new(Output::create(data.0, &context)?).with_framing(framing),
             )),
         })))
     }

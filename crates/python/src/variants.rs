@@ -1,7 +1,5 @@
 //! The variant merge and gVCF.
 
-use std::path::PathBuf;
-
 use feedline::io::Input;
 use feedline::variant_merge::{
     Contigs, GvcfOptions, Header, MergeOptions, MergeReader, Regions, gvcf, merge,
@@ -13,6 +11,7 @@ use crate::errors::Fallible;
 use crate::files::Inputs;
 use crate::job::{self, Slot};
 use crate::options::{Given, Options};
+use crate::store::PathOrUrl;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<VariantReader>()?;
@@ -31,9 +30,9 @@ fn read_first<T>(
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct MergeArguments {
-    output: PathBuf,
+    output: PathOrUrl,
     header: Option<Inputs>,
-    reference: Option<PathBuf>,
+    reference: Option<PathOrUrl>,
     contigs: Option<Vec<String>>,
 }
 
@@ -47,9 +46,9 @@ fn merge_variants(
     job::run(py, &options.context(), move |context| {
         let options = (options.merge)
             .given(read_first(given.header, Header::read, context)?, MergeOptions::header)
-            .given(given.reference, MergeOptions::reference)
+            .given(given.reference.map(|file| file.0), MergeOptions::reference)
             .given(given.contigs.map(Contigs::new).transpose()?, MergeOptions::contigs);
-        Ok(merge(shards.0, given.output, &options, context)?.records)
+        Ok(merge(shards.0, given.output.0, &options, context)?.records)
     })
 }
 
@@ -58,9 +57,9 @@ fn merge_variants(
 struct GvcfArguments {
     calls: Inputs,
     blocks: Inputs,
-    reference: PathBuf,
-    vcf: PathBuf,
-    gvcf: PathBuf,
+    reference: PathOrUrl,
+    vcf: PathOrUrl,
+    gvcf: PathOrUrl,
     header: Option<Inputs>,
     regions: Option<Inputs>,
 }
@@ -73,7 +72,7 @@ fn write_gvcf(py: Python<'_>, given: GvcfArguments, options: Options) -> Fallibl
             .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions);
         let (calls, blocks) = (given.calls.0, given.blocks.0);
         let counts =
-            gvcf(calls, blocks, given.reference, given.vcf, given.gvcf, &options, context)?;
+            gvcf(calls, blocks, given.reference.0, given.vcf.0, given.gvcf.0, &options, context)?;
         Ok([counts.calls, counts.blocks, counts.vcf_records, counts.gvcf_records])
     })
 }
@@ -81,7 +80,7 @@ fn write_gvcf(py: Python<'_>, given: GvcfArguments, options: Options) -> Fallibl
 /// The order of contigs: a reference or its `.fai`, or the names.
 #[derive(FromPyObject)]
 enum Order {
-    Reference(PathBuf),
+    Reference(PathOrUrl),
     Names(Vec<String>),
 }
 
@@ -97,7 +96,7 @@ impl VariantReader {
     fn new(py: Python<'_>, shards: Inputs, order: Order, options: Options) -> Fallible<Self> {
         job::run(py, &options.context(), move |context| {
             let contigs = match order {
-                Order::Reference(path) => Contigs::from_reference(path, context)?,
+                Order::Reference(path) => Contigs::from_reference(path.0, context)?,
                 Order::Names(names) => Contigs::new(names)?,
             };
             let merged = Slot::new(MergeReader::open(shards.0, &contigs, context)?);

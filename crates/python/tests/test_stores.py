@@ -1,7 +1,14 @@
 """Paths on an S3-compatible server."""
 
+import functools
+import http.server
+import itertools
 import multiprocessing
+import os
 import pickle
+import signal
+import threading
+import zipfile
 
 import feedline
 import numpy as np
@@ -59,20 +66,11 @@ def test_a_matrix_goes_with_its_description(on, bucket):
 
 
 @pytest.mark.parametrize("name", ["block/spark.bin", "text/spark.ijv"])
-def test_a_matrix_of_hadoops_is_read_by_ranges_and_checked(name, on, bucket, vectors, monkeypatch):
+def test_a_matrix_of_hadoops_is_checked(name, on, bucket, vectors):
     local = vectors("sparse-matrix") / name
     bucket.fs.pipe({f"{bucket.url}/X/{file.name}": file.read_bytes() for file in local.iterdir()})
     bucket.fs.put_file(f"{local}.mtd", f"{bucket.url}/X.mtd")
-    fetched, original = [], s3fs.S3FileSystem._get_file
-
-    async def get_file(fs, path, *arguments, **options):
-        fetched.append(path.rpartition(".")[2])
-        return await original(fs, path, *arguments, **options)
-
-    monkeypatch.setattr(s3fs.S3FileSystem, "_get_file", get_file)
-    options = {"storage_options": bucket.options | {"skip_instance_cache": True}}
-    found, expected = feedline.read(f"{bucket.url}/X", **options), feedline.read(local)
-    assert pa.table(found) == pa.table(expected) and set(fetched) == {"mtd", "crc"}
+    assert pa.table(on(feedline.read, "X")) == pa.table(feedline.read(local))
 
     sums = (local / ".part-00000.crc").read_bytes()
     bucket.fs.pipe(f"{bucket.url}/X/.part-00000.crc", sums[:-1] + bytes([sums[-1] ^ 1]))
@@ -112,25 +110,131 @@ def test_a_failed_write_leaves_no_object(on, bucket):
     assert bucket.keys() == []
 
 
-@pytest.mark.parametrize(("step", "keeps_the_old"), [("put_file", True), ("cp_file", False)])
-def test_a_failed_upload_leaves_no_mixture(step, keeps_the_old, on, bucket, monkeypatch):
-    on(feedline.write, "x@3.pbr", FEATURES)
-    before, calls = bucket.keys(), []
-    original = getattr(s3fs.S3FileSystem, f"_{step}")
+def on_each_request(monkeypatch, action):
+    """Calls `action` with the name of each request to S3, before it is sent."""
+    original = s3fs.S3FileSystem._call_s3
 
-    async def fail_the_second(*arguments, **options):
-        calls.append(step)
-        if len(calls) == 2:
-            raise ConnectionError("cut off")
-        return await original(*arguments, **options)
+    async def call(fs, method, *arguments, **options):
+        action(method)
+        return await original(fs, method, *arguments, **options)
 
-    monkeypatch.setattr(s3fs.S3FileSystem, f"_{step}", fail_the_second)
-    options = bucket.options | {"skip_instance_cache": True}
-    with pytest.raises(feedline.IoError, match="cut off"):
-        feedline.write(f"{bucket.url}/x@3.pbr", -FEATURES, storage_options=options)
-    assert bucket.keys() == (before if keeps_the_old else [])
-    if keeps_the_old:
-        assert_array_equal(on(feedline.read, "x@3.pbr")["features"], FEATURES)
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", call)
+
+
+def assert_old_or_new(on, bucket, key):
+    """One whole set is there, or else readers fail until `finish` has put the new one in place."""
+    try:
+        found = on(feedline.read, key)["features"]
+    except feedline.NotFoundError as error:
+        (marker,) = (key for key in bucket.keys() if key.endswith(".feedline-unfinished"))
+        assert marker in str(error)
+        on(feedline.finish, marker)
+        assert_array_equal(on(feedline.read, key)["features"], -FEATURES)
+        return "finished"
+    assert_array_equal(found, FEATURES if found[0, 0] > 0 else -FEATURES)
+    return "old" if found[0, 0] > 0 else "new"
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "options"),
+    [("d/x@2.pbr", "d", {}), ("m", "m", {"format": "binary-block", "block_size": 10, "shards": 2})],
+)
+def test_no_refused_request_loses_a_set(name, folder, options, on, bucket, monkeypatch):
+    on(feedline.write, name, FEATURES, **options)
+    old, outcomes = bucket.fs.cat(bucket.url, recursive=True, on_error="omit"), set()
+    for refused in itertools.count():
+        changes = []
+
+        def refuse(method, changes=changes, refused=refused):
+            changes += [method] if method.startswith(("put", "copy", "delete")) else []
+            if len(changes) > refused:
+                raise PermissionError("refused")
+
+        with monkeypatch.context() as patch:
+            on_each_request(patch, refuse)
+            try:
+                on(feedline.write, name, -FEATURES, **options)
+                break
+            except feedline.IoError as error:
+                assert "refused" in str(error)
+        outcomes.add(assert_old_or_new(on, bucket, folder))
+        bucket.fs.rm(bucket.fs.find(bucket.url))
+        bucket.fs.pipe(old)
+    assert outcomes >= {"old", "finished"} and assert_old_or_new(on, bucket, folder) == "new"
+
+
+def test_ctrl_c_loses_no_set(on, bucket, monkeypatch):
+    on(feedline.write, "d/x@2.pbr", FEATURES)
+    is_over = threading.Event()
+
+    def interrupt(method):
+        if method == "copy_object" and not is_over.is_set():
+            is_over.set()
+            os.kill(os.getpid(), signal.SIGINT)
+            raise ConnectionAbortedError("the program has ended")
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        on_each_request(patch, interrupt)
+        on(feedline.write, "d/x@2.pbr", -FEATURES)
+    assert assert_old_or_new(on, bucket, "d") == "finished"
+
+
+def test_an_object_that_is_replaced_after_it_was_listed_is_an_error(on):
+    on(feedline.write, "x.pbr", np.zeros((100, 1000)))
+    reader = on(feedline.Reader, "x.pbr")
+    on(feedline.write, "x.pbr", np.ones((100, 1000)))
+    with pytest.raises(feedline.IoError, match="x.pbr: .*has changed since it was listed"):
+        list(reader.batches())
+
+
+def test_a_pickled_reader_has_the_same_files_or_fails(on):
+    on(feedline.write, "d/x.pbr", FEATURES)
+    pickled = pickle.dumps(on(feedline.Reader, "d"))
+    assert len(pickle.loads(pickled)) == 20
+    on(feedline.write, "d/y.pbr", FEATURES)
+    with pytest.raises(feedline.IoError, match="have changed"):
+        pickle.loads(pickled)
+
+
+def test_an_index_is_written_and_used(on, bucket):
+    on(feedline.write, "x.tfrecord", FEATURES)
+    assert on(feedline.index, "x.tfrecord") == [f"{bucket.url}/x.tfrecord.idx"]
+    assert_array_equal(on(feedline.Reader, "x.tfrecord")[7]["features"], FEATURES[7])
+
+
+@pytest.mark.parametrize("key", ["_delta_log/0.json", "y.pbr._COPYING_"])
+def test_a_folder_is_refused_as_on_disk(key, on, bucket):
+    on(feedline.write, "d/x.pbr", FEATURES)
+    bucket.fs.pipe(f"{bucket.url}/d/{key}", b"?")
+    with pytest.raises(feedline.Error, match="Delta Lake|being copied"):
+        on(feedline.read, "d")
+
+
+def test_an_empty_object_does_not_hide_the_folder_of_its_name(on, bucket):
+    on(feedline.write, "d/x.pbr", FEATURES)
+    bucket.fs.pipe(f"{bucket.url}/d", b"")
+    assert on(feedline.count, "d") == on(feedline.count, "") == 20
+
+
+def test_a_web_server_that_ignores_ranges(tmp_path):
+    feedline.write(tmp_path / "x.parquet", FEATURES)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        assert_array_equal(feedline.read(f"{url}/x.parquet?sig=secret")["features"], FEATURES)
+        with pytest.raises(feedline.NotFoundError) as caught:
+            feedline.read(f"{url}/absent?sig=secret")
+        server.shutdown()
+    assert caught.value.file == f"{url}/absent" and "secret" not in str(caught.value)
+
+
+def test_a_file_in_an_archive(tmp_path):
+    feedline.write(tmp_path / "x.pbr", FEATURES)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(tmp_path / "x.pbr", "inner/x.pbr")
+    for name in ("inner/x.pbr", "inner", "*/*.pbr"):
+        assert feedline.count(f"zip://{name}::{tmp_path}/a.zip") == 20
 
 
 def test_a_reader_goes_by_ranges_in_any_process(on):

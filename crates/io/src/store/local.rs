@@ -58,7 +58,8 @@ impl Store for LocalStore {
     fn open(&self, key: &OsStr, version: &Version) -> io::Result<Arc<dyn ReadAt>> {
         let file = File::open(self.path(key))?;
         let opened = file.metadata()?;
-        if version_of(&opened) != *version {
+        let found = version_of(&opened);
+        if found != *version && self.portable(&found) != *version {
             return Err(Version::changed());
         }
         Ok(Arc::new(OpenFile { file, opened }))
@@ -111,6 +112,11 @@ impl Store for LocalStore {
                 _ => Err(error),
             }
         })
+    }
+
+    fn portable(&self, version: &Version) -> Version {
+        // A tag starts with the time of the last write.
+        Version::new(version.size(), version.tag().split(':').next().unwrap_or_default())
     }
 
     fn local_path(&self, key: &OsStr) -> Option<PathBuf> {
@@ -174,7 +180,13 @@ fn version_of(file: &Metadata) -> Version {
 
 #[cfg(not(unix))]
 fn version_of(file: &Metadata) -> Version {
-    Version::new(file.len(), &format!("{:?}:{:?}", file.modified().ok(), file.created().ok()))
+    let since_epoch = |time: io::Result<std::time::SystemTime>| {
+        time.ok()?.duration_since(std::time::UNIX_EPOCH).ok()
+    };
+    Version::new(
+        file.len(),
+        &format!("{:?}:{:?}", since_epoch(file.modified()), since_epoch(file.created())),
+    )
 }
 
 #[cfg(unix)]

@@ -68,6 +68,12 @@ pub trait Store: fmt::Debug + Send + Sync {
         Ok(())
     }
 
+    /// A version in a form that also [opens](Self::open) the file on other machines, which may see
+    /// it through a mount of their own, or hold a copy with the same time.
+    fn portable(&self, version: &Version) -> Version {
+        version.clone()
+    }
+
     /// The path by which the operating system knows a key, for links, pipes and devices.
     fn local_path(&self, _key: &OsStr) -> Option<PathBuf> {
         None

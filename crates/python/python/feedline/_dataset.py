@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from feedline import keywords
 
 
-
 class Dataset:
     """The kept rows of a table, ready to be given out in any order.
 
@@ -59,9 +58,9 @@ class Dataset:
             encoder, fit = None, _options.parse({**encoder._options, "na": na}, "fit")
         rows = held(table)
         portable = rows if isinstance(rows, Batch) else list(map(_files.portable, rows))
-        with opened(rows, storage_options) as native:
-            parsed = _options.parse(given, "dataset", "read")
-            self._native = _native.Dataset(native, encoder and encoder._native, fit, parsed)
+        native = opened(rows, storage_options)
+        parsed = _options.parse(given, "dataset", "read")
+        self._native = _native.Dataset(native, encoder and encoder._native, fit, parsed)
         given |= {"encoder": self.encoder, "storage_options": storage_options}
         self._recipe: tuple[Callable[..., Dataset], tuple[Any, ...]]
         self._recipe = _rebuild, (portable, given, self._native.digest())

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +11,6 @@ from numpy.typing import ArrayLike
 from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch, Data, is_arrow
 from feedline._columns import Array
-from feedline._errors import Error
 from feedline._files import PathName, Source, StorageOptions, Target
 
 if TYPE_CHECKING:
@@ -45,7 +42,11 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, table: Source | Data, *, storage_options: StorageOptions = None, **options: Unpack[keywords.FitFiles]
+        cls,
+        table: Source | Data,
+        *,
+        storage_options: StorageOptions = None,
+        **options: Unpack[keywords.FitFiles],
     ) -> Encoder:
         """Learns from all rows, in one parallel pass.
 
@@ -55,8 +56,8 @@ class Encoder:
             **options: Those of `Fit`, such as ``label="y"``, and those of `read`.
         """
         parsed = _options.parse(options, "fit", "read")
-        with opened(held(table), storage_options) as rows:
-            return cls(_native.Encoder.fit(rows, parsed))
+        rows = opened(held(table), storage_options)
+        return cls(_native.Encoder.fit(rows, parsed))
 
     @classmethod
     def from_json(cls, json: str | bytes) -> Encoder:
@@ -66,13 +67,7 @@ class Encoder:
     @classmethod
     def load(cls, path: PathName, *, storage_options: StorageOptions = None) -> Encoder:
         """Reads what `save` or ``feedline fit`` wrote."""
-        with _files.local_file(path, storage_options) as local:
-            _native.Inputs.resolve(local)  # For the usual error if it is missing.
-            try:
-                return cls.from_json(Path(local).read_bytes())
-            except Error as error:
-                error.file = local
-                raise
+        return cls(_native.Encoder.load(_files.location(path, storage_options)))
 
     def to_json(self) -> str:
         """The encoder as readable JSON, with a version and a checksum."""
@@ -80,8 +75,7 @@ class Encoder:
 
     def save(self, path: PathName, *, storage_options: StorageOptions = None) -> None:
         """Writes the JSON to a path or a URL, whole or not at all."""
-        with _files.Output(path, storage_options) as output:
-            self._native.save(output.path)
+        self._native.save(_files.location(path, storage_options))
 
     @property
     def feature_names(self) -> list[str]:
@@ -124,8 +118,8 @@ class Encoder:
             **options: Those of ``feedline encode``, such as ``form="sparse"``, and those of `read`.
         """
         parsed = _options.parse(options, "encode", "read")
-        with opened(held(table), storage_options) as rows:
-            return Batch._from_native(self._native.encode(rows, parsed))
+        rows = opened(held(table), storage_options)
+        return Batch._from_native(self._native.encode(rows, parsed))
 
     def encode(
         self,
@@ -140,11 +134,8 @@ class Encoder:
         It is ``feedline encode``, and takes the options of `convert`.
         """
         parsed = _options.parse(options, "read", "write", "encode")
-        with (
-            _files.Inputs(source, storage_options) as inputs,
-            _files.Output(target, storage_options) as output,
-        ):
-            return self._native.convert(inputs, output.native, parsed)
+        inputs = _files.inputs(source, storage_options)
+        return self._native.convert(inputs, _files.destination(target, storage_options), parsed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder.from_json, (self.to_json(),)
@@ -163,11 +154,6 @@ def held(table: Any) -> Batch | list[Any]:
     return Batch(table if items is None else items)
 
 
-@contextmanager
-def opened(table: Batch | list[Any], storage_options: StorageOptions) -> Iterator[_native.Table]:
+def opened(table: Batch | list[Any], storage_options: StorageOptions) -> _native.Table:
     """The result of `held`, for Rust."""
-    if isinstance(table, Batch):
-        yield table._to_native()
-    else:
-        with _files.Inputs(table, storage_options) as inputs:
-            yield inputs
+    return table._to_native() if isinstance(table, Batch) else _files.inputs(table, storage_options)

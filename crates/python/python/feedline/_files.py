@@ -7,12 +7,13 @@ import io
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
-from feedline import _native, _stores
+from feedline import _native
 from feedline._errors import Error, IoError, UsageError
+from feedline._stores import Store, Url
 
 
 class Readable(Protocol):
@@ -30,6 +31,8 @@ class Writable(Protocol):
 PathName: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathName | Readable | Iterable[PathName | Readable]
 Target: TypeAlias = PathName | Writable
+# A local path, or a key in a store.
+Location: TypeAlias = str | Url
 StorageOptions: TypeAlias = Mapping[str, Any] | None
 
 _URL = re.compile(r"([a-zA-Z][\w+.-]+::)*[a-zA-Z][\w+.-]+://")
@@ -66,125 +69,67 @@ def listed(source: Any) -> list[Any]:
     return items
 
 
-class Inputs:
-    """The files that a source stands for. A ``with`` block makes errors name URLs, not copies."""
-
-    def __init__(
-        self, source: Source, storage_options: StorageOptions, *, missing: list[Error] | None = None
-    ) -> None:
-        """Shards that are missing are an error, unless there is a list for them."""
-        self._mirrors: list[_stores.Mirror] = []
-        parts = [self._open(item, storage_options, missing) for item in listed(source)]
-        self.native = _native.Inputs(parts)
-
-    def __enter__(self) -> _native.Inputs:
-        return self.native
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, Error):
-            self.renamed(error)
-
-    def renamed(self, error: Error) -> Error:
-        """The error, with URLs in place of local copies."""
-        for mirror in self._mirrors:
-            mirror.rename_in(error)
-        return error
-
-    def shown(self, text: str) -> str:
-        """The text with URLs in place of local copies."""
-        for mirror in self._mirrors:
-            text = mirror.shown(text)
-        return text
-
-    def _open(
-        self, item: Any, storage_options: StorageOptions, missing: list[Error] | None
-    ) -> _native.Inputs:
-        if not is_path(item):
-            return _file_input(item)
-        name = name_of(item)
-        if not is_url(name):
-            return _stores.resolve(name, missing)
-        self._mirrors.append(_stores.Mirror(name, storage_options))
-        return self._mirrors[-1].inputs(missing)
-
-
-class Output:
-    """Where a job writes. What is meant for a store is kept on disk until `publish`."""
-
-    def __init__(self, target: Target, storage_options: StorageOptions) -> None:
-        self._mirror: _stores.Mirror | None = None
-        self._file: Any = None
-        self.native: _native.Destination
-        if isinstance(target, str | os.PathLike) and is_path(target):
-            self.native = name_of(target)
-            if is_url(self.native):
-                self._mirror = _stores.Mirror(self.native, storage_options)
-                self.native = self._mirror.prepare_output()
-        elif hasattr(target, "write"):
-            self._file = _binary(target)
-            name = display_name(target)
-            # Such a file compresses by itself, so its name must not ask for that again.
-            is_gzip = isinstance(target, gzip.GzipFile)
-            self.native = (name.removesuffix(".gz") if is_gzip else name, self._write)
-        else:
-            raise TypeError(f"expected a path, a URL or a file object, not {type(target).__name__}")
-
-    @property
-    def path(self) -> str:
-        """The local path, for a job that cannot write to a file object."""
-        if not isinstance(self.native, str):
-            raise UsageError("this output must be a path or a URL", file=self.native[0])
-        return self.native
-
-    def __enter__(self) -> Output:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is None:
-            self.publish()
-        else:
-            self.discard(error)
-
-    def publish(self) -> None:
-        """Makes what the job has finished appear."""
-        if self._mirror:
-            self._mirror.upload()
-        elif hasattr(self._file, "flush"):
-            self._file.flush()
-
-    def discard(self, error: BaseException | None = None) -> None:
-        """Drops the local copy, and takes its name out of the error."""
-        if self._mirror:
-            self._mirror.rename_in(error)
-            self._mirror.remove()
-
-    def _write(self, data: bytes) -> None:
-        if not isinstance(self._file, io.RawIOBase):
-            self._file.write(data)
-            return
-        rest = memoryview(data)
-        while rest:
-            count = self._file.write(rest)
-            if not count:
-                raise IoError("the file takes no more bytes")
-            rest = rest[count:]
-
-
-@contextmanager
-def local_file(path: PathName, storage_options: StorageOptions) -> Iterator[str]:
-    """A path, or a local copy of a URL and of the indexes beside it."""
+def location(path: PathName, storage_options: StorageOptions) -> Location:
+    """A path or a URL for the native module."""
+    if not is_path(path):
+        raise UsageError("this must be a path or a URL", file=display_name(path))
     name = name_of(path)
     if not is_url(name):
-        yield name
+        return name
+    store = Store(name, storage_options)
+    return Url(store, store.key)
+
+
+def key_of(location: Location) -> str:
+    """The local path, or the key in the store."""
+    return location if isinstance(location, str) else location.key
+
+
+def with_key(location: Location, key: str) -> Location:
+    """Another key in the same store."""
+    return key if isinstance(location, str) else Url(location.store, key)
+
+
+def inputs(
+    source: Source, storage_options: StorageOptions, *, missing: list[Error] | None = None
+) -> _native.Inputs:
+    """The files of a source. Missing shards are an error, unless there is a list for them."""
+
+    def find(item: Any) -> _native.Inputs:
+        if not is_path(item):
+            return _file_input(item)
+        if missing is None:
+            return _native.Inputs.resolve(location(item, storage_options))
+        found, errors = _native.Inputs.resolve_present(location(item, storage_options))
+        missing.extend(errors)
+        return found
+
+    return _native.Inputs([find(item) for item in listed(source)])
+
+
+def destination(target: Target, storage_options: StorageOptions) -> _native.Destination:
+    """Where a job writes."""
+    if isinstance(target, str | os.PathLike) and is_path(target):
+        return location(target, storage_options)
+    if not hasattr(target, "write"):
+        raise TypeError(f"expected a path, a URL or a file object, not {type(target).__name__}")
+    name = display_name(_binary(target))
+    # Such a file compresses by itself, so its name must not ask for that again.
+    is_gzip = isinstance(target, gzip.GzipFile)
+    flush = getattr(target, "flush", lambda: None)
+    return name.removesuffix(".gz") if is_gzip else name, partial(_write_all, target), flush
+
+
+def _write_all(file: Any, data: bytes) -> None:
+    if not isinstance(file, io.RawIOBase):
+        file.write(data)
         return
-    mirror = _stores.Mirror(name, storage_options)
-    try:
-        yield mirror.download_with_companions()
-    except Error as error:
-        mirror.rename_in(error)
-        raise
-    finally:
-        mirror.remove()
+    rest = memoryview(data)
+    while rest:
+        count = file.write(rest)
+        if not count:
+            raise IoError("the file takes no more bytes")
+        rest = rest[count:]
 
 
 def _binary(file: Any) -> Any:

@@ -39,8 +39,7 @@ def read(
         The columns by name. A file of vectors has ``"features"`` and perhaps ``"label"``.
     """
     parsed = _options.parse(options, "read")
-    with _files.Inputs(source, storage_options) as inputs:
-        return Batch._from_native(_native.read(inputs, parsed))
+    return Batch._from_native(_native.read(_files.inputs(source, storage_options), parsed))
 
 
 def write(
@@ -62,8 +61,7 @@ def write(
             and ``shards=8``.
     """
     parsed, rows = _options.parse(options, "write"), native_rows(data)
-    with _files.Output(target, storage_options) as output:
-        return _native.write(rows, output.native, parsed)
+    return _native.write(rows, _files.destination(target, storage_options), parsed)
 
 
 def convert(
@@ -78,11 +76,9 @@ def convert(
     It takes the options of both `read` and `write`, whose formats are ``from_`` and ``to`` here.
     """
     parsed = _options.parse(options, "read", "write")
-    with (
-        _files.Inputs(source, storage_options) as inputs,
-        _files.Output(target, storage_options) as output,
-    ):
-        return _native.convert(inputs, output.native, parsed)
+    inputs = _files.inputs(source, storage_options)
+    output = _files.destination(target, storage_options)
+    return _native.convert(inputs, output, parsed)
 
 
 def count(
@@ -90,20 +86,32 @@ def count(
 ) -> int:
     """The number of records or rows. It takes the arguments of `read`."""
     parsed = _options.parse(options, "read")
-    with _files.Inputs(source, storage_options) as inputs:
-        return _native.count(inputs, parsed)
+    return _native.count(_files.inputs(source, storage_options), parsed)
 
 
-def index(source: Source, *, force: bool = False, **options: Unpack[keywords.Read]) -> list[Path]:
-    """Writes the usual ``.idx`` beside each local RecordIO or TFRecord file, and lists them.
+def index(
+    source: Source,
+    *,
+    force: bool = False,
+    storage_options: StorageOptions = None,
+    **options: Unpack[keywords.Read],
+) -> list[Path | str]:
+    """Writes the usual ``.idx`` beside each RecordIO or TFRecord file, and lists paths or URLs.
 
     A sound index that has keys of its own is kept. Only `force` numbers the records anew.
     """
-    items = _files.listed(source)
-    if any(_files.is_path(item) and _files.is_url(_files.name_of(item)) for item in items):
-        raise UsageError("only local files can be indexed")
-    with _files.Inputs(items, None) as inputs:
-        return _native.index(inputs, force, _options.parse(options, "read"))
+    parsed = _options.parse(options, "read")
+    return _native.index(_files.inputs(source, storage_options), force, parsed)
+
+
+def finish(
+    marker: _files.PathName,
+    *,
+    storage_options: StorageOptions = None,
+    **limits: Unpack[keywords.Limits],
+) -> None:
+    """Puts the rest of an interrupted output in place, given the marker that its error names."""
+    _native.finish(_files.location(marker, storage_options), _options.parse(limits))
 
 
 class Inspection(dict[str, Any]):
@@ -133,10 +141,8 @@ def inspect(
             ``label``, the column whose values are all counted.
     """
     parsed = _options.parse(options, "inspect", "read")
-    files = _files.Inputs(source, storage_options)
-    with files as inputs:
-        facts, text = _native.inspect(inputs, parsed)
-    return Inspection(json.loads(files.shown(facts)), files.shown(text))
+    facts, text = _native.inspect(_files.inputs(source, storage_options), parsed)
+    return Inspection(json.loads(facts), text)
 
 
 def verify(
@@ -158,15 +164,14 @@ def verify(
     for item in _files.listed(source):
         faults: list[Error] = []
         try:
-            files = _files.Inputs(item, storage_options, missing=faults)
+            inputs = _files.inputs(item, storage_options, missing=faults)
         except NotFoundError as error:
             faults.append(error)
         else:
-            if files.native.names:
-                with files as inputs:
-                    records, found = _native.verify(_files.display_name(item), inputs, parsed)
+            if inputs.names:
+                records, found = _native.verify(_files.display_name(item), inputs, parsed)
                 total += records
-                faults += map(files.renamed, found)
+                faults += found
         for fault in faults:
             if on_error is None:
                 raise fault
@@ -189,11 +194,9 @@ def cumulative(
     the number of rows.
     """
     parsed = _options.parse(options, "cumulative", "read", "write")
-    with (
-        _files.Inputs(source, storage_options) as inputs,
-        _files.Output(target, storage_options) as output,
-    ):
-        return _native.cumulative(aggregate, inputs, output.native, parsed)
+    inputs = _files.inputs(source, storage_options)
+    output = _files.destination(target, storage_options)
+    return _native.cumulative(aggregate, inputs, output, parsed)
 
 
 def cumulative_array(

@@ -13,7 +13,7 @@ import numpy as np
 from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch
 from feedline._columns import Field
-from feedline._errors import Error, SchemaChangedError, UnsupportedError, UsageError
+from feedline._errors import IoError, SchemaChangedError, UnsupportedError, UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -47,9 +47,8 @@ class Reader:
         items = _files.listed(source)
         self._arguments = ([_files.portable(item) for item in items], storage_options, options)
         self._options = _options.parse(options, "read")
-        self._inputs = _files.Inputs(items, storage_options)
-        with self._inputs as inputs:
-            self._source: _native.Source | None = _native.Source(inputs, self._options)
+        self._inputs = _files.inputs(items, storage_options)
+        self._source: _native.Source | None = _native.Source(self._inputs, self._options)
         self._indexed: _native.Source | None = None
         self._length = self._open().known_rows
         self._passes: weakref.WeakSet[Batches] = weakref.WeakSet()
@@ -71,8 +70,7 @@ class Reader:
         """
         if count < 1:
             raise UsageError(f"there cannot be {count} splits")
-        with self._inputs:
-            return self._open().splits(count)
+        return self._open().splits(count)
 
     def batches(self, batch_size: int | None = None, *, split: str | None = None) -> Batches:
         """The rows in order, decoded ahead on other threads.
@@ -104,10 +102,9 @@ class Reader:
     def __len__(self) -> int:
         """The number of rows, which most formats count once by reading."""
         if self._length is None:
-            with self._inputs as inputs:
-                if inputs.size is None:
-                    raise TypeError("a pipe has no length")
-                self._length = _native.count(inputs, self._options)
+            if self._inputs.size is None:
+                raise TypeError("a pipe has no length")
+            self._length = _native.count(self._inputs, self._options)
         return self._length
 
     @overload
@@ -141,7 +138,10 @@ class Reader:
         return self.batches().__arrow_c_stream__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, self._arguments
+        return _reopen, (*self._arguments, self._versions())
+
+    def _versions(self) -> list[str]:
+        return [version for _, version, _ in self._inputs.files()]
 
     def _open(self) -> _native.Source:
         if self._source is None:
@@ -151,8 +151,7 @@ class Reader:
     def _by_row(self) -> _native.Source:
         self._open()
         if self._indexed is None:
-            with self._inputs as inputs:
-                indexed = _native.Source(inputs, self._options.with_random_access())
+            indexed = _native.Source(self._inputs, self._options.with_random_access())
             if indexed.known_rows is None or indexed.take([]) is None:
                 hint = "use batches() or a Dataset, or convert it to TFRecord"
                 raise UnsupportedError(f"{self.format} has no random access", hint=hint)
@@ -165,8 +164,7 @@ class Reader:
         for row in places:
             if not -count <= row < count:
                 raise IndexError(f"there is no row {row} among {count}")
-        with self._inputs:
-            taken = source.take([row % count for row in places])
+        taken = source.take([row % count for row in places])
         assert taken is not None
         return Batch._from_native(taken)
 
@@ -187,10 +185,8 @@ class Batches(Iterator[Batch]):
             raise StopIteration
         try:
             columns = self._started().next()
-        except Error as error:
-            if isinstance(error, SchemaChangedError):
-                error.hint = 'open the reader with inference="all"'
-            self._reader._inputs.renamed(error)
+        except SchemaChangedError as error:
+            error.hint = 'open the reader with inference="all"'
             raise
         if columns is None:
             self._is_over = True
@@ -224,8 +220,14 @@ class Batches(Iterator[Batch]):
         return self._scan
 
 
-def _reopen(items: list[Any], storage_options: Any, options: dict[str, Any]) -> Reader:
-    return Reader(items, storage_options=storage_options, **options)
+def _reopen(
+    items: list[Any], storage_options: Any, options: dict[str, Any], versions: list[str]
+) -> Reader:
+    reader = Reader(items, storage_options=storage_options, **options)
+    if reader._versions() != versions:
+        name = _files.display_name(items[0])
+        raise IoError("the files have changed since the reader was opened", file=name)
+    return reader
 
 
 def _rows_of(batch: Batch) -> Iterator[dict[str, Any]]:

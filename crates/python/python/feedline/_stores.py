@@ -1,8 +1,7 @@
-"""Object stores and other remote file systems, through fsspec.
+"""A file system of fsspec's as a store.
 
-What a name stands for, and which old files an output replaces, are rules of the Rust crates that
-work on a local folder. So a store's listing is laid out as empty files in a temporary one, the
-rules run there, and the outcome is carried back.
+The Rust crates decide what a name stands for, which files go with it, and in what order a set is
+replaced. Here are only the single requests that they make.
 """
 
 from __future__ import annotations
@@ -10,284 +9,227 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-import shutil
-import tempfile
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from feedline import _native
-from feedline._errors import Error, IoError, NotFoundError, UnsupportedError, UsageError
+from feedline._errors import IoError, NotFoundError, UnsupportedError, UsageError
 
-_GLOB = re.compile(r"[*?\[]")
+# The size and the tag of a version. A folder has no size.
+Entry = tuple[int | None, str]
+Version = tuple[int, str]
+_FOLDER: Entry = (None, "")
+
+# What file systems call the things that change with a file's content, the best first.
+_TAGS = ["ETag", "etag", "generation", "VersionId", "mtime", "Last-Modified", "LastModified"]
+_TAGS += ["last_modified", "modificationTime", "modify", "time", "sha", "created"]
+
+_BUCKET = re.compile(r"(\w+::)*(s3a?|gs|gcs|abfss?|az)://")
+_WEB = re.compile(r"((?:\w+::)*https?://[^/?]*/?)([^?]*)(.*)")
+_PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
+_HEAD = 64 << 10
 _MOST_AHEAD = 8 << 20
 _ALL_AHEAD = 64 << 20
-_OBJECT_STORES = frozenset({"s3", "s3a", "gs", "gcs", "abfs", "az"})
 
 
-def resolve(name: str, missing: list[Error] | None) -> _native.Inputs:
-    """The local files of a name. Missing shards are an error, unless there is a list for them."""
-    if missing is None:
-        return _native.Inputs.resolve(name)
-    inputs, errors = _native.Inputs.resolve_present(name)
-    missing.extend(errors)
-    return inputs
+class Url(NamedTuple):
+    """A key in a store."""
+
+    store: Store
+    key: str
 
 
 class Store:
-    """The file system of a URL. Its connections do not survive a fork, so a child makes its own."""
+    """The bucket, host or archive of a URL. It can be pickled, and each process connects anew.
+
+    Attributes:
+        key: The URL's own key.
+        around_key: What stands before and after a key in messages, without credentials.
+    """
 
     def __init__(self, url: str, options: Mapping[str, Any] | None) -> None:
-        self._url, self._options = url, dict(options or {})
-        self._connect()
+        self._url, self._options, self._process = url, dict(options or {}), 0
+        # A bucket has no folders, and an upload to it appears whole or not at all.
+        self._is_bucket = _BUCKET.match(url) is not None
+        self._query = ""
+        # A file is opened several times for a look at its start.
+        self.head = lru_cache(16)(lambda key, version: self.read(key, version, 0, _HEAD))
+        shown = _PASSWORD.sub(r"\1@", url)
+        path = self._connect(shown.partition("?")[0])
+        if web := _WEB.fullmatch(url):
+            self._root, self.key, self._query = (
+                path[: -len(web[2] + web[3]) or None],
+                web[2],
+                web[3],
+            )
+            shown = shown.removesuffix(self._query)
+        elif self._is_bucket:
+            # No key leads out of the bucket, not even that of a file beside a whole one.
+            bucket, _, self.key = path.partition("/")
+            self._root = f"{bucket}/"
+        else:
+            self._root, self.key = "/" * path.startswith("/"), path.removeprefix("/")
+        self._is_web = web is not None
+        before, _, after = (
+            shown.rpartition(self.key) if self.key else (shown.rstrip("/") + "/", "", "")
+        )
+        self.around_key = (before, after.removeprefix("/"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self._url, self._options)
+
+    def find(self, key: str) -> Entry | None:
+        if self._query and key != self.key:  # A signature holds for one file.
+            return None
+        try:
+            info = self._uncached().info(self._path(key))
+        except FileNotFoundError:
+            return None
+        if info["type"] == "directory":
+            return _FOLDER
+        if info["size"] is None:
+            raise OSError("the server does not tell the file's size")
+        # Some programs mark a folder by an empty object.
+        if self._is_bucket and not info["size"] and self.list(f"{key.rstrip('/')}/"):
+            return _FOLDER
+        return info["size"], _tag(info)
+
+    def list(self, folder: str) -> list[tuple[str, Entry | None]]:
+        if self._is_web:
+            return []
+        path, found = self._path(folder).rstrip("/"), {}
+        with suppress(FileNotFoundError):
+            for info in self._uncached().ls(path or self._root, detail=True):
+                parent, name = posixpath.split(info["name"].rstrip("/"))
+                if parent.strip("/") != path.strip("/"):
+                    continue
+                # Other file systems word a file's time differently here and in `find`.
+                is_known = self._is_bucket and info["size"] and name not in found
+                file = (info["size"], _tag(info)) if is_known else None
+                found[name] = _FOLDER if info["type"] == "directory" else file
+        return [*found.items()]
+
+    def open(self, key: str, size: int, tag: str) -> Callable[[int, int], bytes | None]:
+        return _OpenFile(self, key, (size, tag)).read_at
+
+    def read(self, key: str, version: Version, start: int, count: int) -> memoryview | None:
+        """At least so many bytes unless the file ends, or None if it has another version now."""
+        # fsspec has no conditional read, so the version is checked afterwards. That may also
+        # explain a failure.
+        try:
+            data = memoryview(self._fetch(key, start, min(start + count, version[0])))
+        except Exception:
+            if self.find(key) == version:
+                raise
+            return None
+        if self.find(key) != version:
+            return None
+        # A web server may ignore the range.
+        return data[start:] if len(data) == version[0] else data
+
+    def _fetch(self, key: str, start: int, end: int) -> bytes:
+        try:
+            return bytes(self._fs.cat_file(self._path(key), start=start, end=end))
+        except Exception as error:
+            if self._query:  # The message may quote the signature.
+                raise OSError(f"{type(error).__name__}: {error}".partition("?")[0]) from None
+            raise
+
+    def upload(self, local: str, key: str) -> None:
+        path = self._path(key)
+        if self._is_bucket or self._is_web:
+            self._fs.put_file(local, path)
+            return
+        hidden = posixpath.join(posixpath.dirname(key), f".feedline-{uuid.uuid4().hex}.tmp")
+        self._fs.makedirs(posixpath.dirname(path), exist_ok=True)
+        try:
+            self._fs.put_file(local, self._path(hidden))
+            self.rename(hidden, key)
+        except BaseException:
+            with suppress(Exception):
+                self.remove(hidden)
+            raise
+
+    def rename(self, old: str, new: str) -> None:
+        fs = self._uncached()
+        if self._is_bucket:
+            fs.cp_file(self._path(old), self._path(new))
+            fs.rm_file(self._path(old))
+        else:
+            fs.makedirs(posixpath.dirname(self._path(new)), exist_ok=True)
+            fs.mv(self._path(old), self._path(new))
+
+    def remove(self, key: str) -> None:
+        fs, path = self._uncached(), self._path(key)
+        with suppress(FileNotFoundError):
+            if not self._is_bucket and fs.isdir(path):
+                fs.rmdir(path)
+            elif key:
+                fs.rm_file(path)
+
+    def _path(self, key: str) -> str:
+        return self._root + key + self._query
 
     @property
-    def fs(self) -> Any:
+    def _fs(self) -> Any:
         if self._process != os.getpid():
-            self._connect()
+            self._connect(self.key.join(self.around_key))
+        return self._connection
+
+    def _uncached(self) -> Any:
+        """The file system, without the listings that it has kept: others write there too."""
+        self._fs.invalidate_cache()
         return self._fs
 
-    def _connect(self) -> None:
+    def _connect(self, name: str) -> str:
+        """Gives the path by which the file system knows the URL."""
         try:
             import fsspec
 
-            self._fs, path = fsspec.core.url_to_fs(self._url, **self._options)
+            self._connection, path = fsspec.core.url_to_fs(self._url, **self._options)
         except ImportError as error:
             hint = "install fsspec and the package for this store, such as s3fs"
-            raise UnsupportedError(str(error), file=self._url, hint=hint) from error
+            raise UnsupportedError(str(error), file=name, hint=hint) from error
         except (TypeError, ValueError) as error:
-            raise UsageError(str(error), file=self._url) from error
-        self.path: str = path.rstrip("/")
-        self._process = os.getpid()
-
-    @property
-    def holds_objects(self) -> bool:
-        """Whether it has no folders, and one upload appears whole or not at all."""
-        names = self.fs.protocol
-        return not _OBJECT_STORES.isdisjoint([names] if isinstance(names, str) else names)
-
-    def input(
-        self, path: str, name: str, size: int, *, among: int, place: str | None = None
-    ) -> _native.Inputs:
-        """An object to be read by ranges, `among` so many that are open at once."""
-        ranges = _Object(self, path, size, min(_MOST_AHEAD, _ALL_AHEAD // among))
-        return _native.Inputs.from_ranges(name, size, ranges.read_at, place)
-
-
-class Mirror:
-    """A temporary folder that stands for the part of a store around one URL."""
-
-    def __init__(self, url: str, options: Mapping[str, Any] | None) -> None:
-        self._url = url
-        with self._reporting():
-            self._store = Store(url, options)
-        path = self._store.path
-        self._is_web = url.startswith(("http://", "https://"))
-        glob = None if self._is_web else _GLOB.search(path)
-        # The name up to any pattern, and the folder that holds it.
-        self._fixed = path[: glob.start()] if glob else path
-        self._base = self._fixed[: self._fixed.rfind("/") + 1]
-        rest = path[len(self._base) :]
-        self._shown = url[: url.rfind(rest)] if rest in url else self._base
-        self._folder = os.path.realpath(tempfile.mkdtemp(prefix="feedline-")) + os.sep
-        # Inputs hold the store, and may need the folder for as long as they are read.
-        self.remove = weakref.finalize(self._store, _remove, self._folder, os.getpid())
-        self._local = self._folder + rest
-        self._sizes: dict[str, int] = {}
-
-    def shown(self, text: str) -> str:
-        """The text with the URL in place of the folder."""
-        return text.replace(self._folder, self._shown)
-
-    def rename_in(self, error: BaseException | None) -> None:
-        """Makes an error name the URL."""
-        if isinstance(error, Error):
-            error.file = error.file and self.shown(error.file)
-            error.message = self.shown(error.message)
-
-    def sizes(self) -> dict[str, int]:
-        """The URL and size of each object that the URL stands for."""
-        with self._reporting():
-            return {self._shown + name: self._sizes[name] for name in self._resolve(None)}
-
-    def inputs(self, missing: list[Error] | None) -> _native.Inputs:
-        """The objects that the URL stands for, to be read by ranges."""
-        with self._reporting():
-            names = self._resolve(missing)
-            companions = self._matrix_companions(names)
-            self._download(companions)
-
-        def ranges(name: str) -> _native.Inputs:
-            path, url, size = self._base + name, self._shown + name, self._sizes[name]
-            place = self._folder + name if companions else None
-            return self._store.input(path, url, size, among=len(names), place=place)
-
-        return _native.Inputs(list(map(ranges, names)))
-
-    def download_with_companions(self) -> str:
-        """Copies the object, and those whose names add a suffix to its own."""
-        with self._reporting():
-            self._outline()
-            own = self._local.removeprefix(self._folder)
-            for name in self._sizes:
-                os.remove(self._folder + name)
-            self._download([name for name in self._sizes if f"{name}.".startswith(f"{own}.")])
-        return self._local
-
-    def prepare_output(self) -> str:
-        """The local path to write to, beside stand-ins for what the output may replace."""
-        with self._reporting():
-            self._outline()
-            # The crates tell a stale index by its content.
-            stem = posixpath.splitext(self._local.removeprefix(self._folder))[0]
-            indexes = (name for name in self._sizes if name.endswith((".idx", ".tfindex")))
-            for name in [
-                name for name in indexes if name.startswith(f"{stem}.") and self._sizes[name]
-            ]:
-                head = self._store.fs.cat_file(self._base + name, start=0, end=256)
-                _stand_in(self._folder + name, head)
-        return self._local
-
-    def upload(self) -> None:
-        """Sends what was written to the store, and removes there what it replaced."""
-        try:
-            files = (path for path in Path(self._folder).rglob("*") if path.is_file())
-            times = {
-                path.relative_to(self._folder).as_posix(): path.stat().st_mtime for path in files
-            }
-            # A matrix's description comes last, since it says that the parts are there.
-            new = sorted(
-                (name for name in times if times[name]), key=lambda n: (n.endswith(".mtd"), n)
-            )
-            stale = [name for name in self._sizes if name not in times]
-            with self._reporting():
-                self._replace(new, stale)
-        finally:
-            self.remove()
-
-    def _replace(self, new: list[str], stale: list[str]) -> None:
-        fs, base = self._store.fs, self._base
-        is_object_store = self._store.holds_objects
-        if not is_object_store:
-            for folder in {posixpath.dirname(base + name) for name in new}:
-                fs.makedirs(folder, exist_ok=True)
-        elif len(new) == 1 and not stale:
-            fs.put_file(self._folder + new[0], base + new[0])
-            return
-        # All is uploaded under hidden names before anything old goes, and all that is old goes
-        # before anything new appears, so that no failure leaves a mixture.
-        hidden = {name: f"{base}.feedline-{uuid.uuid4().hex}.tmp" for name in new}
-        shown = []
-        try:
-            for name in new:
-                fs.put_file(self._folder + name, hidden[name])
-            for name in reversed(stale + [name for name in new if name in self._sizes]):
-                fs.rm_file(base + name)
-            for name in new:
-                shown.append(base + name)
-                (fs.cp_file if is_object_store else fs.mv)(hidden[name], base + name)
-            shown.clear()
-        finally:
-            for path in [*shown, *hidden.values()]:
-                with suppress(Exception):
-                    fs.rm_file(path)
-
-    def _resolve(self, missing: list[Error] | None) -> list[str]:
-        self._outline()
-        found = resolve(self._local, missing).names
-        for error in missing or ():
-            self.rename_in(error)
-        return [name.removeprefix(self._folder) for name in found]
-
-    def _matrix_companions(self, names: list[str]) -> list[str]:
-        """Any ``.mtd`` of these objects, and then Hadoop's checksums of both that were listed."""
-        plain = [re.sub(r"\.(gz|zz|zst)$", "", name) for name in names]
-        matrices = {*names, *plain, *map(posixpath.dirname, names)}
-        described = self._sizes.keys() & {m + end for m in matrices for end in (".mtd", ".MTD")}
-        if not described:
-            return []
-        files = map(posixpath.split, (*names, *described))
-        checksums = {posixpath.join(folder, f".{name}.crc") for folder, name in files}
-        return sorted(described | (checksums & self._sizes.keys()))
-
-    def _outline(self) -> None:
-        for path, size in self._listing().items():
-            name = path.removeprefix(self._base)
-            if not path.startswith(self._base) or {"", ".", ".."} & set(name.split("/")):
-                continue  # The marker of a folder, or a key that no file could be called.
-            with suppress(FileExistsError, NotADirectoryError):  # A key can be a prefix too.
-                _stand_in(self._folder + name, b"")
-                self._sizes[name] = size
-
-    def _listing(self) -> dict[str, int]:
-        """The objects whose names start as the URL's does, with those in such folders."""
-        fs, path = self._store.fs, self._store.path
-        if self._is_web:
-            return {path: fs.size(path)}
-        fs.invalidate_cache()
-        stem = self._base + re.split("[.@]", self._fixed[len(self._base) :])[0]
-        try:
-            entries = fs.ls(self._base or path, detail=True)
-        except FileNotFoundError:
-            return {}
-        except PermissionError:  # An object may be readable where listing is not allowed.
-            entries = [fs.info(path)] if fs.exists(path) else []
-        sizes = {}
-        for entry in entries:
-            name = entry["name"].rstrip("/")
-            if entry["type"] != "directory":
-                sizes.update({name: entry["size"]} if name.startswith(stem) else {})
-            elif f"{name}/".startswith(f"{path}/" if self._fixed == path else self._fixed):
-                found = fs.find(name, detail=True)
-                sizes.update({inner: info["size"] for inner, info in found.items()})
-        return sizes
-
-    def _download(self, names: list[str]) -> None:
-        for name in names:
-            self._store.fs.get_file(self._base + name, self._folder + name)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            if hasattr(self, "_folder"):
-                self.rename_in(error)
-            raise
-        except FileNotFoundError as error:
-            raise NotFoundError(str(error), file=self._url) from error
+            raise UsageError(str(error), file=name) from error
         except Exception as error:
-            raise IoError(f"{type(error).__name__}: {error}", file=self._url) from error
+            kind = NotFoundError if isinstance(error, FileNotFoundError) else IoError
+            raise kind(f"{type(error).__name__}: {error}", file=name) from error
+        self._process = os.getpid()
+        return str(path)
 
 
-class _Object:
-    """Reads ranges of an object, and more than was asked for while they follow each other."""
+def _tag(info: Mapping[str, Any]) -> str:
+    return next((str(info[name]) for name in _TAGS if info.get(name)), "")
 
-    def __init__(self, store: Store, path: str, size: int, ahead: int) -> None:
-        self._store, self._path, self._size, self._ahead = store, path, size, ahead
+
+class _OpenFile:
+    """Reads ranges of one version, and more than was asked for while they follow each other."""
+
+    # Those that read ahead share a budget.
+    _all: weakref.WeakSet[_OpenFile] = weakref.WeakSet()
+
+    def __init__(self, store: Store, key: str, version: Version) -> None:
+        self._store, self._key, self._version = store, key, version
         # Where the last read ended, and the bytes in hand from there. One value, for threads.
         self._rest = (-1, memoryview(b""))
+        self._all.add(self)
 
-    def read_at(self, offset: int, count: int) -> bytes:
+    def read_at(self, offset: int, count: int) -> bytes | None:
+        """Some of the bytes, or None if the file has another version now."""
         start, rest = self._rest
         if start != offset or not rest:
-            end = min(offset + (max(count, self._ahead) if start == offset else count), self._size)
-            rest = memoryview(self._store.fs.cat_file(self._path, start=offset, end=end))
+            if offset == 0:
+                fetched = self._store.head(self._key, self._version)
+            else:
+                ahead = min(_MOST_AHEAD, _ALL_AHEAD // len(self._all)) if start == offset else 0
+                fetched = self._store.read(self._key, self._version, offset, max(count, ahead))
+            if fetched is None:
+                return None
+            rest = fetched
         data = bytes(rest[:count])
         self._rest = (offset + len(data), rest[count:] or memoryview(b""))
         return data
-
-
-def _stand_in(path: str, content: bytes) -> None:
-    """Makes a file that is told from real output by its time."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    Path(path).write_bytes(content)
-    os.utime(path, (0, 0))
-
-
-def _remove(folder: str, process: int) -> None:
-    if process == os.getpid():  # After a fork it is still the parent's.
-        shutil.rmtree(folder, ignore_errors=True)

@@ -36,13 +36,8 @@ class Writer:
         **options: Unpack[keywords.Write],
     ) -> None:
         parsed = _options.parse(options, "write")
-        self._output = _files.Output(target, storage_options)
+        self._native = _native.Writer(_files.destination(target, storage_options), parsed)
         self._rows, self._state = 0, "open"
-        try:
-            self._native = _native.Writer(self._output.native, parsed)
-        except BaseException as error:
-            self._output.discard(error)
-            raise
 
     @property
     def num_rows(self) -> int:
@@ -58,8 +53,8 @@ class Writer:
         self._check_open()
         try:
             self._rows = self._native.write(native_rows(data))
-        except BaseException as error:
-            self._discard(error)
+        except BaseException:
+            self._discard()
             raise
 
     def close(self) -> None:
@@ -68,14 +63,13 @@ class Writer:
             return
         self._check_open()
         self._state = "discarded"
-        with self._output:
-            self._native.finish()
+        self._native.finish()
         self._state = "closed"
 
     def discard(self) -> None:
         """Gives up the output, unless it has appeared already."""
         if self._state != "closed":
-            self._discard(None)
+            self._discard()
             self._state = "closed"
 
     def __enter__(self) -> Writer:
@@ -87,10 +81,9 @@ class Writer:
         else:
             self.discard()
 
-    def _discard(self, error: BaseException | None) -> None:
+    def _discard(self) -> None:
         self._state = "discarded"
         self._native.discard()
-        self._output.discard(error)
 
     def _check_open(self) -> None:
         if self._state == "closed":

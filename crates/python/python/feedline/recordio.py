@@ -9,7 +9,6 @@ import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,9 +72,8 @@ class MXRecordIO:
             self._writing = _Writing(self._paths(), self._storage_options)
             self._finalizer = weakref.finalize(self, self._writing.close_unless_failing)
         else:
-            self._inputs = _files.Inputs(self.uri, self._storage_options)
-            with self._inputs as inputs:
-                self._reader = _native.RecordReader(inputs)
+            self._inputs = _files.inputs(self.uri, self._storage_options)
+            self._reader = _native.RecordReader(self._inputs)
         self.is_open = True
 
     def close(self) -> None:
@@ -168,11 +166,10 @@ class MXIndexedRecordIO(MXRecordIO):
         self._offset: int | None = None
         self._last_size = 0
         if not self.writable:
-            with _files.Inputs(self.idx_path, self._storage_options) as index:
-                entries = _native.read_index(index)
+            entries = _native.read_index(_files.inputs(self.idx_path, self._storage_options))
             self.keys = [self.key_type(key) for key, _ in entries]
             self.idx = dict(zip(self.keys, (offset for _, offset in entries), strict=True))
-            self._records = _native.RecordsByOffset(self._inputs.native)
+            self._records = _native.RecordsByOffset(self._inputs)
 
     def seek(self, idx: Any) -> None:
         """Makes the record of a key the next one."""
@@ -184,7 +181,7 @@ class MXIndexedRecordIO(MXRecordIO):
         if self._offset is None:
             return super().read()
         self._expect("r")
-        return None if self._offset == self._inputs.native.size else self._read_at(self._offset)
+        return None if self._offset == self._inputs.size else self._read_at(self._offset)
 
     def read_idx(self, idx: Any) -> bytes:
         """The payload of a key."""
@@ -215,8 +212,7 @@ class _Writing:
     """An output, apart from the object whose end closes it."""
 
     def __init__(self, paths: list[_files.PathName], storage: _files.StorageOptions) -> None:
-        self._outputs = [_files.Output(path, storage) for path in paths]
-        data, *index = (output.path for output in self._outputs)
+        data, *index = (_files.location(path, storage) for path in paths)
         self._name = os.fsdecode(paths[0])
         self._writer = _native.RecordWriter(data, index[0] if index else None)
         self._process, self._earlier_failure = os.getpid(), _last_failure()
@@ -229,10 +225,7 @@ class _Writing:
 
     def close(self) -> None:
         if self._process == os.getpid():
-            with ExitStack() as outputs:
-                for output in reversed(self._outputs):
-                    outputs.enter_context(output)
-                self._writer.finish()
+            self._writer.finish()
 
     def close_unless_failing(self) -> None:
         if _last_failure() is self._earlier_failure:
@@ -243,8 +236,6 @@ class _Writing:
 
     def discard(self) -> None:
         self._writer.discard()
-        for output in self._outputs:
-            output.discard()
 
 
 def _last_failure() -> object:

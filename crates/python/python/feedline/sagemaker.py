@@ -106,8 +106,7 @@ def write_spmatrix_to_sparse_tensor(
 
 def read_recordio(f: _files.PathName | _files.Readable) -> Iterator[bytes]:
     """The payload of each record. A file that is cut or damaged is an error."""
-    with _files.Inputs(f, None) as inputs:
-        yield from iter(_native.RecordReader(inputs).read, None)
+    yield from iter(_native.RecordReader(_files.inputs(f, None)).read, None)
 
 
 def read_records(file: _files.PathName | _files.Readable) -> list[Record]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import json
-import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from feedline import _files, _native, _options
@@ -51,15 +50,13 @@ def merge(
         **options: Those of `feedline.keywords.Merge`, such as ``round_qual=True``.
     """
     parsed = _options.parse(options, "merge")
-    with _Files(storage_options) as files:
-        inputs = files.enter_context(_files.Inputs(source, storage_options))
-        given = {
-            "header": files.input(header),
-            "reference": files.local(reference),
-            "output": files.output(target),
-            "contigs": None if contigs is None else _options.names(contigs),
-        }
-        return _native.merge_variants(inputs, given, parsed)
+    given = {
+        "header": None if header is None else _files.inputs(header, storage_options),
+        "reference": None if reference is None else _files.location(reference, storage_options),
+        "output": _files.location(target, storage_options),
+        "contigs": None if contigs is None else _options.names(contigs),
+    }
+    return _native.merge_variants(_files.inputs(source, storage_options), given, parsed)
 
 
 def gvcf(
@@ -88,17 +85,14 @@ def gvcf(
         **options: Those of `feedline.keywords.Gvcf`, such as ``pass_only=True``.
     """
     parsed = _options.parse(options, "gvcf")
-    with _Files(storage_options) as files:
-        given = {
-            "calls": files.input(calls),
-            "blocks": files.input(blocks),
-            "header": files.input(header),
-            "regions": files.input(regions),
-            "reference": files.local(reference),
-            "vcf": files.output(vcf),
-            "gvcf": files.output(gvcf),
-        }
-        return GvcfCounts(*_native.write_gvcf(given, parsed))
+    sources = {"calls": calls, "blocks": blocks, "header": header, "regions": regions}
+    paths = {"reference": reference, "vcf": vcf, "gvcf": gvcf}
+    given: dict[str, Any] = {
+        name: None if source is None else _files.inputs(source, storage_options)
+        for name, source in sources.items()
+    }
+    given |= {name: _files.location(path, storage_options) for name, path in paths.items()}
+    return GvcfCounts(*_native.write_gvcf(given, parsed))
 
 
 def read(
@@ -113,31 +107,19 @@ def read(
 
     The order of contigs comes from `reference` or `contigs`, as for `merge`.
     """
-    with _Files(storage_options) as files:
-        order = files.local(reference) if contigs is None else _options.names(contigs)
-        if order is None:
-            raise UsageError(
-                "the order of contigs is not known", hint="give reference= or contigs="
-            )
-        inputs = files.enter_context(_files.Inputs(source, storage_options))
-        reader = _native.VariantReader(inputs, order, _options.parse(limits))
-        # Its threads may call Python, so they must end before the interpreter does.
-        files.callback(weakref.finalize(files, reader.close))
+    order: _files.Location | list[str]
+    if contigs is not None:
+        order = _options.names(contigs)
+    elif reference is not None:
+        order = _files.location(reference, storage_options)
+    else:
+        raise UsageError("the order of contigs is not known", hint="give reference= or contigs=")
+    inputs = _files.inputs(source, storage_options)
+    reader = _native.VariantReader(inputs, order, _options.parse(limits))
+    # Its threads may call Python, so they must end before the interpreter does.
+    atexit.register(reader.close)
+    try:
         yield from map(json.loads, iter(reader.read, None))
-
-
-class _Files(ExitStack):
-    """The files of one job, some of which may be absent."""
-
-    def __init__(self, storage_options: StorageOptions) -> None:
-        super().__init__()
-        self._storage = storage_options
-
-    def input(self, source: Source | None) -> _native.Inputs | None:
-        return None if source is None else self.enter_context(_files.Inputs(source, self._storage))
-
-    def local(self, path: PathName | None) -> str | None:
-        return None if path is None else self.enter_context(_files.local_file(path, self._storage))
-
-    def output(self, path: PathName) -> str:
-        return self.enter_context(_files.Output(path, self._storage)).path
+    finally:
+        atexit.unregister(reader.close)
+        reader.close()

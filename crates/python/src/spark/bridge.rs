@@ -1,7 +1,5 @@
 //! Files and Arrow batches as the Python side hands them over.
 
-use std::path::PathBuf;
-
 use arrow_array::ffi::to_ffi;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, StructArray};
 use feedline::io::{Border, InputSet, Output, Span, Split};
@@ -14,6 +12,7 @@ use crate::errors::{Fallible, Raised};
 use crate::files::Inputs;
 use crate::job::Slot;
 use crate::options::Options;
+use crate::store::PathOrUrl;
 
 /// Files to read, with the threads and limits for that.
 #[derive(FromPyObject)]
@@ -27,12 +26,12 @@ impl Files {
 
 /// A file to write, with the threads and limits for that.
 #[derive(FromPyObject)]
-pub(super) struct NewFile(PathBuf, Options);
+pub(super) struct NewFile(PathOrUrl, Options);
 
 impl NewFile {
     pub(super) fn create(self) -> Result<(Output, Context)> {
         let context = self.1.context();
-        Ok((Output::create(self.0, &context)?, context))
+        Ok((Output::create(self.0.0, &context)?, context))
     }
 }
 

@@ -4,10 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use feedline::columns::{Source, Split};
-use feedline::io::Output;
+use feedline::io::{InputSet, Output};
 use feedline::sparse_matrix::{
     Block, BlockIndex, Cell, Duplicates, MatrixReadOptions, MatrixSource, MatrixWriteOptions,
-    Metadata, PartWriter, spark,
+    PartWriter, spark,
 };
 use feedline::{Context, Result};
 use pyo3::prelude::*;
@@ -39,13 +39,12 @@ impl Layout {
         Ok(options.given(self.2, |options, (rows, columns)| options.block_size(rows, columns)))
     }
 
-    /// Opens one part of such a matrix, which holds an unknown share of its non-zeros.
-    fn open_part(&self, file: Files) -> Result<(MatrixSource, Context)> {
-        let (input, context) = file.open();
+    /// Opens some parts of such a matrix, which hold an unknown share of its non-zeros.
+    fn open_parts(&self, inputs: InputSet, context: &Context) -> Result<MatrixSource> {
         let mut metadata = self.write_options()?.to_metadata(self.1, 0);
         metadata.nnz = None;
         let options = MatrixReadOptions::new().format(self.0.parse()?).metadata(metadata);
-        Ok((MatrixSource::open(input, &options, &context)?, context))
+        MatrixSource::open(inputs, &options.duplicates(Duplicates::Error), context)
     }
 }
 
@@ -57,12 +56,10 @@ struct MatrixFiles {
 
 #[pymethods]
 impl MatrixFiles {
-    /// `mtd` is the text of a `.mtd` that does not lie beside a local path.
     #[new]
-    fn new(py: Python<'_>, files: Files, mtd: Option<&str>, shape: Option<Pair>) -> Fallible<Self> {
+    fn new(py: Python<'_>, files: Files, shape: Option<Pair>) -> Fallible<Self> {
         let options = MatrixReadOptions::new()
             .duplicates(Duplicates::Error)
-            .given(mtd.map(Metadata::from_json).transpose()?, MatrixReadOptions::metadata)
             .given(shape, |options, (rows, columns)| options.shape(rows, columns));
         let (inputs, context) = files.open();
         let source = job::run(py, &context, move |c| MatrixSource::open(inputs, &options, c))?;
@@ -109,7 +106,8 @@ impl BlockIterator {
     #[new]
     fn new(py: Python<'_>, file: Files, layout: Layout, share: Share) -> Fallible<Self> {
         Ok(py.detach(|| -> Result<Self> {
-            let (source, context) = layout.open_part(file)?;
+            let (input, context) = file.open();
+            let source = layout.open_parts(input, &context)?;
             Ok(Self(Slot::new(Box::new(source.blocks(&split_of(share), &context)?))))
         })?)
     }
@@ -137,7 +135,8 @@ impl CellIterator {
     #[new]
     fn new(py: Python<'_>, file: Files, layout: Layout, share: Share) -> Fallible<Self> {
         Ok(py.detach(|| -> Result<Self> {
-            let (source, context) = layout.open_part(file)?;
+            let (input, context) = file.open();
+            let source = layout.open_parts(input, &context)?;
             Ok(Self(Slot::new(Box::new(source.cells(&split_of(share), &context)?))))
         })?)
     }
@@ -191,6 +190,13 @@ impl MatrixPart {
     #[staticmethod]
     fn metadata(layout: Layout, nnz: u64) -> Fallible<String> {
         Ok(layout.write_options()?.to_metadata(layout.1, nnz).to_json())
+    }
+
+    /// Fails if the parts hold a cell twice.
+    #[staticmethod]
+    fn verify(py: Python<'_>, files: Files, layout: Layout) -> Fallible<()> {
+        let (inputs, context) = files.open();
+        job::run(py, &context, move |c| layout.open_parts(inputs, c)?.count_rows(c).map(drop))
     }
 
     fn write_block(&self, py: Python<'_>, at: Pair, block: &NativeBlock) -> Fallible<()> {

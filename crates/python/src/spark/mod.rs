@@ -2,7 +2,9 @@
 
 mod blocks;
 mod bridge;
+mod commit;
 mod matrix_files;
+mod options;
 mod plan;
 mod read;
 mod write;
@@ -18,6 +20,8 @@ pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<write::ExamplePart>()?;
     module.add_class::<write::RecordPart>()?;
     blocks::register(&module)?;
+    commit::register(&module)?;
+    options::register(&module)?;
     matrix_files::register(&module)?;
     read::register(&module)?;
     // One library holds both modules, and an import finds this one here.

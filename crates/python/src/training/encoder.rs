@@ -12,6 +12,7 @@ use crate::exported::Exported;
 use crate::files::{Destination, Inputs};
 use crate::job;
 use crate::options::Options;
+use crate::store::PathOrUrl;
 
 #[pyclass(frozen, from_py_object, name = "Encoder", module = "feedline._native")]
 #[derive(Clone)]
@@ -32,12 +33,17 @@ impl NativeEncoder {
         })
     }
 
+    #[staticmethod]
+    fn load(py: Python<'_>, file: PathOrUrl) -> Fallible<Self> {
+        job::step(py, &feedline::Context::new(), |context| Encoder::load(file.0, context).map(Self))
+    }
+
     fn to_json(&self) -> String {
         self.0.to_json()
     }
 
-    fn save(&self, py: Python<'_>, path: std::path::PathBuf) -> Fallible<()> {
-        job::step(py, &feedline::Context::new(), |context| self.0.save(path, context))
+    fn save(&self, py: Python<'_>, file: PathOrUrl) -> Fallible<()> {
+        job::step(py, &feedline::Context::new(), |context| self.0.save(file.0, context))
     }
 
     fn feature_names(&self) -> Vec<String> {

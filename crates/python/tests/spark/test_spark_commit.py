@@ -2,14 +2,15 @@
 
 import json
 import os
-import sys
+import shutil
 
 import feedline
 import pytest
+from feedline._stores import Store
 from feedline.spark import TFRecordSource
 from pyspark import TaskContext
 from pyspark.sql.types import LongType, StructType
-from spark_support import batches_of, listing, parts, read, start_write, write
+from spark_support import batches_of, listing, parts, plan, read, start_write, write
 
 IDS = StructType().add("id", LongType())
 
@@ -142,7 +143,7 @@ def test_a_commit_that_fails_is_taken_back(tmp_path):
     first, lost = (writer.write(batches_of([(2,)], IDS)) for _ in range(2))
     lost.task = 1
     next(tmp_path.glob(f"_temporary*/{lost.attempt}")).unlink()
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(feedline.NotFoundError, match="driver does not see"):
         writer.commit([first, lost])
     writer.abort([first, lost])
     assert listing(tmp_path) == before
@@ -168,20 +169,83 @@ def test_a_speculative_attempt_adds_no_rows(tmp_path):
     assert ids(tmp_path) == [1] and len(listing(tmp_path)) == 2
 
 
-def test_a_commit_that_is_killed_never_looks_whole(tmp_path, monkeypatch):
+def refuse(*arguments):
+    raise PermissionError("refused")
+
+
+@pytest.mark.parametrize("remedy", ["finish", "overwrite"])
+def test_a_commit_that_is_cut_short_never_looks_whole_and_loses_nothing(bucket, remedy):
+    url, options = f"{bucket.url}/ids", {"storageOptions": json.dumps(bucket.options)}
+    write(TFRecordSource, url, IDS, [(1,)], **options)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(feedline.IoError, match="refused"):
+        patch.setattr(Store, "rename", refuse)
+        write(TFRecordSource, url, IDS, [(2,)], **options)
+    for path in (url, f"{url}/*.tfrecord"):
+        with pytest.raises(feedline.NotFoundError, match="interrupted") as caught:
+            read(TFRecordSource, path, **options)
+    if remedy == "finish":
+        feedline.finish(caught.value.file, storage_options=bucket.options)
+    else:
+        write(TFRecordSource, url, IDS, [(2,)], **options)
+    assert read(TFRecordSource, url, **options) == [(2,)]
+
+
+def test_two_jobs_that_overwrite_at_once_never_look_whole(bucket, monkeypatch):
+    url, options = f"{bucket.url}/ids", {"storageOptions": json.dumps(bucket.options)}
+    upload = Store.upload
+
+    def after_the_other_job(store, local, key):
+        if key.endswith("unfinished"):
+            monkeypatch.undo()
+            write(TFRecordSource, url, IDS, [(2,)], **options)
+        upload(store, local, key)
+
+    monkeypatch.setattr(Store, "upload", after_the_other_job)
+    with pytest.raises(feedline.IoError, match="another job"):
+        write(TFRecordSource, url, IDS, [(1,)], **options)
+    with pytest.raises(feedline.NotFoundError):
+        read(TFRecordSource, url, **options)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_delta_table_is_neither_read_nor_written(tmp_path, overwrite):
     write(TFRecordSource, tmp_path, IDS, [(1,)])
-    writer = start_write(TFRecordSource, tmp_path, IDS)
-    part = writer.write(batches_of([(2,)], IDS))
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(os, "remove", sys.exit)
-        writer.commit([part])
-    assert len(parts(tmp_path)) == 2
-    with pytest.raises(feedline.TruncatedError, match="has not finished"):
+    (tmp_path / "_delta_log").mkdir()
+    before = listing(tmp_path)
+    with pytest.raises(feedline.UnsupportedError, match="Delta Lake"):
+        write(TFRecordSource, tmp_path, IDS, [(2,)], overwrite=overwrite)
+    with pytest.raises(feedline.UnsupportedError, match="Delta Lake"):
         read(TFRecordSource, tmp_path)
-    with pytest.raises(feedline.Error, match="UNFINISHED"):
-        feedline.read(tmp_path)
-    write(TFRecordSource, tmp_path, IDS, [(3,)])
-    assert ids(tmp_path) == [3]
+    assert listing(tmp_path) == before
+
+
+def test_a_file_that_is_still_being_copied_is_not_read(tmp_path):
+    write(TFRecordSource, tmp_path, IDS, [(1,)])
+    (tmp_path / "part-9.tfrecord._COPYING_").write_bytes(parts(tmp_path)[0].read_bytes())
+    with pytest.raises(feedline.NotFoundError, match="being copied"):
+        read(TFRecordSource, tmp_path)
+
+
+def test_a_task_reads_the_listed_file_or_a_true_copy_of_it(tmp_path):
+    path, copy = tmp_path / "x.tfrecord", tmp_path / "copy"
+    feedline.write(path, {"id": [1]})
+    os.utime(path, (1, 1))
+    _, reader, (partition,) = plan(TFRecordSource, path)
+    os.replace(shutil.copy2(path, copy), path)
+    assert [batch["id"].to_pylist() for batch in reader.read(partition)] == [[1]]
+    feedline.write(path, {"id": [2]})
+    with pytest.raises(feedline.IoError, match="has changed since it was listed"):
+        list(reader.read(partition))
+
+
+def test_a_relative_path_is_refused_where_spark_would_delete_it(here, monkeypatch):
+    write(TFRecordSource, "in", IDS, [(1,)])
+    monkeypatch.setenv("SPARK_JOB_ARTIFACT_UUID", "a-session-of-spark-connect")
+    with pytest.raises(feedline.UsageError, match="^out: .*absolute path"):
+        write(TFRecordSource, "out", IDS, [(1,)])
+    with pytest.raises(feedline.UsageError, match="^in: .*absolute path"):
+        read(TFRecordSource, "in")
+    assert read(TFRecordSource, here / "in") == [(1,)]
 
 
 def test_a_task_that_outlives_its_job_leaves_nothing(tmp_path):

@@ -72,10 +72,12 @@ ONE = DenseMatrix(1, 1, [1])
 @pytest.mark.parametrize(
     ("source", "rows", "options", "words"),
     [
-        (BinaryCellSource, [(0, 0, 1.0)], {"rows": "", "cols": ""}, "takes an integer"),
+        (BinaryCellSource, [(0, 0, 1.0)], {"rows": "", "cols": ""}, "expected a whole number"),
         (BinaryCellSource, [(-1, 0, 1.0)], {}, r"\(-1, 0\) is outside 2 x 2"),
         (BinaryCellSource, [(0, 2, 1.0)], {}, r"\(0, 2\) is outside 2 x 2"),
         (BinaryCellSource, [(0, 0, None)], {}, 'column "value": the value is null'),
+        (BinaryCellSource, [(0, 1, 1.0), (1, 1, 1.0), (0, 1, 2.0)], {}, "stored twice"),
+        (BinaryCellSource, [], {"blockSize": 2}, "has no effect"),
         (BinaryCellSource, [], {"generation": "systemds"}, "cannot read binary cell"),
         (BinaryBlockSource, [(0, 0, ONE)], {}, r"expected the shape \[2, 2\], found \[1, 1\]"),
         (BinaryBlockSource, [(0, -1, ONE)], {}, "there are 1 x 1 blocks"),

@@ -183,7 +183,9 @@ def test_a_column_that_the_sample_lacks_is_never_dropped(tmp_path):
     (tmp_path / "01.pbr").write_bytes(
         (RECORDIO / "spark_no_label.pbr").read_bytes() * 1000 + (tmp_path / "01.pbr").read_bytes()
     )
-    with pytest.raises(feedline.SchemaChangedError, match='01.pbr: column "label".*inference=all'):
+    with pytest.raises(
+        feedline.SchemaChangedError, match='01.pbr: column "label".*"inference", "all"'
+    ):
         read(SageMakerSource, tmp_path, inference="sample")
     labels = read(SageMakerSource, tmp_path, types.StructType().add("label", types.DoubleType()))
     assert [label for (label,) in labels if label is not None] == [-1804698880.0, 1.0]

@@ -205,7 +205,7 @@ def test_a_stated_schema_bends_no_value(tmp_path, field, words):
 @pytest.mark.parametrize(
     ("data_type", "value", "options", "words"),
     [
-        (t.LongType(), 1, {"recordType": "Exmaple"}, "Example or SequenceExample or ByteArray"),
+        (t.LongType(), 1, {"recordType": "Exmaple"}, 'recordType.*did you mean "Example"'),
         (t.LongType(), 1, {"codec": "org.apache.hadoop.io.compress.SnappyCodec"}, "use gzip"),
         (t.LongType(), 1, {"recordType": "ByteArray"}, "one binary column"),
         (t.BinaryType(), None, {"recordType": "ByteArray"}, "record 0: a payload is missing"),
@@ -215,6 +215,11 @@ def test_a_stated_schema_bends_no_value(tmp_path, field, words):
         (t.DecimalType(20, 0), Decimal(2**53 + 1), {}, 'record 0, column "x".*lossy'),
         (t.ArrayType(t.DecimalType(12, 2)), [Decimal(2**24 + 1)], {}, 'column "x".*lossy'),
         (VectorUDT(), DenseVector([1e39]), {}, 'record 0, column "x".*lossy'),
+        (t.LongType(), 1, {"maxRecordsPerFile": 5}, "no option.*repartition"),
+        (t.LongType(), 1, {"numPartitions": 5}, "has no effect"),
+        (t.LongType(), 1, {"codec": "gzip", "compression": "zstd"}, "disagree"),
+        (t.BinaryType(), b"", {"recordType": "ByteArray", "lossy": True}, "has no effect"),
+        (t.DoubleType(), 1e39, {}, r'option\("lossy", "true"\)'),
         (LONGS, [None], {}, 'record 0, column "x"'),
         (VectorUDT(), SparseVector(100, [], []), {"maxColumns": 10}, "100"),
     ],
@@ -223,6 +228,23 @@ def test_a_write_that_cannot_be_done_leaves_nothing(tmp_path, data_type, value, 
     with pytest.raises(feedline.Error, match=words):
         write(TFRecordSource, tmp_path / "out", schema_of(x=data_type), [(value,)], **options)
     assert listing(tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "words"),
+    [
+        ("pathGlobFilter", "*.x", "no option.*put the pattern in the path"),
+        ("modifiedBefore", "2020-01-01T00:00:00", "no option.*list of the files"),
+        ("basePath", "/", "no option.*load that folder"),
+        ("recordTyp", "Example", 'no option.*"recordType"'),
+        ("codec", "gzip", r'option\("codec", ...\) has no effect'),
+        ("inference", "all", "has no effect"),
+        ("numPartitions", 0, "numPartitions.*from 1"),
+    ],
+)
+def test_no_option_of_a_read_is_ignored(tmp_path, option, value, words):
+    with pytest.raises(feedline.UsageError, match=words):
+        read(TFRecordSource, tmp_path, schema_of(x=t.LongType()), **{option: value})
 
 
 def test_a_missing_shard_is_an_error(tmp_path):

@@ -1,9 +1,9 @@
 //! What a merge writes, and where its order comes from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::shared_options::{FORCE, SAMPLE, SOME_SHARDS};
-use feedline_io::Output;
+use feedline_io::{Location, Output};
 
 use crate::source::has_suffix;
 use crate::{Contigs, Header, VcfWriteOptions};
@@ -50,8 +50,7 @@ feedline_io::options! {
         header: Option<Header>,
         /// The order of contigs.
         contigs: Option<Contigs>,
-        /// Takes the order of contigs from a FASTA file or a `.fai`.
-        reference: Option<PathBuf>,
+        reference: Option<Location>,
         /// Names the sample of DeepVariant's header when there is no record to name it.
         sample: Option<String> => SAMPLE,
         /// The format. By default it is VCF for .vcf and for a pipe, JSON Lines for .jsonl, and else
@@ -66,6 +65,11 @@ feedline_io::options! {
 }
 
 impl MergeOptions {
+    /// Takes the order of contigs from a FASTA file or a `.fai`.
+    pub fn reference(self, file: impl Into<Location>) -> Self {
+        Self { reference: Some(file.into()), ..self }
+    }
+
     /// Sets the compression of the output, and how a VCF is written.
     pub fn write(self, write: VcfWriteOptions) -> Self {
         Self { write, ..self }

@@ -1,12 +1,7 @@
-"""Output that appears as a whole.
-
-Each attempt of a task writes under a name of its own in a hidden folder. Spark reports one attempt
-for each task, and only their files are moved into place.
-"""
+"""The writers' side of an output that appears as a whole."""
 
 from __future__ import annotations
 
-import re
 import uuid
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,21 +12,18 @@ from typing import TYPE_CHECKING, TypeVar
 from pyspark import TaskContext
 from pyspark.sql.datasource import DataSourceArrowWriter, WriterCommitMessage
 
-from feedline._errors import InternalError, UsageError, warn
-from feedline.spark._storage import Location
+from feedline._errors import InternalError, warn
+from feedline._files import Location, key_of, with_key
+from feedline._native import Options
+from feedline.spark import _native
+from feedline.spark._options import Limits, native_options, spark_spelling
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 T = TypeVar("T")
 
-# Visible, and valid in no format, so that every reader of the folder fails while it is there.
-UNFINISHED = "UNFINISHED-COMMIT-"
-_UNFINISHED_TEXT = b"A Spark job was replacing or adding parts here, and has not finished.\n"
-
-# Parts as Spark, Hadoop and SystemDS name them.
-_PART = re.compile(rf"part-.*|\d+-m-\d+|{UNFINISHED}.*")
-_COMPANION = re.compile(r"_SUCCESS|\..*\.crc")
+NewFile = tuple[Location, Options]
 
 
 @dataclass
@@ -44,76 +36,41 @@ class Part(WriterCommitMessage):
 
 
 class Job:
-    """One write to a folder."""
+    """One write to a folder. The native functions read its attributes."""
 
-    def __init__(self, folder: Location, overwrite: bool, suffix: str) -> None:
-        self.folder = folder
-        self._overwrite = overwrite
-        self._suffix = suffix
-        self._id = str(uuid.uuid4())
-        self._is_new = not folder.exists()
-        self._replaces_file = not self._is_new and not folder.is_folder()
-        if self._replaces_file and not overwrite:
-            raise UsageError(f"{folder} is a file, so no part can be added to it")
-        home = folder.parent if self._replaces_file else folder
-        self._staging = home / f"_temporary-{self._id}"
-        self._stale()
-        # Only the driver makes the folder, so a task that outlives the job cannot bring it back.
-        self._staging.make_folder()
+    def __init__(
+        self,
+        folder: Location,
+        overwrite: bool,
+        limits: Limits,
+        suffix: str,
+        is_matrix: bool = False,
+    ) -> None:
+        self.folder, self.overwrite, self.limits = folder, overwrite, limits
+        self.id, self.suffix, self.is_matrix = str(uuid.uuid4()), suffix, is_matrix
+        staging, self._is_new = _native.start_job(self)
+        self._staging = with_key(folder, staging)
 
-    def attempt(self) -> Location:
-        """A file for one attempt of a task to write."""
-        return self._staging / uuid.uuid4().hex
+    @property
+    def options(self) -> Options:
+        return native_options(self.limits)
 
-    def commit(self, parts: Sequence[Part], beside: dict[str, bytes] | None = None) -> None:
-        """Publishes the parts, and a file beside the folder for each suffix in `beside`."""
-        stale = self._stale()
-        if self._replaces_file:
-            self.folder.parent.remove_files([self.folder.name])
-            self.folder.make_folder()
-        marker = f"{UNFINISHED}{self._id}"
-        (self.folder / marker).write(_UNFINISHED_TEXT)
-        self._move_in(parts, marker)
-        self.folder.remove_files(stale)
-        for suffix, content in (beside or {}).items():
-            (self.folder.parent / f"{self.folder.name}{suffix}").write(content)
-            # Hadoop refuses a file whose old checksum is still there.
-            self.folder.parent.remove_files([f".{self.folder.name}{suffix}.crc"])
-        self.folder.remove_files([marker])
-        (self.folder / "_SUCCESS").write(b"")
-        self._staging.remove_folder()
+    def file(self, attempt: str) -> Location:
+        """Where an attempt of a task writes."""
+        return with_key(self._staging, f"{key_of(self._staging)}/{attempt}")
+
+    def new_attempt(self) -> tuple[str, NewFile]:
+        attempt = uuid.uuid4().hex
+        return attempt, (self.file(attempt), self.options)
+
+    def commit(self, parts: Sequence[Part], mtd: str | None = None) -> None:
+        attempts = [(part.task, part.attempt) for part in parts if part.attempt is not None]
+        _native.commit_job(self, self._staging, attempts, mtd)
         for note in dict.fromkeys(note for part in parts for note in part.notes):
-            warn(f"{self.folder}: {note}")
+            warn(f"{key_of(self.folder)}: {note}")
 
     def abort(self) -> None:
-        self._staging.remove_folder()
-        if self._is_new and not self.folder.names():
-            self.folder.remove_folder()
-
-    def _move_in(self, parts: Sequence[Part], marker: str) -> None:
-        moves = {
-            part.attempt: f"part-{part.task:05}-{self._id}-c000{self._suffix}"
-            for part in parts
-            if part.attempt is not None
-        }
-        try:
-            self.folder.move_in(moves, self._staging)
-        except BaseException:
-            self.folder.remove_files([*moves.values(), marker])
-            raise
-
-    def _stale(self) -> list[str]:
-        """The files that the output replaces. Others are never deleted."""
-        if not self._overwrite or self._replaces_file:
-            return []
-        names = self.folder.names()
-        for name in names:
-            if not name.startswith(("_", ".")) and not _PART.fullmatch(name):
-                raise UsageError(
-                    f"{self.folder} holds {name!r}, which is not a part, so it is not overwritten; "
-                    "delete that or choose another folder"
-                )
-        return [name for name in names if _PART.fullmatch(name) or _COMPANION.fullmatch(name)]
+        _native.abort_job(self, self._staging, self._is_new)
 
 
 def reported(messages: list[WriterCommitMessage | None], kind: type[T]) -> list[T]:
@@ -136,17 +93,19 @@ class PartsWriter(DataSourceArrowWriter):
     job: Job
 
     @abstractmethod
-    def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
+    def write_part(self, file: NewFile, batches: Iterable[pa.RecordBatch]) -> list[str]:
         """Writes a file, and gives notes on what was changed on the way."""
 
+    @spark_spelling()
     def write(self, iterator: Iterator[pa.RecordBatch]) -> Part:
         task = task_number()
         batches = unless_empty(batch for batch in iterator if batch.num_rows)
         if batches is None and task > 0:
             return Part(task)
-        file = self.job.attempt()
-        return Part(task, file.name, self.write_part(file, batches or ()))
+        attempt, file = self.job.new_attempt()
+        return Part(task, attempt, self.write_part(file, batches or ()))
 
+    @spark_spelling()
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
         self.job.commit(reported(messages, Part))
 

@@ -23,8 +23,7 @@ from feedline.spark._blocks import (
 )
 from feedline.spark._matrix_files import MatrixEncoding, MatrixJob, MatrixLayout, StoredMatrix
 from feedline.spark._native import Cells
-from feedline.spark._options import partition_count
-from feedline.spark._storage import Location
+from feedline.spark._options import partition_count, shared_location
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,7 +63,7 @@ class DistributedMatrix:
         `shape` stands in for a `.mtd`. Cells are shuffled into blocks of `block_size`, 1000 by
         default, as are blocks of another size. `options` are limits, such as `max_block_size`.
         """
-        stored = StoredMatrix(Location.parse(path, storage_options, options), shape)
+        stored = StoredMatrix(shared_location(path, storage_options), shape, options)
         layout = stored.layout
         tasks = stored.splits(partitions or partition_count(stored.size, cores(spark)))
         grid = Grid(layout.shape, _pair(block_size) or layout.grid.block_size)
@@ -210,7 +209,7 @@ class DistributedMatrix:
         encoding = MatrixEncoding(
             MatrixLayout.of(format, self._grid), generation, codec, codec_mode
         )
-        job = MatrixJob(Location.parse(path, storage_options, options), True, self._grid, encoding)
+        job = MatrixJob(shared_location(path, storage_options), True, options, self._grid, encoding)
         try:
             parts = self._blocks.gather(job.write)
             self._check_count(sum(part.nnz for part in parts))

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from feedline._errors import UsageError, warn
+from feedline._errors import warn
+from feedline._files import Location
+from feedline._native import Inputs
 from feedline.spark import _native
 from feedline.spark._blocks import USUAL_BLOCK_SIZE, Grid, Pair, Placed, unique_places
 from feedline.spark._commit import Job, Part, task_number, unless_empty
-from feedline.spark._files import FileSet, Piece
 from feedline.spark._native import Cells
-from feedline.spark._storage import Location
+from feedline.spark._options import Limits
+from feedline.spark._tasks import FileSet, Piece
 
 # Absent blocks are stored as empty ones, which SystemDS needs on Spark, up to so many.
 _MOST_EMPTY_BLOCKS = 1_000_000
@@ -46,11 +48,9 @@ class MatrixLayout(NamedTuple):
 class StoredMatrix:
     """A file or a folder of parts, with its `.mtd`."""
 
-    def __init__(self, location: Location, shape: Pair | None) -> None:
-        self._files = FileSet([location])
-        mtd = location.parent / f"{location.name}.mtd"
-        text = mtd.read().decode("utf-8-sig") if location.is_remote and mtd.exists() else None
-        self._matrix = _native.MatrixFiles(self._files.inputs(), text, shape)
+    def __init__(self, location: Location, shape: Pair | None, limits: Limits) -> None:
+        self._files = FileSet([location], limits)
+        self._matrix = _native.MatrixFiles(self._files.inputs, shape)
         self.layout = MatrixLayout(*self._matrix.layout)
         self.size = self._files.size
 
@@ -87,18 +87,26 @@ class MatrixJob:
     """One write of a matrix as a folder of parts."""
 
     def __init__(
-        self, folder: Location, overwrite: bool, grid: Grid, encoding: MatrixEncoding
+        self,
+        folder: Location,
+        overwrite: bool,
+        limits: Limits,
+        grid: Grid,
+        encoding: MatrixEncoding,
     ) -> None:
         _native.MatrixPart.check(encoding)
-        if not overwrite and folder.exists() and not (folder.is_folder() and not folder.names()):
-            raise UsageError(f"{folder} exists, and a matrix cannot be appended to; overwrite it")
         self.grid = grid
         self._encoding = encoding
-        self._job = Job(folder, overwrite, "")
+        self._job = Job(folder, overwrite, limits, "", is_matrix=True)
 
     def write(self, items: Iterable[Placed] | Iterable[Cells]) -> MatrixPart:
         """Writes a task's blocks, which suit any format, or its cells."""
         return self._write(iter(items), task_number())
+
+    def refuse_repeats(self, parts: Sequence[MatrixPart]) -> None:
+        """Reads the tasks' cells back, since no one task can tell that another has the same."""
+        files = [Inputs.resolve(self._job.file(part.attempt)) for part in parts if part.attempt]
+        _native.MatrixPart.verify((Inputs(files), self._job.options), self._encoding.layout)
 
     def commit(self, parts: Sequence[MatrixPart]) -> None:
         layout, grid = self._encoding.layout, self.grid
@@ -109,8 +117,7 @@ class MatrixJob:
         elif layout.block_size is not None:
             absent = (at for at in map(grid.index_of, range(grid.block_count)) if at not in present)
             parts = [*parts, self._write(((at, grid.zeros(at)) for at in absent), len(parts))]
-        mtd = _native.MatrixPart.metadata(layout, nnz)
-        self._job.commit(parts, {".mtd": mtd.encode()})
+        self._job.commit(parts, _native.MatrixPart.metadata(layout, nnz))
 
     def abort(self) -> None:
         self._job.abort()
@@ -119,17 +126,16 @@ class MatrixJob:
         some = unless_empty(items)
         if some is None and task > 0:
             return MatrixPart(task)
-        file, indexes = self._job.attempt(), []
-        with file.output() as output:
-            part = _native.MatrixPart(output, self._encoding)
-            for item in some or ():
-                if isinstance(item, Cells):
-                    part.write_cells(item)
-                    continue
-                index, block = item
-                indexes.append(index)
-                if self._encoding.layout.block_size is None:
-                    part.write_cells(block.to_cells(self.grid, index))
-                else:
-                    part.write_block(index, block)
-            return MatrixPart(task, file.name, nnz=part.finish(), blocks=indexes)
+        (attempt, file), indexes = self._job.new_attempt(), []
+        part = _native.MatrixPart(file, self._encoding)
+        for item in some or ():
+            if isinstance(item, Cells):
+                part.write_cells(item)
+                continue
+            index, block = item
+            indexes.append(index)
+            if self._encoding.layout.block_size is None:
+                part.write_cells(block.to_cells(self.grid, index))
+            else:
+                part.write_block(index, block)
+        return MatrixPart(task, attempt, nnz=part.finish(), blocks=indexes)

@@ -18,7 +18,6 @@ from feedline._errors import SchemaError, UsageError
 from feedline.spark import _matrix_frames as frames
 from feedline.spark._blocks import Pair
 from feedline.spark._commit import reported
-from feedline.spark._files import Piece, PiecesReader
 from feedline.spark._matrix_files import (
     MatrixEncoding,
     MatrixJob,
@@ -26,7 +25,8 @@ from feedline.spark._matrix_files import (
     MatrixPart,
     StoredMatrix,
 )
-from feedline.spark._options import Options
+from feedline.spark._options import TASKS, Options, spark_spelling
+from feedline.spark._tasks import Piece, PiecesReader
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,31 +34,41 @@ if TYPE_CHECKING:
 
 class _MatrixSource(DataSource):
     _has_blocks: bool
+    # What a write obeys in this format, beside the options of both.
+    _write_options: tuple[str, ...]
 
+    @spark_spelling()
     def schema(self) -> StructType:
-        return self._schema_of(self._open())
+        return self._schema_of(self._open()[1])
 
+    @spark_spelling()
     def reader(self, schema: StructType) -> DataSourceReader:
-        options, stored = Options(self.options), self._open()
+        options, stored = self._open()
         if schema.simpleString() != (own := self._schema_of(stored).simpleString()):
             raise SchemaError(f"the schema of {self.name()} is {own}, and cannot be changed")
-        if options.flag("verify", default=True):
+        if options["verify"]:
             stored.verify()
         tasks = stored.splits(options.partitions(stored.size))
         return _Reader(tasks, stored.layout, schema, self._has_blocks)
 
+    @spark_spelling()
     def writer(self, schema: StructType, overwrite: bool) -> DataSourceArrowWriter:
-        options = Options(self.options)
-        names = frames.BLOCK_COLUMNS if self._has_blocks else frames.CELL_COLUMNS
-        grid = frames.grid_of(schema, names, _shape(options), _block_size(options))
+        choices = ("generation", "codec", "codec_mode")
+        options = Options(self.options, "rows", "cols", *choices, *self._write_options)
+        if self._has_blocks:
+            grid = frames.grid_of(
+                schema, frames.BLOCK_COLUMNS, _shape(options), _block_size(options)
+            )
+        else:
+            grid = frames.grid_of(schema, frames.CELL_COLUMNS, _shape(options), None)
         layout = MatrixLayout.of(self.name(), grid)
-        choices = (options.text(name) for name in ("generation", "codec", "codecMode"))
-        job = MatrixJob(options.location(), overwrite, grid, MatrixEncoding(layout, *choices))
-        return _Writer(job, self._has_blocks, options.flag("lossy"))
+        encoding = MatrixEncoding(layout, *(options[name] for name in choices))
+        job = MatrixJob(options.location(), overwrite, options.limits, grid, encoding)
+        return _Writer(job, self._has_blocks, options)
 
-    def _open(self) -> StoredMatrix:
-        options = Options(self.options)
-        return StoredMatrix(options.location(), _shape(options))
+    def _open(self) -> tuple[Options, StoredMatrix]:
+        options = Options(self.options, *TASKS, "rows", "cols", "verify")
+        return options, StoredMatrix(options.location(), _shape(options), options.limits)
 
     def _schema_of(self, stored: StoredMatrix) -> StructType:
         if not self._has_blocks:
@@ -75,6 +85,7 @@ class BinaryBlockSource(_MatrixSource):
     """A row of `block_row`, `block_column` and the matrix `block` for each block, from 0."""
 
     _has_blocks = True
+    _write_options = ("block_size", "rows_in_block", "cols_in_block")
 
     @classmethod
     def name(cls) -> str:
@@ -85,6 +96,7 @@ class BinaryCellSource(_MatrixSource):
     """A row of `row`, `column` and `value` for each non-zero, from 0. Reads any matrix format."""
 
     _has_blocks = False
+    _write_options = ("lossy", "verify")
 
     @classmethod
     def name(cls) -> str:
@@ -92,7 +104,7 @@ class BinaryCellSource(_MatrixSource):
 
 
 def _shape(options: Options) -> Pair | None:
-    rows, columns = options.number("rows", least=0), options.number("cols", least=0)
+    rows, columns = options["rows"], options["cols"]
     if rows is not None and columns is not None:
         return rows, columns
     if rows != columns:
@@ -101,11 +113,12 @@ def _shape(options: Options) -> Pair | None:
 
 
 def _block_size(options: Options) -> Pair | None:
-    size = options.number("blockSize")
-    rows, columns = options.number("rowsInBlock") or size, options.number("colsInBlock") or size
-    if rows and columns:
+    given = options["rows_in_block"], options["cols_in_block"]
+    pairs = zip(given, options["block_size"] or (None, None), strict=True)
+    rows, columns = (both if own is None else own for own, both in pairs)
+    if rows is not None and columns is not None:
         return rows, columns
-    if rows or columns:
+    if rows != columns:
         raise UsageError("the options rowsInBlock and colsInBlock go together")
     return None
 
@@ -126,15 +139,20 @@ class _Reader(PiecesReader):
 class _Writer(DataSourceArrowWriter):
     job: MatrixJob
     takes_blocks: bool
-    lossy: bool
+    options: Options
 
+    @spark_spelling()
     def write(self, iterator: Iterator[pa.RecordBatch]) -> MatrixPart:
         if self.takes_blocks:
             return self.job.write(frames.blocks_of(iterator, self.job.grid))
-        return self.job.write(frames.cells_of(iterator, self.job.grid, self.lossy))
+        return self.job.write(frames.cells_of(iterator, self.job.grid, self.options["lossy"]))
 
+    @spark_spelling()
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
-        self.job.commit(reported(messages, MatrixPart))
+        parts = reported(messages, MatrixPart)
+        if not self.takes_blocks and self.options["verify"]:
+            self.job.refuse_repeats(parts)
+        self.job.commit(parts)
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
         self.job.abort()

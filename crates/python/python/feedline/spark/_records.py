@@ -5,16 +5,16 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pyspark.sql.datasource import DataSource, DataSourceReader
 from pyspark.sql.types import BinaryType, DataType, StructField, StructType
 
 from feedline._errors import SchemaError, UsageError
+from feedline._files import key_of
 from feedline.spark import _native
-from feedline.spark._files import FileSet, Piece, PiecesReader
-from feedline.spark._options import PARTITION_BYTES, Options
+from feedline.spark._options import PARTITION_BYTES, TASKS, Options, spark_spelling
+from feedline.spark._tasks import FileSet, Piece, PiecesReader
 from feedline.spark._types import arrow_schema
 
 if TYPE_CHECKING:
@@ -26,46 +26,42 @@ class RecordsSource(DataSource):
 
     # Spark calls `schema` only where none is stated, and keeps the instance.
     _is_inferred = False
+    # What reads obey in this format, beside the options of all formats.
+    _read_options: tuple[str, ...] = ()
 
     @abstractmethod
-    def _content(self) -> str:
+    def _content(self, options: Options) -> str:
         """The native reader's name for what the records hold."""
 
     @abstractmethod
     def _spark_type(self, field: _native.Field) -> DataType: ...
 
-    @cached_property
-    def _settings(self) -> Options:
-        return Options(self.options)
+    def _options(self) -> Options:
+        inference = ("inference",) if self._is_inferred else ()
+        return Options(self.options, *TASKS, *inference, *self._read_options)
 
-    @cached_property
-    def _files(self) -> FileSet:
-        return FileSet(self._settings.locations())
-
+    @spark_spelling()
     def schema(self) -> StructType:
         self._is_inferred = True
-        inference = self._settings.choice("inference", "auto", "sample", "all")
-        if inference == "auto":
-            inference = "all" if self._files.size <= PARTITION_BYTES else "sample"
-        found = _native.infer_fields(self._files.inputs(), self._content(), inference)
+        options = self._options()
+        files, content = FileSet(options.locations(), options.limits), self._content(options)
+        inference = options["inference"] or ("all" if files.size <= PARTITION_BYTES else "sample")
+        found = _native.infer_fields(files.inputs, content, inference)
         fields = [StructField(field.name, self._spark_type(field)) for field in found]
-        if self._content() == "raw":
+        if content == "raw":
             fields = [StructField("byteArray", BinaryType())]
         if not fields:
             raise UsageError("the files hold no column to infer a schema from; state one")
         stored = {field.name for field in fields}
-        return StructType(fields + [f for f in self._files.key_fields() if f.name not in stored])
+        return StructType(fields + [f for f in files.key_fields() if f.name not in stored])
 
+    @spark_spelling()
     def reader(self, schema: StructType) -> DataSourceReader:
-        count = self._settings.partitions(self._files.size)
-        tasks = self._files.deal(
-            count, lambda file, n: _native.cut_records(file, self._content(), n)
-        )
-        return _Reader(tasks, self._content(), schema, self._is_inferred)
-
-    def __getstate__(self) -> dict[str, object]:
-        # Spark sends the source to every task, and plans each query anew.
-        return {name: value for name, value in vars(self).items() if name != "_files"}
+        options = self._options()
+        files, content = FileSet(options.locations(), options.limits), self._content(options)
+        count = options.partitions(files.size)
+        tasks = files.deal(count, lambda file, shares: _native.cut_records(file, content, shares))
+        return _Reader(tasks, content, schema, self._is_inferred)
 
 
 @dataclass
@@ -103,5 +99,7 @@ def _with_key(stored: pa.Array, name: str, piece: Piece) -> pa.Array:
     value = pa.scalar(text).cast(stored.type)
     if others := [other for other in stored.drop_null().unique() if other != value]:
         message = f"a record holds {others[0]}, but its folder says {text}"
-        raise SchemaError(message, file=str(piece.file), column=name, hint="load that folder alone")
+        raise SchemaError(
+            message, file=key_of(piece.file), column=name, hint="load that folder alone"
+        )
     return pa.repeat(value, len(stored))

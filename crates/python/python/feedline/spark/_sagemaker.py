@@ -10,9 +10,9 @@ from pyspark.sql.types import DataType, DoubleType, NumericType, StructType
 
 from feedline._errors import SchemaError
 from feedline.spark import _native
-from feedline.spark._commit import Job, PartsWriter
+from feedline.spark._commit import Job, NewFile, PartsWriter
+from feedline.spark._options import Options, spark_spelling
 from feedline.spark._records import RecordsSource
-from feedline.spark._storage import Location
 from feedline.spark._types import is_linalg, linalg_type, plain_type
 
 if TYPE_CHECKING:
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 class SageMakerSource(RecordsSource):
     """Reads and writes a vector or a matrix, and a label, for each row.
 
-    A write takes the options `featuresColumnName` and `labelColumnName`.
+    A write takes the options `featuresColumnName`, `labelColumnName` and `lossy`.
     """
 
     @classmethod
     def name(cls) -> str:
         return "sagemaker"
 
-    def _content(self) -> str:
+    def _content(self, options: Options) -> str:
         return "record"
 
     def _spark_type(self, field: _native.Field) -> DataType:
@@ -38,8 +38,10 @@ class SageMakerSource(RecordsSource):
             return plain_type(field)
         return (linalg_type(field) or plain_type(field)) if field.shape else DoubleType()
 
+    @spark_spelling()
     def writer(self, schema: StructType, overwrite: bool) -> PartsWriter:
-        features = self._settings.text("featuresColumnName") or "features"
+        options = Options(self.options, "features_column_name", "label_column_name", "lossy")
+        features = options["features_column_name"]
         if not is_linalg(found := _type_of(schema, features, "featuresColumnName")):
             raise SchemaError(
                 f"the features column {features!r} must hold vectors or matrices, not "
@@ -47,16 +49,16 @@ class SageMakerSource(RecordsSource):
             )
         # Spark ignores case in names, so a column `Label` must not be left out in silence.
         has_label = "label" in map(str.lower, schema.names)
-        label = self._settings.text("labelColumnName") or ("label" if has_label else None)
+        label = options["label_column_name"] or ("label" if has_label else None)
         if label and not isinstance(
             found := _type_of(schema, label, "labelColumnName"), NumericType
         ):
             raise SchemaError(
                 f"the label column {label!r} must hold numbers, not {found.simpleString()}"
             )
-        lossy, folder = self._settings.flag("lossy"), self._settings.location()
+        job = Job(options.location(), overwrite, options.limits, ".pbr")
         columns = [features] if label is None else [features, label]
-        return _Writer(Job(folder, overwrite, ".pbr"), columns, lossy)
+        return _Writer(job, columns, options["lossy"])
 
 
 class PrefixedSageMakerSource(SageMakerSource):
@@ -81,9 +83,8 @@ class _Writer(PartsWriter):
     columns: list[str]
     lossy: bool
 
-    def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
-        with file.output() as output:
-            part = _native.RecordPart(output, self.lossy)
-            for batch in batches:
-                part.write(batch.select(self.columns))
-            return part.finish()
+    def write_part(self, file: NewFile, batches: Iterable[pa.RecordBatch]) -> list[str]:
+        part = _native.RecordPart(file, self.lossy)
+        for batch in batches:
+            part.write(batch.select(self.columns))
+        return part.finish()

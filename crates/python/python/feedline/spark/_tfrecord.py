@@ -10,9 +10,9 @@ from pyspark.sql.types import BinaryType, DataType, StructType
 
 from feedline._errors import SchemaError, UsageError
 from feedline.spark import _native
-from feedline.spark._commit import Job, PartsWriter
+from feedline.spark._commit import Job, NewFile, PartsWriter
+from feedline.spark._options import Options, spark_spelling
 from feedline.spark._records import RecordsSource
-from feedline.spark._storage import Location
 from feedline.spark._types import arrow_schema, plain_type
 
 if TYPE_CHECKING:
@@ -43,39 +43,32 @@ class TFRecordSource(RecordsSource):
     `vectors` and `lossy`.
     """
 
+    _read_options = ("record_type",)
+
     @classmethod
     def name(cls) -> str:
         return "tfrecord"
 
-    def _content(self) -> str:
-        return _CONTENTS[self._settings.choice("recordType", *_CONTENTS)]
+    def _content(self, options: Options) -> str:
+        return _CONTENTS[options["record_type"]]
 
     def _spark_type(self, field: _native.Field) -> DataType:
         return plain_type(field)
 
+    @spark_spelling()
     def writer(self, schema: StructType, overwrite: bool) -> PartsWriter:
-        compression, suffix = self._codec()
-        if self._content() == "raw" and [field.dataType for field in schema] != [BinaryType()]:
-            raise SchemaError(f"ByteArray takes one binary column, not {schema.simpleString()}")
-        encoding = ExampleEncoding(
-            self._content(),
-            compression,
-            self._settings.choice("vectors", "dense", "sparse"),
-            self._settings.flag("lossy"),
-        )
-        columns = arrow_schema(schema)
-        if self._content() == "raw":
+        options = Options(self.options, "record_type", "codec", "compression", "vectors", "lossy")
+        content, columns = self._content(options), arrow_schema(schema)
+        if content == "raw":
+            Options(self.options, "record_type", "codec", "compression")  # Refuses the others.
+            if [field.dataType for field in schema] != [BinaryType()]:
+                raise SchemaError(f"ByteArray takes one binary column, not {schema.simpleString()}")
             columns = columns.set(0, columns[0].with_name("payload"))
+        compression, suffix = _codec(options)
+        encoding = ExampleEncoding(content, compression, options["vectors"], options["lossy"])
         _native.ExamplePart.check(columns.empty_table(), encoding)
-        job = Job(self._settings.location(), overwrite, f".tfrecord{suffix}")
+        job = Job(options.location(), overwrite, options.limits, f".tfrecord{suffix}")
         return _Writer(job, columns, encoding)
-
-    def _codec(self) -> tuple[str, str]:
-        given = self._settings.text("codec") or self._settings.text("compression") or "none"
-        name = given.rpartition(".")[2].lower().removesuffix("codec")
-        if name not in _CODECS:
-            raise UsageError(f"the codec {given!r} is not supported; use gzip, deflate or zstd")
-        return _CODECS[name]
 
 
 class PrefixedTFRecordSource(TFRecordSource):
@@ -86,14 +79,25 @@ class PrefixedTFRecordSource(TFRecordSource):
         return "feedline-tfrecord"
 
 
+def _codec(options: Options) -> tuple[str, str]:
+    codecs = set()
+    for given in filter(None, (options["codec"], options["compression"])):
+        name = given.rpartition(".")[2].lower().removesuffix("codec")
+        if name not in _CODECS:
+            raise UsageError(f"the codec {given!r} is not supported; use gzip, deflate or zstd")
+        codecs.add(_CODECS[name])
+    if len(codecs) > 1:
+        raise UsageError("the options codec and compression disagree")
+    return codecs.pop() if codecs else _CODECS["none"]
+
+
 @dataclass
 class _Writer(PartsWriter):
     columns: pa.Schema
     encoding: ExampleEncoding
 
-    def write_part(self, file: Location, batches: Iterable[pa.RecordBatch]) -> list[str]:
-        with file.output() as output:
-            part = _native.ExamplePart(output, self.columns.empty_table(), self.encoding)
-            for batch in batches:
-                part.write(batch)
-            return part.finish()
+    def write_part(self, file: NewFile, batches: Iterable[pa.RecordBatch]) -> list[str]:
+        part = _native.ExamplePart(file, self.columns.empty_table(), self.encoding)
+        for batch in batches:
+            part.write(batch)
+        return part.finish()

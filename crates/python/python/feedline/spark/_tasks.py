@@ -1,11 +1,11 @@
-"""The files that a read covers, and the columns that their `key=value` folders give."""
+"""The share of the files that each task reads, and the columns that `key=value` folders give."""
 
 from __future__ import annotations
 
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -13,9 +13,9 @@ from pyspark.sql.datasource import DataSourceReader, InputPartition
 from pyspark.sql.types import DataType, IntegerType, LongType, StringType, StructField
 
 from feedline import _native
-from feedline._errors import TruncatedError
-from feedline.spark._commit import UNFINISHED
-from feedline.spark._storage import Location
+from feedline._errors import UsageError
+from feedline._files import Location, key_of, with_key
+from feedline.spark._options import Limits, native_options, spark_spelling
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,7 +24,6 @@ _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 # The offset and number of the first record, and the offset of the end unless it is the file's.
 Span = tuple[int, int, int | None]
-_WHOLE: Span = (0, 0, None)
 
 NativeFiles = tuple[_native.Inputs, _native.Options]
 
@@ -34,12 +33,15 @@ class Piece:
     """The share of one file that a task reads."""
 
     file: Location
+    version: str
     size: int
-    span: Span
     keys: dict[str, str | None]
+    limits: Limits
+    span: Span = (0, 0, None)
 
     def input(self) -> NativeFiles:
-        return self.file.input(self.size), self.file.native_options()
+        """The file as the driver listed it. Reading any other version is an error."""
+        return _native.Inputs.from_version(self.file, self.version), native_options(self.limits)
 
 
 @dataclass
@@ -55,7 +57,8 @@ class PiecesReader(DataSourceReader):
         return [InputPartition(pieces) for pieces in self.tasks]
 
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
-        return self.read_pieces(partition.value)
+        with spark_spelling():
+            yield from self.read_pieces(partition.value)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "tasks": []}
@@ -64,39 +67,34 @@ class PiecesReader(DataSourceReader):
 class FileSet:
     """The data files under some paths, in order."""
 
-    def __init__(self, locations: Sequence[Location]) -> None:
-        listed = [(root, file, size) for root in locations for file, size in root.data_files()]
-        for _, file, _ in listed:
-            if file.name.startswith(UNFINISHED):
-                raise TruncatedError(
-                    f"{file}: a job has not finished committing to this folder, so it may hold "
-                    "old parts and new; write it again with mode('overwrite')"
-                )
-        self._files = [(file, size) for _, file, size in listed]
-        self.size = sum(size for _, _, size in listed)
-        self._values = [_keys_below(root, file) for root, file, _ in listed]
-        self.keys = list(dict.fromkeys(key for values in self._values for key in values))
-
-    def inputs(self) -> NativeFiles:
-        inputs = _native.Inputs([file.input(size, len(self._files)) for file, size in self._files])
-        return inputs, self._files[0][0].native_options()
+    def __init__(self, locations: Sequence[Location], limits: Limits) -> None:
+        found = [_native.Inputs.resolve(location) for location in locations]
+        self.inputs: NativeFiles = _native.Inputs(found), native_options(limits)
+        self._files = [
+            Piece(with_key(root, key), version, size, _keys_below(key_of(root), key), limits)
+            for root, inputs in zip(locations, found, strict=True)
+            for key, version, size in inputs.files()
+        ]
+        if len(self._files) < len(self.inputs[0].names):
+            raise UsageError("a pipe cannot be shared among tasks")
+        self.size = sum(file.size for file in self._files)
+        self.keys = list(dict.fromkeys(key for file in self._files for key in file.keys))
 
     def deal(self, count: int, cut: Callable[[NativeFiles, int], list[Span]]) -> list[list[Piece]]:
         """About `count` tasks. Cutting reads a file, so only one above a task's share is cut."""
         share = max(1, -(-self.size // count))
         splits: list[list[tuple[int, Span]]] = []
         room = -1
-        for index, (_, size) in enumerate(self._files):
-            if size > share:
-                spans = cut(self._piece(index, _WHOLE).input(), -(-size // share))
-                splits += [[(index, span)] for span in spans]
+        for index, file in enumerate(self._files):
+            if file.size > share:
+                splits += [[(index, span)] for span in cut(file.input(), -(-file.size // share))]
                 room = -1
                 continue
-            if size > room:
+            if file.size > room:
                 splits.append([])
                 room = share
-            splits[-1].append((index, _WHOLE))
-            room -= size
+            splits[-1].append((index, file.span))
+            room -= file.size
         return self.tasks(splits)
 
     def tasks(self, splits: Sequence[Sequence[tuple[int, Span]]]) -> list[list[Piece]]:
@@ -104,18 +102,18 @@ class FileSet:
         return [[self._piece(*span) for span in split] for split in splits if split] or [[]]
 
     def _piece(self, index: int, span: Span) -> Piece:
-        values = self._values[index]
-        return Piece(*self._files[index], span, {key: values.get(key) for key in self.keys})
+        file = self._files[index]
+        return replace(file, span=span, keys={key: file.keys.get(key) for key in self.keys})
 
     def key_fields(self) -> list[StructField]:
-        found = {key: {values.get(key) for values in self._values} for key in self.keys}
+        found = {key: {file.keys.get(key) for file in self._files} for key in self.keys}
         return [StructField(key, _key_type(values)) for key, values in found.items()]
 
 
-def _keys_below(root: Location, file: Location) -> dict[str, str | None]:
-    if not file.path.startswith(f"{root.path}/"):
+def _keys_below(root: str, file: str) -> dict[str, str | None]:
+    if root and not file.startswith(f"{root}/"):
         return {}
-    folders = file.path[len(root.path) :].split("/")[:-1]
+    folders = file.removeprefix(root).split("/")[:-1]
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
     return {unquote(key): None if value == _NULL_KEY else unquote(value) for key, value in pairs}
 
