@@ -3,11 +3,15 @@
 
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi::FFI_ArrowSchema;
-use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow_array::{RecordBatch, RecordBatchIterator};
-use feedline::columns::arrow_60::arrow_schema::ArrowError;
+use arrow_array::ffi_stream::{ArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::{
+    ArrayReader, RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader,
+};
+use feedline::columns::arrow_60::arrow_schema::{ArrowError, DataType, Field, Schema};
 use feedline::columns::arrow_60::{ToArrow, to_record_batch};
 use feedline::{Context, Error, ErrorKind};
 use pyo3::prelude::*;
@@ -28,12 +32,35 @@ pub(crate) fn failure(error: ArrowError) -> Error {
     Error::new(ErrorKind::Io, error.to_string())
 }
 
+pub(crate) type RecordBatches = Box<dyn RecordBatchReader + Send>;
+
 /// Takes the stream out of a capsule that `__arrow_c_stream__` returned.
-pub(crate) fn import(capsule: &Bound<'_, PyCapsule>) -> Fallible<RecordBatchStreamReader> {
+///
+/// A stream of structs is a table, whose null rows are null in each column. Any other is the one
+/// column `features`.
+pub(crate) fn import(capsule: &Bound<'_, PyCapsule>) -> Fallible<RecordBatches> {
     let stream = capsule.pointer_checked(Some(STREAM))?.cast::<FFI_ArrowArrayStream>();
     // SAFETY: by the protocol, a capsule of this name holds a valid stream. `from_raw` moves it out
     // and leaves a released one, which the capsule's destructor then ignores.
-    Ok(unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) }.map_err(failure)?)
+    let arrays = unsafe { ArrayStreamReader::from_raw(stream.as_ptr()) }.map_err(failure)?;
+    let whole = Field::clone(arrays.field());
+    let nullable = |field: &Field| field.clone().with_nullable(true);
+    let schema = Arc::new(match whole.data_type() {
+        DataType::Struct(fields) => {
+            let fields = Vec::from_iter(fields.iter().map(|field| nullable(field)));
+            Schema::new_with_metadata(fields, whole.metadata().clone())
+        }
+        _ => Schema::new(vec![nullable(&whole).with_name("features")]),
+    });
+    let shared = Arc::clone(&schema);
+    let batches = arrays.map(move |array| {
+        let array = array?;
+        let options = RecordBatchOptions::new().with_row_count(Some(array.len()));
+        let columns = array.as_struct_opt().map(|rows| rows.flatten().1);
+        let columns = columns.unwrap_or_else(|| vec![array]);
+        RecordBatch::try_new_with_options(Arc::clone(&shared), columns, &options)
+    });
+    Ok(Box::new(RecordBatchIterator::new(batches, schema)))
 }
 
 /// The schema of a batch, which need have no rows.

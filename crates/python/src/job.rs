@@ -95,21 +95,37 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Holds a reader or writer between calls. Each call takes it out, and puts it back unless it
 /// failed, so that no lock is held during work and nothing goes on after an error.
-pub(crate) struct Slot<T: Send>(Mutex<Option<T>>);
+pub(crate) struct Slot<T: Send> {
+    value: Mutex<Option<T>>,
+    /// The one process that may use or drop it, if a forked child must not.
+    owner: Option<u32>,
+}
 
 impl<T: Send> Slot<T> {
     pub(crate) fn new(value: T) -> Self {
-        Self(Mutex::new(Some(value)))
+        Self { value: Mutex::new(Some(value)), owner: None }
+    }
+
+    /// For a writer, whose files and buffers a forked child shares with its parent.
+    pub(crate) fn for_this_process(value: T) -> Self {
+        Self { value: Mutex::new(Some(value)), owner: Some(std::process::id()) }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.owner.is_some_and(|owner| owner != std::process::id())
     }
 
     pub(crate) fn take(&self) -> Result<T> {
-        lock(&self.0).take().ok_or_else(|| {
+        if self.is_inherited() {
+            return Err(Error::new(ErrorKind::Usage, "a writer cannot be used after a fork"));
+        }
+        lock(&self.value).take().ok_or_else(|| {
             Error::new(ErrorKind::Usage, "it is closed, has failed, or is in use by another thread")
         })
     }
 
     pub(crate) fn put(&self, value: T) {
-        *lock(&self.0) = Some(value);
+        *lock(&self.value) = Some(value);
     }
 
     /// Drops the value. That may join threads which wait for the interpreter, to read a file object.
@@ -122,6 +138,9 @@ impl<T: Send> Slot<T> {
 
 impl<T: Send> Drop for Slot<T> {
     fn drop(&mut self) {
+        if self.is_inherited() {
+            std::mem::forget(std::mem::take(&mut self.value));
+        }
         Python::try_attach(|py| self.clear(py));
     }
 }

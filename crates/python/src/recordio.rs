@@ -1,5 +1,6 @@
 //! Single records, for code that was written for mxnet or the SageMaker SDK.
 
+use feedline::columns::cast_number;
 use feedline::io::records::RecordFile;
 use feedline::io::{Input, Output};
 use feedline::recordio::{
@@ -92,7 +93,7 @@ impl RecordWriter {
     #[new]
     fn new(data: PathOrUrl, index: Option<PathOrUrl>) -> Fallible<Self> {
         let (context, framing) = (Context::new(), Framing::new().escape(true));
-        Ok(Self(Slot::new(match index {
+        Ok(Self(Slot::for_this_process(match index {
             Some(index) => AnyWriter::Indexed(Box::new(
                 IndexedWriter::create_with(data.0, index.0, &context)?.with_framing(framing),
             )),
@@ -127,24 +128,27 @@ impl RecordWriter {
 }
 
 #[derive(FromPyObject, IntoPyObject)]
-enum Label {
-    Scalar(f32),
-    Array(Vec<f32>),
+enum Label<T> {
+    Scalar(T),
+    Array(Vec<T>),
 }
 
 #[pyfunction]
-fn pack_image(label: Label, id: u64, id2: u64, body: &[u8]) -> Vec<u8> {
+fn pack_image(label: Label<f64>, id: u64, id2: u64, body: &[u8]) -> Fallible<Vec<u8>> {
+    let single = |label| cast_number(label).map_err(|error| error.in_column("label"));
     let label = match label {
-        Label::Scalar(value) => ImageLabel::Scalar(value),
-        Label::Array(values) => ImageLabel::Array(values),
+        Label::Scalar(value) => ImageLabel::Scalar(single(value)?),
+        Label::Array(values) => {
+            ImageLabel::Array(values.into_iter().map(single).collect::<Result<_>>()?)
+        }
     };
     let mut payload = Vec::new();
     ImageRecord { label, id, id2, body }.encode(&mut payload);
-    payload
+    Ok(payload)
 }
 
 #[pyfunction]
-fn unpack_image(payload: &[u8]) -> Fallible<(Label, u64, u64, &[u8])> {
+fn unpack_image(payload: &[u8]) -> Fallible<(Label<f32>, u64, u64, &[u8])> {
     let ImageRecord { label, id, id2, body } = ImageRecord::decode(payload)?;
     let label = match label {
         ImageLabel::Scalar(value) => Label::Scalar(value),

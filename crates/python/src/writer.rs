@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatchReader;
-use arrow_array::ffi_stream::RecordBatchStreamReader;
 use feedline::columns::arrow_60::{ArrowSource, FromArrow, SchemaFinder};
 use feedline::columns::{
     Batch, BatchBuilder, DataType, Inference, Scan, Schema, Sink, Source, Split, Task,
@@ -34,7 +32,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// Rows that Python holds: arrays, or a stream and whether all of it is in memory anyway.
 pub(crate) enum Rows {
     Arrays(HeldRows),
-    Arrow(RecordBatchStreamReader, Inference),
+    Arrow(arrow::RecordBatches, Inference),
 }
 
 impl FromPyObject<'_, '_> for Rows {
@@ -100,7 +98,8 @@ fn conformed(batch: &Batch, schema: &Schema) -> Result<Batch> {
             let message = "expected float32, as in the first rows, but found float64";
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name));
         }
-        column.cast(field.data_type).map_err(|error| error.in_column(&field.name))
+        let hint = "the first rows settle its type, so give those a wider one";
+        column.cast(field.data_type).map_err(|error| error.in_column(&field.name).with_hint(hint))
     });
     Batch::new(schema.clone(), columns.collect::<Result<_>>()?, batch.rows())
 }
@@ -183,7 +182,7 @@ impl Writer {
         let must_copy = !["csv", "jsonl", "libsvm", "recordio", "sagemaker", "tfrecord"]
             .contains(&target.format().name());
         let progress = Progress { stage: Stage::Waiting(Box::new(target)), rows: 0, must_copy };
-        Ok(Self { progress: Slot::new(progress), context })
+        Ok(Self { progress: Slot::for_this_process(progress), context })
     }
 
     /// Gives the number of rows so far.

@@ -11,7 +11,10 @@ use arrow_schema::{DataType as ArrowType, TimeUnit};
 
 use super::share::borrow;
 use super::{LEAVE_OUT, unsupported};
-use crate::{Buffer, DataType, Element, Error, ErrorKind, Result, Strings, StringsBuilder, Values};
+use crate::{
+    Buffer, DataType, Element, Error, ErrorKind, Result, Strings, StringsBuilder, Values,
+    cast_number,
+};
 
 /// The type that holds the values of an Arrow type as they are.
 pub(super) fn same_type(arrow: &ArrowType) -> Option<DataType> {
@@ -144,16 +147,25 @@ fn decimals<T: ArrowPrimitiveType<Native: Display>>(
     }
     let power = (0..=22).contains(&scale).then(|| 10u128.pow(scale as u32) as f64);
     let mut text = String::new();
-    let nearest = all_digits.map(|digits| match (narrow(digits), power) {
+    let nearest = all_digits.enumerate().map(|(slot, digits)| match (narrow(digits), power) {
         // Both are exact as doubles, so their quotient is rounded once.
-        (Some(digits), Some(power)) if digits.unsigned_abs() < 1 << 53 => digits as f64 / power,
-        _ => {
+        (Some(digits), Some(power)) if digits.unsigned_abs() < 1 << 53 => Ok(digits as f64 / power),
+        (narrowed, _) => {
+            let whole = narrowed.and_then(|digits| whole_part(digits, scale));
+            let kept = whole.map(cast_number::<i64, f64>).transpose();
+            kept.map_err(|error| out_of_range(slot, error.message().into()))?;
             text.clear();
             let _ = write!(text, "{digits}e{}", -i32::from(scale));
-            text.parse().unwrap_or(f64::NAN)
+            Ok(text.parse().unwrap_or(f64::NAN))
         }
     });
-    Ok(Vec::from_iter(nearest).into())
+    Ok(nearest.collect::<Result<Vec<_>>>()?.into())
+}
+
+/// The whole part of a decimal, if it is below 2^63 in size.
+fn whole_part(digits: i128, scale: i8) -> Option<i64> {
+    let power = 10i128.checked_pow(scale.unsigned_abs().into())?;
+    (if scale < 0 { digits.checked_mul(power)? } else { digits / power }).try_into().ok()
 }
 
 fn times<T: ArrowPrimitiveType>(array: &dyn Array) -> Result<Values> {

@@ -109,6 +109,8 @@ fn decimals_are_rounded_once_and_integers_never() {
     assert_eq!(import(long).unwrap(), Column::scalars(vec![1e-18, -123_456_789_012.345_67f64]));
     let hundreds = Decimal256Array::from(vec![i256::from(7)]).with_precision_and_scale(50, -2);
     assert_eq!(import(hundreds.unwrap()).unwrap(), Column::scalars(vec![700.0f64]));
+    let ids = Decimal128Array::from(vec![900_719_925_474_099_250, 900_719_925_474_099_300]);
+    assert_fails(import(ids.with_precision_and_scale(38, 2).unwrap()), ErrorKind::Value, Some(1));
     let whole = Decimal128Array::from(digits).with_precision_and_scale(38, 0).unwrap();
     assert_fails(import(whole), ErrorKind::Value, Some(1));
 }

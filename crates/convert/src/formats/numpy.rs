@@ -62,7 +62,8 @@ impl Format for Npz {
         if target.options().level.is_some() {
             return Err(target.refusal("`level=` has no effect on npz"));
         }
-        let (given, mut options) = (target.options(), NpzWriteOptions::new().deflate(deflate));
+        let given = target.options();
+        let mut options = NpzWriteOptions::new().deflate(deflate).lossy(given.lossy);
         if given.changes_columns() {
             options = options.features(given.labelled_features());
         }

@@ -156,7 +156,8 @@ def _without_nulls(array: Array) -> tuple[Array, Array | None]:
     if values.dtype == object:
         present = values[~missing]
         values = values.copy()
-        values[missing] = present[0] * 0 if len(present) else np.nan
+        filler = present[0] if len(present) else np.nan
+        values[missing] = filler[:0] if isinstance(filler, str | bytes) else filler
     nulls = missing.reshape(len(values), -1).all(axis=1)
     if missing[~nulls].any():
         if values.dtype.kind != "f":

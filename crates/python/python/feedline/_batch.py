@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from feedline import _arrays, _native, _options
-from feedline._columns import Array, Field, Ragged, Sparse
+from feedline._columns import Array, Field, Ragged, Sparse, check_floats_hold
 from feedline._errors import Error, SchemaError
 
 
@@ -62,7 +62,7 @@ class Batch(Mapping[str, Any]):
             if not isinstance(name, str):
                 raise SchemaError(f"a column's name is a str, not {name!r}")
             try:
-                self._columns[name] = _arrays.normalized(value)
+                self._columns[name] = _arrays.normalized(_from_library(value))
             except Error as error:
                 error.column = error.column or name
                 raise
@@ -162,6 +162,54 @@ class Batch(Mapping[str, Any]):
         """The rows, by Arrow's protocol."""
         rows = self._to_native()
         return _native.arrow_stream(rows, iter([rows]))
+
+
+def _from_library(value: Any) -> Any:
+    """A column of pandas, polars or Arrow with its nulls, or any other value as it is.
+
+    Asked for an array, those libraries turn integers into floats if one is missing.
+    """
+    if type(value) is np.ndarray:
+        return value
+    if hasattr(value, "columns") and hasattr(value, "__array__"):
+        return _from_frame(value)
+    dtype = getattr(value, "dtype", None)
+    if hasattr(dtype, "pyarrow_dtype"):
+        value = sys.modules["pyarrow"].array(value)
+    if hasattr(value, "isna"):
+        is_plain = isinstance(dtype, np.dtype) and dtype.kind != "O"
+        return value if is_plain else _from_pandas(value)
+    if not is_arrow(value) and hasattr(value, "__arrow_c_array__") and "pyarrow" in sys.modules:
+        value = sys.modules["pyarrow"].chunked_array([value])
+    if not is_arrow(value) or "Null" in str(dtype):  # Arrow refuses polars' form of that type.
+        return value
+    rows = Batch(value)
+    if list(rows) != ["features"]:
+        raise SchemaError("a struct cannot be one column", hint="give each field a name")
+    return rows["features"]
+
+
+def _from_pandas(column: Any) -> Array:
+    missing = np.asarray(column.isna())
+    present = np.asarray(column[~missing])
+    if not missing.any():
+        return present
+    values = np.zeros(len(missing), present.dtype)
+    values[~missing] = present
+    if values.dtype == object:
+        values[missing] = None
+        return values
+    return np.ma.MaskedArray(values, missing)
+
+
+def _from_frame(frame: Any) -> Array:
+    """A table's columns side by side, in the type that its library finds for them all."""
+    matrix = np.asarray(frame)
+    if matrix.dtype.kind == "f" and ((matrix >= 2.0**53).any() or (matrix <= -(2.0**53)).any()):
+        for column in Batch(frame).values():
+            if column.dtype.kind in "iu":
+                check_floats_hold(np.ma.compressed(column))
+    return matrix
 
 
 def is_arrow(data: object) -> bool:

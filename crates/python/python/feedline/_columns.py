@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import SchemaError
+from feedline._errors import LossError, SchemaError
 
 Array: TypeAlias = NDArray[Any]
 
@@ -59,7 +59,7 @@ class Ragged:
             if not all(map(is_list, items)):
                 raise SchemaError("the lists are not all nested equally deep")
             offsets.append(np.cumsum([0, *map(len, items)], dtype=np.int64))
-            if items and all(isinstance(i, np.ndarray) and i.ndim == 1 for i in items):
+            if items and all(_is_vector_like(item, items[0]) for item in items):
                 values = np.concatenate(items)
                 break
             items = list(itertools.chain.from_iterable(items))
@@ -113,14 +113,36 @@ def is_list(item: object) -> bool:
     return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim > 0)
 
 
+def _is_vector_like(item: Any, first: Any) -> bool:
+    """Whether NumPy would join two items without a change of type or a lost mask."""
+    is_vector = isinstance(item, np.ndarray) and item.ndim == 1 and not np.ma.is_masked(item)
+    return is_vector and item.dtype == first.dtype
+
+
+def check_floats_hold(integers: Iterable[Any]) -> None:
+    """Fails if float64 would change one of these."""
+    for integer in map(int, integers):
+        if float(integer) != integer:
+            message = f"{integer} would become {float(integer)} beside floats"
+            raise LossError(message, hint="give the integers a column of their own")
+
+
 def flat_array(items: list[Any]) -> Array:
     """Python's values as a vector, unchanged: NumPy's own guess would bend some of them."""
     kinds = set(map(type, items))
+    if type(np.ma.masked) in kinds:
+        return flat_array([None if item is np.ma.masked else item for item in items])
     if any(issubclass(kind, str | bytes | type(None)) for kind in kinds):
         return np.fromiter(items, object, len(items))
     array = np.array(items)
-    if array.dtype.kind == "f" and kinds and all(issubclass(k, int | np.integer) for k in kinds):
-        if min(items) < 0:
-            raise SchemaError("no type of 64 bits holds all of these integers")
+    integer_kinds = {kind for kind in kinds if issubclass(kind, int | np.integer)}
+    if array.dtype.kind != "f" or not integer_kinds:
+        return array
+    if integer_kinds != kinds:
+        check_floats_hold(item for item in items if type(item) in integer_kinds)
+        return array
+    if min(items) >= 0:
         return np.array(items, np.uint64)
-    return array
+    if max(items) >= 2**63:
+        raise SchemaError("no type of 64 bits holds all of these integers")
+    return np.array(items, np.int64)

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 import warnings
-from types import FrameType
 from typing import Any, ClassVar
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
@@ -175,8 +174,9 @@ def from_native(
 
 def warn(note: str) -> None:
     """Issues a note as a warning at the user's own line."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(note, Note, stacklevel=level)
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    # With no registry: `warnings.warn` would show it for only the first file of a loop.
+    module = frame.f_globals.get("__name__", "<unknown>")
+    warnings.warn_explicit(note, Note, frame.f_code.co_filename, frame.f_lineno, module)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 from feedline import _files, _native, _options
 from feedline._batch import Data, native_rows
-from feedline._errors import UsageError
+from feedline._errors import UsageError, warn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -18,8 +19,9 @@ class Writer:
     """An output of any format that is written in pieces, and appears whole or not at all.
 
     Leaving a ``with`` block publishes it. An exception, in the block or from `write`, discards it
-    and leaves any earlier output as it was. So does a writer that is never closed. A file object
-    or a pipe keeps what it was already sent.
+    and leaves any earlier output as it was. So does a writer that is never closed, with a warning.
+    A file object or a pipe keeps what it was already sent. A forked child cannot use the writer,
+    and leaves its output alone.
 
     Args:
         target: A path, a URL or a file object, as for `write`.
@@ -28,6 +30,8 @@ class Writer:
             need all rows at once. ``shard_size`` does not.
     """
 
+    _state = "closed"  # Until it has opened.
+
     def __init__(
         self,
         target: _files.Target,
@@ -35,6 +39,7 @@ class Writer:
         storage_options: _files.StorageOptions = None,
         **options: Unpack[keywords.Write],
     ) -> None:
+        self._name, self._process = _files.display_name(target), os.getpid()
         parsed = _options.parse(options, "write")
         self._native = _native.Writer(_files.destination(target, storage_options), parsed)
         self._rows, self._state = 0, "open"
@@ -71,6 +76,11 @@ class Writer:
         if self._state != "closed":
             self._discard()
             self._state = "closed"
+
+    def __del__(self) -> None:
+        # Not `weakref.finalize`, which would come before a handler that closes it at exit.
+        if self._state == "open" and self._process == os.getpid():
+            warn(f"{self._name}: discarded, since its writer was never closed")
 
     def __enter__(self) -> Writer:
         return self

@@ -35,7 +35,7 @@ def pack(header: Sequence[Any], s: bytes) -> bytes:
     """The payload of a header and an encoded image. The flag follows from the label."""
     _, label, first_id, second_id = header
     label = (
-        float(label) if isinstance(label, Real) else np.asarray(label, np.float32).ravel().tolist()
+        float(label) if isinstance(label, Real) else np.asarray(label, np.float64).ravel().tolist()
     )
     return _native.pack_image(label, first_id, second_id, _bytes(s))
 
@@ -230,7 +230,7 @@ class _Writing:
     def close_unless_failing(self) -> None:
         if _last_failure() is self._earlier_failure:
             self.close()
-        else:
+        elif self._process == os.getpid():
             self.discard()
             warn(f"{self._name}: discarded, since an exception came before it was closed")
 

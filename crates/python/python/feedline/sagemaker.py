@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from feedline import _arrays, _files, _jobs, _native
-from feedline._batch import SparseMatrix
+from feedline._batch import Batch, SparseMatrix
 from feedline._errors import Error, UsageError
 
 __all__ = [
@@ -92,7 +92,7 @@ def write_numpy_to_dense_tensor(
     """
     if _arrays.is_sparse(array):
         raise TypeError("the array is sparse; use write_spmatrix_to_sparse_tensor")
-    _write(file, np.asanyarray(array), labels)
+    _write(file, _as_array(array), labels)
 
 
 def write_spmatrix_to_sparse_tensor(
@@ -126,7 +126,7 @@ def _write(file: _files.Target, array: Any, labels: ArrayLike | None) -> None:
         raise UsageError(f"the array must be a matrix, but has the shape {array.shape}")
     columns, label_type = {"features": array}, None
     if labels is not None:
-        vector = columns["label"] = np.asanyarray(labels)
+        vector = columns["label"] = _as_array(labels)
         if vector.ndim != 1:
             raise UsageError(f"the labels must be a vector, but have the shape {vector.shape}")
         label_type = _stored_type(vector.dtype)
@@ -138,6 +138,12 @@ def _write(file: _files.Target, array: Any, labels: ArrayLike | None) -> None:
         dtype=_stored_type(array.dtype),
         label_type=label_type,
     )
+
+
+def _as_array(values: ArrayLike) -> Any:
+    """As `numpy.asanyarray`, but with no integer rounded and no null filled in."""
+    array = np.asanyarray(values)
+    return array if array is values or array.ndim == 0 else Batch({"values": values})["values"]
 
 
 def _stored_type(dtype: np.dtype[Any]) -> str:

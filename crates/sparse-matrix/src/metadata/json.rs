@@ -69,7 +69,7 @@ impl Metadata {
             ("fill", self.fill.map(Value::from)),
             ("default", self.fill_value.map(Value::from)),
             ("naStrings", (!self.na_strings.is_empty()).then(|| self.na_strings.clone().into())),
-            ("created", Some(self.created.clone().unwrap_or_else(|| utc(now())).into())),
+            ("created", Some(self.created.clone().unwrap_or_else(now).into())),
         ];
         let line = |(key, value): (&str, Option<Value>)| Some(format!("    \"{key}\": {}", value?));
         format!("{{\n{}\n}}", fields.into_iter().filter_map(line).collect::<Vec<_>>().join(",\n"))
@@ -182,36 +182,10 @@ fn copy_string(text: &str, closing: char, strict: &mut String) -> usize {
     text.len()
 }
 
-fn now() -> u64 {
+/// The time as `2001-09-09 01:46:40 UTC`.
+fn now() -> String {
     let fixed = std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|epoch| epoch.trim().parse().ok());
     let present = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    fixed.unwrap_or_else(present)
-}
-
-/// Seconds since 1970 as `2001-09-09 01:46:40 UTC`.
-fn utc(seconds: u64) -> String {
-    const DAYS_IN_400_YEARS: u64 = 146_097;
-    let (days, time) = (seconds / 86_400, seconds % 86_400);
-    let mut year = 1970 + days / DAYS_IN_400_YEARS * 400;
-    let (mut month, mut day) = (0, days % DAYS_IN_400_YEARS);
-    loop {
-        let is_leap = year.is_multiple_of(if year.is_multiple_of(100) { 400 } else { 4 });
-        let length = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
-        if day < length {
-            break;
-        }
-        (day, month, year) = (day - length, (month + 1) % 12, year + u64::from(month == 11));
-    }
-    let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
-    format!("{year}-{:02}-{:02} {hour:02}:{minute:02}:{second:02} UTC", month + 1, day + 1)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn dates_follow_the_calendar() {
-        assert_eq!(super::utc(0), "1970-01-01 00:00:00 UTC");
-        assert_eq!(super::utc(951_825_599), "2000-02-29 11:59:59 UTC");
-        assert_eq!(super::utc(4_107_542_400), "2100-03-01 00:00:00 UTC");
-    }
+    let seconds = fixed.unwrap_or_else(|| present() as i64);
+    chrono::DateTime::from_timestamp(seconds, 0).unwrap_or_default().to_string()
 }

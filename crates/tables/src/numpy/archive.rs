@@ -32,11 +32,7 @@ impl Archive {
                 }
                 continue;
             };
-            if let Some(earlier) = members.insert(name.clone(), member) {
-                return Err(
-                    malformed(format!("there are two arrays {name:?}")).at_offset(earlier.offset())
-                );
-            }
+            members.insert(name.clone(), member);
             names.push(name);
         }
         Ok(Self { file: Input::from_read_at(input.name(), stored)?, names, members })

@@ -117,9 +117,7 @@ impl File {
             names.enumerate().map(|(at, name)| array.field(at, name.into())).collect();
         let wanted = table::select(&fields, options.columns.as_deref())?;
         for &part in &wanted {
-            if let Some(remark) = array.parts[part].item.remark() {
-                context.note(format!("column {:?}: {remark}", fields[part].name));
-            }
+            common.remark(&fields[part].name, &array.parts[part].item, context)?;
         }
         let places =
             common.add(input.name(), wanted.iter().map(|&at| fields[at].clone()).collect())?;

@@ -18,13 +18,15 @@ feedline_io::options! {
         features: Option<FeatureOptions>,
         /// Compresses each array, as `numpy.savez_compressed` does.
         deflate: bool,
+        /// Writes missing text and bytes as empty strings, which is otherwise an error.
+        lossy: bool,
     }
 }
 
 /// Writes an array for each column. One may be sparse, and is then what `scipy.sparse.load_npz`
 /// gives.
 ///
-/// A null becomes NaN, for which integers become `float64`, or an empty string. Whole columns are
+/// A null becomes NaN, for which integers become `float64`. Whole columns are
 /// needed first, so all but a small output waits in a temporary file.
 #[derive(Debug)]
 pub struct NpzSink {
@@ -46,6 +48,7 @@ struct Writer {
     shards: Shards<NpzFile>,
     /// How many nulls each column had.
     nulls: Vec<u64>,
+    lossy: bool,
 }
 
 impl NpzSink {
@@ -65,12 +68,15 @@ impl NpzSink {
         let nulls = vec![0; written.len()];
         let format =
             NpzFormat { schema: written, deflate: options.deflate, context: context.clone() };
-        Ok(Self { mapping, writer: Writer { format, shards: Shards::new(writer), nulls } })
+        Ok(Self {
+            mapping,
+            writer: Writer { format, shards: Shards::new(writer), nulls, lossy: options.lossy },
+        })
     }
 
     /// Completes the output and makes it appear.
     pub fn finish(self) -> Result<()> {
-        let Writer { format, shards, nulls } = self.writer;
+        let Writer { format, shards, nulls, .. } = self.writer;
         shards.finish(&format)?;
         self.mapping.map.iter().for_each(|map| map.report(&format.context));
         for (field, count) in format.schema.iter().zip(nulls).filter(|(_, count)| *count > 0) {
@@ -153,6 +159,13 @@ impl Writer {
             file.rows += run.rows() as u64;
             for (index, (pending, column)) in file.columns.iter_mut().zip(run.columns()).enumerate()
             {
+                if let Some(row) = column.first_null()
+                    && !(self.lossy || column.data_type().is_numeric())
+                {
+                    let error = Error::new(ErrorKind::Value, "NumPy has no missing string")
+                        .with_hint("accept empty ones with `lossy=true`, or write Parquet");
+                    return Err(run.locate_in_column(index, error.at_record(row as u64)));
+                }
                 self.nulls[index] += column.validity().map_or(0, |valid| valid.null_count() as u64);
                 pending
                     .push(column, &mut file.spill)

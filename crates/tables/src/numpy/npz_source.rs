@@ -141,9 +141,7 @@ impl File {
                 file.arrays.push(arrays[array].clone());
             }
             kept[index] = Origin::Part { array: file.arrays.len() - 1, part };
-            if let Some(remark) = arrays[array].1.parts[part].item.remark() {
-                context.note(format!("column {:?}: {remark}", fields[index].name));
-            }
+            common.remark(&fields[index].name, &arrays[array].1.parts[part].item, context)?;
         }
         file.matrix.take_if(|_| !is_wanted.contains(&0));
         file.rows = file.common_rows()?;

@@ -1,13 +1,19 @@
 //! What both sources do alike: one schema for all inputs, and batches of it.
 
+use std::collections::HashMap;
+
 use feedline_columns::{Batch, Column, Field, Schema};
-use feedline_io::{Error, ErrorKind, Result};
+use feedline_io::{Context, Error, ErrorKind, Result};
+
+use super::item::Item;
 
 /// Joins the schemas of the inputs. Their columns may differ in order and in the type of number.
 #[derive(Default)]
 pub(super) struct CommonSchema {
     first: Option<(String, Schema)>,
     fields: Vec<Field>,
+    /// How the first input's columns are read, by name, if they have no type of their own.
+    remarks: HashMap<String, Option<String>>,
 }
 
 impl CommonSchema {
@@ -41,6 +47,21 @@ impl CommonSchema {
             Ok(place)
         });
         places.collect()
+    }
+
+    /// Notes how a column's items are read, which must be alike in all inputs: counts of seconds
+    /// and of milliseconds are both integers.
+    pub(super) fn remark(&mut self, column: &str, item: &Item, context: &Context) -> Result<()> {
+        let remark = item.remark();
+        let first = self.remarks.entry(column.into()).or_insert_with(|| remark.clone());
+        if *first != remark {
+            let [first, here] =
+                [&*first, &remark].map(|r| r.as_deref().unwrap_or("they are plain"));
+            let message = format!("in the first input {first}, but here {here}");
+            return Err(Error::new(ErrorKind::Schema, message).in_column(column));
+        }
+        remark.inspect(|remark| context.note(format!("column {column:?}: {remark}")));
+        Ok(())
     }
 
     pub(super) fn finish(self) -> Result<Schema> {

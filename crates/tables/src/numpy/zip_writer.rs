@@ -1,13 +1,22 @@
 //! Writing a ZIP archive from start to end, with 64-bit sizes and no date.
+//!
+//! The `zip` crate would deflate a member on one thread, and on a pipe put its sizes after it.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 
 use feedline_io::{CHUNK_BYTES, Compression, Context, Error, ErrorKind, Output, ReadAt, Result};
 
-use super::zip_reader::{
-    CENTRAL, DEFLATED, END, END_64, EXTRA_64, IN_EXTRA, LOCAL, LOCATOR_64, STORED,
-};
+use super::zip_reader::{END, LOCAL};
 
+const CENTRAL: &[u8] = b"PK\x01\x02";
+const END_64: &[u8] = b"PK\x06\x06";
+const LOCATOR_64: &[u8] = b"PK\x06\x07";
+/// The extra field that holds 64-bit sizes.
+const EXTRA_64: u64 = 1;
+/// A 32-bit field with this value is in that extra field.
+const IN_EXTRA: u64 = 0xffff_ffff;
+const STORED: u64 = 0;
+const DEFLATED: u64 = 8;
 /// The first version with 64-bit sizes.
 const VERSION: u64 = 45;
 const UTF8_NAMES: u64 = 1 << 11;
