@@ -133,11 +133,7 @@ impl Input {
         let Some(file) = self.file() else { return Ok(None) };
         let location = locate(&file.location);
         let listing = file.listing.as_ref().filter(|_| location.folder() == file.location.folder());
-        let entry = match listing.map(|listing| listing.get(location.file_name())) {
-            Some(None) => None,
-            Some(Some(Some(entry))) => Some(entry.clone()),
-            _ => location.probe()?,
-        };
+        let entry = location.probe_in(listing.map(Arc::as_ref))?;
         let Some(Entry::File(version)) = entry else { return Ok(None) };
         Ok(Some(Self::stored(StoredFile { location, version, listing: listing.cloned() })))
     }

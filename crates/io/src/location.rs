@@ -140,6 +140,15 @@ impl Location {
         self.find().or_else(|error| if is_denied(&error) { Ok(None) } else { Err(error) })
     }
 
+    /// As [`probe`](Self::probe), but with no request if the listing of its folder can tell.
+    pub(crate) fn probe_in(&self, listing: Option<&Listing>) -> Result<Option<Entry>> {
+        match listing.map(|listing| listing.get(self.file_name())) {
+            Some(None) => Ok(None),
+            Some(Some(Some(entry))) => Ok(Some(entry.clone())),
+            _ => self.probe(),
+        }
+    }
+
     /// Whether a folder is there.
     pub fn is_folder(&self) -> Result<bool> {
         Ok(self.probe()? == Some(Entry::Folder))

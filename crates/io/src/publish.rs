@@ -1,6 +1,6 @@
 //! Making finished files appear.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::io::Write;
 
@@ -9,7 +9,7 @@ use crate::marker::{self, Steps};
 use crate::output::NewFile;
 use crate::process_owned::ProcessOwned;
 use crate::store::{HIDDEN_PREFIX, hidden_name};
-use crate::{Context, Error, ErrorKind, Location, Result};
+use crate::{Context, Entry, Error, ErrorKind, Location, Result};
 
 /// An [`Output`](crate::Output) that is complete and closed, but not yet visible. Dropping it
 /// discards it.
@@ -213,17 +213,19 @@ impl Publication {
         let descriptions = [&self.stale_descriptions[..], &targets(&self.descriptions)].concat();
         // A checksum goes just before its file, and an index before its data.
         let all = self.stale.iter().chain(&data).chain(&descriptions);
-        let (mut old, mut seen) = (Vec::new(), HashSet::new());
-        for file in all.flat_map(|file| [checksum_of(file), file.clone()]) {
-            if seen.insert(file.key().to_owned()) && (file.probe()?.is_some() || file.is_link()) {
-                file.attempt(|store, key| store.check_writable(key))?;
-                old.push(file);
-            }
+        let mut seen = HashSet::new();
+        let all = all.flat_map(|file| [checksum_of(file), file.clone()]);
+        let found = existing(all.filter(|file| seen.insert(file.key().to_owned())).collect())?;
+        let (mut old, mut files) = (Vec::new(), HashSet::new());
+        for (file, entry) in found {
+            file.attempt(|store, key| store.check_writable(key))?;
+            files.extend(matches!(entry, Some(Entry::File(_))).then(|| file.key().to_owned()));
+            old.push(file);
         }
-        let model = replaced.iter().find(|old| matches!(old.is_file(), Ok(true)));
+        let model = replaced.iter().find(|old| files.contains(old.key()));
         for Member { content, target } in self.files.iter_mut().chain(&mut self.descriptions) {
             let Content::Draft(file) = content else { continue };
-            let own = target.is_file()?.then_some(&*target);
+            let own = files.contains(target.key()).then_some(&*target);
             target.attempt(|_, _| match (file.get()?, own.or(model)) {
                 (file, Some(old)) if !file.stays_private => file.draft.inherit(old.key()),
                 _ => Ok(()),
@@ -290,6 +292,24 @@ impl Drop for Hidden {
     fn drop(&mut self) {
         self.0.iter().for_each(|file| drop(remove(file)));
     }
+}
+
+/// Those that are there, with their entries. A link that leads nowhere has none.
+fn existing(files: Vec<Location>) -> Result<Vec<(Location, Option<Entry>)>> {
+    // A listing saves a remote store many requests, but one file must need no right to it.
+    const MOST_PROBED: usize = 16;
+    let (is_many, mut listings, mut found) =
+        (files.len() > MOST_PROBED, HashMap::new(), Vec::new());
+    for file in files {
+        let (folder, suits_listing) = (file.folder(), is_many && file.local_path().is_none());
+        let list = || suits_listing.then(|| folder.listing().ok()).flatten();
+        let listing = listings.entry(folder.key().to_owned()).or_insert_with(list);
+        let entry = file.probe_in(listing.as_ref())?;
+        if entry.is_some() || file.is_link() {
+            found.push((file, entry));
+        }
+    }
+    Ok(found)
 }
 
 /// Writes the marker, so that it and the hidden files outlast a crash, and tries the first removal.

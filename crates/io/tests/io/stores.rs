@@ -211,6 +211,17 @@ fn one_listing_serves_a_set_and_its_companions() {
 }
 
 #[test]
+fn replacing_a_large_set_asks_for_no_file_by_itself() {
+    let store = MemoryStore::new();
+    write_set(store.at("d/x"), 50, "o").unwrap();
+    store.insert("d/.x-00007-of-00050.crc", "");
+    let bucket = Bucket::new(&store, |_, _| false);
+    write_set(bucket.at("d/x"), 50, "n").unwrap();
+    assert_eq!((read(store.at("d")).unwrap(), store.files().len()), ("n".repeat(50), 50));
+    assert!(bucket.count("find") + bucket.count("list") < 10, "{:?}", bucket.requests);
+}
+
+#[test]
 fn keys_are_not_paths() {
     let store = MemoryStore::new();
     let long = "n".repeat(300);

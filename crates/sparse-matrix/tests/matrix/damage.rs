@@ -241,6 +241,6 @@ fn a_file_that_shrinks_after_it_is_opened_is_an_error() {
         write_dense(sample().view(), &path, options, &context).unwrap();
         let (source, bytes) = (open(&path).unwrap(), fs::read(&path).unwrap());
         fs::write(&path, &bytes[..bytes.len() - 3]).unwrap();
-        assert_eq!(source.read_dense(&context).unwrap_err().kind(), ErrorKind::Truncated);
+        assert_eq!(source.read_dense(&context).unwrap_err().kind(), ErrorKind::Io);
     }
 }

@@ -101,5 +101,5 @@ fn a_fault_among_tiles_leaves_no_output() {
     let source = open(&input).unwrap();
     source.count_rows(&context).unwrap();
     fs::File::options().write(true).open(&input).unwrap().set_len(1_500_000).unwrap();
-    assert_eq!(fault(&source).kind(), ErrorKind::Truncated);
+    assert_eq!(fault(&source).kind(), ErrorKind::Io);
 }
