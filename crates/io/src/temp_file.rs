@@ -9,6 +9,6 @@ use crate::{Context, Error, Result};
 pub fn temp_file(context: &Context) -> Result<File> {
     let folder = context.temp_dir();
     tempfile::tempfile_in(&folder).map_err(|error| {
-        Error::from(error).in_file(folder.display()).with_hint("choose another with --temp-dir")
+        Error::from(error).in_file(folder.display()).with_hint("choose another with `temp_dir=`")
     })
 }

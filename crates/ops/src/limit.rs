@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use crate::stage::{self, SourceRef};
@@ -48,6 +48,10 @@ impl<S: SourceRef> Source for Limited<S> {
     fn splits(&self, count: usize, _: &Context) -> Result<Vec<Split>> {
         stage::check_split_count(count)?;
         Ok((0..count).map(|at| if at == 0 { Split::ALL } else { Vec::new().into() }).collect())
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
+        self.source.conventions()
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Column, Element, Field, Layout, Scan, Schema, Source, with_element};
+use feedline_columns::{
+    Batch, Column, Convention, Element, Field, Layout, Scan, Schema, Source, with_element,
+};
 use feedline_io::{Context, InputSet, Result, Split};
 
 use crate::stage::{self, SourceRef};
@@ -108,6 +110,10 @@ impl<S: SourceRef> Source for Rearranged<S> {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.source.splits(count, context)
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
+        self.source.conventions()
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
 use feedline_io::{
     Border, BufferPool, CHUNK_BYTES, Context, Ordered, Pipeline, Pooled, Result, Span, Split,
 };
@@ -157,6 +157,10 @@ impl<S: SourceRef> Source for Shuffled<S> {
         let key = |split: usize| (u128::from(SORT_KEYS) * split as u128 / count as u128) as u64;
         let span = |at| Span::new(0, Border { offset: key(at), record: 0 }, Some(key(at + 1)));
         Ok((0..count).map(|at| vec![span(at)].into()).collect())
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
+        self.source.conventions()
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -47,6 +47,22 @@ fn parallel_deflate_is_one_member_with_the_same_bytes_on_any_threads() {
 }
 
 #[test]
+fn the_size_of_a_round_follows_the_threads_and_the_budget_and_changes_no_byte() {
+    let bytes = sample(9 << 20);
+    let expected = compress(&bytes, Compression::Gzip, 1);
+    for context in [context(40), context(3).with_memory(1 << 20)] {
+        let sink = Shared::default();
+        let output = Output::from_writer("memory", sink.clone(), &context);
+        let mut output = output.compressed(Compression::Gzip, Some(1)).unwrap();
+        output.write_all(&bytes).unwrap();
+        // All of it fits one round of 40 threads, and the small budget allows few pieces.
+        assert_eq!(sink.0.lock().unwrap().is_empty(), context.threads() == 40);
+        output.finish().unwrap();
+        assert!(*sink.0.lock().unwrap() == expected);
+    }
+}
+
+#[test]
 fn compression_is_found_from_a_trickle_of_content() {
     let bytes = sample(3000);
     for &kind in KINDS {

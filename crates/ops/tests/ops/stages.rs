@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use feedline_ops::columns::{Batch, Column, Scan, Schema, Strings, Validity, Values};
+use feedline_ops::columns::{Batch, Column, Convention, Scan, Schema, Strings, Validity, Values};
 use feedline_ops::io::{Context, ErrorKind, Result, Split};
 use feedline_ops::{Source, limit, select, shuffle};
 
@@ -77,7 +77,7 @@ fn a_limit_refuses_rows_beyond_it() {
 }
 
 #[test]
-fn each_setting_changes_the_fingerprint() {
+fn stages_keep_conventions_and_each_setting_changes_the_fingerprint() {
     struct Stored(Batch);
 
     impl Source for Stored {
@@ -87,6 +87,10 @@ fn each_setting_changes_the_fingerprint() {
 
         fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
             self.0.scan(split, context)
+        }
+
+        fn conventions(&self) -> Vec<Convention> {
+            Vec::from_iter(Convention::settled("decimal_comma", None, Some(true)))
         }
 
         fn fingerprint(&self) -> Result<Option<u64>> {
@@ -99,6 +103,7 @@ fn each_setting_changes_the_fingerprint() {
     let selected = |name| select(&*stored, &[name]).unwrap();
     let (one, two) = (limit(&*stored, 1), limit(&*stored, 2));
     let stages = [one, two, shuffled(1), shuffled(2), selected("id"), selected("name")];
+    assert!(stages.iter().all(|stage| stage.conventions() == stored.conventions()));
     let prints = stages.iter().chain([&stored]).map(|stage| stage.fingerprint().unwrap().unwrap());
     assert_eq!(std::collections::HashSet::<u64>::from_iter(prints).len(), 7);
 }

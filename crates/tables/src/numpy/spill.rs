@@ -24,7 +24,7 @@ pub(super) struct Spill {
 fn in_spill(error: std::io::Error) -> Error {
     Error::from(error)
         .in_file("a temporary file")
-        .with_hint("choose another folder with --temp-dir")
+        .with_hint("choose another folder with `temp_dir=`")
 }
 
 impl Spill {
