@@ -59,7 +59,8 @@ def exchange_csv() -> None:
     }
     for name, write in writers.items():
         write(WORK / f"{name}.csv")
-        found = pq.read_table(convert(WORK / f"{name}.csv", ".parquet"))
+        flags = ["--encoding", "cp1252"] if name == "pandas-european" else []
+        found = pq.read_table(convert(WORK / f"{name}.csv", ".parquet", *flags))
         check(f"CSV from {name}", found.to_pydict() == table.to_pydict())
 
     pq.write_table(table, WORK / "table.parquet")

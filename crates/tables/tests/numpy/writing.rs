@@ -130,7 +130,7 @@ fn an_archive_keeps_each_column() {
 }
 
 #[test]
-fn nulls_become_nan_or_empty_strings_with_a_note() {
+fn nulls_become_nan_or_on_request_empty_strings() {
     const ROWS: usize = 50_000;
     let context = context();
     let batch = table([("n", null_at(Column::scalars(vec![3i64; ROWS]), ROWS - 1))]);
@@ -138,7 +138,9 @@ fn nulls_become_nan_or_empty_strings_with_a_note() {
     let (last, others) = found.columns()[0].as_slice::<f64>().unwrap().split_last().unwrap();
     assert!(last.is_nan() && others == vec![3.0; ROWS - 1]);
     let batch = table([("t", null_at(text(&["filler", "b"]), 0)), ("x", null_at(grid(), 1))]);
-    let found = npz(false).round_trip(&batch, &context).unwrap();
+    assert_eq!(npz(false).round_trip(&batch, &context).unwrap_err().kind(), ErrorKind::Value);
+    let found =
+        Options::Npz(NpzWriteOptions::new().lossy(true)).round_trip(&batch, &context).unwrap();
     assert_eq!(found.columns()[0], text(&["", "b"]));
     assert_eq!(format!("{:?}", found.columns()[1].values()), "F32([0.0, 1.0, 2.0, NaN, NaN, NaN])");
     assert_eq!(context.take_notes().len(), 3);
