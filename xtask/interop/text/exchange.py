@@ -65,7 +65,7 @@ def exchange_csv() -> None:
 
     pq.write_table(table, WORK / "table.parquet")
     found = pcsv.read_csv(
-        convert(WORK / "table.parquet", ".csv"),
+        convert(WORK / "table.parquet", ".csv", "--no-guard-formulas"),
         parse_options=pcsv.ParseOptions(newlines_in_values=True),
         convert_options=pcsv.ConvertOptions(null_values=[""], strings_can_be_null=True),
     )
