@@ -23,9 +23,10 @@ fn main() -> Result<()> {
     memory(&bench, "memory_1_epoch", 1, &usual)?;
     memory(&bench, "memory_20_epochs", 20, &usual)?;
     memory(&bench, "memory_budget_7_MiB", 1, &small)?;
-    match bench.wants("csv_to_first_batch") || bench.wants("later_epoch") {
-        true => speed(&bench),
-        false => Ok(()),
+    if bench.wants("csv_to_first_batch") || bench.wants("later_epoch") {
+        speed(&bench)
+    } else {
+        Ok(())
     }
 }
 

@@ -110,9 +110,10 @@ impl ColumnBuilder {
                 self.values.into_values(field.data_type),
             )
         };
-        match self.nulls.is_empty() {
-            true => column,
-            false => column.with_validity(Validity::from_nulls(rows, self.nulls)),
+        if self.nulls.is_empty() {
+            column
+        } else {
+            column.with_validity(Validity::from_nulls(rows, self.nulls))
         }
     }
 }

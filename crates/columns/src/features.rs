@@ -97,7 +97,7 @@ impl FeatureMap {
             };
             let message = format!("expected {fault}, found {}", field.describe());
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name).with_hint(
-                "leave it out with --columns, state its type with --column-type, or turn text into \
+                "leave it out with `columns=`, state its type with `column_type=`, or turn text into \
                  numbers with `fit` and `encode`",
             ));
         }
@@ -200,7 +200,7 @@ impl FeatureMap {
             let (message, hint) = match column.layout {
                 Layout::Dense(_) => (
                     format!("a value is missing, and {} has no NaN", T::TYPE),
-                    "choose a float type with --dtype",
+                    "choose a float type with `dtype=`",
                 ),
                 _ => ("the whole vector is missing".into(), "fill it in or remove the row"),
             };

@@ -4,8 +4,8 @@ import errno
 import gzip
 import io
 import json
-import runpy
 import pickle
+import runpy
 import subprocess
 import sys
 from pathlib import Path

@@ -79,9 +79,10 @@ impl Case<'_> {
 
     /// `bytes` as a file, or now and then as a pipe.
     pub fn input(&self, bytes: &[u8]) -> Input {
-        match self.one_in(6) {
-            true => Input::from_reader("pipe", io::Cursor::new(bytes.to_vec())),
-            false => file(bytes),
+        if self.one_in(6) {
+            Input::from_reader("pipe", io::Cursor::new(bytes.to_vec()))
+        } else {
+            file(bytes)
         }
     }
 }

@@ -10,9 +10,10 @@ fn seeds() -> seeds::Seeds {
 
 // The data is an archive, or else the names and contents of its members.
 target!(seeds(), |case| {
-    let archive = match case.data.starts_with(b"PK") {
-        true => case.data.to_vec(),
-        false => checksums::zip(&case.parts()),
+    let archive = if case.data.starts_with(b"PK") {
+        case.data.to_vec()
+    } else {
+        checksums::zip(&case.parts())
     };
     table::read(case, case.input(&archive), ReadOptions::new().format(FormatName::NPZ))
 });

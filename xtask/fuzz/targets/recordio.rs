@@ -13,9 +13,10 @@ target!(seeds(), |case| {
     let ([data, index], context) = (case.first_parts(), &case.context);
     let multipart = case.pick(&[Multipart::Auto, Multipart::Escaped, Multipart::Chunked]);
     framing::read(case, data, Framing::new().multipart(multipart));
-    let index = match case.one_in(3) {
-        true => Index::build(&file(data), context)?,
-        false => Index::read(&file(index), context)?,
+    let index = if case.one_in(3) {
+        Index::build(&file(data), context)?
+    } else {
+        Index::read(&file(index), context)?
     };
     tolerate(index.verify(&file(data), context));
     let reader = IndexedReader::new(&file(data), index, context)?;

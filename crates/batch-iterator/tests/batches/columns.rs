@@ -134,11 +134,11 @@ impl Source for Faulty {
 
     fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
         self.reads.fetch_add(1, SeqCst);
-        match rows.contains(&30) {
-            true if self.panics => panic!("row 30"),
-            true => Some(Err(Error::new(ErrorKind::Io, "row 30"))),
-            false => self.table.take_rows(rows),
+        if !rows.contains(&30) {
+            return self.table.take_rows(rows);
         }
+        assert!(!self.panics, "row 30");
+        Some(Err(Error::new(ErrorKind::Io, "row 30")))
     }
 }
 

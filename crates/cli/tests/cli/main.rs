@@ -5,6 +5,7 @@ mod encoding;
 mod faults;
 mod manual;
 mod matrices;
+mod options;
 mod overwriting;
 mod records;
 mod usage;

@@ -72,9 +72,10 @@ pub(super) fn conform(column: Column, field: &Field) -> Result<Column> {
     if is_all_null(&column) {
         return all_null(field, column.rows());
     }
-    let column = match column.values().is_empty() {
-        true => column.with_values(Values::empty(field.data_type)),
-        false => column.cast(field.data_type)?,
+    let column = if column.values().is_empty() {
+        column.with_values(Values::empty(field.data_type))
+    } else {
+        column.cast(field.data_type)?
     };
     let relabelled = || Ok(Column { layout: field.layout.clone(), ..column.clone() });
     let same_width = column.layout().width() == field.layout.width();

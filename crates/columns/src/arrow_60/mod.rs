@@ -76,7 +76,7 @@ pub use {arrow_array, arrow_buffer, arrow_schema};
 
 use crate::{Batch, Column, Context, Error, ErrorKind, Result};
 
-const LEAVE_OUT: &str = "leave the column out with --columns";
+const LEAVE_OUT: &str = "leave the column out with `columns=`";
 
 /// One record batch as a [`Batch`], with the schema that suits its rows.
 pub fn from_record_batch(rows: &RecordBatch, context: &Context) -> Result<Batch> {

@@ -55,11 +55,10 @@ impl ArrowSource {
         }
         let schema = finder.schema()?;
         let converter = Arc::new(FromArrow::new(&arrow_schema, &schema, context)?);
-        let rows = match holds_all {
-            true => Rows::Held(seen),
-            false => {
-                Rows::Streamed(Mutex::new(Some(Box::new(seen.into_iter().map(Ok).chain(stream)))))
-            }
+        let rows = if holds_all {
+            Rows::Held(seen)
+        } else {
+            Rows::Streamed(Mutex::new(Some(Box::new(seen.into_iter().map(Ok).chain(stream)))))
         };
         Ok(Self { schema, converter, rows })
     }

@@ -138,7 +138,7 @@ fn an_unsupported_column_can_be_left_out() {
     let interval = field("x", ArrowType::Interval(IntervalUnit::DayTime));
     let mut finder = SchemaFinder::new(&Context::new());
     finder.add_schema(&ArrowSchema::new([interval, field("y", ArrowType::Int8)]));
-    assert!(finder.schema().unwrap_err().hint().unwrap().contains("--columns"));
+    assert!(finder.schema().unwrap_err().hint().unwrap().contains("`columns=`"));
     assert_fails(finder.schema(), ErrorKind::Unsupported, None);
     finder.select(["Y"]).unwrap();
     assert_eq!(finder.schema().unwrap().len(), 1);

@@ -46,6 +46,7 @@ impl Format for Csv {
             options = options.or_header(false);
             super::text_matrix::declare_csv(target, schema, &options)?;
         }
+        options = target.options().label.iter().fold(options, CsvWriteOptions::label);
         for (column, names) in target.element_names() {
             options = options.element_names(column, names.clone());
         }

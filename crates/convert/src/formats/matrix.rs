@@ -81,6 +81,9 @@ impl DataFiles {
             aggregate.write_matrix(source, path, options, context)
         });
         let aggregate = target.options().label.iter().fold(aggregate.clone(), Cumulative::keep);
+        if target.format() == FormatName::CSV {
+            target.set_label(None); // It keeps its place among the columns.
+        }
         direct.unwrap_or_else(|| {
             data.read(|source| data.write(&aggregate.of_source(&*source)?, &mut target))
         })

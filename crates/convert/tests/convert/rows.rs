@@ -117,7 +117,7 @@ fn a_later_key_or_wider_type_is_never_lost() {
     let error =
         data.convert(Target::new(&out, &WriteOptions::new(), &context()).unwrap()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::SchemaChanged);
-    assert!(error.to_string().contains("--inference all"), "{error}");
+    assert!(error.to_string().contains("`inference=all`"), "{error}");
 }
 
 #[test]

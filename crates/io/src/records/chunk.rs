@@ -71,9 +71,10 @@ fn load(file: &Input, offset: u64, size: usize, context: &Context) -> Result<Win
     // Buffers of few sizes are reused without being zeroed again.
     let capacity = size.next_multiple_of(CHUNK_BYTES);
     let mut window = Window::new(stream).starting_at(offset).with_capacity(capacity);
-    match window.fill(size)? {
-        true => Ok(window),
-        false => Err(cut_record(size as u64, window.unread().len() as u64)),
+    if window.fill(size)? {
+        Ok(window)
+    } else {
+        Err(cut_record(size as u64, window.unread().len() as u64))
     }
 }
 

@@ -203,7 +203,7 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
                 return match self.window.unread().len() as u64 {
                     0 => Ok(None),
                     found => Err(cut_record(size as u64, found)
-                        .with_hint("--salvage reads the sound records")),
+                        .with_hint("`salvage=true` reads the sound records")),
                 };
             }
         }

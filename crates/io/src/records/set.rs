@@ -54,7 +54,7 @@ impl<F: Framing> RecordSet<F> {
     pub fn numbered(&self, context: &Context) -> Result<NumberedRecords<F>> {
         if self.salvage.is_some() {
             return Err(Error::new(ErrorKind::Usage, "salvage cannot give random access")
-                .with_hint("convert the input with --salvage first"));
+                .with_hint("convert the input with `salvage=true` first"));
         }
         NumberedRecords::new(&self.inputs, self.framing, context, |input, starts| {
             RecordFile::open(input, self.framing, context)?.scan(|border, _| {

@@ -140,9 +140,10 @@ impl<'a> Json<'a> {
 
     /// A double, in its shortest form.
     pub fn f64(&mut self, value: f64) {
-        match value.is_finite() {
-            true => put_f64(self.value(), value),
-            false => self.quoted(|json| put_f64(json.out, value)),
+        if value.is_finite() {
+            put_f64(self.value(), value)
+        } else {
+            self.quoted(|json| put_f64(json.out, value))
         }
     }
 }

@@ -10,9 +10,10 @@ pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match character.is_control() || reorders {
-            true => safe.extend(character.escape_default()),
-            false => safe.push(character),
+        if character.is_control() || reorders {
+            safe.extend(character.escape_default())
+        } else {
+            safe.push(character)
         }
     }
     safe

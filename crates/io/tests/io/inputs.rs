@@ -174,10 +174,7 @@ proptest! {
         let (mut window, mut seen) = (Window::new(&bytes[..]).with_capacity(64), Vec::new());
         for (count, detach) in steps {
             let count = if window.fill(count).unwrap() { count } else { window.unread().len() };
-            match detach {
-                true => seen.extend_from_slice(&window.detach(count).unwrap()),
-                false => seen.extend_from_slice(window.consume(count)),
-            }
+            if detach { seen.extend_from_slice(&window.detach(count).unwrap()) } else { seen.extend_from_slice(window.consume(count)) }
             prop_assert_eq!(window.offset(), seen.len() as u64);
         }
         window.read_to_end(&mut seen).unwrap();

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import warnings
 from typing import Any, ClassVar
@@ -139,14 +138,6 @@ def _descendants(base: type[Error]) -> list[type[Error]]:
 
 
 _BY_KIND = {each.kind: each for each in _descendants(Error) if "kind" in vars(each)}
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*[a-z])(?: <[^>]*>)?")
-
-
-def _as_keyword(flag: re.Match[str]) -> str:
-    name = flag[1].replace("-", "_")
-    if name.startswith("no_"):
-        return f"{name[3:]}=False"
-    return f"{name}_=" if name in ("as", "from") else f"{name}="
 
 
 def from_native(
@@ -156,11 +147,11 @@ def from_native(
     position: tuple[str | None, int | None, int | None, int | None, str | None],
     errno: int | None,
 ) -> Error:
-    """The exception for an error of Rust's, whose advice names flags instead of keywords."""
+    """The exception for an error of Rust's."""
     file, record, line, offset, column = position
     error = _BY_KIND.get(kind, Error)(
-        _FLAG.sub(_as_keyword, message) if kind == UsageError.kind else message,
-        hint=hint and _FLAG.sub(_as_keyword, hint),
+        message,
+        hint=hint,
         file=file,
         record=record,
         line=line,

@@ -44,7 +44,7 @@ impl MatrixSource {
         let name = &self.members[0].stored.name;
         if rows > stored_bytes.max(context.memory() / size_of::<I>() as u64) {
             let error = Error::new(ErrorKind::Limit, format!("{rows} rows are too many"));
-            return Err(error.in_file(name).with_hint("read a range of them, or raise --memory"));
+            return Err(error.in_file(name).with_hint("read a range of them, or raise `memory=`"));
         }
         let declared =
             self.members.iter().map(|m| m.stored.declared.unwrap_or(0).min(m.stored.size()));

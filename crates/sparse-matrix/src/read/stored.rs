@@ -134,7 +134,7 @@ impl StoredMatrix {
         let given = self.options.shape.or(in_mtd);
         if let Some((banner, given)) = self.banner.zip(given).filter(|(b, given)| b.shape != *given)
         {
-            let by = if self.options.shape.is_some() { "--shape" } else { "the .mtd" };
+            let by = if self.options.shape.is_some() { "`shape=`" } else { "the .mtd" };
             let ((rows, columns), (other_rows, other_columns)) = (banner.shape, given);
             return Err(malformed(format!(
                 "the size line says {rows} x {columns}, but {by} says {other_rows} x {other_columns}"
@@ -154,7 +154,7 @@ impl StoredMatrix {
                     (mtd.rows.unwrap_or(measured.shape.0), mtd.columns.unwrap_or(measured.shape.1));
                 context.note(format!(
                     "{}: no .mtd gives the shape, so it is taken as {} x {}; zero rows or columns \
-                     at the end, and lost data, cannot be seen (see --shape)",
+                     at the end, and lost data, cannot be seen (see `shape=`)",
                     self.name, self.shape.0, self.shape.1
                 ));
             }
@@ -243,7 +243,7 @@ impl StoredMatrix {
         } else {
             (ErrorKind::Malformed, "it was written for other data")
         };
-        let hint = format!("{cause}; --salvage reads what is there");
+        let hint = format!("{cause}; `salvage=true` reads what is there");
         Err(Error::new(kind, message).in_file(&self.name).with_hint(hint))
     }
 }
@@ -273,7 +273,9 @@ fn choose_format(
     if let Some((shown, asked)) = shown.zip(options.format)
         && shown.is_binary() != asked.is_binary()
     {
-        return Err(usage(format!("expected {asked}, found {shown}")).with_hint("leave out --from"));
+        return Err(
+            usage(format!("expected {asked}, found {shown}")).with_hint("leave out `from=`")
+        );
     }
     let declared = metadata.and_then(MatrixFormat::declared_in);
     match (shown.or(options.format).or(declared), metadata.and_then(|mtd| mtd.format)) {

@@ -51,7 +51,7 @@ impl PartFile {
 
 fn mismatch(sidecar: &str, fault: &str) -> Error {
     Error::new(ErrorKind::Checksum, format!("the checksum file {sidecar} {fault}"))
-        .with_hint("if the data was changed on purpose, delete that file or pass --no-checksums")
+        .with_hint("if the data was changed on purpose, delete that file or pass `checksums=false`")
 }
 
 struct ChecksummedReader {

@@ -36,7 +36,7 @@ impl RecordPlace {
             let message =
                 format!("the file ends inside a record: expected {size} more bytes, found {left}");
             return Err(Error::new(ErrorKind::Truncated, message)
-                .with_hint("--salvage keeps the records that are whole"));
+                .with_hint("`salvage=true` keeps the records that are whole"));
         }
         context.check_limit(Limit::RecordSize, size)
     }

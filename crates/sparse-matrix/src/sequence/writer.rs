@@ -118,6 +118,6 @@ fn lead(key: RecordKey, size: i32) -> [u8; RECORD_LEAD] {
 fn checked_size(size: usize) -> Result<i32> {
     size.try_into().map_err(|_| {
         Error::new(ErrorKind::Limit, format!("a record of {size} bytes is above Hadoop's 2 GiB"))
-            .with_hint("choose a smaller --block-size")
+            .with_hint("choose a smaller `block_size=`")
     })
 }

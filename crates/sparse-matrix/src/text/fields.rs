@@ -86,7 +86,7 @@ pub(super) fn is_missing(field: &str) -> bool {
 pub(super) fn value(field: &str, decimal_comma: bool) -> Result<f64> {
     if is_grouped(field, ',') && !decimal_comma {
         return Err(malformed(format!("the comma in {field:?} may mark decimals or thousands"))
-            .with_hint("pass --decimal-comma, or save the numbers without separators"));
+            .with_hint("pass `decimal_comma=true`, or save the numbers without separators"));
     }
     match spelled_number(field) {
         Some(value) if value.is_infinite() && field.contains(|c: char| c.is_ascii_digit()) => {

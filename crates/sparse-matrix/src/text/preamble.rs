@@ -160,7 +160,7 @@ impl TextChunks {
             (None, MatrixFormat::MatrixMarket) => {
                 Err(malformed("expected a line that starts with %%MatrixMarket")
                     .at_line(1)
-                    .with_hint("for lines of row, column and value alone, pass --from ijv"))
+                    .with_hint("for lines of row, column and value alone, pass `from=ijv`"))
             }
             (None, _) if titles > 0 && self.first_entry.is_none() => {
                 Err(malformed("expected lines of row, column and value, found only text")

@@ -129,7 +129,7 @@ impl<'a> MatrixWriter<'a> {
         if self.planner.omits_empty_blocks() && self.options.empty_blocks.is_none() {
             self.context.note(
                 "empty blocks far outnumber the cells and were left out; SystemDS's cumulative \
-                 aggregates on Spark need them (see --empty-blocks)",
+                 aggregates on Spark need them (see `empty_blocks=`)",
             );
         }
         Ok(metadata)

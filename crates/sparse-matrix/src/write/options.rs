@@ -145,7 +145,7 @@ impl MatrixWriteOptions {
         match (self.generation, dropped_later) {
             (Some(Generation::SystemDs), Some(what)) => {
                 Err(usage(format!("SystemDS cannot read {what}")).with_hint(
-                    "write square blocks with --to binary-block, or pass --generation systemml",
+                    "write square blocks with `to=binary-block`, or pass `generation=systemml`",
                 ))
             }
             (Some(generation), _) => Ok(generation),

@@ -156,7 +156,7 @@ fn guesses_are_noted() {
 fn faults_name_their_line_and_cause() {
     let market = |rest: &str| format!("{BANNER} {rest}");
     for (text, line, cause) in [
-        ("1 1 2\n1 2 1,234\n".into(), Some(2), "--decimal-comma"),
+        ("1 1 2\n1 2 1,234\n".into(), Some(2), "`decimal_comma=true`"),
         ("1 1 2\n1.000 2 1\n".into(), Some(2), "expected an index"),
         ("1 1 x\n".into(), Some(1), "expected a number, found \"x\""),
         ("1 1 1\n1 2\n".into(), Some(2), "expected row, column and value"),

@@ -30,9 +30,10 @@ pub(super) enum Cell {
 impl Cell {
     /// A cell as a number if it is one under any [`Marks`].
     pub(super) fn in_any_spelling(raw: &[u8]) -> Self {
-        let tried: &[Marks] = match raw.contains(&b',') {
-            true => &[Marks::DecimalComma, Marks::Thousands],
-            false => &[Marks::Plain],
+        let tried: &[Marks] = if raw.contains(&b',') {
+            &[Marks::DecimalComma, Marks::Thousands]
+        } else {
+            &[Marks::Plain]
         };
         let mut cells = tried.iter().map(|&marks| Spelling::new(&[], marks).read(raw));
         cells.find(|cell| *cell != Self::Text).unwrap_or(Self::Text)
@@ -123,9 +124,10 @@ impl Spelling {
         let is_grouped = (1..=3).contains(&first.len())
             && !first.starts_with('0')
             && groups[1..].iter().all(is_group);
-        match groups.len() == 1 || is_grouped {
-            true => (groups.concat() + &rest.replace(point, ".")).into_bytes().into(),
-            false => Cow::default(),
+        if groups.len() == 1 || is_grouped {
+            (groups.concat() + &rest.replace(point, ".")).into_bytes().into()
+        } else {
+            Cow::default()
         }
     }
 }

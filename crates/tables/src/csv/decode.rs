@@ -67,7 +67,7 @@ impl<'a> Decoder<'a> {
             if column.data_type() != field.data_type {
                 column = column.cast(field.data_type).map_err(|mut error| {
                     let row = error.take_record().unwrap_or(0) as usize;
-                    let error = error.with_hint("state a wider type with --column-type");
+                    let error = error.with_hint("state a wider type with `column_type=`");
                     self.rows.origin()(row, error.in_column(&field.name))
                 })?;
             }
@@ -162,13 +162,15 @@ impl<'a> Decoder<'a> {
         }
         let message = format!("expected {data_type}, found {}", shown(content(raw)));
         let is_truth = |word: &str| content(raw).eq_ignore_ascii_case(word.as_bytes());
-        let error = match is_declared {
-            true if is_truth("true") || is_truth("false") => Error::new(ErrorKind::Value, message)
-                .with_hint("to read it as 1 or 0, add --column-type NAME=bool"),
-            true => Error::new(ErrorKind::Value, message)
-                .with_hint("if that means a missing value, name it with --na"),
-            false => Error::new(ErrorKind::SchemaChanged, message + ", unlike in the first rows")
-                .with_hint("set its type with --column-type, or use --inference all"),
+        let error = if !is_declared {
+            Error::new(ErrorKind::SchemaChanged, message + ", unlike in the first rows")
+                .with_hint("set its type with `column_type=`, or use `inference=all`")
+        } else if is_truth("true") || is_truth("false") {
+            Error::new(ErrorKind::Value, message)
+                .with_hint("to read it as 1 or 0, add `column_type=NAME=bool`")
+        } else {
+            Error::new(ErrorKind::Value, message)
+                .with_hint("if that means a missing value, name it with `na=`")
         };
         Err(self.rows.chunk.locate(cell.start, error))
     }
@@ -235,7 +237,9 @@ impl<'a> Decoder<'a> {
             }
             None => {
                 if raw.trim_ascii().len() < raw.len() {
-                    self.note("spaces", || "spaces around some text are kept; see --trim".into());
+                    self.note("spaces", || {
+                        "spaces around some text are kept; see `trim=true`".into()
+                    });
                 }
                 out.extend_from_slice(raw);
             }

@@ -20,6 +20,8 @@ pub(super) struct Encoder {
     /// The bytes that may call for quotes.
     is_special: [bool; 256],
     guards_formulas: bool,
+    /// The column that goes before all others.
+    first: usize,
     /// The cells in a row, and how many of them belong to sparse columns.
     width: usize,
     sparse_width: u64,
@@ -56,6 +58,7 @@ impl Encoder {
             delimiter,
             is_special,
             guards_formulas: options.guard_formulas,
+            first: options.label.as_deref().map_or(Ok(0), |label| schema.find(label))?,
             width,
             sparse_width: width_of(|field| matches!(field.layout, Layout::Sparse(_))) as u64,
             sparse_cells: AtomicU64::new(0),
@@ -73,13 +76,20 @@ impl Encoder {
         self.width
     }
 
+    fn in_order<T>(&self, mut columns: Vec<T>) -> Vec<T> {
+        if self.first > 0 {
+            columns[..=self.first].rotate_right(1);
+        }
+        columns
+    }
+
     fn header_line(&self, schema: &Schema, given: &[Option<&[String]>]) -> Vec<u8> {
         let mut line = Vec::new();
         let mut put = |name: &str| {
             self.put_text(name.as_bytes(), &mut line);
             line.push(self.delimiter);
         };
-        for (field, given) in schema.iter().zip(given) {
+        for (field, given) in self.in_order(schema.iter().zip(given).collect()) {
             match given {
                 Some(names) => names.iter().for_each(|name| put(name)),
                 None if field.layout == Layout::SCALAR || field.layout.width().is_none() => {
@@ -208,7 +218,7 @@ impl RowEncoder for Encoder {
     fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
         if self.width == 0 && batch.rows() > 0 {
             let error = Error::new(ErrorKind::Schema, "CSV cannot hold rows that have no columns");
-            return Err(error.with_hint("choose another format with --to"));
+            return Err(error.with_hint("choose another format with `to=`"));
         }
         let cells = self.sparse_width.saturating_mul(batch.rows() as u64);
         self.context
@@ -224,7 +234,7 @@ impl RowEncoder for Encoder {
         let columns = batch.columns().iter().zip(&changed);
         let writers =
             columns.map(|(own, changed)| self.cells_writer(changed.as_deref().unwrap_or(own)));
-        let writers = writers.collect::<Result<Vec<_>>>()?;
+        let writers = self.in_order(writers.collect::<Result<_>>()?);
         for row in 0..batch.rows() {
             out.push(|out| {
                 let start = out.len();
@@ -281,7 +291,7 @@ fn prepared(column: &Column) -> Result<Cow<'_, Column>> {
         };
         if let Some(row) = (0..column.rows()).find(|&row| !is_text(column.row_range(row))) {
             let error = Error::new(ErrorKind::Value, "CSV cannot hold bytes that are not UTF-8");
-            let hint = "leave the column out with --columns, or write JSON Lines";
+            let hint = "leave the column out with `columns=`, or write JSON Lines";
             return Err(error.at_record(row as u64).with_hint(hint));
         }
     }

@@ -67,7 +67,7 @@ impl Examiner<'_> {
             row_bytes: rows.last().map_or(0, |&row| grid.line(row).len()),
         };
         if file.is_padded && options.trim.is_none() {
-            self.note("spaces around cells are taken for padding; see --trim");
+            self.note("spaces around cells are taken for padding; see `trim=true`");
         }
         if top.rows.is_empty() {
             // Blank lines alone are the zeros of a matrix with one column.
@@ -125,7 +125,7 @@ impl Examiner<'_> {
         let (Some(&title), Some(first)) = (title.first(), table.first()) else { return 0 };
         let (lines, title) = (first.line, shown(top.grid.line(title).trim_ascii()));
         self.note(format!(
-            "lines skipped above the table: {lines}, from {title}; see --skip-lines"
+            "lines skipped above the table: {lines}, from {title}; see `skip_lines=`"
         ));
         top.rows = table;
         lines.into()
@@ -171,11 +171,11 @@ impl Examiner<'_> {
                 match verdict {
                     Verdict::Data if self.options.matrix => {}
                     Verdict::Data => self.note(format!(
-                        "no header, so the columns are called 1 to {}; see --header",
+                        "no header, so the columns are called 1 to {}; see `header=true`",
                         names.len()
                     )),
                     Verdict::Names => {}
-                    _ => self.note("the first row is taken for the header; see --no-header"),
+                    _ => self.note("the first row is taken for the header; see `header=false`"),
                 }
                 verdict != Verdict::Data
             }

@@ -101,8 +101,9 @@ fn hint_at_quotes(error: Error) -> Error {
 
 /// A grid counts in 32 bits.
 pub(super) fn check_size(bytes: usize) -> Result<()> {
-    match bytes < i32::MAX as usize {
-        true => Ok(()),
-        false => Err(Error::new(ErrorKind::Limit, "a row has 2 GiB or more")),
+    if bytes < i32::MAX as usize {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::Limit, "a row has 2 GiB or more"))
     }
 }

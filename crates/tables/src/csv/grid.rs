@@ -81,9 +81,12 @@ impl<'a> Grid<'a> {
     #[inline(always)]
     pub(super) fn spans(&self, row: Row) -> impl Iterator<Item = Range<usize>> {
         let borders = self.starts[row.first_cell as usize..][..=row.len()].windows(2);
-        borders.enumerate().map(move |(column, borders)| match column + 1 == row.len() {
-            true => without_return(self.text, between(borders)),
-            false => between(borders),
+        borders.enumerate().map(move |(column, borders)| {
+            if column + 1 == row.len() {
+                without_return(self.text, between(borders))
+            } else {
+                between(borders)
+            }
         })
     }
 

@@ -133,9 +133,10 @@ impl Top<'_> {
             && (cells[0] == Cell::Missing || are_above_fractions());
         // One stray word in a row of numbers does not make it a header.
         let titles_needed = if count_up { 1 } else { numbers.len() };
-        match titles.nth(titles_needed - 1).is_some() || are_years && has_words || is_from_pandas {
-            true => Verdict::NumberedNames,
-            false => Verdict::Data,
+        if titles.nth(titles_needed - 1).is_some() || are_years && has_words || is_from_pandas {
+            Verdict::NumberedNames
+        } else {
+            Verdict::Data
         }
     }
 

@@ -37,9 +37,10 @@ impl Evidence {
     pub(super) fn of(rows: &Rows<'_>, column: usize, spelling: &Spelling) -> Self {
         let (mut seen, text) = (Self::default(), rows.grid.text);
         for (cell, &row) in rows.column(column).zip(&rows.grid.rows) {
-            let plain = match seen.has_fraction {
-                true => digits::float(text, cell.clone(), spelling.point()),
-                false => digits::integer(text, cell.clone()).map(|integer| integer as f64),
+            let plain = if seen.has_fraction {
+                digits::float(text, cell.clone(), spelling.point())
+            } else {
+                digits::integer(text, cell.clone()).map(|integer| integer as f64)
             };
             if plain.is_some_and(|number| !spelling.is_missing_number(number)) {
                 seen.numbers += 1;
@@ -122,9 +123,10 @@ impl Evidence {
     pub(super) fn surprise(&self) -> Option<String> {
         let (cell, why) = self.obstacle()?;
         let is_numeric = self.numbers >= self.words || self.oddities.as_ref()?.is_dressed_up;
-        match self.has_comma() {
-            true => Some(format!("{cell} {why}; see --decimal-comma and --thousands")),
-            false => is_numeric.then(|| format!("{cell} {why}; see --na and --column-type")),
+        if self.has_comma() {
+            Some(format!("{cell} {why}; see `decimal_comma=true` and `thousands=true`"))
+        } else {
+            is_numeric.then(|| format!("{cell} {why}; see `na=` and `column_type=`"))
         }
     }
 

@@ -72,6 +72,8 @@ feedline_io::options! {
         /// Puts ' before text and names that a spreadsheet would run as a formula, as is the default.
         guard_formulas: bool = true => rare("")
             .when_off("Writes text as it is, even if a spreadsheet would run it as a formula."),
+        /// Writes this column first, where SageMaker's algorithms look for the label.
+        label: Option<String>,
         element_names: Vec<(String, Vec<String>)>,
     }
 }
@@ -117,5 +119,5 @@ pub(super) fn check_delimiter(delimiter: u8) -> Result<()> {
         return Ok(());
     }
     let message = format!("'{}' cannot be the delimiter", delimiter.escape_ascii());
-    Err(Error::new(ErrorKind::Usage, message).with_hint("give --delimiter a sign such as ; or |"))
+    Err(Error::new(ErrorKind::Usage, message).with_hint("give `delimiter=` a sign such as ; or |"))
 }

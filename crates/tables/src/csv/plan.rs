@@ -128,7 +128,7 @@ fn weigh_spellings(
     };
     let (best, note) = match () {
         () if prefers_decimal && as_decimal > as_plain => {
-            (decimal, "decimal commas; see --decimal-comma")
+            (decimal, "decimal commas; see `decimal_comma=true`")
         }
         () if as_thousands > as_decimal.max(as_plain) => (thousands, "commas between thousands"),
         () => return Ok(plain),

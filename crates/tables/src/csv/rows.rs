@@ -103,7 +103,7 @@ impl<'a> Rows<'a> {
         let name = self.chunk.name();
         if self.skipped.empty_rows {
             context.note(format!(
-                "{name}: blank rows are skipped; to keep those with delimiters, use --keep-empty-rows"
+                "{name}: blank rows are skipped; to keep those with delimiters, use `keep_empty_rows=true`"
             ));
         }
         if self.skipped.blank_rows {
@@ -131,7 +131,7 @@ impl<'a> Rows<'a> {
 fn width_error(line: &[u8], found: usize, file: &CsvFile) -> Error {
     if found > file.names.len() && found <= file.cells {
         let message = "there is a value in the last cells, which are empty in the first rows";
-        return Error::new(ErrorKind::SchemaChanged, message).with_hint("use --inference all");
+        return Error::new(ErrorKind::SchemaChanged, message).with_hint("use `inference=all`");
     }
     let (width, delimiter) = (file.names.len(), file.syntax.delimiter.escape_ascii());
     let line = shown(line.trim_ascii_end());
@@ -141,11 +141,12 @@ fn width_error(line: &[u8], found: usize, file: &CsvFile) -> Error {
 }
 
 pub(super) fn quote_error(text: &[u8], quote: &Range<usize>) -> Error {
-    let (kind, fault) = match quote.end == text.len() {
-        true => (ErrorKind::Truncated, "is never closed"),
-        false => (ErrorKind::Malformed, "is closed before its cell ends"),
+    let (kind, fault) = if quote.end == text.len() {
+        (ErrorKind::Truncated, "is never closed")
+    } else {
+        (ErrorKind::Malformed, "is closed before its cell ends")
     };
     let cell = shown(&text[quote.start + 1..text.len().min(quote.end + 8)]);
     Error::new(kind, format!("the quote before {cell} {fault}"))
-        .with_hint("double each quote inside a quoted cell, or use --literal-quotes")
+        .with_hint("double each quote inside a quoted cell, or use `literal_quotes=true`")
 }

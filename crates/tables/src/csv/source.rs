@@ -41,15 +41,15 @@ impl CsvSource {
     }
 
     fn decode(&self, part: &Part, chunk: &TextChunk, context: &Context) -> Result<Batch> {
-        let misfit = |error: Error| match self.table.options.salvage
-            && error.kind() == ErrorKind::Malformed
-        {
-            true => {
+        let misfit = |error: Error| {
+            if self.table.options.salvage && error.kind() == ErrorKind::Malformed {
                 context.note(format!("dropped a row: {error}"));
                 Ok(())
+            } else {
+                Err(error.with_hint(
+                    "check `delimiter=` and `skip_lines=`, or drop such rows with `salvage=true`",
+                ))
             }
-            false => Err(error
-                .with_hint("check --delimiter and --skip-lines, or drop such rows with --salvage")),
         };
         let rows = Rows::new(chunk, &part.file, misfit)?;
         rows.report(context);

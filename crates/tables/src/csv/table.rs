@@ -98,9 +98,10 @@ impl Table {
         if self.options.matrix || file.names.is_empty() {
             let (found, width) = (file.names.len(), self.columns.len());
             let message = format!("expected {width} columns as in the first input, found {found}");
-            return match found == 0 || found == width {
-                true => Ok(Part { file, places: vec![None; wanted.len()] }),
-                false => Err(Error::new(ErrorKind::Schema, message).in_file(name)),
+            return if found == 0 || found == width {
+                Ok(Part { file, places: vec![None; wanted.len()] })
+            } else {
+                Err(Error::new(ErrorKind::Schema, message).in_file(name))
             };
         }
         let indexes = self.indexes_of(&file.names);
@@ -116,7 +117,7 @@ impl Table {
                 None => {
                     let error = Error::new(ErrorKind::SchemaChanged, "the first input lacks it");
                     let error = error.in_file(name).in_column(&file.names[place]);
-                    return Err(error.with_hint("use --inference all, or choose with --columns"));
+                    return Err(error.with_hint("use `inference=all`, or choose with `columns=`"));
                 }
             }
         }

@@ -38,7 +38,7 @@ pub(super) struct Builder<'a> {
 #[cold]
 pub(super) fn schema_changed(message: String) -> Error {
     Error::new(ErrorKind::SchemaChanged, message)
-        .with_hint("find the schema from all of the input, with --inference all")
+        .with_hint("find the schema from all of the input, with `inference=all`")
 }
 
 impl<'a> Builder<'a> {
@@ -150,9 +150,10 @@ impl<'a> Builder<'a> {
             Layout::Dense(shape) => (shape.len(), Some(shape[depth])),
             _ => (self.offsets.len(), None),
         };
-        let length = match depth + 1 < levels {
-            true => cursor.items(|cursor| self.list(cursor, depth + 1, scratch))?,
-            false => self.leaves(cursor, scratch)?,
+        let length = if depth + 1 < levels {
+            cursor.items(|cursor| self.list(cursor, depth + 1, scratch))?
+        } else {
+            self.leaves(cursor, scratch)?
         };
         match wanted {
             Some(wanted) if wanted != length => {
@@ -286,10 +287,11 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         let error = self.other_shape(&quote(text));
-        match self.plan.is_stated && !matches!(text[0], b'[' | b'{') {
-            true => Err(Error::new(ErrorKind::Value, error.message())
-                .with_hint("state another type with --column-type, or list the value with --na")),
-            false => Err(error),
+        if self.plan.is_stated && !matches!(text[0], b'[' | b'{') {
+            Err(Error::new(ErrorKind::Value, error.message())
+                .with_hint("state another type with `column_type=`, or list the value with `na=`"))
+        } else {
+            Err(error)
         }
     }
 
@@ -313,7 +315,7 @@ impl<'a> Builder<'a> {
                 ErrorKind::Value,
                 format!("expected base64, found {}", quote(text)),
             )
-            .with_hint("read the column as text, with --column-type"));
+            .with_hint("read the column as text, with `column_type=`"));
         }
         values.push(&self.decoded);
         Ok(true)
@@ -409,7 +411,7 @@ impl<'a> Builder<'a> {
         if !self.nulls.is_empty() {
             column = column.with_validity(Validity::from_nulls(rows, self.nulls));
         }
-        let hint = "state a wider type with --column-type";
+        let hint = "state a wider type with `column_type=`";
         column.cast(field.data_type).map_err(|error| error.with_hint(hint))
     }
 }

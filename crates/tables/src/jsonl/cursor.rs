@@ -86,12 +86,12 @@ impl<'a> Cursor<'a> {
             let message = format!("expected {wanted}, found the end of the line");
             return Error::new(ErrorKind::Truncated, message).with_hint(
                 "if a value runs over several lines, put it on one, as `jq -c` does; \
-                 --salvage skips broken lines",
+                 `salvage=true` skips broken lines",
             );
         }
         let found = String::from_utf8_lossy(&rest[..rest.len().min(16)]);
         Error::new(ErrorKind::Malformed, format!("expected {wanted}, found {found:?}"))
-            .with_hint("--salvage skips broken lines")
+            .with_hint("`salvage=true` skips broken lines")
     }
 
     /// Calls `item` before each item of the list that is next, and counts them.

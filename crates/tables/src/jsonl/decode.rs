@@ -77,7 +77,7 @@ fn settled(error: Error) -> Error {
         return error;
     }
     let placed = Error::new(ErrorKind::Schema, error.message()).in_file(file).in_column(column);
-    placed.at_line(*line).at_offset(*offset).with_hint("read it as text, with --column-type")
+    placed.at_line(*line).at_offset(*offset).with_hint("read it as text, with `column_type=`")
 }
 
 struct Decoder<'a> {
@@ -90,9 +90,10 @@ struct Decoder<'a> {
 impl Decoder<'_> {
     fn row(&mut self, cursor: &mut Cursor) -> Result<()> {
         let root = &self.plan.root;
-        match cursor.is_list_row()? {
-            true => self.member(cursor, root, root.find(forms::LIST_COLUMN)?)?,
-            false => self.object(cursor, root)?,
+        if cursor.is_list_row()? {
+            self.member(cursor, root, root.find(forms::LIST_COLUMN)?)?
+        } else {
+            self.object(cursor, root)?
         }
         self.row += 1;
         cursor.end()

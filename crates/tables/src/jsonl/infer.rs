@@ -61,9 +61,10 @@ impl<'a> Observer<'a> {
 
     /// Adds a line that has passed [`Cursor::check_row`] to `rows`.
     pub(super) fn row(&mut self, mut cursor: Cursor, rows: &mut Seen) -> Result<()> {
-        match cursor.is_list_row()? {
-            true => self.value(&mut cursor, rows.member(forms::LIST_COLUMN, &mut 0)),
-            false => self.object(&mut cursor, rows),
+        if cursor.is_list_row()? {
+            self.value(&mut cursor, rows.member(forms::LIST_COLUMN, &mut 0))
+        } else {
+            self.object(&mut cursor, rows)
         }
     }
 
@@ -251,9 +252,10 @@ impl Seen {
             _ if leaves & ABOVE_I64 != 0 => DataType::U64,
             _ => DataType::I64,
         };
-        match self.has_null_item() && !data_type.is_float() {
-            true => Err("lists with nulls"),
-            false => Ok(data_type),
+        if self.has_null_item() && !data_type.is_float() {
+            Err("lists with nulls")
+        } else {
+            Ok(data_type)
         }
     }
 }

@@ -143,13 +143,19 @@ impl Encoder {
             Values::U16(values) => integers(values),
             Values::U32(values) => integers(values),
             Values::U64(values) => each(values, put_u64),
-            Values::F32(values) => each(values, |out, value| match value.is_finite() {
-                true => put_f32(out, value),
-                false => self.put_non_finite(out, value.into()),
+            Values::F32(values) => each(values, |out, value| {
+                if value.is_finite() {
+                    put_f32(out, value)
+                } else {
+                    self.put_non_finite(out, value.into())
+                }
             }),
-            Values::F64(values) => each(values, |out, value| match value.is_finite() {
-                true => put_f64(out, value),
-                false => self.put_non_finite(out, value),
+            Values::F64(values) => each(values, |out, value| {
+                if value.is_finite() {
+                    put_f64(out, value)
+                } else {
+                    self.put_non_finite(out, value)
+                }
             }),
             Values::Text(strings) => Box::new(|out, range| {
                 separated(out, range, |out, at| put_text(out, strings.get(at)))
@@ -227,9 +233,10 @@ fn put_lists(out: &mut Vec<u8>, column: &Column, level: usize, index: usize, put
     let ends = &column.offsets()[level];
     let items = ends[index] as usize..ends[index + 1] as usize;
     out.push(b'[');
-    match level + 1 == column.offsets().len() {
-        true => put(out, items),
-        false => separated(out, items, |out, item| put_lists(out, column, level + 1, item, put)),
+    if level + 1 == column.offsets().len() {
+        put(out, items)
+    } else {
+        separated(out, items, |out, item| put_lists(out, column, level + 1, item, put))
     }
     out.push(b']');
 }

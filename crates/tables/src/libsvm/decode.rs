@@ -65,7 +65,7 @@ impl<'a> Decoder<'a> {
                     self.indices.truncate(entries);
                     self.labels.truncate(labels);
                 }
-                Err(error) => return Err(error.with_hint("to drop such lines, use --salvage")),
+                Err(error) => return Err(error.with_hint("to drop such lines, use `salvage=true`")),
             }
         }
         if self.has_unsorted {
@@ -128,14 +128,14 @@ impl<'a> Decoder<'a> {
         match (row.first(), row.last()) {
             (Some(..0), _) => {
                 let message = "found index 0, but indexes are read as one-based";
-                Err(Error::new(ErrorKind::Value, message).with_hint("use --index-base 0"))
+                Err(Error::new(ErrorKind::Value, message).with_hint("use `index_base=0`"))
             }
             (_, Some(&last)) if last as u64 >= width as u64 => {
                 let message =
                     format!("index {} is beyond the {width} features", last + base as i64);
                 let hint = match base {
-                    IndexBase::Zero => "raise --width, or check --index-base",
-                    IndexBase::One => "raise --width",
+                    IndexBase::Zero => "raise `width=`, or check `index_base=`",
+                    IndexBase::One => "raise `width=`",
                 };
                 Err(Error::new(ErrorKind::Value, message).with_hint(hint))
             }
@@ -156,7 +156,7 @@ impl<'a> Decoder<'a> {
             () => return Ok(()),
         };
         let message = format!("the line has {unforeseen}, unlike the first lines");
-        Err(Error::new(ErrorKind::SchemaChanged, message).with_hint("use --inference all"))
+        Err(Error::new(ErrorKind::SchemaChanged, message).with_hint("use `inference=all`"))
     }
 
     fn finish(mut self, chunk: &TextChunk, schema: &Schema) -> Result<Batch> {

@@ -142,7 +142,7 @@ impl Shape {
             } else {
                 (IndexBase::One, "one-based, since index 0 does not occur")
             };
-            note(&format!("indexes are read as {why}; see --index-base"));
+            note(&format!("indexes are read as {why}; see `index_base=`"));
             base
         });
         let width = match options.width {

@@ -70,7 +70,7 @@ impl Encoder {
         let refuse = |index: usize, expected: &str| {
             let message = format!("expected {expected}, found {}", schema[index].describe());
             let error = Error::new(ErrorKind::Schema, message).in_column(&schema[index].name);
-            Err(error.with_hint("leave it out with --columns"))
+            Err(error.with_hint("leave it out with `columns=`"))
         };
         for index in weight.into_iter().chain(qid) {
             let field = &schema[index];
@@ -179,10 +179,10 @@ impl RowEncoder for Encoder {
         if let Some(width) = self.map.layout().width().filter(|&width| greatest + 1 < width as i64)
         {
             context
-                .note(format!("the last feature is 0 in all rows, so read with --width {width}"));
+                .note(format!("the last feature is 0 in all rows, so read with `width={width}`"));
         }
         if self.base == IndexBase::Zero && least > 0 {
-            context.note("the first feature is 0 in all rows, so read with --index-base 0");
+            context.note("the first feature is 0 in all rows, so read with `index_base=0`");
         }
     }
 }

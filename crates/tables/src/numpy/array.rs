@@ -99,15 +99,13 @@ impl Array {
         if found == wanted {
             return Ok(());
         }
-        Err(match found < wanted {
-            true => {
-                let message =
-                    format!("the shape {:?} needs {wanted} bytes, found {found}", self.shape);
-                Error::new(ErrorKind::Truncated, message).at_offset(size)
-            }
-            false => malformed("more bytes follow the array")
+        Err(if found < wanted {
+            let message = format!("the shape {:?} needs {wanted} bytes, found {found}", self.shape);
+            Error::new(ErrorKind::Truncated, message).at_offset(size)
+        } else {
+            malformed("more bytes follow the array")
                 .at_offset(self.start + wanted)
-                .with_hint("if several arrays were saved to one file, give each a file of its own"),
+                .with_hint("if several arrays were saved to one file, give each a file of its own")
         })
     }
 
@@ -124,15 +122,14 @@ impl Array {
     /// One part of whole rows in row-major order. An error's record is the row.
     pub(super) fn column(&self, part: usize, bytes: &[u8], rows: usize) -> Result<Column> {
         let part = &self.parts[part];
-        let own = match part.bytes.len() == self.element_size {
-            true => Cow::Borrowed(bytes),
-            false => {
-                let mut own = Vec::with_capacity(rows * self.width() * part.bytes.len());
-                for element in bytes.chunks_exact(self.element_size) {
-                    own.extend_from_slice(&element[part.bytes.clone()]);
-                }
-                Cow::Owned(own)
+        let own = if part.bytes.len() == self.element_size {
+            Cow::Borrowed(bytes)
+        } else {
+            let mut own = Vec::with_capacity(rows * self.width() * part.bytes.len());
+            for element in bytes.chunks_exact(self.element_size) {
+                own.extend_from_slice(&element[part.bytes.clone()]);
             }
+            Cow::Owned(own)
         };
         let shape = self.shape_of(part);
         let values = part.item.decode(&own).map_err(|mut error| {
@@ -159,10 +156,11 @@ impl Array {
         let (before, size) = (out.len(), (rows.end - rows.start) as usize * self.row_size());
         reserve_large(out, size)?;
         out.resize(before + size, 0);
-        match self.is_fortran {
-            true => self.transpose(file, start, rows, &mut out[before..]),
-            false => Ok(file
-                .read_exact_at(&mut out[before..], start + rows.start * self.row_size() as u64)?),
+        if self.is_fortran {
+            self.transpose(file, start, rows, &mut out[before..])
+        } else {
+            Ok(file
+                .read_exact_at(&mut out[before..], start + rows.start * self.row_size() as u64)?)
         }
     }
 

@@ -66,9 +66,10 @@ pub(super) fn read(reader: &mut impl Read, context: &Context) -> Result<Array> {
         let message = format!("the header claims {length} bytes, but the most is {LONGEST}");
         return Err(Error::new(ErrorKind::Limit, message).at_offset(8));
     }
-    let text = match is_utf8 {
-        true => String::from_utf8(whole(length)?).map_err(|_| malformed("the header is not UTF-8")),
-        false => Ok(whole(length)?.into_iter().map(char::from).collect()),
+    let text = if is_utf8 {
+        String::from_utf8(whole(length)?).map_err(|_| malformed("the header is not UTF-8"))
+    } else {
+        Ok(whole(length)?.into_iter().map(char::from).collect())
     };
     let start = 8 + length_bytes;
     text.and_then(|text| parse(&text, start + length, context))

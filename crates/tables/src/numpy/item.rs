@@ -91,10 +91,7 @@ impl Item {
         macro_rules! numbers {
             ($type:ty $(, $convert:expr)?) => {{
                 let items = bytes.as_chunks().0.iter();
-                let numbers: Vec<_> = match self.is_big_endian {
-                    true => items.map(|item| <$type>::from_be_bytes(*item))$(.map($convert))?.collect(),
-                    false => items.map(|item| <$type>::from_le_bytes(*item))$(.map($convert))?.collect(),
-                };
+                let numbers: Vec<_> = if self.is_big_endian { items.map(|item| <$type>::from_be_bytes(*item))$(.map($convert))?.collect() } else { items.map(|item| <$type>::from_le_bytes(*item))$(.map($convert))?.collect() };
                 numbers.into()
             }};
         }

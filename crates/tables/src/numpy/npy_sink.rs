@@ -89,7 +89,7 @@ impl NpySink {
 pub(super) fn ragged_among(schema: &Schema) -> Error {
     let error =
         Error::new(ErrorKind::Schema, "an array needs rows of one length, but these differ")
-            .with_hint("leave it out with --columns, or write JSON Lines or Parquet");
+            .with_hint("leave it out with `columns=`, or write JSON Lines or Parquet");
     let ragged = schema.iter().filter(|field| matches!(field.layout, Layout::Ragged(_)));
     ragged.fold(error, |error, field| error.in_column(&field.name))
 }

@@ -96,7 +96,7 @@ impl PendingColumn {
                     "NumPy would drop the zero byte that ends a string",
                 )
                 .at_record(row as u64)
-                .with_hint("leave it out with --columns, or write JSON Lines or Parquet"));
+                .with_hint("leave it out with `columns=`, or write JSON Lines or Parquet"));
             }
         }
         self.count += strings.len() as u64;
@@ -184,13 +184,14 @@ impl PendingColumn {
         spill.read(self.first_stream + VALUES, |mut piece| {
             while let Some(string) = take_counted(&mut piece) {
                 let end = padded.len() + size;
-                match is_text {
-                    true => padded.extend(
+                if is_text {
+                    padded.extend(
                         String::from_utf8_lossy(string)
                             .chars()
                             .flat_map(|c| u32::from(c).to_ne_bytes()),
-                    ),
-                    false => padded.extend_from_slice(string),
+                    )
+                } else {
+                    padded.extend_from_slice(string)
                 }
                 padded.resize(end, 0);
                 if end >= CHUNK_BYTES {

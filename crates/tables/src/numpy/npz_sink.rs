@@ -112,7 +112,7 @@ fn check_matrix(schema: &Schema, context: &Context) -> Result<()> {
         };
         return Err(Error::new(ErrorKind::Schema, fault)
             .in_column(&field.name)
-            .with_hint("leave it out with --columns, or join the features by naming a --label"));
+            .with_hint("leave it out with `columns=`, or join the features by naming a `label=`"));
     }
     if matrix.name != FEATURES {
         context.note(format!(

@@ -160,7 +160,7 @@ impl File {
         let Some((other, differing)) = all.find(|(_, own)| *own != rows) else { return Ok(rows) };
         let message = format!("expected {rows} rows as in {first:?}, found {differing}");
         let error = Error::new(ErrorKind::Schema, message).in_column(other);
-        Err(error.with_hint("choose arrays of one length with --columns"))
+        Err(error.with_hint("choose arrays of one length with `columns=`"))
     }
 
     fn row_size(&self) -> usize {

@@ -34,7 +34,7 @@ impl CommonSchema {
         };
         if let Some(extra) = own.iter().find(|field| first.index_of(&field.name).is_none()) {
             return Err(
-                differs(&extra.name, None, Some(extra)).with_hint("leave it out with --columns")
+                differs(&extra.name, None, Some(extra)).with_hint("leave it out with `columns=`")
             );
         }
         let places = self.fields.iter_mut().map(|field| {

@@ -135,9 +135,10 @@ fn children(arrow: &DataType) -> &[FieldRef] {
 }
 
 fn leaf_count(arrow: &DataType) -> usize {
-    match arrow.is_nested() {
-        true => children(arrow).iter().map(|child| leaf_count(child.data_type())).sum(),
-        false => 1,
+    if arrow.is_nested() {
+        children(arrow).iter().map(|child| leaf_count(child.data_type())).sum()
+    } else {
+        1
     }
 }
 

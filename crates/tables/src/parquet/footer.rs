@@ -100,7 +100,7 @@ fn footer_bytes(input: &Input, context: &Context) -> Result<(u64, Vec<u8>)> {
     }
     if !MAGIC.starts_with(&head) {
         let message = format!("expected \"PAR1\", found \"{}\"", head.escape_ascii());
-        return Err(malformed(message).at_offset(0).with_hint("name another format with --from"));
+        return Err(malformed(message).at_offset(0).with_hint("name another format with `from=`"));
     }
     let mut tail = [0; TAIL as usize];
     let room = size.checked_sub(MAGIC.len() as u64 + TAIL);

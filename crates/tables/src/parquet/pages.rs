@@ -129,9 +129,12 @@ impl Header {
                 (3, 8, STRUCT) => 4, // Version 2.
                 _ => return cursor.skip(kind),
             };
-            cursor.fields(|cursor, number, kind| match number == wanted {
-                true => cursor.signed().map(|found| encoding = Some(found)),
-                false => cursor.skip(kind),
+            cursor.fields(|cursor, number, kind| {
+                if number == wanted {
+                    cursor.signed().map(|found| encoding = Some(found))
+                } else {
+                    cursor.skip(kind)
+                }
             })
         });
         // The parquet crate panics if it peeks at a data page that lacks its part of the header.

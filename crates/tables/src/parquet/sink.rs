@@ -63,9 +63,10 @@ impl ParquetSink {
         options: &ParquetWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let converter = match options.spark_vectors {
-            true => ToArrow::for_spark(schema, context),
-            false => ToArrow::new(schema, context),
+        let converter = if options.spark_vectors {
+            ToArrow::for_spark(schema, context)
+        } else {
+            ToArrow::new(schema, context)
         };
         let arrow_schema = Arc::clone(converter.arrow_schema());
         let fields = arrow_schema.fields().iter().enumerate();
@@ -100,9 +101,10 @@ impl ParquetSink {
     }
 
     fn check_sound(&self) -> Result<()> {
-        match self.has_failed {
-            true => Err(Error::new(ErrorKind::Io, "an earlier write failed")),
-            false => Ok(()),
+        if self.has_failed {
+            Err(Error::new(ErrorKind::Io, "an earlier write failed"))
+        } else {
+            Ok(())
         }
     }
 
@@ -191,9 +193,10 @@ impl ParquetSink {
             |(group, encoder)| encoder.encode(&group.batches, properties),
             |chunks| {
                 columns.push(chunks);
-                match columns.len() == encoders.len() {
-                    true => shard.append(columns.drain(..).flatten()),
-                    false => Ok(()),
+                if columns.len() == encoders.len() {
+                    shard.append(columns.drain(..).flatten())
+                } else {
+                    Ok(())
                 }
             },
         )

@@ -100,7 +100,7 @@ fn the_header_is_told_from_data() {
 fn options_settle_what_is_ambiguous() {
     let comma = "x,y\n\"1,234\",1\n";
     let cases = [
-        (comma, options(), r#"x=["1,234"] y=[1]"#, "--decimal-comma and --thousands"),
+        (comma, options(), r#"x=["1,234"] y=[1]"#, "`decimal_comma=true` and `thousands=true`"),
         (comma, options().decimal_comma(true), "x=[1.234] y=[1]", ""),
         (comma, options().thousands(true), "x=[1234] y=[1]", ""),
         ("1,2\n3,4\n", options().header(true), "1=[3] 2=[4]", ""),
@@ -136,7 +136,7 @@ fn one_column_keeps_its_missing_values() {
 #[test]
 fn empty_rows_are_kept_on_request_unless_they_end_the_input() {
     let (text, keep) = ("a,b\n,\n1,x\n\n,\r\n2,y\n,\n , \n", options().keep_empty_rows(true));
-    check(text, &options(), r#"a=[1, 2] b=["x", "y"]"#, "--keep-empty-rows");
+    check(text, &options(), r#"a=[1, 2] b=["x", "y"]"#, "`keep_empty_rows=true`");
     check(text, &keep, r#"a=[-, 1, -, 2] b=[-, "x", -, "y"]"#, "blank rows");
 
     // A run of them may be longer than a chunk.

@@ -12,9 +12,9 @@ fn a_fault_names_its_line_and_cause() {
         ("a,b\n1,2\n3\n", ErrorKind::Malformed, 3, "expected 2 cells"),
         ("a,b\n\"x\ny\",2\n3,4,5\n6,7\n", ErrorKind::Malformed, 4, "found 3"),
         ("a,b\n1,2,3\n4,5,6\n", ErrorKind::Malformed, 2, "found 3"),
-        ("text\nyes, sir\nno, madam\n", ErrorKind::Malformed, 2, "--skip-lines"),
+        ("text\nyes, sir\nno, madam\n", ErrorKind::Malformed, 2, "`skip_lines=`"),
         ("a,b\n1,2\n3,\"open\n4,5\n", ErrorKind::Truncated, 3, "never closed"),
-        ("a,b\n1,\"x\"y\n", ErrorKind::Malformed, 2, "--literal-quotes"),
+        ("a,b\n1,\"x\"y\n", ErrorKind::Malformed, 2, "`literal_quotes=true`"),
         ("a,\"b\n1,2\n", ErrorKind::Truncated, 1, "never closed"),
         ("a,b\n1,2\n\x1b[2J\n", ErrorKind::Malformed, 3, "\\u{1b}[2J"),
     ];
@@ -57,8 +57,8 @@ fn a_row_knows_its_line() {
 #[test]
 fn limits_stop_endless_rows() {
     let cases = [
-        (Limit::Columns, ",".repeat(2000), "--max-columns"),
-        (Limit::LineLength, "1".repeat(400_000), "--max-line-length"),
+        (Limit::Columns, ",".repeat(2000), "`max_columns=`"),
+        (Limit::LineLength, "1".repeat(400_000), "`max_line_length=`"),
         (Limit::LineLength, format!("a,b\n1,\"{}", "line\n".repeat(80_000)), "not closed"),
     ];
     for (limit, text, hint) in cases {

@@ -187,7 +187,7 @@ fn absent_keys_do_not_make_a_batch_large() {
 fn keeps_to_the_limits() {
     let nested = |depth| rows_of(&("[".repeat(depth) + &"]".repeat(depth)));
     assert!(read(nested(99)).is_ok());
-    assert!(read(nested(100)).unwrap_err().hint().unwrap().contains("--max-nesting"));
+    assert!(read(nested(100)).unwrap_err().hint().unwrap().contains("`max_nesting=`"));
     let cases = [
         (nested(100_000), Limit::Nesting, u64::MAX),
         ("{\"a\":".repeat(100_000), Limit::Nesting, u64::MAX),

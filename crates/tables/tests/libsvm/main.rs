@@ -37,9 +37,12 @@ fn show(rows: &Batch) -> String {
             Values::I64(values) => values[at].to_string(),
             values => values.as_slice::<f64>().unwrap()[at].to_string(),
         };
-        let row = |row| match column.is_valid(row) {
-            true => column.row_range(row).map(value).collect::<Vec<_>>().join(","),
-            false => "-".into(),
+        let row = |row| {
+            if column.is_valid(row) {
+                column.row_range(row).map(value).collect::<Vec<_>>().join(",")
+            } else {
+                "-".into()
+            }
         };
         format!("{}={}", field.name, (0..rows.rows()).map(row).collect::<Vec<_>>().join("|"))
     });

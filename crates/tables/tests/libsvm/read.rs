@@ -123,7 +123,7 @@ fn a_pipe_is_one_based_unless_told() {
     for options in [options(), options().width(3)] {
         assert_eq!(show(&read(pipe(CLEAN), &options).unwrap().0), ROWS);
         let error = read(pipe("1 1:1\n1 0:1\n"), &options).unwrap_err();
-        assert_eq!((error.position().line, error.hint()), (Some(2), Some("use --index-base 0")));
+        assert_eq!((error.position().line, error.hint()), (Some(2), Some("use `index_base=0`")));
         assert!(read(pipe("1 0:1\n"), &options.index_base(IndexBase::Zero)).is_ok());
     }
 }

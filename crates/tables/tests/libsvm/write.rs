@@ -40,10 +40,10 @@ fn a_table_becomes_features() {
     .unwrap();
     let labelled = LibsvmWriteOptions::new().features(FeatureOptions::new().label("y"));
     let cases = [
-        (labelled.clone(), "1 2:0.5\n0\n", "--width 3"),
-        (labelled.clone().index_base(IndexBase::Zero), "1 1:0.5\n0\n", "--index-base 0"),
-        (labelled.weights("weight").qid("z"), "1:0.5 qid:0\n0:0 qid:0\n", "--width 1"),
-        (LibsvmWriteOptions::new().zero_labels(true), "0 2:0.5 3:1\n0\n", "--width 4"),
+        (labelled.clone(), "1 2:0.5\n0\n", "`width=3`"),
+        (labelled.clone().index_base(IndexBase::Zero), "1 1:0.5\n0\n", "`index_base=0`"),
+        (labelled.weights("weight").qid("z"), "1:0.5 qid:0\n0:0 qid:0\n", "`width=1`"),
+        (LibsvmWriteOptions::new().zero_labels(true), "0 2:0.5 3:1\n0\n", "`width=4`"),
     ];
     for (options, expected, note) in cases {
         let (text, notes) = write(&table, &options).unwrap();

@@ -27,9 +27,10 @@ fn pipe(name: &str, bytes: &[u8]) -> Input {
 /// The source that the name of the first input asks for.
 fn open(inputs: impl Into<InputSet>, context: &Context) -> Result<Box<dyn Source>> {
     let inputs = inputs.into();
-    Ok(match inputs[0].name().contains(".npy") {
-        true => Box::new(NpySource::open(inputs, &NpyReadOptions::new(), context)?),
-        false => Box::new(NpzSource::open(inputs, &NpzReadOptions::new(), context)?),
+    Ok(if inputs[0].name().contains(".npy") {
+        Box::new(NpySource::open(inputs, &NpyReadOptions::new(), context)?)
+    } else {
+        Box::new(NpzSource::open(inputs, &NpzReadOptions::new(), context)?)
     })
 }
 

@@ -144,7 +144,7 @@ fn refuses_pickles_and_uneven_arrays_unless_they_are_left_out() {
         NpzSource::open(file("u", &vector("uneven.npz")), &options, &context)?.read_all(&context)
     };
     assert_eq!(choose(&["test"]).unwrap().rows(), 1);
-    assert!(choose(&["train", "test"]).unwrap_err().hint().unwrap().contains("--columns"));
+    assert!(choose(&["train", "test"]).unwrap_err().hint().unwrap().contains("`columns=`"));
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn a_deep_schema_is_refused_before_it_fills_the_stack() {
     footer.push(0);
     let file = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
     let error = read(in_memory(&file)).unwrap_err();
-    assert_eq!(error.hint(), Some("if that is right, raise --max-nesting"));
+    assert_eq!(error.hint(), Some("if that is right, raise `max_nesting=`"));
 }
 
 #[test]

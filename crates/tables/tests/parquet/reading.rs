@@ -73,7 +73,7 @@ fn a_conflict_matters_only_in_a_wanted_column() {
             (error.kind(), error.position().column.as_deref()),
             (ErrorKind::Schema, Some("x"))
         );
-        assert!(error.hint().unwrap().contains("--columns"));
+        assert!(error.hint().unwrap().contains("`columns=`"));
         let options = ParquetReadOptions::new().columns(["id"]);
         assert_eq!(read_with(InputSet::from_iter(files), &options).unwrap().rows(), 2);
     }
