@@ -1,4 +1,4 @@
-//! The options that several formats obey. A format's [set](feedline_io::options) names those that
+//! The options that several formats obey. A format's [set](mod@feedline_io::options) names those that
 //! it does.
 
 use feedline_io::options::{Declaration, Kind, rare, usual};

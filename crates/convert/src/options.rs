@@ -90,7 +90,7 @@ impl ReadOptions {
     }
 
     /// Adds a format's own options, such as `CsvReadOptions`: those that have a
-    /// [name](feedline_io::options) and differ from their defaults.
+    /// [name](mod@feedline_io::options) and differ from their defaults.
     pub fn with(mut self, options: &impl Options) -> Result<Self> {
         let mut settings = options.settings();
         self.take(&mut settings)?;

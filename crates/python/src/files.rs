@@ -56,6 +56,12 @@ impl Inputs {
         Self(Input::from_reader(name, ReadStream(read)).into())
     }
 
+    /// Fails if these are all that is there of a set of shards, but not all of it.
+    fn check_shards(&self, py: Python<'_>, some_shards: bool, options: Options) -> Fallible<()> {
+        let inputs = self.0.clone();
+        job::run(py, &options.context(), move |context| inputs.check_shards(some_shards, context))
+    }
+
     #[getter]
     fn names(&self) -> Vec<&str> {
         self.0.iter().map(Input::name).collect()

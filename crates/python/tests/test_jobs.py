@@ -136,6 +136,32 @@ def test_verify_names_each_bad_file():
         feedline.verify(bad)
 
 
+def test_a_list_of_shards_must_lack_none():
+    feedline.write("x@5.tfrecord", ROWS)
+    Path("x-00001-of-00005.tfrecord").unlink()
+    shards = sorted(Path().glob("x-*"))
+    for job in feedline.count, feedline.verify:
+        with pytest.raises(feedline.NotFoundError, match="x-00001.*some_shards=True"):
+            job(shards)
+        assert job(shards, some_shards=True) == 8
+
+
+def test_inputs_and_keys_go_only_by_force():
+    feedline.write("x@5.tfrecord", ROWS)
+    with pytest.raises(feedline.UsageError, match="force=True"):
+        feedline.convert("x@5.tfrecord", "x@2.tfrecord", limit=3)
+    assert feedline.count("x@5.tfrecord") == 10
+    assert feedline.convert("x@5.tfrecord", "x@2.tfrecord", limit=3, force=True) == 3
+
+    feedline.write("a.rec", {"x": [1.0]})
+    Path("a.idx").write_text("own\t0\n")
+    with pytest.warns(match="keys of its own"):
+        feedline.index("a.rec")
+    assert Path("a.idx").read_text() == "own\t0\n"
+    feedline.index("a.rec", force=True)
+    assert Path("a.idx").read_text() == "0\t0\n"
+
+
 class Trickle(io.RawIOBase):
     """A pipe that takes and gives a few bytes at a time."""
 

@@ -161,6 +161,13 @@ def verify(
         **options: As for `read`.
     """
     parsed, total = _options.parse(options, "read"), 0
+    whole: list[_native.Inputs] = []
+
+    def report(fault: Error) -> None:
+        if on_error is None:
+            raise fault
+        on_error(fault)
+
     for item in _files.listed(source):
         faults: list[Error] = []
         try:
@@ -168,14 +175,18 @@ def verify(
         except NotFoundError as error:
             faults.append(error)
         else:
+            if not faults:
+                whole.append(inputs)
             if inputs.names:
                 records, found = _native.verify(_files.display_name(item), inputs, parsed)
                 total += records
                 faults += found
         for fault in faults:
-            if on_error is None:
-                raise fault
-            on_error(fault)
+            report(fault)
+    try:
+        _native.Inputs(whole).check_shards(bool(options.get("some_shards")), parsed)
+    except NotFoundError as error:
+        report(error)
     return total
 
 
