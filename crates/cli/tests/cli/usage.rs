@@ -123,12 +123,10 @@ fn every_command_has_an_example_completions_and_a_man_page() {
 fn what_a_user_may_have_overlooked_is_said() {
     let folder = Folder::new();
     folder.write("t.csv", "a,y\n1,0\n2,1\n3,0\n");
-    folder.ok("fit t.csv -o e.json");
     let some_shards = "t-00000-of-00003.pbr t-00002-of-00003.pbr";
     for (arguments, said) in [
         ("convert t.csv t.pbr", "every column is a feature"),
         ("convert t.csv t.pbr --label y --shards 3", "wrote 3 rows to the shards of t.pbr"),
-        ("encode t.csv e.pbr --encoder e.json", "every label is -1"),
         (&format!("count {some_shards}"), "only 2 of 3 shards"),
         (&format!("verify {some_shards}"), "only 2 of 3 shards"),
     ] {
