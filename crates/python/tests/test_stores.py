@@ -84,7 +84,7 @@ def test_new_data_removes_the_old_index(on, bucket):
         writer.write_idx(7, b"seven")
     reader = recordio.MXIndexedRecordIO(*names, "r", storage_options=bucket.options)
     assert reader.read_idx(7) == b"seven"
-    on(feedline.write, "x.rec", {"payload": [b"other"]})
+    on(feedline.write, "x.rec", {"payload": [b"other"]}, force=True)
     assert bucket.keys() == ["x.rec"]
 
 
