@@ -252,6 +252,9 @@ def test_a_missing_shard_is_an_error(tmp_path):
         shutil.copy(shard, tmp_path)
     with pytest.raises(feedline.NotFoundError, match="shard 2 of 3"):
         read(TFRecordSource, tmp_path)
+    listed = TFRecordSource({"paths": json.dumps([str(path) for path in tmp_path.iterdir()])})
+    with pytest.raises(feedline.NotFoundError, match="shard 2 of 3"):
+        listed.schema()
 
 
 def test_no_rows_make_one_empty_part(tmp_path):

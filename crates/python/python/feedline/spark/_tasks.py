@@ -70,6 +70,7 @@ class FileSet:
     def __init__(self, locations: Sequence[Location], limits: Limits) -> None:
         found = [_native.Inputs.resolve(location) for location in locations]
         self.inputs: NativeFiles = _native.Inputs(found), native_options(limits)
+        self.inputs[0].check_shards(False, self.inputs[1])
         self._files = [
             Piece(with_key(root, key), version, size, _keys_below(key_of(root), key), limits)
             for root, inputs in zip(locations, found, strict=True)
