@@ -155,7 +155,9 @@ def test_an_absent_feature_is_refused(csv):
     encoder = feedline.Encoder.fit(csv, **FIT)
     with pytest.raises(feedline.SchemaError, match="allow_absent=True"):
         encoder.encode_batch({"zip": ["10"]})
-    assert encoder.encode_batch({"zip": [10.0]}, allow_absent=True)["features"].tolist() == [ENCODED[1]]
+    assert encoder.encode_batch({"zip": [10.0]}, allow_absent=True)["features"].tolist() == [
+        ENCODED[1]
+    ]
 
 
 @pytest.mark.parametrize("labels", [[2**24 + 1], np.array([2**24 + 1]), np.array([123456789.0])])
@@ -185,7 +187,9 @@ def test_a_dataset_reads_as_its_encoder_did():
     assert batch["features"].tolist() == [[0, 5, 0]]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "jsonl", "libsvm", "mtx", "npy", "npz", "parquet", "pbr", "tfrecord"])
+@pytest.mark.parametrize(
+    "suffix", ["csv", "jsonl", "libsvm", "mtx", "npy", "npz", "parquet", "pbr", "tfrecord"]
+)
 def test_a_cache_serves_until_anything_changes(suffix):
     name = f"t.{suffix}"
     feedline.write(name, {"x": [1.0, 2.0], "label": [3.0, 4.0]})

@@ -1,4 +1,4 @@
-"""`with_torch.py MANUAL`: feedline's datasets under PyTorch, torchdata, Lightning and Accelerate."""
+"""`with_torch.py MANUAL`: datasets under PyTorch, torchdata, Lightning and Accelerate."""
 
 import copy
 import itertools
@@ -132,8 +132,8 @@ class Recorder(lightning.LightningModule):
         self.seen: list[list[int]] = []
 
     def train_dataloader(self) -> DataLoader:
-        if self.current_epoch:
-            self.loader.dataset.set_epoch(self.current_epoch)
+        if epochs_done := self.trainer.fit_loop.epoch_progress.current.processed:
+            self.loader.dataset.set_epoch(epochs_done)
         return self.loader
 
     def training_step(self, batch: dict) -> torch.Tensor:
