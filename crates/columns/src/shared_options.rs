@@ -23,7 +23,8 @@ pub const COLUMN_TYPE: Declaration =
     usual("COLUMN=TYPE").with_help("A column's type, such as zip=text or x=float32.");
 
 /// Whether a comma within a number is its decimal mark.
-pub const DECIMAL_COMMA: Declaration = rare("").with_help("Numbers are written as 1.234,5.");
+pub const DECIMAL_COMMA: Declaration =
+    rare("").with_help("Numbers are written as 1.234,5.").when_off("The decimal mark is a point.");
 
 /// How many lines stand above the data.
 pub const SKIP_LINES: Declaration =

@@ -56,7 +56,7 @@ fn fit_and_encode_give_h2os_floats() {
             let expected = folder.text(&name.unwrap());
             // Without a response, H2O gives each row the label -1.
             let has_labels = case["response"].is_string();
-            let start = if has_labels { "1," } else { "1,-1.0," };
+            let start = if has_labels { "1," } else { "1,-1," };
             let kept = Vec::from_iter(expected.lines().filter_map(|line| line.strip_prefix(start)));
             assert_eq!(ours.starts_with("label,"), has_labels, "{case}");
             assert_eq!(ours.lines().count(), kept.len() + 1, "{case}");

@@ -51,16 +51,18 @@ class Dataset:
         given: dict[str, Any] = dict(options)
         if cache := given.pop("cache", None):
             given["cache"] = os.path.abspath(cache)
-        fit = None
+        fit, fitted = None, encoder._native if isinstance(encoder, Encoder) else None
         if isinstance(encoder, Fit):
             spellings = (encoder._options.get("na"), given.pop("na", None))
             na = [text for texts in spellings for text in _options.names(texts or ())]
-            encoder, fit = None, _options.parse({**encoder._options, "na": na}, "fit")
+            fit = _options.parse({**encoder._options, "na": na}, "fit")
+        elif encoder is not None and fitted is None:
+            raise TypeError(f"expected an Encoder or a Fit, not {type(encoder).__name__}")
         rows = held(table)
         portable = rows if isinstance(rows, Batch) else list(map(_files.portable, rows))
         native = opened(rows, storage_options)
         parsed = _options.parse(given, "dataset", "read")
-        self._native = _native.Dataset(native, encoder and encoder._native, fit, parsed)
+        self._native = _native.Dataset(native, fitted, fit, parsed)
         given |= {"encoder": self.encoder, "storage_options": storage_options}
         self._recipe: tuple[Callable[..., Dataset], tuple[Any, ...]]
         self._recipe = _rebuild, (portable, given, self._native.digest())

@@ -75,6 +75,8 @@ class _Input(Limits, total=False):
     """How much to read for the schema. Only a pipe ever needs all. The default is sample."""
     salvage: bool | None
     """Skips damage and says what was dropped, instead of failing."""
+    some_shards: bool | None
+    """Reads the shards that are named, even if others of their set are missing."""
     na: str | Sequence[str] | None
     """A spelling of a missing value."""
     column_type: Mapping[str, DTypeLike] | None
@@ -84,7 +86,9 @@ class _Input(Limits, total=False):
     shape: int | tuple[int, int] | str | None
     """The shape of the stored matrix, in place of the one in a .mtd."""
     duplicates: Literal["last", "sum", "error"] | None
-    """What a cell that is stored twice means. The default is last."""
+    """What a cell that is stored twice means. By default Matrix Market's are added, and others
+    refused.
+    """
     checksums: bool | None
     """Verifies Hadoop's .NAME.crc files where they exist, as is the default."""
     decimal_comma: bool | None
@@ -96,19 +100,23 @@ class _Input(Limits, total=False):
     thousands: bool | None
     """Numbers are written as 1,234.5."""
     skip_lines: int | None
-    """The lines of each input that stand above the table."""
+    """The lines of each input that stand above the data."""
     trim: bool | None
     """Spaces around unquoted text are padding. By default they are if most cells have them."""
     literal_quotes: bool | None
     """A quotation mark is an ordinary character."""
     keep_empty_rows: bool | None
     """A row of bare delimiters is a row of missing values, so that later rows keep their places."""
+    keep_formula_guards: bool | None
+    """An apostrophe before a formula is part of the text, and no guard to be taken off."""
     index_base: Literal[0, 1] | None
     """The index of the first feature. By default it is 1, unless a file has an index 0."""
     width: int | None
     """The number of features. By default the largest index gives it."""
     unlabelled: bool | None
     """The lines have no label, so a first 1:0.5 is a feature and not a label with its weight."""
+    weighted: bool | None
+    """The lines start with label:weight, even if each could also start with a feature."""
 
 
 class _Output(Limits, total=False):
@@ -143,7 +151,7 @@ class _Output(Limits, total=False):
     seed: int | None
     """The seed of the shuffle, which gives the same order in every release. The default is 0."""
     force: bool | None
-    """Replaces or deletes an input, even if the output lacks some of its data."""
+    """Goes on even if an input would be replaced or deleted, or the keys of an index lost."""
     label_type: DTypeLike | None
     """The type of the label: float32, which is the default, float64 or int32."""
     extras: bool | None
@@ -167,13 +175,15 @@ class _Output(Limits, total=False):
     output_header: bool | None
     """Starts each file with the names. By default only a matrix has none."""
     guard_formulas: bool | None
-    """Puts ' before text and names that a spreadsheet would run as a formula."""
+    """Puts ' before text and names that a spreadsheet would run as a formula, as is the default."""
     output_index_base: Literal[0, 1] | None
     """The index of the first feature. The default is 1."""
     weights: str | None
     """The column that is written as label:weight."""
     qid: str | None
     """The column of integers that is written as qid:N."""
+    zero_labels: bool | None
+    """Gives each row the label 0 if there is no label column, as for rows to be predicted."""
     non_finite: Literal["quoted", "bare", "null"] | None
     """How NaN and the infinities are written. The default is quoted."""
     row_group_rows: int | None
@@ -202,7 +212,9 @@ class Fit(TypedDict, total=False):
     """What an encoder learns."""
 
     label: str | None
-    """The label. If it is categorical it is encoded as the index of its class."""
+    """The label, by default a column called label. A categorical one becomes the index of its
+    class.
+    """
     weights: str | None
     """The weights, which are numbers from 0 up. A row of weight 0 is not kept."""
     ignore: str | Sequence[str] | None
@@ -240,8 +252,87 @@ class _Encode(TypedDict, total=False):
     """
     refuse_unseen: bool | None
     """Fails on a level or class that the encoder does not have."""
+    allow_absent: bool | None
+    """Takes a column that the table lacks for missing in every row, instead of failing."""
+    missing_label: Literal["refuse", "skip", "keep"] | None
+    """What becomes of a row whose label is missing. By default Records, TFRecord and LIBSVM refuse
+    it, and tables and arrays keep it as NaN.
+    """
+    lossy: bool | None
+    """Takes the nearest value, and counts it, where one does not fit its new type."""
     keep_weights: bool | None
     """Adds the weights as a last column, called weight. Training batches always have them."""
+
+
+class _Dataset(TypedDict, total=False):
+    """What a dataset holds, and where."""
+
+    label: str | None
+    """Without an encoder, the label. By default it is the column called label, if there is one."""
+    weights: str | None
+    """Without an encoder, the weights: numbers from 0 up. A row of weight 0 is not kept."""
+    dtype: DTypeLike | None
+    """The type of a vector of features, such as float32, float64 or int32."""
+    lossy: bool | None
+    """Takes the nearest value, and counts it, where one does not fit its new type."""
+    extra_columns: str | Sequence[str] | None
+    """Columns of any type that each batch carries as they are, such as images or query ids. Without
+    an encoder they are then no features.
+    """
+    missing_label: Literal["refuse", "skip", "keep"] | None
+    """What becomes of a row whose label is missing. By default it is refused."""
+    cache: str | os.PathLike[str] | None
+    """A local file that keeps the rows for later runs and for other ranks. It is built again when
+    the source, the encoder or any option has changed.
+    """
+    in_place: bool | None
+    """Keeps only the ids of the rows, and reads each batch from files that have random access, or
+    from arrays, which must then not change.
+    """
+    form: Literal["dense", "sparse", "indexes"] | None
+    """Dense or sparse one-hot rows, or the levels' indexes beside the numbers. The default is
+    dense.
+    """
+    refuse_unseen: bool | None
+    """Fails on a level or class that the encoder does not have."""
+    allow_absent: bool | None
+    """Takes a column that the table lacks for missing in every row, instead of failing."""
+    keep_weights: bool | None
+    """Adds the weights as a last column, called weight. Training batches always have them."""
+
+
+class Batches(TypedDict, total=False):
+    """Of `feedline.Dataset.batches`."""
+
+    shuffle: bool | None
+    """Gives each epoch an order of its own, as is the default."""
+    seed: int | None
+    """The seed, which must be the same on every rank. With the epoch and the number of rows it
+    decides the order, on every platform and in every release. The default is 0.
+    """
+    epochs: float | None
+    """The number of epochs, which may be infinite. A fraction is the first batches of one more
+    epoch, rounded up. The default is 1.
+    """
+    first_epoch: int | None
+    """The epoch to start at, counted from 0, for a loop that makes an iterator for each. The
+    default is 0.
+    """
+    last_batch: Literal["short", "drop", "pad", "slide"] | None
+    """What becomes of the rows that do not fill a last batch on every rank. The default is short.
+    """
+    rank: int | None
+    """Whose share of each global batch to give. The default is 0."""
+    world_size: int | None
+    """The number of ranks. The default is 1."""
+    worker: int | None
+    """Whose turns at the rank's batches to give. The default is 0."""
+    workers: int | None
+    """The number of workers on each rank. The default is 1."""
+    prefetch: int | None
+    """How many batches other threads make ahead. By default it is a few for each thread, and fewer
+    if they are large. With 0 the caller's thread does all the work.
+    """
 
 
 class _Merge(Limits, total=False):
@@ -253,6 +344,10 @@ class _Merge(Limits, total=False):
     """The format. By default it is VCF for .vcf and for a pipe, JSON Lines for .jsonl, and else a
     TFRecord.
     """
+    force: bool | None
+    """Lets an output replace an input."""
+    some_shards: bool | None
+    """Reads the shards that are named, even if others of their set are missing."""
     round_qual: bool | None
     """Rounds QUAL in a VCF to one decimal, as DeepVariant does."""
     index: bool | None
@@ -276,6 +371,10 @@ class Gvcf(Limits, total=False):
     """Writes a .tbi or .csi beside a .vcf.gz, as is the default."""
     level: int | None
     """The level of compression."""
+    force: bool | None
+    """Lets an output replace an input."""
+    some_shards: bool | None
+    """Reads the shards that are named, even if others of their set are missing."""
 
 
 class _InputAndSpec(_Input, total=False):
@@ -320,6 +419,10 @@ class Cumulative(CumulativeArray, Convert):
 
 class FitFiles(Fit, Read):
     """Of `feedline.Encoder.fit`."""
+
+
+class Dataset(_Dataset, Read):
+    """Of `feedline.Dataset`."""
 
 
 class EncodeBatch(_Encode, Read):

@@ -132,7 +132,7 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
         return _Ranks(own, world_size, under_accelerate or bool(_accelerate_calls()))
 
     def _batches(self, ranks: _Ranks, **options: Any) -> TrainingBatches:
-        share = {"rank": ranks.own, "world_size": ranks.world_size}
+        share: dict[str, Any] = {"rank": ranks.own, "world_size": ranks.world_size}
         return self._dataset.batches(self._size, **share, **self._options, **options)
 
     def _rest_of_epoch(self, start: Position) -> TrainingBatches:
@@ -156,6 +156,10 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
 
 class _BatchesOfPass(Iterator[dict[str, Any]]):
     """One worker's part of a pass. Its state is for torchdata's ``StatefulDataLoader``."""
+
+    _batches: Iterator[dict[str, Any]]
+    _given: int
+    _is_fresh: bool
 
     def __init__(self, source: BatchDataset) -> None:
         self._source, self._ranks = source, source._ranks()

@@ -41,7 +41,7 @@ feedline_io::options! {
         /// Verifies Hadoop's .NAME.crc files where they exist, as is the default.
         checksums: bool = true => rare("").when_off("Ignores Hadoop's .NAME.crc files."),
         /// Reads `1,234` in text as a decimal even if no other number among the first shows that.
-        decimal_comma: bool => DECIMAL_COMMA,
+        decimal_comma: Option<bool> => DECIMAL_COMMA,
         /// Drops damaged records and lines, with a note for each, so that their cells read as zeros.
         salvage: bool => SALVAGE,
     }

@@ -89,7 +89,8 @@ impl StoredMatrix {
     }
 
     fn parser(&self) -> EntryParser {
-        let (decimal_comma, salvage) = (self.options.decimal_comma, self.options.salvage);
+        let (decimal_comma, salvage) =
+            (self.options.decimal_comma == Some(true), self.options.salvage);
         EntryParser { banner: self.banner, shape: self.shape, decimal_comma, salvage }
     }
 

@@ -122,9 +122,9 @@ impl StoredMatrix {
         if let Some(banner) = self.banner {
             (self.format, self.declared) = (MatrixFormat::MatrixMarket, Some(banner.entries));
         }
-        if !self.options.decimal_comma && chunks.show_decimal_commas() {
+        if self.options.decimal_comma.is_none() && chunks.show_decimal_commas() {
             context.note(format!("{}: read with decimal commas", self.name));
-            self.options.decimal_comma = true;
+            self.options.decimal_comma = Some(true);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use feedline_columns::{DataType, Field, Inference, Layout, Schema};
 use feedline_io::text::TextChunk;
-use feedline_io::{Context, Pipeline, Result, Split};
+use feedline_io::{Context, Error, ErrorKind, Pipeline, Result, Split};
 
 use super::cell::{Marks, Spelling};
 use super::infer::Evidence;
@@ -30,6 +30,12 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn new(table: &Arc<Table>, context: &Context) -> Result<Self> {
+        if table.options.thousands && table.options.decimal_comma == Some(true) {
+            let message = "`thousands=true` does not go with a decimal comma";
+            return Err(
+                Error::new(ErrorKind::Usage, message).with_hint("use `decimal_comma=false`")
+            );
+        }
         if table.options.matrix {
             return Self::of_matrix(table);
         }
