@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use feedline::batch_iterator::{BatchOptions, DatasetOptions};
+use feedline::io::options::Options;
+
 use crate::Folder;
 
 fn with_table() -> Folder {
@@ -90,8 +93,9 @@ fn libraries_name_only_options_that_exist_and_spell_no_flag() {
     let flags = help.split_whitespace().filter_map(|word| word.strip_prefix("--"));
     let known =
         BTreeSet::from_iter(flags.map(|flag| flag.trim_start_matches("no-").replace('-', "_")));
-    // These only a library or Python has.
-    let unflagged = ["cache", "in_place", "world_size", "last_batch", "extra_columns"];
+    // The command makes no datasets or batches.
+    let unflagged = <(DatasetOptions, BatchOptions)>::declarations();
+    let unflagged = Vec::from_iter(unflagged.iter().map(|option| option.name));
 
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let mut faults = Vec::new();
