@@ -63,7 +63,7 @@ fn flags(option: &Declaration, formats: Vec<FormatName>) -> impl Iterator<Item =
         Arg::new(name.clone())
             .long(Spelling::Flag.name(&name))
             .help(format!("{help}{}{formats}", shown_default(option)))
-            .value_parser(Checked(*option))
+            .value_parser(DeclaredValue(*option))
             .hide_short_help(option.is_rare)
     };
     let switch =
@@ -112,9 +112,9 @@ fn refusal(error: feedline::Error) -> clap::Error {
 
 /// Checks a value as the library does, and lists its choices in help and completions.
 #[derive(Clone)]
-struct Checked(Declaration);
+struct DeclaredValue(Declaration);
 
-impl TypedValueParser for Checked {
+impl TypedValueParser for DeclaredValue {
     type Value = String;
 
     fn parse_ref(

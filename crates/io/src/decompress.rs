@@ -17,13 +17,13 @@ pub struct Decompressor<R> {
     detect: fn(&[u8]) -> Compression,
     compression: Option<Compression>,
     /// The gzip member, zlib stream or zstd frame being read.
-    member: Option<Member>,
+    member: Option<MemberDecoder>,
     members_read: u64,
     /// Given by every read after the sound bytes before it.
     fault: Option<(ErrorKind, String)>,
 }
 
-enum Member {
+enum MemberDecoder {
     Deflate(Box<Decompress>),
     #[cfg(feature = "zstd")]
     Zstd(zstd::stream::raw::Decoder<'static>),
@@ -108,7 +108,7 @@ impl<R: Read> Decompressor<R> {
         }
     }
 
-    fn next_member(&mut self, compression: Compression) -> Result<Member> {
+    fn next_member(&mut self, compression: Compression) -> Result<MemberDecoder> {
         let may_follow = match compression {
             Compression::Gzip => self.stored.unread()[0] == 0x1f,
             other => other == Compression::Zstd,
@@ -122,16 +122,16 @@ impl<R: Read> Decompressor<R> {
         }
         match compression {
             #[cfg(feature = "zstd")]
-            Compression::Zstd => Ok(Member::Zstd(zstd::stream::raw::Decoder::new()?)),
+            Compression::Zstd => Ok(MemberDecoder::Zstd(zstd::stream::raw::Decoder::new()?)),
             #[cfg(not(feature = "zstd"))]
             Compression::Zstd => Err(crate::compression::zstd_left_out()),
-            Compression::Gzip => Ok(Member::Deflate(Box::new(Decompress::new_gzip(15)))),
-            _ => Ok(Member::Deflate(Box::new(Decompress::new(true)))),
+            Compression::Gzip => Ok(MemberDecoder::Deflate(Box::new(Decompress::new_gzip(15)))),
+            _ => Ok(MemberDecoder::Deflate(Box::new(Decompress::new(true)))),
         }
     }
 }
 
-impl Member {
+impl MemberDecoder {
     fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
         match self {
             Self::Deflate(decoder) => {

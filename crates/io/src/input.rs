@@ -191,7 +191,7 @@ impl Input {
 
     /// Opens the input for random access. Not for pipes.
     pub fn open_at(&self) -> Result<Arc<dyn ReadAt>> {
-        Ok(Arc::new(Checked { bytes: self.open_unchecked()?, name: Arc::clone(&self.name) }))
+        Ok(Arc::new(PinnedVersion { bytes: self.open_unchecked()?, name: Arc::clone(&self.name) }))
     }
 
     /// As [`open_at`](Self::open_at), for many small reads. The caller must
@@ -278,12 +278,12 @@ impl fmt::Debug for Stream {
 }
 
 /// Checks after each read that the file is still the one that was listed.
-struct Checked {
+struct PinnedVersion {
     bytes: Arc<dyn ReadAt>,
     name: Arc<str>,
 }
 
-impl ReadAt for Checked {
+impl ReadAt for PinnedVersion {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let count = self.bytes.read_at(buffer, offset)?;
         self.bytes.check_unchanged().map_err(|error| Error::from(error).in_file(&self.name))?;

@@ -14,36 +14,36 @@ use crate::{Context, Entry, Error, ErrorKind, Location, Result};
 /// An [`Output`](crate::Output) that is complete and closed, but not yet visible. Dropping it
 /// discards it.
 #[must_use = "add it to a `Publication`, or it is discarded"]
-pub struct Staged(Option<Member>);
+pub struct Staged(Option<StagedFile>);
 
-struct Member {
-    content: Content,
+struct StagedFile {
+    content: StagedBytes,
     target: Location,
 }
 
-enum Content {
+enum StagedBytes {
     Draft(ProcessOwned<NewFile>),
     Stored(Location),
 }
 
 impl Staged {
     pub(crate) fn written(file: Option<NewFile>) -> Self {
-        Self(file.map(|file| Member {
+        Self(file.map(|file| StagedFile {
             target: file.location.clone(),
-            content: Content::Draft(ProcessOwned::new(file)),
+            content: StagedBytes::Draft(ProcessOwned::new(file)),
         }))
     }
 
     /// A whole file that another process has left under a hidden name, to be moved to `target`. It
     /// is never discarded.
     pub fn stored(hidden: Location, target: Location) -> Self {
-        Self(Some(Member { content: Content::Stored(hidden), target }))
+        Self(Some(StagedFile { content: StagedBytes::Stored(hidden), target }))
     }
 
     /// Changes the name under which the file will appear: in its folder, or in one within that,
     /// which is made if need be.
     pub fn rename(self, target: impl Into<Location>) -> Self {
-        Self(self.0.map(|member| Member { target: target.into(), ..member }))
+        Self(self.0.map(|member| StagedFile { target: target.into(), ..member }))
     }
 }
 
@@ -68,8 +68,8 @@ impl fmt::Debug for Staged {
 #[must_use = "nothing appears before `publish`"]
 pub struct Publication {
     name: Option<Location>,
-    files: Vec<Member>,
-    descriptions: Vec<Member>,
+    files: Vec<StagedFile>,
+    descriptions: Vec<StagedFile>,
     stale: Vec<Location>,
     replaced: Vec<FindOld>,
     stale_descriptions: Vec<Location>,
@@ -144,7 +144,7 @@ impl Publication {
         let first = self.files.iter().chain(&self.descriptions).next().map(|first| &first.target);
         let Some(marker) = self.name.as_ref().or(first).map(Self::marker_of) else { return Ok(()) };
         for member in self.files.iter_mut().chain(&mut self.descriptions) {
-            if let Content::Draft(file) = &mut member.content {
+            if let StagedBytes::Draft(file) = &mut member.content {
                 member.target.attempt(|_, _| file.get().map(drop))?;
             }
             if member.target.with_key(marker.key()) != marker {
@@ -159,7 +159,7 @@ impl Publication {
         let mut members = descriptions;
         let earlier = marker.is_file()?.then(|| Steps::read(&marker, &context)).transpose()?;
         if members.len() == 1 && removals.is_empty() && earlier.is_none() {
-            let Member { content, target } = members.remove(0);
+            let StagedFile { content, target } = members.remove(0);
             content.put_at(&target)?;
             return sync_folders([&target], &context).map_err(not_synced);
         }
@@ -206,7 +206,7 @@ impl Publication {
     fn old_files(&mut self) -> Result<Vec<Location>> {
         let found = self.replaced.drain(..).map(|find| find());
         let replaced = found.collect::<Result<Vec<_>>>()?.concat();
-        let targets = |members: &[Member]| -> Vec<Location> {
+        let targets = |members: &[StagedFile]| -> Vec<Location> {
             members.iter().rev().map(|member| member.target.clone()).collect()
         };
         let data = [&replaced[..], &targets(&self.files)].concat();
@@ -223,8 +223,8 @@ impl Publication {
             old.push(file);
         }
         let model = replaced.iter().find(|old| files.contains(old.key()));
-        for Member { content, target } in self.files.iter_mut().chain(&mut self.descriptions) {
-            let Content::Draft(file) = content else { continue };
+        for StagedFile { content, target } in self.files.iter_mut().chain(&mut self.descriptions) {
+            let StagedBytes::Draft(file) = content else { continue };
             let own = files.contains(target.key()).then_some(&*target);
             target.attempt(|_, _| match (file.get()?, own.or(model)) {
                 (file, Some(old)) if !file.stays_private => file.draft.inherit(old.key()),
@@ -248,7 +248,7 @@ impl fmt::Debug for Publication {
     }
 }
 
-impl Content {
+impl StagedBytes {
     fn put_at(self, place: &Location) -> Result<()> {
         let file = match self {
             Self::Draft(file) => file.into_inner()?,
@@ -275,10 +275,10 @@ impl Hidden {
         file.location.attempt(|_, _| file.draft.commit(place.key())).map(|()| place)
     }
 
-    fn put_all(&mut self, members: Vec<Member>) -> Result<Vec<(Location, Location)>> {
-        let put = |Member { content, target }| match content {
-            Content::Draft(file) => Ok((self.put(file.into_inner()?)?, target)),
-            Content::Stored(from) => Ok((from, target)),
+    fn put_all(&mut self, members: Vec<StagedFile>) -> Result<Vec<(Location, Location)>> {
+        let put = |StagedFile { content, target }| match content {
+            StagedBytes::Draft(file) => Ok((self.put(file.into_inner()?)?, target)),
+            StagedBytes::Stored(from) => Ok((from, target)),
         };
         members.into_iter().map(put).collect()
     }

@@ -16,7 +16,7 @@ use crate::examples::Spec;
 
 /// A keyword's value, as `feedline._options` has reduced it.
 #[derive(FromPyObject)]
-enum Value {
+enum Keyword {
     Switch(bool),
     One(String),
     Many(Vec<String>),
@@ -72,7 +72,7 @@ type Description = (String, String, Vec<&'static str>, &'static str, Vec<String>
 impl Options {
     /// A keyword that several of the `sets` declare goes to the first.
     #[new]
-    fn new(keywords: BTreeMap<String, Value>, sets: Vec<String>) -> Fallible<Self> {
+    fn new(keywords: BTreeMap<String, Keyword>, sets: Vec<String>) -> Fallible<Self> {
         let mut options = Self::default();
         if keywords.is_empty() {
             return Ok(options);
@@ -131,13 +131,13 @@ fn find<'a>(known: &'a [Declaration], keyword: &str) -> Result<&'a Declaration> 
     Ok(&known[place])
 }
 
-fn texts(option: &Declaration, keyword: &str, value: Value) -> Result<Vec<String>> {
+fn texts(option: &Declaration, keyword: &str, value: Keyword) -> Result<Vec<String>> {
     match (value, option.kind()) {
-        (Value::Switch(on), Kind::Switch) => Ok(vec![on.to_string()]),
+        (Keyword::Switch(on), Kind::Switch) => Ok(vec![on.to_string()]),
         (_, Kind::Switch) => Err(usage(format!("{keyword} is True or False"))),
-        (Value::Switch(_), _) => Err(usage(format!("{keyword} is not True or False"))),
-        (Value::One(text), _) => Ok(vec![text]),
-        (Value::Many(texts), _) => Ok(texts),
+        (Keyword::Switch(_), _) => Err(usage(format!("{keyword} is not True or False"))),
+        (Keyword::One(text), _) => Ok(vec![text]),
+        (Keyword::Many(texts), _) => Ok(texts),
     }
 }
 

@@ -11,10 +11,10 @@ use crate::{Context, Error, Result, malformed, quoted, reference, short};
 ///
 /// They come from a [`Header`](crate::Header), a reference, or a list of names.
 #[derive(Clone, Debug, Default)]
-pub struct Contigs(Arc<Table>);
+pub struct Contigs(Arc<ContigTable>);
 
 #[derive(Clone, Debug, Default)]
-struct Table {
+struct ContigTable {
     names: Names,
     lengths: Vec<Option<u64>>,
 }

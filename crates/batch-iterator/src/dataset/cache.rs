@@ -8,7 +8,7 @@ use std::time::Duration;
 use feedline_io::{Context, Error, ErrorKind, Output, Result};
 
 use super::file::{MAGIC, RowFile, RowFileWriter, Summary};
-use super::store::Store;
+use super::store::RowStore;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
@@ -29,7 +29,7 @@ impl Cache<'_> {
     pub(super) fn open_or_build(
         &self,
         fill: impl FnOnce(&mut RowFileWriter) -> Result<Summary>,
-    ) -> Result<(Store, Summary)> {
+    ) -> Result<(RowStore, Summary)> {
         self.refuse_other_files().map_err(|error| error.in_file(self.path.display()))?;
         if let Some(Ok(found)) = self.key.map(|key| self.open(key)) {
             return Ok(found);
@@ -53,7 +53,7 @@ impl Cache<'_> {
         self.open(key)
     }
 
-    fn open(&self, key: u64) -> Result<(Store, Summary)> {
+    fn open(&self, key: u64) -> Result<(RowStore, Summary)> {
         let name = self.path.display().to_string();
         let file = File::open(self.path).map_err(|error| Error::from(error).in_file(&name))?;
         let file = RowFile::open(&name, file)?;
@@ -62,7 +62,7 @@ impl Cache<'_> {
             let error = Error::new(ErrorKind::Usage, "it was made from other data or options");
             return Err(error.in_file(name).with_hint("give each dataset a cache of its own"));
         }
-        Ok((Store::load(file, self.budget, self.context)?, summary))
+        Ok((RowStore::load(file, self.budget, self.context)?, summary))
     }
 
     /// A mistyped path must not cost the user a file.

@@ -8,13 +8,13 @@ use feedline_ops::RowCodec;
 
 use super::file::Summary;
 use super::prepare::Preparer;
-use super::store::Store;
+use super::store::RowStore;
 use crate::counts::in_source;
 use crate::{Encoder, MissingLabel, TrainingBatch};
 
 /// The kept rows are numbered from 0. A row's id counts all rows of the source, kept or not.
 pub(super) struct Rows {
-    pub(super) store: Store,
+    pub(super) store: RowStore,
     pub(super) summary: Summary,
     pub(super) preparer: Preparer,
     pub(super) codec: RowCodec,

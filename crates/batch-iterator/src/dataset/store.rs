@@ -14,12 +14,12 @@ pub(super) const ID_SIZE: usize = size_of::<u64>();
 const SMALL: usize = 1 << 20;
 const TEMPORARY: &str = "the dataset's temporary file";
 
-pub(super) enum Store {
+pub(super) enum RowStore {
     Memory(Memory),
     File(RowFile),
 }
 
-impl Store {
+impl RowStore {
     /// The file's records in memory, and so all checked, if they fit in the budget.
     pub(super) fn load(file: RowFile, budget: u64, context: &Context) -> Result<Self> {
         if file.size() > budget {
@@ -108,7 +108,7 @@ impl Memory {
     }
 }
 
-/// Fills a [`Store`], and moves it to a temporary file when it outgrows its budget.
+/// Fills a [`RowStore`], and moves it to a temporary file when it outgrows its budget.
 pub(super) struct StoreWriter {
     memory: Memory,
     spilled: Option<(RowFileWriter, File)>,
@@ -157,12 +157,12 @@ impl StoreWriter {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, summary: &Summary) -> Result<Store> {
+    pub(super) fn finish(mut self, summary: &Summary) -> Result<RowStore> {
         let Some((writer, file)) = self.spilled else {
             self.memory.records.bytes.shrink_to_fit();
-            return Ok(Store::Memory(self.memory));
+            return Ok(RowStore::Memory(self.memory));
         };
         writer.finish(summary)?;
-        RowFile::open(TEMPORARY, file).map(Store::File)
+        RowFile::open(TEMPORARY, file).map(RowStore::File)
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn csv(
         dialect.matrix(true).na_values(metadata.na_strings.iter().chain(&data.options().na_values));
     let source =
         feedline_tables::csv::CsvSource::open(data.inputs().clone(), &options, data.context());
-    Checked::against(source?, &metadata, data).map(Some)
+    DeclaredShape::against(source?, &metadata, data).map(Some)
 }
 
 #[cfg(feature = "libsvm")]
@@ -57,7 +57,7 @@ pub(super) fn libsvm(
     let options =
         metadata.columns.iter().fold(options, |options, &width| options.width(width as usize));
     let source = LibsvmSource::open(data.inputs().clone(), &options, data.context());
-    Checked::against(source?, &metadata, data).map(Some)
+    DeclaredShape::against(source?, &metadata, data).map(Some)
 }
 
 /// Gives a matrix that is written to one CSV file its `.mtd`.
@@ -79,7 +79,7 @@ pub(super) fn declare_csv(
 }
 
 /// A source that fails unless it has the declared shape, which shows a lost part or a cut file.
-struct Checked<S> {
+struct DeclaredShape<S> {
     source: S,
     rows: Option<u64>,
     name: String,
@@ -90,7 +90,7 @@ fn mismatch(what: &str, declared: u64, found: u64, name: &str) -> Error {
     Error::new(ErrorKind::Malformed, message).in_file(name)
 }
 
-impl<S: Source + 'static> Checked<S> {
+impl<S: Source + 'static> DeclaredShape<S> {
     fn against(source: S, metadata: &Metadata, data: &DataFiles) -> Result<Arc<dyn Source>> {
         let name = data.inputs()[0].name();
         let width =
@@ -107,7 +107,7 @@ impl<S: Source + 'static> Checked<S> {
     }
 }
 
-impl<S: Source> Source for Checked<S> {
+impl<S: Source> Source for DeclaredShape<S> {
     fn schema(&self) -> &Schema {
         self.source.schema()
     }

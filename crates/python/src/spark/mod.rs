@@ -16,7 +16,7 @@ const NAME: &str = "feedline.spark._native";
 pub(crate) fn register(parent: &Bound<'_, PyModule>) -> PyResult<()> {
     let module = PyModule::new(parent.py(), NAME)?;
     module.add_class::<bridge::ArrowBatch>()?;
-    module.add_class::<plan::Plan>()?;
+    module.add_class::<plan::ScanPlan>()?;
     module.add_class::<write::ExamplePart>()?;
     module.add_class::<write::RecordPart>()?;
     blocks::register(&module)?;

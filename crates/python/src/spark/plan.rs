@@ -11,14 +11,14 @@ use crate::errors::Fallible;
 type Offsets<'py> = Vec<(Pair, Bound<'py, PyArray1<f64>>)>;
 
 #[pyclass(frozen, name = "BlockedPlan", module = "feedline.spark._native")]
-pub(super) struct Plan {
+pub(super) struct ScanPlan {
     aggregate: String,
     plan: BlockedPlan,
     context: Context,
 }
 
 #[pymethods]
-impl Plan {
+impl ScanPlan {
     #[new]
     fn new(aggregate: String, grid: Grid) -> Fallible<Self> {
         let plan = BlockedPlan::new(aggregate.parse()?, grid.0)?;

@@ -1,7 +1,7 @@
 //! Which columns become which entries of a Record.
 
 use feedline_columns::{DataType, FeatureMap, FeatureOptions, Field, Layout, Schema};
-use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_io::{Error, ErrorKind, Result};
 
 use super::RecordWriteOptions;
 use super::names::{Place, PlacePart};
@@ -36,12 +36,11 @@ impl PlannedEntry {
 pub(super) fn plan(
     schema: &Schema,
     options: &RecordWriteOptions,
-    context: &Context,
 ) -> Result<(FeatureMap, Vec<PlannedEntry>)> {
     let (map, mut entries) = if options.extras {
         plan_with_extras(schema, options)?
     } else {
-        plan_vector(schema, options, context)?
+        plan_vector(schema, options)?
     };
     check_tensor_type(map.data_type(), "`dtype=`")?;
     options.label_type.map_or(Ok(()), |label| check_tensor_type(label, "`label_type=`"))?;
@@ -52,7 +51,6 @@ pub(super) fn plan(
 fn plan_vector(
     schema: &Schema,
     options: &RecordWriteOptions,
-    context: &Context,
 ) -> Result<(FeatureMap, Vec<PlannedEntry>)> {
     let features = options.features.clone().or_usual_label(schema).or_data_type(DataType::F32);
     let map = FeatureMap::new(schema, &features).map_err(suggest_extras)?;
@@ -61,7 +59,8 @@ fn plan_vector(
     if let Some(name) = others.map(|index| &schema[index].name).find(is_label)
         && map.layout() != &layout_without(schema, &features, name)?
     {
-        context.note(format!("column {name:?} is written among the features"));
+        let error = Error::new(ErrorKind::Schema, "a label would become one of the features");
+        return Err(suggest_extras(error.in_column(name)));
     }
     let label = EntryOrigin::Label(options.label_type.unwrap_or(DataType::F32));
     let mut entries = vec![PlannedEntry::usual(FEATURES, EntryOrigin::Features, None)];

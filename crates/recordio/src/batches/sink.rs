@@ -77,7 +77,7 @@ struct RecordEncoder {
 
 impl RecordEncoder {
     fn new(schema: &Schema, options: &RecordWriteOptions, context: &Context) -> Result<Self> {
-        let (map, entries) = plan(schema, options, context)?;
+        let (map, entries) = plan(schema, options)?;
         Ok(Self { schema: schema.clone(), map, entries })
     }
 

@@ -96,9 +96,9 @@ fn a_table_may_carry_extras() {
 
     let error = write(&batch, &RecordWriteOptions::new()).unwrap_err();
     assert!(error.hint().unwrap().contains("`extras=true`"), "{error}");
-    let (options, context) = (FeatureOptions::new().without("uid"), Context::new());
-    write_with(&batch, &RecordWriteOptions::new().features(options), &context).unwrap();
-    assert_eq!(context.take_notes(), ["column \"label.w\" is written among the features"]);
+    let without_uid = RecordWriteOptions::new().features(FeatureOptions::new().without("uid"));
+    let error = write(&batch, &without_uid).unwrap_err();
+    assert_eq!(error.position().column.as_deref(), Some("label.w"));
 }
 
 #[test]

@@ -8,16 +8,16 @@ use feedline_io::{Context, Error, ErrorKind, Result};
 use super::cell::{Cell, between_quotes, content, shown, unescape};
 use super::guard::is_guarded;
 use super::number::{Number, parsed_as, read_plain};
-use super::plan::Plan;
-use super::rows::Rows;
+use super::plan::CsvColumns;
+use super::rows::CsvRows;
 
 /// Text of up to this size is handled whole, with no call and no branch on its length.
 const SHORT: usize = 16;
 
 /// Decodes one chunk.
-pub(super) struct Decoder<'a> {
-    plan: &'a Plan,
-    rows: &'a Rows<'a>,
+pub(super) struct CsvDecoder<'a> {
+    plan: &'a CsvColumns,
+    rows: &'a CsvRows<'a>,
     context: &'a Context,
     /// What has been noted, so that a note is not built for each cell.
     noted: Vec<&'static str>,
@@ -40,8 +40,8 @@ impl<T: Element> Pool<T> {
     }
 }
 
-impl<'a> Decoder<'a> {
-    pub(super) fn new(plan: &'a Plan, rows: &'a Rows<'a>, context: &'a Context) -> Self {
+impl<'a> CsvDecoder<'a> {
+    pub(super) fn new(plan: &'a CsvColumns, rows: &'a CsvRows<'a>, context: &'a Context) -> Self {
         Self { plan, rows, context, noted: Vec::new() }
     }
 
@@ -105,7 +105,7 @@ impl<'a> Decoder<'a> {
         places: &[Option<usize>],
         nulls: &mut [Vec<usize>],
     ) -> Result<Vec<T>> {
-        let (Plan { schema, spelling, .. }, rows) = (self.plan, self.rows);
+        let (CsvColumns { schema, spelling, .. }, rows) = (self.plan, self.rows);
         let fields = || (0..schema.len()).filter(|&at| parsed_as(schema[at].data_type) == T::TYPE);
         let mut pool = vec![T::default(); fields().count() * rows.len()];
         let mut left = Vec::new();
@@ -218,7 +218,7 @@ impl<'a> Decoder<'a> {
     /// Appends text that has inner quotes or padding, and says whether it is a value.
     #[inline(never)]
     fn put_unusual_text(&mut self, raw: &[u8], row: usize, out: &mut Vec<u8>) -> bool {
-        let Rows { file, grid, .. } = self.rows;
+        let CsvRows { file, grid, .. } = self.rows;
         match between_quotes(raw).filter(|_| file.syntax.quotes) {
             Some([]) if file.quotes_everything => {
                 self.note("empty", || "all cells are quoted, so \"\" is a missing value".into());

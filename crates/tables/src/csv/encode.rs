@@ -14,7 +14,7 @@ use super::guard::needs_guard;
 use super::options::check_delimiter;
 
 #[derive(Debug)]
-pub(super) struct Encoder {
+pub(super) struct CsvEncoder {
     header: Vec<u8>,
     delimiter: u8,
     /// The bytes that may call for quotes.
@@ -33,7 +33,7 @@ pub(super) struct Encoder {
 /// Appends a column's cells for a row, each followed by the delimiter.
 type PutCells<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
 
-impl Encoder {
+impl CsvEncoder {
     pub(super) fn new(
         schema: &Schema,
         options: &CsvWriteOptions,
@@ -210,7 +210,7 @@ impl Encoder {
     }
 }
 
-impl RowEncoder for Encoder {
+impl RowEncoder for CsvEncoder {
     fn header(&self) -> Vec<u8> {
         self.header.clone()
     }

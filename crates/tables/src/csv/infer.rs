@@ -3,7 +3,7 @@
 use feedline_columns::DataType;
 
 use super::cell::{Cell, Spelling, content, fits_float, shown};
-use super::rows::Rows;
+use super::rows::CsvRows;
 use crate::text::digits;
 
 /// A chunk's column is left once it has this many more words than numbers.
@@ -34,7 +34,7 @@ struct Oddities {
 }
 
 impl Evidence {
-    pub(super) fn of(rows: &Rows<'_>, column: usize, spelling: &Spelling) -> Self {
+    pub(super) fn of(rows: &CsvRows<'_>, column: usize, spelling: &Spelling) -> Self {
         let (mut seen, text) = (Self::default(), rows.grid.text);
         for (cell, &row) in rows.column(column).zip(&rows.grid.rows) {
             let plain = if seen.has_fraction {

@@ -8,8 +8,8 @@ use feedline_io::{Context, Error, ErrorKind, Pipeline, Result, Split};
 
 use super::cell::{Marks, Spelling};
 use super::infer::Evidence;
-use super::rows::Rows;
-use super::table::{Chunks, Part, Table};
+use super::rows::CsvRows;
+use super::table::{Chunks, Part, CsvTable};
 
 const SAMPLE_BYTES: usize = 1 << 20;
 /// So many columns get a note on why they are text.
@@ -17,7 +17,7 @@ const MOST_NOTES: usize = 8;
 
 /// What the batches of a source are made of.
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(super) struct CsvColumns {
     pub(super) schema: Schema,
     /// For each field, its column in the table.
     pub(super) wanted: Arc<[usize]>,
@@ -28,8 +28,8 @@ pub(super) struct Plan {
     pub(super) decimal_comma: Option<bool>,
 }
 
-impl Plan {
-    pub(super) fn new(table: &Arc<Table>, context: &Context) -> Result<Self> {
+impl CsvColumns {
+    pub(super) fn new(table: &Arc<CsvTable>, context: &Context) -> Result<Self> {
         if table.options.thousands && table.options.decimal_comma == Some(true) {
             let message = "`thousands=true` does not go with a decimal comma";
             return Err(
@@ -83,7 +83,7 @@ impl Plan {
         })
     }
 
-    fn of_matrix(table: &Table) -> Result<Self> {
+    fn of_matrix(table: &CsvTable) -> Result<Self> {
         let (options, layout) = (&table.options, Layout::Dense(vec![table.columns.len()]));
         let schema = Schema::new([Field::new("features", DataType::F64, layout)])?;
         for name in options.columns.iter().flatten() {
@@ -100,13 +100,13 @@ impl Plan {
     }
 }
 
-fn first_name(table: &Table) -> &str {
+fn first_name(table: &CsvTable) -> &str {
     table.inputs.first().map_or("", |input| input.name())
 }
 
 /// The spelling under which more columns are numbers, and what they then hold.
 fn weigh_spellings(
-    table: &Arc<Table>,
+    table: &Arc<CsvTable>,
     columns: &Arc<[usize]>,
     context: &Context,
 ) -> Result<(Spelling, Vec<Evidence>)> {
@@ -144,7 +144,7 @@ fn weigh_spellings(
 }
 
 fn gather(
-    table: &Arc<Table>,
+    table: &Arc<CsvTable>,
     columns: &Arc<[usize]>,
     spelling: &Spelling,
     context: &Context,
@@ -163,7 +163,7 @@ fn gather(
         Some(next)
     });
     let examine = |(part, chunk): (Arc<Part>, TextChunk)| {
-        let rows = Rows::new(&chunk, &part.file, |_| Ok(()))?;
+        let rows = CsvRows::new(&chunk, &part.file, |_| Ok(()))?;
         let of = |place: &Option<usize>| place.map(|column| Evidence::of(&rows, column, spelling));
         Ok(part.places.iter().map(|place| of(place).unwrap_or_default()).collect::<Vec<_>>())
     };

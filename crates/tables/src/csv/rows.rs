@@ -11,7 +11,7 @@ use super::grid::{Grid, Row};
 use crate::text;
 
 /// The rows of data in a chunk. Each has a cell for every column of its file.
-pub(super) struct Rows<'a> {
+pub(super) struct CsvRows<'a> {
     pub(super) grid: Grid<'a>,
     pub(super) chunk: &'a TextChunk,
     pub(super) file: &'a CsvFile,
@@ -27,7 +27,7 @@ struct Skipped {
     comments: bool,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> CsvRows<'a> {
     /// Finds the rows. One with the wrong number of cells is left out, if `misfit` takes its error.
     pub(super) fn new(
         chunk: &'a TextChunk,

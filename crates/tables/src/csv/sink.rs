@@ -4,7 +4,7 @@ use feedline_columns::{Batch, Layout, RowSink, Scan, Schema, Sink, Task};
 use feedline_io::{CHUNK_BYTES, Context, Result, ShardWriter};
 
 use super::CsvWriteOptions;
-use super::encode::Encoder;
+use super::encode::CsvEncoder;
 
 /// Writes batches as CSV, in UTF-8 with line feeds.
 ///
@@ -12,7 +12,7 @@ use super::encode::Encoder;
 /// one cell that holds a JSON array. Bytes must be UTF-8.
 #[derive(Debug)]
 pub struct CsvSink {
-    sink: RowSink<Encoder>,
+    sink: RowSink<CsvEncoder>,
     /// The rows to encode at a time, if sparse rows make the text far larger than its batch.
     step: Option<usize>,
     context: Context,
@@ -26,7 +26,7 @@ impl CsvSink {
         options: &CsvWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let encoder = Encoder::new(schema, options, context)?;
+        let encoder = CsvEncoder::new(schema, options, context)?;
         let is_sparse = schema.iter().any(|field| matches!(field.layout, Layout::Sparse(_)));
         let step = is_sparse.then(|| (CHUNK_BYTES / encoder.width().max(1)).max(1));
         Ok(Self { sink: RowSink::new(encoder, writer, context), step, context: context.clone() })

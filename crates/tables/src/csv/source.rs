@@ -8,11 +8,11 @@ use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use super::CsvReadOptions;
 use super::cell::Marks;
-use super::decode::Decoder;
+use super::decode::CsvDecoder;
 use super::options::check_delimiter;
-use super::plan::Plan;
-use super::rows::Rows;
-use super::table::{Chunks, Part, Table};
+use super::plan::CsvColumns;
+use super::rows::CsvRows;
+use super::table::{Chunks, Part, CsvTable};
 
 /// One or more CSV files as a table of `int64`, `float64` and text columns, parsed in parallel.
 ///
@@ -20,8 +20,8 @@ use super::table::{Chunks, Part, Table};
 /// [`Context::note`].
 #[derive(Clone, Debug)]
 pub struct CsvSource {
-    table: Arc<Table>,
-    plan: Arc<Plan>,
+    table: Arc<CsvTable>,
+    plan: Arc<CsvColumns>,
 }
 
 impl CsvSource {
@@ -32,8 +32,8 @@ impl CsvSource {
         context: &Context,
     ) -> Result<Self> {
         options.delimiter.map_or(Ok(()), check_delimiter)?;
-        let mut table = Arc::new(Table::open(inputs.into(), options, context)?);
-        let plan = Arc::new(Plan::new(&table, context)?);
+        let mut table = Arc::new(CsvTable::open(inputs.into(), options, context)?);
+        let plan = Arc::new(CsvColumns::new(&table, context)?);
         if let Some(table) = Arc::get_mut(&mut table) {
             table.share_names(&plan.schema);
         }
@@ -51,9 +51,9 @@ impl CsvSource {
                 ))
             }
         };
-        let rows = Rows::new(chunk, &part.file, misfit)?;
+        let rows = CsvRows::new(chunk, &part.file, misfit)?;
         rows.report(context);
-        let decoder = Decoder::new(&self.plan, &rows, context);
+        let decoder = CsvDecoder::new(&self.plan, &rows, context);
         if part.file.is_matrix { decoder.matrix() } else { decoder.table(&part.places) }
     }
 }

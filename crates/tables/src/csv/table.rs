@@ -13,7 +13,7 @@ use super::file::CsvFile;
 
 /// The inputs, and what their starts say.
 #[derive(Debug)]
-pub(super) struct Table {
+pub(super) struct CsvTable {
     pub(super) inputs: InputSet,
     pub(super) options: CsvReadOptions,
     /// The first input that has columns, and its index. Others are examined as they are reached.
@@ -28,7 +28,7 @@ pub(super) struct Part {
     pub(super) places: Vec<Option<usize>>,
 }
 
-impl Table {
+impl CsvTable {
     pub(super) fn open(
         inputs: InputSet,
         options: &CsvReadOptions,
@@ -132,7 +132,7 @@ impl Table {
 
 /// The chunks of some spans, each with its part. Not to be asked again after an error.
 pub(super) struct Chunks {
-    table: Arc<Table>,
+    table: Arc<CsvTable>,
     wanted: Arc<[usize]>,
     spans: std::vec::IntoIter<Span>,
     open: fn(&Input, Span, &Context) -> Result<TextReader>,
@@ -142,7 +142,7 @@ pub(super) struct Chunks {
 
 impl Chunks {
     pub(super) fn new(
-        table: &Arc<Table>,
+        table: &Arc<CsvTable>,
         wanted: &Arc<[usize]>,
         spans: Vec<Span>,
         context: &Context,

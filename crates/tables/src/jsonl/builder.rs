@@ -6,12 +6,12 @@ use feedline_columns::{Column, DataType, Layout, StringsBuilder, Validity, Value
 use feedline_io::text::parse_f64;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
-use super::cursor::{Cursor, Scalar};
+use super::cursor::{JsonCursor, Scalar};
 use super::forms::{self, Vector};
 use super::plan::ColumnPlan;
 
 /// Values in the widest type of their kind. A narrower stated type is cast to afterwards.
-enum Store {
+enum ValueBuffer {
     Bool(Vec<bool>),
     Signed(Vec<i64>),
     Unsigned(Vec<u64>),
@@ -23,7 +23,7 @@ pub(super) struct Builder<'a> {
     plan: &'a ColumnPlan,
     context: &'a Context,
     rows: usize,
-    store: Store,
+    store: ValueBuffer,
     /// The ends of the lists of each level, after a 0.
     offsets: Vec<Vec<i64>>,
     indices: Vec<i64>,
@@ -50,12 +50,12 @@ impl<'a> Builder<'a> {
         };
         let store = match plan.field.data_type {
             DataType::Text | DataType::Bytes => {
-                Store::Strings(StringsBuilder::with_capacity(room, 0))
+                ValueBuffer::Strings(StringsBuilder::with_capacity(room, 0))
             }
-            DataType::F32 | DataType::F64 => Store::Float(Vec::with_capacity(room)),
-            DataType::U64 => Store::Unsigned(Vec::with_capacity(room)),
-            DataType::Bool if !plan.is_stated => Store::Bool(Vec::with_capacity(room)),
-            _ => Store::Signed(Vec::with_capacity(room)),
+            DataType::F32 | DataType::F64 => ValueBuffer::Float(Vec::with_capacity(room)),
+            DataType::U64 => ValueBuffer::Unsigned(Vec::with_capacity(room)),
+            DataType::Bool if !plan.is_stated => ValueBuffer::Bool(Vec::with_capacity(room)),
+            _ => ValueBuffer::Signed(Vec::with_capacity(room)),
         };
         let (indices, nulls, shape, decoded, changes) = Default::default();
         let offsets = vec![vec![0]; levels];
@@ -67,7 +67,7 @@ impl<'a> Builder<'a> {
     pub(super) fn push(
         &mut self,
         row: usize,
-        cursor: &mut Cursor,
+        cursor: &mut JsonCursor,
         missing: &[String],
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
@@ -94,14 +94,14 @@ impl<'a> Builder<'a> {
 
     /// Passes a value that stands for a missing one because the column cannot hold it.
     #[inline]
-    fn take_stand_in(&mut self, cursor: &mut Cursor, scratch: &mut Vec<u8>) -> bool {
+    fn take_stand_in(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> bool {
         let field = &self.plan.field;
         let is_missing = match (cursor.peek(), &self.store) {
-            (b'"', Store::Strings(_)) => false,
+            (b'"', ValueBuffer::Strings(_)) => false,
             (b'"', _) => forms::take_spelling(cursor, scratch, forms::is_usual_missing),
             (b'N', store) => {
-                let wants_float = matches!(store, Store::Float(_))
-                    || matches!(store, Store::Signed(_) | Store::Unsigned(_))
+                let wants_float = matches!(store, ValueBuffer::Float(_))
+                    || matches!(store, ValueBuffer::Signed(_) | ValueBuffer::Unsigned(_))
                         && !self.plan.is_stated;
                 !(wants_float && field.layout == Layout::SCALAR) && cursor.take_word(b"NaN")
             }
@@ -130,19 +130,19 @@ impl<'a> Builder<'a> {
         };
         let count = rows * shape.iter().product::<usize>();
         match &mut self.store {
-            Store::Bool(values) => values.resize(count, false),
-            Store::Signed(values) => values.resize(count, 0),
-            Store::Unsigned(values) => values.resize(count, 0),
-            Store::Float(values) => values.resize(count, f64::NAN),
-            Store::Strings(values) => (values.len()..count).for_each(|_| values.push(b"")),
+            ValueBuffer::Bool(values) => values.resize(count, false),
+            ValueBuffer::Signed(values) => values.resize(count, 0),
+            ValueBuffer::Unsigned(values) => values.resize(count, 0),
+            ValueBuffer::Float(values) => values.resize(count, f64::NAN),
+            ValueBuffer::Strings(values) => (values.len()..count).for_each(|_| values.push(b"")),
         }
     }
 
-    fn leaves(&mut self, cursor: &mut Cursor, scratch: &mut Vec<u8>) -> Result<usize> {
+    fn leaves(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<usize> {
         cursor.items(|cursor| self.leaf(cursor, scratch))
     }
 
-    fn list(&mut self, cursor: &mut Cursor, depth: usize, scratch: &mut Vec<u8>) -> Result<()> {
+    fn list(&mut self, cursor: &mut JsonCursor, depth: usize, scratch: &mut Vec<u8>) -> Result<()> {
         if cursor.peek() != b'[' {
             return Err(self.other_shape(&quote(cursor.skip(scratch)?)));
         }
@@ -170,7 +170,7 @@ impl<'a> Builder<'a> {
 
     fn sparse(
         &mut self,
-        cursor: &mut Cursor,
+        cursor: &mut JsonCursor,
         shape: &[usize],
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
@@ -196,8 +196,8 @@ impl<'a> Builder<'a> {
 
     fn entries(
         &mut self,
-        mut indices: Cursor,
-        mut values: Cursor,
+        mut indices: JsonCursor,
+        mut values: JsonCursor,
         shape: &[usize],
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
@@ -228,7 +228,7 @@ impl<'a> Builder<'a> {
     /// A dense vector among sparse ones, as Spark mixes them.
     fn whole_vector(
         &mut self,
-        cursor: &mut Cursor,
+        cursor: &mut JsonCursor,
         shape: &[usize],
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
@@ -244,19 +244,19 @@ impl<'a> Builder<'a> {
 
     /// Takes one scalar. Those that need no conversion come first.
     #[inline(always)]
-    fn leaf(&mut self, cursor: &mut Cursor, scratch: &mut Vec<u8>) -> Result<()> {
+    fn leaf(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<()> {
         let start = *cursor;
         if !matches!(cursor.peek(), b'[' | b'{') {
             let data_type = self.plan.field.data_type;
             match (&mut self.store, cursor.scalar(scratch)?) {
-                (Store::Float(values), Scalar::Float(value)) => values.push(value),
-                (Store::Signed(values), Scalar::Integer(value)) => values.push(value),
-                (Store::Bool(values), Scalar::Bool(value)) => values.push(value),
+                (ValueBuffer::Float(values), Scalar::Float(value)) => values.push(value),
+                (ValueBuffer::Signed(values), Scalar::Integer(value)) => values.push(value),
+                (ValueBuffer::Bool(values), Scalar::Bool(value)) => values.push(value),
                 // Both float types hold these.
-                (Store::Float(values), Scalar::Integer(value @ -0x100_0000..=0x100_0000)) => {
+                (ValueBuffer::Float(values), Scalar::Integer(value @ -0x100_0000..=0x100_0000)) => {
                     values.push(value as f64);
                 }
-                (Store::Strings(values), Scalar::String(text)) if data_type == DataType::Text => {
+                (ValueBuffer::Strings(values), Scalar::String(text)) if data_type == DataType::Text => {
                     values.push(text);
                 }
                 _ => return self.unusual_leaf(start, cursor, scratch),
@@ -269,14 +269,14 @@ impl<'a> Builder<'a> {
     #[inline(never)]
     fn unusual_leaf<'t>(
         &mut self,
-        mut start: Cursor<'t>,
-        cursor: &mut Cursor<'t>,
+        mut start: JsonCursor<'t>,
+        cursor: &mut JsonCursor<'t>,
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
         *cursor = start;
         let text = cursor.skip(scratch)?;
         let is_taken = match (&mut self.store, self.plan.field.data_type) {
-            (Store::Strings(values), _) if self.plan.is_verbatim => {
+            (ValueBuffer::Strings(values), _) if self.plan.is_verbatim => {
                 values.push(text);
                 true
             }
@@ -295,12 +295,12 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn bytes(&mut self, mut cursor: Cursor, scratch: &mut Vec<u8>) -> Result<bool> {
+    fn bytes(&mut self, mut cursor: JsonCursor, scratch: &mut Vec<u8>) -> Result<bool> {
         let string = forms::take_bytes(&mut cursor, scratch);
         let Some(mut string) = string.or(self.plan.is_stated.then_some(cursor)) else {
             return Ok(false);
         };
-        let (Ok(Scalar::String(text)), Store::Strings(values)) =
+        let (Ok(Scalar::String(text)), ValueBuffer::Strings(values)) =
             (string.scalar(scratch), &mut self.store)
         else {
             return Ok(false);
@@ -325,26 +325,26 @@ impl<'a> Builder<'a> {
     fn convert(&mut self, scalar: Scalar) -> Option<()> {
         let is_stated = self.plan.is_stated;
         match (&mut self.store, scalar) {
-            (Store::Unsigned(values), Scalar::Integer(value)) => {
+            (ValueBuffer::Unsigned(values), Scalar::Integer(value)) => {
                 values.push(value.try_into().ok()?)
             }
-            (Store::Unsigned(values), Scalar::Large(digits)) => values.push(digits.parse().ok()?),
-            (Store::Float(_), Scalar::Integer(value)) => {
+            (ValueBuffer::Unsigned(values), Scalar::Large(digits)) => values.push(digits.parse().ok()?),
+            (ValueBuffer::Float(_), Scalar::Integer(value)) => {
                 self.rounded(forms::integer_as_float(value))?
             }
-            (Store::Float(_), Scalar::Large(digits)) => {
+            (ValueBuffer::Float(_), Scalar::Large(digits)) => {
                 self.rounded(forms::digits_as_float(digits))?
             }
-            (Store::Float(values), Scalar::Null) => {
+            (ValueBuffer::Float(values), Scalar::Null) => {
                 values.push(f64::NAN);
                 self.changed("a null within a list is read as NaN");
             }
-            (Store::Float(values), Scalar::String(text)) if forms::non_finite(text).is_some() => {
+            (ValueBuffer::Float(values), Scalar::String(text)) if forms::non_finite(text).is_some() => {
                 values.extend(forms::non_finite(text));
             }
             _ if !is_stated => return None,
-            (Store::Signed(values), Scalar::Integer(value)) => values.push(value),
-            (Store::Float(values), Scalar::Float(value)) => values.push(value),
+            (ValueBuffer::Signed(values), Scalar::Integer(value)) => values.push(value),
+            (ValueBuffer::Float(values), Scalar::Float(value)) => values.push(value),
             // From 2^53 on, parsing may already have changed it.
             (_, Scalar::Float(value)) if value.fract() == 0.0 && value.abs() < 2f64.powi(53) => {
                 self.convert(Scalar::Integer(value as i64))?;
@@ -357,7 +357,7 @@ impl<'a> Builder<'a> {
     }
 
     fn convert_quoted(&mut self, text: &[u8]) -> Option<()> {
-        let (mut inner, mut scratch) = (Cursor::new(text, self.context), Vec::new());
+        let (mut inner, mut scratch) = (JsonCursor::new(text, self.context), Vec::new());
         match (inner.scalar(&mut scratch), inner.end()) {
             (Ok(Scalar::String(_) | Scalar::Null), _) => None,
             (Ok(scalar), Ok(())) => self.convert(scalar),
@@ -372,7 +372,7 @@ impl<'a> Builder<'a> {
             (self.plan.is_stated && value.is_finite()).then_some(())?;
             self.changed("integers are rounded to fit the stated type");
         }
-        let Store::Float(values) = &mut self.store else { return None };
+        let ValueBuffer::Float(values) = &mut self.store else { return None };
         values.push(value);
         Some(())
     }
@@ -390,14 +390,14 @@ impl<'a> Builder<'a> {
             self.context.note(format!("column {:?}: {change}", field.name));
         }
         let values = match self.store {
-            Store::Bool(values) => values.into(),
-            Store::Signed(values) => values.into(),
-            Store::Unsigned(values) => values.into(),
-            Store::Float(values) => values.into(),
-            Store::Strings(text) if field.data_type == DataType::Text => {
+            ValueBuffer::Bool(values) => values.into(),
+            ValueBuffer::Signed(values) => values.into(),
+            ValueBuffer::Unsigned(values) => values.into(),
+            ValueBuffer::Float(values) => values.into(),
+            ValueBuffer::Strings(text) if field.data_type == DataType::Text => {
                 Values::Text(text.finish())
             }
-            Store::Strings(bytes) => Values::Bytes(bytes.finish()),
+            ValueBuffer::Strings(bytes) => Values::Bytes(bytes.finish()),
         };
         let mut column = match &field.layout {
             Layout::Dense(shape) => Column::dense(values, rows, shape)?,

@@ -23,14 +23,14 @@ pub(super) enum Scalar<'a> {
 
 /// A place in a line. A copy can look ahead.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cursor<'a> {
+pub(super) struct JsonCursor<'a> {
     text: &'a [u8],
     at: usize,
     depth: u32,
     deepest: u32,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> JsonCursor<'a> {
     #[inline]
     pub(super) fn new(text: &'a [u8], context: &Context) -> Self {
         Self { text, at: 0, depth: 0, deepest: context.limit(Limit::Nesting).min(DEEPEST) as u32 }

@@ -5,19 +5,19 @@ use feedline_io::text::{Line, TextChunk};
 use feedline_io::{Context, Error, ErrorKind, Position, Result};
 
 use super::builder::{Builder, quote, schema_changed};
-use super::cursor::Cursor;
+use super::cursor::JsonCursor;
 use super::forms;
-use super::plan::{Object, Plan, Target};
+use super::plan::{Object, JsonColumns, KeyTarget};
 use crate::text::origin;
 
-pub(super) fn decode(chunk: &TextChunk, plan: &Plan, context: &Context) -> Result<Batch> {
+pub(super) fn decode(chunk: &TextChunk, plan: &JsonColumns, context: &Context) -> Result<Batch> {
     let lines = memchr::memchr_iter(b'\n', chunk.bytes()).count() + 1;
     let builders = plan.columns.iter().map(|column| Builder::new(column, lines, context)).collect();
-    let mut decoder = Decoder { plan, builders, row: 0, scratch: Vec::new() };
+    let mut decoder = JsonlDecoder { plan, builders, row: 0, scratch: Vec::new() };
     let mut places = Vec::with_capacity(lines);
     for (before, line) in (0u64..).zip(chunk.lines()) {
         let Some(text) = forms::row_text(line.text) else { continue };
-        let mut cursor = Cursor::new(text, context);
+        let mut cursor = JsonCursor::new(text, context);
         if plan.salvage
             && let Err(error) = { cursor }.check_row()
         {
@@ -51,7 +51,7 @@ fn locate(
     context: &Context,
 ) -> Error {
     let text = forms::row_text(line.text).unwrap_or_default();
-    let mut again = Cursor::new(text, context);
+    let mut again = JsonCursor::new(text, context);
     if error.kind() == ErrorKind::SchemaChanged
         && let Err(broken) = again.check_row()
     {
@@ -80,15 +80,15 @@ fn settled(error: Error) -> Error {
     placed.at_line(*line).at_offset(*offset).with_hint("read it as text, with `column_type=`")
 }
 
-struct Decoder<'a> {
-    plan: &'a Plan,
+struct JsonlDecoder<'a> {
+    plan: &'a JsonColumns,
     builders: Vec<Builder<'a>>,
     row: usize,
     scratch: Vec<u8>,
 }
 
-impl Decoder<'_> {
-    fn row(&mut self, cursor: &mut Cursor) -> Result<()> {
+impl JsonlDecoder<'_> {
+    fn row(&mut self, cursor: &mut JsonCursor) -> Result<()> {
         let root = &self.plan.root;
         if cursor.is_list_row()? {
             self.member(cursor, root, root.find(forms::LIST_COLUMN)?)?
@@ -99,7 +99,7 @@ impl Decoder<'_> {
         cursor.end()
     }
 
-    fn object(&mut self, cursor: &mut Cursor, object: &Object) -> Result<()> {
+    fn object(&mut self, cursor: &mut JsonCursor, object: &Object) -> Result<()> {
         let mut next = 0;
         cursor.members(|cursor| {
             // Keys usually keep their order, which spares the look-up.
@@ -115,21 +115,21 @@ impl Decoder<'_> {
     }
 
     #[inline(always)]
-    fn member(&mut self, cursor: &mut Cursor, object: &Object, index: Option<usize>) -> Result<()> {
+    fn member(&mut self, cursor: &mut JsonCursor, object: &Object, index: Option<usize>) -> Result<()> {
         let Self { plan, builders, row, scratch } = self;
-        match index.map_or(&Target::Unwanted, |index| &object.members[index].1) {
-            &Target::Column(column) => builders[column]
+        match index.map_or(&KeyTarget::Unwanted, |index| &object.members[index].1) {
+            &KeyTarget::Column(column) => builders[column]
                 .push(*row, cursor, &plan.missing, scratch)
                 .map_err(|error| error.in_column(&plan.columns[column].field.name)),
-            Target::Object(inner) if cursor.peek() == b'{' => self.object(cursor, inner),
-            Target::Object(inner) => {
+            KeyTarget::Object(inner) if cursor.peek() == b'{' => self.object(cursor, inner),
+            KeyTarget::Object(inner) => {
                 if forms::take_null(cursor, &plan.missing, scratch) || cursor.take_word(b"NaN") {
                     return Ok(());
                 }
                 let message = format!("expected an object, found {}", quote(cursor.skip(scratch)?));
                 Err(schema_changed(message).in_column(&inner.prefix[..inner.prefix.len() - 1]))
             }
-            Target::Unwanted => cursor.skip(scratch).map(drop),
+            KeyTarget::Unwanted => cursor.skip(scratch).map(drop),
         }
     }
 

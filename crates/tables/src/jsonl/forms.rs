@@ -1,6 +1,6 @@
 //! The ways of writing what JSON has no form for: vectors, bytes, NaN and missing values.
 
-use super::cursor::{Cursor, Scalar};
+use super::cursor::{JsonCursor, Scalar};
 
 /// The column of a line that is a list instead of an object.
 pub(super) const LIST_COLUMN: &[u8] = b"features";
@@ -45,7 +45,7 @@ pub(super) fn digits_as_float(digits: &str) -> (f64, bool) {
 
 /// Passes `null`, or a scalar whose text is among `missing`, if that is next.
 #[inline]
-pub(super) fn take_null(cursor: &mut Cursor, missing: &[String], scratch: &mut Vec<u8>) -> bool {
+pub(super) fn take_null(cursor: &mut JsonCursor, missing: &[String], scratch: &mut Vec<u8>) -> bool {
     match cursor.peek() {
         b'n' => cursor.take_word(b"null"),
         _ if missing.is_empty() => false,
@@ -55,7 +55,7 @@ pub(super) fn take_null(cursor: &mut Cursor, missing: &[String], scratch: &mut V
 
 /// Passes the scalar that is next if its text, without any quotes, is wanted.
 pub(super) fn take_spelling(
-    cursor: &mut Cursor,
+    cursor: &mut JsonCursor,
     scratch: &mut Vec<u8>,
     is_wanted: impl Fn(&[u8]) -> bool,
 ) -> bool {
@@ -72,7 +72,7 @@ pub(super) fn take_spelling(
 }
 
 /// Passes `{"base64": "..."}` if that is next, and gives the place of its string.
-pub(super) fn take_bytes<'a>(cursor: &mut Cursor<'a>, scratch: &mut Vec<u8>) -> Option<Cursor<'a>> {
+pub(super) fn take_bytes<'a>(cursor: &mut JsonCursor<'a>, scratch: &mut Vec<u8>) -> Option<JsonCursor<'a>> {
     let mut ahead = *cursor;
     let has_key = ahead.take(b'{') && ahead.take_word(b"\"base64\"") && ahead.take(b':');
     let string = ahead;
@@ -88,15 +88,15 @@ pub(super) fn take_bytes<'a>(cursor: &mut Cursor<'a>, scratch: &mut Vec<u8>) -> 
 /// Spark's, which have a `type` too.
 pub(super) struct Vector<'a> {
     /// Where the indices are, unless it is dense.
-    pub(super) indices: Option<Cursor<'a>>,
-    pub(super) values: Cursor<'a>,
+    pub(super) indices: Option<JsonCursor<'a>>,
+    pub(super) values: JsonCursor<'a>,
 }
 
 impl<'a> Vector<'a> {
     /// Passes a vector if one is next, and puts a sparse one's shape in `shape`. Its lists are not
     /// yet checked.
     pub(super) fn take(
-        cursor: &mut Cursor<'a>,
+        cursor: &mut JsonCursor<'a>,
         shape: &mut Vec<usize>,
         scratch: &mut Vec<u8>,
     ) -> Option<Self> {
@@ -142,7 +142,7 @@ impl<'a> Vector<'a> {
     }
 }
 
-fn size(cursor: &mut Cursor, scratch: &mut Vec<u8>) -> Option<usize> {
+fn size(cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Option<usize> {
     let Ok(Scalar::Integer(size)) = cursor.scalar(scratch) else { return None };
     size.try_into().ok()
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use feedline_columns::{DataType, Layout};
 use feedline_io::{Context, Limit, Result};
 
-use super::cursor::{Cursor, Scalar};
+use super::cursor::{JsonCursor, Scalar};
 use super::forms::{self, Vector};
 
 /// A set of the kinds below.
@@ -60,7 +60,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Adds a line that has passed [`Cursor::check_row`] to `rows`.
-    pub(super) fn row(&mut self, mut cursor: Cursor, rows: &mut Seen) -> Result<()> {
+    pub(super) fn row(&mut self, mut cursor: JsonCursor, rows: &mut Seen) -> Result<()> {
         if cursor.is_list_row()? {
             self.value(&mut cursor, rows.member(forms::LIST_COLUMN, &mut 0))
         } else {
@@ -68,7 +68,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn object(&mut self, cursor: &mut Cursor, seen: &mut Seen) -> Result<()> {
+    fn object(&mut self, cursor: &mut JsonCursor, seen: &mut Seen) -> Result<()> {
         seen.kinds |= OBJECT;
         let mut next = 0;
         cursor.members(|cursor| {
@@ -77,7 +77,7 @@ impl<'a> Observer<'a> {
         })
     }
 
-    fn value(&mut self, cursor: &mut Cursor, seen: &mut Seen) -> Result<()> {
+    fn value(&mut self, cursor: &mut JsonCursor, seen: &mut Seen) -> Result<()> {
         if forms::take_null(cursor, self.missing, &mut self.scratch) {
             return Ok(());
         }
@@ -99,7 +99,7 @@ impl<'a> Observer<'a> {
         self.item(plain.as_mut().unwrap_or(cursor), 0, seen)
     }
 
-    fn sparse(&mut self, mut values: Cursor, seen: &mut Seen) -> Result<()> {
+    fn sparse(&mut self, mut values: JsonCursor, seen: &mut Seen) -> Result<()> {
         seen.kinds |= SPARSE;
         let rank = self.shape.len();
         self.shape.iter().enumerate().for_each(|(at, &size)| seen.add_lengths(at, (size, size)));
@@ -107,7 +107,7 @@ impl<'a> Observer<'a> {
         values.items(|cursor| self.item(cursor, rank, seen)).map(drop)
     }
 
-    fn item(&mut self, cursor: &mut Cursor, depth: usize, seen: &mut Seen) -> Result<()> {
+    fn item(&mut self, cursor: &mut JsonCursor, depth: usize, seen: &mut Seen) -> Result<()> {
         let kinds = match cursor.peek() {
             b'[' => {
                 let length = cursor.items(|cursor| self.item(cursor, depth + 1, seen))?;

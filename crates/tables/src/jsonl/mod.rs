@@ -24,7 +24,7 @@ mod source;
 pub use sink::{JsonlSink, JsonlWriteOptions, NonFinite};
 pub use source::{JsonlReadOptions, JsonlSource};
 
-use cursor::Cursor;
+use cursor::JsonCursor;
 use feedline_io::Context;
 use feedline_io::text::decode_head;
 
@@ -38,11 +38,11 @@ pub fn sniff(head: &[u8]) -> bool {
     let first = lines.find_map(|line| Some((line, forms::row_text(line.trim_ascii_end())?)));
     first.is_some_and(|(line, text)| {
         let is_cut = !line.ends_with(b"\n");
-        Cursor::new(text, &Context::new()).check_row().is_ok() || is_cut && starts_an_object(text)
+        JsonCursor::new(text, &Context::new()).check_row().is_ok() || is_cut && starts_an_object(text)
     })
 }
 
 fn starts_an_object(text: &[u8]) -> bool {
-    let mut cursor = Cursor::new(text, &Context::new());
+    let mut cursor = JsonCursor::new(text, &Context::new());
     cursor.take(b'{') && cursor.key(&mut Vec::new()).is_ok()
 }

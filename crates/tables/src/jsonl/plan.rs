@@ -11,7 +11,7 @@ use super::infer::Seen;
 
 /// How to decode any line.
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(super) struct JsonColumns {
     pub(super) schema: Schema,
     pub(super) root: Object,
     pub(super) columns: Vec<ColumnPlan>,
@@ -38,7 +38,7 @@ pub(super) struct Object {
     /// What the names of its columns start with.
     pub(super) prefix: String,
     /// Each key as it is usually written, with its quotes.
-    pub(super) members: Vec<(Vec<u8>, Target)>,
+    pub(super) members: Vec<(Vec<u8>, KeyTarget)>,
     pub(super) by_key: HashMap<Box<[u8]>, usize>,
     /// Whether all of it is wanted, so that a new key would be lost.
     pub(super) is_whole: bool,
@@ -46,13 +46,13 @@ pub(super) struct Object {
 
 /// Where the value of a key goes.
 #[derive(Debug)]
-pub(super) enum Target {
+pub(super) enum KeyTarget {
     Column(usize),
     Object(Object),
     Unwanted,
 }
 
-impl Plan {
+impl JsonColumns {
     pub(super) fn new(
         rows: &Seen,
         is_final: bool,
@@ -129,15 +129,15 @@ impl Planner<'_> {
         Object { prefix, members, by_key, is_whole: rank.is_some() }
     }
 
-    fn target(&mut self, seen: &Seen, name: String, rank: Option<usize>) -> Target {
+    fn target(&mut self, seen: &Seen, name: String, rank: Option<usize>) -> KeyTarget {
         let rank = self.ranks.get(&*name).copied().or(rank);
         let (stated, before) = (self.stated.get(&*name).copied(), self.columns.len());
         if seen.is_object() && stated.is_none() {
             let object = self.object(seen, format!("{name}."), rank);
             let is_wanted = self.columns.len() > before;
-            return if is_wanted { Target::Object(object) } else { Target::Unwanted };
+            return if is_wanted { KeyTarget::Object(object) } else { KeyTarget::Unwanted };
         }
-        let Some(rank) = rank else { return Target::Unwanted };
+        let Some(rank) = rank else { return KeyTarget::Unwanted };
         let column = match stated {
             Some(data_type) => stated_column(seen, name, data_type),
             None => self.inferred_column(seen, name),
@@ -148,7 +148,7 @@ impl Planner<'_> {
                 .note(format!("column {name:?}: all vectors get the largest size, {shape:?}"));
         }
         self.columns.push((rank, column));
-        Target::Column(before)
+        KeyTarget::Column(before)
     }
 
     fn inferred_column(&self, seen: &Seen, name: String) -> ColumnPlan {

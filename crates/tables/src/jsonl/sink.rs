@@ -39,7 +39,7 @@ feedline_io::options! {
 ///
 /// A sparse vector is `{"size":9,"indices":[2],"values":[0.5]}`, and bytes are `{"base64":"AAE="}`.
 #[derive(Debug)]
-pub struct JsonlSink(RowSink<Encoder>);
+pub struct JsonlSink(RowSink<JsonlEncoder>);
 
 impl JsonlSink {
     /// Starts writing batches of `schema`.
@@ -54,7 +54,7 @@ impl JsonlSink {
             Json::new(&mut key).key(&field.name);
             key
         });
-        let encoder = Encoder {
+        let encoder = JsonlEncoder {
             schema: schema.clone(),
             keys: keys.collect(),
             non_finite: options.non_finite,
@@ -84,7 +84,7 @@ impl Sink for JsonlSink {
 }
 
 #[derive(Debug)]
-struct Encoder {
+struct JsonlEncoder {
     schema: Schema,
     /// What comes before each column's value.
     keys: Vec<Vec<u8>>,
@@ -95,7 +95,7 @@ struct Encoder {
 /// Appends a range of a column's values, with commas between them.
 type PutValues<'a> = Box<dyn Fn(&mut Vec<u8>, Range<usize>) + 'a>;
 
-impl RowEncoder for Encoder {
+impl RowEncoder for JsonlEncoder {
     fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
         if *batch.schema() != self.schema {
             let message = format!("expected {:?}, found {:?}", self.schema, batch.schema());
@@ -123,7 +123,7 @@ impl RowEncoder for Encoder {
     }
 }
 
-impl Encoder {
+impl JsonlEncoder {
     fn values_writer<'a>(&'a self, values: &'a Values) -> Result<PutValues<'a>> {
         fn each<'a, T: Copy>(values: &'a [T], put: impl Fn(&mut Vec<u8>, T) + 'a) -> PutValues<'a> {
             Box::new(move |out, range| {

@@ -7,11 +7,11 @@ use feedline_columns::{DataType, Inference, Scan, Schema, Source, Task};
 use feedline_io::text::TextChunk;
 use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
 
-use super::cursor::Cursor;
+use super::cursor::JsonCursor;
 use super::decode::decode;
 use super::forms;
 use super::infer::{Observer, Seen};
-use super::plan::Plan;
+use super::plan::JsonColumns;
 use crate::text::lines;
 
 /// The bytes of text that [`Inference::Sample`] looks at.
@@ -47,7 +47,7 @@ feedline_io::options! {
 #[derive(Debug)]
 pub struct JsonlSource {
     inputs: InputSet,
-    plan: Arc<Plan>,
+    plan: Arc<JsonColumns>,
     skip_lines: u64,
     fingerprint: Option<u64>,
 }
@@ -69,7 +69,7 @@ impl JsonlSource {
             }
         };
         let (seen, is_all) = survey(&inputs, sample, options, context)?;
-        match Plan::new(&seen, is_all, options, context) {
+        match JsonColumns::new(&seen, is_all, options, context) {
             Ok(plan) => {
                 let (skip_lines, fingerprint) = (options.skip_lines, inputs.fingerprint(options));
                 Ok(Self { inputs, plan: Arc::new(plan), skip_lines, fingerprint })
@@ -130,7 +130,7 @@ fn observe(
     let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.na_values));
     for line in chunk.lines() {
         let Some(text) = forms::row_text(line.text) else { continue };
-        let cursor = Cursor::new(text, context);
+        let cursor = JsonCursor::new(text, context);
         let mut checked = cursor;
         if let Err(error) = checked.check_row().and_then(|()| observer.row(cursor, &mut seen))
             && !options.salvage

@@ -12,7 +12,7 @@ use super::{IndexBase, LibsvmReadOptions};
 use crate::text::origin;
 
 /// The rows of one chunk, as they are read.
-pub(super) struct Decoder<'a> {
+pub(super) struct LibsvmDecoder<'a> {
     shape: &'a Shape,
     options: &'a LibsvmReadOptions,
     values: Vec<f64>,
@@ -26,7 +26,7 @@ pub(super) struct Decoder<'a> {
     has_unsorted: bool,
 }
 
-impl<'a> Decoder<'a> {
+impl<'a> LibsvmDecoder<'a> {
     pub(super) fn new(shape: &'a Shape, options: &'a LibsvmReadOptions) -> Self {
         Self {
             shape,

@@ -14,14 +14,14 @@ pub(super) struct Shape {
     pub(super) base: IndexBase,
     /// The number of features, without the label that a matrix has among them.
     pub(super) width: usize,
-    pub(super) seen: Survey,
+    pub(super) seen: LibsvmSurvey,
     /// Whether `seen` covers all lines.
     pub(super) is_complete: bool,
 }
 
 /// What some lines were seen to have.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Survey {
+pub(super) struct LibsvmSurvey {
     pub(super) rows: u64,
     pub(super) most_labels: usize,
     pub(super) has_weights: bool,
@@ -32,7 +32,7 @@ pub(super) struct Survey {
     greatest_index: Option<u64>,
 }
 
-impl Survey {
+impl LibsvmSurvey {
     /// Faults are left for reading to find, in their place among the rows.
     fn of(chunk: &TextChunk, options: &LibsvmReadOptions) -> Self {
         let (mut all, mut labels) = (Self::default(), Vec::new());
@@ -120,9 +120,9 @@ impl Shape {
             base.is_none() || options.width.is_none() || options.inference != Inference::Sample;
         let mut seen = if is_complete {
             *inputs = inputs.spooled(context)?;
-            Survey::of_all(inputs, options, context)?
+            LibsvmSurvey::of_all(inputs, options, context)?
         } else {
-            Survey::of_start(inputs, options, context)?
+            LibsvmSurvey::of_start(inputs, options, context)?
         };
         if seen.has_weights && !seen.shows_labels && !options.weighted {
             let message = "each line starts with a pair that may be label:weight or a feature";
@@ -153,7 +153,7 @@ impl Shape {
     }
 
     pub(super) fn schema(&self, is_matrix: bool) -> Result<Schema> {
-        let Survey { most_labels, has_weights, has_qids, .. } = self.seen;
+        let LibsvmSurvey { most_labels, has_weights, has_qids, .. } = self.seen;
         let features = Layout::Sparse(vec![self.width + usize::from(is_matrix)]);
         let label = if most_labels > 1 { Layout::Ragged(1) } else { Layout::SCALAR };
         let fields = [

@@ -15,7 +15,7 @@ use super::{IndexBase, LibsvmWriteOptions};
 ///
 /// Columns become features by the rule of [`FeatureMap`]. The zeros of dense columns are left out.
 #[derive(Debug)]
-pub struct LibsvmSink(RowSink<Encoder>);
+pub struct LibsvmSink(RowSink<LibsvmEncoder>);
 
 impl LibsvmSink {
     /// A sink for batches of `schema`.
@@ -25,7 +25,7 @@ impl LibsvmSink {
         options: &LibsvmWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        Ok(Self(RowSink::new(Encoder::new(schema, options)?, writer, context)))
+        Ok(Self(RowSink::new(LibsvmEncoder::new(schema, options)?, writer, context)))
     }
 
     /// Completes the output and makes it appear.
@@ -49,7 +49,7 @@ impl Sink for LibsvmSink {
 }
 
 #[derive(Debug)]
-struct Encoder {
+struct LibsvmEncoder {
     map: FeatureMap,
     base: IndexBase,
     weight: Option<usize>,
@@ -59,7 +59,7 @@ struct Encoder {
     greatest: AtomicI64,
 }
 
-impl Encoder {
+impl LibsvmEncoder {
     fn new(schema: &Schema, options: &LibsvmWriteOptions) -> Result<Self> {
         let mut features = options.features.clone().or_usual_label(schema);
         let find = |given: &Option<String>, usual| match given {
@@ -156,7 +156,7 @@ impl Encoder {
     }
 }
 
-impl RowEncoder for Encoder {
+impl RowEncoder for LibsvmEncoder {
     fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
         let mut features = self.map.features(batch)?.cast(written_type(self.map.data_type()))?;
         if features.indices().is_some() {

@@ -6,7 +6,7 @@ use feedline_columns::{Convention, Scan, Schema, Source, Task};
 use feedline_io::{Context, InputSet, Result, Split};
 
 use super::LibsvmReadOptions;
-use super::decode::Decoder;
+use super::decode::LibsvmDecoder;
 use super::shape::Shape;
 use crate::text::lines;
 
@@ -54,7 +54,7 @@ impl Source for LibsvmSource {
             let (chunk, shared) = (chunk?, Arc::clone(&shared));
             Ok(Task::new(chunk.size(), move || {
                 let (source, context) = &*shared;
-                Decoder::new(&source.shape, &source.options).decode(&chunk, &source.schema, context)
+                LibsvmDecoder::new(&source.shape, &source.options).decode(&chunk, &source.schema, context)
             }))
         })))
     }

@@ -6,7 +6,7 @@ use feedline_io::{Context, Error, Input, Result};
 
 use super::array::Array;
 use super::elements::Elements;
-use super::zip_reader::{self, Member};
+use super::zip_reader::{self, ZipMember};
 use super::{header, malformed};
 
 pub(super) struct Archive {
@@ -14,7 +14,7 @@ pub(super) struct Archive {
     file: Input,
     /// Each without its `.npy`, in the order of the archive.
     names: Vec<String>,
-    members: HashMap<String, Member>,
+    members: HashMap<String, ZipMember>,
 }
 
 impl Archive {
@@ -46,7 +46,7 @@ impl Archive {
         self.members.contains_key(name)
     }
 
-    fn member(&self, name: &str) -> Result<&Member> {
+    fn member(&self, name: &str) -> Result<&ZipMember> {
         self.members.get(name).ok_or_else(|| malformed(format!("the array {name:?} is missing")))
     }
 
@@ -68,7 +68,7 @@ impl Archive {
 }
 
 /// The error with the member's offset in the archive, instead of one within the member.
-fn in_member(error: Error, name: &str, member: &Member) -> Error {
+fn in_member(error: Error, name: &str, member: &ZipMember) -> Error {
     if error.io_error().is_some() {
         return error;
     }

@@ -31,12 +31,12 @@ feedline_io::options! {
 pub struct NpySource {
     inputs: InputSet,
     schema: Schema,
-    files: Arc<[Arc<File>]>,
+    files: Arc<[Arc<NpyFile>]>,
     fingerprint: Option<u64>,
 }
 
 #[derive(Debug)]
-struct File {
+struct NpyFile {
     input: Input,
     array: Array,
     /// The part of the array for each column of the schema.
@@ -55,7 +55,7 @@ impl NpySource {
         let (inputs, mut common) = (inputs.into(), CommonSchema::default());
         let files = inputs.iter().map(|input| {
             context.check_cancelled()?;
-            let file = File::open(input, options, &mut common, context);
+            let file = NpyFile::open(input, options, &mut common, context);
             file.map(Arc::new).map_err(|error| error.in_file(input.name()))
         });
         let files = files.collect::<Result<_>>()?;
@@ -99,7 +99,7 @@ impl NpySource {
     }
 }
 
-impl File {
+impl NpyFile {
     fn open(
         input: &Input,
         options: &NpyReadOptions,

@@ -30,12 +30,12 @@ feedline_io::options! {
 pub struct NpzSource {
     inputs: InputSet,
     schema: Schema,
-    files: Vec<Arc<File>>,
+    files: Vec<Arc<NpzFile>>,
     fingerprint: Option<u64>,
 }
 
 #[derive(Debug)]
-struct File {
+struct NpzFile {
     /// With random access, and not compressed as a whole.
     input: Input,
     rows: u64,
@@ -70,7 +70,7 @@ impl NpzSource {
     ) -> Result<Self> {
         let (inputs, mut common) = (inputs.into().spooled(context)?, CommonSchema::default());
         let files = inputs.iter().map(|input| {
-            let file = File::open(input, options, &mut common, context);
+            let file = NpzFile::open(input, options, &mut common, context);
             file.map(Arc::new).map_err(|error| error.in_file(input.name()))
         });
         let files = files.collect::<Result<_>>()?;
@@ -113,7 +113,7 @@ impl Offer {
     }
 }
 
-impl File {
+impl NpzFile {
     fn open(
         input: &Input,
         options: &NpzReadOptions,
@@ -231,7 +231,7 @@ impl Source for NpzSource {
         }
         let files = spans.iter().map(|span| Arc::clone(&self.files[span.input])).collect();
         let (schema, context) = (self.schema.clone(), context.clone());
-        Ok(Scan::new(table::one_after_another(files, move |file: Arc<File>| {
+        Ok(Scan::new(table::one_after_another(files, move |file: Arc<NpzFile>| {
             let tasks = Arc::clone(&file).tasks(schema.clone(), &context);
             tasks.map_err(|error| error.in_file(file.input.name()))
         })))

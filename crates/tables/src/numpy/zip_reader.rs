@@ -31,7 +31,7 @@ pub(super) fn is_empty_archive(head: &[u8]) -> bool {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Member {
+pub(super) struct ZipMember {
     pub(super) name: String,
     /// Its bytes once inflated.
     pub(super) size: u64,
@@ -42,7 +42,7 @@ pub(super) struct Member {
 }
 
 /// The members, if the file is one archive whose headers all agree with its directory.
-pub(super) fn members(file: &dyn ReadAt) -> Result<Vec<Member>> {
+pub(super) fn members(file: &dyn ReadAt) -> Result<Vec<ZipMember>> {
     let size = file.size()?;
     check_end(file, size)?;
     let members = list(BufReader::new(Cursor { file, offset: 0, size }));
@@ -72,7 +72,7 @@ fn check_end(file: &dyn ReadAt, size: u64) -> Result<()> {
     })
 }
 
-fn list(file: impl Read + Seek) -> ZipResult<Vec<Member>> {
+fn list(file: impl Read + Seek) -> ZipResult<Vec<ZipMember>> {
     let mut archive = ZipArchive::new(file)?;
     if archive.offset() > 0 {
         return Err(ZipError::InvalidArchive("other bytes come before it".into()));
@@ -91,7 +91,7 @@ fn list(file: impl Read + Seek) -> ZipResult<Vec<Member>> {
         let start = entry.data_start().filter(|_| is_backed);
         let start = start.ok_or(ZipError::InvalidArchive("a size is false".into()))?;
         let (name, stored) = (entry.name()?.into(), start..start.saturating_add(stored_size));
-        Ok(Member { name, size, stored, method, crc: entry.crc32() })
+        Ok(ZipMember { name, size, stored, method, crc: entry.crc32() })
     };
     (0..count).map(member).collect()
 }
@@ -120,7 +120,7 @@ impl Seek for Cursor<'_> {
     }
 }
 
-impl Member {
+impl ZipMember {
     /// Where its bytes start in the archive.
     pub(super) fn offset(&self) -> u64 {
         self.stored.start
@@ -154,12 +154,12 @@ impl Member {
 
 struct Checked {
     inner: CrcReader<Box<dyn Read + Send>>,
-    member: Member,
+    member: ZipMember,
 }
 
 impl Read for Checked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Member { name, crc: wanted, stored, .. } = &self.member;
+        let ZipMember { name, crc: wanted, stored, .. } = &self.member;
         let count = self.inner.read(buffer).map_err(|error| {
             error.downcast::<Error>().unwrap_or_else(|error| {
                 malformed(format!("{name:?} cannot be inflated: {error}")).at_offset(stored.start)

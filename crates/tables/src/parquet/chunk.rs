@@ -56,7 +56,7 @@ impl ColumnEncoder {
         &self,
         batches: &[Batch],
         properties: &WriterProperties,
-    ) -> Result<Vec<Chunk>> {
+    ) -> Result<Vec<ChunkPages>> {
         let sample = batches.first().map(|batch| batch.columns()[self.index].values());
         let properties =
             properties.clone().into_builder().set_dictionary_enabled(sample.is_none_or(may_repeat));
@@ -102,7 +102,7 @@ fn with_checksums(
     file: &[u8],
     chunk: &ColumnChunkMetaData,
     rows: i64,
-) -> Result<Chunk, ParquetError> {
+) -> Result<ChunkPages, ParquetError> {
     let (start, length) = chunk.byte_range();
     let mut rest = Cursor(&file[start as usize..][..length as usize]);
     let mut pages = Vec::with_capacity(rest.0.len() + rest.0.len() / 64);

@@ -15,7 +15,7 @@ use super::fault::{guarded, malformed};
 use super::footer::Footer;
 use super::pages::{GroupPages, Trail};
 use super::peaks::Peaks;
-use super::survey::{SLOT, Survey};
+use super::survey::{SLOT, ParquetSurvey};
 
 /// Threads share a row group by its top-level columns: in this many runs, or one for each thread.
 const BANDS: usize = 16;
@@ -99,7 +99,7 @@ impl OpenFile {
                 return Err(malformed("the footer places columns over one another"));
             }
             let pages = || guarded(|| self.pages(group, &Trail::default()).of(leaf));
-            let survey = Survey::of(group.column(leaf), group.num_rows() as u64, pages)?;
+            let survey = ParquetSurvey::of(group.column(leaf), group.num_rows() as u64, pages)?;
             rows.add(&survey.rows);
             // A page of every column is held at once.
             unbacked += survey.unbacked_pages;

@@ -68,7 +68,7 @@ impl GroupPages<'_> {
             context: self.context.clone(),
         });
         let pages = SerializedPageReader::new(
-            Arc::new(Chunk(Arc::clone(&bytes))),
+            Arc::new(ChunkPages(Arc::clone(&bytes))),
             &chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?,
             self.num_rows(),
             None,
@@ -194,15 +194,15 @@ impl ChunkBytes {
     }
 }
 
-struct Chunk(Arc<ChunkBytes>);
+struct ChunkPages(Arc<ChunkBytes>);
 
-impl Length for Chunk {
+impl Length for ChunkPages {
     fn len(&self) -> u64 {
         self.0.end
     }
 }
 
-impl ChunkReader for Chunk {
+impl ChunkReader for ChunkPages {
     type T = BufReader<HeaderReader>;
 
     fn get_read(&self, start: u64) -> ParquetResult<Self::T> {
@@ -240,7 +240,7 @@ impl Read for HeaderReader {
 }
 
 pub(super) struct CheckedPages {
-    pages: SerializedPageReader<Chunk>,
+    pages: SerializedPageReader<ChunkPages>,
     inflater: Inflater,
     values_left: u64,
     has_dictionary: bool,

@@ -23,13 +23,13 @@ const BACKED: u64 = 16;
 const SHORT: u32 = 128;
 
 /// The memory that decoding a chunk takes.
-pub(super) struct Survey {
+pub(super) struct ParquetSurvey {
     pub(super) rows: Peaks,
     /// The most that its dictionary and one page take, beyond what stored bytes back.
     pub(super) unbacked_pages: u64,
 }
 
-impl Survey {
+impl ParquetSurvey {
     pub(super) fn of(
         chunk: &ColumnChunkMetaData,
         rows: u64,

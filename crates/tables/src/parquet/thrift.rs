@@ -9,9 +9,9 @@ const MOST_DEPTH: usize = 32;
 
 /// The bytes not yet read. Each method gives `None` if they are malformed or too few.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a>(pub(super) &'a [u8]);
+pub(super) struct ThriftCursor<'a>(pub(super) &'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> ThriftCursor<'a> {
     pub(super) fn bytes(&mut self, count: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(count).ok()?)
     }

@@ -12,12 +12,12 @@ use crate::{Context, Contigs, Result, Variant};
 
 /// A record of a run.
 #[derive(Clone)]
-pub(crate) struct Cursor {
+pub(crate) struct ShardCursor {
     pub(crate) run: Arc<ShardRun>,
     pub(crate) index: usize,
 }
 
-impl Cursor {
+impl ShardCursor {
     #[inline]
     pub(crate) fn key(&self) -> SortKey {
         self.run.key(self.index)
@@ -29,9 +29,9 @@ pub(crate) struct Merger {
     shards: Vec<Arc<Shard>>,
     /// The shard that has the next record. It is kept out of the heap, since it mostly has the one
     /// after that too.
-    leader: Option<(usize, Cursor)>,
+    leader: Option<(usize, ShardCursor)>,
     others: BinaryHeap<Reverse<(SortKey, usize)>>,
-    parked: Vec<Option<Cursor>>,
+    parked: Vec<Option<ShardCursor>>,
     /// Shards whose next run has not been asked for.
     to_read: VecDeque<usize>,
 }
@@ -52,7 +52,7 @@ impl Merger {
             |shard| shard.take(),
             |run| {
                 others.extend(run.as_ref().map(|run| Reverse((run.key(0), parked.len()))));
-                parked.push(run.map(|run| Cursor { run: Arc::new(run), index: 0 }));
+                parked.push(run.map(|run| ShardCursor { run: Arc::new(run), index: 0 }));
                 Ok(())
             },
         )?;
@@ -64,7 +64,7 @@ impl Merger {
 
     /// The next record.
     #[inline]
-    pub(crate) fn peek(&self) -> Option<&Cursor> {
+    pub(crate) fn peek(&self) -> Option<&ShardCursor> {
         self.leader.as_ref().map(|(_, cursor)| cursor)
     }
 
@@ -84,7 +84,7 @@ impl Merger {
             Some(cursor)
         } else {
             self.to_read.push_back(shard);
-            self.shards[shard].take()?.map(|run| Cursor { run: Arc::new(run), index: 0 })
+            self.shards[shard].take()?.map(|run| ShardCursor { run: Arc::new(run), index: 0 })
         };
         self.others.extend(cursor.as_ref().map(|cursor| Reverse((cursor.key(), shard))));
         self.parked[shard] = cursor;
@@ -105,7 +105,7 @@ impl Merger {
 
     /// The samples of the next record, if there is one.
     pub(crate) fn samples(&self) -> Result<Option<Vec<String>>> {
-        let Some(Cursor { run, index }) = self.peek() else { return Ok(None) };
+        let Some(ShardCursor { run, index }) = self.peek() else { return Ok(None) };
         let variant = Variant::decode(run.payload(*index)).map_err(|e| run.locate(*index, e))?;
         Ok(Some(variant.calls.into_iter().map(|call| call.call_set_name).collect()))
     }
