@@ -13,11 +13,7 @@ pub(crate) fn weights(schema: &Schema) -> Option<usize> {
 
 /// The columns that only say which row it is: a query id, and an index that pandas has saved.
 pub(crate) fn identifiers(schema: &Schema) -> impl Iterator<Item = usize> {
-    let is_pandas_index = |name: &str| {
-        let level = name.strip_prefix("__index_level_").and_then(|rest| rest.strip_suffix("__"));
-        level.is_some_and(|level| level.parse::<u32>().is_ok())
-    };
-    let indexes = (0..schema.len()).filter(move |&at| is_pandas_index(&schema[at].name));
+    let indexes = (0..schema.len()).filter(|&at| FeatureMap::is_pandas_index(&schema[at].name));
     indexes.chain(FeatureMap::row_attribute(schema, "qid"))
 }
 

@@ -68,7 +68,8 @@ impl FeatureOptions {
 /// The feature columns are flattened and laid side by side in their order. The result is sparse if
 /// any of them is. A lone vector keeps its shape, and only a lone one may be ragged. A null becomes
 /// NaN and is counted; a null label, or a null that cannot be NaN, is an error. So is a `weight` or a
-/// `qid` beside a vector called `features`, unless it is left out.
+/// `qid` beside a vector called `features`, unless it is left out. An index that pandas has saved is
+/// no feature.
 #[derive(Debug)]
 pub struct FeatureMap {
     features: Vec<usize>,
@@ -86,7 +87,11 @@ impl FeatureMap {
         let label = options.label.as_deref().map(|name| schema.find(name)).transpose()?;
         let without: HashSet<usize> =
             options.without.iter().map(|n| schema.find(n)).collect::<Result<_>>()?;
-        let is_feature = |index: &usize| Some(*index) != label && !without.contains(index);
+        let is_feature = |index: &usize| {
+            Some(*index) != label
+                && !without.contains(index)
+                && !(schema.len() > 1 && Self::is_pandas_index(&schema[*index].name))
+        };
         let features: Vec<usize> = (0..schema.len()).filter(is_feature).collect();
         for &index in features.iter().chain(&label) {
             let (field, is_alone) = (&schema[index], features.len() == 1 || Some(index) == label);
@@ -137,6 +142,13 @@ impl FeatureMap {
     pub fn row_attribute(schema: &Schema, name: &str) -> Option<usize> {
         let vector = schema.index_of("features").filter(|&at| schema[at].layout != Layout::SCALAR);
         vector.and(schema.index_of(name))
+    }
+
+    /// Whether pandas gives this name to an index that it saves as a column.
+    #[doc(hidden)]
+    pub fn is_pandas_index(name: &str) -> bool {
+        let level = name.strip_prefix("__index_level_").and_then(|rest| rest.strip_suffix("__"));
+        level.is_some_and(|level| level.parse::<u32>().is_ok())
     }
 
     /// The type of the features.

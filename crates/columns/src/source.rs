@@ -36,6 +36,11 @@ pub struct Convention {
 }
 
 impl Convention {
+    /// The delimiter of a table with decimal commas. Another table's is compared with it, and not set.
+    pub const DELIMITER: &str = "delimiter";
+    /// The number of cells in a row, where columns have no names. It is only compared too.
+    pub const CELLS: &str = "cells";
+
     /// What the caller stated, or else what was found, if there is either.
     pub fn settled<T: ToString>(
         option: &'static str,

@@ -36,6 +36,14 @@ impl DataFiles {
         }
         let data = self.for_scoring(encoder)?.ready_for(&target)?;
         data.read(|source| {
+            let mut options = options.clone();
+            // LIBSVM has a place for each, and a trainer would miss them without a word.
+            if target.format() == FormatName::LIBSVM {
+                let has_weights =
+                    encoder.weights().is_some_and(|it| source.schema().index_of(it).is_some());
+                options = options.keep_qid(true);
+                options = if has_weights { options.keep_weights(true) } else { options };
+            }
             let encoded = EncodedSource::new(source, encoder, &options, self.context())?;
             target.name_elements("features", || encoded.feature_names());
             if encoded.schema().index_of("levels").is_some() {
@@ -99,7 +107,15 @@ impl DataFiles {
             }
         }
         let wanted = encoder.input_schema(&schema)?;
-        let columns = wanted.iter().map(|field| &field.name);
+        // Columns that the encoder does not use, but that it checks for or passes on.
+        let is_looked_at = |name: &&String| {
+            let is_label =
+                encoder.label().is_some_and(|label| name.trim().eq_ignore_ascii_case(label));
+            wanted.index_of(name).is_none()
+                && (is_label || *name == "qid" && wanted.index_of("features").is_some())
+        };
+        let others = schema.iter().map(|field| &field.name).filter(is_looked_at);
+        let columns = wanted.iter().map(|field| &field.name).chain(others);
         Ok(data.with_options(data.options().clone().columns(columns)).typed(&wanted))
     }
 

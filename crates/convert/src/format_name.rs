@@ -25,6 +25,10 @@ impl FormatName {
         self.name
     }
 
+    pub(crate) fn suffixes(self) -> &'static [&'static str] {
+        self.suffixes
+    }
+
     pub(crate) fn has_suffix(self, suffix: &str) -> bool {
         self.suffixes.iter().any(|usual| usual.eq_ignore_ascii_case(suffix))
     }

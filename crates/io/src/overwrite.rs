@@ -58,7 +58,7 @@ impl<'a> Overwrite<'a> {
                 None => Ok(()),
             },
             [input] if spared.is_empty() && self.is_in_place(input) => {
-                let message = "the output is its own input, and would not keep all of its data";
+                let message = "the output is its own input, and may not keep all of it as it is";
                 if is_lossless()? { Ok(()) } else { refuse(message.into(), hint) }
             }
             [input, ..] => {

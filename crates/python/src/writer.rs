@@ -14,7 +14,7 @@ use pyo3::types::PyCapsule;
 use crate::arrow;
 use crate::errors::Fallible;
 use crate::exported::Exported;
-use crate::files::Destination;
+use crate::files::{Destination, Inputs};
 use crate::held::HeldRows;
 use crate::imported::Imported;
 use crate::job::{self, Slot};
@@ -112,10 +112,19 @@ fn collect(py: Python<'_>, rows: Rows, options: Options) -> Fallible<Exported> {
     })
 }
 
+/// `inputs` are the files that the rows are still being read from.
 #[pyfunction]
-fn write(py: Python<'_>, rows: Rows, destination: Destination, options: Options) -> Fallible<u64> {
+fn write(
+    py: Python<'_>,
+    rows: Rows,
+    destination: Destination,
+    options: Options,
+    inputs: Option<Inputs>,
+) -> Fallible<u64> {
     job::run(py, &options.context(), move |context| {
-        destination.target(&options.write, context)?.write(&*rows.source(context)?)
+        let target = destination.target(&options.write, context)?;
+        inputs.map_or(Ok(()), |inputs| target.check_inputs(&inputs.0, || Ok(false)))?;
+        target.write(&*rows.source(context)?)
     })
 }
 

@@ -70,6 +70,13 @@ def test_the_typed_keywords_are_those_that_are_declared():
     assert Path(feedline.keywords.__file__).read_text() == generator["source"]()
 
 
+def test_a_readers_own_file_is_replaced_only_by_force():
+    feedline.write("t.parquet", {"x": [1], "y": [2]})
+    with pytest.raises(feedline.UsageError, match="force=True"):
+        feedline.write("t.parquet", feedline.Reader("t.parquet", columns=["x"]))
+    assert list(feedline.read("t.parquet")) == ["x", "y"]
+
+
 def test_damage_has_its_kind_and_position(vectors):
     folder = vectors("recordio") / "damaged"
     cases = map(json.loads, (folder / "expected.jsonl").read_text().splitlines())

@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use feedline_columns::{Batch, Column, DataType, Field, Layout, Schema, Source};
+use feedline_columns::{Batch, Column, Convention, DataType, Field, Layout, Schema, Source};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cells::{Cells, Coded};
@@ -34,7 +34,7 @@ impl Compactor {
     ) -> Result<Self> {
         let (model, located) = (encoder.model(), |error| in_source(error, source));
         let roles = Roles::for_encoding(source.schema(), model).map_err(located)?;
-        check_conventions(encoder, source).map_err(located)?;
+        check_conventions(encoder, source, options).map_err(located)?;
         // A table that is to be scored has no labels, unless NaN is asked for in their place.
         let has_labels = roles.label.is_some()
             || model.label.is_some() && options.missing_label == Some(MissingLabel::Keep);
@@ -219,16 +219,44 @@ impl Compactor {
 }
 
 /// A source that guessed otherwise than the training table was read would give other values.
-fn check_conventions(encoder: &Encoder, source: &dyn Source) -> Result<()> {
+fn check_conventions(
+    encoder: &Encoder,
+    source: &dyn Source,
+    options: &EncodeOptions,
+) -> Result<()> {
     for found in source.conventions().into_iter().filter(|found| !found.is_stated) {
         let (option, guess) = (found.option, &found.value);
-        if let Some(fitted) = encoder.model().conventions.get(option).filter(|it| *it != guess) {
-            let message = format!(
-                "the table suggests `{option}={guess}`, but the encoder's was read with \
-                 `{option}={fitted}`"
-            );
-            return Err(Error::new(ErrorKind::Schema, message).with_hint("state the right one"));
-        }
+        let fitted = encoder.model().conventions.get(option).filter(|it| *it != guess);
+        let Some(fitted) = fitted else { continue };
+        let (message, hint) = match option {
+            Convention::CELLS => {
+                let one_more = guess.parse().map(|cells: usize| (cells + 1).to_string());
+                let lacks_only_label =
+                    one_more.as_ref() == Ok(fitted) && encoder.label() == Some(fitted);
+                if lacks_only_label || options.allow_absent {
+                    continue;
+                }
+                (
+                    format!(
+                        "the table has {guess} columns without names, but the encoder's had {fitted}"
+                    ),
+                    "give it the same columns, or match them by position with `allow_absent=true`",
+                )
+            }
+            Convention::DELIMITER => (
+                format!(
+                    "the encoder's table had decimal commas between {fitted:?}, but this one has {guess:?} between its cells"
+                ),
+                "add `decimal_comma=false` if it has decimal points, and otherwise state `delimiter=`",
+            ),
+            _ => (
+                format!(
+                    "the table suggests `{option}={guess}`, but the encoder's was read with `{option}={fitted}`"
+                ),
+                "state the right one",
+            ),
+        };
+        return Err(Error::new(ErrorKind::Schema, message).with_hint(hint));
     }
     Ok(())
 }
@@ -243,7 +271,9 @@ fn check_absent(
     let has_labels = encoder.label().is_some_and(|name| schema.index_of(name).is_some());
     for name in encoder.columns().filter(|name| schema.index_of(name).is_none()) {
         let (is_needed, outcome) = if encoder.label() == Some(name) {
-            (false, "there are no labels")
+            // A table that is to be scored has none, but `Y` for `y` is a label that was renamed.
+            let is_alike = |field: &Field| field.name.trim().eq_ignore_ascii_case(name);
+            (schema.iter().any(is_alike), "there are no labels")
         } else if encoder.model().weights.as_deref() == Some(name) {
             // Scoring needs no weights, and LIBSVM leaves them out when all are 1.
             let is_vector = name == "weight" && schema.index_of("features").is_some();

@@ -22,7 +22,7 @@ mod spelling;
 use std::fmt;
 use std::sync::Arc;
 
-use feedline_columns::{Column, Schema, Source, Validity, Values};
+use feedline_columns::{Column, Convention, Schema, Source, Validity, Values};
 use feedline_io::{Context, Error, ErrorKind, Location, Result};
 
 pub(crate) use self::cells::{Cells, read_weights};
@@ -96,7 +96,8 @@ impl Encoder {
     /// The read options, by name and as text, that give another table the
     /// [conventions](Source::conventions) of the one that was fitted.
     pub fn conventions(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.model().conventions.iter().map(|(option, value)| (&**option, &**value))
+        let all = self.model().conventions.iter().map(|(option, value)| (&**option, &**value));
+        all.filter(|(option, _)| ![Convention::DELIMITER, Convention::CELLS].contains(option))
     }
 
     /// The names of all columns that encoding reads.
@@ -124,6 +125,11 @@ impl Encoder {
     /// Each categorical feature with its levels, in the order of the row.
     pub fn levels(&self) -> impl ExactSizeIterator<Item = (&str, &Levels)> {
         self.model().categorical.iter().map(|column| (&*column.name, &column.levels))
+    }
+
+    /// The name of the weights' column.
+    pub fn weights(&self) -> Option<&str> {
+        self.model().weights.as_deref()
     }
 
     /// The name of the label's column.

@@ -135,6 +135,8 @@ feedline_io::options! {
         lossy: bool => LOSSY,
         /// Adds the weights as a last column, called weight. Training batches always have them.
         keep_weights: bool => usual(""),
+        /// Passes on a column `qid` beside a vector `features`, as LIBSVM has for ranking.
+        keep_qid: bool,
     }
 }
 

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Source, Split, Task};
+use feedline_columns::{
+    Batch, Column, DataType, FeatureMap, Field, Layout, Scan, Schema, Source, Split, Task,
+};
 use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
 
 use super::{Compactor, EncodeOptions, Encoder, Expander, Form, GROWTH};
@@ -26,6 +28,8 @@ struct Shared {
     options: EncodeOptions,
     compactor: Compactor,
     expander: Expander,
+    /// The column of query ids in the source, if they are passed on.
+    qid: Option<usize>,
     schema: Schema,
     counts: Mutex<Counts>,
 }
@@ -44,9 +48,20 @@ impl EncodedSource {
         let ((features, levels), weight) = (expander.fields(), number("weight"));
         let label = compactor.has_labels().then(|| number("label"));
         let fields = label.into_iter().chain([features]).chain(levels);
-        let schema = Schema::new(fields.chain(options.keep_weights.then_some(weight)))?;
+        let qid = FeatureMap::row_attribute(source.schema(), "qid").filter(|_| options.keep_qid);
+        let fields = fields.chain(options.keep_weights.then_some(weight));
+        let schema = Schema::new(fields.chain(qid.map(|at| source.schema()[at].clone())))?;
         let (encoder, options, counts) = (encoder.clone(), options.clone(), Mutex::default());
-        Ok(Self(Arc::new(Shared { source, encoder, options, compactor, expander, schema, counts })))
+        Ok(Self(Arc::new(Shared {
+            source,
+            encoder,
+            options,
+            compactor,
+            expander,
+            qid,
+            schema,
+            counts,
+        })))
     }
 
     /// A name for each element of the column `features`, as for the header of a CSV file.
@@ -134,7 +149,10 @@ impl Pieces {
                 let weights = shared.options.keep_weights.then(|| part(1));
                 let labels = shared.compactor.has_labels().then(|| part(0));
                 let columns = labels.into_iter().chain([features]).chain(levels).chain(weights);
-                let batch = Batch::new(shared.schema.clone(), columns.collect(), rows.len())?;
+                let qid =
+                    shared.qid.map(|at| whole.1.columns()[at].take(&whole.0.rows[rows.clone()]));
+                let batch =
+                    Batch::new(shared.schema.clone(), columns.chain(qid).collect(), rows.len())?;
                 Ok(batch.with_origin(move |row, error| match whole.0.rows.get(rows.start + row) {
                     Some(&row) => whole.1.locate(row, error),
                     None => error,

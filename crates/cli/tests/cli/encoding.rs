@@ -155,6 +155,34 @@ fn a_test_set_is_read_as_the_training_set_was() {
 }
 
 #[test]
+fn a_test_set_that_cannot_be_read_like_the_training_set_is_refused() {
+    let folder = Folder::new();
+    for (train, flags, test, option) in [
+        ("a;b\n2.400;1\n1.234,5;0\n", "", "a,b\n1.234,1\n", "--no-decimal-comma"),
+        ("1,2,3\n4,5,7\n", "--no-header --label 1 --ignore 3", "2,3\n", "--allow-absent"),
+        ("a,y\n1,0\n2,1\n", "--label y", "a,Y\n1,0\n", "--allow-absent"),
+    ] {
+        folder.write("train.csv", train);
+        folder.write("test.csv", test);
+        folder.ok(&format!("fit train.csv -o e.json {flags}"));
+        folder.fails("encode test.csv out.npz --encoder e.json", 1, &[option]);
+        folder.ok(&format!("encode test.csv out.npz --encoder e.json {option}"));
+    }
+    folder.write("train.csv", "1,2,3\n4,5,7\n");
+    folder.write("test.csv", "1,2\n");
+    folder.ok("fit train.csv -o e.json --no-header --label 3");
+    folder.ok("encode test.csv out.npz --encoder e.json");
+}
+
+#[test]
+fn weights_and_query_ids_stay_in_libsvm() {
+    let (folder, rows) = (Folder::new(), "1:0.5 qid:3 1:1 2:2\n0:2 qid:4 2:5\n");
+    folder.write("t.libsvm", format!("1:0 qid:2 1:9\n{rows}"));
+    folder.ok("fit t.libsvm --transform none -o e.json");
+    assert_eq!(folder.ok("encode t.libsvm - --to libsvm --encoder e.json"), rows);
+}
+
+#[test]
 fn a_column_that_first_occurs_late_is_not_lost() {
     let early = format!("{{\"x\":1,\"pad\":\"{}\"}}\n", "p".repeat(4000)).repeat(1200);
     let folder = Folder::new();

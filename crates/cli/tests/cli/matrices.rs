@@ -45,3 +45,21 @@ fn one_convert_reblocks_and_migrates_and_a_lost_part_is_noticed() {
     std::fs::remove_file(parts.next().unwrap().unwrap().path()).unwrap();
     folder.fails("verify blocks cells", 1, &["blocks", "391"]);
 }
+
+#[test]
+fn a_vector_takes_neither_an_index_of_pandas_nor_a_changed_integer() {
+    let folder = Folder::new();
+    folder.write("t.csv", "x,label,__index_level_0__\n1,0,7\n");
+    assert_eq!(folder.ok("convert t.csv - --to libsvm"), "0 1:1\n");
+    let long = 9_007_199_254_740_993_u64;
+    for (name, text) in [
+        ("label.libsvm", format!("{long} 1:1\n")),
+        ("value.libsvm", format!("0 1:1\n1 1:2 2:3 3:4 4:5 5:6 6:7 7:8 8:{long}\n")),
+        ("t.ijv", format!("1 1 1\n1 2 {long}\n")),
+    ] {
+        folder.write(name, &text);
+        folder.fails(&format!("cat {name}"), 1, &["would become 9007199254740992"]);
+        folder.write(name, text.replace("993", "993.0"));
+        folder.ok(&format!("cat {name}"));
+    }
+}

@@ -84,6 +84,37 @@ fn a_file_is_rewritten_in_place_only_if_nothing_is_lost() {
 }
 
 #[test]
+fn a_file_is_not_rewritten_in_place_if_reading_drops_or_respells_anything() {
+    let folder = Folder::new();
+    for (name, text) in [
+        ("zero-based.libsvm", "1 0:2 2:1\n"),
+        ("comments.libsvm", "1 1:2 # docA\n"),
+        ("title.csv", "# licence\na,b\n1,NA\n"),
+        ("blank.csv", "a,b\n1,2\n,\n3,4\n"),
+        ("nested.jsonl", "{\"a\":{\"b\":1}}\n"),
+        ("integer.mtx", "%%MatrixMarket matrix coordinate integer symmetric\n2 2 1\n2 1 3\n"),
+    ] {
+        folder.write(name, text);
+        folder.refuses(&format!("convert {name} {name} --shuffle"), "--force");
+    }
+    folder.write("t.csv", TABLE);
+    for name in ["t.tsv.gz", "t.jsonl", "t.parquet", "t.npy", "t.tfrecord", "t.bin"] {
+        folder.ok(&format!("convert t.csv {name}"));
+        folder.ok(&format!("convert {name} {name} --shuffle"));
+    }
+}
+
+#[test]
+fn the_index_of_a_file_with_another_suffix_is_not_replaced() {
+    let (folder, _) = with_keys();
+    folder.ok("convert a.rec - --to csv --limit 0");
+    folder.ok("index a.rec --force");
+    folder.ok("convert t.csv a.pbr.new --to sagemaker");
+    folder.write("a.pbr", folder.read("a.pbr.new"));
+    folder.refuses("index a.pbr", "the index of a.rec");
+}
+
+#[test]
 fn a_second_run_never_reads_the_output_of_the_first() {
     for (input, output) in [("d", "d/all.csv"), ("d/*.csv", "d/all.csv"), ("d", "d/all@2.csv")] {
         let folder = Folder::new();

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::Path;
 
 use feedline_io::{Compression, Context, Entry, Error, ErrorKind, Input, Location, Output, Result};
 use feedline_recordio::{Framing, ImageRecord, Index, Reader, Writer};
@@ -39,6 +40,11 @@ pub(super) fn keeps_index(data: &Input, context: &Context) -> Result<bool> {
     if old.iter().eq(new.iter().take(old.len())) {
         return Ok(false);
     }
+    if let Some(owner) = other_owner(data, &old, context)? {
+        return Err(Error::new(ErrorKind::Usage, format!("it is the index of {}", owner.name()))
+            .in_file(file.name())
+            .with_hint("rename one of the two files, or add `force=true`"));
+    }
     match old.verify(data, context) {
         Ok(0) => {
             context
@@ -53,6 +59,24 @@ pub(super) fn keeps_index(data: &Input, context: &Context) -> Result<bool> {
         Err(_) if with_own_keys(data, context)?.is_none() => Ok(false),
         Err(error) => Err(refusal(error)),
     }
+}
+
+/// The file with another suffix that `index` fits, if it does not fit `data`: `x.rec` and `x.pbr`
+/// both have `x.idx`.
+fn other_owner(data: &Input, index: &Index, context: &Context) -> Result<Option<Input>> {
+    let fits = |file: &Input| matches!(index.verify(file, context), Ok(0));
+    let stem = data.location().and_then(|file| Path::new(file.file_name()).file_stem());
+    let Some(stem) = stem.filter(|_| !fits(data)) else { return Ok(None) };
+    let suffixes = [FormatName::RECORDIO, FormatName::SAGEMAKER].map(FormatName::suffixes).concat();
+    let named =
+        |suffix| data.companion(|file| file.sibling(format!("{}.{suffix}", stem.display())));
+    Ok(suffixes
+        .into_iter()
+        .map(named)
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .find(fits))
 }
 
 /// Fails if writing `target` would delete keys, other than those that it is `given`.
@@ -76,8 +100,8 @@ pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &mut Target
     let is_copy = [FormatName::RECORDIO, FormatName::SAGEMAKER].contains(&target.format())
         && super::framed::is_copy(data, target);
     let copy = target.single_path().filter(|_| is_copy && is_in_order && is_plain).cloned();
-    // Whoever chooses columns has chosen what to leave out.
-    if copy.is_none() && (options.force || data.wanted_columns().is_some()) {
+    // Whoever chooses columns has chosen what to leave out, and a pipe has no place for an index.
+    if copy.is_none() && (options.force || target.is_direct() || data.wanted_columns().is_some()) {
         return Ok(());
     }
     for input in data.inputs().iter() {

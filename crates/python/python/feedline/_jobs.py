@@ -14,6 +14,7 @@ from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch, Data, SparseMatrix, native_rows
 from feedline._errors import Error, NotFoundError, UsageError
 from feedline._files import Source, StorageOptions, Target
+from feedline._reader import Reader
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -61,7 +62,8 @@ def write(
             and ``shards=8``.
     """
     parsed, rows = _options.parse(options, "write"), native_rows(data)
-    return _native.write(rows, _files.destination(target, storage_options), parsed)
+    inputs = data._inputs if isinstance(data, Reader) else None
+    return _native.write(rows, _files.destination(target, storage_options), parsed, inputs)
 
 
 def convert(

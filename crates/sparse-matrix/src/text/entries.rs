@@ -51,7 +51,7 @@ impl EntryParser {
         let mut array =
             self.banner.filter(|b| b.is_array).map(|b| ArrayWalk::new(b, entries_before));
         let is_pattern = self.banner.is_some_and(|banner| banner.is_pattern);
-        let is_integer = self.banner.is_some_and(|banner| banner.is_integer);
+        let is_integer = self.keeps_integers();
         // What is not plainly in range takes the careful way.
         let most = if is_integer { EXACT } else { f64::INFINITY };
         let (text, mut at) = (chunk.bytes(), 0);
@@ -121,17 +121,25 @@ impl EntryParser {
         })
     }
 
+    /// Whether a value written as an integer is one. Under `real` it is only a short way to write.
+    fn keeps_integers(&self) -> bool {
+        self.banner.is_none_or(|banner| banner.is_integer)
+    }
+
     fn value(&self, field: &str, found: &mut FoundCells) -> Result<f64> {
         if fields::is_missing(field) {
             found.missing += 1;
             return Ok(f64::NAN);
         }
         let value = fields::value(field, self.decimal_comma)?;
-        let is_integer = self.banner.is_some_and(|banner| banner.is_integer);
+        let is_integer = self.keeps_integers();
         if is_integer && field.parse().is_ok_and(|whole: i128| whole != value as i128) {
             let message = format!("the integer {field} would become {value} as a double");
-            return Err(Error::new(ErrorKind::Value, message)
-                .with_hint("to accept that, change `integer` to `real` in the banner"));
+            let hint = match self.banner {
+                Some(_) => "to accept that, change `integer` to `real` in the banner",
+                None => "to accept that, end it with .0",
+            };
+            return Err(Error::new(ErrorKind::Value, message).with_hint(hint));
         }
         Ok(value)
     }

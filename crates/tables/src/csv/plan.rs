@@ -9,7 +9,7 @@ use feedline_io::{Context, Error, ErrorKind, Pipeline, Result, Split};
 use super::cell::{Marks, Spelling};
 use super::infer::Evidence;
 use super::rows::CsvRows;
-use super::table::{Chunks, Part, CsvTable};
+use super::table::{Chunks, CsvTable, Part};
 
 const SAMPLE_BYTES: usize = 1 << 20;
 /// So many columns get a note on why they are text.

@@ -12,7 +12,7 @@ use super::decode::CsvDecoder;
 use super::options::check_delimiter;
 use super::plan::CsvColumns;
 use super::rows::CsvRows;
-use super::table::{Chunks, Part, CsvTable};
+use super::table::{Chunks, CsvTable, Part};
 
 /// One or more CSV files as a table of `int64`, `float64` and text columns, parsed in parallel.
 ///
@@ -96,7 +96,17 @@ impl Source for CsvSource {
             ("keep_formula_guards", options.keep_formula_guards.then_some(true), None),
         ];
         let settled = |(option, stated, found)| Convention::settled(option, stated, found);
-        switches.into_iter().filter_map(settled).collect()
+        let has_decimal_comma = decimal_comma.or(self.plan.decimal_comma) == Some(true);
+        let delimiter = first.map(|file| file.syntax.delimiter).filter(|_| has_decimal_comma);
+        let is_stated = options.delimiter.is_some();
+        let delimiter = delimiter.map(|byte| Convention {
+            option: Convention::DELIMITER,
+            value: char::from(byte).into(),
+            is_stated,
+        });
+        let cells = lacks_header.then(|| self.table.columns.len());
+        let cells = Convention::settled(Convention::CELLS, None, cells);
+        switches.into_iter().filter_map(settled).chain(delimiter).chain(cells).collect()
     }
 
     /// A line feed may be quoted, so this reads each file up to its last cut, though it decodes

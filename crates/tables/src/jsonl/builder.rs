@@ -256,7 +256,9 @@ impl<'a> Builder<'a> {
                 (ValueBuffer::Float(values), Scalar::Integer(value @ -0x100_0000..=0x100_0000)) => {
                     values.push(value as f64);
                 }
-                (ValueBuffer::Strings(values), Scalar::String(text)) if data_type == DataType::Text => {
+                (ValueBuffer::Strings(values), Scalar::String(text))
+                    if data_type == DataType::Text =>
+                {
                     values.push(text);
                 }
                 _ => return self.unusual_leaf(start, cursor, scratch),
@@ -328,7 +330,9 @@ impl<'a> Builder<'a> {
             (ValueBuffer::Unsigned(values), Scalar::Integer(value)) => {
                 values.push(value.try_into().ok()?)
             }
-            (ValueBuffer::Unsigned(values), Scalar::Large(digits)) => values.push(digits.parse().ok()?),
+            (ValueBuffer::Unsigned(values), Scalar::Large(digits)) => {
+                values.push(digits.parse().ok()?)
+            }
             (ValueBuffer::Float(_), Scalar::Integer(value)) => {
                 self.rounded(forms::integer_as_float(value))?
             }
@@ -339,7 +343,9 @@ impl<'a> Builder<'a> {
                 values.push(f64::NAN);
                 self.changed("a null within a list is read as NaN");
             }
-            (ValueBuffer::Float(values), Scalar::String(text)) if forms::non_finite(text).is_some() => {
+            (ValueBuffer::Float(values), Scalar::String(text))
+                if forms::non_finite(text).is_some() =>
+            {
                 values.extend(forms::non_finite(text));
             }
             _ if !is_stated => return None,

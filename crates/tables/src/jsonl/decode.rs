@@ -7,7 +7,7 @@ use feedline_io::{Context, Error, ErrorKind, Position, Result};
 use super::builder::{Builder, quote, schema_changed};
 use super::cursor::JsonCursor;
 use super::forms;
-use super::plan::{Object, JsonColumns, KeyTarget};
+use super::plan::{JsonColumns, KeyTarget, Object};
 use crate::text::origin;
 
 pub(super) fn decode(chunk: &TextChunk, plan: &JsonColumns, context: &Context) -> Result<Batch> {
@@ -115,7 +115,12 @@ impl JsonlDecoder<'_> {
     }
 
     #[inline(always)]
-    fn member(&mut self, cursor: &mut JsonCursor, object: &Object, index: Option<usize>) -> Result<()> {
+    fn member(
+        &mut self,
+        cursor: &mut JsonCursor,
+        object: &Object,
+        index: Option<usize>,
+    ) -> Result<()> {
         let Self { plan, builders, row, scratch } = self;
         match index.map_or(&KeyTarget::Unwanted, |index| &object.members[index].1) {
             &KeyTarget::Column(column) => builders[column]

@@ -45,7 +45,11 @@ pub(super) fn digits_as_float(digits: &str) -> (f64, bool) {
 
 /// Passes `null`, or a scalar whose text is among `missing`, if that is next.
 #[inline]
-pub(super) fn take_null(cursor: &mut JsonCursor, missing: &[String], scratch: &mut Vec<u8>) -> bool {
+pub(super) fn take_null(
+    cursor: &mut JsonCursor,
+    missing: &[String],
+    scratch: &mut Vec<u8>,
+) -> bool {
     match cursor.peek() {
         b'n' => cursor.take_word(b"null"),
         _ if missing.is_empty() => false,
@@ -72,7 +76,10 @@ pub(super) fn take_spelling(
 }
 
 /// Passes `{"base64": "..."}` if that is next, and gives the place of its string.
-pub(super) fn take_bytes<'a>(cursor: &mut JsonCursor<'a>, scratch: &mut Vec<u8>) -> Option<JsonCursor<'a>> {
+pub(super) fn take_bytes<'a>(
+    cursor: &mut JsonCursor<'a>,
+    scratch: &mut Vec<u8>,
+) -> Option<JsonCursor<'a>> {
     let mut ahead = *cursor;
     let has_key = ahead.take(b'{') && ahead.take_word(b"\"base64\"") && ahead.take(b':');
     let string = ahead;

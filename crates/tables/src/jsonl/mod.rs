@@ -38,7 +38,8 @@ pub fn sniff(head: &[u8]) -> bool {
     let first = lines.find_map(|line| Some((line, forms::row_text(line.trim_ascii_end())?)));
     first.is_some_and(|(line, text)| {
         let is_cut = !line.ends_with(b"\n");
-        JsonCursor::new(text, &Context::new()).check_row().is_ok() || is_cut && starts_an_object(text)
+        JsonCursor::new(text, &Context::new()).check_row().is_ok()
+            || is_cut && starts_an_object(text)
     })
 }
 

@@ -11,6 +11,9 @@ use crate::text::marks::Places;
 /// So that a width, with a label in it, can be counted in 63 bits.
 const LARGEST_INDEX: u64 = 1 << 62;
 
+/// From here on, a double does not hold every integer.
+const FIRST_GAP: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
 /// Whether `head`, the start of a file, is lines of a label and `index:value` pairs.
 pub fn sniff(head: &[u8]) -> bool {
     let (mut has_entries, mut labels) = (false, Vec::new());
@@ -172,11 +175,15 @@ impl<'a> Line<'a> {
         None
     }
 
-    /// A number, unless it is one that would become infinite.
+    /// A number, unless it would become infinite, or is an integer that would change.
     #[inline(always)]
     fn finite_or_spelt(&mut self) -> Option<f64> {
         let (number, length) = parse_f64_prefix(self.rest)?;
-        if number.is_infinite() && self.rest[..length].iter().any(u8::is_ascii_digit) {
+        let text = &self.rest[..length];
+        if number.abs() >= FIRST_GAP
+            && (number.is_infinite() && text.iter().any(u8::is_ascii_digit)
+                || changed_integer(text).is_some())
+        {
             return None;
         }
         self.rest = &self.rest[length..];
@@ -212,8 +219,19 @@ fn token(text: &[u8]) -> &[u8] {
 }
 
 #[cold]
+fn changed_integer(text: &[u8]) -> Option<i64> {
+    let integer: i64 = str::from_utf8(text).ok()?.parse().ok()?;
+    (integer as f64 as i128 != i128::from(integer)).then_some(integer)
+}
+
+#[cold]
 fn unexpected(expected: &str, rest: &[u8]) -> Error {
     const LONGEST: usize = 40;
+    if let Some(integer) = token(rest).split(|&byte| byte == b':').find_map(changed_integer) {
+        let message =
+            format!("the integer {integer} would become {} as a double", integer as f64 as i128);
+        return Error::new(ErrorKind::Value, message).with_hint("to accept that, end it with .0");
+    }
     let found = match String::from_utf8_lossy(&token(rest)[..token(rest).len().min(LONGEST)]) {
         found if found.is_empty() => "nothing".into(),
         found => format!("{found:?}"),

@@ -54,7 +54,11 @@ impl Source for LibsvmSource {
             let (chunk, shared) = (chunk?, Arc::clone(&shared));
             Ok(Task::new(chunk.size(), move || {
                 let (source, context) = &*shared;
-                LibsvmDecoder::new(&source.shape, &source.options).decode(&chunk, &source.schema, context)
+                LibsvmDecoder::new(&source.shape, &source.options).decode(
+                    &chunk,
+                    &source.schema,
+                    context,
+                )
             }))
         })))
     }

@@ -15,7 +15,7 @@ use super::fault::{guarded, malformed};
 use super::footer::Footer;
 use super::pages::{GroupPages, Trail};
 use super::peaks::Peaks;
-use super::survey::{SLOT, ParquetSurvey};
+use super::survey::{ParquetSurvey, SLOT};
 
 /// Threads share a row group by its top-level columns: in this many runs, or one for each thread.
 const BANDS: usize = 16;

@@ -66,8 +66,7 @@ impl ParquetSource {
         infer(&files, inference, &mut finder, context)?;
         let schema = finder.schema().map_err(in_first)?;
         if options.columns.is_none() && schema.index_of("__index_level_0__").is_some() {
-            context
-                .note("column \"__index_level_0__\" is a pandas index; `columns=` leaves it out");
+            context.note("column \"__index_level_0__\" is a pandas index, and so no feature");
         }
         Ok(Self { files, schema, fingerprint })
     }
