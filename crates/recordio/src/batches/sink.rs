@@ -45,7 +45,7 @@ impl RecordSink {
         options: &RecordWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        Ok(Self(RowSink::new(RecordEncoder::new(schema, options, context)?, writer, context)))
+        Ok(Self(RowSink::new(RecordEncoder::new(schema, options)?, writer, context)))
     }
 
     /// Completes the output and makes it appear.
@@ -76,7 +76,7 @@ struct RecordEncoder {
 }
 
 impl RecordEncoder {
-    fn new(schema: &Schema, options: &RecordWriteOptions, context: &Context) -> Result<Self> {
+    fn new(schema: &Schema, options: &RecordWriteOptions) -> Result<Self> {
         let (map, entries) = plan(schema, options)?;
         Ok(Self { schema: schema.clone(), map, entries })
     }

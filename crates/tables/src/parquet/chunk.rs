@@ -16,13 +16,13 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::properties::WriterProperties;
 
 use super::fault::write_error;
-use super::thrift::{Cursor, STRUCT, push_next_i32};
+use super::thrift::{STRUCT, ThriftCursor, push_next_i32};
 
 /// The values handed to the encoder at once, which makes levels and indices for them all.
 const STEP_BYTES: usize = 256 << 10;
 
 /// The pages of a Parquet column, and what the footer says of them.
-pub(super) type Chunk = (Bytes, ColumnCloseResult);
+pub(super) type EncodedChunk = (Bytes, ColumnCloseResult);
 
 /// Encodes one column of the batches.
 #[derive(Debug)]
@@ -56,7 +56,7 @@ impl ColumnEncoder {
         &self,
         batches: &[Batch],
         properties: &WriterProperties,
-    ) -> Result<Vec<ChunkPages>> {
+    ) -> Result<Vec<EncodedChunk>> {
         let sample = batches.first().map(|batch| batch.columns()[self.index].values());
         let properties =
             properties.clone().into_builder().set_dictionary_enabled(sample.is_none_or(may_repeat));
@@ -102,9 +102,9 @@ fn with_checksums(
     file: &[u8],
     chunk: &ColumnChunkMetaData,
     rows: i64,
-) -> Result<ChunkPages, ParquetError> {
+) -> Result<EncodedChunk, ParquetError> {
     let (start, length) = chunk.byte_range();
-    let mut rest = Cursor(&file[start as usize..][..length as usize]);
+    let mut rest = ThriftCursor(&file[start as usize..][..length as usize]);
     let mut pages = Vec::with_capacity(rest.0.len() + rest.0.len() / 64);
     let mut first_data_page = 0;
     while !rest.0.is_empty() {
@@ -134,7 +134,7 @@ fn with_checksums(
 }
 
 /// Copies a page, adding the fourth field of its header: the CRC-32 of its stored data.
-fn copy_page(rest: &mut Cursor, out: &mut Vec<u8>) -> Option<()> {
+fn copy_page(rest: &mut ThriftCursor, out: &mut Vec<u8>) -> Option<()> {
     let (page, mut after_sizes) = (rest.0, *rest);
     let [_, _, stored] = after_sizes.page_start()?;
     rest.skip(STRUCT)?;

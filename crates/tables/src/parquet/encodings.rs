@@ -4,18 +4,18 @@ use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::thrift::Cursor;
+use super::thrift::ThriftCursor;
 
 /// The parts of an inflated data page.
 pub(super) struct Body<'a> {
     pub(super) repetition: Runs<'a>,
     pub(super) definition: Runs<'a>,
-    pub(super) values: Cursor<'a>,
+    pub(super) values: ThriftCursor<'a>,
 }
 
 impl<'a> Body<'a> {
     pub(super) fn of(page: &'a Page, column: &ColumnDescriptor) -> Option<Self> {
-        let (mut values, count) = (Cursor(page.buffer()), u64::from(page.num_values()));
+        let (mut values, count) = (ThriftCursor(page.buffer()), u64::from(page.num_values()));
         let mut levels = |most: i16, encoding: Encoding, size: Option<u32>| {
             let bits = i16::BITS - most.leading_zeros();
             let size = match (size, encoding) {
@@ -104,7 +104,7 @@ fn little_endian(bytes: &[u8]) -> u64 {
 
 /// Levels or dictionary indices, in the hybrid of repeated and bit-packed runs.
 pub(super) struct Runs<'a> {
-    rest: Cursor<'a>,
+    rest: ThriftCursor<'a>,
     /// A number, and how many more times it comes.
     repeated: (u32, u64),
     packed: Packed<'a>,
@@ -112,7 +112,7 @@ pub(super) struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     fn new(bytes: &'a [u8], bits: u32) -> Self {
-        Self { rest: Cursor(bytes), repeated: (0, 0), packed: Packed::new(&[], bits, 0) }
+        Self { rest: ThriftCursor(bytes), repeated: (0, 0), packed: Packed::new(&[], bits, 0) }
     }
 
     fn none() -> Self {
@@ -124,7 +124,7 @@ impl<'a> Runs<'a> {
     }
 
     /// The values of a page that refers to a dictionary.
-    pub(super) fn indices(values: Cursor<'a>) -> Self {
+    pub(super) fn indices(values: ThriftCursor<'a>) -> Self {
         match values.0 {
             [bits @ ..=32, runs @ ..] => Self::new(runs, (*bits).into()),
             _ => Self::none(),
@@ -160,7 +160,7 @@ impl<'a> Runs<'a> {
 }
 
 /// The lengths of strings that each follow their length.
-pub(super) fn plain_lengths(mut values: Cursor<'_>) -> impl Iterator<Item = u32> {
+pub(super) fn plain_lengths(mut values: ThriftCursor<'_>) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let length = u32::from_le_bytes(values.bytes(4)?.try_into().ok()?);
         values.bytes(length.into()).map(|_| length)
@@ -168,7 +168,7 @@ pub(super) fn plain_lengths(mut values: Cursor<'_>) -> impl Iterator<Item = u32>
 }
 
 /// The lengths of at most `most` strings, each of which starts with part of the one before it.
-pub(super) fn prefixed_lengths(mut values: Cursor, most: u32) -> Option<Vec<u32>> {
+pub(super) fn prefixed_lengths(mut values: ThriftCursor, most: u32) -> Option<Vec<u32>> {
     if values.0.is_empty() {
         return Some(Vec::new());
     }
@@ -196,7 +196,7 @@ pub(super) fn counts_are_sound(page: &Page, column: &ColumnDescriptor) -> bool {
     })
 }
 
-fn read_deltas(cursor: &mut Cursor, most: u32) -> Option<Vec<u32>> {
+fn read_deltas(cursor: &mut ThriftCursor, most: u32) -> Option<Vec<u32>> {
     let (mut numbers, mut last) = (Vec::new(), 0u32);
     visit_deltas(cursor, most, |least, steps| {
         numbers.extend(steps.map(|step| {
@@ -209,7 +209,11 @@ fn read_deltas(cursor: &mut Cursor, most: u32) -> Option<Vec<u32>> {
 
 /// Takes a `DELTA_BINARY_PACKED` run of at most `most` integers. `visit` gets each miniblock: its
 /// least step, and what each step adds to that. The first step is from 0.
-fn visit_deltas(cursor: &mut Cursor, most: u32, mut visit: impl FnMut(u32, Packed)) -> Option<()> {
+fn visit_deltas(
+    cursor: &mut ThriftCursor,
+    most: u32,
+    mut visit: impl FnMut(u32, Packed),
+) -> Option<()> {
     let (block, miniblocks, count) = (cursor.unsigned()?, cursor.unsigned()?, cursor.unsigned()?);
     let miniblock =
         block.checked_div(miniblocks).filter(|&size| size > 0 && count <= most.into())?;

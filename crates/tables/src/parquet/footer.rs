@@ -14,7 +14,7 @@ use parquet::file::metadata::{
 use parquet::schema::types::ColumnDescPtr;
 
 use super::fault::{guarded, malformed};
-use super::thrift::{Cursor, I32, LIST};
+use super::thrift::{I32, LIST, ThriftCursor};
 use super::{ENCRYPTED_MAGIC, MAGIC};
 
 /// The footer's length, and the magic word again.
@@ -128,7 +128,7 @@ fn schema_depth(footer: &[u8]) -> Option<usize> {
     const SCHEMA: i16 = 2;
     const CHILDREN: i16 = 5;
     let mut deepest = 0;
-    Cursor(footer).fields(|cursor, number, kind| {
+    ThriftCursor(footer).fields(|cursor, number, kind| {
         if number != SCHEMA {
             return cursor.skip(kind);
         }

@@ -17,7 +17,7 @@ use super::encodings::counts_are_sound;
 use super::fault::{external, guarded, malformed};
 use super::footer::Footer;
 use super::inflate::Inflater;
-use super::thrift::{Cursor, STRUCT};
+use super::thrift::{STRUCT, ThriftCursor};
 
 /// The page that was read last, and what was wrong with it. The parquet crate's errors have no
 /// position, and it turns ours into text.
@@ -122,8 +122,9 @@ impl Header {
     /// `start` may end anywhere in the statistics, which follow all that is wanted.
     fn parse(start: &[u8]) -> Option<Self> {
         const DICTIONARY: u64 = 2;
-        let ([page_type, size, stored_size], mut encoding) = (Cursor(start).page_start()?, None);
-        Cursor(start).fields(|cursor, number, kind| {
+        let ([page_type, size, stored_size], mut encoding) =
+            (ThriftCursor(start).page_start()?, None);
+        ThriftCursor(start).fields(|cursor, number, kind| {
             let wanted = match (page_type, number, kind) {
                 (0, 5, STRUCT) => 2, // A data page of version 1.
                 (3, 8, STRUCT) => 4, // Version 2.

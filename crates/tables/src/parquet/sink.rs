@@ -12,7 +12,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
-use super::chunk::{ChunkPages, ColumnEncoder};
+use super::chunk::{ColumnEncoder, EncodedChunk};
 use super::fault::write_error;
 use super::{ParquetWriteOptions, spark};
 
@@ -204,7 +204,7 @@ impl ParquetSink {
 }
 
 impl Shard {
-    fn append(&mut self, chunks: impl Iterator<Item = ChunkPages>) -> Result<()> {
+    fn append(&mut self, chunks: impl Iterator<Item = EncodedChunk>) -> Result<()> {
         let mut group = self.file.next_row_group().map_err(write_error)?;
         for (pages, closed) in chunks {
             group.append_column(&pages, closed).map_err(write_error)?;

@@ -13,7 +13,7 @@ use super::encodings::{Body, Runs, plain_lengths, prefixed_lengths};
 use super::fault::{is_damage, malformed};
 use super::pages::{CheckedPages, Header};
 use super::peaks::{Peaks, Tally};
-use super::thrift::Cursor;
+use super::thrift::ThriftCursor;
 
 /// What a value takes beside its bytes, if it is a string; else all that it takes.
 pub(super) const SLOT: u64 = 8;
@@ -131,7 +131,7 @@ impl Surveyor<'_> {
     fn measure(&mut self, page: &Page, each: Option<u64>) -> Option<()> {
         if let Page::DictionaryPage { buf, num_values, .. } = page {
             let entries = if self.is_text() { *num_values as usize } else { 0 };
-            self.dictionary = plain_lengths(Cursor(buf)).take(entries).collect();
+            self.dictionary = plain_lengths(ThriftCursor(buf)).take(entries).collect();
             self.longest_entry = self.dictionary.iter().copied().max().unwrap_or(0);
             return Some(());
         }

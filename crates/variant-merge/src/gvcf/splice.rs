@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::regions::RegionIndex;
 use crate::merge::batch::{MergeSteps, MergedRecords};
-use crate::merge::merger::{Cursor, Merger};
+use crate::merge::merger::{Merger, ShardCursor};
 use crate::merge::shard::{Shard, SortKey};
 use crate::message::is_block;
 use crate::{Context, Error, ErrorKind, Result, malformed};
@@ -57,7 +57,7 @@ impl Side {
     #[inline]
     fn peek_in_regions(&mut self, regions: Option<&RegionIndex>) -> Result<()> {
         self.key = None;
-        while let Some(record @ Cursor { run, index }) = self.merger.peek() {
+        while let Some(record @ ShardCursor { run, index }) = self.merger.peek() {
             let key @ SortKey { start, end, .. } = record.key();
             if start < 0 || end < start {
                 let error = malformed(format!("start {start} and end {end} are no range of bases"));
@@ -88,7 +88,7 @@ fn starts_within(regions: Option<&RegionIndex>, key: SortKey) -> bool {
 }
 
 fn starts_with_block(merger: &Merger) -> Option<bool> {
-    merger.peek().and_then(|Cursor { run, index }| is_block(run.payload(*index)).ok())
+    merger.peek().and_then(|ShardCursor { run, index }| is_block(run.payload(*index)).ok())
 }
 
 pub(super) struct Splicer {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use feedline_io::Pipeline;
 
-use super::merger::{Cursor, Merger};
+use super::merger::{Merger, ShardCursor};
 use super::shard::{Shard, ShardRun};
 use crate::{Context, Error, Result};
 
@@ -30,7 +30,7 @@ impl<T> Default for MergedRecords<T> {
 
 impl<T> MergedRecords<T> {
     #[inline]
-    pub(crate) fn push(&mut self, Cursor { run, index }: &Cursor, how: T) {
+    pub(crate) fn push(&mut self, ShardCursor { run, index }: &ShardCursor, how: T) {
         if self.runs.last().is_none_or(|last| !Arc::ptr_eq(last, run)) {
             self.runs.push(Arc::clone(run));
         }
