@@ -44,13 +44,14 @@ pub(crate) fn import(capsule: &Bound<'_, PyCapsule>) -> Fallible<RecordBatches> 
     // and leaves a released one, which the capsule's destructor then ignores.
     let arrays = unsafe { ArrayStreamReader::from_raw(stream.as_ptr()) }.map_err(failure)?;
     let whole = Field::clone(arrays.field());
-    let nullable = |field: &Field| field.clone().with_nullable(true);
+    let nullable =
+        |field: &Field| field.clone().with_nullable(field.is_nullable() || whole.is_nullable());
     let schema = Arc::new(match whole.data_type() {
         DataType::Struct(fields) => {
             let fields = Vec::from_iter(fields.iter().map(|field| nullable(field)));
             Schema::new_with_metadata(fields, whole.metadata().clone())
         }
-        _ => Schema::new(vec![nullable(&whole).with_name("features")]),
+        _ => Schema::new(vec![whole.clone().with_nullable(true).with_name("features")]),
     });
     let shared = Arc::clone(&schema);
     let batches = arrays.map(move |array| {

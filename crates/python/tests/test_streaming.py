@@ -170,7 +170,8 @@ except KeyboardInterrupt:
     child = run_script(restore + script, stdin=subprocess.PIPE, bufsize=0)
     try:
         child.stdin.write(b"x\n" + b"1234567\n" * 10_000)  # More than a pipe holds.
-        while is_fed and not list(here.iterdir()):
+        # Past what the schema is inferred from, so that the output has begun.
+        for _ in range(100 if is_fed else 0):
             child.stdin.write(b"1234567\n" * 10_000)
         child.send_signal(signal.SIGINT)
         deadline = time.monotonic() + 60
