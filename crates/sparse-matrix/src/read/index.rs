@@ -168,7 +168,7 @@ fn walk(
     context: &Context,
 ) -> Result<(Vec<BlockEntry>, u64)> {
     let (name, end) = (stored.parts[part].name(), stored.parts[part].size());
-    let file = stored.parts[part].checked()?.open_at()?;
+    let file = stored.parts[part].checked()?.open_unchecked()?;
     let mut peeker = RecordStartReader { file, end, start: 0, bytes: Vec::new() };
     let (mut entries, mut most_nonzeros) = (Vec::new(), 0u64);
     let mut place = RecordPlace { offset: header.size, record: Some(0) };
@@ -202,8 +202,12 @@ fn walk(
             }
             Ok(place.after(size, records))
         };
-        place = step().map_err(|error| place.locate(error, name))?;
+        place = match step() {
+            Ok(next) => next,
+            Err(error) => return peeker.check_unchanged(name).and(Err(place.locate(error, name))),
+        };
     }
+    peeker.check_unchanged(name)?;
     Ok((entries, most_nonzeros))
 }
 
@@ -244,6 +248,10 @@ struct RecordStartReader {
 impl RecordStartReader {
     /// Enough for a record's lead, a block's head and its count.
     const WANTED: u64 = 64;
+
+    fn check_unchanged(&self, name: &str) -> Result<()> {
+        self.file.check_unchanged().map_err(|error| Error::from(error).in_file(name))
+    }
 
     fn peek(&mut self, offset: u64) -> Result<&[u8]> {
         let (held_end, left) = (self.start + self.bytes.len() as u64, self.end - offset);

@@ -13,7 +13,7 @@ use crate::band::{BAND_BYTES, Band, overlap, scatter};
 use crate::block::{BlockBody, BlockHead, StoredBlock, read_values};
 use crate::cell::Tally;
 use crate::memory::{SharedPool, pooled_zeros};
-use crate::{BlockIndex, BlockKind, Cell, Context, Result};
+use crate::{BlockIndex, BlockKind, Cell, Context, Error, Result};
 
 /// How much of a dense block is read at once: little enough to leave the cache to its values.
 const LOAD_BYTES: u64 = 128 << 10;
@@ -257,9 +257,11 @@ impl StoredBlocks {
                 check_block(&self.grid, entry.index.key(), block.head)?;
                 visit(&block, (top, left))
             };
-            read().map_err(|error| self.locate(entry, error))?;
+            if let Err(error) = read() {
+                return loader.close().and(Err(self.locate(entry, error)));
+            }
         }
-        Ok(())
+        loader.close()
     }
 }
 
@@ -281,13 +283,15 @@ impl BlockLoader<'_> {
         size: u64,
         context: &Context,
     ) -> Result<&[u8]> {
+        if self.open.as_ref().is_some_and(|(part, _)| *part != entry.part) {
+            self.close()?;
+        }
         let file = match (entry.store, &self.index.unpacked, &mut self.open) {
-            (BlockLocation::Unpacked, Some(file), _) => file,
-            (_, _, Some((part, file))) if *part == entry.part => file,
+            (BlockLocation::Unpacked, Some(file), _) => &**file,
+            (_, _, Some((_, file))) => &**file,
             (_, _, open) => {
-                &open
-                    .insert((entry.part, self.index.stored.parts[entry.part].checked()?.open_at()?))
-                    .1
+                let part = self.index.stored.parts[entry.part].checked()?;
+                &*open.insert((entry.part, part.open_unchecked()?)).1
             }
         };
         let (offset, room) = (entry.offset + skipped, size as usize + Self::ALIGNMENT);
@@ -299,5 +303,12 @@ impl BlockLoader<'_> {
         file.read_exact_at(bytes, offset)?;
         context.advance(size);
         Ok(bytes)
+    }
+
+    /// Fails if the open part has changed. To ask after each small block would double the calls.
+    fn close(&mut self) -> Result<()> {
+        let Some((part, file)) = self.open.take() else { return Ok(()) };
+        let name = self.index.stored.parts[part].name();
+        file.check_unchanged().map_err(|error| Error::from(error).in_file(name))
     }
 }
