@@ -6,8 +6,7 @@ use std::path::Path;
 
 use feedline_benches::{Bench, Work};
 use feedline_io::{Context, Decompressor, Input, InputSet, Result};
-use feedline_tfrecord::Reader;
-use feedline_variant_merge::{GvcfOptions, Header, MergeOptions, Variant, VcfReader, gvcf, merge};
+use feedline_variant_merge::{GvcfOptions, Header, MergeOptions, VcfReader, gvcf, merge};
 
 fn main() -> Result<()> {
     let bench = Bench::from_args();
@@ -20,17 +19,6 @@ fn main() -> Result<()> {
     let header = Header::read(&Input::from_path(bench.file("header.vcf"))?, &context)?;
     let options = MergeOptions::new().header(header.clone());
     let work = |bytes| Work { count: blocks, unit: "records", bytes };
-
-    let (ours, theirs) = (bench.file("feedline.tfrecord"), bench.file("nucleus.tfrecord"));
-    bench.time(
-        "merge-to-tfrecord",
-        work(theirs.metadata()?.len()),
-        || merge(shards.clone(), &ours, &options, &context),
-        |_| {
-            check_same_records(&ours, &theirs)?;
-            Ok(fs::remove_file(&ours)?)
-        },
-    )?;
 
     let (ours, theirs) = (bench.file("feedline.vcf.gz"), bench.file("bcftools.vcf.gz"));
     let text_bytes = io::copy(&mut text(&theirs)?, &mut io::sink())?;
@@ -70,21 +58,6 @@ fn text(path: &Path) -> Result<impl BufRead + use<>> {
 fn remove_with_index(path: &Path) -> Result<()> {
     fs::remove_file(path)?;
     Ok(fs::remove_file(path.with_added_extension("tbi"))?)
-}
-
-/// Nucleus encodes each record again, with its maps in any order.
-fn check_same_records(ours: &Path, theirs: &Path) -> Result<()> {
-    let (mut ours, mut theirs) = (Reader::open(ours)?, Reader::open(theirs)?);
-    loop {
-        match (ours.read()?, theirs.read()?) {
-            (None, None) => return Ok(()),
-            (ours, theirs) if ours == theirs => {}
-            (ours, theirs) => assert_eq!(
-                ours.map(Variant::decode).transpose()?,
-                theirs.map(Variant::decode).transpose()?
-            ),
-        }
-    }
 }
 
 /// Also checks that no gap is left, and that no block overlaps another record.

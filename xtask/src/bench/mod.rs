@@ -85,6 +85,9 @@ fn scale(shell: &Shell, publish: bool) -> Result<()> {
 fn prepare(shell: &Shell, areas: &[String]) -> Result<PathBuf> {
     workspace::set_peers_dir(shell)?;
     cmd!(shell, "cargo build --release --package feedline-benches --all-features").run()?;
+    if areas.iter().any(|area| area == "variants") {
+        cmd!(shell, "cargo build --release --package feedline-cli").run()?;
+    }
     for area in areas {
         if cmd!(shell, "bash benches/{area}/setup.sh").run().is_err() {
             eprintln!("{area}: not every peer could be installed");
