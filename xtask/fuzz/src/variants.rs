@@ -20,7 +20,8 @@ pub fn consume(case: &Case, input: Input) -> Result<()> {
         3 => splice(case, None, Some(input), &reference, &options),
         _ => {
             let output = scratch(case.pick(&["out.vcf", "out.vcf.gz", "out.jsonl"]));
-            let mut options = MergeOptions::new().round_qual(case.one_in(2));
+            let mut options = MergeOptions::new()
+                .write(feedline::variant_merge::VcfWriteOptions::new().round_qual(case.one_in(2)));
             if !case.one_in(2) {
                 options = options.reference(reference);
             }

@@ -2,21 +2,18 @@
 
 use std::fs;
 
-use feedline::batch_iterator::{BatchOptions, DatasetOptions};
-use feedline::columns::FeatureOptions;
+use feedline::batch_iterator::{BatchOptions, DatasetOptions, MissingLabel};
 use feedline_fuzz::encoding::{self, ENCODER};
 use feedline_fuzz::{checksums, context, put, scratch, seeds, target};
 
 /// Rows of one size and of many, with and without an encoder.
 fn options(kind: u8) -> DatasetOptions {
-    let options = DatasetOptions::new().cache(scratch("rows"));
+    let options = DatasetOptions::new().cache(scratch("rows")).missing_label(MissingLabel::Skip);
     let texts = ["color", "size", "city", "flag", "class"];
-    let numbers =
-        texts.into_iter().fold(FeatureOptions::new(), FeatureOptions::without).lossy(true);
     match kind % 3 {
         0 => options.encoder(&ENCODER),
         1 => options.encoder(&ENCODER).extra_columns(["city", "age"]),
-        _ => options.features(numbers).extra_columns(texts),
+        _ => options.lossy(true).extra_columns(texts),
     }
 }
 
