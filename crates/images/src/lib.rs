@@ -1,0 +1,1 @@
+//! Decode, crop and resize JPEG, PNG and WebP pictures into training batches.
