@@ -8,7 +8,7 @@ use feedline_columns::{Schema, Sink, Source};
 use feedline_io::options::Declaration;
 use feedline_io::{Error, ErrorKind, Input, Location, Result};
 
-use crate::{Content, DataFiles, Details, FormatName, Target};
+use crate::{Content, DataFiles, Details, FormatName, Target, Verbatim, VerbatimRequest};
 
 /// A file format. Add one to a table of [`Formats`](crate::Formats), and its files are counted,
 /// verified, printed, inspected, converted and read as a dataset like any others.
@@ -115,6 +115,17 @@ pub trait Format: Send + Sync {
     /// What an inspection shows besides the files and the columns. If `exact`, all may be read.
     fn describe(&self, _data: &DataFiles, _exact: bool) -> Result<Details> {
         Ok(Details::default())
+    }
+
+    /// The rows as they are stored, if `target` can take them so. They then keep their spelling
+    /// through any filter, shuffle or choice of columns. Otherwise they go by way of their values.
+    fn verbatim(
+        &self,
+        _data: &DataFiles,
+        _target: &Target,
+        _request: &VerbatimRequest,
+    ) -> Result<Option<Verbatim>> {
+        Ok(None)
     }
 
     /// Converts without decoding rows, if the format knows a way to this target.

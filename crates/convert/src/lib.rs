@@ -43,6 +43,7 @@ mod options;
 mod overwrite;
 mod table;
 mod target;
+mod verbatim;
 mod verify;
 
 pub use content::Content;
@@ -57,6 +58,7 @@ pub use inspect::{Details, InspectOptions, Inspection};
 pub use options::{ReadOptions, WriteOptions};
 pub use table::Formats;
 pub use target::Target;
+pub use verbatim::{Verbatim, VerbatimRequest};
 pub use verify::{Verdict, verify, verify_inputs};
 
 #[cfg(doctest)]
