@@ -10,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Locale;
 import java.util.Random;
 import water.Futures;
 import water.H2O;
@@ -20,14 +19,14 @@ import water.fvec.NFSFileVec;
 import water.parser.ParseDataset;
 import water.parser.ParseSetup;
 
-/** DeepWater TABLE FOLDER: times H2O's own iterator. A later epoch comes from its cache of rows. */
+/** DeepWater TABLE FOLDER WORKLOAD: prints the seconds of H2O's own iterator, once it is warm. */
 public class DeepWater {
-  static final int BATCH = 256, WIDTH = 303, RUNS = 2;
+  static final int BATCH = 256, WIDTH = 303;
 
   public static void main(String[] arguments) {
     try {
       startNode(arguments[1]);
-      time(new File(arguments[0]));
+      System.out.println(time(new File(arguments[0]), arguments[2]) / 1e9);
       System.exit(0);
     } catch (Throwable error) {
       error.printStackTrace();
@@ -51,24 +50,19 @@ public class DeepWater {
     H2O.waitForCloudSize(1, 30000);
   }
 
-  static void time(File table) throws Exception {
-    long firstBatch = Long.MAX_VALUE, laterEpoch = Long.MAX_VALUE;
-    DataInfo encoder = null;
-    for (int run = 0; run < RUNS; run++) {
+  static long time(File table, String workload) throws Exception {
+    DataInfo encoder = fit(table);
+    if (workload.equals("csv_to_first_batch")) {
+      iterate(encoder, 0, false, 1);
       long start = System.nanoTime();
-      encoder = fit(table);
-      iterate(encoder, run, false, 1);
-      firstBatch = Math.min(firstBatch, System.nanoTime() - start);
+      iterate(fit(table), 1, false, 1);
+      return System.nanoTime() - start;
     }
     long batches = (encoder._adaptedFrame.numRows() + BATCH - 1) / BATCH;
-    iterate(encoder, 0, true, batches); // Fills the cache.
-    for (int run = 1; run <= RUNS; run++) {
-      long start = System.nanoTime();
-      iterate(encoder, run, true, batches);
-      laterEpoch = Math.min(laterEpoch, System.nanoTime() - start);
-    }
-    System.out.printf(Locale.ROOT, "csv_to_first_batch\tH2O DeepWater\t%.4f%n", firstBatch / 1e9);
-    System.out.printf(Locale.ROOT, "later_epoch\tH2O DeepWater\t%.4f%n", laterEpoch / 1e9);
+    iterate(encoder, 0, true, batches); // Fills its cache of rows.
+    long start = System.nanoTime();
+    iterate(encoder, 1, true, batches);
+    return System.nanoTime() - start;
   }
 
   static DataInfo fit(File table) {

@@ -1,3 +1,4 @@
+import static java.nio.file.Files.readString;
 import static java.nio.file.Files.writeString;
 
 import java.io.File;
@@ -9,6 +10,7 @@ import org.apache.sysds.conf.ConfigurationManager;
 import org.apache.sysds.conf.DMLConfig;
 import org.apache.sysds.hops.OptimizerUtils;
 import org.apache.sysds.runtime.functionobjects.Builtin;
+import org.apache.sysds.runtime.io.IOUtilFunctions;
 import org.apache.sysds.runtime.io.MatrixReaderFactory;
 import org.apache.sysds.runtime.io.MatrixWriterFactory;
 import org.apache.sysds.runtime.matrix.data.MatrixBlock;
@@ -16,51 +18,81 @@ import org.apache.sysds.runtime.matrix.operators.UnaryOperator;
 import org.apache.sysds.runtime.meta.MatrixCharacteristics;
 import org.apache.sysds.runtime.util.HDFSTool;
 
-/** Writes the block inputs with their digests, and times SystemDS. Arguments: FOLDER, the digest of cell.mtx. */
+/** `make` writes the block inputs with their digests. A workload's name times SystemDS on it. */
 public final class SystemDsPeer {
-    private static final String PEER = "SystemDS";
     private static final int BLOCK = 1000;
     private static final int CORES = Runtime.getRuntime().availableProcessors();
+    private static final String OUTPUT = path("output");
 
     public static void main(String[] arguments) throws Exception {
         DMLConfig config = new DMLConfig();
         ConfigurationManager.setGlobalConfig(config);
         ConfigurationManager.setGlobalConfig(OptimizerUtils.constructCompilerConfig(config));
-        String folder = arguments[0] + "/";
-        String output = new File("output").getAbsolutePath();
-
-        timeReadAndWrite("sparse", MatrixBlock.randOperations(1_000_000, 10_000, 0.001, -1, 1, "uniform", 2), folder, output);
-        MatrixBlock dense = MatrixBlock.randOperations(20_000, 2_000, 1, -1, 1, "uniform", 1);
-        timeReadAndWrite("dense", dense, folder, output);
-
-        MatrixBlock sums = cumsum(dense, 1);
-        writeString(Path.of(folder, "cumsum.digest"), Long.toUnsignedString(digest(sums)));
-        double corner = sums.get(19_999, 1_999);
-        sums = null;
-        Timing.time("cumsum-dense-memory", PEER, () -> cumsum(dense, CORES),
-            result -> Timing.require(Math.abs(result.get(19_999, 1_999) - corner) < 1e-9));
-        Timing.time("cumsum-dense-file", PEER, () -> write(cumsum(read(folder + "dense.bin", dense), CORES), output),
-            result -> Timing.require(Math.abs(result.get(19_999, 1_999) - corner) < 1e-9));
-
-        Timing.time("read-mtx", PEER,
-            () -> MatrixReaderFactory.createMatrixReader(FileFormat.MM)
-                .readMatrixFromHDFS(folder + "cell.mtx", 100_000, 10_000, BLOCK, 5_000_000),
-            result -> Timing.require(digest(result) == Long.parseUnsignedLong(arguments[1])));
+        // feedline writes no .crc files beside its output, so SystemDS is spared them.
+        IOUtilFunctions.getFileSystem(OUTPUT).setWriteChecksum(false);
+        String job = arguments[0], kind = job.contains("sparse") ? "sparse" : "dense";
+        switch (job) {
+            case "make" -> make();
+            case "read-dense", "read-sparse" -> Timing.time(() -> read(kind + ".bin", kind), result -> check(result, kind));
+            case "write-dense", "write-sparse" -> {
+                MatrixBlock matrix = read(kind + ".bin", kind);
+                Timing.time(() -> write(matrix, OUTPUT), result -> check(takeOutput(kind), kind));
+            }
+            case "cumsum-dense-memory" -> {
+                MatrixBlock matrix = read("dense.bin", kind);
+                Timing.time(() -> cumsum(matrix, CORES), SystemDsPeer::checkSums);
+            }
+            case "cumsum-dense-file" ->
+                Timing.time(() -> write(cumsum(read("dense.bin", kind), CORES), OUTPUT), result -> checkSums(takeOutput(kind)));
+            case "read-mtx" -> Timing.time(
+                () -> MatrixReaderFactory.createMatrixReader(FileFormat.MM)
+                    .readMatrixFromHDFS(path("cell.mtx"), 100_000, 10_000, BLOCK, 5_000_000),
+                result -> check(result, "cell"));
+            default -> throw new IllegalArgumentException(job);
+        }
         System.exit(0);
     }
 
-    private static void timeReadAndWrite(String name, MatrixBlock matrix, String folder, String output) throws Exception {
-        String input = folder + name + ".bin";
-        long digest = digest(write(matrix, input));
-        writeString(Path.of(folder, name + ".digest"), Long.toUnsignedString(digest));
-        Timing.time("read-" + name, PEER, () -> read(input, matrix), result -> Timing.require(digest(result) == digest));
-        Timing.time("write-" + name, PEER, () -> write(matrix, output), result -> {});
-        Timing.require(digest(read(output, matrix)) == digest);
+    private static void make() throws IOException {
+        MatrixBlock sparse = MatrixBlock.randOperations(1_000_000, 10_000, 0.001, -1, 1, "uniform", 2);
+        noteDigest(write(sparse, path("sparse.bin")), "sparse");
+        writeString(Path.of("sparse.count"), "" + sparse.getNonZeros());
+        MatrixBlock dense = MatrixBlock.randOperations(20_000, 2_000, 1, -1, 1, "uniform", 1);
+        noteDigest(write(dense, path("dense.bin")), "dense");
+        MatrixBlock sums = cumsum(dense, 1);
+        noteDigest(sums, "cumsum");
+        writeString(Path.of("cumsum.corner"), "" + sums.get(19_999, 1_999));
     }
 
-    private static MatrixBlock read(String path, MatrixBlock like) throws IOException {
-        return MatrixReaderFactory.createMatrixReader(FileFormat.BINARY)
-            .readMatrixFromHDFS(path, like.getNumRows(), like.getNumColumns(), BLOCK, like.getNonZeros());
+    private static String path(String name) {
+        return new File(name).getAbsolutePath();
+    }
+
+    private static void noteDigest(MatrixBlock matrix, String name) throws IOException {
+        writeString(Path.of(name + ".digest"), Long.toUnsignedString(digest(matrix)));
+    }
+
+    private static void check(MatrixBlock matrix, String name) throws IOException {
+        Timing.require(digest(matrix) == Timing.digestOf(name));
+    }
+
+    /** Its sums on several threads differ from those on one in their last bits. */
+    private static void checkSums(MatrixBlock sums) throws IOException {
+        Timing.require(Math.abs(sums.get(19_999, 1_999) - Double.parseDouble(readString(Path.of("cumsum.corner")))) < 1e-9);
+    }
+
+    /** Deletes it too, so that no run pays for that. */
+    private static MatrixBlock takeOutput(String kind) throws IOException {
+        MatrixBlock matrix = read("output", kind);
+        HDFSTool.deleteFileWithMTDIfExistOnHDFS(OUTPUT);
+        return matrix;
+    }
+
+    private static MatrixBlock read(String name, String kind) throws IOException {
+        var reader = MatrixReaderFactory.createMatrixReader(FileFormat.BINARY);
+        return kind.equals("dense")
+            ? reader.readMatrixFromHDFS(path(name), 20_000, 2_000, BLOCK, 40_000_000)
+            : reader.readMatrixFromHDFS(path(name), 1_000_000, 10_000, BLOCK, Long.parseLong(readString(Path.of("sparse.count"))));
     }
 
     private static MatrixBlock write(MatrixBlock matrix, String path) throws IOException {

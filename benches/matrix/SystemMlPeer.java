@@ -20,14 +20,26 @@ import org.apache.sysml.runtime.matrix.data.MatrixIndexes;
 import org.apache.sysml.runtime.matrix.data.OutputInfo;
 import org.apache.sysml.runtime.util.MapReduceTool;
 
-/** Writes cell.bin and times SystemML's reading of it. Arguments: FOLDER, the cells' digest, a file of them. */
+/** With a file of cells as its argument, writes cell.bin. With none, times SystemML's reading of that. */
 public final class SystemMlPeer {
     private static final int ROWS = 100_000, COLUMNS = 10_000, CELLS = 5_000_000;
 
     public static void main(String[] arguments) throws Exception {
         ConfigurationManager.setGlobalConfig(OptimizerUtils.constructCompilerConfig(new DMLConfig()));
-        String path = arguments[0] + "/cell.bin";
-        try (DataInputStream cells = new DataInputStream(new BufferedInputStream(new FileInputStream(arguments[2])));
+        String path = new File("cell.bin").getAbsolutePath();
+        if (arguments.length > 0) {
+            write(arguments[0], path);
+        } else {
+            Timing.time(
+                () -> MatrixReaderFactory.createMatrixReader(InputInfo.BinaryCellInputInfo)
+                    .readMatrixFromHDFS(path, ROWS, COLUMNS, -1, -1, CELLS),
+                result -> Timing.require(digest(result) == Timing.digestOf("cell")));
+        }
+        System.exit(0);
+    }
+
+    private static void write(String raw, String path) throws Exception {
+        try (DataInputStream cells = new DataInputStream(new BufferedInputStream(new FileInputStream(raw)));
              SequenceFile.Writer writer = SequenceFile.createWriter(new Configuration(),
                  SequenceFile.Writer.file(new Path(path)),
                  SequenceFile.Writer.keyClass(MatrixIndexes.class),
@@ -39,13 +51,7 @@ public final class SystemMlPeer {
         MapReduceTool.writeMetaDataFile(path + ".mtd", ValueType.DOUBLE,
             new MatrixCharacteristics(ROWS, COLUMNS, -1, -1, CELLS), OutputInfo.BinaryCellOutputInfo);
         // SystemML's own writers leave no sidecar either.
-        new File(arguments[0], ".cell.bin.crc").delete();
-
-        Timing.time("read-cell", "SystemML",
-            () -> MatrixReaderFactory.createMatrixReader(InputInfo.BinaryCellInputInfo)
-                .readMatrixFromHDFS(path, ROWS, COLUMNS, -1, -1, CELLS),
-            result -> Timing.require(digest(result) == Long.parseUnsignedLong(arguments[1])));
-        System.exit(0);
+        new File(".cell.bin.crc").delete();
     }
 
     private static long digest(MatrixBlock matrix) {

@@ -1,22 +1,30 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.concurrent.Callable;
-import java.util.function.Consumer;
 
 /** What both generations' timings share. */
 final class Timing {
-    /** Prints the best of three runs after one to warm up, and checks and gives the last result. */
-    static <T> T time(String workload, String peer, Callable<T> run, Consumer<T> check) throws Exception {
-        long best = Long.MAX_VALUE;
-        T result = null;
-        for (int round = 0; round < 4; round++) {
-            result = null;
+    /** Prints the seconds of a run after one that warms up. `check` is outside the clock. */
+    static <T> void time(Callable<T> run, Check<T> check) throws Exception {
+        double seconds = 0;
+        for (int round = 0; round < 2; round++) {
             System.gc();
             long start = System.nanoTime();
-            result = run.call();
-            if (round > 0) best = Math.min(best, System.nanoTime() - start);
+            T result = run.call();
+            seconds = (System.nanoTime() - start) / 1e9;
+            check.accept(result);
         }
-        check.accept(result);
-        System.out.println(workload + "\t" + peer + "\t" + best / 1e9);
-        return result;
+        System.out.println(seconds);
+    }
+
+    interface Check<T> {
+        void accept(T result) throws Exception;
+    }
+
+    /** The digest that was noted for an input. */
+    static long digestOf(String name) throws IOException {
+        return Long.parseUnsignedLong(new String(Files.readAllBytes(Paths.get(name + ".digest"))));
     }
 
     /** A cell's share of a matrix's digest, which is the wrapping sum of them. */

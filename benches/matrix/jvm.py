@@ -24,12 +24,15 @@ class Jvm:
         flags = ["--release", str(self.release), "-proc:none", "-nowarn", "-d", self.work]
         subprocess.run(["javac", *flags, "-cp", self.class_path(), *sources], check=True, stdout=2)
 
-    def run(self, main: str, *arguments: object) -> str:
-        """Gives what the class prints, and fails with its messages if it does."""
+    def command(self, main: str, *arguments: object) -> list[str]:
         (self.work / "log4j.properties").write_text("log4j.rootLogger=OFF\n")
         flags = ["-Xmx5g", f"-Djava.io.tmpdir={self.work}", "-cp", self.class_path()]
+        return [*self.java, *flags, main, *map(str, arguments)]
+
+    def run(self, main: str, *arguments: object) -> str:
+        """Gives what the class prints, and fails with its messages if it does."""
         done = subprocess.run(
-            [*self.java, *flags, main, *map(str, arguments)],
+            self.command(main, *arguments),
             capture_output=True,
             cwd=self.work,
             env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"},

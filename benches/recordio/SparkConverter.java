@@ -1,12 +1,16 @@
 import com.amazonaws.services.sagemaker.sparksdk.protobuf.ProtobufConverter;
 import com.amazonaws.services.sagemaker.sparksdk.protobuf.RecordIOOutputFormat.SageMakerProtobufRecordWriter;
 import java.io.BufferedOutputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
+import java.util.stream.IntStream;
 import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.io.NullWritable;
 import org.apache.spark.ml.linalg.DenseVector;
@@ -19,8 +23,8 @@ import org.apache.spark.sql.types.StructType;
 /**
  * Calls sagemaker-spark's converter, writer and reader directly, with no Spark job around them.
  *
- * <p>With no argument it times them on the inputs in the current folder. With files, it reads each
- * into Spark's rows, writes those, and fails unless that gives the same bytes.
+ * <p>`write FILE` reads the file into Spark's rows and writes those, and `read FILE` reads it into one
+ * matrix. Each checks its result, and prints its seconds after two runs that warm up.
  */
 public class SparkConverter {
   static final StructType SCHEMA =
@@ -83,40 +87,51 @@ public class SparkConverter {
         : ((DenseVector) row.get(1)).values();
   }
 
-  /** The seconds that writing takes. The result must equal the file {@code expected}. */
+  /** The seconds that writing takes, with a part for each core, as Spark's tasks would write. */
   static double write(List<Row> rows, Path expected) throws Exception {
-    Path output = expected.resolveSibling("peer.out");
+    int cores = Runtime.getRuntime().availableProcessors();
     long start = System.nanoTime();
-    var stream = new BufferedOutputStream(new FileOutputStream(output.toFile()), 1 << 16);
-    var writer = new SageMakerProtobufRecordWriter(stream);
-    for (Row row : rows) {
-      var record = ProtobufConverter.rowToProtobuf(row, "features", scala.Option.apply("label"));
-      writer.write(NullWritable.get(), new BytesWritable(record.toByteArray()));
-    }
-    writer.close(null);
+    List<Path> parts =
+        IntStream.range(0, cores)
+            .parallel()
+            .mapToObj(
+                part ->
+                    writePart(
+                        rows.subList(rows.size() * part / cores, rows.size() * (part + 1) / cores),
+                        expected.resolveSibling("part-" + part)))
+            .toList();
     double seconds = (System.nanoTime() - start) / 1e9;
-    if (Files.mismatch(output, expected) != -1) {
+    var written = new ByteArrayOutputStream();
+    for (Path part : parts) {
+      Files.copy(part, written);
+      Files.delete(part);
+    }
+    if (!Arrays.equals(written.toByteArray(), Files.readAllBytes(expected))) {
       throw new IllegalStateException("the bytes differ from " + expected);
     }
-    Files.delete(output);
     return seconds;
   }
 
-  public static void main(String[] files) throws Exception {
-    for (String file : files) {
-      write(read(Path.of(file)), Path.of(file));
-    }
-    for (String name : files.length == 0 ? List.of("dense", "sparse") : List.<String>of()) {
-      Path file = Path.of(name + ".pbr");
-      List<Row> rows = read(file);
-      double writing = Double.POSITIVE_INFINITY;
-      double reading = Double.POSITIVE_INFINITY;
-      for (int run = 0; run < 4; run++) {
-        writing = Math.min(writing, write(rows, file));
-        reading = Math.min(reading, readArrays(file, rows));
+  static Path writePart(List<Row> rows, Path output) {
+    try (var stream = new BufferedOutputStream(new FileOutputStream(output.toFile()), 1 << 16)) {
+      var writer = new SageMakerProtobufRecordWriter(stream);
+      for (Row row : rows) {
+        var record = ProtobufConverter.rowToProtobuf(row, "features", scala.Option.apply("label"));
+        writer.write(NullWritable.get(), new BytesWritable(record.toByteArray()));
       }
-      System.out.printf(Locale.ROOT, "%s-write\tsagemaker-spark\t%.6f%n", name, writing);
-      System.out.printf(Locale.ROOT, "%s-read-array\tsagemaker-spark\t%.6f%n", name, reading);
+      return output;
+    } catch (IOException error) {
+      throw new UncheckedIOException(error);
     }
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    Path file = Path.of(arguments[1]);
+    List<Row> rows = read(file);
+    double seconds = 0;
+    for (int run = 0; run < 3; run++) {
+      seconds = arguments[0].equals("write") ? write(rows, file) : readArrays(file, rows);
+    }
+    System.out.println(seconds);
   }
 }

@@ -1,11 +1,11 @@
 // Calls the RecordIO classes of dmlc, which libmxnet.so exports.
 //
-//   time IN OUT    times reading IN, and writing its records to OUT
+//   read IN        prints the seconds that it takes to visit each record of 100 bytes
+//   write IN OUT   the same for writing those records to OUT
 //   split IN N     prints the number of records in each of N byte ranges
 #include <dmlc/io.h>
 #include <dmlc/recordio.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <memory>
@@ -41,47 +41,32 @@ void store(const char *path, const std::vector<std::string> &records) {
   for (const auto &record : records) writer.WriteRecord(record);
 }
 
-template <class Run, class Check>
-void report(const char *workload, Run run, Check check) {
-  using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
-  Seconds best = Seconds::max(), spent{0};
-  // As often and as long as feedline's side, since the best of more runs is better.
-  for (int round = 0; round < 3 || spent.count() < 0.5; round++) {
-    const auto start = Clock::now();
-    run();
-    const Seconds time = Clock::now() - start;
-    best = std::min(best, time);
-    spent += time;
-    CHECK(check()) << workload << " gave a wrong result";
-  }
-  printf("%s\tdmlc\t%.6f\n", workload, best.count());
-}
-
-void time_both(const char *in, const char *out) {
-  const auto records = load(in);
-  Total total;
-  report(
-      "raw100-read", [&] { total = read_range(in, 0, 1); },
-      [&] { return total.records == records.size() && total.bytes == 100 * records.size(); });
-  report(
-      "raw100-write", [&] { store(out, records); },
-      [&] { return load(out) == records && remove(out) == 0; });
+template <class Run>
+void print_seconds(Run run) {
+  const auto start = std::chrono::steady_clock::now();
+  run();
+  printf("%.6f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 }  // namespace
 
 int main(int count, char **arguments) {
-  const std::string command = count == 4 ? arguments[1] : "";
-  if (command == "time") {
-    time_both(arguments[2], arguments[3]);
-  } else if (command == "split") {
+  const std::string command = count > 2 ? arguments[1] : "";
+  if (command == "read") {
+    Total total;
+    print_seconds([&] { total = read_range(arguments[2], 0, 1); });
+    CHECK(total.records == load(arguments[2]).size() && total.bytes == 100 * total.records);
+  } else if (command == "write" && count == 4) {
+    const auto records = load(arguments[2]);
+    print_seconds([&] { store(arguments[3], records); });
+    CHECK(load(arguments[3]) == records && remove(arguments[3]) == 0);
+  } else if (command == "split" && count == 4) {
     const unsigned ranges = std::stoul(arguments[3]);
     for (unsigned range = 0; range < ranges; range++) {
       printf("%zu\n", read_range(arguments[2], range, ranges).records);
     }
   } else {
-    fprintf(stderr, "usage: time IN OUT | split IN N\n");
+    fprintf(stderr, "usage: read IN | write IN OUT | split IN N\n");
     return 2;
   }
 }

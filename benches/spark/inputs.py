@@ -39,5 +39,6 @@ def write(name: str, rows: int, entries: int, size: int | None) -> None:
         pq.write_table(table, f"{name}/{part}.parquet", compression="none", use_dictionary=False)
 
 
-write("dense.parquet", 40_000, 784, None)
-write("sparse.parquet", 400_000, 40, 1_000_000)
+def make() -> None:
+    write("dense.parquet", 40_000, 784, None)
+    write("sparse.parquet", 400_000, 40, 1_000_000)

@@ -1,7 +1,9 @@
 """What both sides share: the session, the cached input and the clock."""
 
 import hashlib
+import os
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +26,7 @@ SETTINGS = {
 
 @contextmanager
 def session(settings: dict[str, str]) -> Iterator[SparkSession]:
+    os.environ["PYSPARK_PYTHON"] = sys.executable
     builder = SparkSession.builder.master("local[2]")
     for name, value in (SETTINGS | settings).items():
         builder = builder.config(name, value)
@@ -32,16 +35,15 @@ def session(settings: dict[str, str]) -> Iterator[SparkSession]:
         yield spark
 
 
-def best_time(run: Callable[[], object], check: Callable[[], None]) -> float:
-    """The best of three runs after one to warm up. Each writes `OUTPUT` anew."""
-    times = []
-    for _ in range(4):
+def warm_time(run: Callable[[], object], check: Callable[[], None]) -> float:
+    """The seconds of a run after two that warm up. Each writes `OUTPUT` anew."""
+    for _ in range(3):
         start = time.perf_counter()
         run()
-        times.append(time.perf_counter() - start)
+        seconds = time.perf_counter() - start
         check()
         shutil.rmtree(OUTPUT)
-    return min(times[1:])
+    return seconds
 
 
 def time_write(spark: SparkSession, kind: str) -> tuple[float, int, int]:
@@ -60,6 +62,6 @@ def time_write(spark: SparkSession, kind: str) -> tuple[float, int, int]:
         sizes.append(sum(map(len, parts)))
 
     writer = frame.write.format("sagemaker").mode("overwrite").option("sync", "false")
-    seconds = best_time(lambda: writer.save(str(OUTPUT)), check)
+    seconds = warm_time(lambda: writer.save(str(OUTPUT)), check)
     frame.unpersist(blocking=True)
     return seconds, rows, sizes[0]

@@ -1,16 +1,14 @@
 """The seeded inputs, which TensorFlow writes.
 
 small.tfrecord         500,000 records of 100 bytes, text that gzip shrinks to about half
-small-head.tfrecord    the first 200,000 of those
+head.tfrecord[.gz]     the first 200,000 of those
 large.tfrecord         1,000 records of 100,000 bytes: half random, half that text
 criteo.tfrecord[.gz]   102,400 Examples with I1..I13 (float), C1..C26 and label (int64)
-clicks.txt             the sum of their labels
 """
 
 from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 
 SMALL, SMALL_HEAD, LARGE, CRITEO = 500_000, 200_000, 1_000, 102_400
 FLOATS = [f"I{i}" for i in range(1, 14)]
@@ -22,6 +20,8 @@ def compression(path: Path) -> str:
 
 
 def write(path: Path, records: list[bytes]) -> int:
+    import tensorflow as tf
+
     with tf.io.TFRecordWriter(str(path), compression(path)) as writer:
         for record in records:
             writer.write(record)
@@ -37,6 +37,8 @@ def criteo_columns() -> tuple[np.ndarray, np.ndarray]:
 
 
 def criteo_records(floats: np.ndarray, ints: np.ndarray) -> list[bytes]:
+    import tensorflow as tf
+
     # Reusing one message is several times faster than building each anew.
     example = tf.train.Example()
     features = example.features.feature
@@ -52,7 +54,7 @@ def criteo_records(floats: np.ndarray, ints: np.ndarray) -> list[bytes]:
     return records
 
 
-def make(folder: Path) -> None:
+def make() -> None:
     rng = np.random.default_rng(1)
     words = rng.integers(ord("a"), ord("z") + 1, (50_000, 8), dtype="u1")
     words[:, -1] = ord(" ")
@@ -62,11 +64,11 @@ def make(folder: Path) -> None:
 
     whole = text(100 * SMALL)
     small = [whole[start : start + 100] for start in range(0, len(whole), 100)]
-    write(folder / "small.tfrecord", small)
-    write(folder / "small-head.tfrecord", small[:SMALL_HEAD])
-    write(folder / "large.tfrecord", [rng.bytes(50_000) + text(50_000) for _ in range(LARGE)])
+    write(Path("small.tfrecord"), small)
+    write(Path("head.tfrecord"), small[:SMALL_HEAD])
+    write(Path("head.tfrecord.gz"), small[:SMALL_HEAD])
+    write(Path("large.tfrecord"), [rng.bytes(50_000) + text(50_000) for _ in range(LARGE)])
     floats, ints = criteo_columns()
     criteo = criteo_records(floats, ints)
-    write(folder / "criteo.tfrecord", criteo)
-    write(folder / "criteo.tfrecord.gz", criteo)
-    (folder / "clicks.txt").write_text(str(ints[:, -1].sum()))
+    write(Path("criteo.tfrecord"), criteo)
+    write(Path("criteo.tfrecord.gz"), criteo)

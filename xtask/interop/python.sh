@@ -6,6 +6,11 @@ set -euo pipefail
 scripts=$PWD/xtask/interop/python
 manual=$PWD/docs/python.md
 
+# conda-forge's build is for the CPU alone, and a fraction of the size of PyPI's.
+[ -x "$PEERS/torch/bin/python" ] || micromamba create -y -q -p "$PEERS/torch" \
+  -c conda-forge --override-channels python=3.12 pytorch-cpu pandas pyarrow numpy pip
+"$PEERS/torch/bin/pip" install -q accelerate lightning torchdata
+
 # One wheel suits every peer's interpreter, and goes beside their own packages.
 python3 -m zipfile --extract "$PEERS"/python/wheels/feedline-*.whl "$WORK/site"
 export PYTHONPATH=$PYTHONPATH:$WORK/site GLOO_SOCKET_IFNAME=lo

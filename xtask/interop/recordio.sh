@@ -7,6 +7,8 @@ set -euo pipefail
 pack_images=(cargo run --quiet --package feedline-recordio --example pack_images --)
 
 "$SDK_PYTHON" xtask/interop/recordio/with_sdk.py
-spark_java benches/recordio/SparkConverter.java "$WORK/dense.pbr" "$WORK/sparse.pbr"
+for kind in dense sparse; do
+  spark_java benches/recordio/SparkConverter.java write "$WORK/$kind.pbr" >/dev/null
+done
 DMLC="$DMLC" "$MXNET_PYTHON" xtask/interop/recordio/with_mxnet.py "${pack_images[@]}"
 echo "recordio: the originals agree"

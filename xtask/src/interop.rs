@@ -9,7 +9,7 @@ use crate::workspace;
 const BORROWED: [(&str, &[&str]); 4] = [
     ("arrays", &["tables"]),
     ("parquet", &["tables", "recordio"]),
-    ("python", &["python", "batches"]),
+    ("python", &[".", "recordio"]),
     ("text", &["tables"]),
 ];
 
@@ -27,7 +27,7 @@ pub(crate) fn run(shell: &Shell, chosen: &[String]) -> Result<()> {
         let own = [area.as_str()];
         let borrowed = BORROWED.iter().find(|(name, _)| name == area);
         for peers in borrowed.map_or(&own[..], |(_, peers)| peers) {
-            cmd!(shell, "bash benches/{peers}/setup.sh").run()?;
+            workspace::install_peers(shell, peers)?;
         }
         let work = tempfile::tempdir()?;
         if cmd!(shell, "bash xtask/interop/{area}.sh").env("WORK", work.path()).run().is_err() {

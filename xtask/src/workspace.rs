@@ -40,6 +40,15 @@ pub(crate) fn set_peers_dir(shell: &Shell) -> Result<()> {
     Ok(())
 }
 
+/// Runs the `setup.sh` of a folder of `benches/`, if it has one.
+pub(crate) fn install_peers(shell: &Shell, area: &str) -> Result<()> {
+    let script = format!("benches/{area}/setup.sh");
+    if shell.path_exists(&script) {
+        cmd!(shell, "bash {script}").run()?;
+    }
+    Ok(())
+}
+
 /// The `chosen` among `known`, or all of them if none was chosen.
 pub(crate) fn choose(known: Vec<String>, chosen: &[String]) -> Result<Vec<String>> {
     for name in chosen {

@@ -4,16 +4,18 @@
 
 mod chart;
 mod table;
+mod tries;
 
 use std::collections::HashMap;
-use std::num::NonZeroU32;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::workspace;
-use table::{Goal, Outcome, Timing};
+use table::Goal;
+use tries::{Race, Try};
 
 /// The area that has no peers, and prints its own tables.
 const SCALE: &str = "scale";
@@ -24,9 +26,15 @@ const CHART: &str = "docs/performance.svg";
 pub(crate) struct Bench {
     /// Only these folders of benches/
     areas: Vec<String>,
-    /// Time both sides so many times in turn, and keep each one's best: for a shared machine
-    #[arg(long, default_value = "1")]
-    rounds: NonZeroU32,
+    /// Only the workloads whose names have this text
+    #[arg(long, default_value = "", conflicts_with = "publish", hide_default_value = true)]
+    only: String,
+    /// How often each side is timed
+    #[arg(long, default_value = "5")]
+    tries: NonZeroUsize,
+    /// Use the peers, the wheel and the programs that the last run left
+    #[arg(long)]
+    no_setup: bool,
     /// Put the results into docs/performance.md and redraw its chart
     #[arg(long)]
     publish: bool,
@@ -38,6 +46,14 @@ impl Bench {
         folders.retain(|folder| folder.join("workloads.tsv").exists());
         let known = folders.iter().map(|path| workspace::stem(path)).chain([SCALE.into()]);
         let mut areas = workspace::choose(known.collect(), &self.areas)?;
+        workspace::set_peers_dir(shell)?;
+        shell.set_var("PROGRAMS", workspace::target_dir(shell)?.join("release"));
+        shell.set_var("PYTHONPATH", shell.current_dir().join("benches"));
+        shell.set_var("TF_CPP_MIN_LOG_LEVEL", "3");
+        shell.set_var("DO_NOT_TRACK", "1");
+        if !self.no_setup {
+            set_up(shell, &areas)?;
+        }
         if areas.extract_if(.., |area| area == SCALE).count() > 0 {
             scale(shell, self.publish)?;
         }
@@ -45,32 +61,62 @@ impl Bench {
     }
 
     fn beside_peers(&self, shell: &Shell, areas: &[String]) -> Result<()> {
-        let programs = prepare(shell, areas)?;
-        let (mut limits, mut outcomes, mut rows) = (HashMap::new(), Vec::new(), Vec::new());
-        for _ in 0..self.rounds.get() {
-            raise_limits(shell, &programs, &mut limits)?;
-            for area in areas {
-                for outcome in measure(shell, area, &programs)? {
-                    outcome.add_to(&mut outcomes);
-                }
-                rows = outcomes.iter().map(|outcome| outcome.row(&limits)).collect();
-                if self.publish {
-                    let page = table::replace_rows(&shell.read_file(PAGE)?, &rows)?;
-                    shell.write_file(CHART, chart::draw(&table::ratios(&page)))?;
-                    shell.write_file(PAGE, page)?;
-                }
+        let limits = limits(shell)?;
+        let (mut rows, mut failed) = (Vec::new(), Vec::new());
+        for area in areas {
+            match self.measure(shell, area, &limits) {
+                Ok(more) => rows.extend(more),
+                Err(error) => failed.push(format!("{area}: {error:#}")),
+            }
+            if self.publish {
+                let page = table::replace_rows(&shell.read_file(PAGE)?, &rows)?;
+                shell.write_file(CHART, chart::draw(&table::ratios(&page)))?;
+                shell.write_file(PAGE, page)?;
             }
         }
         println!("{}\n{}", table::HEADER, rows.join("\n"));
+        ensure!(failed.is_empty(), "{}", failed.join("\n"));
         Ok(())
+    }
+
+    fn measure(
+        &self,
+        shell: &Shell,
+        area: &str,
+        limits: &HashMap<String, f64>,
+    ) -> Result<Vec<String>> {
+        let folder = shell.current_dir().join("benches").join(area);
+        let (goals, script) = (folder.join("workloads.tsv"), folder.join("workloads.py"));
+        let python = Path::new(&shell.var("PEERS")?).join("python/bin/python");
+        let work = tempfile::tempdir()?;
+        let _in_work = shell.push_dir(work.path());
+        cmd!(shell, "{python} {script} make").run()?;
+
+        let mut rows = Vec::new();
+        for line in shell.read_file(goals)?.lines().skip(1) {
+            let goal = Goal::parse(line).with_context(|| format!("bad workload {line:?}"))?;
+            let workload = &goal.workload;
+            if !workload.contains(&self.only) {
+                continue;
+            }
+            let sides = cmd!(shell, "{python} {script} sides {workload}").read()?;
+            let race = Race::run(&Vec::from_iter(sides.lines()), self.tries.get(), |side| {
+                // Writing back what is left in the page cache would share this side's time.
+                cmd!(shell, "sync").quiet().run()?;
+                let printed = cmd!(shell, "{python} {script} try {workload} {side}").read()?;
+                let one: Try = serde_json::from_str(printed.lines().last().unwrap_or_default())?;
+                eprintln!("{area} {workload}, {side}: {:.4} s", one.seconds);
+                Ok(one)
+            })?;
+            rows.push(table::row(area, &goal, &race, limits));
+        }
+        Ok(rows)
     }
 }
 
 fn scale(shell: &Shell, publish: bool) -> Result<()> {
     const START: &str = "| Command | Time |";
-    cmd!(shell, "cargo build --release --package feedline-cli").run()?;
-    let (command, work) =
-        (workspace::target_dir(shell)?.join("release/feedline"), tempfile::tempdir()?);
+    let (command, work) = (program(shell, "feedline")?, tempfile::tempdir()?);
     let tables = cmd!(shell, "python3 benches/scale/run.py {command}").arg(work.path()).read()?;
     println!("{tables}");
     if publish {
@@ -81,58 +127,24 @@ fn scale(shell: &Shell, publish: bool) -> Result<()> {
     Ok(())
 }
 
-/// Installs the peers, builds feedline's programs, and gives the folder of those.
-fn prepare(shell: &Shell, areas: &[String]) -> Result<PathBuf> {
-    workspace::set_peers_dir(shell)?;
-    cmd!(shell, "cargo build --release --package feedline-benches --all-features").run()?;
-    if areas.iter().any(|area| area == "variants") {
-        cmd!(shell, "cargo build --release --package feedline-cli").run()?;
-    }
-    for area in areas {
-        if cmd!(shell, "bash benches/{area}/setup.sh").run().is_err() {
-            eprintln!("{area}: not every peer could be installed");
-        }
-    }
-    Ok(workspace::target_dir(shell)?.join("release"))
+/// Builds feedline's programs and its wheel, and installs the peers.
+fn set_up(shell: &Shell, areas: &[String]) -> Result<()> {
+    cmd!(shell, "cargo build --release --package feedline-cli --package feedline-benches").run()?;
+    cmd!(shell, "bash benches/setup.sh").run()?;
+    areas.iter().try_for_each(|area| workspace::install_peers(shell, area))
 }
 
-/// Keeps the most bytes a second seen, by the names that `workloads.tsv` uses.
-fn raise_limits(shell: &Shell, programs: &Path, limits: &mut HashMap<String, f64>) -> Result<()> {
-    for line in cmd!(shell, "{programs}/limits").read()?.lines() {
+fn program(shell: &Shell, name: &str) -> Result<PathBuf> {
+    Ok(Path::new(&shell.var("PROGRAMS")?).join(name))
+}
+
+/// The machine's bytes a second, by the names that `workloads.tsv` uses.
+fn limits(shell: &Shell) -> Result<HashMap<String, f64>> {
+    let limit = |line: &str| {
         let (name, rate) = line.split_once('\t').context("a limit has a name and a rate")?;
         let rate: f64 = rate.parse()?;
         println!("this machine's limit, {name}: {:.2} GB/s", rate / 1e9);
-        let limit = limits.entry(name.to_owned()).or_default();
-        *limit = limit.max(rate);
-    }
-    Ok(())
-}
-
-fn measure(shell: &Shell, area: &str, programs: &Path) -> Result<Vec<Outcome>> {
-    let work = tempfile::tempdir()?;
-    let folder = work.path();
-    eprintln!("{area}: timing the peers");
-    let peers = cmd!(shell, "bash benches/{area}/peers.sh {folder}").read()?;
-    eprintln!("{peers}");
-    // Writing back what the peers left in the page cache would share feedline's time.
-    cmd!(shell, "sync").quiet().run()?;
-
-    let goals = shell.read_file(format!("benches/{area}/workloads.tsv"))?;
-    let script = format!("benches/{area}/workloads.sh");
-    let outcome = |line: &str| {
-        let goal = Goal::parse(line).with_context(|| format!("{area}: bad workload {line:?}"))?;
-        let workload = &goal.workload;
-        // A process for each workload, so that its peak memory is its own.
-        let ours = if shell.path_exists(&script) {
-            cmd!(shell, "bash {script} {folder} {workload}").read()?
-        } else {
-            cmd!(shell, "{programs}/{area}-workloads {folder} {workload}").read()?
-        };
-        eprintln!("{ours}");
-        // A peer that is timed in turn with feedline comes first, in the form of `peers.sh`.
-        let (in_turn, ours) = ours.rsplit_once('\n').unwrap_or(("", &ours));
-        let ours = Timing::parse(ours).with_context(|| format!("{area}: bad result {ours:?}"))?;
-        Ok(Outcome::new(area, goal, ours, &format!("{peers}\n{in_turn}")))
+        Ok((name.to_owned(), rate))
     };
-    goals.lines().skip(1).map(outcome).collect()
+    shell.cmd(program(shell, "limits")?).read()?.lines().map(limit).collect()
 }

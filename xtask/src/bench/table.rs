@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
+use super::tries::{Race, Side};
+
 pub(super) const HEADER: &str = "\
-| Area | Workload | feedline | Fastest peer | Ratio | Target | Against the original | Share of the limit | Peak memory |
-|---|---|--:|---|--:|--:|---|---|--:|";
+| Area | Workload | feedline | Fastest peer | Ratio | Spread | Target | Against the original | Share of the limit | Peak memory |
+|---|---|--:|---|--:|--:|--:|---|---|--:|";
 
 /// A line of `workloads.tsv`.
 pub(super) struct Goal {
@@ -24,98 +26,37 @@ impl Goal {
     }
 }
 
-/// A line that feedline's side prints.
-pub(super) struct Timing {
-    seconds: f64,
-    count: f64,
-    unit: String,
-    bytes: f64,
-    peak: f64,
+pub(super) fn row(area: &str, goal: &Goal, race: &Race, limits: &HashMap<String, f64>) -> String {
+    let (work, seconds) = (&race.feedline.tries[0], race.feedline.median_seconds());
+    let rate = |side: &Side| rate(work.count / side.median_seconds(), &work.unit);
+    let ratio = |peer: &Side| peer.median_seconds() / seconds;
+    let fastest = race.fastest_peer();
+    let is_met = |target| fastest.is_none_or(|peer| ratio(peer) >= target);
+    let target = |target| format!("{target}x{}", if is_met(target) { "" } else { ", **missed**" });
+    let spread = |(low, high)| format!("{} to {}", rounded(low), rounded(high));
+    let original = race.peers.iter().find(|peer| peer.name == goal.original);
+    let share = |limit| format!("{:.0}% of {}", work.bytes / seconds / limit * 100., goal.limit);
+    let peak = race.feedline.tries.iter().map(|one| one.peak).fold(0., f64::max);
+    let cells = [
+        Some(area.into()),
+        Some(format!("`{}`", goal.workload)),
+        Some(rate(&race.feedline)),
+        fastest.map(|peer| format!("{}, {}", peer.name, rate(peer))),
+        fastest.map(|peer| format!("{}x", rounded(ratio(peer)))),
+        fastest.map(|peer| spread(race.spread(peer))),
+        goal.target.map(target),
+        original.map(|peer| format!("{}x {}", rounded(ratio(peer)), peer.name)),
+        limits.get(&goal.limit).map(share),
+        (peak > 0.).then(|| format!("{:.0} MiB", peak / f64::from(1 << 20))),
+    ];
+    format!("| {} |", cells.map(|cell| cell.unwrap_or("-".into())).join(" | "))
 }
 
-impl Timing {
-    pub(super) fn parse(line: &str) -> Option<Self> {
-        let [_, _, seconds, count, unit, bytes, peak] = fields(line, '\t')?;
-        let [seconds, count, bytes, peak] = [seconds, count, bytes, peak].map(|n| n.parse().ok());
-        Some(Self {
-            seconds: seconds?,
-            count: count?,
-            unit: unit.into(),
-            bytes: bytes?,
-            peak: peak?,
-        })
-    }
-
-    fn rate(&self, seconds: f64) -> String {
-        let rate = self.count / seconds;
-        let scales = [(1e9, "G "), (1e6, "M "), (1e3, "k ")];
-        let (scale, prefix) =
-            scales.into_iter().find(|(scale, _)| rate >= *scale).unwrap_or((1., ""));
-        format!("{} {prefix}{}/s", rounded(rate / scale), self.unit)
-    }
-}
-
-pub(super) struct Outcome {
-    area: String,
-    goal: Goal,
-    ours: Timing,
-    /// Each peer's name, and its seconds if it could be run.
-    peers: Vec<(String, Option<f64>)>,
-}
-
-impl Outcome {
-    pub(super) fn new(area: &str, goal: Goal, ours: Timing, peer_lines: &str) -> Self {
-        let peers = (peer_lines.lines().filter_map(|line| fields(line, '\t')))
-            .filter(|[workload, _, _]| *workload == goal.workload)
-            .map(|[_, peer, seconds]| (peer.to_owned(), seconds.parse().ok()))
-            .collect();
-        Self { area: area.into(), goal, ours, peers }
-    }
-
-    /// Joins an earlier round of the same workload, if there is one: each side keeps its best time.
-    pub(super) fn add_to(self, outcomes: &mut Vec<Self>) {
-        let is_same = |other: &&mut Self| {
-            other.area == self.area && other.goal.workload == self.goal.workload
-        };
-        let Some(best) = outcomes.iter_mut().find(is_same) else { return outcomes.push(self) };
-        best.ours.seconds = best.ours.seconds.min(self.ours.seconds);
-        best.ours.peak = best.ours.peak.max(self.ours.peak);
-        for (name, seconds) in self.peers {
-            match best.peers.iter_mut().find(|peer| peer.0 == name) {
-                Some((_, least)) => *least = least.iter().copied().chain(seconds).reduce(f64::min),
-                None => best.peers.push((name, seconds)),
-            }
-        }
-    }
-
-    pub(super) fn row(&self, limits: &HashMap<String, f64>) -> String {
-        let Self { area, goal, ours, peers } = self;
-        let ratio = |seconds: f64| format!("{}x", rounded(seconds / ours.seconds));
-        let timed = peers.iter().filter_map(|(name, seconds)| Some((name, (*seconds)?)));
-        let fastest = timed.clone().min_by(|a, b| a.1.total_cmp(&b.1));
-
-        let fastest_cell = fastest.map(|(name, seconds)| format!("{name}, {}", ours.rate(seconds)));
-        let missing = peers.iter().filter(|peer| peer.1.is_none());
-        let missing = missing.map(|(name, _)| format!("{name} missing"));
-        let is_met = |target| fastest.is_none_or(|(_, seconds)| seconds / ours.seconds >= target);
-        let target =
-            |target| format!("{target}x{}", if is_met(target) { "" } else { ", **missed**" });
-        let original = timed.clone().find(|(name, _)| **name == goal.original);
-        let share =
-            |limit| format!("{:.0}% of {}", ours.bytes / ours.seconds / limit * 100., goal.limit);
-        let cells = [
-            Some(area.clone()),
-            Some(format!("`{}`", goal.workload)),
-            Some(ours.rate(ours.seconds)),
-            fastest_cell.into_iter().chain(missing).reduce(|all, next| format!("{all}; {next}")),
-            fastest.map(|(_, seconds)| ratio(seconds)),
-            goal.target.map(target),
-            original.map(|(name, seconds)| format!("{} {name}", ratio(seconds))),
-            limits.get(&goal.limit).map(share),
-            (ours.peak > 0.).then(|| format!("{:.0} MiB", ours.peak / f64::from(1 << 20))),
-        ];
-        format!("| {} |", cells.map(|cell| cell.unwrap_or("-".into())).join(" | "))
-    }
+fn rate(each_second: f64, unit: &str) -> String {
+    let scales = [(1e9, "G "), (1e6, "M "), (1e3, "k ")];
+    let (scale, prefix) =
+        scales.into_iter().find(|(scale, _)| each_second >= *scale).unwrap_or((1., ""));
+    format!("{} {prefix}{unit}/s", rounded(each_second / scale))
 }
 
 /// The page with `rows` in place of its table's rows of the same areas.
@@ -132,7 +73,7 @@ pub(super) fn replace_rows(page: &str, rows: &[String]) -> Result<String> {
 /// The area, workload and ratio to the fastest peer of each row of the page's table.
 pub(super) fn ratios(page: &str) -> Vec<(&str, &str, f64)> {
     let rows = page.lines().filter_map(|line| {
-        let [_, area, workload, _, _, ratio, _, _, _, _, _] = fields(line, '|')?;
+        let [_, area, workload, _, _, ratio, _, _, _, _, _, _] = fields(line, '|')?;
         Some((area, workload.trim_matches('`'), ratio.strip_suffix('x')?.parse().ok()?))
     });
     rows.collect()
@@ -151,34 +92,20 @@ pub(super) fn rounded(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bench::tries::Try;
 
     #[test]
-    fn each_side_keeps_its_best_round() {
-        let mut outcomes = Vec::new();
-        for (area, ours, mebibytes, peer) in [("a", 1, 2, 9), ("b", 5, 1, 5), ("a", 2, 3, 4)] {
-            let goal = Goal::parse("read\t-\t-\t-\t-").unwrap();
-            let ours = format!("read\tfeedline\t{ours}\t8\trows\t0\t{}", mebibytes << 20);
-            let ours = Timing::parse(&ours).unwrap();
-            Outcome::new(area, goal, ours, &format!("read\tpeer\t{peer}")).add_to(&mut outcomes);
-        }
-        assert_eq!(
-            Vec::from_iter(outcomes.iter().map(|outcome| outcome.row(&HashMap::new()))),
-            [
-                "| a | `read` | 8.00 rows/s | peer, 2.00 rows/s | 4.00x | - | - | - | 3 MiB |",
-                "| b | `read` | 1.60 rows/s | peer, 1.60 rows/s | 1.00x | - | - | - | 1 MiB |",
-            ]
-        );
-    }
-
-    #[test]
-    fn a_row_shows_losses_and_missing_peers_and_replaces_its_area() {
+    fn a_row_shows_a_missed_target_and_replaces_its_area() {
         let goal = Goal::parse("load\told\t3\t5\tread").unwrap();
-        let ours = Timing::parse("load\tfeedline\t0.5\t1000000\trows\t100\t2097152").unwrap();
-        let peers = "load\told\t10\nload\tquick\t1\nload\tabsent\tmissing\nother\tquick\t0.1";
-        let row = Outcome::new("b", goal, ours, peers).row(&[("read".into(), 800.)].into());
+        let mut seconds = [0.5, 10., 1.].into_iter();
+        let race = Race::run(&["feedline", "old", "quick"], 1, |_| {
+            let (seconds, unit) = (seconds.next().unwrap(), "rows".into());
+            Ok(Try { seconds, peak: 2097152., count: 1e6, unit, bytes: 100. })
+        });
+        let row = row("b", &goal, &race.unwrap(), &[("read".into(), 800.)].into());
         assert_eq!(
             row,
-            "| b | `load` | 2.00 M rows/s | quick, 1.00 M rows/s; absent missing | 2.00x \
+            "| b | `load` | 2.00 M rows/s | quick, 1.00 M rows/s | 2.00x | 2.00 to 2.00 \
              | 3x, **missed** | 20.0x old | 25% of read | 2 MiB |"
         );
         let page = format!("Before\n{HEADER}\n| b | stale |\n| c | kept |\n\nAfter\n");

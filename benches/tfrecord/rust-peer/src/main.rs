@@ -1,7 +1,7 @@
 //! The loop that a Rust user would write over `crc32c` and `flate2`.
 //!
-//! `tfrecord-loop INPUT` times reading, and `tfrecord-loop INPUT OUTPUT` times writing those
-//! records with gzip. Both print the best seconds of three runs, and the number of records.
+//! `tfrecord-loop COUNT INPUT` times reading, and with an `OUTPUT` it times writing those
+//! records with gzip. Both check the number of records, and print the seconds.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Read, Result, Write};
@@ -47,21 +47,20 @@ fn write(path: &str, records: &[Vec<u8>]) -> Result<usize> {
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
-    let (input, output) = (arguments.next().expect("usage: INPUT [OUTPUT]"), arguments.next());
+    let mut next = || arguments.next();
+    let (Some(expected), Some(input), output) = (next(), next(), next()) else {
+        panic!("usage: COUNT INPUT [OUTPUT]")
+    };
     let mut records = Vec::new();
     if output.is_some() {
         read(&input, |record| records.push(record.to_vec()))?;
     }
-    let (mut best, mut count) = (f64::MAX, 0);
-    for _ in 0..3 {
-        let _ = output.as_ref().map(fs::remove_file);
-        let start = Instant::now();
-        count = match &output {
-            Some(output) => write(output, &records)?,
-            None => read(&input, |_| ())?,
-        };
-        best = best.min(start.elapsed().as_secs_f64());
-    }
-    println!("{best} {count}");
-    Ok(())
+    let start = Instant::now();
+    let count = match &output {
+        Some(output) => write(output, &records)?,
+        None => read(&input, |_| ())?,
+    };
+    println!("{}", start.elapsed().as_secs_f64());
+    assert_eq!(count.to_string(), expected);
+    output.map_or(Ok(()), fs::remove_file)
 }

@@ -1,8 +1,6 @@
-"""`make FOLDER` writes the table; `time FOLDER` times pyarrow with numpy on it."""
+"""The table, and what a user of pyarrow and NumPy writes to make batches of it."""
 
 import json
-import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as pcsv
 
 ROWS, BATCH, WIDTH = 1_000_000, 256, 303
+TABLE, SAMPLE = Path("table.csv"), Path("sample.json")
 LEVELS = [6, 100, 2, 25, 12, 60, 3, 16, 40, 4, 8, 2]
 NUMERIC = [f"n{i}" for i in range(13)]
 CATEGORICAL = [f"c{i}" for i in range(len(LEVELS))]
@@ -20,7 +19,7 @@ RANDOM = np.random.default_rng(1)
 Epoch = Callable[[], Iterator[tuple[np.ndarray, np.ndarray]]]
 
 
-def make(folder: Path) -> None:
+def make() -> None:
     """Writes the table, with 2% of the cells missing, and a sample of its encoded rows."""
 
     def gaps() -> np.ndarray:
@@ -38,13 +37,11 @@ def make(folder: Path) -> None:
         words = pa.array([f"k{v:05x}" for v in RANDOM.choice(1 << 20, count, replace=False)])
         choices = RANDOM.choice(count, ROWS, p=odds / odds.sum())
         columns[name] = words.take(pa.array(choices, mask=gaps()))
-    draft = folder / "table.csv.part"
-    with draft.open("wb") as file:
+    with TABLE.open("wb") as file:
         file.write((",".join(columns) + "\n").encode())
         options = pcsv.WriteOptions(include_header=False, quoting_style="none")
         pcsv.write_csv(pa.table(columns), file, options)
-    write_sample(draft, folder / "sample.json")
-    draft.rename(folder / "table.csv")
+    write_sample(TABLE, SAMPLE)
 
 
 def write_sample(table: Path, sample: Path) -> None:
@@ -99,26 +96,3 @@ def pre_encoded(path: Path) -> Epoch:
     _, hot, numbers, labels = compact(path)
     features = expand(hot, numbers)
     return lambda: ((features.take(i, 0), labels.take(i)) for i in order())
-
-
-def time_once(prepare: Callable[[Path], Epoch], path: Path) -> tuple[float, float]:
-    start = time.perf_counter()
-    epoch = prepare(path)
-    features, _ = next(epoch())
-    first_batch = time.perf_counter()
-    batches = sum(1 for _ in epoch())
-    end = time.perf_counter()
-    assert batches == ROWS // BATCH and features.shape == (BATCH, WIDTH)
-    assert (features[:, : -len(NUMERIC)].sum(1) == len(CATEGORICAL)).all()
-    return first_batch - start, end - first_batch
-
-
-def time_peers(folder: Path) -> None:
-    for peer, prepare in [("one-hot per batch", one_hot_per_batch), ("pre-encoded", pre_encoded)]:
-        best = np.min([time_once(prepare, folder / "table.csv") for _ in range(3)], axis=0)
-        for workload, seconds in zip(["csv_to_first_batch", "later_epoch"], best, strict=True):
-            print(f"{workload}\tpyarrow + numpy, {peer}\t{seconds:.4f}", flush=True)
-
-
-if __name__ == "__main__":
-    {"make": make, "time": time_peers}[sys.argv[1]](Path(sys.argv[2]))
