@@ -51,11 +51,33 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: cargo check --locked --all-features
 
+  other-platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04-arm, macos-15]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-java@v5
+        with:
+          distribution: temurin
+          java-version: 17
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo xtask ci test python
+
   release-dry-run:
     if: inputs.version
-    needs: checks
-    # An older image, because the command and the wheel need at least the builder's glibc.
-    runs-on: ubuntu-22.04
+    needs: [checks, other-platforms]
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
     env:
       VERSION: ${{ inputs.version }}
@@ -71,7 +93,7 @@ jobs:
           git config user.name "$GITHUB_ACTOR"
           git config user.email "$GITHUB_ACTOR@users.noreply.github.com"
           cargo xtask release "$VERSION" --skip-ci
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
-          name: dist
+          name: dist-${{ matrix.runner }}
           path: target/dist

@@ -11,7 +11,7 @@ use crate::{api, codegen, release, workspace};
 
 /// The one package outside the workspace.
 const FUZZ: &str = "xtask/fuzz/Cargo.toml";
-const PYTHON_TOOLS: [&str; 1] = ["ruff"];
+const PYTHON_TOOLS: [&str; 1] = ["ruff==0.17.8"];
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum Step {

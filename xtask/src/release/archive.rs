@@ -6,7 +6,7 @@ use anyhow::Result;
 use xshell::cmd;
 
 use super::Stage;
-use super::licences::{self, LICENCES};
+use super::licences::{self, LICENCES, THIRD_PARTY};
 
 const COMPLETIONS: [(&str, &str); 3] =
     [("bash", "feedline.bash"), ("fish", "feedline.fish"), ("zsh", "_feedline")];
@@ -20,7 +20,8 @@ pub(super) fn build(stage: &Stage, command: &Path) -> Result<()> {
     for file in LICENCES.iter().chain(&["CHANGELOG.md", "crates/cli/README.md"]) {
         shell.copy_file(file, &folder)?;
     }
-    shell.write_file(folder.join("LICENSE-THIRD-PARTY"), licences::of_dependencies(shell)?)?;
+    shell
+        .write_file(folder.join(THIRD_PARTY), licences::of_dependencies(shell, "feedline-cli")?)?;
     for (kind, file) in COMPLETIONS {
         let script = cmd!(shell, "{command} completions {kind}").read()?;
         shell.write_file(folder.join("completions").join(file), script + "\n")?;

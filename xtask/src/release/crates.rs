@@ -1,20 +1,19 @@
 //! The packages for crates.io.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 use xshell::{Shell, cmd};
 
 use super::Stage;
 use super::licences::LICENCES;
 use crate::workspace;
 
-/// Packages and verifies every crate, and gives the command installed from those packages alone.
-pub(super) fn build(stage: &Stage) -> Result<PathBuf> {
+/// Packages and verifies every crate, and tries the command installed from those packages alone.
+pub(super) fn build(stage: &Stage) -> Result<()> {
     let Stage { shell, version, scratch, target, dist } = stage;
-    let names = published(shell)?;
-    let packages = selection(&names);
-    // Cargo takes them in dependency order. The umbrella is empty without its features.
+    let names = in_dependency_order(shell)?;
+    let packages = names.iter().map(|name| format!("--package={name}"));
+    // The umbrella is empty without its features.
     cmd!(shell, "cargo package --locked --all-features --target-dir {target} {packages...}")
         .run()?;
 
@@ -35,27 +34,38 @@ pub(super) fn build(stage: &Stage) -> Result<PathBuf> {
     shell.write_file(unpacked.join(".cargo/config.toml"), siblings)?;
 
     let (cli, root) = (unpacked.join(format!("feedline-cli-{version}")), scratch.join("installed"));
-    cmd!(shell, "cargo install --locked --path {cli} --root {root} --target-dir {target}").run()?;
-    let command = root.join("bin/feedline");
-    stage.run_main_job(&command)?;
-    Ok(command)
+    cmd!(shell, "cargo install --locked --debug --path {cli} --root {root} --target-dir {target}")
+        .run()?;
+    stage.run_main_job(&root.join("bin/feedline")).map(drop)
 }
 
-pub(super) fn upload(stage: &Stage) -> Result<()> {
-    let Stage { shell, target, .. } = stage;
-    let packages = selection(&published(shell)?);
-    // `build` has verified the packages of this commit.
-    cmd!(shell, "cargo publish --locked --no-verify --target-dir {target} {packages...}").run()?;
-    Ok(())
-}
-
-fn published(shell: &Shell) -> Result<Vec<String>> {
+/// The crates that are published, each after those that it needs.
+pub(super) fn in_dependency_order(shell: &Shell) -> Result<Vec<String>> {
     let metadata = workspace::metadata(shell)?;
-    let packages = metadata["packages"].as_array().context("no packages")?;
-    let published = packages.iter().filter(|package| package["publish"].is_null());
-    Ok(published.filter_map(|package| Some(package["name"].as_str()?.into())).collect())
+    let mut waiting = Vec::from_iter(metadata["packages"].as_array().context("no packages")?);
+    waiting.retain(|package| package["publish"].is_null());
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        // A sibling that is named without a version is for tests, and is left out of the package.
+        let is_waiting = |needed: &Value| {
+            needed["req"] != "*" && waiting.iter().any(|it| it["name"] == needed["name"])
+        };
+        let is_ready =
+            |it: &&Value| !it["dependencies"].as_array().into_iter().flatten().any(is_waiting);
+        let next = waiting.iter().position(is_ready).context("the crates need each other")?;
+        ordered.push(waiting.remove(next)["name"].as_str().context("no name")?.into());
+    }
+    Ok(ordered)
 }
 
-fn selection(names: &[String]) -> Vec<String> {
-    names.iter().map(|name| format!("--package={name}")).collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crate_comes_after_those_that_it_needs() {
+        let names = in_dependency_order(&workspace::shell().unwrap()).unwrap();
+        assert_eq!(names[..3], ["feedline-core", "feedline-io", "feedline-columns"]);
+        assert_eq!(names[names.len() - 2..], ["feedline", "feedline-cli"]);
+    }
 }

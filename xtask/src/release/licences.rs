@@ -11,6 +11,8 @@ use xshell::{Shell, cmd};
 use crate::workspace;
 
 pub(super) const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+pub(super) const THIRD_PARTY: &str = "LICENSE-THIRD-PARTY";
+const CARGO_DENY: &str = "cargo-deny=0.19.0";
 
 /// Fails if a dependency's licence or source is not one that `.cargo/deny.toml` allows.
 pub(crate) fn check_licences(shell: &Shell) -> Result<()> {
@@ -27,16 +29,16 @@ fn cargo_deny(shell: &Shell) -> Result<PathBuf> {
     let environment = workspace::cache_dir("cargo-deny");
     let program = environment.join("bin/cargo-deny");
     if !program.exists() {
-        cmd!(shell, "micromamba create --quiet --yes -p {environment} -c conda-forge cargo-deny")
+        cmd!(shell, "micromamba create --quiet --yes -p {environment} -c conda-forge {CARGO_DENY}")
             .run()
             .context("run `cargo install --locked cargo-deny`, or install micromamba")?;
     }
     Ok(program)
 }
 
-/// The licence files of the crates that are linked into the command, which ask to go with it.
-pub(super) fn of_dependencies(shell: &Shell) -> Result<String> {
-    let tree = cmd!(shell, "cargo tree --package feedline-cli --edges normal,no-proc-macro");
+/// The licence files of the crates that are linked into `package`, which ask to go with it.
+pub(super) fn of_dependencies(shell: &Shell, package: &str) -> Result<String> {
+    let tree = cmd!(shell, "cargo tree --package {package} --edges normal,no-proc-macro");
     let tree = tree.args(["--prefix=none", "--no-dedupe"]).read()?;
     let linked: BTreeSet<_> = tree.lines().collect();
     let metadata = cmd!(shell, "cargo metadata --locked --format-version 1").read()?;

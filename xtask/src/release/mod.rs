@@ -4,6 +4,7 @@ mod archive;
 mod crates;
 mod licences;
 mod python;
+mod upload;
 mod version;
 
 use std::fmt::Write;
@@ -27,7 +28,7 @@ pub(crate) struct Release {
     /// Keep the release's commit and tag in this repository
     #[arg(long)]
     tag: bool,
-    /// As --tag, then upload the crates to crates.io and the Python package to PyPI
+    /// As --tag, then upload the crates to crates.io and the Python package to PyPI. Run it again to finish an upload
     #[arg(long)]
     upload: bool,
     /// Do not run `cargo xtask ci` first
@@ -51,9 +52,23 @@ impl Release {
     pub(crate) fn run(&self, shell: &Shell) -> Result<()> {
         let tag = format!("v{}", self.version);
         ensure_clean(shell)?;
+        let dist = workspace::target_dir(shell)?.join("dist").join(&tag);
+        if self.upload {
+            upload::check_credentials(shell)?;
+        }
+        let is_tagged = !cmd!(shell, "git tag --list --points-at HEAD {tag}").read()?.is_empty();
+        if !(self.upload && is_tagged) {
+            self.make(shell, &tag, dist.clone())?;
+        }
+        if self.upload {
+            upload::upload(shell, &dist).context("run the same command to finish the upload")?;
+        }
+        Ok(())
+    }
+
+    fn make(&self, shell: &Shell, tag: &str, dist: PathBuf) -> Result<()> {
         version::ensure_next(shell, &self.version)?;
         let scratch = tempfile::Builder::new().prefix("feedline-release-").tempdir()?;
-        let dist = workspace::target_dir(shell)?.join("dist").join(&tag);
         let stage = Stage::new(shell, &self.version, scratch.path(), dist)?;
         // Before CI, so that a changelog with nothing to release fails at once.
         stage.commit()?;
@@ -61,11 +76,10 @@ impl Release {
             cmd!(shell, "cargo xtask ci").run()?;
         }
 
-        let command = crates::build(&stage)?;
-        archive::build(&stage, &command)?;
-        let python_files = python::build(&stage)?;
+        crates::build(&stage)?;
+        archive::build(&stage, &python::build(&stage)?)?;
         stage.write_checksums()?;
-        stage.tag(&tag)?;
+        stage.tag(tag)?;
         eprintln!("The files of {tag} are in {}", stage.dist.display());
 
         if !self.tag && !self.upload {
@@ -76,11 +90,6 @@ impl Release {
         cmd!(shell, "git fetch --quiet --no-tags {clone} {tag}").run()?;
         cmd!(shell, "git merge --quiet --ff-only FETCH_HEAD").run()?;
         cmd!(shell, "git fetch --quiet {clone} tag {tag}").run()?;
-        if self.upload {
-            crates::upload(&stage)
-                .and_then(|()| python::upload(&stage, &python_files))
-                .context("the upload is incomplete: docs/releasing.md says how to finish it")?;
-        }
         eprintln!("{tag} is committed and tagged. Push it with `git push --follow-tags`.");
         Ok(())
     }
