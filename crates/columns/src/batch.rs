@@ -30,8 +30,8 @@ impl Batch {
         for (field, column) in schema.iter().zip(&columns) {
             let fault = if column.rows() != rows {
                 format!("expected {rows} rows, found {}", column.rows())
-            } else if (field.data_type, &field.layout) != (column.data_type(), column.layout()) {
-                format!("expected {}, found {}", field.describe(), field_of("", column).describe())
+            } else if !column.is_of(field) {
+                format!("expected {}, found {}", field.describe(), column.field("").describe())
             } else {
                 continue;
             };
@@ -40,11 +40,15 @@ impl Batch {
         Ok(Self { schema, columns, rows, origin: None })
     }
 
+    pub(crate) fn unchecked(schema: &Schema, columns: Vec<Column>, rows: usize) -> Self {
+        Self { schema: schema.clone(), columns, rows, origin: None }
+    }
+
     /// A batch of named columns, whose schema follows from them.
     pub fn from_columns(
         columns: impl IntoIterator<Item = (impl Into<String>, Column)>,
     ) -> Result<Self> {
-        let pairs = columns.into_iter().map(|(name, column)| (field_of(name, &column), column));
+        let pairs = columns.into_iter().map(|(name, column)| (column.field(name), column));
         let (fields, columns): (Vec<Field>, Vec<Column>) = pairs.unzip();
         let rows = columns.first().map_or(0, Column::rows);
         Self::new(Schema::new(fields)?, columns, rows)
@@ -146,10 +150,6 @@ impl Batch {
         Self { columns, ..whole.clone() }
             .with_origin(move |row, error| whole.locate(row_before(row), error))
     }
-}
-
-fn field_of(name: impl Into<String>, column: &Column) -> Field {
-    Field::new(name, column.data_type(), column.layout().clone())
 }
 
 impl PartialEq for Batch {

@@ -5,7 +5,7 @@ use std::fmt;
 use feedline_io::{Error, ErrorKind, Result, reserve_large};
 
 use crate::{
-    Batch, Column, DataType, Element, Field, Layout, Schema, StringsBuilder, Validity, Values,
+    Batch, Column, DataType, Element, Field, Layout, Logical, Schema, StringsBuilder, Validity, Values,
     with_element,
 };
 
@@ -45,7 +45,10 @@ impl BatchBuilder {
     pub(crate) fn expect(&mut self, sample: &Batch, times: f64) {
         let scaled = |count: usize| (count as f64 * times) as usize;
         for (builder, column) in self.columns.iter_mut().zip(sample.columns()) {
-            builder.values.expect(scaled(column.values().len()));
+            builder.values.expect(column.values().stored(), times);
+            for (all, level) in builder.offsets.iter_mut().zip(column.offsets()) {
+                let _ = reserve_large(all, scaled(level.len()));
+            }
             let _ = reserve_large(
                 &mut builder.indices,
                 scaled(column.indices().map_or(0, |i| i.len())),
@@ -55,9 +58,13 @@ impl BatchBuilder {
 
     /// All the rows.
     pub fn finish(self) -> Result<Batch> {
+        Ok(self.into_batch())
+    }
+
+    fn into_batch(self) -> Batch {
         let columns = self.columns.into_iter().zip(self.schema.iter());
         let columns = columns.map(|(builder, field)| builder.finish(field, self.rows)).collect();
-        Batch::new(self.schema, columns, self.rows)
+        Batch::unchecked(&self.schema, columns, self.rows)
     }
 }
 
@@ -72,23 +79,28 @@ struct ColumnBuilder {
     offsets: Vec<Vec<i64>>,
     indices: Vec<i64>,
     nulls: Vec<usize>,
+    /// For each level, the items so far and those of them that are null.
+    items: Vec<(usize, Vec<usize>)>,
 }
 
 impl ColumnBuilder {
     fn new(field: &Field) -> Self {
-        let values: Box<dyn Growing> = with_element!(
-            field.data_type, T => Box::new(Vec::<T>::new()), _ => Box::new(StringsBuilder::new())
-        );
-        let levels = match field.layout {
-            Layout::Dense(_) => 0,
-            Layout::Ragged(depth) => depth,
-            Layout::Sparse(_) => 1,
-        };
-        Self { values, offsets: vec![vec![0]; levels], indices: Vec::new(), nulls: Vec::new() }
+        let stored = field.data_type.storage();
+        let values: Box<dyn Growing> = with_element!(stored, T => Box::new(Vec::<T>::new()), _ => {
+            if stored.is_nested() {
+                Box::new(BatchBuilder::new(&field.fields))
+            } else {
+                Box::new(StringsBuilder::new())
+            }
+        });
+        let depth = field.layout.depth();
+        let levels = if matches!(field.layout, Layout::Dense(_)) { 0 } else { depth };
+        let (offsets, items) = (vec![vec![0]; levels], vec![(0, Vec::new()); depth]);
+        Self { values, offsets, indices: Vec::new(), nulls: Vec::new(), items }
     }
 
     fn push(&mut self, column: &Column, rows_before: usize) -> Result<()> {
-        self.values.append(column.values())?;
+        self.values.append(column.values().stored())?;
         append(&mut self.indices, column.indices().map_or(&[], |indices| indices))?;
         for (all, more) in self.offsets.iter_mut().zip(column.offsets()) {
             let shift = all[all.len() - 1];
@@ -96,20 +108,31 @@ impl ColumnBuilder {
         }
         let nulls = column.validity().into_iter().flat_map(Validity::nulls);
         self.nulls.extend(nulls.map(|row| rows_before + row));
+        for (level, (count, nulls)) in self.items.iter_mut().enumerate() {
+            let more = column.item_validity(level).into_iter().flat_map(Validity::nulls);
+            nulls.extend(more.map(|item| *count + item));
+            *count += column.item_count(level);
+        }
         Ok(())
     }
 
     fn finish(mut self, field: &Field, rows: usize) -> Column {
         self.indices.shrink_to_fit();
-        let column = Column {
+        self.offsets.iter_mut().for_each(Vec::shrink_to_fit);
+        let mut values = self.values.into_values(field.data_type.storage());
+        if field.data_type.is_logical() {
+            values = Logical::unchecked(field.data_type, values).into();
+        }
+        let mut column = Column {
             offsets: self.offsets.into_iter().map(Into::into).collect(),
             indices: matches!(field.layout, Layout::Sparse(_)).then(|| self.indices.into()),
-            ..Column::unchecked(
-                rows,
-                field.layout.clone(),
-                self.values.into_values(field.data_type),
-            )
+            ..Column::unchecked(rows, field.layout.clone(), values)
         };
+        for (level, (count, nulls)) in self.items.into_iter().enumerate() {
+            if !nulls.is_empty() {
+                column = column.with_item_validity(level, Validity::from_nulls(count, nulls));
+            }
+        }
         if self.nulls.is_empty() {
             column
         } else {
@@ -127,7 +150,7 @@ fn append<T: Copy>(all: &mut Vec<T>, more: &[T]) -> Result<()> {
 /// Values of one type, which the schema has already been checked for.
 trait Growing: Send + Sync {
     fn append(&mut self, values: &Values) -> Result<()>;
-    fn expect(&mut self, _count: usize) {}
+    fn expect(&mut self, sample: &Values, times: f64);
     fn into_values(self: Box<Self>, data_type: DataType) -> Values;
 }
 
@@ -136,8 +159,8 @@ impl<T: Element> Growing for Vec<T> {
         append(self, values.as_slice().unwrap_or_default())
     }
 
-    fn expect(&mut self, count: usize) {
-        let _ = reserve_large(self, count);
+    fn expect(&mut self, sample: &Values, times: f64) {
+        let _ = reserve_large(self, (sample.len() as f64 * times) as usize);
     }
 
     fn into_values(mut self: Box<Self>, _: DataType) -> Values {
@@ -152,7 +175,28 @@ impl Growing for StringsBuilder {
         Ok(())
     }
 
-    fn into_values(self: Box<Self>, data_type: DataType) -> Values {
+    fn expect(&mut self, sample: &Values, times: f64) {
+        let bytes = sample.as_strings().map_or(0, |strings| strings.content().len());
+        let [strings, bytes] = [sample.len(), bytes].map(|count| (count as f64 * times) as usize);
+        StringsBuilder::expect(self, strings, bytes);
+    }
+
+    fn into_values(mut self: Box<Self>, data_type: DataType) -> Values {
+        self.shrink_to_fit();
         Values::from_strings(data_type, self.finish())
+    }
+}
+
+impl Growing for BatchBuilder {
+    fn append(&mut self, values: &Values) -> Result<()> {
+        values.as_batch().map_or(Ok(()), |batch| self.push(batch))
+    }
+
+    fn expect(&mut self, sample: &Values, times: f64) {
+        sample.as_batch().into_iter().for_each(|batch| BatchBuilder::expect(self, batch, times));
+    }
+
+    fn into_values(self: Box<Self>, data_type: DataType) -> Values {
+        Values::nested(data_type, self.into_batch())
     }
 }

@@ -160,6 +160,9 @@ impl Column {
     /// other change of value is an error whose record is the row;
     /// [`Batch::locate_in_column`](crate::Batch::locate_in_column) turns that into a place in the
     /// input.
+    ///
+    /// Times and decimals are printed to text and parsed from it. A decimal or a duration, in
+    /// seconds, becomes a number; an integer becomes a time by counting its units from 1970.
     pub fn cast(&self, to: DataType) -> Result<Self> {
         self.cast_counting(to, false).map(|(column, _)| column)
     }
@@ -177,12 +180,15 @@ impl Column {
         if from == to {
             return Ok((self.clone(), 0));
         }
+        if from.is_logical() || to.is_logical() {
+            return self.cast_logical(to, lossy)?.ok_or_else(impossible);
+        }
         let (values, changed) = with_buffer!(self.values(), buffer => {
             with_element!(to, T => self.cast_numbers::<_, T>(buffer, lossy)?, _ => {
                 return Err(impossible());
             })
         }, strings => {
-            if to.is_numeric() {
+            if !matches!(to, DataType::Text | DataType::Bytes) {
                 return Err(impossible());
             }
             if let Some(index) = strings.iter().position(|string| str::from_utf8(string).is_err()) {
@@ -190,7 +196,7 @@ impl Column {
                 return Err(error.at_record(self.row_of_value(index) as u64));
             }
             (Values::from_strings(to, strings.clone()), 0)
-        });
+        }, _ => return Err(impossible()));
         Ok((self.with_values(values), changed))
     }
 
@@ -201,10 +207,10 @@ impl Column {
     ) -> Result<(Values, u64)> {
         let mut converted = Vec::<T>::with_capacity(from.len());
         let mut changed = append_nearest(from, &mut converted);
-        if changed > 0 && (!lossy || self.validity().is_some()) {
+        if changed > 0 && (!lossy || self.validity().is_some() || self.has_null_items()) {
             // What lies under a null is no value.
             let indexes = (0..from.len()).filter(|&index| !T::nearest(from[index].widen()).1);
-            let mut real = indexes.filter(|&index| self.is_valid(self.row_of_value(index)));
+            let mut real = indexes.filter(|&index| self.is_value_valid(index));
             if !lossy && let Some(index) = real.next() {
                 let error = change_error(from[index], converted[index]);
                 return Err(error.at_record(self.row_of_value(index) as u64));

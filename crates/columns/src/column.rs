@@ -6,7 +6,7 @@ use std::sync::Arc;
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::values::gather;
-use crate::{Buffer, DataType, Layout, Validity, Values};
+use crate::{Buffer, DataType, Field, Layout, Validity, Values};
 
 /// The values of some rows under one [`Layout`]. Cheap to clone.
 ///
@@ -21,6 +21,8 @@ pub struct Column {
     pub(crate) indices: Option<Buffer<i64>>,
     /// Absent when no row is null.
     pub(crate) validity: Option<Arc<Validity>>,
+    /// The same for each level of items, innermost first, up to the last that has a null.
+    pub(crate) item_validity: Vec<Option<Arc<Validity>>>,
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -49,17 +51,21 @@ impl Column {
         Self::scalars(values).nest(offsets)
     }
 
-    /// Groups scalars or lists into lists: new row `i` holds the old rows from `offsets[i]` up to
-    /// `offsets[i + 1]`. None of those may be null.
+    /// Groups rows into lists: new row `i` holds the old rows from `offsets[i]` up to
+    /// `offsets[i + 1]`. Those that were null become null items.
     pub fn nest(mut self, offsets: impl Into<Buffer<i64>>) -> Result<Self> {
         let offsets = offsets.into();
-        if !self.is_scalar() && !matches!(self.layout, Layout::Ragged(_)) || self.validity.is_some()
-        {
-            return Err(invalid("only scalars and lists without nulls can be nested"));
+        if matches!(self.layout, Layout::Sparse(_)) {
+            return Err(invalid("sparse rows cannot be nested"));
         }
         let ends = (offsets.first(), offsets.last());
         if ends != (Some(&0), Some(&(self.rows as i64))) || !offsets.is_sorted() {
             return Err(invalid(format!("offsets must rise from 0 to {}", self.rows)));
+        }
+        self = self.into_lists();
+        if let Some(validity) = self.validity.take() {
+            self.item_validity.resize(self.offsets.len(), None);
+            self.item_validity.push(Some(validity));
         }
         self.rows = offsets.len() - 1;
         self.offsets.insert(0, offsets);
@@ -94,7 +100,38 @@ impl Column {
     }
 
     pub(crate) fn unchecked(rows: usize, layout: Layout, values: Values) -> Self {
-        Self { rows, layout, values, offsets: Vec::new(), indices: None, validity: None }
+        let (offsets, item_validity) = Default::default();
+        Self { rows, layout, values, offsets, indices: None, validity: None, item_validity }
+    }
+
+    /// A column of `field` in which every row is null.
+    pub fn nulls(field: &Field, rows: usize) -> Self {
+        let (count, levels) = match &field.layout {
+            Layout::Dense(shape) => (shape.iter().product::<usize>() * rows, 0),
+            other => (0, other.depth()),
+        };
+        let offsets = (0..levels).map(|level| vec![0; if level == 0 { rows + 1 } else { 1 }]);
+        Self {
+            offsets: offsets.map(Buffer::from).collect(),
+            indices: matches!(field.layout, Layout::Sparse(_)).then(Buffer::default),
+            ..Self::unchecked(rows, field.layout.clone(), Values::fillers(field, count))
+        }
+        .with_validity(Validity::from_bits(&vec![0; rows.div_ceil(8)], rows))
+    }
+
+    /// Dense arrays as lists, with a level for each dimension. Scalars and the rest stay as they are.
+    pub(crate) fn into_lists(mut self) -> Self {
+        if let Layout::Dense(shape) = &self.layout
+            && !shape.is_empty()
+        {
+            let mut count = self.rows;
+            for &size in shape {
+                self.offsets.push((0..=count).map(|list| (list * size) as i64).collect());
+                count *= size;
+            }
+            self.layout = Layout::Ragged(shape.len());
+        }
+        self
     }
 
     /// Marks rows as null.
@@ -108,8 +145,22 @@ impl Column {
         self
     }
 
-    pub(crate) fn with_values(&self, values: Values) -> Self {
+    /// The same rows over as many other values.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_values(&self, values: Values) -> Self {
         Self { values, ..self.clone() }
+    }
+
+    /// The field that describes the column.
+    pub fn field(&self, name: impl Into<String>) -> Field {
+        let fields = self.values.fields();
+        Field { fields, ..Field::new(name, self.data_type(), self.layout.clone()) }
+    }
+
+    pub(crate) fn is_of(&self, field: &Field) -> bool {
+        (field.data_type, &field.layout) == (self.data_type(), &self.layout)
+            && self.values.as_batch().is_none_or(|batch| *batch.schema() == field.fields)
     }
 
     /// The number of rows.
@@ -246,7 +297,12 @@ impl Column {
         (levels.collect(), ranges)
     }
 
-    fn with_nulls_of(self, whole: &Self, rows: impl Iterator<Item = usize>) -> Self {
+    fn with_nulls_of(mut self, whole: &Self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        for level in whole.levels_with_nulls() {
+            let items = rows.clone().flat_map(|row| whole.item_range(row, level));
+            let validity = items.map(|item| whole.is_item_valid(level, item)).collect();
+            self = self.with_item_validity(level, validity);
+        }
         match whole.validity() {
             Some(validity) => self.with_validity(rows.map(|row| validity.is_valid(row)).collect()),
             None => self,

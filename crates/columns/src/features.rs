@@ -195,7 +195,10 @@ impl FeatureMap {
     }
 
     fn cast(&self, batch: &Batch, index: usize, to: DataType) -> Result<Column> {
-        let cast = batch.columns()[index].cast_counting(to, self.lossy);
+        let filled = batch.columns()[index].without_null_items(&|count| {
+            self.filled.fetch_add(count as u64, Relaxed);
+        });
+        let cast = filled.and_then(|column| column.cast_counting(to, self.lossy));
         let (column, changed) = cast.map_err(|error| batch.locate_in_column(index, error))?;
         if changed > 0 {
             self.changed.fetch_add(changed, Relaxed);

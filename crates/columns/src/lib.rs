@@ -2,7 +2,8 @@
 //!
 //! A [`Source`] gives batches of one [`Schema`], and a [`Sink`] takes them. A [`Column`] is flat
 //! [`Values`] in a dense, ragged or sparse [`Layout`], as Arrow and SciPy lay them out, so views of
-//! it cost no copy.
+//! it cost no copy. Values may be numbers, strings, [times and decimals](Logical), structs or maps,
+//! with nulls at any level. A [`Flattening`] turns them into what a flat format holds.
 //!
 //! ```
 //! use feedline_columns::{Batch, Column, ndarray::array};
@@ -23,10 +24,16 @@ mod buffer;
 mod builder;
 mod cast;
 mod column;
+mod data_type;
 mod duplicates;
 mod features;
+mod flatten;
+mod logical;
+mod nested;
+mod null_items;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod pruning;
 mod rebatch;
 mod schema;
 pub mod shared_options;
@@ -44,15 +51,20 @@ pub use builder::BatchBuilder;
 #[doc(hidden)]
 pub use cast::{cast_into, cast_number};
 pub use column::Column;
+pub use data_type::{DataType, TimeUnit, Zone};
 pub use duplicates::Duplicates;
 pub use features::{FeatureMap, FeatureOptions};
 pub use feedline_io::{
     self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,
     Split,
 };
+pub use flatten::{FlatSink, Flattening};
+pub use logical::{Civil, Logical, LogicalBuilder};
+pub use nested::FieldPath;
 #[cfg(feature = "rayon")]
 pub use parallel::ParallelSource;
-pub use schema::{DataType, Field, Layout, Schema};
+pub use pruning::{Bounds, Pruner};
+pub use schema::{Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};
 pub use source::{Convention, Inference, Scan, Source, Task};
 pub use spark::SparkFeatures;

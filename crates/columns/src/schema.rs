@@ -1,73 +1,14 @@
 //! The names, types and shapes of columns.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use feedline_io::{Error, ErrorKind, Result};
 
-/// The type of a column's values. Its text form is NumPy's name, or `text` or `bytes`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum DataType {
-    Bool,
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
-    F32,
-    F64,
-    /// UTF-8 strings.
-    Text,
-    /// Strings of any bytes.
-    Bytes,
-}
-
-impl DataType {
-    /// Whether it is anything but text or bytes.
-    pub fn is_numeric(self) -> bool {
-        !matches!(self, Self::Text | Self::Bytes)
-    }
-
-    /// Whether it is `F32` or `F64`.
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
-    }
-
-    /// A type for the values of both: their own if they agree, else `I64`, `F64` or `Bytes`.
-    /// Numbers and strings have none.
-    pub fn common(self, other: Self) -> Option<Self> {
-        match (self.is_numeric(), other.is_numeric()) {
-            _ if self == other => Some(self),
-            (true, true) if self.is_float() || other.is_float() => Some(Self::F64),
-            (true, true) => Some(Self::I64),
-            (false, false) => Some(Self::Bytes),
-            _ => None,
-        }
-    }
-}
-
-feedline_io::named!(DataType, "type",
-    Bool => "bool",
-    I8 => "int8",
-    I16 => "int16",
-    I32 => "int32",
-    I64 => "int64",
-    U8 => "uint8",
-    U16 => "uint16",
-    U32 => "uint32",
-    U64 => "uint64",
-    F32 => "float32",
-    F64 => "float64",
-    Text => "text",
-    Bytes => "bytes",
-);
+use crate::DataType;
 
 /// How a column's values are divided among its rows.
 ///
@@ -93,6 +34,15 @@ impl Layout {
         let width = shape.iter().try_fold(1usize, |width, &size| width.checked_mul(size));
         width.filter(|&width| i64::try_from(width).is_ok())
     }
+
+    /// How many levels of items lie between a row and its values, those included. A scalar has none.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Dense(shape) => shape.len(),
+            Self::Ragged(depth) => *depth,
+            Self::Sparse(_) => 1,
+        }
+    }
 }
 
 impl PartialEq for Layout {
@@ -107,7 +57,7 @@ impl PartialEq for Layout {
     }
 }
 
-/// The description of a column. Any row of any column may be null.
+/// The description of a column. Any row of any column may be null, and so may any item of a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Field {
@@ -117,28 +67,88 @@ pub struct Field {
     pub data_type: DataType,
     /// The shape of a row.
     pub layout: Layout,
+    /// The fields of a struct, or a map's `key` and `value`. Other types have none.
+    pub fields: Schema,
+    pub(crate) stored: Stored,
+}
+
+/// How the input stored a column, so that an output of the same kind can store it alike. It says
+/// nothing of the values, and so takes no part in comparisons.
+#[derive(Clone, Default)]
+#[cfg_attr(not(feature = "arrow-60"), allow(dead_code))]
+pub(crate) struct Stored {
+    pub(crate) form: Option<Arc<dyn Any + Send + Sync>>,
+    pub(crate) forbids_nulls: bool,
+}
+
+impl PartialEq for Stored {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Stored {}
+
+impl fmt::Debug for Stored {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Field {
-    /// A field.
+    /// A field of any type but structs and maps.
     pub fn new(name: impl Into<String>, data_type: DataType, layout: Layout) -> Self {
-        Self { name: name.into(), data_type, layout }
+        let (fields, stored) = Default::default();
+        Self { name: name.into(), data_type, layout, fields, stored }
+    }
+
+    /// A field of structs, or with a ragged layout of lists of them.
+    pub fn structs(name: impl Into<String>, fields: Schema, layout: Layout) -> Self {
+        Self { fields, ..Self::new(name, DataType::Struct, layout) }
+    }
+
+    /// A field with a map in each row. The names of `key` and `value` do not matter.
+    pub fn maps(name: impl Into<String>, key: &Self, value: &Self) -> Self {
+        let fields = Schema::new([key.renamed("key"), value.renamed("value")]).unwrap_or_default();
+        Self { fields, ..Self::new(name, DataType::Map, Layout::Ragged(1)) }
+    }
+
+    /// The same field under another name.
+    #[must_use]
+    pub fn renamed(&self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
+    /// The same field for rows that its input does not vouch for, since some may be null.
+    #[must_use]
+    pub fn nullable(mut self) -> Self {
+        self.stored.forbids_nulls = false;
+        self
     }
 
     /// The type and layout in words, such as `float32[784]` or `list of int64`.
     pub fn describe(&self) -> String {
-        let data_type = self.data_type;
+        let (values, lists_within) = match (self.data_type, &self.fields[..]) {
+            (DataType::Map, [key, value]) => {
+                (format!("map from {} to {}", key.describe(), value.describe()), 1)
+            }
+            (DataType::Struct, fields) => {
+                let each = fields.iter().map(|one| format!("{}: {}", one.name, one.describe()));
+                (format!("{{{}}}", Vec::from_iter(each).join(", ")), 0)
+            }
+            (other, _) => (other.to_string(), 0),
+        };
         match &self.layout {
-            Layout::Dense(shape) if shape.is_empty() => data_type.to_string(),
-            Layout::Dense(shape) => format!("{data_type}{shape:?}"),
-            Layout::Ragged(depth) => format!("{}{data_type}", "list of ".repeat(*depth)),
-            Layout::Sparse(shape) => format!("sparse {data_type}{shape:?}"),
+            Layout::Dense(shape) if shape.is_empty() => values,
+            Layout::Dense(shape) => format!("{values}{shape:?}"),
+            Layout::Ragged(depth) => "list of ".repeat(depth.saturating_sub(lists_within)) + &values,
+            Layout::Sparse(shape) => format!("sparse {values}{shape:?}"),
         }
     }
 }
 
 /// The fields of a batch, in order, each with its own name. Cheap to clone, and usable as a slice.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Schema(Arc<Fields>);
 
 #[derive(Default)]
@@ -169,14 +179,17 @@ impl Schema {
     /// The index of the field that a user means: the one with this name, or else the only one that
     /// differs in letter case. The error suggests the closest name.
     pub fn find(&self, name: &str) -> Result<usize> {
-        let ignoring_case = || {
+        self.position(name).ok_or_else(|| {
+            Error::new(ErrorKind::Schema, format!("there is no column {name:?}"))
+                .suggest(name, self.iter().map(|field| field.name.as_str()))
+        })
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        self.index_of(name).or_else(|| {
             let lower = name.to_lowercase();
             let mut alike = (0..self.len()).filter(|&at| self[at].name.to_lowercase() == lower);
             alike.next().filter(|_| alike.next().is_none())
-        };
-        self.index_of(name).or_else(ignoring_case).ok_or_else(|| {
-            Error::new(ErrorKind::Schema, format!("there is no column {name:?}"))
-                .suggest(name, self.iter().map(|field| field.name.as_str()))
         })
     }
 
@@ -185,6 +198,16 @@ impl Schema {
         Self::new(indexes.iter().map(|&index| self[index].clone()))
     }
 }
+
+impl Default for Schema {
+    /// Shared, since nearly every field has one.
+    fn default() -> Self {
+        static EMPTY: LazyLock<Schema> = LazyLock::new(|| Schema(Arc::default()));
+        EMPTY.clone()
+    }
+}
+
+impl Eq for Schema {}
 
 impl Deref for Schema {
     type Target = [Field];

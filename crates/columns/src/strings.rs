@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use feedline_io::{Error, ErrorKind, Result};
+use feedline_io::{Error, ErrorKind, Result, reserve_large};
 
 use crate::Buffer;
 
@@ -65,6 +65,21 @@ impl Strings {
 
     pub(crate) fn slice(&self, range: Range<usize>) -> Self {
         Self { offsets: self.offsets.slice(range.start..range.end + 1), bytes: self.bytes.clone() }
+    }
+
+    /// A copy of these ranges of strings, end to end.
+    pub(crate) fn gather(&self, ranges: &[Range<usize>]) -> Self {
+        let (offsets, bytes) = (&*self.offsets, &*self.bytes);
+        let span = |range: &Range<usize>| offsets[range.start] as usize..offsets[range.end] as usize;
+        let (count, size) = (ranges.iter().map(Range::len), ranges.iter().map(|at| span(at).len()));
+        let mut builder = StringsBuilder::with_capacity(count.sum(), size.sum());
+        for range in ranges {
+            let shift = builder.bytes.len() as i64 - offsets[range.start];
+            let ends = &offsets[range.start + 1..range.end + 1];
+            builder.offsets.extend(ends.iter().map(|end| end + shift));
+            builder.bytes.extend_from_slice(&bytes[span(range)]);
+        }
+        builder.finish()
     }
 
     /// The bytes of these strings alone.
@@ -135,6 +150,17 @@ impl StringsBuilder {
         let shift = self.bytes.len() as i64 - strings.offsets[0];
         self.offsets.extend(strings.offsets[1..].iter().map(|offset| offset + shift));
         self.bytes.extend_from_slice(strings.content());
+    }
+
+    /// Makes room for so many more strings with so many bytes, if there is memory for it.
+    pub(crate) fn expect(&mut self, strings: usize, bytes: usize) {
+        let _ = reserve_large(&mut self.offsets, strings);
+        let _ = reserve_large(&mut self.bytes, bytes);
+    }
+
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.offsets.shrink_to_fit();
+        self.bytes.shrink_to_fit();
     }
 
     /// Keeps the first `strings` strings.

@@ -23,6 +23,24 @@ impl Validity {
         Self { bits, rows }
     }
 
+    /// `rows` rows, from a bitmap whose lowest bit comes first.
+    ///
+    /// # Panics
+    /// If the bitmap is too short.
+    pub fn from_bits(bits: &[u8], rows: usize) -> Self {
+        let mut bits = bits[..rows.div_ceil(8)].to_vec();
+        if !rows.is_multiple_of(8) {
+            bits[rows / 8] &= (1 << (rows % 8)) - 1;
+        }
+        Self { bits, rows }
+    }
+
+    /// Valid where both are.
+    pub(crate) fn and(&self, other: &Self) -> Self {
+        let bits = self.bits.iter().zip(&other.bits).map(|(a, b)| a & b);
+        Self { bits: bits.collect(), rows: self.rows }
+    }
+
     /// Whether a row has a value.
     #[inline]
     pub fn is_valid(&self, row: usize) -> bool {

@@ -4,7 +4,7 @@ use std::fmt::{Debug, Display};
 use std::ops::Range;
 
 use crate::cast::Number;
-use crate::{Buffer, DataType, Strings};
+use crate::{Batch, Buffer, Column, DataType, Field, Layout, Logical, Schema, Strings};
 
 /// The values of all rows, end to end. Match once for a batch, then loop over a slice.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,13 @@ pub enum Values {
     /// Each string is UTF-8. Whoever makes the values sees to that.
     Text(Strings),
     Bytes(Strings),
+    /// Times, decimals and the other types that are stored as plain values.
+    Logical(Logical),
+    /// Each row of the batch is one struct.
+    Struct(Batch),
+    /// Each row of the batch is one entry, with its `key` and `value`. The innermost lists of the
+    /// column are the maps.
+    Map(Batch),
 }
 
 /// A number, or `bool`, that a column can hold.
@@ -65,6 +72,9 @@ macro_rules! elements {
                     $(Self::$variant(_) => DataType::$variant,)*
                     Self::Text(_) => DataType::Text,
                     Self::Bytes(_) => DataType::Bytes,
+                    Self::Logical(logical) => logical.data_type(),
+                    Self::Struct(_) => DataType::Struct,
+                    Self::Map(_) => DataType::Map,
                 }
             }
         }
@@ -74,7 +84,7 @@ macro_rules! elements {
 elements!(Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
 
 /// Evaluates an expression with `T` standing for the [`Element`] of a [`DataType`], or another
-/// for text and bytes.
+/// for the types that are no numbers.
 ///
 /// ```
 /// use feedline_columns::{DataType, with_element};
@@ -100,9 +110,10 @@ macro_rules! with_element {
     };
 }
 
-/// Evaluates an expression on the [`Buffer`] of numeric values, or another on their [`Strings`].
+/// Evaluates an expression on the [`Buffer`] of numeric values, another on their [`Strings`], or a
+/// third for the rest.
 macro_rules! with_buffer {
-    ($values:expr, $buffer:ident => $numeric:expr, $strings:ident => $other:expr) => {
+    ($values:expr, $buffer:ident => $numeric:expr, $strings:ident => $text:expr, $($rest:pat => $other:expr),+) => {
         match $values {
             Values::Bool($buffer) => $numeric,
             Values::I8($buffer) => $numeric,
@@ -115,23 +126,42 @@ macro_rules! with_buffer {
             Values::U64($buffer) => $numeric,
             Values::F32($buffer) => $numeric,
             Values::F64($buffer) => $numeric,
-            Values::Text($strings) | Values::Bytes($strings) => $other,
+            Values::Text($strings) | Values::Bytes($strings) => $text,
+            $($rest => $other,)+
         }
     };
 }
 pub(crate) use with_buffer;
 
 impl Values {
-    /// No values of a type.
+    /// No values of a type. Structs have no field.
     pub fn empty(data_type: DataType) -> Self {
-        with_element!(data_type, T => Vec::<T>::new().into(), _ => {
-            Self::from_strings(data_type, Strings::from_iter([""; 0]))
+        Self::fillers(&Field::new("", data_type, Layout::SCALAR), 0)
+    }
+
+    /// What stands in the place of so many nulls.
+    pub(crate) fn fillers(field: &Field, count: usize) -> Self {
+        let data_type = field.data_type;
+        with_element!(data_type, T => vec![T::default(); count].into(), _ => match data_type {
+            DataType::Text | DataType::Bytes => {
+                Self::from_strings(data_type, std::iter::repeat_n("", count).collect())
+            }
+            DataType::Struct | DataType::Map => {
+                let nulls = field.fields.iter().map(|field| Column::nulls(field, count));
+                Self::nested(data_type, Batch::unchecked(&field.fields, nulls.collect(), count))
+            }
+            _ => {
+                let stored = Field::new("", data_type.storage(), Layout::SCALAR);
+                Logical::unchecked(data_type, Self::fillers(&stored, count)).into()
+            }
         })
     }
 
     /// The number of values.
     pub fn len(&self) -> usize {
-        with_buffer!(self, buffer => buffer.len(), strings => strings.len())
+        with_buffer!(self, buffer => buffer.len(), strings => strings.len(),
+            Self::Logical(logical) => logical.stored().len(),
+            Self::Struct(batch) | Self::Map(batch) => batch.rows())
     }
 
     /// Whether there is no value.
@@ -147,33 +177,64 @@ impl Values {
 
     /// The strings, if the values are text or bytes.
     pub fn as_strings(&self) -> Option<&Strings> {
-        with_buffer!(self, _buffer => None, strings => Some(strings))
+        if let Self::Text(strings) | Self::Bytes(strings) = self { Some(strings) } else { None }
+    }
+
+    /// The fields of structs, or the keys and values of maps, with a row for each value.
+    pub fn as_batch(&self) -> Option<&Batch> {
+        if let Self::Struct(batch) | Self::Map(batch) = self { Some(batch) } else { None }
+    }
+
+    /// The plain values behind a [`Logical`], or else the values themselves.
+    pub fn stored(&self) -> &Self {
+        if let Self::Logical(logical) = self { logical.stored() } else { self }
     }
 
     /// Some of the values, with no copy.
     #[must_use]
     pub fn slice(&self, range: Range<usize>) -> Self {
-        with_buffer!(self, buffer => buffer.slice(range).into(), strings => {
-            Self::from_strings(self.data_type(), strings.slice(range))
-        })
+        with_buffer!(self, buffer => buffer.slice(range).into(),
+            strings => Self::from_strings(self.data_type(), strings.slice(range)),
+            Self::Logical(logical) => logical.with_stored(logical.stored().slice(range)).into(),
+            Self::Struct(batch) | Self::Map(batch) => {
+                self.with_children(batch, range.len(), |column| column.slice(range.clone()))
+            })
     }
 
     pub(crate) fn from_strings(data_type: DataType, strings: Strings) -> Self {
         if data_type == DataType::Text { Self::Text(strings) } else { Self::Bytes(strings) }
     }
 
+    pub(crate) fn nested(data_type: DataType, batch: Batch) -> Self {
+        if data_type == DataType::Map { Self::Map(batch) } else { Self::Struct(batch) }
+    }
+
+    /// The schema of [`as_batch`](Self::as_batch), or an empty one.
+    pub(crate) fn fields(&self) -> Schema {
+        self.as_batch().map(|batch| batch.schema().clone()).unwrap_or_default()
+    }
+
+    fn with_children(&self, batch: &Batch, rows: usize, each: impl Fn(&Column) -> Column) -> Self {
+        let columns = batch.columns().iter().map(each).collect();
+        Self::nested(self.data_type(), Batch::unchecked(batch.schema(), columns, rows))
+    }
+
     /// A copy of these ranges, end to end.
     pub(crate) fn gather(&self, ranges: &[Range<usize>]) -> Self {
-        let indexes = ranges.iter().flat_map(Range::clone);
-        with_buffer!(self, buffer => gather(buffer, ranges).into(), strings => {
-            Self::from_strings(self.data_type(), indexes.map(|at| strings.get(at)).collect())
-        })
+        with_buffer!(self, buffer => gather(buffer, ranges).into(),
+            strings => Self::from_strings(self.data_type(), strings.gather(ranges)),
+            Self::Logical(logical) => logical.with_stored(logical.stored().gather(ranges)).into(),
+            Self::Struct(batch) | Self::Map(batch) => {
+                let rows = Vec::from_iter(ranges.iter().flat_map(Range::clone));
+                self.with_children(batch, rows.len(), |column| column.take(&rows))
+            })
     }
 
     pub(crate) fn size(&self) -> usize {
-        with_buffer!(self, buffer => size_of_val(&**buffer), strings => {
-            strings.content().len() + size_of::<i64>() * strings.len()
-        })
+        with_buffer!(self, buffer => size_of_val(&**buffer),
+            strings => strings.content().len() + size_of::<i64>() * strings.len(),
+            Self::Logical(logical) => logical.stored().size(),
+            Self::Struct(batch) | Self::Map(batch) => batch.size())
     }
 }
 

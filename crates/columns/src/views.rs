@@ -5,13 +5,17 @@ use ndarray::{Array, ArrayView2, ArrayViewD, Dimension};
 use sprs::{CsMatI, CsMatViewI, SpIndex};
 
 use crate::cast::Wide;
-use crate::{Column, Element, Field, Layout, with_element};
+use crate::{Column, Element, Layout, with_element};
 
 impl Column {
-    /// The values of all rows, if they are `T`s and no row is null.
+    /// The values of all rows, if they are `T`s and none is null.
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
         if let Some(row) = self.first_null() {
             let error = Error::new(ErrorKind::Value, "a row is null, which an array cannot show");
+            return Err(error.at_record(row as u64));
+        }
+        if let Some(row) = self.first_with_null_item() {
+            let error = Error::new(ErrorKind::Value, "an item is null, which an array cannot show");
             return Err(error.at_record(row as u64));
         }
         self.values.as_slice().ok_or_else(|| self.is_not(&T::TYPE.to_string()))
@@ -107,7 +111,7 @@ impl Column {
     }
 
     fn is_not(&self, wanted: &str) -> Error {
-        let found = Field::new("", self.data_type(), self.layout.clone()).describe();
+        let found = self.field("").describe();
         Error::new(ErrorKind::Schema, format!("expected {wanted}, found {found}"))
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn decimals(
             }
         };
         values.iter().enumerate().map(of_value).collect::<Result<Vec<_>>>()?
-    }, _strings => return Ok(None));
+    }, _strings => return Ok(None), _ => return Ok(None));
     let array = Decimal128Array::new(all_digits.into(), nulls);
     Ok(Some(Arc::new(array.with_precision_and_scale(precision, scale).map_err(arrow_error)?)))
 }

@@ -147,7 +147,7 @@ fn arrow_type(data_type: DataType) -> ArrowType {
         DataType::F32 => ArrowType::Float32,
         DataType::F64 => ArrowType::Float64,
         DataType::Text => ArrowType::LargeUtf8,
-        DataType::Bytes => ArrowType::LargeBinary,
+        _ => ArrowType::LargeBinary,
     }
 }
 

@@ -191,7 +191,7 @@ impl<'a> Items<'a> {
         Ok(with_buffer!(&all, buffer => pick(buffer, slots), strings => {
             let get = |&slot: &usize| if slot < strings.len() { strings.get(slot) } else { &[] };
             Values::from_strings(all.data_type(), slots.iter().map(get).collect())
-        }))
+        }, _ => all.clone()))
     }
 
     /// Fixed-size lists of plain values, which keep their filler under null rows and so need no

@@ -127,7 +127,7 @@ fn to_dense(column: &Column, shape: &[usize]) -> Result<Column> {
         }, strings => {
             let strings = with_filler(&Vec::from_iter(strings.iter()), column, width, count)?;
             Values::from_strings(column.data_type(), strings.into_iter().collect())
-        }),
+        }, _ => column.values().clone()),
     };
     let dense = Column::dense(values, column.rows(), shape)?;
     Ok(Column { validity: column.validity.clone(), ..dense })

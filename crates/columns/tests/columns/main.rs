@@ -2,6 +2,8 @@
 
 mod features;
 mod findings;
+mod logical;
+mod nested;
 mod rows;
 mod values;
 
