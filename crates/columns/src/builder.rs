@@ -5,8 +5,8 @@ use std::fmt;
 use feedline_io::{Error, ErrorKind, Result, reserve_large};
 
 use crate::{
-    Batch, Column, DataType, Element, Field, Layout, Logical, Schema, StringsBuilder, Validity, Values,
-    with_element,
+    Batch, Column, DataType, Element, Field, Layout, Logical, Schema, StringsBuilder, Validity,
+    Values, with_element,
 };
 
 /// Joins batches of one schema into one batch, copying each as it arrives.

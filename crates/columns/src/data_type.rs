@@ -137,7 +137,9 @@ impl DataType {
                 let digits = whole(a, a_scale).max(whole(b, b_scale)) + i16::from(scale);
                 Some(Decimal(digits.min(Self::MOST_DIGITS.into()) as u8, scale))
             }
-            _ if self.is_logical() || other.is_logical() => self.stand_in().common(other.stand_in()),
+            _ if self.is_logical() || other.is_logical() => {
+                self.stand_in().common(other.stand_in())
+            }
             _ => match (self.is_numeric(), other.is_numeric()) {
                 (true, true) if self.is_float() || other.is_float() => Some(F64),
                 (true, true) => Some(I64),
@@ -153,7 +155,8 @@ impl DataType {
             Some((name, rest)) => (name, Some(rest.strip_suffix([']', ')'])?)),
             None => (text, None),
         };
-        let parts = Vec::from_iter(inside.into_iter().flat_map(|all| all.split(',')).map(str::trim));
+        let parts =
+            Vec::from_iter(inside.into_iter().flat_map(|all| all.split(',')).map(str::trim));
         let unit = || parts.first().map_or(Some(TimeUnit::Micro), |unit| unit.parse().ok());
         Some(match (&*name.trim().to_lowercase(), &parts[..]) {
             ("float16", []) => Self::F16,

@@ -49,7 +49,11 @@ impl Flattening {
             context.note(format!("column {name:?}: {from} becomes {}", stand_in_words(from)));
             Field::new(name, from.stand_in(), field.layout.clone())
         });
-        Ok(Self { schema: Schema::new(fields)?, paths: Some(paths.into()), context: context.clone() })
+        Ok(Self {
+            schema: Schema::new(fields)?,
+            paths: Some(paths.into()),
+            context: context.clone(),
+        })
     }
 
     /// The schema of the flat batches.

@@ -74,7 +74,8 @@ impl FieldPath {
         let (parent, child) = (&self.field, &self.field.fields[index]);
         let name = format!("{}.{}", parent.name, child.name);
         let Some(layout) = within(&parent.layout, &child.layout) else {
-            let error = Error::new(ErrorKind::Unsupported, "a column cannot be lists of sparse rows");
+            let error =
+                Error::new(ErrorKind::Unsupported, "a column cannot be lists of sparse rows");
             return Err(error.in_column(&name).with_hint("leave it out with `columns=`"));
         };
         let stored = if parent.layout == Layout::SCALAR {

@@ -108,10 +108,13 @@ impl Column {
                 Values::F32(all) if are_values => fill(all, nulls, f32::NAN),
                 Values::F64(all) if are_values => fill(all, nulls, f64::NAN),
                 _ => {
-                    let message = "a list holds a null, which here only a float can stand for, as NaN";
-                    return Err(Error::new(ErrorKind::Value, message).at_record(row as u64).with_hint(
-                        "leave the column out with `columns=`, or write Parquet or JSON Lines",
-                    ));
+                    let message =
+                        "a list holds a null, which here only a float can stand for, as NaN";
+                    return Err(Error::new(ErrorKind::Value, message)
+                        .at_record(row as u64)
+                        .with_hint(
+                            "leave the column out with `columns=`, or write Parquet or JSON Lines",
+                        ));
                 }
             };
             filled(self.null_items(level).count());

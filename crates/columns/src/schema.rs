@@ -141,7 +141,9 @@ impl Field {
         match &self.layout {
             Layout::Dense(shape) if shape.is_empty() => values,
             Layout::Dense(shape) => format!("{values}{shape:?}"),
-            Layout::Ragged(depth) => "list of ".repeat(depth.saturating_sub(lists_within)) + &values,
+            Layout::Ragged(depth) => {
+                "list of ".repeat(depth.saturating_sub(lists_within)) + &values
+            }
             Layout::Sparse(shape) => format!("sparse {values}{shape:?}"),
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use feedline_io::{Border, CHUNK_BYTES, Context, InputSet, Ordered, Pipeline, Result, Span, Split};
 
 use crate::rebatch::Rebatched;
-use crate::{Batch, BatchBuilder, Schema};
+use crate::{Batch, BatchBuilder, Pruner, Schema};
 
 /// How much of its input a source reads to find its schema.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,6 +64,17 @@ pub trait Source: Send + Sync {
     ///
     /// Where batches end depends on the data alone, never on the number of threads.
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan>;
+
+    /// As [`scan`](Self::scan), but it may leave out parts, such as row groups, in which the pruner
+    /// wants no row.
+    fn scan_pruned(
+        &self,
+        split: &Split,
+        _pruner: &Arc<dyn Pruner>,
+        context: &Context,
+    ) -> Result<Scan> {
+        self.scan(split, context)
+    }
 
     /// The files behind the source. If one is a pipe, the source can be scanned only once.
     fn inputs(&self) -> Option<&InputSet> {

@@ -70,7 +70,8 @@ impl Strings {
     /// A copy of these ranges of strings, end to end.
     pub(crate) fn gather(&self, ranges: &[Range<usize>]) -> Self {
         let (offsets, bytes) = (&*self.offsets, &*self.bytes);
-        let span = |range: &Range<usize>| offsets[range.start] as usize..offsets[range.end] as usize;
+        let span =
+            |range: &Range<usize>| offsets[range.start] as usize..offsets[range.end] as usize;
         let (count, size) = (ranges.iter().map(Range::len), ranges.iter().map(|at| span(at).len()));
         let mut builder = StringsBuilder::with_capacity(count.sum(), size.sum());
         for range in ranges {

@@ -194,11 +194,11 @@ impl Values {
     #[must_use]
     pub fn slice(&self, range: Range<usize>) -> Self {
         with_buffer!(self, buffer => buffer.slice(range).into(),
-            strings => Self::from_strings(self.data_type(), strings.slice(range)),
-            Self::Logical(logical) => logical.with_stored(logical.stored().slice(range)).into(),
-            Self::Struct(batch) | Self::Map(batch) => {
-                self.with_children(batch, range.len(), |column| column.slice(range.clone()))
-            })
+        strings => Self::from_strings(self.data_type(), strings.slice(range)),
+        Self::Logical(logical) => logical.with_stored(logical.stored().slice(range)).into(),
+        Self::Struct(batch) | Self::Map(batch) => {
+            self.with_children(batch, range.len(), |column| column.slice(range.clone()))
+        })
     }
 
     pub(crate) fn from_strings(data_type: DataType, strings: Strings) -> Self {
@@ -222,12 +222,12 @@ impl Values {
     /// A copy of these ranges, end to end.
     pub(crate) fn gather(&self, ranges: &[Range<usize>]) -> Self {
         with_buffer!(self, buffer => gather(buffer, ranges).into(),
-            strings => Self::from_strings(self.data_type(), strings.gather(ranges)),
-            Self::Logical(logical) => logical.with_stored(logical.stored().gather(ranges)).into(),
-            Self::Struct(batch) | Self::Map(batch) => {
-                let rows = Vec::from_iter(ranges.iter().flat_map(Range::clone));
-                self.with_children(batch, rows.len(), |column| column.take(&rows))
-            })
+        strings => Self::from_strings(self.data_type(), strings.gather(ranges)),
+        Self::Logical(logical) => logical.with_stored(logical.stored().gather(ranges)).into(),
+        Self::Struct(batch) | Self::Map(batch) => {
+            let rows = Vec::from_iter(ranges.iter().flat_map(Range::clone));
+            self.with_children(batch, rows.len(), |column| column.take(&rows))
+        })
     }
 
     pub(crate) fn size(&self) -> usize {

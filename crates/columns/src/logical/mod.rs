@@ -222,6 +222,7 @@ fn parse_f64(text: &[u8]) -> Option<f64> {
 /// The nearest `float16`, unless more than a fraction would change.
 fn nearest_half(value: f64) -> Option<f32> {
     let half = f16::from_f64(value).to_f32();
-    let is_faithful = !value.is_finite() || value.abs() <= 2048.0 || f64::from(half) == value.trunc();
+    let is_faithful =
+        !value.is_finite() || value.abs() <= 2048.0 || f64::from(half) == value.trunc();
     is_faithful.then_some(half)
 }

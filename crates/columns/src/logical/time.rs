@@ -43,8 +43,11 @@ impl Civil {
         let months = (5 * from_march + 2) / 153;
         let is_next_year = months >= 10;
         let year = era * 400 + years + i64::from(is_next_year);
-        let day_of_year =
-            if is_next_year { from_march - 305 } else { from_march + 60 + i64::from(is_leap(year)) };
+        let day_of_year = if is_next_year {
+            from_march - 305
+        } else {
+            from_march + 60 + i64::from(is_leap(year))
+        };
         Self {
             year,
             month: ((months + 2) % 12 + 1) as u8,
@@ -61,8 +64,15 @@ impl Civil {
     pub(super) fn of(ticks: i64, unit: TimeUnit) -> Self {
         let (seconds, nanosecond) = split_seconds(ticks, unit);
         let of_day = seconds.rem_euclid(SECONDS_IN_DAY);
-        let [hour, minute, second] = [of_day / 3600, of_day / 60 % 60, of_day % 60].map(|n| n as u8);
-        Self { hour, minute, second, nanosecond, ..Self::of_day(seconds.div_euclid(SECONDS_IN_DAY)) }
+        let [hour, minute, second] =
+            [of_day / 3600, of_day / 60 % 60, of_day % 60].map(|n| n as u8);
+        Self {
+            hour,
+            minute,
+            second,
+            nanosecond,
+            ..Self::of_day(seconds.div_euclid(SECONDS_IN_DAY))
+        }
     }
 }
 
@@ -187,7 +197,8 @@ impl Cursor<'_> {
                 nanoseconds = fraction * 10i64.pow(9 - digits);
             }
         }
-        let (all, tick) = (seconds * 1_000_000_000 + nanoseconds, 1_000_000_000 / unit.per_second());
+        let (all, tick) =
+            (seconds * 1_000_000_000 + nanoseconds, 1_000_000_000 / unit.per_second());
         (all % tick == 0 && all <= SECONDS_IN_DAY * 1_000_000_000).then_some(all / tick)
     }
 

@@ -27,7 +27,12 @@ fn text_is_read_exactly_and_printed_in_one_form() {
         ("timestamp[s]", "2024-02-29", 1_709_164_800, "2024-02-29T00:00:00"),
         ("timestamp[s, Europe/Oslo]", "1970-01-01T02:30+02:00", 1800, "1970-01-01T00:30:00Z"),
         ("timestamp[s, -01:00]", "1970-01-01T00:00:00", 3600, "1970-01-01T01:00:00Z"),
-        ("timestamp[ns, UTC]", "1970-01-01 00:00:00.000000001", 1, "1970-01-01T00:00:00.000000001Z"),
+        (
+            "timestamp[ns, UTC]",
+            "1970-01-01 00:00:00.000000001",
+            1,
+            "1970-01-01T00:00:00.000000001Z",
+        ),
         ("duration[ms]", "-90.25", -90_250, "-90.25"),
         ("duration[s]", "100", 100, "100.0"),
         ("decimal(5, 2)", "1.1", 110, "1.10"),
@@ -72,7 +77,10 @@ fn long_decimals_keep_every_digit_and_their_order() {
     assert_eq!(column.cast(DataType::Text).unwrap(), texts);
     let decimals = logical(&column);
     assert!((0..3).all(|at| decimals.compare(at, decimals, at + 1) == Some(Ordering::Less)));
-    assert_eq!(column.cast(DataType::F64).unwrap(), Column::scalars(vec![-1e38, -1e-38, 1e-38, 1e38]));
+    assert_eq!(
+        column.cast(DataType::F64).unwrap(),
+        Column::scalars(vec![-1e38, -1e-38, 1e-38, 1e38])
+    );
 }
 
 #[test]

@@ -28,10 +28,7 @@ fn rows_are_cut_picked_and_joined_with_their_nulls() {
     let joined = builder.finish().unwrap();
     assert_eq!(joined, all.take(&[2, 0, 1, 0]));
     assert_eq!(joined.columns()[0].item_validity(0), Some(&Validity::from_nulls(5, [2, 4])));
-    assert_eq!(
-        all.schema()[1].describe(),
-        "{born.on: date, tags: map from text to int64}"
-    );
+    assert_eq!(all.schema()[1].describe(), "{born.on: date, tags: map from text to int64}");
     let nulls = all.schema().iter().map(|field| Column::nulls(field, 2));
     Batch::new(all.schema().clone(), nulls.collect(), 2).unwrap();
 }
@@ -54,7 +51,10 @@ fn flat_targets_get_dotted_names_and_stand_ins_or_an_error() {
     let (all, context) = (chats(), Context::new());
     let flattening = Flattening::new(all.schema(), |_| false, &context).unwrap();
     let names = Vec::from_iter(flattening.schema().iter().map(|field| &field.name));
-    assert_eq!(names, ["turns.role", "turns.score", "user.born.on", "user.tags.key", "user.tags.value"]);
+    assert_eq!(
+        names,
+        ["turns.role", "turns.score", "user.born.on", "user.tags.key", "user.tags.value"]
+    );
     let error = flattening.apply(&all).unwrap_err();
     assert_eq!(error.position().column.as_deref(), Some("turns.role"));
     let flat = flattening.apply(&all.slice(1..3)).unwrap();

@@ -14,8 +14,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Buffer, Column, DataType, Field, Layout, Logical, Strings,
-    Validity, Values,    with_element,
+    Batch, Buffer, Column, DataType, Field, Layout, Logical, Strings, Validity, Values,
+    with_element,
 };
 use feedline_io::{BufferPool, Error, ErrorKind, Result};
 
@@ -149,7 +149,8 @@ impl ColumnCodec {
         let values = match column.values() {
             Values::Logical(logical) => logical.stored().clone(),
             Values::Struct(batch) | Values::Map(batch) => {
-                let PackedRows { bytes, ends } = self.children.pack(batch.columns(), batch.rows())?;
+                let PackedRows { bytes, ends } =
+                    self.children.pack(batch.columns(), batch.rows())?;
                 let offsets = [0].into_iter().chain(ends.into_iter().map(|end| end as i64));
                 Values::Bytes(Strings::new(Vec::from_iter(offsets), bytes)?)
             }
@@ -259,7 +260,8 @@ impl ColumnCodec {
         };
         let mut column = column.ok()?;
         if flags.iter().any(|&flags| flags != IS_VALID) {
-            column = column.with_validity(flags.iter().map(|flags| flags & IS_VALID != 0).collect());
+            column =
+                column.with_validity(flags.iter().map(|flags| flags & IS_VALID != 0).collect());
         }
         match flags.iter().copied().max() {
             None | Some(0 | IS_VALID) => Some(column),
@@ -313,7 +315,8 @@ mod tests {
         let days = Column::scalars(days).with_validity(Validity::from_nulls(3, [1]));
         let pairs = Column::dense(vec![1u8, 2, 0, 4, 5, 6], 3, &[2]).unwrap();
         let pairs = pairs.with_item_validity(0, Validity::from_nulls(6, [2]));
-        let structs = Column::structs(Batch::from_columns([("day", days), ("pair", pairs)]).unwrap());
+        let structs =
+            Column::structs(Batch::from_columns([("day", days), ("pair", pairs)]).unwrap());
         let lists = structs.clone().with_validity(Validity::from_nulls(3, [2]));
         let lists = lists.nest(vec![0, 1, 1, 3]).unwrap();
         let maps = Column::maps(Column::scalars(vec!["a", "b", "c"]), structs, vec![0, 0, 2, 3]);
