@@ -15,6 +15,8 @@ use crate::{Content, Format, FormatName, ReadOptions, Target};
 #[derive(Clone, Debug)]
 pub struct DataFiles {
     inputs: InputSet,
+    /// The inputs as they were given, if the above were unpacked from them.
+    archives: Option<InputSet>,
     pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
@@ -45,7 +47,12 @@ impl DataFiles {
             _ => inputs.into(),
         };
         inputs.check_shards(options.some_shards, context)?;
+        let (inputs, archives) = match crate::archive::unpack(&inputs, options, context)? {
+            Some(unpacked) => (unpacked, Some(inputs)),
+            None => (inputs, None),
+        };
         let (name, compression) = detect(&inputs, options.format, &options.formats, context)?;
+        let compression = if archives.is_some() { Compression::Zip } else { compression };
         let format = Arc::clone(options.formats.get(name)?);
         let obeyed = options.check_obeyed_by(&*format, &options.formats);
         obeyed.map_err(|error| error.in_file(inputs[0].name()))?;
@@ -54,8 +61,16 @@ impl DataFiles {
         if options.spec.is_some() {
             options.content.get_or_insert(Content::Example);
         }
-        let mut data =
-            Self { inputs, format, compression, content: None, is_decoded: true, options, context };
+        let mut data = Self {
+            inputs,
+            archives,
+            format,
+            compression,
+            content: None,
+            is_decoded: true,
+            options,
+            context,
+        };
         data.content =
             data.format.content(&data).map(|guess| data.options.content.unwrap_or(guess));
         if data.options.content.is_some() && data.content.is_none() {
@@ -167,6 +182,7 @@ impl DataFiles {
     /// Unless [forced](crate::WriteOptions::force), no input is replaced or deleted, but for a lone
     /// file that keeps all its data.
     pub fn convert(&self, mut target: Target) -> Result<u64> {
+        self.check_archives(&target)?;
         target.check_inputs(&self.inputs, || self.is_kept_whole_by(&target))?;
         let mut data = self.spooled_for(&target)?;
         if let (Some(columns), Some(label)) = (&mut data.options.columns, &target.options().label)
@@ -181,8 +197,14 @@ impl DataFiles {
 
     /// The files, for a job that writes other values than it reads, and so must not replace them.
     pub(crate) fn ready_for(&self, target: &Target) -> Result<Self> {
+        self.check_archives(target)?;
         target.check_inputs(&self.inputs, || Ok(false))?;
         self.spooled_for(target)
+    }
+
+    /// An archive may hold more than was read of it.
+    fn check_archives(&self, target: &Target) -> Result<()> {
+        self.archives.iter().try_for_each(|archives| target.check_inputs(archives, || Ok(false)))
     }
 
     /// Shards by count take a counting pass, for which a pipe must be kept.

@@ -11,6 +11,8 @@ use crate::{Evidence, Format, FormatName, Formats};
 const HEAD: usize = 64 << 10;
 /// The length of the longest magic number of a compressed stream. A part of it can pass for text.
 const ZSTD_MAGIC: usize = 4;
+/// The sizes that a Git LFS pointer has.
+const LFS_SIZES: std::ops::Range<u64> = 126..146;
 
 /// The format, unless it is `stated`, and the compression of the first input that is not empty.
 pub(crate) fn detect(
@@ -20,6 +22,12 @@ pub(crate) fn detect(
     context: &Context,
 ) -> Result<(FormatName, Compression)> {
     let first = inputs.first().ok_or_else(|| Error::new(ErrorKind::Usage, "there is no input"))?;
+    // Git may have fetched some files of a set, and left pointers for the others.
+    for input in
+        inputs.iter().skip(1).filter(|it| it.size().is_some_and(|size| LFS_SIZES.contains(&size)))
+    {
+        Head::read(input, formats)?;
+    }
     let mut filled = inputs.iter().map(|input| Ok((input, Head::read(input, formats)?)));
     let filled =
         filled.find(|found: &Result<_>| !found.as_ref().is_ok_and(|(_, head)| head.is_empty()));
@@ -67,6 +75,12 @@ struct Head {
 
 impl Head {
     fn read(input: &Input, formats: &Formats) -> Result<Self> {
+        let head = Self::inflate(input, formats)?;
+        feedline_io::refuse_impostor(&head.bytes).map_err(|error| error.in_file(input.name()))?;
+        Ok(head)
+    }
+
+    fn inflate(input: &Input, formats: &Formats) -> Result<Self> {
         let stored = input.head(HEAD)?;
         let compression = Compression::detect(&stored);
         // A TFRecord starts with a length, which can look like the start of gzip or zlib.

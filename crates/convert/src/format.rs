@@ -69,6 +69,27 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether the start of the files names every column, so that no later row can add one.
+    fn names_all_columns(&self, _data: &DataFiles) -> bool {
+        false
+    }
+
+    /// Whether training jobs read the files as they are, so that a missing label would reach the
+    /// loss.
+    fn is_for_training(&self) -> bool {
+        false
+    }
+
+    /// Whether a row has places of its own for a weight and a query id.
+    fn holds_weight_and_qid(&self) -> bool {
+        false
+    }
+
+    /// Whether a sparse vector is written without its zeros.
+    fn keeps_sparse(&self) -> bool {
+        false
+    }
+
     /// What the payloads are, for a format of framed records.
     fn content(&self, _data: &DataFiles) -> Option<Content> {
         None

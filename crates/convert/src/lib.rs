@@ -29,6 +29,7 @@
     allow(unused)
 )]
 
+mod archive;
 mod cat;
 mod content;
 mod data_files;

@@ -28,6 +28,9 @@ feedline_io::options! {
         salvage: bool => SALVAGE,
         /// Reads the shards that are named, even if others of their set are missing.
         some_shards: bool => rare(""),
+        /// The files of a ZIP archive that are read, as a name or a glob. By default all its data
+        /// files are, if they are alike.
+        member: Option<String> => rare("NAME"),
         /// The spellings that mean a missing value in CSV or JSON Lines.
         na_values: Vec<String> => NA,
         /// States the type of a column of CSV or JSON Lines.
@@ -59,8 +62,8 @@ feedline_io::options! {
         data_type: Option<DataType> => DTYPE,
         /// Takes the nearest value, and counts it, where a value would not survive its new type.
         lossy: bool => LOSSY,
-        /// One of none, gzip, zlib and zstd; binary matrices and Parquet also take snappy, lz4 and
-        /// others. By default it follows from the name.
+        /// One of none, gzip, zlib, zstd, bzip2, xz and zip; binary matrices and Parquet also take
+        /// snappy, lz4 and others. By default it follows from the name.
         compression: Option<String> => usual("NAME"),
         /// The level of that compression.
         level: Option<u32> => rare("N"),
@@ -171,7 +174,8 @@ pub(crate) trait Direction: Options {
 }
 
 impl Direction for ReadOptions {
-    const FOR_ANY_FORMAT: &[&str] = &["from", "as", "columns", "inference", "some_shards"];
+    const FOR_ANY_FORMAT: &[&str] =
+        &["from", "as", "columns", "inference", "some_shards", "member"];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
         format.read_options()

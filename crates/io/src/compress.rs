@@ -5,13 +5,18 @@
 //! is primed with the bytes before it and ends on a byte border, and their checksums are joined.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use flate2::{Compress, Crc, FlushCompress, Status};
 
+use crate::zip::{Directory, MemberSizes};
 use crate::{Compression, Context, Error, ErrorKind, Pipeline, Result};
 
 const PIECE: usize = 128 << 10;
 const HISTORY: usize = 32 << 10;
+/// As TensorFlow writes it: with no name and no time.
+pub(crate) const GZIP_HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3];
 
 /// The bytes to gather before the threads start on them. All wait for a round's last piece, so each
 /// gets many.
@@ -22,34 +27,81 @@ fn round_bytes(context: &Context) -> usize {
 
 pub(crate) enum Compressor {
     Deflate(Deflater),
-    #[cfg(feature = "zstd")]
-    Zstd(zstd::stream::write::Encoder<'static, Vec<u8>>),
+    #[cfg_attr(not(any(feature = "zstd", feature = "bzip2", feature = "xz")), expect(dead_code))]
+    Serial(Box<dyn SerialEncoder>),
+}
+
+/// An encoder that runs on one thread, into a buffer.
+pub(crate) trait SerialEncoder: Write + Send + Sync {
+    fn encoded(&mut self) -> &mut Vec<u8>;
+
+    /// Ends the stream, and gives what is left in the buffer.
+    fn end(self: Box<Self>) -> std::io::Result<Vec<u8>>;
+}
+
+macro_rules! serial_encoders {
+    ($($feature:literal $encoder:ty, $buffer:ident;)*) => {$(
+        #[cfg(feature = $feature)]
+        impl SerialEncoder for $encoder {
+            fn encoded(&mut self) -> &mut Vec<u8> {
+                self.$buffer()
+            }
+
+            fn end(self: Box<Self>) -> std::io::Result<Vec<u8>> {
+                self.finish()
+            }
+        }
+    )*};
+}
+
+serial_encoders! {
+    "zstd" zstd::Encoder<'static, Vec<u8>>, get_mut;
+    "bzip2" bzip2::write::BzEncoder<Vec<u8>>, get_mut;
+    "xz" lzma_rust2::XzWriter<Vec<u8>>, inner_mut;
 }
 
 impl Compressor {
-    pub(crate) fn new(compression: Compression, level: Option<u32>) -> Result<Option<Self>> {
-        let level_up_to = |default, highest| match level.unwrap_or(default) {
-            level if level <= highest => Ok(level),
+    /// `name` is that of the output, after which the member of a ZIP archive is named.
+    pub(crate) fn new(
+        compression: Compression,
+        level: Option<u32>,
+        name: &str,
+    ) -> Result<Option<Self>> {
+        let level_in = |levels: RangeInclusive<u32>, usual| match level.unwrap_or(usual) {
+            level if levels.contains(&level) => Ok(level),
             level => {
-                let message = format!("{compression} has levels 0 to {highest}, not {level}");
+                let (lowest, highest) = levels.into_inner();
+                let message =
+                    format!("{compression} has levels {lowest} to {highest}, not {level}");
                 Err(Error::new(ErrorKind::Usage, message))
             }
         };
-        let trailer = match compression {
+        let deflate =
+            |wrapper| Ok::<_, Error>(Self::Deflate(Deflater::new(wrapper, level_in(0..=9, 6)?)));
+        Ok(Some(match compression {
             Compression::None => return Ok(None),
-            Compression::Gzip => Trailer::Gzip(Crc::new()),
-            Compression::Zlib => Trailer::Zlib(Adler::default()),
-            #[cfg(not(feature = "zstd"))]
-            Compression::Zstd => return Err(crate::compression::zstd_left_out()),
+            Compression::Gzip => deflate(Wrapper::Gzip)?,
+            Compression::Zlib => deflate(Wrapper::Zlib)?,
+            Compression::Zip => deflate(Wrapper::Zip { member: member_name(name) })?,
             #[cfg(feature = "zstd")]
             Compression::Zstd => {
-                let mut encoder = zstd::Encoder::new(Vec::new(), level_up_to(3, 22)? as i32)?;
+                let mut encoder = zstd::Encoder::new(Vec::new(), level_in(0..=22, 3)? as i32)?;
                 encoder.include_checksum(true)?;
-                return Ok(Some(Self::Zstd(encoder)));
+                Self::Serial(Box::new(encoder))
             }
-        };
-        let level = level_up_to(6, 9)?;
-        Ok(Some(Self::Deflate(Deflater { level, trailer, gathered: Vec::new(), history: 0 })))
+            #[cfg(feature = "bzip2")]
+            Compression::Bzip2 => {
+                let level = bzip2::Compression::new(level_in(1..=9, 9)?);
+                Self::Serial(Box::new(bzip2::write::BzEncoder::new(Vec::new(), level)))
+            }
+            #[cfg(feature = "xz")]
+            Compression::Xz => {
+                let options = lzma_rust2::XzOptions::with_preset(level_in(0..=9, 6)?);
+                Self::Serial(Box::new(lzma_rust2::XzWriter::new(Vec::new(), options)?))
+            }
+            #[cfg(not(all(feature = "zstd", feature = "bzip2", feature = "xz")))]
+            other => return Err(other.left_out()),
+        }))
     }
 
     pub(crate) fn write(
@@ -71,11 +123,10 @@ impl Compressor {
                     bytes = rest;
                 }
             }
-            #[cfg(feature = "zstd")]
-            Self::Zstd(encoder) => {
+            Self::Serial(encoder) => {
                 encoder.write_all(bytes)?;
-                out.write_all(encoder.get_ref())?;
-                encoder.get_mut().clear();
+                out.write_all(encoder.encoded())?;
+                encoder.encoded().clear();
             }
         }
         Ok(())
@@ -85,29 +136,74 @@ impl Compressor {
         match self {
             Self::Deflate(mut deflater) => {
                 deflater.deflate_round(true, out, context)?;
-                Ok(out.write_all(&deflater.trailer.bytes())?)
+                Ok(out.write_all(&deflater.trailer()?)?)
             }
-            #[cfg(feature = "zstd")]
-            Self::Zstd(encoder) => Ok(out.write_all(&encoder.finish()?)?),
+            Self::Serial(encoder) => Ok(out.write_all(&encoder.end()?)?),
         }
     }
 }
 
+/// The file's name without its folder and its `.zip`.
+fn member_name(name: &str) -> String {
+    let path = Path::new(name);
+    let is_zip = Compression::from_name(path) == Compression::Zip;
+    let name = if is_zip { path.file_stem() } else { path.file_name() };
+    name.unwrap_or_default().to_string_lossy().into()
+}
+
+/// What stands around a deflate stream.
+enum Wrapper {
+    Gzip,
+    Zlib,
+    Zip { member: String },
+}
+
 pub(crate) struct Deflater {
     level: u32,
-    trailer: Trailer,
+    wrapper: Wrapper,
+    checksum: Checksum,
     /// The last `history` bytes of the previous round, then those of this one.
     gathered: Vec<u8>,
     history: usize,
+    sizes: MemberSizes,
 }
 
 impl Deflater {
-    fn deflate_round(&mut self, last: bool, out: &mut dyn Write, context: &Context) -> Result<()> {
-        let Self { level, trailer, gathered, history } = self;
-        if *history == 0 {
-            out.write_all(trailer.header())?;
+    fn new(wrapper: Wrapper, level: u32) -> Self {
+        let checksum = Checksum::of(&[], &wrapper);
+        let sizes = MemberSizes::default();
+        Self { level, wrapper, checksum, gathered: Vec::new(), history: 0, sizes }
+    }
+
+    fn header(&self) -> Result<Vec<u8>> {
+        match &self.wrapper {
+            Wrapper::Gzip => Ok(GZIP_HEADER.into()),
+            Wrapper::Zlib => Ok(vec![0x78, 0x9c]),
+            Wrapper::Zip { member } => Directory::start_streamed(member),
         }
-        let (bytes, level, is_gzip) = (&gathered[..], *level, matches!(trailer, Trailer::Gzip(_)));
+    }
+
+    fn trailer(&self) -> Result<Vec<u8>> {
+        let sum = self.checksum.value();
+        match &self.wrapper {
+            Wrapper::Gzip => Ok([sum, self.sizes.inflated as u32].map(u32::to_le_bytes).concat()),
+            Wrapper::Zlib => Ok(sum.to_be_bytes().into()),
+            Wrapper::Zip { member } => {
+                let mut directory = Directory::default();
+                let record =
+                    directory.end_streamed(member, MemberSizes { crc: sum, ..self.sizes })?;
+                Ok([record, directory.finish()].concat())
+            }
+        }
+    }
+
+    fn deflate_round(&mut self, last: bool, out: &mut dyn Write, context: &Context) -> Result<()> {
+        if self.history == 0 {
+            out.write_all(&self.header()?)?;
+        }
+        let Self { level, wrapper, checksum, gathered, history, sizes } = self;
+        let (bytes, level, wrapper) = (&gathered[..], *level, &*wrapper);
+        sizes.inflated += (bytes.len() - *history) as u64;
         let starts = (*history..bytes.len().max(1)).step_by(PIECE);
         Pipeline::new(starts.map(Ok), context).run(
             |start| {
@@ -115,10 +211,11 @@ impl Deflater {
                 let (before, piece) =
                     (&bytes[start.saturating_sub(HISTORY)..start], &bytes[start..end]);
                 let deflated = deflate(before, piece, level, last && end == bytes.len())?;
-                Ok((deflated, Trailer::of(piece, is_gzip)))
+                Ok((deflated, Checksum::of(piece, wrapper)))
             },
-            |(deflated, piece_trailer)| {
-                trailer.append(&piece_trailer);
+            |(deflated, piece_checksum)| {
+                checksum.append(&piece_checksum);
+                sizes.stored += deflated.len() as u64;
                 Ok(out.write_all(&deflated)?)
             },
         )?;
@@ -147,41 +244,33 @@ fn deflate(before: &[u8], piece: &[u8], level: u32, last: bool) -> Result<Vec<u8
     }
 }
 
-enum Trailer {
-    Gzip(Crc),
-    Zlib(Adler),
+enum Checksum {
+    Crc(Crc),
+    Adler(Adler),
 }
 
-impl Trailer {
-    fn of(piece: &[u8], is_gzip: bool) -> Self {
-        if !is_gzip {
-            return Self::Zlib(Adler::of(piece));
+impl Checksum {
+    fn of(piece: &[u8], wrapper: &Wrapper) -> Self {
+        if matches!(wrapper, Wrapper::Zlib) {
+            return Self::Adler(Adler::of(piece));
         }
         let mut crc = Crc::new();
         crc.update(piece);
-        Self::Gzip(crc)
+        Self::Crc(crc)
     }
 
     fn append(&mut self, next: &Self) {
         match (self, next) {
-            (Self::Gzip(crc), Self::Gzip(next)) => crc.combine(next),
-            (Self::Zlib(adler), Self::Zlib(next)) => adler.append(next),
-            _ => unreachable!("a piece has the trailer kind of its stream"),
+            (Self::Crc(crc), Self::Crc(next)) => crc.combine(next),
+            (Self::Adler(adler), Self::Adler(next)) => adler.append(next),
+            _ => unreachable!("a piece has the kind of checksum that its stream has"),
         }
     }
 
-    /// The headers that TensorFlow writes: no name and no time.
-    fn header(&self) -> &'static [u8] {
+    fn value(&self) -> u32 {
         match self {
-            Self::Gzip(_) => &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3],
-            Self::Zlib(_) => &[0x78, 0x9c],
-        }
-    }
-
-    fn bytes(&self) -> Vec<u8> {
-        match self {
-            Self::Gzip(crc) => [crc.sum().to_le_bytes(), crc.amount().to_le_bytes()].concat(),
-            Self::Zlib(adler) => adler.value().to_be_bytes().to_vec(),
+            Self::Crc(crc) => crc.sum(),
+            Self::Adler(adler) => adler.value(),
         }
     }
 }

@@ -2,6 +2,10 @@
 
 use std::path::Path;
 
+use flate2::{Decompress, FlushDecompress, Status};
+
+use crate::{Error, ErrorKind};
+
 /// How a whole stream is compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -15,6 +19,13 @@ pub enum Compression {
     Zlib,
     /// Zstandard, which needs the `zstd` feature.
     Zstd,
+    /// bzip2, in any number of streams. It needs the `bzip2` feature.
+    Bzip2,
+    /// xz, in any number of streams. It needs the `xz` feature.
+    Xz,
+    /// A ZIP archive of one deflated file. It is written as a stream, but read by its directory,
+    /// so [`detect`](Self::detect) never gives it.
+    Zip,
 }
 
 impl From<Compression> for String {
@@ -25,45 +36,71 @@ impl From<Compression> for String {
 
 impl Compression {
     /// How many leading bytes [`detect`](Self::detect) wants.
-    pub const HEAD: usize = 12;
+    pub const HEAD: usize = 256;
 
     /// Tells the compression from the first bytes of a stream.
     pub fn detect(head: &[u8]) -> Self {
-        // "HK" and "x^" are valid zlib headers, and text may start with them.
-        let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
         match *head {
             [0x1f, 0x8b, 8, ..] => Self::Gzip,
             // A frame, or a skippable one as `pzstd` puts first.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
-            [method, flags, ..]
-                if method & 0x8f == 8
-                    && flags & 0x20 == 0
-                    && u16::from_be_bytes([method, flags]) % 31 == 0
-                    && !head.iter().take(Self::HEAD).all(is_text) =>
-            {
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Self::Xz,
+            // The mark of a block, or of the end.
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, 0x53, 0x59, ..]
+            | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, 0x50, 0x90, ..] => {
+                Self::Bzip2
+            }
+            _ if has_zlib_header(head) && !is_text(&head[..head.len().min(Self::HEAD)]) => {
                 Self::Zlib
             }
             _ => Self::None,
         }
     }
 
-    /// The compression that a file name asks for: `.gz`, `.zz` or `.zst`, in any letter case,
-    /// perhaps before a shard number.
+    /// The compression that a file name asks for: `.gz`, `.zz`, `.zst`, `.bz2`, `.xz` or `.zip`, in
+    /// any letter case, perhaps before a shard number.
     pub fn from_name(path: impl AsRef<Path>) -> Self {
         let suffix = path.as_ref().extension().unwrap_or_default().to_string_lossy();
         match suffix.split(['@', '-']).next().unwrap_or_default().to_lowercase().as_str() {
             "gz" | "gzip" | "bgz" => Self::Gzip,
             "zz" | "zlib" | "deflate" => Self::Zlib,
             "zst" | "zstd" => Self::Zstd,
+            "bz2" | "bzip2" => Self::Bzip2,
+            "xz" => Self::Xz,
+            "zip" => Self::Zip,
             _ => Self::None,
         }
     }
+
+    /// The error for a compression that has no decoder or encoder here.
+    pub(crate) fn left_out(self) -> Error {
+        if self == Self::Zip {
+            return Error::new(ErrorKind::Unsupported, "a ZIP archive cannot be read as a stream");
+        }
+        Error::new(ErrorKind::Unsupported, format!("this build has no {self}"))
+            .with_hint(format!("enable the `{self}` feature"))
+    }
 }
 
-#[cfg(not(feature = "zstd"))]
-pub(crate) fn zstd_left_out() -> crate::Error {
-    crate::Error::new(crate::ErrorKind::Unsupported, "this build has no Zstandard")
-        .with_hint("enable the `zstd` feature")
+pub(crate) fn has_zlib_header(head: &[u8]) -> bool {
+    matches!(*head, [method, flags, ..]
+        if method & 0x8f == 8 && flags & 0x20 == 0 && u16::from_be_bytes([method, flags]) % 31 == 0)
+}
+
+/// Whether bytes that have a zlib header are text, as `HK` and `x^` may be. A deflate stream of any
+/// length has control characters, and a short one is tried.
+fn is_text(head: &[u8]) -> bool {
+    if head.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) {
+        return false;
+    }
+    let is_utf8 = !str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
+    let mut inflated = vec![0; head.len() * 1032];
+    match Decompress::new(true).decompress(head, &mut inflated, FlushDecompress::None) {
+        Ok(Status::StreamEnd) => false,
+        // Nearly every writer has the largest window, and so starts with `x`.
+        Ok(_) => is_utf8 || head[0] != b'x',
+        Err(_) => true,
+    }
 }
 
 crate::named!(Compression, "compression",
@@ -71,4 +108,7 @@ crate::named!(Compression, "compression",
     Gzip => "gzip" | "gz",
     Zlib => "zlib",
     Zstd => "zstd",
+    Bzip2 => "bzip2" | "bz2",
+    Xz => "xz",
+    Zip => "zip",
 );

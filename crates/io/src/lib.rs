@@ -31,6 +31,7 @@ mod companions;
 mod compress;
 mod compression;
 mod decompress;
+mod impostor;
 mod input;
 mod input_set;
 mod location;
@@ -52,6 +53,8 @@ pub mod text;
 mod window;
 #[doc(hidden)]
 pub mod wire;
+#[doc(hidden)]
+pub mod zip;
 mod zstd_frames;
 
 #[doc(hidden)]
@@ -67,6 +70,8 @@ pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
 pub use feedline_core::{
     Context, ContextOptions, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,
 };
+#[doc(hidden)]
+pub use impostor::refuse_impostor;
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
 #[doc(hidden)]

@@ -103,9 +103,9 @@ impl Output {
 
     /// Compresses what is written from now on. Deflate uses all threads.
     ///
-    /// A level is 0 to 9 for gzip and zlib, and up to 22 for zstd; `None` is the usual one.
+    /// A level is 0 to 9, but from 1 for bzip2 and up to 22 for zstd; `None` is the usual one.
     pub fn compressed(mut self, compression: Compression, level: Option<u32>) -> Result<Self> {
-        self.compressor = Compressor::new(compression, level)?;
+        self.compressor = Compressor::new(compression, level, &self.name)?;
         Ok(self)
     }
 

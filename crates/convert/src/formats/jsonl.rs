@@ -34,6 +34,10 @@ impl Format for Jsonl {
         true
     }
 
+    fn keeps_sparse(&self) -> bool {
+        true
+    }
+
     fn read_options(&self) -> Vec<Declaration> {
         JsonlReadOptions::declarations()
     }

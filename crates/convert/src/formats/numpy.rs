@@ -56,7 +56,7 @@ impl Format for Npz {
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         let deflate = match target.take_codec().as_deref() {
             None | Some("none") => false,
-            Some("gzip" | "zlib" | "deflate") => true,
+            Some("gzip" | "zlib" | "deflate" | "zip") => true,
             Some(_) => return Err(target.refusal("npz can only be deflated: ask for gzip")),
         };
         if target.options().level.is_some() {

@@ -93,6 +93,14 @@ impl Format for RecordIo {
         [vec![DTYPE], RecordWriteOptions::declarations()].concat()
     }
 
+    fn is_for_training(&self) -> bool {
+        true
+    }
+
+    fn keeps_sparse(&self) -> bool {
+        true
+    }
+
     fn content(&self, data: &DataFiles) -> Option<Content> {
         Some(match (framed::guess(data, framing(data)), data.options().format) {
             (_, Some(FormatName::SAGEMAKER)) => Content::Record,

@@ -70,6 +70,14 @@ impl Format for TfRecord {
         ExampleWriteOptions::declarations()
     }
 
+    fn is_for_training(&self) -> bool {
+        true
+    }
+
+    fn keeps_sparse(&self) -> bool {
+        true
+    }
+
     fn content(&self, data: &DataFiles) -> Option<Content> {
         Some(framed::guess(data, Framing::default()))
     }

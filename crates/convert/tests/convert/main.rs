@@ -1,6 +1,7 @@
 //! Detection, conversion and inspection, with every format on.
 #![cfg(all(feature = "default", feature = "parquet", feature = "zstd"))]
 
+mod archives;
 mod detection;
 mod inspection;
 mod new_format;

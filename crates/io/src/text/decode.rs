@@ -76,6 +76,7 @@ impl<R: Read> Utf8Stream<R> {
             _ => {}
         }
         let head = &stream.raw.unread()[..stream.raw.unread().len().min(SAMPLE)];
+        crate::refuse_impostor(head)?;
         let stated = stated_encoding(context)?;
         let (encoding, mark) = Encoding::for_bom(head).unwrap_or((stated.unwrap_or(UTF_8), 0));
         let (text, _) = encoding.decode_without_bom_handling(&head[mark..]);

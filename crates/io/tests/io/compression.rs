@@ -9,6 +9,10 @@ const KINDS: &[Compression] = &[
     Compression::Zlib,
     #[cfg(feature = "zstd")]
     Compression::Zstd,
+    #[cfg(feature = "bzip2")]
+    Compression::Bzip2,
+    #[cfg(feature = "xz")]
+    Compression::Xz,
 ];
 
 fn sample(length: usize) -> Vec<u8> {
@@ -79,12 +83,38 @@ fn text_that_starts_like_zlib_is_plain() {
     for text in ["HK,price\n1,2\n", "x^2,y\n", "80,81\n", "hb"] {
         assert_eq!(Compression::detect(text.as_bytes()), Compression::None, "{text}");
     }
+    for text in ["X\tnaïve\n1\t2\n".as_bytes(), "HK,香港\n".as_bytes(), b"HK,caf\xe9\n1,2\n"] {
+        for text in [text, &text.repeat(99)] {
+            assert_eq!(Compression::detect(text), Compression::None, "{}", text.escape_ascii());
+        }
+    }
+}
+
+#[test]
+fn short_zlib_streams_are_not_taken_for_text() {
+    for (number, level) in (0..3000u32).zip((0..10).cycle()) {
+        let mut encoder =
+            flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::new(level));
+        write!(encoder, "a,b\n{number},{}\n", number * 7919).unwrap();
+        assert_eq!(Compression::detect(&encoder.finish().unwrap()), Compression::Zlib, "{number}");
+    }
+}
+
+#[test]
+fn zeros_may_end_gzip_but_not_lie_between_members() {
+    let member = compress(b"ab", Compression::Gzip, 1);
+    let padded = [&member[..], &[0; 70_000]].concat();
+    assert_eq!(inflate(&padded[..], Compression::Gzip).unwrap(), b"ab");
+    let error = inflate(&[padded, member].concat()[..], Compression::Gzip).unwrap_err();
+    assert!(error.message().contains("stray bytes"), "{error}");
 }
 
 #[test]
 fn every_member_is_read() {
-    let parts = [&b"ab"[..], b"", b"cd"].map(|part| compress(part, Compression::Gzip, 1));
-    assert_eq!(inflate(&parts.concat()[..], Compression::Gzip).unwrap(), b"abcd");
+    for &kind in KINDS.iter().filter(|&&kind| kind != Compression::Zlib) {
+        let parts = [&b"ab"[..], b"", b"cd"].map(|part| compress(part, kind, 1));
+        assert_eq!(inflate(&parts.concat()[..], kind).unwrap(), b"abcd", "{kind}");
+    }
 }
 
 #[test]
@@ -101,7 +131,7 @@ fn every_cut_flip_and_tail_is_an_error_or_harmless() {
             flipped[at] ^= 0x10;
             assert!(inflate(&flipped[..], kind).map_or(true, |read| read == bytes), "{kind} {at}");
         }
-        for tail in [&b"\0\0\0\0"[..], b"junk", b"\x1f"] {
+        for tail in [&b"\0\0\0\x01"[..], b"junk", b"\x1f"] {
             assert!(inflate(&[&stored, tail].concat()[..], kind).is_err(), "{kind} {tail:?}");
         }
     }

@@ -77,6 +77,10 @@ class _Input(Limits, total=False):
     """Skips damage and says what was dropped, instead of failing."""
     some_shards: bool | None
     """Reads the shards that are named, even if others of their set are missing."""
+    member: str | None
+    """The files of a ZIP archive that are read, as a name or a glob. By default all its data files
+    are, if they are alike.
+    """
     na: str | Sequence[str] | None
     """A spelling of a missing value."""
     column_type: Mapping[str, DTypeLike] | None
@@ -133,8 +137,8 @@ class _Output(Limits, total=False):
     lossy: bool | None
     """Takes the nearest value, and counts it, where one does not fit its new type."""
     compression: str | None
-    """One of none, gzip, zlib and zstd; binary matrices and Parquet also take snappy, lz4 and
-    others. By default it follows from the name.
+    """One of none, gzip, zlib, zstd, bzip2, xz and zip; binary matrices and Parquet also take
+    snappy, lz4 and others. By default it follows from the name.
     """
     level: int | None
     """The level of that compression."""
@@ -352,7 +356,7 @@ class _Merge(Limits, total=False):
     """Rounds QUAL in a VCF to one decimal, as DeepVariant does."""
     index: bool | None
     """Writes a .tbi or .csi beside a .vcf.gz, as is the default."""
-    compression: Literal["none", "gzip", "zlib", "zstd"] | None
+    compression: Literal["none", "gzip", "zlib", "zstd", "bzip2", "xz", "zip"] | None
     """The compression, whatever the name says. In a VCF, gzip is BGZF."""
     level: int | None
     """The level of compression."""

@@ -120,6 +120,11 @@ impl MatrixWriteOptions {
         if let Some((name, _)) = named.chain(unnamed).find(|(_, is_ignored)| *is_ignored) {
             return Err(usage(format!("`{name}=` has no effect on {format}")));
         }
+        if self.compression == Compression::Zip {
+            return Err(
+                usage("a matrix in a ZIP archive would lose its .mtd").with_hint("use gzip")
+            );
+        }
         self.blocks().map(|size| BlockGrid::new((0, 0), size)).transpose()?;
         if !format.is_binary() {
             return Ok(None);

@@ -218,6 +218,8 @@ fn suffix(compression: Compression) -> &'static str {
         Compression::Gzip => ".gz",
         Compression::Zlib => ".deflate",
         Compression::Zstd => ".zst",
+        Compression::Bzip2 => ".bz2",
+        Compression::Xz => ".xz",
         _ => "",
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use feedline_io::zip::{self, ZipMember};
 use feedline_io::{Context, Error, Input, Result};
 
 use super::array::Array;
 use super::elements::Elements;
-use super::zip_reader::{self, ZipMember};
 use super::{header, malformed};
 
 pub(super) struct Archive {
@@ -21,7 +21,7 @@ impl Archive {
     pub(super) fn open(input: &Input, context: &Context) -> Result<Self> {
         let stored = input.open_at()?;
         let (mut names, mut members) = (Vec::new(), HashMap::new());
-        for member in zip_reader::members(&stored)? {
+        for member in zip::members(&stored)? {
             let Some(name) = member.name.strip_suffix(".npy").map(String::from) else {
                 if !member.name.ends_with('/') {
                     context.note(format!(

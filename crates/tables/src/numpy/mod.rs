@@ -34,15 +34,13 @@ mod scipy;
 mod shards;
 mod spill;
 mod table;
-mod zip_reader;
-mod zip_writer;
 
 pub use npy_sink::{NpySink, NpyWriteOptions};
 pub use npy_source::{NpyReadOptions, NpySource};
 pub use npz_sink::{NpzSink, NpzWriteOptions};
 pub use npz_source::{NpzReadOptions, NpzSource};
 
-use feedline_io::{Error, ErrorKind};
+use feedline_io::{Error, ErrorKind, zip};
 
 /// The column of an array that has no name of its own.
 const FEATURES: &str = "features";
@@ -54,8 +52,7 @@ pub fn sniff_npy(head: &[u8]) -> bool {
 
 /// Whether `head` is the start of a ZIP archive whose first member is an `.npy`, or that has none.
 pub fn sniff_npz(head: &[u8]) -> bool {
-    zip_reader::first_name(head).is_some_and(|name| name.ends_with(b".npy"))
-        || zip_reader::is_empty_archive(head)
+    zip::first_name(head).is_some_and(|name| name.ends_with(b".npy")) || zip::is_empty_archive(head)
 }
 
 #[cold]

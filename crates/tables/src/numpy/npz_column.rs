@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use feedline_columns::{Column, DataType, Field, Layout, Strings, Validity};
+use feedline_io::zip::{Content, ZipWriter};
 use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, Limit, Result};
 
 use super::header;
 use super::item::{self, NATIVE};
 use super::spill::{Spill, put_counted, take_counted};
-use super::zip_writer::{Content, ZipWriter};
 
 /// The streams of a spill that each column has.
 pub(super) const STREAMS: usize = 3;

@@ -1,6 +1,7 @@
 //! Writing `.npz` files.
 
 use feedline_columns::{Batch, FeatureMap, FeatureOptions, Field, Layout, Scan, Schema, Sink};
+use feedline_io::zip::ZipWriter;
 use feedline_io::{Context, Error, ErrorKind, Output, Result, ShardWriter};
 
 use super::FEATURES;
@@ -8,7 +9,6 @@ use super::npy_sink::ragged_among;
 use super::npz_column::{MATRIX_ARRAYS, PendingColumn, STREAMS};
 use super::shards::{FileFormat, Shards, check_schema};
 use super::spill::Spill;
-use super::zip_writer::ZipWriter;
 
 feedline_io::options! {
     /// How to write `.npz` files.
