@@ -26,6 +26,7 @@ mod cast;
 mod column;
 mod data_type;
 mod duplicates;
+mod extent;
 mod features;
 mod flatten;
 mod logical;
@@ -53,6 +54,7 @@ pub use cast::{cast_into, cast_number};
 pub use column::Column;
 pub use data_type::{DataType, TimeUnit, Zone};
 pub use duplicates::Duplicates;
+pub use extent::{Cut, Extent};
 pub use features::{FeatureMap, FeatureOptions};
 pub use feedline_io::{
     self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result, ShardWriter,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use feedline_io::{Border, CHUNK_BYTES, Context, InputSet, Ordered, Pipeline, Result, Span, Split};
 
 use crate::rebatch::Rebatched;
-use crate::{Batch, BatchBuilder, Pruner, Schema};
+use crate::{Batch, BatchBuilder, Cut, Extent, Pruner, Schema};
 
 /// How much of its input a source reads to find its schema.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +91,17 @@ pub trait Source: Send + Sync {
                 Ok((0..count).map(|at| if at == 0 { Split::ALL } else { vec![].into() }).collect())
             }
         }
+    }
+
+    /// The stretches that a scan can start at, which together hold each row once, in order. Finding
+    /// them reads no rows. A stream cuts its blocks from them.
+    ///
+    /// Unless a source knows better, each is a whole input, or all rows if there are no inputs.
+    fn extents(&self, _context: &Context) -> Result<Vec<Extent>> {
+        Ok(match self.inputs() {
+            Some(inputs) => Extent::of_inputs(inputs, Cut::Never),
+            None => vec![Extent::new(Span::whole(0), 0, self.known_rows())],
+        })
     }
 
     /// What another table of the same origin, such as a test set, must be read by as well.
@@ -282,6 +293,10 @@ impl Source for Batch {
             Span::new(0, start, Some(row(split + 1)))
         };
         Ok((0..count).map(|split| vec![span(split)].into()).collect())
+    }
+
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        Ok(vec![Extent::of_rows(0, 0, self.rows() as u64, self.size() as u64)])
     }
 
     fn known_rows(&self) -> Option<u64> {

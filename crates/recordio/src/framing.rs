@@ -207,6 +207,7 @@ fn put_escaped(out: &mut Vec<u8>, payload: &[u8]) {
 
 impl records::Framing for Framing {
     const CHECKS_LENGTH: bool = false;
+    const ALIGNMENT: u64 = 4;
 
     #[inline]
     fn measure(&self, bytes: &[u8]) -> Result<u64> {

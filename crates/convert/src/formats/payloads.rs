@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Column, DataType, Field, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Source,
-    StringsBuilder, Task, Values,
+    Batch, Column, Cut, DataType, Extent, Field, Layout, RowEncoder, RowSink, Scan, Schema, Sink,
+    Source, StringsBuilder, Task, Values,
 };
 use feedline_io::records::{Framing, NumberedRecords, PayloadCheck, RecordChunk, RecordSet};
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, InputSet, Result, ShardWriter, Split};
@@ -58,6 +58,10 @@ impl<F: Framing> Source for PayloadSource<F> {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.set.splits(count, context)
+    }
+
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        Ok(Extent::of_inputs(self.set.inputs(), Cut::Bytes(RecordSet::<F>::can_cut)))
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Scan, Schema, Source, Task};
+use feedline_columns::{Extent, Scan, Schema, Source, Task};
 use feedline_io::options::Options;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 use feedline_sparse_matrix::{DeclaredFormat, Metadata};
@@ -131,6 +131,10 @@ impl<S: Source> Source for DeclaredShape<S> {
     fn fingerprint(&self) -> Result<Option<u64>> {
         // Rows that were cached must be checked again if the `.mtd` declares another number.
         Ok(self.source.fingerprint()?.map(|data| data ^ self.rows.unwrap_or(0)))
+    }
+
+    fn extents(&self, context: &Context) -> Result<Vec<Extent>> {
+        self.source.extents(context)
     }
 
     fn known_rows(&self) -> Option<u64> {

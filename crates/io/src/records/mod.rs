@@ -52,6 +52,9 @@ pub trait Framing: Copy + Default + Send + Sync + 'static {
     /// then follow from the frame's first 16 bytes.
     const CHECKS_LENGTH: bool;
 
+    /// Every frame starts at a multiple of this many bytes.
+    const ALIGNMENT: u64 = 1;
+
     /// The compression of a stream with these first bytes.
     fn compression(head: &[u8]) -> Compression {
         Compression::detect(head)

@@ -6,6 +6,9 @@ use crate::{
     Compression, Context, Error, ErrorKind, Input, InputSet, Pipeline, Result, Span, Split,
 };
 
+/// How far sound headers must go on after a border. The order of streams depends on it.
+const BORDER_REACH: usize = 4 << 10;
+
 /// The records of a set of inputs, for parallel and distributed reading.
 #[derive(Clone, Debug)]
 pub struct RecordSet<F> {
@@ -93,13 +96,21 @@ impl<F: Framing> RecordSet<F> {
         })
     }
 
+    /// Whether an input can be read by [rough](Span::rough) spans.
+    pub fn can_cut(input: &Input, _: &Context) -> Result<bool> {
+        Ok(F::compression(&input.head(Compression::HEAD)?) == Compression::None)
+    }
+
     /// The records of a split, a buffer's worth at a time: the jobs of a [`Pipeline`].
     pub fn chunks(
         &self,
         split: &Split,
         context: &Context,
     ) -> Result<impl Iterator<Item = Result<RecordChunk<F>>> + Send + use<F>> {
-        let (set, context) = (self.clone(), context.clone());
+        let (mut set, context) = (self.clone(), context.clone());
+        if context.chunk_bytes() == 1 {
+            set.chunk_records = 1;
+        }
         let spans = split.spans(self.inputs.len())?.into_iter();
         Ok(spans.flat_map(move |span| SpanChunks::new(set.clone(), span, context.clone())))
     }
@@ -155,6 +166,22 @@ impl<F: Framing> RecordSet<F> {
             },
         )?;
         Ok(count)
+    }
+
+    /// A rough span starts at a frame that others follow, which one inside a payload seldom has.
+    pub(super) fn exact(&self, input: &Input, span: Span) -> Result<Span> {
+        span.exact(input, BORDER_REACH, |offset, _, mut bytes| {
+            if !offset.is_multiple_of(F::ALIGNMENT) || !self.framing.may_start(bytes) {
+                return false;
+            }
+            while let Ok(size) = self.framing.measure(bytes) {
+                match usize::try_from(size).ok().and_then(|size| bytes.get(size..)) {
+                    Some(rest) => bytes = rest,
+                    None => return true,
+                }
+            }
+            false
+        })
     }
 
     pub(super) fn open(

@@ -56,6 +56,7 @@ impl<F: Framing> SpanChunks<F> {
             State::Streaming(reader) => reader,
             State::Closed | State::Skipping(_) | State::InBlocks(_) => {
                 self.input = self.input.held_open()?;
+                self.rest = self.set.exact(&self.input, self.rest)?;
                 let reader = self.set.open(&self.input, self.rest, &self.context)?;
                 Box::new(reader.with_capacity(self.context.chunk_bytes()))
             }

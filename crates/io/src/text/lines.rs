@@ -31,8 +31,15 @@ impl TextReader {
         Self::new(input.open(context)?, input.name(), context)
     }
 
-    /// Opens the part of `input` that a span names. Its `record` counts lines.
+    /// Whether an input can be read by [rough](Span::rough) spans.
+    pub fn can_cut(input: &Input, context: &Context) -> Result<bool> {
+        Ok(TextReader::new(input.preview()?, input.name(), context)?.is_splittable())
+    }
+
+    /// Opens the part of `input` that a span names. Its `record` counts lines, and a rough one is
+    /// cut after line feeds.
     pub fn open_span(input: &Input, span: Span, context: &Context) -> Result<Self> {
+        let span = span.exact(input, 0, |_, before, _| before == b'\n')?;
         if span.is_whole() {
             return Self::open(input, context);
         }
@@ -113,8 +120,13 @@ impl<R: Read> TextReader<R> {
     #[doc(hidden)]
     pub fn read_chunk_with(
         &mut self,
-        cut: impl FnMut(&[u8]) -> Option<usize>,
+        mut cut: impl FnMut(&[u8]) -> Option<usize>,
     ) -> Result<Option<TextChunk>> {
+        if self.context.chunk_bytes() == 1 {
+            let first_row =
+                |text: &[u8]| memchr::memchr_iter(b'\n', text).find_map(|at| cut(&text[..=at]));
+            return self.read_cut(1, first_row);
+        }
         self.read_cut(self.capacity - self.capacity / 64, cut)
     }
 

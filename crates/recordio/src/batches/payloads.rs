@@ -156,6 +156,11 @@ macro_rules! impl_source {
                 self.payloads.set.splits(count, context)
             }
 
+            fn extents(&self, _: &Context) -> Result<Vec<feedline_columns::Extent>> {
+                let cut = feedline_columns::Cut::Bytes($crate::RecordSet::can_cut);
+                Ok(feedline_columns::Extent::of_inputs(self.payloads.set.inputs(), cut))
+            }
+
             fn known_rows(&self) -> Option<u64> {
                 self.payloads.known_rows()
             }

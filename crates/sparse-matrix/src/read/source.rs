@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Column, DataType, Field, Layout, Scan, Schema, Source, Task};
+use feedline_columns::{
+    Batch, Column, Cut, DataType, Extent, Field, Layout, Scan, Schema, Source, Task,
+};
 use feedline_io::{Border, Limit, Span, Split};
 
 use super::arrays::take_rows;
@@ -179,6 +181,21 @@ impl Source for MatrixSource {
             Span::new(0, start, Some(row(split + 1)))
         };
         Ok((0..count).map(|split| vec![span(split)].into()).collect())
+    }
+
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        let (count, columns) = self.shape;
+        let size = match self.storage {
+            Storage::Dense => count.saturating_mul(columns).saturating_mul(8),
+            Storage::Sparse => self.inputs.size().unwrap_or(0),
+        };
+        // Whole block rows, so that no block is decoded twice.
+        let cut = self.grid().map_or(Cut::Never, |grid| Cut::Rows {
+            count,
+            stride: 1,
+            multiple: grid.block_size().0.into(),
+        });
+        Ok(vec![Extent::of_rows(0, 0, count, size).with_cut(cut)])
     }
 
     fn known_rows(&self) -> Option<u64> {

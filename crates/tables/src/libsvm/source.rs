@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Convention, Scan, Schema, Source, Task};
+use feedline_columns::{Convention, Cut, Extent, Scan, Schema, Source, Task};
+use feedline_io::text::TextReader;
 use feedline_io::{Context, InputSet, Result, Split};
 
 use super::LibsvmReadOptions;
@@ -82,6 +83,12 @@ impl Source for LibsvmSource {
     /// compressed file, or one that is not in UTF-8, stays whole.
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         lines::splits(&self.inputs, count, context)
+    }
+
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        let has_preamble = self.options.skip_lines > 0;
+        let cut = if has_preamble { Cut::Never } else { Cut::Bytes(TextReader::can_cut) };
+        Ok(Extent::of_inputs(&self.inputs, cut))
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_columns::shared_options::COLUMNS;
-use feedline_columns::{Batch, BatchBuilder, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, BatchBuilder, Cut, Extent, Scan, Schema, Source, Task};
 use feedline_io::{
     Border, Compression, Context, Decompressor, Error, ErrorKind, Input, InputSet, Limit, Result,
     Span, Split,
@@ -233,6 +233,19 @@ impl Source for NpySource {
             Ok(file
                 .map_or(Vec::new(), |(_, file)| cuts.iter().map(|&cut| file.border(cut)).collect()))
         })
+    }
+
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        let extent = |(index, file): (usize, &Arc<NpyFile>)| {
+            let (count, stride) = (file.array.rows(), file.array.row_size() as u64);
+            let whole = Extent::new(Span::whole(index), count.saturating_mul(stride), Some(count));
+            if !file.is_plain || stride == 0 {
+                return whole;
+            }
+            Extent::new(Span::new(index, file.border(0), None), whole.size, whole.rows)
+                .with_cut(Cut::Rows { count, stride, multiple: 1 })
+        };
+        Ok(self.files.iter().enumerate().map(extent).collect())
     }
 
     fn known_rows(&self) -> Option<u64> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use feedline_columns::shared_options::{COLUMNS, INFERENCE, SALVAGE};
-use feedline_columns::{Batch, Inference, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Cut, Extent, Inference, Scan, Schema, Source, Task};
 use feedline_io::records::NumberedRecords;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
@@ -158,6 +158,10 @@ impl Source for ExampleSource {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.records.splits(count, context)
+    }
+
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        Ok(Extent::of_inputs(self.records.inputs(), Cut::Bytes(RecordSet::can_cut)))
     }
 
     fn known_rows(&self) -> Option<u64> {
