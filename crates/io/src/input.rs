@@ -9,8 +9,11 @@ use std::sync::{Arc, Mutex};
 use feedline_core::lock;
 
 use crate::location::Listing;
+use crate::remote::{Origin, ReadAhead, RemoteFile};
+use crate::traffic::{Meter, Metered};
 use crate::{
-    Compression, Context, Entry, Error, ErrorKind, Location, ReadAt, Result, Version, marker,
+    Cache, Compression, Context, Entry, Error, ErrorKind, Location, ReadAt, Result, Traffic,
+    Version, marker,
 };
 
 /// A file, a pipe or the caller's reader, with a name for messages. Cheap to clone.
@@ -32,11 +35,31 @@ enum Bytes {
     Pipe(Arc<Mutex<Option<Pipe>>>),
 }
 
+#[derive(Clone)]
 struct StoredFile {
     location: Location,
     version: Version,
     /// That of its folder, if it was found there.
     listing: Option<Arc<Listing>>,
+    found_folders: usize,
+    meter: Arc<Meter>,
+    remote: Option<Arc<RemoteFile>>,
+}
+
+impl StoredFile {
+    fn new(location: Location, version: Version, listing: Option<Arc<Listing>>) -> Self {
+        let cache = location.store().cache();
+        Self { location, version, listing, found_folders: 0, meter: Arc::default(), remote: None }
+            .through(cache)
+    }
+
+    fn through(self, cache: Option<Cache>) -> Self {
+        let remote = self.location.store().is_remote().then(|| {
+            let Self { location, version, meter, .. } = self.clone();
+            Arc::new(RemoteFile::new(Origin { location, version, cache, meter }))
+        });
+        Self { remote, ..self }
+    }
 }
 
 struct Pipe {
@@ -53,7 +76,7 @@ impl Input {
 
     /// A file that was listed earlier, perhaps by another process. The store is not asked again.
     pub fn from_version(location: impl Into<Location>, version: Version) -> Self {
-        Self::stored(StoredFile { location: location.into(), version, listing: None })
+        Self::stored(StoredFile::new(location.into(), version, None))
     }
 
     pub(crate) fn from_entry(
@@ -65,7 +88,7 @@ impl Input {
         let failed = |error: io::Error| Error::from(error).in_file(location);
         match (entry, location.local_path()) {
             (Some(Entry::File(version)), _) => {
-                Ok(Self::stored(StoredFile { location: location.clone(), version, listing }))
+                Ok(Self::stored(StoredFile::new(location.clone(), version, listing)))
             }
             (Some(Entry::Folder), _) => Err(failed(io::ErrorKind::IsADirectory.into())),
             (Some(Entry::Pipe), Some(path)) => {
@@ -122,6 +145,21 @@ impl Input {
         self.file()?.listing.as_ref()
     }
 
+    /// How many of the folders that it lies in were found by a search, and not named by the caller.
+    #[doc(hidden)]
+    pub fn found_folders(&self) -> usize {
+        self.file().map_or(0, |file| file.found_folders)
+    }
+
+    /// For a search, before it hands the input on.
+    pub(crate) fn set_found_folders(&mut self, count: usize) {
+        if let Bytes::Stored { file, .. } = &mut self.bytes
+            && let Some(file) = Arc::get_mut(file)
+        {
+            file.found_folders = count;
+        }
+    }
+
     /// Whether it is a file that the operating system reads, so that small reads are cheap.
     pub fn is_local(&self) -> bool {
         self.location().is_some_and(|location| location.local_path().is_some())
@@ -135,11 +173,37 @@ impl Input {
         let listing = file.listing.as_ref().filter(|_| location.folder() == file.location.folder());
         let entry = location.probe_in(listing.map(Arc::as_ref))?;
         let Some(Entry::File(version)) = entry else { return Ok(None) };
-        Ok(Some(Self::stored(StoredFile { location, version, listing: listing.cloned() })))
+        Ok(Some(Self::stored(StoredFile::new(location, version, listing.cloned()))))
     }
 
     fn file(&self) -> Option<&StoredFile> {
         if let Bytes::Stored { file, .. } = &self.bytes { Some(file) } else { None }
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Arc<RemoteFile>> {
+        self.file()?.remote.as_ref()
+    }
+
+    /// Whether it is a file in a [remote](crate::Store::is_remote) store.
+    pub fn is_remote(&self) -> bool {
+        self.remote().is_some()
+    }
+
+    /// The same file. If it is remote, what is fetched of it is kept in a cache, and read from there.
+    #[must_use]
+    pub fn with_cache(&self, cache: &Cache) -> Self {
+        let mut input = self.clone();
+        if let Bytes::Stored { file, held } = &mut input.bytes
+            && file.remote.is_some()
+        {
+            (*file, *held) = (Arc::new(StoredFile::clone(file).through(Some(cache.clone()))), None);
+        }
+        input
+    }
+
+    /// What has been read of this file and its clones. Nothing is counted for a pipe or a reader.
+    pub fn traffic(&self) -> Traffic {
+        self.file().map(|file| file.meter.read()).unwrap_or_default()
     }
 
     /// The stored size. Only a pipe has none.
@@ -169,7 +233,7 @@ impl Input {
         }) {
             return Ok(self.stream(CutToNothing, Some(context)));
         }
-        Ok(self.stream(self.range_reader(range)?, Some(context)))
+        Ok(self.stream(self.range_reader(range, Some(context))?, Some(context)))
     }
 
     /// Reads from the start without using the input up or counting as progress.
@@ -178,7 +242,7 @@ impl Input {
     pub fn preview(&self) -> Result<Stream> {
         Ok(match &self.bytes {
             Bytes::Pipe(pipe) => self.stream(Preview { pipe: Arc::clone(pipe), at: 0 }, None),
-            _ => self.stream(self.range_reader(0..u64::MAX)?, None),
+            _ => self.stream(self.range_reader(0..u64::MAX, None)?, None),
         })
     }
 
@@ -202,7 +266,11 @@ impl Input {
                 Ok(Arc::clone(bytes))
             }
             Bytes::Stored { file, .. } => {
-                file.location.attempt(|store, key| store.open(key, &file.version))
+                if let Some(remote) = &file.remote {
+                    return Ok(remote.clone());
+                }
+                let bytes = file.location.attempt(|store, key| store.open(key, &file.version))?;
+                Ok(Arc::new(Metered { bytes, meter: Arc::clone(&file.meter) }))
             }
             Bytes::Pipe(_) => Err(self.not_a_file()),
         }
@@ -228,9 +296,16 @@ impl Input {
         Self::from_read_at(&self.name, file)
     }
 
-    fn range_reader(&self, range: Range<u64>) -> Result<RangeReader> {
-        let end = range.end.min(self.size().unwrap_or(0));
-        Ok(RangeReader { bytes: self.open_at()?, range: range.start..end })
+    fn range_reader(
+        &self,
+        range: Range<u64>,
+        context: Option<&Context>,
+    ) -> Result<Box<dyn Read + Send>> {
+        let range = range.start..range.end.min(self.size().unwrap_or(0));
+        Ok(match self.remote() {
+            Some(file) => Box::new(ReadAhead::new(Arc::clone(file), range, context)),
+            None => Box::new(RangeReader { bytes: self.open_at()?, range }),
+        })
     }
 
     fn stream(&self, inner: impl Read + Send + 'static, context: Option<&Context>) -> Stream {

@@ -6,8 +6,9 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use crate::location::probe_all;
 use crate::search::{Search, missing_shard, shard_sets};
-use crate::{Context, Error, Input, Location, Result, ShardSpec};
+use crate::{Cache, Context, Entry, Error, Input, Location, Result, ShardSpec, Traffic};
 
 /// The inputs of a job, in order. Cheap to clone, and usable as a slice.
 #[derive(Clone, Debug)]
@@ -28,7 +29,19 @@ impl InputSet {
     /// that is still being written or copied.
     pub fn resolve_all(names: impl IntoIterator<Item = impl Into<Location>>) -> Result<Self> {
         let mut search = Search { most_missing: 0, ..Search::default() };
-        names.into_iter().try_for_each(|name| search.find(&name.into()))?;
+        let names = Vec::from_iter(names.into_iter().map(Into::<Location>::into));
+        // Many remote files are looked for together.
+        let is_probed = |name: &Location| names.len() > 1 && name.store().is_remote();
+        let remote = Vec::from_iter(names.iter().filter(|name| is_probed(name)).cloned());
+        let mut probed = probe_all(&remote)?.into_iter();
+        for name in &names {
+            match is_probed(name).then(|| probed.next()).flatten() {
+                Some((file @ Some(Entry::File(_)), listing)) => {
+                    search.inputs.push(Input::from_entry(name, file, listing)?);
+                }
+                _ => search.find(name)?,
+            }
+        }
         Ok(Self(search.inputs.into()))
     }
 
@@ -75,6 +88,17 @@ impl InputSet {
     /// The stored bytes of all inputs, unless one is a pipe.
     pub fn size(&self) -> Option<u64> {
         self.iter().map(Input::size).sum()
+    }
+
+    /// What has been read of all inputs.
+    pub fn traffic(&self) -> Traffic {
+        self.iter().map(Input::traffic).sum()
+    }
+
+    /// The same inputs, [read through a cache](Input::with_cache).
+    #[must_use]
+    pub fn with_cache(&self, cache: &Cache) -> Self {
+        self.iter().map(|input| input.with_cache(cache)).collect()
     }
 
     /// The same inputs with each pipe [spooled](Input::spooled), so that they can be read again.

@@ -6,6 +6,7 @@
 //! | Read them, compressed or not | [`Decompressor`] |
 //! | Write a file that appears whole or not at all | [`Output`], [`Publication`], [`ShardWriter`] |
 //! | Keep files elsewhere than on disk | [`Store`], [`Location`], [`MemoryStore`] |
+//! | Read a remote store ahead of time, or through a cache | [`fetch_ahead`], [`Cache`] |
 //! | Use all cores and keep the order | [`Pipeline`], [`Context`] |
 //! | Say what went wrong, and where | [`Error`] |
 //! | Build a record format | [`records`] |
@@ -27,6 +28,7 @@
 //! # Ok::<(), feedline_io::Error>(())
 //! ```
 
+mod cache;
 mod companions;
 mod compress;
 mod compression;
@@ -38,10 +40,12 @@ mod location;
 mod marker;
 mod output;
 mod overwrite;
+mod per_process;
 mod process_owned;
 mod publish;
 mod read_at;
 pub mod records;
+mod remote;
 mod search;
 mod shard_name;
 mod shard_writer;
@@ -50,6 +54,7 @@ mod store;
 mod temp_file;
 #[cfg(feature = "text")]
 pub mod text;
+mod traffic;
 mod window;
 #[doc(hidden)]
 pub mod wire;
@@ -57,6 +62,7 @@ pub mod wire;
 pub mod zip;
 mod zstd_frames;
 
+pub use cache::Cache;
 #[doc(hidden)]
 pub use companions::Companions;
 pub use compression::Compression;
@@ -82,11 +88,13 @@ pub use output::Output;
 pub use overwrite::Overwrite;
 pub use publish::{Publication, Staged};
 pub use read_at::ReadAt;
+pub use remote::{Fetch, fetch_ahead};
 pub use shard_name::ShardSpec;
 pub use shard_writer::{EncodedRows, ShardWriter, Sharding};
 pub use split::{Border, Span, Split};
 pub use store::{Draft, Entry, MemoryStore, Store, Version, discard_unfinished_outputs};
 pub use temp_file::temp_file;
+pub use traffic::Traffic;
 #[doc(hidden)]
 pub use window::{Chunk, Window};
 

@@ -1,12 +1,13 @@
 //! A key in a store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::remote::request_each;
 use crate::store::LocalStore;
 use crate::{Entry, Error, Result, Store};
 
@@ -137,15 +138,16 @@ impl Location {
     /// As [`find`](Self::find), for a name that is only guessed. A store that may not be listed
     /// refuses to say that a key is absent.
     pub fn probe(&self) -> Result<Option<Entry>> {
-        self.find().or_else(|error| if is_denied(&error) { Ok(None) } else { Err(error) })
+        unless_denied(self.find())
     }
 
-    /// As [`probe`](Self::probe), but with no request if the listing of its folder can tell.
+    /// As [`probe`](Self::probe), but with no request if the listing of its folder can tell, and
+    /// with no search for other keys that continue this one.
     pub(crate) fn probe_in(&self, listing: Option<&Listing>) -> Result<Option<Entry>> {
         match listing.map(|listing| listing.get(self.file_name())) {
             Some(None) => Ok(None),
             Some(Some(Some(entry))) => Ok(Some(entry.clone())),
-            _ => self.probe(),
+            _ => unless_denied(self.attempt(|store, key| store.find_exact(key))),
         }
     }
 
@@ -156,7 +158,7 @@ impl Location {
 
     /// Whether a file is there.
     pub fn is_file(&self) -> Result<bool> {
-        Ok(matches!(self.probe()?, Some(Entry::File(_))))
+        Ok(matches!(self.probe_in(None)?, Some(Entry::File(_))))
     }
 
     /// All that is directly in this folder, in name order.
@@ -170,9 +172,20 @@ impl Location {
     }
 
     pub(crate) fn listing(&self) -> Result<Listing> {
-        let entries = self.attempt(|store, _| store.list(&self.join("").key))?;
-        // A bucket may mark a folder by an object with the folder's own key.
-        Ok(entries.into_iter().filter(|(name, _)| !name.is_empty()).collect())
+        self.attempt(|store, _| store.list(&self.join("").key)).map(listing_of)
+    }
+
+    /// The listing of a remote folder, if that is allowed, and cheaper than asking for `names` names.
+    pub(crate) fn listing_instead_of(&self, names: usize) -> Option<Listing> {
+        // One file must need no right to list.
+        const MOST_PROBED: usize = 16;
+        const NAMES_FOR_A_PROBE: usize = 64;
+        if names <= MOST_PROBED || !self.store.is_remote() {
+            return None;
+        }
+        let listed = self.store.list_if_small(&self.join("").key, names * NAMES_FOR_A_PROBE);
+        // Any failure is met again by the probes.
+        listed.ok().flatten().map(listing_of)
     }
 
     /// Asks the store about this key, and names it in any error.
@@ -182,6 +195,36 @@ impl Location {
     ) -> Result<T> {
         call(&*self.store, &self.key).map_err(|error| Error::from(error).in_file(self))
     }
+}
+
+fn listing_of(entries: Vec<(OsString, Option<Entry>)>) -> Listing {
+    // A bucket may mark a folder by an object with the folder's own key.
+    entries.into_iter().filter(|(name, _)| !name.is_empty()).collect()
+}
+
+/// What is at a key, and the listing that told, if one did.
+type Probed = (Option<Entry>, Option<Arc<Listing>>);
+
+/// [Probes](Location::probe_in) many files. In a remote store they share listings, or go at once.
+pub(crate) fn probe_all(files: &[Location]) -> Result<Vec<Probed>> {
+    let mut folders = HashMap::<Location, usize>::new();
+    files.iter().for_each(|file| *folders.entry(file.folder()).or_default() += 1);
+    let is_remote = folders.keys().any(|folder| folder.store.is_remote());
+    let list = |(folder, names): (Location, usize)| {
+        let listing = folder.listing_instead_of(names).map(Arc::new);
+        Ok((folder, listing))
+    };
+    let listings = HashMap::<_, _>::from_iter(request_each(is_remote, folders, list)?);
+    request_each(is_remote, files, |file| {
+        let listing = listings[&file.folder()]
+            .clone()
+            .filter(|_| file.folder().join(file.file_name()) == *file);
+        Ok((file.probe_in(listing.as_deref())?, listing))
+    })
+}
+
+fn unless_denied(found: Result<Option<Entry>>) -> Result<Option<Entry>> {
+    found.or_else(|error| if is_denied(&error) { Ok(None) } else { Err(error) })
 }
 
 pub(crate) fn is_denied(error: &Error) -> bool {

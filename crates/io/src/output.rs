@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, SeekFrom, Write};
 
 use crate::compress::Compressor;
 use crate::process_owned::ProcessOwned;
+use crate::store::hidden_name;
 use crate::{
     Compression, Context, Draft, Entry, Error, ErrorKind, Location, Publication, Result, Staged,
 };
@@ -36,6 +37,8 @@ enum Destination {
 pub(crate) struct NewFile {
     pub(crate) draft: Box<dyn Draft>,
     pub(crate) location: Location,
+    /// Where it will appear, unless it is renamed.
+    pub(crate) target: Location,
     pub(crate) stays_private: bool,
 }
 
@@ -67,16 +70,33 @@ impl Output {
             store.check_writable(target.key())?;
             start_draft(&target, stays_private || old.is_some())
         });
-        let file = NewFile { draft: started?, location: target, stays_private };
+        let file = NewFile { draft: started?, location: target.clone(), target, stays_private };
         Ok(Self::new(location.to_string(), Destination::File(file), context))
     }
 
     /// Starts a file of a set, whatever is at `location` now, to be [renamed](Staged::rename). If
     /// the set `replaces` files, it is private until it takes their permissions.
     pub fn in_set(location: &Location, replaces: bool, context: &Context) -> Result<Self> {
-        let draft = location.attempt(|_, _| start_draft(location, replaces))?;
-        let file = NewFile { draft, location: location.clone(), stays_private: false };
-        Ok(Self::new(location.to_string(), Destination::File(file), context))
+        // An upload is bound to its key, which must not be one that readers know.
+        let is_remote = location.store().is_remote();
+        let start = if is_remote { location.sibling(hidden_name()) } else { location.clone() };
+        Self::start_member(start, location, replaces, context)
+    }
+
+    /// As [`in_set`](Self::in_set), for a file that will keep this name. A bucket then need not copy it.
+    pub fn named_in_set(location: &Location, replaces: bool, context: &Context) -> Result<Self> {
+        Self::start_member(location.clone(), location, replaces, context)
+    }
+
+    fn start_member(
+        location: Location,
+        target: &Location,
+        replaces: bool,
+        context: &Context,
+    ) -> Result<Self> {
+        let draft = target.attempt(|_, _| start_draft(&location, replaces))?;
+        let file = NewFile { draft, location, target: target.clone(), stays_private: false };
+        Ok(Self::new(target.to_string(), Destination::File(file), context))
     }
 
     /// Writes straight to the caller's writer, which `finish` flushes and drops.

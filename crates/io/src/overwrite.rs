@@ -71,7 +71,10 @@ impl<'a> Overwrite<'a> {
     fn partition<'i>(&self, inputs: &'i [Input]) -> Result<(Vec<&'i Input>, Vec<&'i Input>)> {
         let mut gone = HashSet::new();
         for place in self.replaced {
-            gone.extend(place.probe()?.map(|_| place.canonical()));
+            // Only what is there can be an input, so a slow store need not be asked.
+            if place.store().is_remote() || place.probe()?.is_some() {
+                gone.insert(place.canonical());
+            }
         }
         let is_gone =
             |file: Location| gone.contains(&file) || gone.contains(&file.folder().canonical());
@@ -101,7 +104,7 @@ impl<'a> Overwrite<'a> {
 }
 
 /// The name with each run of digits as one 0.
-fn without_numbers(file: &Location) -> Vec<u8> {
+pub(crate) fn without_numbers(file: &Location) -> Vec<u8> {
     let bytes = file.file_name().as_encoded_bytes().iter();
     let mut name =
         Vec::from_iter(bytes.map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));

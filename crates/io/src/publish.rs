@@ -1,14 +1,19 @@
 //! Making finished files appear.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 use std::io::Write;
+use std::sync::Mutex;
 
-use crate::location::is_denied;
+use feedline_core::lock;
+
+use crate::location::{is_denied, probe_all};
 use crate::marker::{self, Steps};
 use crate::output::NewFile;
+use crate::overwrite::without_numbers;
 use crate::process_owned::ProcessOwned;
-use crate::store::{HIDDEN_PREFIX, hidden_name};
+use crate::remote::request_each;
+use crate::store::{hidden_name, is_hidden};
 use crate::{Context, Entry, Error, ErrorKind, Location, Result};
 
 /// An [`Output`](crate::Output) that is complete and closed, but not yet visible. Dropping it
@@ -29,7 +34,7 @@ enum StagedBytes {
 impl Staged {
     pub(crate) fn written(file: Option<NewFile>) -> Self {
         Self(file.map(|file| StagedFile {
-            target: file.location.clone(),
+            target: file.target.clone(),
             content: StagedBytes::Draft(ProcessOwned::new(file)),
         }))
     }
@@ -57,7 +62,8 @@ impl fmt::Debug for Staged {
 ///
 /// One file that makes nothing stale appears in one step. For any more, these are the steps:
 ///
-/// 1. The new files are stored whole under hidden names.
+/// 1. The new files are stored whole but unseen: under hidden names, or as uploads that lack only
+///    their last request.
 /// 2. A marker, `NAME.feedline-unfinished`, lists the steps to come. While it is there, reading the
 ///    folder or a glob is an error.
 /// 3. The old files are removed, with Hadoop's `.NAME.crc` of each.
@@ -163,7 +169,7 @@ impl Publication {
             content.put_at(&target)?;
             return sync_folders([&target], &context).map_err(not_synced);
         }
-        let mut hidden = Hidden::default();
+        let hidden = Hidden::default();
         let steps = Steps { removals, moves: hidden.put_all(members)? };
         if let Err(error) = begin(&steps, &marker, &context) {
             // The old set is untouched, unless an earlier run has begun on it.
@@ -176,7 +182,8 @@ impl Publication {
         complete(&steps, &marker, &context)?;
         // These were the whole copy until now.
         let superseded = earlier.iter().flat_map(|steps| &steps.moves).map(|(from, _)| from);
-        superseded.filter(|from| is_hidden(from)).try_for_each(remove)
+        let superseded = superseded.filter(|from| is_hidden(from.key()));
+        request_each(marker.store().is_remote(), superseded, remove).map(drop)
     }
 
     /// Takes the remaining steps of a publication that was interrupted, given its marker or name.
@@ -187,12 +194,17 @@ impl Publication {
         }
         let _turn = marker.store().lock(marker.folder().key());
         let Steps { mut removals, moves: all } = Steps::read(&marker, context)?;
+        let is_waiting =
+            |(from, _): &(Location, _)| from.attempt(|store, key| store.is_waiting(key));
+        let waiting = request_each(marker.store().is_remote(), &all, is_waiting)?;
+        // The removals come before the first move, and that before any other.
+        let has_moved = waiting.first() == Some(&false);
         let mut moves = Vec::new();
-        for (from, to) in all {
-            if from.find()?.is_some() {
+        for ((from, to), is_waiting) in all.into_iter().zip(waiting) {
+            if is_waiting {
                 moves.push((from, to));
-            } else if moves.is_empty() && to.find()?.is_some() {
-                removals.clear(); // They come before the first move.
+            } else if has_moved && to.find()?.is_some() {
+                removals.clear();
             } else {
                 return Err(Error::new(ErrorKind::NotFound, format!("the new {to} is gone"))
                     .in_file(from)
@@ -215,7 +227,11 @@ impl Publication {
         let all = self.stale.iter().chain(&data).chain(&descriptions);
         let mut seen = HashSet::new();
         let all = all.flat_map(|file| [checksum_of(file), file.clone()]);
-        let found = existing(all.filter(|file| seen.insert(file.key().to_owned())).collect())?;
+        let all = Vec::from_iter(all.filter(|file| seen.insert(file.key().to_owned())));
+        let entries = probe_all(&all)?.into_iter().map(|(entry, _)| entry);
+        // A link that leads nowhere has no entry.
+        let found =
+            all.into_iter().zip(entries).filter(|(at, entry)| entry.is_some() || at.is_link());
         let (mut old, mut files) = (Vec::new(), HashSet::new());
         for (file, entry) in found {
             file.attempt(|store, key| store.check_writable(key))?;
@@ -234,7 +250,7 @@ impl Publication {
         // The last old file can stay until the first new one takes its place.
         let first = self.descriptions.iter().chain(&self.files).next().map(|first| &first.target);
         if let Some(first) = first.filter(|&first| old.last() == Some(first))
-            && !first.is_folder()?
+            && first.probe_in(None)? != Some(Entry::Folder)
         {
             old.pop();
         }
@@ -257,7 +273,7 @@ impl StagedBytes {
         if file.location == *place {
             return place.attempt(|_, key| file.draft.commit(key));
         }
-        let mut hidden = Hidden::default();
+        let hidden = Hidden::default();
         rename(&hidden.put(file)?, place)?;
         hidden.keep();
         Ok(())
@@ -266,50 +282,47 @@ impl StagedBytes {
 
 /// New files under hidden names, which are removed again unless they are kept.
 #[derive(Default)]
-struct Hidden(Vec<Location>);
+struct Hidden(Mutex<Vec<Location>>);
 
 impl Hidden {
-    fn put(&mut self, file: NewFile) -> Result<Location> {
-        let place = file.location.sibling(hidden_name());
-        self.0.push(place.clone());
-        file.location.attempt(|_, _| file.draft.commit(place.key())).map(|()| place)
+    fn put(&self, file: NewFile) -> Result<Location> {
+        let proposed = file.location.sibling(hidden_name());
+        let key = file.target.attempt(|_, _| file.draft.hide(proposed.key()));
+        // A request that failed may still have been obeyed.
+        let place = proposed.with_key(key.as_deref().unwrap_or(proposed.key()));
+        lock(&self.0).push(place.clone());
+        key.map(|_| place)
     }
 
-    fn put_all(&mut self, members: Vec<StagedFile>) -> Result<Vec<(Location, Location)>> {
-        let put = |StagedFile { content, target }| match content {
+    fn put_all(&self, members: Vec<StagedFile>) -> Result<Vec<(Location, Location)>> {
+        let is_remote = members.iter().any(|member| member.target.store().is_remote());
+        request_each(is_remote, members, |StagedFile { content, target }| match content {
             StagedBytes::Draft(file) => Ok((self.put(file.into_inner()?)?, target)),
             StagedBytes::Stored(from) => Ok((from, target)),
-        };
-        members.into_iter().map(put).collect()
+        })
     }
 
-    fn keep(&mut self) {
-        self.0.clear();
+    fn keep(&self) {
+        lock(&self.0).clear();
     }
 }
 
 impl Drop for Hidden {
     fn drop(&mut self) {
-        self.0.iter().for_each(|file| drop(remove(file)));
+        let files = std::mem::take(&mut *lock(&self.0));
+        let is_remote = files.iter().any(|file| file.store().is_remote());
+        let _ = request_each(is_remote, &files, |file| Ok(remove(file).is_ok()));
     }
 }
 
-/// Those that are there, with their entries. A link that leads nowhere has none.
-fn existing(files: Vec<Location>) -> Result<Vec<(Location, Option<Entry>)>> {
-    // A listing saves a remote store many requests, but one file must need no right to it.
-    const MOST_PROBED: usize = 16;
-    let (is_many, mut listings, mut found) =
-        (files.len() > MOST_PROBED, HashMap::new(), Vec::new());
-    for file in files {
-        let (folder, suits_listing) = (file.folder(), is_many && file.local_path().is_none());
-        let list = || suits_listing.then(|| folder.listing().ok()).flatten();
-        let listing = listings.entry(folder.key().to_owned()).or_insert_with(list);
-        let entry = file.probe_in(listing.as_ref())?;
-        if entry.is_some() || file.is_link() {
-            found.push((file, entry));
-        }
-    }
-    Ok(found)
+/// Takes steps in order, but in a remote store those for files that differ only by a number at once.
+fn take_steps<T: Sync>(
+    steps: &[T],
+    file: impl Fn(&T) -> &Location,
+    take: impl Fn(&T) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut runs = steps.chunk_by(|a, b| without_numbers(file(a)) == without_numbers(file(b)));
+    runs.try_for_each(|run| request_each(file(&run[0]).store().is_remote(), run, &take).map(drop))
 }
 
 /// Writes the marker, so that it and the hidden files outlast a crash, and tries the first removal.
@@ -330,8 +343,11 @@ fn begin(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {
 
 fn complete(steps: &Steps, marker: &Location, context: &Context) -> Result<()> {
     let targets = steps.moves.iter().map(|(_, to)| to);
-    (steps.removals.iter().try_for_each(remove))
-        .and_then(|()| steps.moves.iter().try_for_each(|(from, to)| rename(from, to)))
+    let move_all = |moves| take_steps(moves, |(_, to)| to, |(from, to)| rename(from, to));
+    // The first move shows `resume` that the removals are over.
+    let (first, others) = steps.moves.split_at(steps.moves.len().min(1));
+    take_steps(&steps.removals, |old| old, remove)
+        .and_then(|()| [first, others].into_iter().try_for_each(move_all))
         .and_then(|()| sync_folders(targets.chain([marker]), context))
         .and_then(|()| remove(marker))
         .map_err(|error| error.with_hint(marker::how_to_finish(marker)))?;
@@ -363,8 +379,4 @@ fn remove(file: &Location) -> Result<()> {
 /// Hadoop refuses a file whose old checksum is still there.
 fn checksum_of(file: &Location) -> Location {
     file.sibling(format!(".{}.crc", file.file_name().display()))
-}
-
-fn is_hidden(file: &Location) -> bool {
-    file.file_name().as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes())
 }

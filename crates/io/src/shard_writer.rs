@@ -1,8 +1,9 @@
 //! Dealing rows to one output or a set of shards.
 
 use std::io::Write;
+use std::sync::{Arc, Mutex};
 
-use feedline_core::BufferPool;
+use feedline_core::{BufferPool, lock};
 
 use crate::{
     Compression, Context, Error, ErrorKind, Location, Output, Publication, Result, ShardSpec,
@@ -109,6 +110,8 @@ pub struct ShardWriter {
     current: Option<Output>,
     staged: Vec<Staged>,
     companions: Publication,
+    /// The larger set that the shards join, and where their drafts are started.
+    joins: Option<(Arc<Mutex<Publication>>, Location)>,
     /// The rows and bytes dealt to the current shard.
     filled: (u64, u64),
     context: Context,
@@ -158,6 +161,7 @@ impl ShardWriter {
             current: None,
             staged: Vec::new(),
             companions: Publication::new(context),
+            joins: None,
             filled: (0, 0),
             context: context.clone(),
         }
@@ -181,6 +185,15 @@ impl ShardWriter {
     #[must_use]
     pub fn with_companions(mut self, companions: Publication) -> Self {
         self.companions.append(companions);
+        self
+    }
+
+    /// Makes [`finish`](Self::finish) add the shards to a larger set instead of publishing them. They
+    /// are started at `drafts`, in or above their own folder, which need not be there yet.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn joining(mut self, set: Arc<Mutex<Publication>>, drafts: Location) -> Self {
+        self.joins = Some((set, drafts));
         self
     }
 
@@ -230,7 +243,17 @@ impl ShardWriter {
     pub fn next_output(&mut self) -> Result<Output> {
         let output = match (self.single.take(), &self.shards) {
             (Some(output), _) => output,
-            (None, Some((path, _))) => Output::in_set(path, self.replaces, &self.context)?,
+            (None, Some((path, Sharding::Count { shards, .. })))
+                if path.store().is_remote() && self.joins.is_none() =>
+            {
+                let spec = ShardSpec::for_output(path.path(), *shards);
+                let name = spec.map(|spec| spec.name(self.staged.len() as u64)).unwrap_or_default();
+                Output::named_in_set(&path.sibling(name), self.replaces, &self.context)?
+            }
+            (None, Some((path, _))) => {
+                let place = self.joins.as_ref().map_or(path, |(_, drafts)| drafts);
+                Output::in_set(place, self.replaces, &self.context)?
+            }
             (None, None) => return Err(Error::new(ErrorKind::Io, "an earlier write failed")),
         };
         let mut output = match self.compression {
@@ -295,6 +318,9 @@ impl ShardWriter {
 
     /// Completes the outputs and makes them appear.
     pub fn finish(self) -> Result<()> {
-        self.stage()?.publish()
+        let (set, files) = (self.joins.as_ref().map(|(set, _)| Arc::clone(set)), self.stage()?);
+        let Some(set) = set else { return files.publish() };
+        lock(&set).append(files);
+        Ok(())
     }
 }

@@ -111,7 +111,7 @@ impl<F: Framing> RecordSet<F> {
         if context.chunk_bytes() == 1 {
             set.chunk_records = 1;
         }
-        let spans = split.spans(self.inputs.len())?.into_iter();
+        let spans = self.inputs.spans_ahead(split.spans(self.inputs.len())?, &context);
         Ok(spans.flat_map(move |span| SpanChunks::new(set.clone(), span, context.clone())))
     }
 
@@ -148,6 +148,8 @@ impl<F: Framing> RecordSet<F> {
         let stretches = self.inputs.chunks(self.inputs.len().div_ceil(inputs.max(1)).max(1));
         let first_filled =
             |inputs: &[Input]| inputs.iter().map(start_of).find(|start| !start.is_empty());
+        let firsts = InputSet::from_iter(stretches.clone().map(|inputs| inputs[0].clone()));
+        firsts.heads_ahead(context).for_each(drop);
         stretches.filter_map(first_filled).flatten().collect()
     }
 

@@ -85,6 +85,10 @@ impl Store for LocalStore {
         }
     }
 
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     fn check_writable(&self, key: &OsStr) -> io::Result<()> {
         let path = self.path(key);
         let Some(found) = unless_absent(path.symlink_metadata())?.filter(Metadata::is_file) else {

@@ -101,6 +101,10 @@ impl Store for MemoryStore {
         lock(&self.0).remove(&*key.to_string_lossy());
         Ok(())
     }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
 }
 
 impl std::fmt::Debug for MemoryStore {

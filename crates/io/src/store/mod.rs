@@ -18,7 +18,9 @@ pub(crate) use local::LocalStore;
 pub use memory::MemoryStore;
 pub use unfinished::discard_unfinished_outputs;
 
-use crate::{Error, ErrorKind, ReadAt, Result};
+use crate::{Cache, Error, ErrorKind, ReadAt, Result};
+
+type Names = Vec<(OsString, Option<Entry>)>;
 
 /// A place that keeps files under keys: the local file system, [memory](MemoryStore), or your own.
 ///
@@ -53,6 +55,33 @@ pub trait Store: fmt::Debug + Send + Sync {
     /// Removes a file or an empty folder. It is no error if there is none.
     fn remove(&self, key: &OsStr) -> io::Result<()>;
 
+    /// Whether a request is slow enough to read ahead, and to make many at once. By default it is,
+    /// unless keys have a [local path](Self::local_path).
+    fn is_remote(&self) -> bool {
+        self.local_path(OsStr::new("")).is_none()
+    }
+
+    /// The cache that reads go through, if the store was set up with one.
+    fn cache(&self) -> Option<Cache> {
+        None
+    }
+
+    /// As [`find`](Self::find), but it may overlook a folder that is only the start of other keys,
+    /// which saves a bucket a listing.
+    fn find_exact(&self, key: &OsStr) -> io::Result<Option<Entry>> {
+        self.find(key)
+    }
+
+    /// As [`list`](Self::list), but it may give up on a folder of more than `most` names.
+    fn list_if_small(&self, folder: &OsStr, _most: usize) -> io::Result<Option<Names>> {
+        self.list(folder).map(Some)
+    }
+
+    /// Whether what [`Draft::hide`] left at a key has yet to be [moved](Self::rename).
+    fn is_waiting(&self, hidden: &OsStr) -> io::Result<bool> {
+        Ok(self.find_exact(hidden)?.is_some())
+    }
+
     /// Fails if there is a file at `key` that is marked as not to be replaced.
     fn check_writable(&self, _key: &OsStr) -> io::Result<()> {
         Ok(())
@@ -85,6 +114,12 @@ pub trait Draft: Write + Send {
     /// Makes the file appear whole at `key`, or not at all. The key is the one for which it was
     /// created, or a hidden one in the same folder.
     fn commit(self: Box<Self>, key: &OsStr) -> io::Result<()>;
+
+    /// Stores the file whole but unseen, until it is [moved](Store::rename) into place, perhaps by
+    /// another process. Gives the hidden key to move it from, which need not be the one proposed.
+    fn hide(self: Box<Self>, proposed: &OsStr) -> io::Result<OsString> {
+        self.commit(proposed).map(|()| proposed.into())
+    }
 
     /// Says that all is written, and whether it must outlast a crash of the machine. A set may have
     /// a million closed drafts.
@@ -164,7 +199,12 @@ impl FromStr for Version {
     }
 }
 
-pub(crate) const HIDDEN_PREFIX: &str = ".feedline-";
+const HIDDEN_PREFIX: &str = ".feedline-";
+
+pub(crate) fn is_hidden(key: &OsStr) -> bool {
+    let name = std::path::Path::new(key).file_name().unwrap_or_default();
+    name.as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes())
+}
 
 /// A name that no other file has, and that no input set takes for data.
 pub(crate) fn hidden_name() -> String {

@@ -3,6 +3,7 @@
 mod compression;
 mod inputs;
 mod outputs;
+mod remote;
 mod stores;
 #[cfg(feature = "text")]
 mod text;

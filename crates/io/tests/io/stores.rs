@@ -15,7 +15,7 @@ use crate::context;
 type Refuses = dyn Fn(&str, usize) -> bool + Send + Sync;
 
 #[derive(Clone)]
-struct Bucket {
+pub(crate) struct Bucket {
     memory: MemoryStore,
     requests: Arc<Mutex<Vec<&'static str>>>,
     refuses: Arc<Refuses>,
@@ -24,7 +24,7 @@ struct Bucket {
 
 impl Bucket {
     /// `refuses` gets the kind of a request and its number, from 1.
-    fn new(
+    pub(crate) fn new(
         memory: &MemoryStore,
         refuses: impl Fn(&str, usize) -> bool + Send + Sync + 'static,
     ) -> Self {
@@ -32,17 +32,19 @@ impl Bucket {
         Self { memory, requests: Arc::default(), refuses: Arc::new(refuses), error }
     }
 
-    fn at(&self, key: &str) -> Location {
+    pub(crate) fn at(&self, key: &str) -> Location {
         Location::new(Arc::new(self.clone()), key)
     }
 
     fn request(&self, kind: &'static str) -> io::Result<&MemoryStore> {
         let mut requests = self.requests.lock().unwrap();
         requests.push(kind);
-        if (self.refuses)(kind, requests.len()) { Err(self.error.into()) } else { Ok(&self.memory) }
+        let number = requests.len();
+        drop(requests);
+        if (self.refuses)(kind, number) { Err(self.error.into()) } else { Ok(&self.memory) }
     }
 
-    fn count(&self, kind: &str) -> usize {
+    pub(crate) fn count(&self, kind: &str) -> usize {
         self.requests.lock().unwrap().iter().filter(|made| **made == kind).count()
     }
 }

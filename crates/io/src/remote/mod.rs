@@ -1,0 +1,49 @@
+//! Reading from a store where each request is slow.
+//!
+//! A remote file is read in pieces, one request each. A piece stays in memory while anything holds
+//! it: a reader that is ahead of itself, a [`Fetch`], or the list of recent pieces. Any read of the
+//! file is served by a piece that is there or on its way, so nothing is fetched twice, and the
+//! formats read remote files with the same code as local ones.
+
+mod fetch;
+mod file;
+mod piece;
+mod read_ahead;
+
+pub use fetch::{Fetch, fetch_ahead};
+pub(crate) use file::RemoteFile;
+pub(crate) use piece::Origin;
+pub(crate) use read_ahead::ReadAhead;
+
+use crate::{Context, Pipeline, Result};
+
+/// The most bytes in one request. It takes about as long to come as the request to be answered.
+const PIECE: u64 = 4 << 20;
+/// What a look at the start or the end of a file fetches.
+const EDGE: u64 = 64 << 10;
+/// The requests that a process makes at once.
+const MOST_REQUESTS: usize = 64;
+
+/// How many bytes may be fetched before they are needed.
+fn window(context: &Context) -> u64 {
+    (context.memory() / 16).clamp(EDGE, PIECE * MOST_REQUESTS as u64)
+}
+
+/// Makes a request for each item, many at once if they are remote, and stops at the first error.
+pub(crate) fn request_each<T: Send, U: Send>(
+    is_remote: bool,
+    items: impl IntoIterator<Item = T, IntoIter: Send>,
+    request: impl Fn(T) -> Result<U> + Send + Sync,
+) -> Result<Vec<U>> {
+    if !is_remote {
+        return items.into_iter().map(request).collect();
+    }
+    let (waiters, mut answers) = (Context::new().with_threads(MOST_REQUESTS / 2), Vec::new());
+    let outcome = Pipeline::new(items.into_iter().map(Ok), &waiters).run(request, |answer| {
+        answers.push(answer);
+        Ok(())
+    });
+    #[cfg(feature = "rayon")]
+    waiters.release_threads();
+    outcome.map(|()| answers)
+}
