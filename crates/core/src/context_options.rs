@@ -30,6 +30,8 @@ crate::options! {
         max_cells: u64 = 1 << 34 => rare("N").of_kind(Kind::Size),
         /// The most bytes that one compressed block may inflate to.
         max_block_size: u64 = 1 << 30 => rare("SIZE").of_kind(Kind::Size),
+        /// The most pixels in one picture.
+        max_pixels: u64 = 1 << 27 => rare("N").of_kind(Kind::Size),
     }
 }
 
@@ -68,4 +70,5 @@ limits! {
     Columns max_columns "columns",
     Cells max_cells "dense cells",
     BlockSize max_block_size "bytes in one block",
+    Pixels max_pixels "pixels in one picture",
 }

@@ -20,6 +20,8 @@ pub enum Limit {
     Cells,
     /// Bytes that one compressed block may inflate to: 1 GiB.
     BlockSize,
+    /// Pixels in one picture: 2^27.
+    Pixels,
 }
 
 impl Limit {

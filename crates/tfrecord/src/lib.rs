@@ -54,6 +54,9 @@ pub use framing::{Framing, Reader, RecordSet, Writer, sniff};
 pub use message::{Example, Feature, FeatureKind, MessageKind, SequenceExample};
 #[cfg(feature = "arrow-60")]
 pub use spark::{SparkRows, SparkVectors};
+#[cfg(feature = "columns")]
+#[doc(hidden)]
+pub use write::ExampleEncoder;
 #[cfg(feature = "index")]
 pub use {
     index::Index,

@@ -110,6 +110,12 @@ impl ExampleSource {
         })
     }
 
+    /// Decodes payloads from elsewhere by this source's schema. The record of an error is an index.
+    #[doc(hidden)]
+    pub fn decode<'a>(&self, payloads: impl Iterator<Item = &'a [u8]>) -> Result<Batch> {
+        self.decoder.decode_payloads(payloads, &self.context)
+    }
+
     fn take(&self, numbered: &NumberedRecords<Framing>, rows: &[u64]) -> Result<Batch> {
         let payloads = numbered.take(rows)?;
         let (numbered, rows) = (numbered.clone(), rows.to_vec());

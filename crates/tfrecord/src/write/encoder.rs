@@ -14,8 +14,9 @@ use crate::{ExampleWriteOptions, Framing, MessageKind, keys};
 /// No protobuf library reads a larger message.
 const LARGEST_MESSAGE: usize = i32::MAX as usize;
 
+/// Makes a framed message of each row.
 #[derive(Debug)]
-pub(super) struct ExampleEncoder {
+pub struct ExampleEncoder {
     schema: Schema,
     features: Vec<WrittenKey>,
     /// `None` for Examples.
@@ -34,11 +35,8 @@ fn refusal(field: &Field, holder: &str, hint: &str) -> Error {
 }
 
 impl ExampleEncoder {
-    pub(super) fn new(
-        schema: &Schema,
-        options: &ExampleWriteOptions,
-        context: &Context,
-    ) -> Result<Self> {
+    /// An encoder for batches of `schema`.
+    pub fn new(schema: &Schema, options: &ExampleWriteOptions, context: &Context) -> Result<Self> {
         let mut is_list: Vec<_> = schema.iter().map(|f| f.layout == Layout::Ragged(2)).collect();
         for name in &options.feature_lists {
             is_list[schema.find(name)?] = true;

@@ -4,4 +4,5 @@ mod encoder;
 mod entry;
 mod sink;
 
+pub use encoder::ExampleEncoder;
 pub use sink::{ExampleSink, ExampleWriteOptions};

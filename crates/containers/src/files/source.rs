@@ -1,0 +1,231 @@
+//! Files as batches.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use feedline_columns::shared_options::COLUMNS;
+use feedline_columns::{
+    Batch, Column, DataType, Extent, Field, Layout, Scan, Schema, Task, Values,
+};
+use feedline_io::{
+    Context, Error, ErrorKind, Input, InputSet, Limit, Location, Result, Span, fetch_ahead,
+};
+
+use super::classes::{Classified, classify};
+use super::{PATH, list};
+use crate::cells::Cells;
+use crate::pieces::{read, runs};
+use crate::shards::{ShardedSource, Shards, impl_source, within};
+use crate::{Folder, chosen};
+
+const IMAGE: &str = "image";
+
+feedline_io::options! {
+    /// How a [`FilesSource`] reads.
+    pub struct FilesReadOptions {
+        /// Gives only these columns, in this order. Without `image`, no picture is opened.
+        columns: Option<Vec<String>> => COLUMNS,
+        /// The folder in which the paths of a .lst start. By default it is the list's own.
+        root: Option<String> => usual("FOLDER"),
+    }
+}
+
+/// A row for each picture, with the bytes of its file in the column `image`. It has random access.
+#[derive(Debug)]
+pub struct FilesSource {
+    source: ShardedSource,
+    classes: Vec<String>,
+}
+
+impl FilesSource {
+    /// The pictures of a folder, as torchvision's `ImageFolder` finds them: with their `path`, their
+    /// `class`, which is the folder that they are in, and its number as the `label`.
+    pub fn from_folder(
+        folder: &Folder,
+        options: &FilesReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        if options.root.is_some() {
+            return Err(Error::new(ErrorKind::Usage, "`root=` is only for a .lst")
+                .in_file(folder.location()));
+        }
+        let Classified { pictures, classes, labels } = classify(folder, context)?;
+        let texts = |texts| Column::scalars(Values::Text(texts));
+        let mut columns = vec![(PATH, texts(pictures.iter().map(|(path, _)| path).collect()))];
+        if !classes.is_empty() {
+            columns
+                .push(("class", texts(labels.iter().map(|&it| &classes[it as usize]).collect())));
+            columns.push(("label", Column::scalars(labels)));
+        }
+        let files = pictures.into_iter().map(|(_, file)| file).collect();
+        let source =
+            FileRows::source(Batch::from_columns(columns)?, files, true, options, context)?;
+        Ok(Self { source, classes })
+    }
+
+    /// The lines of im2rec's lists, as `id`, `label` and `path`, with the pictures that they name.
+    ///
+    /// If no root is given and none of the pictures is beside the list, the rows have no `image`.
+    pub fn from_lists(
+        lists: impl Into<InputSet>,
+        options: &FilesReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let lists: InputSet = lists.into();
+        let table = list::read(&lists, context)?;
+        let beside = || Some(lists.first()?.location()?.folder());
+        let root = options.root.as_ref().map(Location::from).or_else(beside);
+        let root = Folder::new(root.unwrap_or_else(|| ".".into()));
+        let is_named =
+            options.columns.as_ref().map(|it| it.iter().any(|it| it.eq_ignore_ascii_case(IMAGE)));
+        let (mut files, mut missing) = (Vec::new(), None);
+        let paths = table.column(PATH)?.values().as_strings().filter(|_| is_named != Some(false));
+        for path in paths.into_iter().flat_map(|paths| paths.iter().map(String::from_utf8_lossy)) {
+            context.check_cancelled()?;
+            match root.find(&path)? {
+                Some(file) => files.push(file),
+                None => _ = missing.get_or_insert_with(|| root.location().join(&*path)),
+            }
+        }
+        let is_bare = files.is_empty() && options.root.is_none() && is_named.is_none();
+        match missing {
+            Some(file) if is_bare => context.note(format!(
+                "{file} is not there, so the list is read without its pictures; `root=` names their folder"
+            )),
+            Some(file) => {
+                return Err(Error::new(ErrorKind::NotFound, "the list names it, but it is not there")
+                    .in_file(file)
+                    .with_hint("`root=` names the folder in which the paths start"));
+            }
+            None => {}
+        }
+        let has_images = files.len() == table.rows();
+        let inputs = files.into_iter().chain(lists.iter().cloned()).collect();
+        Ok(Self {
+            source: FileRows::source(table, inputs, has_images, options, context)?,
+            classes: Vec::new(),
+        })
+    }
+
+    /// The names of a folder's classes, by their labels.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+}
+
+impl_source!(FilesSource);
+
+/// All the rows are one shard.
+struct FileRows {
+    table: Batch,
+    /// The file of each row, and then any lists.
+    inputs: InputSet,
+    schema: Schema,
+    /// Each field's column in the table, which lacks only the pictures.
+    columns: Vec<usize>,
+    /// The bytes that are read before each row, and in all.
+    offsets: Vec<u64>,
+}
+
+impl FileRows {
+    fn source(
+        table: Batch,
+        inputs: InputSet,
+        has_images: bool,
+        options: &FilesReadOptions,
+        context: &Context,
+    ) -> Result<ShardedSource> {
+        let image = has_images.then(|| Field::new(IMAGE, DataType::Bytes, Layout::SCALAR));
+        let all = Schema::new(table.schema().iter().cloned().chain(image))?;
+        let columns = chosen(&all, options.columns.as_deref())?;
+        let mut offsets = vec![0; table.rows() + 1];
+        for row in (0..table.rows()).filter(|_| columns.contains(&table.schema().len())) {
+            offsets[row + 1] = offsets[row] + inputs[row].size().unwrap_or(0);
+        }
+        // A file that is moved to another class keeps its version.
+        let paths = table.column(PATH)?.values().as_strings().map(|paths| paths.bytes().clone());
+        let settings = (options, String::from_utf8_lossy(paths.as_deref().unwrap_or_default()));
+        let rows = Self { schema: all.select(&columns)?, table, inputs, columns, offsets };
+        Ok(ShardedSource::new(Arc::new(rows), &settings, context))
+    }
+
+    /// The files that are read for these rows.
+    fn ranges(&self, rows: impl Iterator<Item = usize>) -> Vec<(Input, Range<u64>)> {
+        let sizes = rows.map(|row| (row, self.offsets[row + 1] - self.offsets[row]));
+        sizes
+            .filter(|(_, size)| *size > 0)
+            .map(|(row, size)| (self.inputs[row].clone(), 0..size))
+            .collect()
+    }
+
+    fn batch(&self, rows: Vec<usize>, context: &Context) -> Result<Batch> {
+        let column = |(field, &at): (&Field, &usize)| {
+            if let Some(column) = self.table.columns().get(at) {
+                return Ok(column.take(&rows));
+            }
+            let mut cells = Cells::new(field);
+            for file in rows.iter().map(|&row| &self.inputs[row]) {
+                let size = file.size().unwrap_or(0);
+                context.check_limit(Limit::RecordSize, size).map_err(|e| e.in_file(file.name()))?;
+                cells.push(&read(file, 0..size, context)?);
+            }
+            cells.finish(rows.len())
+        };
+        let columns = self.schema.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
+        let batch = Batch::new(self.schema.clone(), columns, rows.len())?;
+        let (inputs, has_files) = (self.inputs.clone(), self.inputs.len() >= self.table.rows());
+        Ok(batch.with_origin(move |row, error| match rows.get(row) {
+            Some(&row) if has_files => error.in_file(inputs[row].name()),
+            row => error.in_file(inputs[0].name()).at_record(row.map_or(0, |&row| row as u64)),
+        }))
+    }
+}
+
+impl Shards for FileRows {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn inputs(&self) -> &InputSet {
+        &self.inputs
+    }
+
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn rows(&self, _: usize) -> Result<u64> {
+        Ok(self.table.rows() as u64)
+    }
+
+    fn extent(&self, _: usize, rows: u64) -> Extent {
+        Extent::of_rows(0, 0, rows, self.offsets[self.table.rows()] + self.table.size() as u64)
+    }
+
+    fn scan(self: Arc<Self>, span: Span, context: &Context) -> Result<Scan> {
+        let (rows, context) = (within(span, self.table.rows() as u64), context.clone());
+        let (sizes, files) = (Arc::clone(&self), Arc::clone(&self));
+        let runs = runs(
+            rows.start as usize..rows.end as usize,
+            context.chunk_bytes() as u64,
+            move |row| sizes.offsets[row],
+        );
+        let fetched =
+            fetch_ahead(runs, move |rows: &Range<usize>| files.ranges(rows.clone()), &context);
+        Ok(Scan::new(fetched.map(move |(rows, fetch)| {
+            fetch.wait(&context)?;
+            let (this, context) = (Arc::clone(&self), context.clone());
+            Ok(Task::new((this.offsets[rows.end] - this.offsets[rows.start]) as usize, move || {
+                let _fetch = fetch;
+                this.batch(rows.collect(), &context)
+            }))
+        })))
+    }
+
+    fn take(&self, _: usize, rows: &[u64], context: &Context) -> Result<Batch> {
+        let rows = Vec::from_iter(rows.iter().map(|&row| row as usize));
+        let ranges = self.ranges(rows.iter().copied()).into_iter();
+        let _fetches = Vec::from_iter(ranges.map(|(file, range)| file.fetch([range])));
+        self.batch(rows, context)
+    }
+}

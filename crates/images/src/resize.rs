@@ -1,0 +1,57 @@
+//! Bilinear resizing with antialiasing, as Pillow's.
+
+use fast_image_resize::images::{TypedCroppedImage, TypedImage, TypedImageRef};
+use fast_image_resize::pixels::{U8, U8x2, U8x3, U8x4};
+use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
+use feedline_io::{Error, ErrorKind, Result};
+
+use crate::Pixels;
+use crate::crop::{Region, Size};
+
+impl Pixels {
+    /// The whole picture at another size.
+    pub(crate) fn resized(&self, (width, height): Size) -> Result<Self> {
+        let mut values = vec![0; width * height * self.channels];
+        let whole = Region::whole((self.width, self.height));
+        self.resize_into(whole, (width, height), &mut values, &mut Resizer::new())?;
+        Self::new(width, height, self.channels, values)
+    }
+
+    /// Fills `out`, which has this picture's channels.
+    pub(crate) fn resize_into(
+        &self,
+        region: Region,
+        size: Size,
+        out: &mut [u8],
+        resizer: &mut Resizer,
+    ) -> Result<()> {
+        let resized = match self.channels {
+            1 => resize::<U8>(self, region, size, out, resizer),
+            2 => resize::<U8x2>(self, region, size, out, resizer),
+            3 => resize::<U8x3>(self, region, size, out, resizer),
+            _ => resize::<U8x4>(self, region, size, out, resizer),
+        };
+        resized
+            .map_err(|error| Error::new(ErrorKind::Internal, format!("resizing failed: {error}")))
+    }
+}
+
+fn resize<P: PixelTrait>(
+    picture: &Pixels,
+    Region { seen, shown }: Region,
+    (width, height): Size,
+    out: &mut [u8],
+    resizer: &mut Resizer,
+) -> Result<(), Box<dyn std::error::Error>> {
+    let whole = TypedImageRef::<P>::from_buffer(
+        picture.width as u32,
+        picture.height as u32,
+        &picture.values,
+    )?;
+    let seen = seen.map(|pixels| pixels as u32);
+    let seen = TypedCroppedImage::from_ref(&whole, seen[0], seen[1], seen[2], seen[3])?;
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
+    let options = options.crop(shown[0], shown[1], shown[2], shown[3]);
+    let mut out = TypedImage::<P>::from_buffer(width as u32, height as u32, out)?;
+    Ok(resizer.resize_typed(&seen, &mut out, &options)?)
+}
