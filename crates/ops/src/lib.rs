@@ -2,28 +2,37 @@
 //!
 //! | Need | Start at |
 //! |---|---|
-//! | Some of the columns | [`select`] |
-//! | The first rows | [`limit`] |
+//! | Some of the columns, or other ones | [`select`], [`exclude`], [`rename`], [`map_columns`] |
+//! | The rows that satisfy a condition | [`filter`] |
+//! | The first rows, the others, or a share | [`limit`], [`skip`], [`sample`] |
 //! | All rows in a seeded order, on disk if need be | [`shuffle`] |
 
 mod codec;
+mod filter;
+mod group;
 mod limit;
+mod numbered;
 #[doc(hidden)]
 pub mod radix;
 mod select;
 mod shuffle;
 #[doc(hidden)]
 pub mod sort;
+mod sorted_rows;
 mod stage;
 
 #[doc(hidden)]
 pub use codec::{PackedRows, RowCodec};
 pub use feedline_columns::{self as columns, Source};
 pub use feedline_io as io;
+pub use filter::{Predicate, filter};
+#[doc(hidden)]
+pub use group::{Group, group};
 pub use limit::limit;
+pub use numbered::{sample, skip};
 #[doc(hidden)]
 pub use select::label_at;
-pub use select::select;
+pub use select::{exclude, flatten, map_columns, rename, select};
 pub use shuffle::shuffle;
 pub use stage::SourceRef;
 

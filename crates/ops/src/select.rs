@@ -1,28 +1,86 @@
 //! The rows of a source in other columns.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Column, Convention, Element, Field, Layout, Scan, Schema, Source, with_element,
+    Batch, Column, Convention, DataType, Element, Field, Flattening, Layout, Scan, Schema, Source, with_element,
 };
-use feedline_io::{Context, InputSet, Result, Split};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use crate::stage::{self, SourceRef};
 
-/// Just these columns of `source`, in this order.
+/// Just these columns of `source`, in this order. A dotted name gives a struct's field.
 ///
 /// The source still decodes the others. A format that can skip them takes `columns` in its options.
 pub fn select<'a>(
     source: impl SourceRef + 'a,
     names: &[impl AsRef<str>],
 ) -> Result<Arc<dyn Source + 'a>> {
-    let indexes = names.iter().map(|name| source.schema().find(name.as_ref()));
-    let indexes = indexes.collect::<Result<Arc<[usize]>>>()?;
-    let schema = source.schema().select(&indexes)?;
-    let settings = ("select", indexes.to_vec());
-    let pick =
-        move |batch: &Batch| Ok(indexes.iter().map(|&at| batch.columns()[at].clone()).collect());
-    Ok(Arc::new(Rearranged { source, schema, columns: Arc::new(pick), settings }))
+    let paths = names.iter().map(|name| source.schema().find_path(name.as_ref()));
+    let paths = paths.collect::<Result<Vec<_>>>()?;
+    let schema = Schema::new(paths.iter().map(|path| path.field().clone()))?;
+    let pick = move |batch: &Batch| paths.iter().map(|path| path.column(batch)).collect();
+    Ok(map_columns(source, schema, "select".into(), pick))
+}
+
+/// All columns of `source` but these.
+pub fn exclude<'a>(
+    source: impl SourceRef + 'a,
+    names: &[impl AsRef<str>],
+) -> Result<Arc<dyn Source + 'a>> {
+    let schema = source.schema().clone();
+    let excluded = names.iter().map(|name| find_whole(&schema, name.as_ref()));
+    let excluded = excluded.collect::<Result<HashSet<_>>>()?;
+    let kept = (0..schema.len()).filter(|at| !excluded.contains(at));
+    select(source, &Vec::from_iter(kept.map(|at| &schema[at].name)))
+}
+
+/// `source` with some columns under new names. Each pair is an old name and a new one.
+pub fn rename<'a>(
+    source: impl SourceRef + 'a,
+    names: &[(impl AsRef<str>, impl AsRef<str>)],
+) -> Result<Arc<dyn Source + 'a>> {
+    let mut fields = source.schema().to_vec();
+    for (old, new) in names {
+        let at = find_whole(source.schema(), old.as_ref())?;
+        fields[at] = fields[at].renamed(new.as_ref());
+    }
+    let same = |batch: &Batch| Ok(batch.columns().to_vec());
+    Ok(map_columns(source, Schema::new(fields)?, "rename".into(), same))
+}
+
+/// The place of a column that is not a field within another.
+fn find_whole(schema: &Schema, name: &str) -> Result<usize> {
+    schema.find(name).map_err(|error| match schema.find_path(name) {
+        Ok(_) => Error::new(ErrorKind::Schema, format!("{name:?} is only a field of a column"))
+            .with_hint("make columns of the fields that you want with `columns=`"),
+        Err(_) => error,
+    })
+}
+
+/// `source` with its structs and maps as dotted columns, and with the types that `keeps` refuses as
+/// plain ones, as a [`Flattening`] makes them.
+pub fn flatten<'a>(
+    source: impl SourceRef + 'a,
+    keeps: fn(DataType) -> bool,
+    context: &Context,
+) -> Result<Arc<dyn Source + 'a>> {
+    let flattening = Flattening::new(source.schema(), keeps, context)?;
+    let schema = flattening.schema().clone();
+    let apply = move |batch: &Batch| Ok(flattening.apply(batch)?.into_columns());
+    Ok(map_columns(source, schema, "flatten".into(), apply))
+}
+
+/// The rows of `source` in the columns of `schema`, which `columns` makes of each batch, on any
+/// thread. The fingerprint follows from the source's, the schema and `settings`.
+pub fn map_columns<'a>(
+    source: impl SourceRef + 'a,
+    schema: Schema,
+    settings: String,
+    columns: impl Fn(&Batch) -> Result<Vec<Column>> + Send + Sync + 'static,
+) -> Arc<dyn Source + 'a> {
+    Arc::new(Rearranged { source, schema, columns: Arc::new(columns), settings })
 }
 
 /// A source that is one vector a row, as `features` and a `label` taken out of them. `position`
@@ -45,8 +103,7 @@ pub fn label_at<'a>(source: impl SourceRef + 'a, position: &str) -> Option<Arc<d
         });
         parts.map_err(|error| batch.locate_in_column(0, error))
     };
-    let settings = ("label", vec![at]);
-    Some(Arc::new(Rearranged { source, schema: schema.ok()?, columns: Arc::new(split), settings }))
+    Some(map_columns(source, schema.ok()?, format!("label {at}"), split))
 }
 
 /// The vectors without their element `at`, and those elements.
@@ -85,7 +142,7 @@ struct Rearranged<S> {
     schema: Schema,
     columns: Rearrangement,
     /// What tells one rearrangement of a source from another.
-    settings: (&'static str, Vec<usize>),
+    settings: String,
 }
 
 impl<S> Rearranged<S> {
@@ -125,6 +182,6 @@ impl<S: SourceRef> Source for Rearranged<S> {
     }
 
     fn fingerprint(&self) -> Result<Option<u64>> {
-        stage::fingerprint(&self.source, &self.settings)
+        stage::fingerprint(&self.source, (&self.settings, format!("{:?}", self.schema)))
     }
 }

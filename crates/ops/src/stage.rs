@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::Deref;
 
-use feedline_columns::Source;
+use feedline_columns::{Batch, Source};
 use feedline_io::{Error, ErrorKind, Result};
 
 /// What a stage takes: a reference to a [`Source`], or a `Box` or `Arc` of one.
@@ -22,4 +22,27 @@ pub(crate) fn check_split_count(count: usize) -> Result<()> {
         return Err(Error::new(ErrorKind::Usage, "the number of splits must be at least 1"));
     }
     Ok(())
+}
+
+/// The rows of a batch that are wanted, with no copy if they are one run.
+pub(crate) fn keep(batch: Batch, is_wanted: impl Fn(usize) -> bool) -> Batch {
+    let rows = Vec::from_iter((0..batch.rows()).filter(|&row| is_wanted(row)));
+    let first = rows.first().copied().unwrap_or(0);
+    if rows.len() == batch.rows() {
+        batch
+    } else if rows.last().is_none_or(|last| last - first + 1 == rows.len()) {
+        batch.slice(first..first + rows.len())
+    } else {
+        batch.take(&rows)
+    }
+}
+
+/// SplitMix64's output for this row: a bijection, so that no two rows get the same number.
+pub(crate) fn random(seed: u64, row: u64) -> u64 {
+    let mix = |mut bits: u64| {
+        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        bits ^ (bits >> 31)
+    };
+    mix(mix(seed).wrapping_add(row.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }

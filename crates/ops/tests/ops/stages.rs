@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use feedline_ops::columns::{Batch, Column, Convention, Scan, Schema, Strings, Validity, Values};
 use feedline_ops::io::{Context, ErrorKind, Result, Split};
-use feedline_ops::{Source, limit, select, shuffle};
+use feedline_ops::{Source, exclude, filter, group, limit, rename, sample, select, shuffle, skip};
 
 /// Every 5,000th name is longer than a batch.
 fn table(rows: usize) -> Batch {
@@ -59,11 +59,66 @@ fn a_shuffle_gives_the_same_batches_at_any_budget_and_threads() {
 fn the_splits_of_each_stage_hold_its_rows_once_and_in_order() {
     let (table, context) = (table(3000), Context::new().with_memory(0));
     let shuffled = shuffle(&table, 1, &context).unwrap();
-    for stage in [shuffled, limit(&table, 2000), select(&table, &["id"]).unwrap()] {
+    let filtered = filter(&table, &"name like 'nnn%'".parse().unwrap()).unwrap();
+    let stacked = skip(sample(Arc::clone(&filtered), 0.5, 3).unwrap(), 700);
+    let others = [limit(&table, 2000), select(&table, &["id"]).unwrap(), skip(&table, 1300)];
+    for stage in [shuffled, filtered, stacked].into_iter().chain(others) {
         let splits = stage.splits(5, &context).unwrap();
         let sent = splits.iter().map(|split| split.to_string().parse().unwrap());
-        let parts = Vec::from_iter(sent.map(|split| ids(&*stage, &split)));
+        let mut parts = Vec::from_iter(sent.rev().map(|split| ids(&*stage, &split)));
+        parts.reverse();
         assert_eq!((parts.len(), parts.concat()), (5, ids(&*stage, &Split::ALL)));
+    }
+}
+
+#[test]
+fn a_sample_goes_by_seed_and_row_number_alone() {
+    let (large, small) = (table(4000), table(40));
+    let picked = |table, fraction, seed| ids(&*sample(table, fraction, seed).unwrap(), &Split::ALL);
+    let (tenth, half) = (picked(&large, 0.1, 1), picked(&large, 0.5, 1));
+    assert!((340..460).contains(&tenth.len()) && (1900..2100).contains(&half.len()));
+    assert!(tenth.iter().all(|id| half.contains(id)) && tenth != picked(&large, 0.1, 2));
+    assert!(tenth.starts_with(&picked(&small, 0.1, 1)));
+    assert_eq!(picked(&small, 0.2, 1), [0; 0]);
+    assert_eq!((picked(&small, 0.0, 1).len(), picked(&small, 1.0, 1).len()), (0, 40));
+    assert!([-0.1, 10.0, f64::NAN].into_iter().all(|wrong| sample(&small, wrong, 1).is_err()));
+}
+
+#[test]
+fn skipping_keeps_the_length_and_random_access() {
+    let table = table(10);
+    let rest = skip(&table, 7);
+    assert_eq!((ids(&*rest, &Split::ALL), rest.known_rows()), (vec![7, 8, 9], Some(3)));
+    assert!(rest.take_rows(&[2, 0]).unwrap().unwrap() == table.take(&[9, 7]));
+    assert!(rest.take_rows(&[3]).unwrap().is_err());
+}
+
+#[test]
+fn columns_are_left_out_and_renamed() {
+    let table = table(3);
+    let names = |source: Arc<dyn Source + '_>| {
+        Vec::from_iter(source.schema().iter().map(|field| field.name.clone()))
+    };
+    assert_eq!(names(exclude(&table, &["ID"]).unwrap()), ["name"]);
+    assert_eq!(names(rename(&table, &[("id", "name"), ("name", "id")]).unwrap()), ["name", "id"]);
+    assert!(exclude(&table, &["absent"]).is_err() && rename(&table, &[("id", "name")]).is_err());
+}
+
+#[test]
+fn groups_keep_the_order_of_their_rows_at_any_budget() {
+    let table = table(12_000);
+    let name = |id: &i64| (id * id % 7).to_string();
+    for memory in [0, 1 << 30] {
+        let context = Context::new().with_memory(memory);
+        let names_of = move |batch: &Batch| Ok(batch.columns()[0].as_slice()?.iter().map(name).collect());
+        let groups = group(&table, vec![0, 1], names_of, |_| Ok(()), &context).unwrap();
+        assert!(groups.iter().map(|group| &group.name[..]).eq([b"0", b"1", b"4", b"2"]));
+        for group in groups {
+            let expected = Vec::from_iter((0..12_000).filter(|id| name(id).as_bytes() == group.name));
+            let ids = |batch: Result<Batch>| batch.unwrap().columns()[0].as_slice().unwrap().to_vec();
+            let found: Vec<i64> = group.scan.batches(&context).flat_map(ids).collect();
+            assert_eq!((group.rows as usize, found), (expected.len(), expected));
+        }
     }
 }
 

@@ -1,0 +1,69 @@
+//! The rows that satisfy a condition.
+//!
+//! ```text
+//! text -> parse -> predicate -> check (bound to a schema) -> keys (of values and literals)
+//! ```
+
+mod check;
+mod keys;
+mod parse;
+mod predicate;
+
+use std::sync::Arc;
+
+use feedline_columns::{Convention, Pruner, Scan, Schema, Source};
+use feedline_io::{Context, InputSet, Result, Split};
+
+use self::check::Check;
+use self::predicate::Condition;
+pub use self::predicate::Predicate;
+use crate::stage::{self, SourceRef};
+
+/// The rows of `source` for which `predicate` is true. An unknown column, or a value of the wrong
+/// type, is an error here, before any row is read.
+///
+/// The splits are those of `source`, which may [leave out](Source::scan_pruned) what cannot match.
+pub fn filter<'a>(
+    source: impl SourceRef + 'a,
+    predicate: &Predicate,
+) -> Result<Arc<dyn Source + 'a>> {
+    let checks = predicate.condition.try_map(&|test| Check::new(test, source.schema()))?;
+    Ok(Arc::new(Filtered { source, checks: Arc::new(checks), text: predicate.to_string() }))
+}
+
+struct Filtered<S> {
+    source: S,
+    checks: Arc<Condition<Check>>,
+    text: String,
+}
+
+impl<S: SourceRef> Source for Filtered<S> {
+    fn schema(&self) -> &Schema {
+        self.source.schema()
+    }
+
+    fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
+        let checks = Arc::clone(&self.checks);
+        let pruner: Arc<dyn Pruner> = self.checks.clone();
+        Ok(self.source.scan_pruned(split, &pruner, context)?.map_batches(move |batch| {
+            let holds = checks.evaluate(&batch)?;
+            Ok(stage::keep(batch, |row| holds[row]))
+        }))
+    }
+
+    fn inputs(&self) -> Option<&InputSet> {
+        self.source.inputs()
+    }
+
+    fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        self.source.splits(count, context)
+    }
+
+    fn conventions(&self) -> Vec<Convention> {
+        self.source.conventions()
+    }
+
+    fn fingerprint(&self) -> Result<Option<u64>> {
+        stage::fingerprint(&self.source, ("filter", &self.text))
+    }
+}
