@@ -71,8 +71,8 @@ impl Domain {
             }
             (Self::Float, _) => {
                 let doubles = column.cast_lossy(DataType::F64)?.0;
-                let keys = doubles.as_slice::<f64>()?.iter().map(|&double| float_key(double));
-                return Ok(Keys::Numbers(keys.collect()));
+                let doubles = doubles.values().as_slice::<f64>().unwrap_or_default();
+                return Ok(Keys::Numbers(doubles.iter().copied().map(float_key).collect()));
             }
             (Self::Instant, DataType::Text) => return self.keys(&instants(column, TimeUnit::Micro)?),
             (_, DataType::Date) => return Ok(times(integers(column)?, NANOS_IN_DAY)),
@@ -151,7 +151,8 @@ fn integers(column: &Column) -> Result<Vec<i128>> {
         }
         _ => {
             let numbers = Column::scalars(stored.clone()).cast(DataType::I64)?;
-            numbers.as_slice::<i64>()?.iter().map(|&number| number.into()).collect()
+            let numbers = numbers.values().as_slice::<i64>().unwrap_or_default();
+            numbers.iter().map(|&number| number.into()).collect()
         }
     })
 }

@@ -79,7 +79,7 @@ fn a_sample_goes_by_seed_and_row_number_alone() {
     assert!((340..460).contains(&tenth.len()) && (1900..2100).contains(&half.len()));
     assert!(tenth.iter().all(|id| half.contains(id)) && tenth != picked(&large, 0.1, 2));
     assert!(tenth.starts_with(&picked(&small, 0.1, 1)));
-    assert_eq!(picked(&small, 0.2, 1), [0; 0]);
+    assert_eq!(picked(&small, 0.2, 1), [2, 7, 13, 16, 22, 25, 26, 35]); // In every release.
     assert_eq!((picked(&small, 0.0, 1).len(), picked(&small, 1.0, 1).len()), (0, 40));
     assert!([-0.1, 10.0, f64::NAN].into_iter().all(|wrong| sample(&small, wrong, 1).is_err()));
 }
