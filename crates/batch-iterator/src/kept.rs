@@ -1,6 +1,6 @@
 //! Which rows are trained on.
 
-use feedline_columns::Column;
+use feedline_columns::{Column, DataType};
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::Counts;
@@ -39,6 +39,28 @@ feedline_io::named!(MissingLabel, "rule for missing labels",
 /// Fills the label's place in rows that have none, and is never given out. Saved states hold a
 /// checksum of the stored rows, so it must stay as it is.
 pub(crate) const LABEL_FILLER: f32 = -1.0;
+
+/// Dense labels in another type, in which a NaN that it cannot hold is null. An error's record is
+/// the row.
+pub(crate) fn cast_labels(
+    labels: &Column,
+    data_type: DataType,
+    lossy: bool,
+    counts: &mut Counts,
+) -> Result<Column> {
+    let mut labels = labels.clone();
+    if labels.data_type().is_float() && !data_type.is_float() {
+        let doubles = labels.cast(DataType::F64)?;
+        let values = doubles.values().as_slice::<f64>().unwrap_or_default();
+        let has_nan = |row| values[doubles.row_range(row)].iter().any(|label| label.is_nan());
+        let is_valid = (0..doubles.rows()).map(|row| doubles.is_valid(row) && !has_nan(row));
+        labels = labels.with_validity(is_valid.collect());
+    }
+    let hint = "choose another `label_dtype=`, or accept that with `lossy=true`";
+    let (labels, changed) = labels.cast_counting(data_type, lossy).map_err(|e| e.with_hint(hint))?;
+    counts.changed_values += changed;
+    Ok(labels)
+}
 
 /// The rows of one batch that are kept.
 pub(crate) struct Kept {
@@ -83,6 +105,12 @@ impl Kept {
         kept.push(labels);
         kept.push(Column::scalars(weights));
         Ok(kept)
+    }
+
+    /// Puts the labels of the batch, in another type, in the place of those that chose the rows.
+    pub(crate) fn replace_labels(&mut self, labels: Column) {
+        self.push(labels);
+        self.columns.swap_remove(0);
     }
 
     /// Adds the kept rows of a column of the batch.

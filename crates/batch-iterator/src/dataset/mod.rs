@@ -178,8 +178,8 @@ impl Dataset {
         let numbers: Vec<u64> = places.iter().map(|&at| list.numbers[at as usize]).collect();
         let mut batch = self.rows.take(&numbers, context)?;
         if let Some(labels) = &list.labels {
-            batch.labels =
-                Column::scalars(Vec::from_iter(places.iter().map(|&at| labels[at as usize])));
+            let labels = Vec::from_iter(places.iter().map(|&at| labels[at as usize]));
+            batch.labels = Column::scalars(labels).cast(batch.labels.data_type())?;
         }
         Ok(batch)
     }

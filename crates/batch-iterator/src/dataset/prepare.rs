@@ -9,7 +9,7 @@ use feedline_ops::RowCodec;
 use super::DatasetOptions;
 use crate::counts::in_source;
 use crate::encoder::{Cells, Compactor, Expander, check_width, read_weights};
-use crate::kept::{Kept, LABEL_FILLER};
+use crate::kept::{self, Kept, LABEL_FILLER};
 use crate::{Counts, EncodeOptions, MissingLabel, TrainingBatch, usual_columns};
 
 /// The place of the features among the stored columns.
@@ -18,6 +18,8 @@ const FEATURES: usize = 2;
 pub(super) struct Preparer {
     features: Features,
     extras: Extras,
+    /// The extra columns, and then the indexes of any lists of levels.
+    carried: Schema,
     /// The stored columns: the labels, the weights, the features or their compact form, and the
     /// extra ones.
     fields: Vec<Field>,
@@ -36,10 +38,16 @@ impl Preparer {
     ) -> Result<Self> {
         options.check()?;
         let (extras, encoding) = (Extras::new(source, options)?, options.merged_encoding());
+        encoding.check_label_dtype()?;
+        if encoding.label_dtype.is_some() && encoding.missing_label == Some(MissingLabel::Keep) {
+            let message = "a dataset with `label_dtype=` cannot have `missing_label=keep`";
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
         let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
         let mut fields = vec![number("label"), number("weight")];
         let features = if let Some(encoder) = &options.encoder {
             let compactor = Compactor::new(encoder, source, &encoding, context)?;
+            fields[0] = compactor.label_field();
             fields.push(compactor.field());
             Features::Encoded(compactor.into(), Expander::new(encoder, encoding.form, context)?)
         } else {
@@ -47,12 +55,18 @@ impl Preparer {
                 Plain::new(source.schema(), options, context).map_err(|e| in_source(e, source))?;
             if let Some(label) = plain.map.label_index() {
                 fields[0].layout = source.schema()[label].layout.clone();
+                fields[0].data_type = encoding.label_dtype.unwrap_or(DataType::F32);
             }
             fields.push(Field::new("features", plain.map.data_type(), plain.map.layout().clone()));
             Features::Plain(plain)
         };
         fields.extend_from_slice(&extras.schema);
-        Ok(Self { features, extras, fields })
+        let lists = match &features {
+            Features::Encoded(_, expander) => expander.list_fields(),
+            Features::Plain(_) => Vec::new(),
+        };
+        let carried = Schema::new(extras.schema.iter().cloned().chain(lists))?;
+        Ok(Self { features, extras, carried, fields })
     }
 
     /// Each stored column, and whether it can have nulls.
@@ -105,11 +119,12 @@ impl Preparer {
     /// The batch of what [`prepare`](Self::prepare) gave.
     pub(super) fn finish(&self, ids: Vec<u64>, mut stored: Vec<Column>) -> Result<TrainingBatch> {
         let features = stored.remove(FEATURES);
-        let features = match &self.features {
-            Features::Encoded(_, expander) => expander.expand(&Expander::rows_of(&features)?)?,
-            Features::Plain(_) => (features, None),
+        let Features::Encoded(_, expander) = &self.features else {
+            return self.assemble(ids, (features, None), stored);
         };
-        self.assemble(ids, features, stored)
+        let compact = Expander::rows_of(&features)?;
+        stored.extend(expander.lists(&compact)?);
+        self.assemble(ids, expander.expand(&compact)?, stored)
     }
 
     /// The batch of its records. Compact rows are expanded from where they lie.
@@ -119,7 +134,9 @@ impl Preparer {
         records: &mut [&[u8]],
         codec: &RowCodec,
     ) -> Result<TrainingBatch> {
-        let Features::Encoded(_, expander) = &self.features else {
+        let (Features::Encoded(_, expander), Layout::Dense(_)) =
+            (&self.features, &self.fields[FEATURES].layout)
+        else {
             return self.finish(ids, codec.unpack(records)?);
         };
         let (others, compact) = codec.unpack_around(FEATURES, records)?;
@@ -132,7 +149,7 @@ impl Preparer {
         (features, levels): (Column, Option<Column>),
         mut stored: Vec<Column>,
     ) -> Result<TrainingBatch> {
-        let extra = Batch::new(self.extras.schema.clone(), stored.split_off(FEATURES), ids.len())?;
+        let extra = Batch::new(self.carried.clone(), stored.split_off(FEATURES), ids.len())?;
         let (weights, labels) = (stored.swap_remove(1), stored.swap_remove(0));
         let has_labels = match &self.features {
             Features::Encoded(compactor, _) => compactor.has_labels(),
@@ -177,13 +194,14 @@ struct Plain {
     map: FeatureMap,
     weights: Option<usize>,
     missing_label: MissingLabel,
+    label_dtype: Option<DataType>,
     lossy: bool,
 }
 
 impl Plain {
     fn new(schema: &Schema, options: &DatasetOptions, context: &Context) -> Result<Self> {
         let named = options.weights.as_deref().map(|name| schema.find(name)).transpose()?;
-        let EncodeOptions { missing_label, lossy, .. } = options.merged_encoding();
+        let EncodeOptions { missing_label, label_dtype, lossy, .. } = options.merged_encoding();
         let chosen = options.label.iter().fold(FeatureOptions::new(), FeatureOptions::label);
         let data_type = options.data_type.unwrap_or(DataType::F32);
         let chosen = chosen.or_usual_label(schema).data_type(data_type).lossy(lossy);
@@ -207,7 +225,7 @@ impl Plain {
             let error = Error::new(ErrorKind::Schema, message).in_column(&label.name);
             return Err(error.with_hint("carry it as an extra column"));
         }
-        Ok(Self { map, weights, missing_label: missing_label.unwrap_or_default(), lossy })
+        Ok(Self { map, weights, missing_label: missing_label.unwrap_or_default(), label_dtype, lossy })
     }
 
     fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
@@ -221,6 +239,10 @@ impl Plain {
             .map_err(|error| {
             batch.locate_in_column(self.map.label_index().unwrap_or_default(), error)
         })?;
+        if let Some((at, data_type)) = self.map.label_index().zip(self.label_dtype) {
+            let labels = kept::cast_labels(&batch.columns()[at], data_type, self.lossy, &mut kept.counts);
+            kept.replace_labels(labels.map_err(|error| batch.locate_in_column(at, error))?);
+        }
         let part = (kept.rows.len() < batch.rows()).then(|| batch.take(&kept.rows));
         kept.columns.push(self.map.features(part.as_ref().unwrap_or(batch))?);
         Ok(kept)
@@ -231,7 +253,11 @@ impl Plain {
         let Some(at) = self.map.label_index() else {
             return Ok(Column::scalars(vec![LABEL_FILLER; batch.rows()]));
         };
-        let column = self.as_float32(batch, at, counts)?;
+        let column = match self.label_dtype {
+            // These then only tell which are missing.
+            Some(_) => batch.columns()[at].cast_lossy(DataType::F32).map_err(|e| batch.locate_in_column(at, e))?.0,
+            None => self.as_float32(batch, at, counts)?,
+        };
         let (Some(validity), Layout::Dense(shape)) = (column.validity(), column.layout()) else {
             return Ok(column);
         };

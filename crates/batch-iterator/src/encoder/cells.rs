@@ -2,17 +2,14 @@
 //!
 //! Fitting and encoding both start from here, so a table that is held as cells is read only once.
 
-use std::io::Write;
+use std::borrow::Cow;
 
-use feedline_columns::{Batch, Column, DataType, Element, Schema, Validity, with_element};
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Schema, Validity};
 use feedline_io::{Context, Error, ErrorKind, Result, reserve_large};
 
 use super::LEAST_BUDGET;
-use super::dictionary::{Dictionary, Shortcuts, StringList};
+use super::coded::Coded;
 use super::roles::{NumericColumn, Roles};
-
-/// The room that the levels of a batch get at first.
-const USUAL_LEVELS: usize = 50;
 
 /// The columns of a batch in the order of its [`Roles`].
 pub(crate) struct Cells {
@@ -22,8 +19,13 @@ pub(crate) struct Cells {
     pub(super) categorical: Vec<Coded>,
     /// Column after column, with NaN for a missing value.
     numbers: Vec<f64>,
+    pub(super) lists: Vec<Coded>,
+    /// Sparse rows of `f64`, with rising indices.
+    pub(super) vectors: Vec<Column>,
     pub(super) weights: Option<Vec<f64>>,
     pub(super) changes: Changes,
+    /// These are none if the labels get another type.
+    pub(super) label_changes: Changes,
 }
 
 /// The unscaled numbers that `f32` does not hold. Only encoding knows whether they may change.
@@ -45,37 +47,59 @@ impl Changes {
 
 impl Cells {
     pub(crate) fn read(batch: &Batch, roles: &Roles, context: &Context) -> Result<Self> {
-        let rows = batch.rows();
+        let (rows, na_values) = (batch.rows(), &roles.na_values[..]);
+        let batch = &roles.inputs.apply(batch, na_values)?;
         check_growth(batch, roles.numbers(), context)?;
-        let dense = |at: usize| batch.columns()[at].to_dense(context);
+        let located = |at: usize| move |error| batch.locate_in_column(at, error);
+        let dense = |at: usize| plain(&batch.columns()[at])?.to_dense(context);
         let coded = |&at: &Option<usize>| match at {
-            Some(at) => dense(at)
-                .map(|column| Coded::read(&column, &roles.na_values))
-                .map_err(|error| batch.locate_in_column(at, error)),
-            None => Ok(Coded { codes: vec![0; rows], ..Coded::default() }),
+            Some(at) => Ok(Coded::read(&dense(at).map_err(located(at))?, na_values)),
+            None => Ok(Coded::missing(rows)),
+        };
+        let list = |&at: &Option<usize>| match at {
+            Some(at) => {
+                let column = plain(&batch.columns()[at]).map_err(located(at))?;
+                Ok(Coded::read_lists(&column, na_values))
+            }
+            None => Ok(Coded::missing(rows)),
         };
         let categorical = roles.categorical.iter().map(coded).collect::<Result<_>>()?;
+        let lists = roles.lists.iter().map(list).collect::<Result<_>>()?;
         let mut numbers = Vec::new();
         reserve_large(&mut numbers, rows.saturating_mul(roles.numbers()))?;
-        let mut changes = Changes::default();
+        let (mut changes, mut label_changes) = (Changes::default(), Changes::default());
         for &NumericColumn { at, width, is_unscaled } in &roles.numeric {
             let Some(at) = at else {
                 numbers.resize(numbers.len() + rows * width, f64::NAN);
                 continue;
             };
-            let column = dense(at).and_then(|column| as_numbers(column, &roles.na_values));
-            let column = column.map_err(|error| batch.locate_in_column(at, error))?;
+            let column = dense(at).and_then(|column| as_numbers(column, na_values));
+            let column = column.map_err(located(at))?;
             if is_unscaled {
+                let changes = if Some(at) == roles.label { &mut label_changes } else { &mut changes };
                 changes.look_for(&column, batch, at)?;
             }
             append_numbers(&column, &mut numbers)?;
+        }
+        let mut vectors = Vec::new();
+        for &NumericColumn { at, width, is_unscaled } in &roles.vectors {
+            let Some(at) = at else {
+                let field = Field::new("", DataType::F64, Layout::Sparse(vec![width]));
+                vectors.push(Column::nulls(&field, rows));
+                continue;
+            };
+            let column = as_sparse(&batch.columns()[at], na_values).map_err(located(at))?;
+            if is_unscaled {
+                changes.look_for(&column, batch, at)?;
+            }
+            vectors.push(column);
         }
         let weights = roles.weights.map(|at| read_weights(batch, at, context)).transpose()?;
         if let (Some(at), Some(weights)) = (roles.weights, &weights) {
             changes.look_for(&Column::scalars(weights.clone()), batch, at)?;
         }
         let origin = batch.with_columns(Schema::default(), Vec::new())?;
-        Ok(Self { origin, rows, categorical, numbers, weights, changes })
+        Ok(Self { origin, rows, categorical, numbers, lists, vectors, weights, changes, label_changes })
     }
 
     /// One numeric column, or one element of a vector.
@@ -83,7 +107,8 @@ impl Cells {
         &self.numbers[column * self.rows..][..self.rows]
     }
 
-    /// Which rows lack one of the first so many categorical and numeric values.
+    /// Which rows lack one of the first so many categorical and numeric values, or any in a list or a
+    /// vector.
     pub(super) fn incomplete(&self, categorical: usize, numeric: usize) -> Vec<bool> {
         let mut incomplete = vec![false; self.rows];
         for column in &self.categorical[..categorical] {
@@ -91,6 +116,12 @@ impl Cells {
         }
         for column in (0..numeric).map(|column| self.numbers(column)) {
             incomplete.iter_mut().zip(column).for_each(|(any, value)| *any |= value.is_nan());
+        }
+        for (row, any) in incomplete.iter_mut().enumerate() {
+            *any |= self.lists.iter().any(|list| list.codes_of(row).contains(&0));
+            *any |= self.vectors.iter().any(|vectors| {
+                !vectors.is_valid(row) || entries_of(vectors, row).any(|(_, value)| value.is_nan())
+            });
         }
         incomplete
     }
@@ -103,11 +134,50 @@ impl Cells {
     }
 
     pub(crate) fn size(&self) -> usize {
-        let coded = |c: &Coded| size_of::<Coded>() + c.strings.size() + size_of_val(&*c.codes);
+        let coded = self.categorical.iter().chain(&self.lists).map(Coded::size);
         // The origin of a text table has a line and an offset for each row.
         let numbers = self.numbers.len() + self.weights.as_ref().map_or(0, Vec::len) + self.rows;
-        self.categorical.iter().map(coded).sum::<usize>() + numbers * size_of::<f64>()
+        coded.chain(self.vectors.iter().map(Column::size)).sum::<usize>() + numbers * size_of::<f64>()
     }
+}
+
+/// The indices and the values in a row of [`Cells::vectors`].
+pub(super) fn entries_of(vectors: &Column, row: usize) -> impl ExactSizeIterator<Item = (usize, f64)> {
+    let (range, values) = (vectors.row_range(row), vectors.values().as_slice().unwrap_or_default());
+    let indices = vectors.indices().map_or(&[][..], |indices| &indices[range.clone()]);
+    indices.iter().zip(&values[range]).map(|(&index, &value)| (index as usize, value))
+}
+
+/// Times as text, and decimals as numbers.
+fn plain(column: &Column) -> Result<Column> {
+    column.cast(column.data_type().stand_in())
+}
+
+/// A column of any layout with a width, for [`Cells::vectors`]. An error's record is the row.
+fn as_sparse(column: &Column, na_values: &[String]) -> Result<Column> {
+    let doubles = as_numbers(plain(column)?.canonical()?, na_values)?.cast_lossy(DataType::F64)?.0;
+    if doubles.indices().is_some() {
+        return Ok(doubles);
+    }
+    let (values, width) = (with_nan_for_nulls(&doubles), doubles.layout().width().unwrap_or(1));
+    let indices = Vec::from_iter((0..values.len()).map(|at| (at % width) as i64));
+    let offsets = Vec::from_iter((0..=doubles.rows()).map(|row| (row * width) as i64));
+    Column::sparse(values.into_owned(), indices, offsets, &[width])
+}
+
+/// The values of a dense column of `f64`.
+fn with_nan_for_nulls(doubles: &Column) -> Cow<'_, [f64]> {
+    let mut values = Cow::Borrowed(doubles.values().as_slice().unwrap_or_default());
+    for row in doubles.validity().into_iter().flat_map(Validity::nulls) {
+        values.to_mut()[doubles.row_range(row)].fill(f64::NAN);
+    }
+    for level in 0..doubles.layout().depth() {
+        for item in doubles.item_validity(level).into_iter().flat_map(Validity::nulls) {
+            let size = values.len() / doubles.item_count(level);
+            values.to_mut()[item * size..][..size].fill(f64::NAN);
+        }
+    }
+    values
 }
 
 /// Scaling fills in the zeros of a sparse column, which can make a batch far larger.
@@ -120,80 +190,8 @@ fn check_growth(batch: &Batch, numbers: usize, context: &Context) -> Result<()> 
         return Ok(());
     }
     let message = format!("{} rows of {numbers} numbers take {bytes} bytes to scale", batch.rows());
-    let hint = "leave wide sparse columns out with `ignore=`, or raise `memory=`";
+    let hint = "fit the encoder anew, leave wide sparse columns out with `ignore=`, or raise `memory=`";
     Err(batch.locate(0, Error::new(ErrorKind::Limit, message).with_hint(hint)))
-}
-
-/// A categorical column of one batch. Each level is looked up once, however many rows have it.
-#[derive(Default)]
-pub(super) struct Coded {
-    /// The texts that mean a missing value, and then the levels.
-    strings: StringList,
-    na_values: usize,
-    /// 0 for a missing value, and from 1 up for the levels in the order of their first rows.
-    pub(super) codes: Vec<u32>,
-}
-
-impl Coded {
-    fn read(column: &Column, na_values: &[String]) -> Self {
-        let mut dictionary = Dictionary::with_capacity(column.rows().min(USUAL_LEVELS), 0);
-        for text in na_values {
-            dictionary.intern(text.as_bytes());
-        }
-        let na_values = dictionary.len();
-        let mut codes = with_element!(column.data_type(), T => {
-            intern_numbers::<T>(column, &mut dictionary)
-        }, _ => intern_strings(column, &mut dictionary));
-        codes.iter_mut().for_each(|code| *code = code.saturating_sub(na_values as u32));
-        Self { strings: dictionary.into_strings(), na_values, codes }
-    }
-
-    /// The levels, from code 1 up.
-    pub(super) fn levels(&self) -> impl Iterator<Item = &[u8]> {
-        (self.na_values..self.strings.len()).map(|number| self.strings.get(number))
-    }
-
-    /// How many rows have each code.
-    pub(super) fn frequencies(&self) -> Vec<u64> {
-        let mut frequencies = vec![0; 1 + self.strings.len() - self.na_values];
-        self.codes.iter().for_each(|&code| frequencies[code as usize] += 1);
-        frequencies
-    }
-
-    pub(super) fn first_row(&self, code: usize) -> u64 {
-        self.codes.iter().position(|&other| other as usize == code).unwrap_or(0) as u64
-    }
-}
-
-/// One more than the number of each row's level, and 0 for a null.
-#[inline(never)]
-fn intern_strings(column: &Column, dictionary: &mut Dictionary) -> Vec<u32> {
-    let mut codes = vec![0; column.rows()];
-    let Some(strings) = column.values().as_strings() else { return codes };
-    let (validity, bytes, mut shortcuts) =
-        (column.validity(), &**strings.bytes(), Shortcuts::new(codes.len()));
-    for (row, (code, ends)) in codes.iter_mut().zip(strings.offsets().windows(2)).enumerate() {
-        if validity.is_none_or(|validity| validity.is_valid(row)) {
-            *code = shortcuts.intern(bytes, ends[0] as usize..ends[1] as usize, dictionary) + 1;
-        }
-    }
-    codes
-}
-
-/// A number's level is its shortest text, so that it is the same level in a table of any format.
-fn intern_numbers<T: Element>(column: &Column, dictionary: &mut Dictionary) -> Vec<u32> {
-    let (values, mut text) = (column.values().as_slice::<T>().unwrap_or_default(), Vec::new());
-    let coded = |(row, value): (usize, &T)| {
-        text.clear();
-        let _ = write!(text, "{value}"); // A vector takes every write.
-        match &text[..] {
-            _ if !column.is_valid(row) => 0,
-            b"NaN" => 0,
-            b"-0" => dictionary.intern(b"0") + 1,
-            level => dictionary.intern(level) + 1,
-        }
-    };
-    values.iter().enumerate().map(coded).collect()
 }
 
 pub(super) fn parse_number(text: &[u8]) -> Option<f64> {
@@ -225,17 +223,13 @@ fn as_numbers(column: Column, na_values: &[String]) -> Result<Column> {
 
 /// Appends a dense column of numbers, element after element.
 fn append_numbers(column: &Column, numbers: &mut Vec<f64>) -> Result<()> {
-    let (start, rows) = (numbers.len(), column.rows());
     let width = column.layout().width().unwrap_or(1);
     // An integer beyond 2^53 is rounded here, which scaling may do.
     let doubles = column.cast_lossy(DataType::F64)?.0;
-    let values = doubles.values().as_slice::<f64>().unwrap_or_default();
+    let values = with_nan_for_nulls(&doubles);
     match width {
-        1 => numbers.extend_from_slice(values),
+        1 => numbers.extend_from_slice(&values),
         _ => (0..width).for_each(|at| numbers.extend(values.iter().skip(at).step_by(width))),
-    }
-    for row in column.validity().into_iter().flat_map(Validity::nulls) {
-        (0..width).for_each(|element| numbers[start + element * rows + row] = f64::NAN);
     }
     Ok(())
 }
@@ -244,7 +238,7 @@ fn append_numbers(column: &Column, numbers: &mut Vec<f64>) -> Result<()> {
 pub(crate) fn read_weights(batch: &Batch, at: usize, context: &Context) -> Result<Vec<f64>> {
     let read = || {
         let mut weights = Vec::new();
-        append_numbers(&as_numbers(batch.columns()[at].to_dense(context)?, &[])?, &mut weights)?;
+        append_numbers(&as_numbers(plain(&batch.columns()[at])?.to_dense(context)?, &[])?, &mut weights)?;
         let is_valid = |weight: &f64| (0.0..=f64::from(f32::MAX)).contains(weight);
         // A row with no value at all is a gap in the table, and not a weight that was forgotten.
         for (row, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| weight.is_nan()) {

@@ -2,15 +2,17 @@
 
 use std::sync::Once;
 
-use feedline_columns::{Batch, Column, Convention, DataType, Field, Layout, Schema, Source};
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Source};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
-use super::cells::{Cells, Coded};
-use super::model::Label;
+use super::cells::{Cells, entries_of};
+use super::coded::Coded;
+use super::fitness::{check_absent, check_conventions};
+use super::model::{Categorical, Label, Numeric};
 use super::roles::Roles;
-use super::{EncodeOptions, Encoder, Levels, Missing};
+use super::{EncodeOptions, Encoder, Levels, Missing, entries, hashing};
 use crate::counts::in_source;
-use crate::kept::{Kept, LABEL_FILLER};
+use crate::kept::{self, Kept, LABEL_FILLER};
 use crate::{Counts, MissingLabel};
 
 /// An encoder bound to the columns of one source.
@@ -33,12 +35,13 @@ impl Compactor {
         context: &Context,
     ) -> Result<Self> {
         let (model, located) = (encoder.model(), |error| in_source(error, source));
+        options.check_label_dtype()?;
         let roles = Roles::for_encoding(source.schema(), model).map_err(located)?;
         check_conventions(encoder, source, options).map_err(located)?;
         // A table that is to be scored has no labels, unless NaN is asked for in their place.
         let has_labels = roles.label.is_some()
             || model.label.is_some() && options.missing_label == Some(MissingLabel::Keep);
-        check_absent(encoder, source.schema(), options, context).map_err(located)?;
+        check_absent(encoder, &roles.inputs.schema, options, context).map_err(located)?;
         Ok(Self {
             encoder: encoder.clone(),
             roles,
@@ -52,7 +55,15 @@ impl Compactor {
 
     /// The column of compact rows, which follows the labels and weights.
     pub(crate) fn field(&self) -> Field {
-        Field::new("compact", DataType::U8, Layout::Dense(vec![self.row_size]))
+        let varies = self.encoder.model().has_entries();
+        let layout = if varies { Layout::Ragged(1) } else { Layout::Dense(vec![self.row_size]) };
+        Field::new("compact", DataType::U8, layout)
+    }
+
+    /// The column of labels.
+    pub(crate) fn label_field(&self) -> Field {
+        let data_type = self.options.label_dtype.filter(|_| self.has_labels);
+        Field::new("label", data_type.unwrap_or(DataType::F32), Layout::SCALAR)
     }
 
     pub(crate) fn has_labels(&self) -> bool {
@@ -64,6 +75,10 @@ impl Compactor {
     }
 
     pub(crate) fn compact_cells(&self, mut cells: Cells) -> Result<Kept> {
+        if self.options.label_dtype.is_none() {
+            cells.changes.count += cells.label_changes.count;
+            cells.changes.first = cells.changes.first.take().or(cells.label_changes.first.take());
+        }
         if let Some(error) = cells.changes.first.take().filter(|_| !self.options.lossy) {
             return Err(error.with_hint(
                 "scale the column or make it categorical when fitting, or accept that with \
@@ -88,15 +103,60 @@ impl Compactor {
             _ => self.put_codes::<4>(cells, &mut rows, &mut counts)?,
         }
         self.put_numbers(cells, &mut rows, &mut counts)?;
+        let compact = if model.has_entries() {
+            self.with_entries(cells, &rows, &mut counts)?
+        } else {
+            Column::dense(rows, cells.rows, &[self.row_size])?
+        };
         let labels = Column::scalars(self.labels(cells, numeric, &mut counts)?);
+        let typed = self.typed_labels(cells, &labels, &mut counts);
         let skips = model.missing == Missing::Skip && counts.missing_values > 0;
         let incomplete = skips.then(|| cells.incomplete(categorical, numeric));
         let (weights, incomplete) = (cells.weights.as_deref(), incomplete.as_deref());
         let missing_label = self.options.missing_label.unwrap_or_default();
-        let mut kept = Kept::choose(labels, weights, incomplete, missing_label, counts)
-            .map_err(|error| error.in_column(self.encoder.label().unwrap_or_default()))?;
-        kept.push(Column::dense(rows, cells.rows, &[self.row_size])?);
+        let in_label = |error: Error| error.in_column(self.encoder.label().unwrap_or_default());
+        let mut kept =
+            Kept::choose(labels, weights, incomplete, missing_label, counts).map_err(in_label)?;
+        typed.map_err(in_label)?.into_iter().for_each(|labels| kept.replace_labels(labels));
+        kept.push(compact);
         Ok(kept)
+    }
+
+    /// The rows of a fixed size, each with its [entries] behind it.
+    fn with_entries(&self, cells: &Cells, fixed: &[u8], counts: &mut Counts) -> Result<Column> {
+        let model = self.encoder.model();
+        let tables = model.lists.iter().zip(&cells.lists).map(|(it, coded)| self.codes(it, coded, counts));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
+        for row in 0..cells.rows {
+            bytes.extend_from_slice(&fixed[row * self.row_size..][..self.row_size]);
+            let mut put = |word: u32| bytes.extend_from_slice(&word.to_le_bytes());
+            for (coded, table) in cells.lists.iter().zip(&tables) {
+                put(coded.codes_of(row).len() as u32);
+                coded.codes_of(row).iter().for_each(|&code| put(table[code as usize] as u32));
+            }
+            for (vectors, Numeric { name, scales }) in cells.vectors.iter().zip(&model.vectors) {
+                if !vectors.is_valid(row) {
+                    counts.missing_values += scales.len() as u64;
+                    put(entries::MISSING);
+                    continue;
+                }
+                put(entries_of(vectors, row).len() as u32);
+                for (index, value) in entries_of(vectors, row) {
+                    let scale = scales[index];
+                    let scaled = scale.apply(if value.is_nan() { scale.fill } else { value });
+                    counts.missing_values += u64::from(value.is_nan());
+                    self.check_infinite(&[value], &[scaled], counts).map_err(|mut error| {
+                        error.take_record();
+                        error.at_record(row as u64).in_column(name)
+                    })?;
+                    put(index as u32);
+                    put(scaled.to_bits());
+                }
+            }
+            offsets.push(bytes.len() as i64);
+        }
+        Column::ragged(bytes, offsets)
     }
 
     /// Writes one value into each row, so many bytes from its start.
@@ -121,18 +181,28 @@ impl Compactor {
         let model = self.encoder.model();
         let narrow = |code: usize| std::array::from_fn(|at| code.to_le_bytes()[at]);
         for (at, column) in model.categorical.iter().enumerate() {
-            let (coded, known) = (&cells.categorical[at], &column.levels);
-            let none = known.len();
-            let mode = column.mode.as_ref().filter(|_| model.missing == Missing::MeanMode);
-            let missing = mode.and_then(|mode| known.index_of(mode)).unwrap_or(none);
-            let unseen = if model.missing_bucket { none } else { missing };
-            let found = self.look_up(coded, known, &column.name, &mut counts.unseen_levels)?;
-            let found = found.into_iter().map(|code| code.unwrap_or(unseen));
-            let table: Vec<[u8; N]> = [missing].into_iter().chain(found).map(narrow).collect();
-            counts.missing_values += coded.codes.iter().filter(|&&code| code == 0).count() as u64;
+            let coded = &cells.categorical[at];
+            let table: Vec<[u8; N]> = self.codes(column, coded, counts)?.into_iter().map(narrow).collect();
             self.put(rows, at * N, coded.codes.iter().map(|&code| table[code as usize]));
         }
         Ok(())
+    }
+
+    /// The encoder's code for each code of a batch.
+    fn codes(&self, column: &Categorical, coded: &Coded, counts: &mut Counts) -> Result<Vec<usize>> {
+        let (model, known, none) = (self.encoder.model(), &column.levels, column.count());
+        let mode = column.mode.as_ref().filter(|_| model.missing == Missing::MeanMode);
+        let missing = mode.and_then(|mode| known.index_of(mode)).unwrap_or(none);
+        let unseen = if model.missing_bucket { none } else { missing };
+        counts.missing_values += coded.codes.iter().filter(|&&code| code == 0).count() as u64;
+        let mut codes = vec![missing];
+        if let Some(buckets) = column.buckets {
+            codes.extend(coded.levels().map(|level| hashing::bucket(level, buckets)));
+        } else {
+            let found = self.look_up(coded, known, &column.name, &mut counts.unseen_levels)?;
+            codes.extend(found.into_iter().map(|code| code.unwrap_or(unseen)));
+        }
+        Ok(codes)
     }
 
     /// The encoder's code for each level of a batch, and a count of the rows that have none.
@@ -216,77 +286,25 @@ impl Compactor {
             }
         }
     }
-}
 
-/// A source that guessed otherwise than the training table was read would give other values.
-fn check_conventions(
-    encoder: &Encoder,
-    source: &dyn Source,
-    options: &EncodeOptions,
-) -> Result<()> {
-    for found in source.conventions().into_iter().filter(|found| !found.is_stated) {
-        let (option, guess) = (found.option, &found.value);
-        let fitted = encoder.model().conventions.get(option).filter(|it| *it != guess);
-        let Some(fitted) = fitted else { continue };
-        let (message, hint) = match option {
-            Convention::CELLS => {
-                let one_more = guess.parse().map(|cells: usize| (cells + 1).to_string());
-                let lacks_only_label =
-                    one_more.as_ref() == Ok(fitted) && encoder.label() == Some(fitted);
-                if lacks_only_label || options.allow_absent {
-                    continue;
-                }
-                (
-                    format!(
-                        "the table has {guess} columns without names, but the encoder's had {fitted}"
-                    ),
-                    "give it the same columns, or match them by position with `allow_absent=true`",
-                )
-            }
-            Convention::DELIMITER => (
-                format!(
-                    "the encoder's table had decimal commas between {fitted:?}, but this one has {guess:?} between its cells"
-                ),
-                "add `decimal_comma=false` if it has decimal points, and otherwise state `delimiter=`",
-            ),
-            _ => (
-                format!(
-                    "the table suggests `{option}={guess}`, but the encoder's was read with `{option}={fitted}`"
-                ),
-                "state the right one",
-            ),
+    /// The labels in the type that is asked for, if one is. `singles` are the same as `f32`.
+    fn typed_labels(&self, cells: &Cells, singles: &Column, counts: &mut Counts) -> Result<Option<Column>> {
+        let Some(data_type) = self.options.label_dtype.filter(|_| self.has_labels) else {
+            return Ok(None);
         };
-        return Err(Error::new(ErrorKind::Schema, message).with_hint(hint));
-    }
-    Ok(())
-}
-
-/// Refuses a table that lacks a column whose values would have to be made up.
-fn check_absent(
-    encoder: &Encoder,
-    schema: &Schema,
-    options: &EncodeOptions,
-    context: &Context,
-) -> Result<()> {
-    let has_labels = encoder.label().is_some_and(|name| schema.index_of(name).is_some());
-    for name in encoder.columns().filter(|name| schema.index_of(name).is_none()) {
-        let (is_needed, outcome) = if encoder.label() == Some(name) {
-            // A table that is to be scored has none, but `Y` for `y` is a label that was renamed.
-            let is_alike = |field: &Field| field.name.trim().eq_ignore_ascii_case(name);
-            (schema.iter().any(is_alike), "there are no labels")
-        } else if encoder.model().weights.as_deref() == Some(name) {
-            // Scoring needs no weights, and LIBSVM leaves them out when all are 1.
-            let is_vector = name == "weight" && schema.index_of("features").is_some();
-            (options.keep_weights && has_labels && !is_vector, "every weight is 1")
-        } else {
-            (true, "all its values are missing")
+        let model = self.encoder.model();
+        let Some(Label::Numeric { scale, .. }) = &model.label else {
+            return kept::cast_labels(singles, data_type, self.options.lossy, counts).map(Some);
         };
-        if is_needed && !options.allow_absent {
-            let message = format!("there is no column {name:?}, which the encoder was fitted with");
-            let hint = format!("rename or add it; with `allow_absent=true`, {outcome}");
-            return Err(Error::new(ErrorKind::Schema, message).with_hint(hint));
+        let values = cells.numbers(model.scales().count());
+        // Such an integer may have been rounded on its way here.
+        let is_unsure = |value: &f64| value.is_finite() && value.abs() >= 2f64.powi(53);
+        if let Some(row) = values.iter().position(is_unsure).filter(|_| !data_type.is_float()) {
+            let error = Error::new(ErrorKind::Value, "an integer label must be below 2^53");
+            return Err(error.at_record(row as u64).with_hint("fit with it in `categorical=`"));
         }
-        context.note(format!("there is no column {name:?}, so {outcome}"));
+        let scaled = values.iter().map(|value| (value - scale.subtract) * scale.multiply);
+        let labels = Column::scalars(Vec::from_iter(scaled));
+        kept::cast_labels(&labels, data_type, self.options.lossy, counts).map(Some)
     }
-    Ok(())
 }

@@ -7,7 +7,9 @@ use feedline_columns::Field;
 use feedline_io::{Error, ErrorKind, Result};
 
 use super::Levels;
-use super::cells::{Coded, not_a_number, parse_number};
+use super::calendar::type_of_texts;
+use super::cells::{not_a_number, parse_number};
+use super::coded::Coded;
 use super::dictionary::Dictionary;
 use super::model::Categorical;
 
@@ -20,6 +22,8 @@ pub(super) struct LevelCounter {
     pub(super) column: usize,
     /// The user has said that it is categorical.
     is_declared: bool,
+    /// If it is hashed, no level is counted.
+    buckets: Option<u32>,
     levels: Dictionary,
     frequencies: Vec<u64>,
     /// What to report if the column turns out to be numbers with a few words among them.
@@ -27,9 +31,9 @@ pub(super) struct LevelCounter {
 }
 
 impl LevelCounter {
-    pub(super) fn new(column: usize, is_declared: bool) -> Self {
+    pub(super) fn new(column: usize, is_declared: bool, buckets: Option<u32>) -> Self {
         let (levels, frequencies) = Default::default();
-        Self { column, is_declared, levels, frequencies, first_word: None }
+        Self { column, is_declared, buckets, levels, frequencies, first_word: None }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -43,13 +47,13 @@ impl LevelCounter {
         frequencies: &[u64],
         locate: impl Fn(usize, Error) -> Error,
     ) -> Result<()> {
-        for (code, level) in (1..).zip(coded.levels()) {
+        for (code, level) in (1..).zip(coded.levels()).take_while(|_| self.buckets.is_none()) {
             let number = self.levels.intern(level) as usize;
             if number == self.frequencies.len() {
                 let here = |error| locate(coded.first_row(code) as usize, error);
                 if str::from_utf8(level).is_err() {
                     let error = Error::new(ErrorKind::Value, "a level is not UTF-8 text");
-                    return Err(here(error.with_hint("leave the column out with `ignore=`")));
+                    return Err(here(error.with_hint("name the column in `hash=`, or in `ignore=`")));
                 } else if number >= i32::MAX as usize {
                     return Err(here(Error::new(ErrorKind::Limit, "there are 2^31 levels")));
                 } else if !self.is_declared && self.first_word.is_none() && is_word(level) {
@@ -70,7 +74,7 @@ impl LevelCounter {
         let text = |number: u32| texts.get(number as usize);
         let frequency = |number: u32| frequencies[number as usize];
         let mut order = Vec::from_iter((0..texts.len() as u32).filter(|&n| frequency(n) >= least));
-        if field.data_type.is_numeric() {
+        if field.data_type.stand_in().is_numeric() {
             order.sort_by_cached_key(|&number| by_value(text(number)));
         } else {
             order.sort_unstable_by_key(|&number| text(number));
@@ -91,7 +95,17 @@ impl LevelCounter {
         }
         let levels = Levels::new(levels);
         let mode = mode.map(|place| levels[place].to_owned());
-        Ok(Categorical { name: field.name.clone(), levels, mode })
+        Ok(Categorical { name: field.name.clone(), levels, mode, buckets: self.buckets })
+    }
+
+    /// Times that begin only after the first rows, or that are in lists, must not become levels.
+    pub(super) fn refuse_times(&self) -> Result<()> {
+        let levels = (0..self.levels.len()).map(|at| self.levels.get(at));
+        if self.is_declared || type_of_texts(levels).is_none() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Value, format!("{} times would be levels", self.levels.len()))
+            .with_hint("name the column in `calendar=`, `categorical=` or `ignore=`"))
     }
 
     /// One typing error must not turn a column of numbers into thousands of levels.

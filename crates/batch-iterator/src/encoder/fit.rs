@@ -3,13 +3,14 @@
 //! Batches are summarised on any thread and merged in their order. Where a batch ends depends on
 //! the data alone, so the result is the same, bit for bit, at any thread count.
 
-use feedline_columns::{Batch, Column, Schema, Source, Split};
+use feedline_columns::{Batch, Column, Scan, Schema, Source, Split, Task};
 use feedline_io::{Context, Error, ErrorKind, Limit, Result};
 
-use super::cells::{Cells, Coded};
+use super::cells::{Cells, entries_of};
+use super::coded::Coded;
 use super::counter::{LevelCounter, column_order};
-use super::model::{Label, Model, Numeric, Scale};
-use super::moments::Moments;
+use super::model::{Categorical, Label, Model, Numeric, Scale};
+use super::moments::{Moments, SparseMoments};
 use super::roles::{NumericColumn, Roles, find_all};
 use super::{Encoder, FitOptions, GROWTH, LEAST_BUDGET, Missing, Transform};
 use crate::counts::in_source;
@@ -27,13 +28,16 @@ pub(crate) fn fit(
     mut hold: impl FnMut(Cells, Vec<Column>),
 ) -> Result<(Encoder, Vec<usize>)> {
     let located = |error| in_source(error, source);
-    let fitting = Fitting::new(source.schema(), options, context).map_err(located)?;
+    let mut scan = source.scan(&Split::ALL, context)?;
+    let mut batches = scan.by_ref().map(|task| task?.run());
+    let first = batches.find(|batch| !batch.as_ref().is_ok_and(|it| it.rows() == 0)).transpose()?;
+    let fitting = Fitting::new(source.schema(), options, first.as_ref(), context).map_err(located)?;
     let mut totals = Totals::new(&fitting)?;
-    let pipeline = source.scan(&Split::ALL, context)?.pipeline(context);
+    let pipeline = Scan::new(first.map(Task::from).map(Ok).into_iter().chain(scan)).pipeline(context);
     pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).run(
         |task| fitting.summarise(&task.run()?, extras, context),
         |summary| {
-            totals.add(&summary, fitting.schema, context)?;
+            totals.add(&summary, &fitting, context)?;
             hold(summary.cells, summary.extras);
             Ok(())
         },
@@ -49,7 +53,8 @@ pub(crate) fn fit(
 }
 
 struct Fitting<'a> {
-    schema: &'a Schema,
+    /// That of the roles' inputs.
+    schema: Schema,
     options: &'a FitOptions,
     roles: Roles,
     has_classes: bool,
@@ -67,9 +72,16 @@ struct BatchSummary {
 }
 
 impl<'a> Fitting<'a> {
-    fn new(schema: &'a Schema, options: &'a FitOptions, context: &Context) -> Result<Self> {
-        let roles = Roles::for_fitting(schema, options)?;
-        context.check_limit(Limit::Columns, roles.numbers() as u64)?;
+    fn new(
+        source: &Schema,
+        options: &'a FitOptions,
+        first: Option<&Batch>,
+        context: &Context,
+    ) -> Result<Self> {
+        let roles = Roles::for_fitting(source, options, first)?;
+        let widths = roles.vectors.iter().map(|column| column.width);
+        context.check_limit(Limit::Columns, widths.fold(roles.numbers(), usize::saturating_add) as u64)?;
+        let schema = roles.inputs.schema.clone();
         let has_classes = roles.categorical.last() == Some(&roles.label);
         let has_numeric_label = roles.label.is_some() && !has_classes;
         Ok(Self { schema, options, roles, has_classes, has_numeric_label })
@@ -88,9 +100,16 @@ impl<'a> Fitting<'a> {
                 let values = cells.numbers(moments.len());
                 let plain = Moments::of(values);
                 if plain.min.is_infinite() || plain.max.is_infinite() {
-                    return Err(batch.locate_in_column(at.unwrap_or_default(), infinity_in(values)));
+                    let row = values.iter().position(|value| value.is_infinite());
+                    return Err(self.infinity_at(batch, row.unwrap_or_default(), at));
                 }
                 moments.push(plain);
+            }
+        }
+        for (vectors, column) in cells.vectors.iter().zip(&self.roles.vectors) {
+            let has_infinity = |&row: &usize| entries_of(vectors, row).any(|it| it.1.is_infinite());
+            if let Some(row) = (0..cells.rows).find(has_infinity) {
+                return Err(self.infinity_at(batch, row, column.at));
             }
         }
         if let Some(weights) = cells.weights.as_deref().filter(|_| self.options.weighted_stats) {
@@ -99,11 +118,18 @@ impl<'a> Fitting<'a> {
         }
         Ok(BatchSummary {
             extras: extras.iter().map(|&at| batch.columns()[at].clone()).collect(),
-            frequencies: cells.categorical.iter().map(Coded::frequencies).collect(),
+            frequencies: cells.lists.iter().chain(&cells.categorical).map(Coded::frequencies).collect(),
             counts: self.count_kept(&cells)?,
             cells,
             moments,
         })
+    }
+
+    fn infinity_at(&self, batch: &Batch, row: usize, column: Option<usize>) -> Error {
+        let error = Error::new(ErrorKind::Value, "the number is infinite, so the column has no mean")
+            .in_column(&self.schema[column.unwrap_or_default()].name)
+            .with_hint("name its text with `na=`, or leave the column out with `ignore=`");
+        batch.locate(row, error)
     }
 
     /// Rows that are not kept still count in the statistics, but some row must be kept.
@@ -119,36 +145,46 @@ impl<'a> Fitting<'a> {
     }
 }
 
-fn infinity_in(values: &[f64]) -> Error {
-    let row = values.iter().position(|value| value.is_infinite()).unwrap_or_default();
-    Error::new(ErrorKind::Value, "the number is infinite, so the column has no mean")
-        .at_record(row as u64)
-        .with_hint("name its text with `na=`, or leave the column out with `ignore=`")
-}
-
 struct Totals {
+    /// Those of the lists, and then of the other categorical columns.
     levels: Vec<LevelCounter>,
     moments: Vec<Moments>,
+    /// For each vector, the plain ones and perhaps those with weights.
+    vectors: Vec<(SparseMoments, Option<SparseMoments>)>,
     counts: Counts,
 }
 
 impl Totals {
     fn new(fitting: &Fitting) -> Result<Self> {
-        let declared = find_all(fitting.schema, &fitting.options.categorical)?;
-        let columns = fitting.roles.categorical.iter().flatten();
-        let levels = columns.map(|at| LevelCounter::new(*at, declared.contains(at))).collect();
-        Ok(Self { levels, moments: Vec::new(), counts: Counts::default() })
+        let Fitting { schema, options, roles, .. } = fitting;
+        let declared = find_all(schema, &options.categorical)?;
+        let hashed = find_all(schema, &options.hash)?;
+        let counter = |at: &usize| {
+            let buckets = hashed.contains(at).then_some(options.buckets);
+            LevelCounter::new(*at, declared.contains(at), buckets)
+        };
+        let levels = roles.lists.iter().chain(&roles.categorical).flatten().map(counter).collect();
+        let vectors = roles.vectors.iter().map(|column| {
+            let moments = || SparseMoments::new(column.width);
+            (moments(), options.weighted_stats.then(moments))
+        });
+        Ok(Self { levels, moments: Vec::new(), vectors: vectors.collect(), counts: Counts::default() })
     }
 
-    fn add(&mut self, summary: &BatchSummary, schema: &Schema, context: &Context) -> Result<()> {
-        let BatchSummary { cells, frequencies, moments, counts, .. } = summary;
+    fn add(&mut self, summary: &BatchSummary, fitting: &Fitting, context: &Context) -> Result<()> {
+        let (BatchSummary { cells, frequencies, moments, counts, .. }, schema) = (summary, &fitting.schema);
         self.counts.add(*counts);
         self.moments.resize(moments.len(), Default::default());
         self.moments.iter_mut().zip(moments).for_each(|(total, more)| total.merge(more));
-        for (at, counter) in self.levels.iter_mut().enumerate() {
+        for ((plain, weighted), vectors) in self.vectors.iter_mut().zip(&cells.vectors) {
+            plain.add(vectors, None);
+            weighted.iter_mut().for_each(|moments| moments.add(vectors, cells.weights.as_deref()));
+        }
+        let columns = cells.lists.iter().chain(&cells.categorical).zip(frequencies);
+        for (counter, (coded, frequencies)) in self.levels.iter_mut().zip(columns) {
             let name = &schema[counter.column].name;
             let locate = |row, error: Error| cells.origin.locate(row, error.in_column(name));
-            counter.add(&cells.categorical[at], &frequencies[at], locate)?;
+            counter.add(coded, frequencies, locate)?;
         }
         let size: usize = self.levels.iter().map(LevelCounter::size).sum();
         match self.levels.iter().max_by_key(|counter| counter.size()) {
@@ -156,14 +192,14 @@ impl Totals {
                 let message = format!("counting the levels takes over {size} bytes");
                 Err(Error::new(ErrorKind::Limit, message)
                     .in_column(&schema[largest.column].name)
-                    .with_hint("leave the column out with `ignore=`, or raise `memory=`"))
+                    .with_hint("name the column in `hash=` or `ignore=`, or raise `memory=`"))
             }
             _ => Ok(()),
         }
     }
 
     fn into_model(mut self, fitting: &Fitting, context: &Context) -> Result<(Model, Vec<usize>)> {
-        let Fitting { schema, options, .. } = *fitting;
+        let Fitting { schema, options, .. } = fitting;
         let (plain, weighted) = self.moments.split_at(fitting.roles.numbers());
         let mut moments = plain.iter().enumerate().map(|(at, plain)| (plain, weighted.get(at)));
         let mut numeric = Vec::new();
@@ -182,24 +218,31 @@ impl Totals {
             let classes = counter.finish(field, usize::MAX, 1)?.levels;
             label = Some(Label::Categorical { name: field.name.clone(), classes });
         }
-        let mut unordered = Vec::new();
-        for counter in self.levels {
+        let vectors = self.vectors.into_iter().zip(&fitting.roles.vectors).map(|(moments, column)| {
+            let name = schema[column.at.unwrap_or_default()].name.clone();
+            let (plain, weighted) = (moments.0.finish(), moments.1.map(SparseMoments::finish));
+            let pair = |at: usize| (&plain[at], weighted.as_ref().map(|weighted| &weighted[at]));
+            let scales = (0..column.width).map(|at| scale(pair(at), options.transform));
+            let scales = scales.collect::<Result<_>>().map_err(|error| error.in_column(&name))?;
+            Ok(Numeric { name, scales })
+        });
+        let finished = self.levels.into_iter().map(|counter| {
             let field = &schema[counter.column];
-            let column = counter.finish(
-                field,
-                options.max_levels.unwrap_or(usize::MAX),
-                options.min_frequency,
-            )?;
+            counter.refuse_times().map_err(|error| error.in_column(&field.name))?;
+            let most = options.max_levels.unwrap_or(usize::MAX);
+            let column = counter.finish(field, most, options.min_frequency)?;
             if column.levels.len() as u64 > (self.counts.rows / 10).max(MANY_LEVELS) {
                 context.note(format!(
-                    "column {:?} has {} levels; see `ignore=` and `max_levels=`",
+                    "column {:?} has {} levels; see `ignore=`, `hash=` and `max_levels=`",
                     column.name,
                     column.levels.len()
                 ));
             }
-            unordered.push(Some(column));
-        }
-        let order = column_order(unordered.iter().flatten().map(|column| column.levels.len()));
+            Ok(column)
+        });
+        let mut lists = finished.collect::<Result<Vec<_>>>()?;
+        let mut unordered = Vec::from_iter(lists.drain(fitting.roles.lists.len()..).map(Some));
+        let order = column_order(unordered.iter().flatten().map(Categorical::count));
         let model = Model {
             missing: options.missing,
             drop_first_level: options.drop_first_level,
@@ -210,13 +253,16 @@ impl Totals {
             weights: fitting.roles.weights.map(|at| schema[at].name.clone()),
             categorical: order.iter().filter_map(|&at| unordered[at].take()).collect(),
             numeric,
+            calendar: fitting.roles.inputs.calendar(),
+            lists,
+            vectors: vectors.collect::<Result<_>>()?,
         };
         Ok((model, order))
     }
 }
 
-/// With more levels than this, and than a tenth of the rows, a column is likely an id, a date or
-/// free text.
+/// With more levels than this, and than a tenth of the rows, a column is likely an id or free
+/// text.
 const MANY_LEVELS: u64 = 100;
 
 fn scale((plain, weighted): (&Moments, Option<&Moments>), transform: Transform) -> Result<Scale> {

@@ -1,16 +1,22 @@
 //! The fitted encoder.
 //!
 //! ```text
-//! Batch -> cells -+-> fit -> model
-//!                 +-> compact (codes and scaled numbers) -> expand (dense, sparse or indexes)
+//! Batch -> inputs -> cells -+-> fit -> model
+//!                           +-> compact (codes and scaled numbers) -> expand (dense, sparse or indexes)
 //! ```
 
+mod calendar;
 mod cells;
+mod coded;
 mod compact;
 mod counter;
 mod dictionary;
+mod entries;
 mod expand;
 mod fit;
+mod fitness;
+mod hashing;
+mod inputs;
 mod levels;
 mod model;
 mod moments;
@@ -20,6 +26,7 @@ mod source;
 mod spelling;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_columns::{Column, Convention, Schema, Source, Validity, Values};
@@ -30,7 +37,7 @@ pub(crate) use self::compact::Compactor;
 pub(crate) use self::expand::Expander;
 pub(crate) use self::fit::fit;
 pub use self::levels::Levels;
-use self::model::{Label, Model};
+use self::model::{Categorical, Label, Model, Numeric};
 pub use self::options::{EncodeOptions, FitOptions, Form, Missing, Transform};
 use self::roles::Roles;
 pub(crate) use self::roles::check_width;
@@ -46,8 +53,8 @@ const LEAST_BUDGET: u64 = 32 << 20;
 /// columns into numbers. Cheap to clone.
 ///
 /// An encoded row is H2O's: a one-hot block for each categorical column, those with most levels
-/// first, and then the numeric columns in their order. Apply it with an [`EncodedSource`] or a
-/// [`Dataset`](crate::Dataset).
+/// first, and then the numeric columns in their order. Lists of levels and wide sparse vectors
+/// follow. Apply it with an [`EncodedSource`] or a [`Dataset`](crate::Dataset).
 #[derive(Clone)]
 pub struct Encoder(Arc<Model>);
 
@@ -85,7 +92,7 @@ impl Encoder {
     /// The columns of `schema` that encoding reads, typed as a text table should give them:
     /// `Text` if categorical, and otherwise `F64`.
     pub fn input_schema(&self, schema: &Schema) -> Result<Schema> {
-        Roles::for_encoding(schema, self.model())?.columns(schema)
+        Roles::for_encoding(schema, self.model())?.columns()
     }
 
     /// The texts that mean a missing value, for the reader of a text table.
@@ -102,29 +109,45 @@ impl Encoder {
 
     /// The names of all columns that encoding reads.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.model().feature_columns().chain(self.label()).chain(self.model().weights.as_deref())
+        self.model().source_columns().chain(self.label()).chain(self.model().weights.as_deref())
     }
 
     /// The number of values in a one-hot row.
     pub fn width(&self) -> usize {
         let model = self.model();
-        let slots: usize = model.categorical.iter().map(|column| model.slots(column).len()).sum();
-        slots + model.scales().count()
+        let slots = model.categorical.iter().map(|column| model.slots(column));
+        let slots = slots.chain(model.lists.iter().map(|column| model.list_slots(column)));
+        slots.map(|slots| slots.len()).chain(model.all_numeric().map(|it| it.scales.len())).sum()
     }
 
-    /// The name of each value in a one-hot row: `column.level`, `column.missing(NA)`, a number's
-    /// `column`, or `column_0` and so on in a vector. Names are not escaped, so they can repeat.
+    /// The name of each value in a one-hot row: `column.level`, `column.#7` for a bucket of hashes,
+    /// `column.missing(NA)`, a number's `column`, or `column_0` and so on in a vector. Names are not
+    /// escaped, so they can repeat.
     pub fn feature_names(&self) -> Vec<String> {
-        let slots = self.model().categorical.iter().flat_map(|column| {
-            let level = |code| column.levels.get(code).unwrap_or("missing(NA)");
-            self.model().slots(column).map(move |code| format!("{}.{}", column.name, level(code)))
-        });
-        slots.chain(self.number_names()).collect()
+        let model = self.model();
+        let blocks = model.categorical.iter().flat_map(|it| slot_names(it, model.slots(it)));
+        let lists = model.lists.iter().flat_map(|it| slot_names(it, model.list_slots(it)));
+        let [numbers, vectors] = [&model.numeric, &model.vectors].map(|all| all.iter().flat_map(element_names));
+        blocks.chain(numbers).chain(lists).chain(vectors).collect()
     }
 
-    /// Each categorical feature with its levels, in the order of the row.
+    /// Each categorical feature with its levels, in the order of the row. A hashed one lists none.
     pub fn levels(&self) -> impl ExactSizeIterator<Item = (&str, &Levels)> {
-        self.model().categorical.iter().map(|column| (&*column.name, &column.levels))
+        let all = self.model().all_categorical().map(|column| (&*column.name, &column.levels));
+        Vec::from_iter(all).into_iter()
+    }
+
+    /// Each categorical feature with the number of rows that its embedding table needs: one for each
+    /// level or bucket, and one for none of them.
+    pub fn embedding_sizes(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.model().all_categorical().map(|column| (&*column.name, column.count() + 1))
+    }
+
+    /// Whether a column that is not the label is named like it, as `Y` is like `y`. A table that is
+    /// to be scored has no label, but such a one has had it renamed.
+    #[doc(hidden)]
+    pub fn is_like_label(&self, column: &str) -> bool {
+        self.label().is_some_and(|label| column.trim().eq_ignore_ascii_case(label))
     }
 
     /// The name of the weights' column.
@@ -169,16 +192,26 @@ impl Encoder {
         self.model().checksum()
     }
 
-    fn number_names(&self) -> impl Iterator<Item = String> {
-        self.model().numeric.iter().flat_map(|column| {
-            let (name, width) = (&column.name, column.scales.len());
-            (0..width).map(move |at| if width == 1 { name.clone() } else { format!("{name}_{at}") })
-        })
+    fn number_names(&self) -> Vec<String> {
+        self.model().all_numeric().flat_map(element_names).collect()
     }
 
     fn model(&self) -> &Model {
         &self.0
     }
+}
+
+fn slot_names(column: &Categorical, slots: Range<usize>) -> impl Iterator<Item = String> {
+    slots.map(|code| match (column.levels.get(code), &column.name) {
+        (Some(level), name) => format!("{name}.{level}"),
+        (None, name) if code < column.count() => format!("{name}.#{code}"),
+        (None, name) => format!("{name}.missing(NA)"),
+    })
+}
+
+fn element_names(Numeric { name, scales }: &Numeric) -> impl Iterator<Item = String> {
+    let width = scales.len();
+    (0..width).map(move |at| if width == 1 { name.clone() } else { format!("{name}_{at}") })
 }
 
 fn class_name(classes: &Levels, label: f32) -> Result<&str> {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use feedline_io::Result;
 use serde::{Deserialize, Serialize};
 
+use super::calendar::Calendar;
 use super::levels::as_list;
 use super::{Levels, Missing};
 use crate::as_text;
@@ -26,14 +27,29 @@ pub(super) struct Model {
     pub(super) weights: Option<String>,
     pub(super) categorical: Vec<Categorical>,
     pub(super) numeric: Vec<Numeric>,
+    /// This and all below are new in version 3.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) calendar: Calendar,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) lists: Vec<Categorical>,
+    /// Sparse columns that are too wide to be filled in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) vectors: Vec<Numeric>,
 }
 
 impl Document for Model {
     const FORMAT: &str = "feedline-encoder";
-    const VERSION: u64 = 2;
+    const VERSION: u64 = 3;
 
     fn version(&self) -> u64 {
-        if self.conventions.is_empty() { 1 } else { 2 }
+        let is_hashed = self.categorical.iter().any(|column| column.buckets.is_some());
+        if is_hashed || self.has_entries() || !self.calendar.is_empty() {
+            3
+        } else if self.conventions.is_empty() {
+            1
+        } else {
+            2
+        }
     }
 }
 
@@ -66,6 +82,16 @@ pub(super) struct Categorical {
     pub(super) mode: Option<String>,
     #[serde(with = "as_list")]
     pub(super) levels: Levels,
+    /// How many buckets stand for the levels, if those are hashed. New in version 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) buckets: Option<u32>,
+}
+
+impl Categorical {
+    /// The number of levels or of buckets, and so the code for none of them.
+    pub(super) fn count(&self) -> usize {
+        self.buckets.map_or(self.levels.len(), |buckets| buckets as usize)
+    }
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -103,11 +129,34 @@ impl Scale {
 
 /// Classes are numbered in `f32`, which counts exactly up to here.
 pub(super) const MOST_CLASSES: usize = 1 << f32::MANTISSA_DIGITS;
+/// The size of a hash is at most this.
+pub(super) const MOST_BUCKETS: u32 = 1 << 31;
 
 impl Model {
     pub(super) fn feature_columns(&self) -> impl Iterator<Item = &str> {
-        let categorical = self.categorical.iter().map(|column| column.name.as_str());
-        categorical.chain(self.numeric.iter().map(|column| column.name.as_str()))
+        let categorical = self.all_categorical().map(|column| column.name.as_str());
+        categorical.chain(self.all_numeric().map(|column| column.name.as_str()))
+    }
+
+    /// The columns that the features are made of: a time stands for its parts.
+    pub(super) fn source_columns(&self) -> impl Iterator<Item = &str> {
+        let parts = self.calendar.iter().flat_map(|(time, parts)| parts.iter().map(|it| it.name_in(time)));
+        let parts = HashSet::<String>::from_iter(parts);
+        let others = self.feature_columns().filter(move |name| !parts.contains(*name));
+        others.chain(self.calendar.keys().map(String::as_str))
+    }
+
+    pub(super) fn all_categorical(&self) -> impl Iterator<Item = &Categorical> {
+        self.categorical.iter().chain(&self.lists)
+    }
+
+    pub(super) fn all_numeric(&self) -> impl Iterator<Item = &Numeric> {
+        self.numeric.iter().chain(&self.vectors)
+    }
+
+    /// Whether a compact row ends in [entries](super::entries).
+    pub(super) fn has_entries(&self) -> bool {
+        !self.lists.is_empty() || !self.vectors.is_empty()
     }
 
     pub(super) fn scales(&self) -> impl Iterator<Item = &Scale> {
@@ -116,21 +165,25 @@ impl Model {
 
     /// The codes of a column that have a slot. The bucket's code is the number of levels.
     pub(super) fn slots(&self, column: &Categorical) -> Range<usize> {
-        let levels = column.levels.len();
-        usize::from(self.drop_first_level).min(levels)..levels + usize::from(self.missing_bucket)
+        usize::from(self.drop_first_level).min(column.levels.len())..self.list_slots(column).end
+    }
+
+    /// The same for a list, whose first level the others do not imply.
+    pub(super) fn list_slots(&self, column: &Categorical) -> Range<usize> {
+        0..column.count() + usize::from(self.missing_bucket)
     }
 
     /// A compact row is a code of so many bytes for each categorical column, and then an `f32` for
     /// each number, all little-endian.
     pub(super) fn code_size(&self) -> usize {
-        match self.categorical.iter().map(|column| column.levels.len()).max().unwrap_or(0) {
+        match self.categorical.iter().map(Categorical::count).max().unwrap_or(0) {
             ..=0xff => 1,
             0x100..=0xffff => 2,
             _ => 4,
         }
     }
 
-    /// The bytes of a compact row.
+    /// The bytes of a compact row, before any entries.
     pub(super) fn compact_size(&self) -> usize {
         self.code_size() * self.categorical.len() + size_of::<f32>() * self.scales().count()
     }
@@ -144,12 +197,15 @@ impl Model {
         if self.feature_columns().next().is_none() {
             return Err(malformed("there is no feature"));
         }
-        for Categorical { name, mode, levels } in &self.categorical {
+        for Categorical { name, mode, levels, buckets } in self.all_categorical() {
+            if buckets.is_some_and(|it| !(1..=MOST_BUCKETS).contains(&it) || !levels.is_empty()) {
+                return Err(malformed("a hashed column has some buckets and no level").in_column(name));
+            }
             if !mode.as_ref().map_or(levels.is_empty(), |mode| levels.index_of(mode).is_some()) {
                 return Err(malformed("the mode is not one of the levels").in_column(name));
             }
         }
-        self.numeric.iter().try_for_each(|column| check_scales(&column.name, &column.scales))?;
+        self.all_numeric().try_for_each(|column| check_scales(&column.name, &column.scales))?;
         match &self.label {
             Some(Label::Categorical { name, classes }) if classes.len() >= MOST_CLASSES => {
                 Err(malformed("float32 cannot number so many classes").in_column(name))

@@ -1,6 +1,9 @@
 //! The mean, deviation and range of a column, batch by batch.
 
+use feedline_columns::Column;
+
 use super::Transform;
+use super::cells::entries_of;
 use super::model::Scale;
 
 /// Independent sums, which the compiler turns into vector instructions without reordering any.
@@ -49,6 +52,11 @@ impl Moments {
         Self { count: pairs().count() as f64, weight, mean, squares, ..Self::default() }
     }
 
+    /// Of one value that occurs `count` times, with so much weight in all.
+    fn repeated(value: f64, [count, weight]: [f64; 2]) -> Self {
+        Self { count, weight, mean: value, squares: 0.0, min: value, max: value }
+    }
+
     /// Adds later values, by the formula of Chan, Golub and LeVeque.
     pub(super) fn merge(&mut self, other: &Self) {
         if self.count == 0.0 {
@@ -77,6 +85,49 @@ impl Moments {
         };
         let multiply = if divisor == 0.0 { 1.0 } else { 1.0 / divisor };
         Some(Scale { fill: self.mean, subtract, multiply }).filter(Scale::is_valid)
+    }
+}
+
+/// The statistics of each element of sparse rows, in a time that follows what is stored.
+pub(super) struct SparseMoments {
+    /// Of each element's stored values, with the number and the weight of the rows that store one.
+    stored: Vec<(Moments, [f64; 2])>,
+    /// The same for all rows that are not null.
+    rows: [f64; 2],
+}
+
+impl SparseMoments {
+    pub(super) fn new(width: usize) -> Self {
+        Self { stored: vec![Default::default(); width], rows: [0.0; 2] }
+    }
+
+    /// Adds some of [`Cells::vectors`](super::Cells::vectors).
+    pub(super) fn add(&mut self, vectors: &Column, weights: Option<&[f64]>) {
+        for row in (0..vectors.rows()).filter(|&row| vectors.is_valid(row)) {
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            if weight == 0.0 {
+                continue;
+            }
+            let with_row = |[count, sum]: [f64; 2]| [count + 1.0, sum + weight];
+            self.rows = with_row(self.rows);
+            for (index, value) in entries_of(vectors, row) {
+                let (moments, rows) = &mut self.stored[index];
+                *rows = with_row(*rows);
+                if !value.is_nan() {
+                    moments.merge(&Moments::repeated(value, [1.0, weight]));
+                }
+            }
+        }
+    }
+
+    /// Those of each element, with its zeros.
+    pub(super) fn finish(self) -> Vec<Moments> {
+        let with_zeros = |(mut moments, [count, weight]): (Moments, [f64; 2])| {
+            let zeros = [self.rows[0] - count, (self.rows[1] - weight).max(0.0)];
+            moments.merge(&Moments::repeated(0.0, zeros));
+            moments
+        };
+        self.stored.into_iter().map(with_zeros).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use feedline_columns::shared_options::{LOSSY, NA};
 use feedline_columns::{DataType, Field, Schema};
-use feedline_io::Result;
+use feedline_io::{Error, ErrorKind, Result};
 
 use super::roles::Roles;
 use crate::MissingLabel;
@@ -60,7 +60,8 @@ pub enum Form {
     /// The same as compressed sparse rows, without the zeros.
     Sparse,
     /// The numbers alone, and beside them an `i64` index for each categorical column, for
-    /// embedding tables. A column of `L` levels gives `0..L`, and `L` for none of them.
+    /// embedding tables. A column of `L` levels gives `0..L`, and `L` for none of them. A list
+    /// `tags` gives a ragged column `levels.tags`.
     Indexes,
 }
 
@@ -83,6 +84,16 @@ feedline_io::options! {
         ///
         /// The levels sort by value if the source gives numbers, and by their bytes if it gives text.
         categorical: Vec<String> => usual("A,B"),
+        /// Categorical columns whose levels are hashed into buckets, and not listed.
+        hash: Vec<String> => usual("A,B"),
+        /// The number of buckets of each hashed column.
+        buckets: u32 = 1 << 18 => usual("N"),
+        /// Columns of seconds since 1970, or of text, that are times. Typed times and text in
+        /// ISO 8601 are taken for times unasked.
+        calendar: Vec<String> => usual("A,B"),
+        /// The parts of a time that become categorical features, of year, month, day, weekday, hour
+        /// and minute. By default they are month, day, weekday and hour.
+        calendar_parts: Vec<String> => usual("A,B"),
         /// The texts that mean a missing value. They are saved with the encoder.
         na_values: Vec<String> => NA,
         /// How numeric features are scaled.
@@ -107,11 +118,12 @@ feedline_io::options! {
 impl FitOptions {
     /// The columns of `schema`, typed as a text table should give them for fitting: `F64` if
     /// numeric, `Text` if categorical, so that `007` stays `007`, and `Text` if ignored, so that
-    /// no cell of it can be at fault.
+    /// no cell of it can be at fault. Times and structs stay as they are.
     pub fn input_schema(&self, schema: &Schema) -> Result<Schema> {
-        let used = Roles::for_fitting(schema, self)?.columns(schema)?;
+        let used = Roles::for_fitting(schema, self, None)?.columns()?;
         Schema::new(schema.iter().map(|field| match used.index_of(&field.name) {
             Some(at) => used[at].clone(),
+            None if !field.data_type.is_plain() => field.clone(),
             None => Field::new(&field.name, DataType::Text, field.layout.clone()),
         }))
     }
@@ -131,6 +143,8 @@ feedline_io::options! {
         ///
         /// A dataset and an [`EncodedSource`](super::EncodedSource) refuse it by default.
         missing_label: Option<MissingLabel> => usual("RULE"),
+        /// The type of the labels, such as int64 for a classifier. By default it is float32.
+        label_dtype: Option<DataType> => usual("TYPE"),
         /// Takes the nearest `f32`, and counts it, where a number would change.
         lossy: bool => LOSSY,
         /// Adds the weights as a last column, called weight. Training batches always have them.
@@ -141,10 +155,21 @@ feedline_io::options! {
 }
 
 impl EncodeOptions {
+    pub(crate) fn check_label_dtype(&self) -> Result<()> {
+        let Some(other) = self.label_dtype.filter(|it| !it.is_numeric()) else { return Ok(()) };
+        Err(Error::new(ErrorKind::Usage, format!("`label_dtype=` is a type of numbers, not {other}")))
+    }
+
     /// Sets the rule for missing labels, unless it was set before.
     #[doc(hidden)]
     pub fn or_missing_label(mut self, rule: MissingLabel) -> Self {
         self.missing_label.get_or_insert(rule);
         self
+    }
+
+    /// For a target that would leave the zeros of dense rows out again.
+    #[doc(hidden)]
+    pub fn without_zeros(self) -> Self {
+        if self.form == Form::Dense { self.form(Form::Sparse) } else { self }
     }
 }

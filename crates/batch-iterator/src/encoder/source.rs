@@ -15,7 +15,7 @@ use crate::permutation::mix;
 
 /// The kept rows of a source, encoded, for any sink.
 ///
-/// Its columns are `label` and `features`, both `f32`; then `levels` under
+/// Its columns are `label` and `features`; then `levels` and those of lists under
 /// [`Form::Indexes`], and `weight` if asked for. There is no `label` if the encoder or the
 /// table has none. A scan of the whole source ends by noting its
 /// [`Counts`], or with an error if no row was kept.
@@ -44,10 +44,10 @@ impl EncodedSource {
     ) -> Result<Self> {
         let compactor = Compactor::new(encoder, &*source, options, context)?;
         let expander = Expander::new(encoder, options.form, context)?;
-        let number = |name| Field::new(name, DataType::F32, Layout::SCALAR);
-        let ((features, levels), weight) = (expander.fields(), number("weight"));
-        let label = compactor.has_labels().then(|| number("label"));
-        let fields = label.into_iter().chain([features]).chain(levels);
+        let (features, levels) = expander.fields();
+        let weight = Field::new("weight", DataType::F32, Layout::SCALAR);
+        let label = compactor.has_labels().then(|| compactor.label_field());
+        let fields = label.into_iter().chain([features]).chain(levels).chain(expander.list_fields());
         let qid = FeatureMap::row_attribute(source.schema(), "qid").filter(|_| options.keep_qid);
         let fields = fields.chain(options.keep_weights.then_some(weight));
         let schema = Schema::new(fields.chain(qid.map(|at| source.schema()[at].clone())))?;
@@ -67,7 +67,7 @@ impl EncodedSource {
     /// A name for each element of the column `features`, as for the header of a CSV file.
     pub fn feature_names(&self) -> Vec<String> {
         match self.0.options.form {
-            Form::Indexes => self.0.encoder.number_names().collect(),
+            Form::Indexes => self.0.encoder.number_names(),
             _ => self.0.encoder.feature_names(),
         }
     }
@@ -145,7 +145,10 @@ impl Pieces {
         (!rows.is_empty()).then(|| {
             Task::new(rows.len() * row_size, move || {
                 let part = |at: usize| -> Column { whole.0.columns[at].slice(rows.clone()) };
-                let (features, levels) = shared.expander.expand(&Expander::rows_of(&part(2))?)?;
+                let compact = part(2);
+                let compact = Expander::rows_of(&compact)?;
+                let (features, levels) = shared.expander.expand(&compact)?;
+                let levels = levels.into_iter().chain(shared.expander.lists(&compact)?);
                 let weights = shared.options.keep_weights.then(|| part(1));
                 let labels = shared.compactor.has_labels().then(|| part(0));
                 let columns = labels.into_iter().chain([features]).chain(levels).chain(weights);

@@ -45,7 +45,7 @@ impl TrainingBatch {
         self.labels.layout().width() != Some(0)
     }
 
-    /// The `f32` labels. If the rows [have none](Self::has_labels), the column holds no values.
+    /// The labels, by default `f32`. If the rows [have none](Self::has_labels), the column holds no values.
     pub fn labels(&self) -> &Column {
         &self.labels
     }
@@ -65,7 +65,8 @@ impl TrainingBatch {
         self.mask.as_ref()
     }
 
-    /// The [extra columns](crate::DatasetOptions::extra_columns).
+    /// The [extra columns](crate::DatasetOptions::extra_columns), and under
+    /// [`Form::Indexes`](crate::Form) the indexes of each list of levels.
     pub fn extra(&self) -> &Batch {
         &self.extra
     }
