@@ -72,6 +72,19 @@ impl Compression {
         }
     }
 
+    /// What the name of such a file ends in, as Hadoop spells it: `.gz`, or nothing.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::Gzip => ".gz",
+            Self::Zlib => ".deflate",
+            Self::Zstd => ".zst",
+            Self::Bzip2 => ".bz2",
+            Self::Xz => ".xz",
+            Self::Zip => ".zip",
+        }
+    }
+
     /// The error for a compression that has no decoder or encoder here.
     pub(crate) fn left_out(self) -> Error {
         if self == Self::Zip {

@@ -23,8 +23,9 @@ impl InputSet {
     /// Finds the inputs that some names stand for, and checks that all are there.
     ///
     /// A name is, in this order: `-` for standard input; a file; a folder of parts; a
-    /// [`name@N` spec](crate::ShardSpec); a glob; or several of those joined by commas. Folders and globs
-    /// go in name order, and leave out names that start with `.` or `_`, and the formats'
+    /// [`name@N` spec](crate::ShardSpec); a glob; several of those by a pattern such as
+    /// `train-{000..127}.tar`, or joined by commas. Folders and globs go in name order, and leave out
+    /// names that start with `.` or `_` (but for `key=value` folders), and the formats'
     /// [companions](crate::companions). A missing shard of a numbered set is an error, and so is a set
     /// that is still being written or copied.
     pub fn resolve_all(names: impl IntoIterator<Item = impl Into<Location>>) -> Result<Self> {

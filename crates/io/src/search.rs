@@ -1,5 +1,7 @@
 //! From what a user types to the files that it stands for.
 
+mod braces;
+
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -35,19 +37,35 @@ impl Search {
         let text = name.key().to_str().unwrap_or_default();
         if text == "-" && name.local_path().is_some() {
             self.inputs.push(Input::stdin());
-            Ok(())
-        } else if let Some(entry) = name.probe()? {
-            self.add(name, Some(entry), None)
-        } else if text.contains(',') && !text.split(',').any(str::is_empty) {
+            return Ok(());
+        }
+        if let Some(entry) = name.probe()? {
+            return self.below(name, |search| search.add(name, Some(entry), None));
+        }
+        let names = braces::expand(text).map_err(|error| error.in_file(name))?;
+        if names == [text] {
+            return self.find_absent(name);
+        }
+        self.add_each(names.into_iter().map(|key| name.with_key(key)))
+    }
+
+    /// Looks up a name under which nothing is stored.
+    fn find_absent(&mut self, name: &Location) -> Result<()> {
+        let text = name.key().to_str().unwrap_or_default();
+        if text.contains(',') && !text.split(',').any(str::is_empty) {
             text.split(',').try_for_each(|part| self.find(&name.with_key(part)))
         } else if let Some(spec) = ShardSpec::parse(name.path()) {
             self.add_shards(name, &spec)
         } else if let Some(wildcard) = text.find(WILDCARDS) {
             let (start, pattern) =
                 text.split_at(text[..wildcard].rfind('/').map_or(0, |at| at + 1));
-            let found = self.matches(&name.with_key(start), &Vec::from_iter(pattern.split('/')));
-            let first = self.inputs.len();
-            self.add_all(found.map_err(|error| error.in_file(name))?, name, "no file matches")?;
+            let (start, first) = (name.with_key(start), self.inputs.len());
+            let found = self.matches(&start, &Vec::from_iter(pattern.split('/')));
+            let found = found.map_err(|error| error.in_file(name))?;
+            self.below(&start, |search| search.add_all(found))?;
+            if self.inputs.len() == first {
+                return Err(Error::new(ErrorKind::NotFound, "no file matches").in_file(name));
+            }
             // `**/*` matches a folder, and then its files again.
             let (mut matched, mut seen) = (self.inputs.split_off(first), HashSet::new());
             matched
@@ -57,6 +75,38 @@ impl Search {
         } else {
             self.add(name, None, None)
         }
+    }
+
+    /// Tells the inputs that `add` adds how many of their folders were found within `named`.
+    fn below(&mut self, named: &Location, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (first, depth) = (self.inputs.len(), |at: &Location| at.path().components().count());
+        add(self)?;
+        for input in &mut self.inputs[first..] {
+            let found = input.location().map_or(0, depth).saturating_sub(depth(named) + 1);
+            input.set_found_folders(found);
+        }
+        Ok(())
+    }
+
+    /// Adds what a brace pattern stands for. One listing answers for all the names in a folder.
+    fn add_each(&mut self, names: impl Iterator<Item = Location>) -> Result<()> {
+        let mut listed: Option<(Location, Option<Arc<Listing>>)> = None;
+        for name in names {
+            let folder = name.folder();
+            listed.take_if(|(last, _)| *last != folder);
+            let list = || (folder.clone(), folder.listing().ok().map(Arc::new));
+            let listing = listed.get_or_insert_with(list).1.clone();
+            let entry = listing.as_ref().and_then(|all| all.get(name.file_name())?.clone());
+            let added = match entry.map_or_else(|| name.probe(), |entry| Ok(Some(entry)))? {
+                Some(entry) => self.below(&name, |search| search.add(&name, Some(entry), listing)),
+                None => self.find_absent(&name),
+            };
+            match added {
+                Err(error) if error.kind() == ErrorKind::NotFound => self.miss(error)?,
+                added => added?,
+            }
+        }
+        Ok(())
     }
 
     fn add(
@@ -70,18 +120,25 @@ impl Search {
             self.inputs.push(Input::from_entry(at, entry, listing)?);
             return Ok(());
         }
-        let found = self.pick(at, |_| true)?;
-        self.add_all(found, at, "the folder holds no data file")
+        let (first, found) = (self.inputs.len(), self.pick(at, |_| true)?);
+        self.add_all(found)?;
+        if self.inputs.len() == first {
+            return Err(Error::new(ErrorKind::NotFound, "the folder holds no data file").in_file(at));
+        }
+        Ok(())
     }
 
-    fn add_all(&mut self, mut found: Vec<Found>, name: &Location, if_none: &str) -> Result<()> {
-        found.retain(|(at, _)| is_data(at.file_name()));
-        if found.is_empty() {
-            return Err(Error::new(ErrorKind::NotFound, if_none).in_file(name));
-        }
+    fn add_all(&mut self, mut found: Vec<Found>) -> Result<()> {
+        found.retain(|(at, _)| is_data_at(at));
         found.sort_by(|a, b| a.0.path().cmp(b.0.path()));
         found.into_iter().try_for_each(|(at, listing)| {
             let entry = listing.as_ref().and_then(|listing| listing.get(at.file_name())?.clone());
+            let entry = if entry.is_some() { entry } else { at.find()? };
+            // A partition may be empty.
+            if entry == Some(Entry::Folder) && is_partition(at.file_name()) {
+                let found = self.pick(&at, |_| true)?;
+                return self.add_all(found);
+            }
             self.add(&at, entry, listing)
         })
     }
@@ -127,7 +184,13 @@ impl Search {
         } else {
             let listing = data_listing(folder)?;
             let matched = listing.iter().filter(|(name, entry)| {
-                is_match(&name.to_string_lossy()) && matches!(entry, None | Some(Entry::Folder))
+                // Such as the `_temporary` of a job that has not ended.
+                let is_hidden = name.as_encoded_bytes().starts_with(b"_")
+                    && !is_partition(name)
+                    && !part.starts_with('_');
+                is_match(&name.to_string_lossy())
+                    && !is_hidden
+                    && matches!(entry, None | Some(Entry::Folder))
             });
             matched.map(|(name, _)| folder.join(name)).collect()
         };
@@ -157,7 +220,7 @@ impl Search {
                 {
                     refuse_arriving(&folder.join(name)).or_else(|error| self.miss(error))?;
                 }
-                None if is_data(name) && is_asked(&text) => names.push(name),
+                None if is_asked(&text) && is_data_at(&folder.join(name)) => names.push(name),
                 _ => {}
             }
         }
@@ -174,7 +237,6 @@ impl Search {
 pub(crate) fn data_listing(folder: &Location) -> Result<Listing> {
     let listing = folder.listing()?;
     let mut root = folder.canonical();
-    let is_partition = |name: &OsStr| name.as_encoded_bytes().contains(&b'=');
     let is_root = !is_partition(root.file_name());
     while is_partition(root.file_name()) {
         root = root.folder();
@@ -238,5 +300,18 @@ pub(crate) fn shard_sets<'a>(
 
 fn is_data(name: &OsStr) -> bool {
     let name = name.to_string_lossy();
-    !name.starts_with(['.', '_']) && !name.ends_with(".crc") && !is_companion(&name)
+    // Hadoop marks a folder in a bucket by an empty object with the second suffix.
+    let is_marker = [".crc", "_$folder$"].iter().any(|suffix| name.ends_with(suffix));
+    !name.starts_with(['.', '_']) && !is_marker && !is_companion(&name)
+}
+
+/// A partition's key may start with `_`, and its value may end in any suffix.
+fn is_data_at(at: &Location) -> bool {
+    let name = at.file_name();
+    let may_be_partition = is_partition(name) && !name.as_encoded_bytes().starts_with(b".");
+    is_data(name) || may_be_partition && at.is_folder().unwrap_or(true)
+}
+
+fn is_partition(name: &OsStr) -> bool {
+    name.as_encoded_bytes().contains(&b'=')
 }

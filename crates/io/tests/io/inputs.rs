@@ -206,3 +206,19 @@ proptest! {
         prop_assert_eq!(seen, all.collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn partitions_are_listed_as_spark_lists_them() {
+    let data = ["t/_d=1/a", "t/_d=2.idx/b"];
+    let others = ["t/_d=1_$folder$", "t/_d=3/_SUCCESS", "t/x_$folder$", "t/_temporary/c", "t/_e=1"];
+    let folder = folder_with(&[&data[..], &others].concat());
+    for name in ["t", "t/*", "t/*/*", "t/**/*", "t/_d={1,2.idx}"] {
+        assert_eq!(resolve(&folder, name).unwrap(), ["a", "b"], "{name}");
+    }
+    assert_eq!(resolve(&folder, "t/_d=3").unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(resolve(&folder, "t/_d={1,4}").unwrap_err().kind(), ErrorKind::NotFound);
+    for (name, found) in [("", 2), ("t", 1), ("t/*/a", 1), ("t/_d=1", 0), ("t/_d=1/a", 0)] {
+        let inputs = InputSet::resolve(folder.path().join(name)).unwrap();
+        assert_eq!(inputs[0].found_folders(), found, "{name}");
+    }
+}

@@ -167,7 +167,7 @@ impl MatrixTarget {
         if is_folder {
             let digits = (staged.len() - 1).to_string().len().max(5);
             let name =
-                |number| format!("part-{number:0digits$}{}", suffix(options.text_compression()));
+                |number| format!("part-{number:0digits$}{}", options.text_compression().suffix());
             staged = (0..)
                 .zip(staged)
                 .map(|(n, part): (u64, _)| part.rename(path.join(name(n))))
@@ -212,17 +212,6 @@ pub(super) fn start(output: Output, header: &[u8], options: &MatrixWriteOptions)
     Ok(output)
 }
 
-/// Hadoop tells the compression of text from its name.
-fn suffix(compression: Compression) -> &'static str {
-    match compression {
-        Compression::Gzip => ".gz",
-        Compression::Zlib => ".deflate",
-        Compression::Zstd => ".zst",
-        Compression::Bzip2 => ".bz2",
-        Compression::Xz => ".xz",
-        _ => "",
-    }
-}
 
 /// What is in a folder that an output replaces.
 #[derive(Default)]
