@@ -126,6 +126,8 @@ def source() -> str:
         for keyword, kind, choices, value_name, default, text in _native.Options.describe(native):
             if value_name == "TYPE":
                 annotation = "DTypeLike"
+            elif value_name == "OLD=NEW":
+                annotation = "Mapping[str, str]"
             elif choices:
                 listed = f"Literal[{', '.join(literals(choices))}]"
                 annotation = "Format" if choices == formats else listed

@@ -20,7 +20,10 @@ pub(crate) struct Flags<T>(pub(crate) T);
 impl<T: Options> clap::Args for Flags<T> {
     fn augment_args(command: Command) -> Command {
         let heading = command.get_next_help_heading().unwrap_or_default().to_owned();
-        let flags = T::declarations().into_iter().flat_map(|option| {
+        // An option of both reading and writing is one flag, which both sets get.
+        let mut options = T::declarations();
+        options.retain(|option| command.get_arguments().all(|flag| flag.get_id() != option.name));
+        let flags = options.into_iter().flat_map(|option| {
             let formats = match heading.as_str() {
                 INPUT => ReadOptions::formats_obeying(option.name),
                 OUTPUT => WriteOptions::formats_obeying(option.name),

@@ -9,14 +9,16 @@ use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Locat
 
 use crate::detect::detect;
 use crate::options::Direction;
-use crate::{Content, Format, FormatName, ReadOptions, Target};
+use crate::selection::Selection;
+use crate::{Content, Format, FormatName, ReadOptions, Target, Verbatim};
 
 /// Files of one format, ready to be read. Opening reads only the start of one file.
 #[derive(Clone, Debug)]
 pub struct DataFiles {
     inputs: InputSet,
-    /// The inputs as they were given, if the above were unpacked from them.
-    archives: Option<InputSet>,
+    /// The inputs as they were given, if the above are only some of them, or were unpacked from them.
+    given: Option<InputSet>,
+    pub(crate) selection: Selection,
     pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
@@ -47,14 +49,20 @@ impl DataFiles {
             _ => inputs.into(),
         };
         inputs.check_shards(options.some_shards, context)?;
-        let (inputs, archives) = match crate::archive::unpack(&inputs, options, context)? {
-            Some(unpacked) => (unpacked, Some(inputs)),
+        if options.seed != 0 && options.sample.is_none() {
+            return Err(Error::new(ErrorKind::Usage, "`seed=` has no effect without `sample=`"));
+        }
+        let (selection, matching) = Selection::new(&inputs, options, context)?;
+        let unpacked = crate::archive::unpack(matching.as_ref().unwrap_or(&inputs), options, context)?;
+        let is_unpacked = unpacked.is_some();
+        let (inputs, given) = match unpacked.or(matching) {
+            Some(read) => (read, Some(inputs)),
             None => (inputs, None),
         };
         let (name, compression) = detect(&inputs, options.format, &options.formats, context)?;
-        let compression = if archives.is_some() { Compression::Zip } else { compression };
+        let compression = if is_unpacked { Compression::Zip } else { compression };
         let format = Arc::clone(options.formats.get(name)?);
-        let obeyed = options.check_obeyed_by(&*format, &options.formats);
+        let obeyed = selection.for_format(options).check_obeyed_by(&*format, &options.formats);
         obeyed.map_err(|error| error.in_file(inputs[0].name()))?;
         let (mut options, context) = (options.clone(), context.clone());
         #[cfg(feature = "tfrecord")]
@@ -63,7 +71,8 @@ impl DataFiles {
         }
         let mut data = Self {
             inputs,
-            archives,
+            given,
+            selection,
             format,
             compression,
             content: None,
@@ -79,6 +88,10 @@ impl DataFiles {
         }
         if let (Some(content), None) = (data.content, data.options.format) {
             data.format = Arc::clone(data.options.formats.get(data.format.name_for(content))?);
+        }
+        // Neither a matrix nor variants can gain a column.
+        if data.selection.partitions.is_some() && (data.is_matrix() || !data.is_table()) {
+            data.selection.partitions = None;
         }
         Ok(data)
     }
@@ -98,7 +111,7 @@ impl DataFiles {
         self.content
     }
 
-    /// The inputs.
+    /// The inputs, without the partitions that the options' condition rules out.
     pub fn inputs(&self) -> &InputSet {
         &self.inputs
     }
@@ -128,27 +141,23 @@ impl DataFiles {
     /// Reading them may end in [`ErrorKind::SchemaChanged`]; [`read`](Self::read) deals with that.
     pub fn source(&self) -> Result<Arc<dyn Source>> {
         self.begin_pass();
-        let source = self.format.source(self)?;
-        self.begin_pass();
-        match &self.options.columns {
-            Some(names) if !names.iter().eq(source.schema().iter().map(|field| &field.name)) => {
-                feedline_ops::select(source, names)
-            }
-            _ => Ok(source),
-        }
+        self.selected().inspect(|_| self.begin_pass())
     }
 
     /// Runs `job` on the rows. If they outgrow the schema that their start suggested, it is run once
     /// more, on the schema of all of them.
     pub fn read<T>(&self, mut job: impl FnMut(Arc<dyn Source>) -> Result<T>) -> Result<T> {
-        match self.source().and_then(&mut job) {
+        self.retrying(|data| job(data.source()?))
+    }
+
+    /// Runs `job` on these files, and if their schema changes, again with that of all their rows.
+    pub(crate) fn retrying<T>(&self, mut job: impl FnMut(&Self) -> Result<T>) -> Result<T> {
+        match job(self) {
             Err(error) if error.kind() == ErrorKind::SchemaChanged => {
                 if self.inputs.size().is_none() {
                     return Err(error.with_hint("a pipe is read once: add `inference=all`"));
                 }
-                self.with_options(self.options.clone().inference(Inference::All))
-                    .source()
-                    .and_then(job)
+                job(&self.with_options(self.options.clone().inference(Inference::All)))
             }
             outcome => outcome,
         }
@@ -158,20 +167,33 @@ impl DataFiles {
     /// must.
     pub fn count_rows(&self) -> Result<u64> {
         self.begin_pass();
-        self.format.count(self)
+        if self.picks_rows() { self.count_picked() } else { self.format.count(self) }
     }
 
     /// Writes one line of JSON for each of the first `limit` records or rows. On damage, the sound
     /// records before it are written first.
     pub fn cat(&self, limit: Option<u64>, mut out: impl Write) -> Result<()> {
-        let outcome = self.format.cat(self, limit.unwrap_or(u64::MAX), &mut out);
+        let limit = limit.unwrap_or(u64::MAX);
+        let outcome = if self.is_as_stored() {
+            self.format.cat(self, limit, &mut out)
+        } else {
+            crate::cat::selected(self, limit, &mut out)
+        };
         outcome.and(out.flush().map_err(Error::from))
+    }
+
+    /// As [`cat`](Self::cat), for a person to read: long strings of bytes are cut short.
+    pub fn cat_shortened(&self, limit: Option<u64>, out: impl Write) -> Result<()> {
+        self.cat(limit, crate::cat::Shortened::new(out))
     }
 
     /// Writes the usual `.idx` beside each input, and gives their paths.
     ///
     /// A sound index that has keys of its own is kept. Only `force` numbers the records anew.
     pub fn write_indexes(&self, force: bool) -> Result<Vec<Location>> {
+        if self.picks_rows() {
+            return Err(Error::new(ErrorKind::Usage, "an index lists every record of its file"));
+        }
         self.begin_pass();
         self.inputs.iter().map(|input| self.format.index(&self.part(input), force)).collect()
     }
@@ -182,44 +204,55 @@ impl DataFiles {
     /// Unless [forced](crate::WriteOptions::force), no input is replaced or deleted, but for a lone
     /// file that keeps all its data.
     pub fn convert(&self, mut target: Target) -> Result<u64> {
-        self.check_archives(&target)?;
+        self.check_given(&target)?;
         target.check_inputs(&self.inputs, || self.is_kept_whole_by(&target))?;
-        let mut data = self.spooled_for(&target)?;
-        if let (Some(columns), Some(label)) = (&mut data.options.columns, &target.options().label)
-            && !columns.iter().any(|column| column.to_lowercase() == label.to_lowercase())
-        {
-            columns.push(label.clone());
-        }
+        let mut data = self.prepared_for(&mut target)?;
+        let needed = target.options().label.iter().chain(&target.options().partition_by);
+        needed.for_each(|column| data.options.add_column(column));
         data.begin_pass();
-        let direct = data.format.convert_directly(&data, &mut target);
-        direct.unwrap_or_else(|| data.copy_rows(&mut target))
+        let is_direct = data.is_as_stored() && !target.is_partitioned();
+        let direct = is_direct.then(|| data.format.convert_directly(&data, &mut target));
+        direct.flatten().unwrap_or_else(|| data.copy_rows(&mut target))
     }
 
     /// The files, for a job that writes other values than it reads, and so must not replace them.
-    pub(crate) fn ready_for(&self, target: &Target) -> Result<Self> {
-        self.check_archives(target)?;
+    pub(crate) fn ready_for(&self, target: &mut Target) -> Result<Self> {
+        self.check_given(target)?;
         target.check_inputs(&self.inputs, || Ok(false))?;
-        self.spooled_for(target)
+        self.prepared_for(target)
     }
 
-    /// An archive may hold more than was read of it.
-    fn check_archives(&self, target: &Target) -> Result<()> {
-        self.archives.iter().try_for_each(|archives| target.check_inputs(archives, || Ok(false)))
+    /// What was given may hold more than is read of it.
+    fn check_given(&self, target: &Target) -> Result<()> {
+        self.given.iter().try_for_each(|given| target.check_inputs(given, || Ok(false)))
     }
 
-    /// Shards by count take a counting pass, for which a pipe must be kept.
-    fn spooled_for(&self, target: &Target) -> Result<Self> {
-        if target.needs_row_count() { self.spooled() } else { Ok(self.clone()) }
+    fn prepared_for(&self, target: &mut Target) -> Result<Self> {
+        // Shards by count take a counting pass, for which a pipe must be kept.
+        let mut data = if target.needs_row_count() { self.spooled()? } else { self.clone() };
+        // So `limit=N` and `skip=N` part one shuffle into two sets that share no row.
+        if target.options().shuffle {
+            target.skip_after_shuffle(std::mem::take(&mut data.options.skip));
+        }
+        Ok(data)
     }
 
     pub(crate) fn copy_rows(&self, target: &mut Target) -> Result<u64> {
         let label = target.options().label.clone();
-        self.read(|source| {
-            let position = label.as_deref().filter(|label| source.schema().find(label).is_err());
+        self.retrying(|data| {
+            target.set_label(label.clone());
+            let verbatim = data.verbatim(target)?;
+            target.set_verbatim(verbatim.clone());
+            if let Some(Verbatim { source, .. }) = verbatim {
+                data.begin_pass();
+                return data.write(&*source, target);
+            }
+            let source = data.source()?;
+            let position = label.as_deref().filter(|label| source.schema().find_path(label).is_err());
             let labelled =
                 position.and_then(|position| feedline_ops::label_at(Arc::clone(&source), position));
             target.set_label(labelled.as_ref().map(|_| "label".into()).or(label.clone()));
-            self.write(&*labelled.unwrap_or(source), target)
+            data.write(&*labelled.unwrap_or(source), target)
         })
     }
 
@@ -227,13 +260,20 @@ impl DataFiles {
     pub(crate) fn write(&self, source: &dyn Source, target: &mut Target) -> Result<u64> {
         // What went down a pipe cannot be taken back, so the schema must first prove itself.
         let is_settled = self.options.inference == Inference::All || self.format.is_matrix();
-        if self.is_decoded && !is_settled && target.is_direct() && self.inputs.size().is_some() {
+        let copies_payloads = target.is_verbatim() && self.content.is_some();
+        let is_decoded = self.is_decoded && (!copies_payloads || self.selection.filter.is_some());
+        if is_decoded && !is_settled && target.is_direct() && self.inputs.size().is_some() {
             target.count_rows(source)?;
             self.begin_pass();
         }
         // Encoding gives columns whose names matter.
         target.expect_matrix(source.schema().len() == 1 && self.is_matrix());
         target.write_source(source)
+    }
+
+    /// Whether the records can be read as rows.
+    pub(crate) fn is_table(&self) -> bool {
+        self.content.is_none_or(Content::is_table)
     }
 
     pub(crate) fn options(&self) -> &ReadOptions {

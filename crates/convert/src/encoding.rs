@@ -7,11 +7,8 @@ use feedline_columns::{DataType, Inference, Schema, Source};
 use feedline_io::Result;
 use feedline_io::options::{Options, Settings};
 
-use crate::{DataFiles, FormatName, ReadOptions, Target};
-
-/// The formats that training jobs read as they are. A missing label would reach the loss as NaN.
-const FOR_TRAINING: [FormatName; 4] =
-    [FormatName::SAGEMAKER, FormatName::RECORDIO, FormatName::TFRECORD, FormatName::LIBSVM];
+use crate::selection::is_alike;
+use crate::{DataFiles, ReadOptions, Target};
 
 impl DataFiles {
     /// Fits an encoder, which remembers how the files were read.
@@ -28,17 +25,20 @@ impl DataFiles {
         mut target: Target,
     ) -> Result<u64> {
         let mut options = options.clone();
-        if !FOR_TRAINING.contains(&target.format()) {
+        if !target.written_format().is_for_training() {
             options = options.or_missing_label(MissingLabel::Keep);
+        }
+        if target.written_format().omits_zeros() {
+            options = options.without_zeros();
         }
         if target.options().lossy {
             options = options.lossy(true);
         }
-        let data = self.for_scoring(encoder)?.ready_for(&target)?;
+        let data = self.for_scoring(encoder)?.ready_for(&mut target)?;
         data.read(|source| {
             let mut options = options.clone();
-            // LIBSVM has a place for each, and a trainer would miss them without a word.
-            if target.format() == FormatName::LIBSVM {
+            // A trainer would miss them without a word.
+            if target.written_format().holds_weight_and_qid() {
                 let has_weights =
                     encoder.weights().is_some_and(|it| source.schema().index_of(it).is_some());
                 options = options.keep_qid(true);
@@ -46,8 +46,9 @@ impl DataFiles {
             }
             let encoded = EncodedSource::new(source, encoder, &options, self.context())?;
             target.name_elements("features", || encoded.feature_names());
-            if encoded.schema().index_of("levels").is_some() {
-                let columns = encoder.levels().map(|(column, _)| column.into());
+            if let Some(at) = encoded.schema().index_of("levels") {
+                let count = encoded.schema()[at].layout.width().unwrap_or(0);
+                let columns = encoder.levels().take(count).map(|(column, _)| column.into());
                 target.name_elements("levels", || columns.collect());
             }
             data.write(&encoded, &mut target)
@@ -57,11 +58,9 @@ impl DataFiles {
     /// Reads the files into a dataset, as its encoder needs them if it has one.
     pub fn dataset(&self, options: &DatasetOptions) -> Result<Dataset> {
         let (encoder, extra, in_place) = options.needs();
-        let data = encoder.map_or(Ok(self.clone()), |encoder| self.for_encoding(encoder))?;
+        let data = encoder.map_or(Ok(self.clone()), |encoder| self.for_encoding_with(encoder, extra))?;
         let mut reading = data.options().clone().random_access(in_place);
-        if let Some(chosen) = &mut reading.columns {
-            chosen.extend(Vec::from_iter(extra.iter().filter(|it| !chosen.contains(it)).cloned()));
-        }
+        extra.iter().for_each(|column| reading.add_column(column));
         data.with_options(reading).read(|source| Dataset::new(source, options, self.context()))
     }
 
@@ -81,23 +80,27 @@ impl DataFiles {
     /// The same files, read as fitting needs them: categories as text, and the others as numbers.
     pub fn for_fitting(&self, options: &FitOptions) -> Result<Self> {
         let data = self.with_na(&ReadOptions::new().with(options)?.na_values);
-        Ok(data.typed(&options.input_schema(&data.first_schema()?)?))
+        let schema = data.first_schema()?;
+        Ok(data.typed(&options.input_schema(&schema)?, &schema))
     }
 
     /// The same files, read as an encoder needs them: its columns, in its types, and as the table
     /// that it was fitted on was read, unless the options say otherwise.
     pub fn for_encoding(&self, encoder: &Encoder) -> Result<Self> {
+        self.for_encoding_with(encoder, &[])
+    }
+
+    fn for_encoding_with(&self, encoder: &Encoder, extra: &[String]) -> Result<Self> {
         let mut data = self.with_na(encoder.na_values());
         // A `.mtd` settles how its matrix is written.
         if !self.is_matrix() {
             data = data.with_defaults(encoder.conventions().collect())?;
         }
         let mut schema = data.first_schema()?;
-        let found = |schema: &Schema| encoder.columns().flat_map(|it| schema.index_of(it)).count();
-        // A column may first occur in a later record or file. One CSV names them all at its top.
-        let names_all = self.format() == FormatName::CSV && self.inputs().len() == 1;
+        let found = |schema: &Schema| encoder.columns().flat_map(|it| schema.find_path(it)).count();
+        // A column may first occur in a later record or file.
         if found(&schema) < encoder.columns().count()
-            && !names_all
+            && !self.format.names_all_columns(self)
             && self.inputs().size().is_some()
         {
             let whole = data.with_options(data.options().clone().inference(Inference::All));
@@ -109,14 +112,16 @@ impl DataFiles {
         let wanted = encoder.input_schema(&schema)?;
         // Columns that the encoder does not use, but that it checks for or passes on.
         let is_looked_at = |name: &&String| {
-            let is_label =
-                encoder.label().is_some_and(|label| name.trim().eq_ignore_ascii_case(label));
+            let is_label = encoder.is_like_label(name);
             wanted.index_of(name).is_none()
                 && (is_label || *name == "qid" && wanted.index_of("features").is_some())
         };
         let others = schema.iter().map(|field| &field.name).filter(is_looked_at);
         let columns = wanted.iter().map(|field| &field.name).chain(others);
-        Ok(data.with_options(data.options().clone().columns(columns)).typed(&wanted))
+        let mut columns = Vec::from_iter(columns.map(String::as_str));
+        columns.extend(Vec::from_iter(extra.iter().map(String::as_str).filter(|it| !columns.contains(it))));
+        let narrowed = data.options().narrowed(columns);
+        Ok(data.with_options(narrowed).typed(&wanted, &schema))
     }
 
     /// As [`for_encoding`](Self::for_encoding), and with the rows that have no value at all, so
@@ -152,15 +157,22 @@ impl DataFiles {
         Ok(fit.clone().na_values(&data.options().na_values))
     }
 
-    fn typed(&self, wanted: &Schema) -> Self {
-        // The encoder takes a `bool` as a number or as a level, but `True` is no number.
-        let is_bool = |name: &str| {
+    /// The same files, with the plain columns that were `found` in the types that are `wanted`.
+    fn typed(&self, wanted: &Schema, found: &Schema) -> Self {
+        let mut options = self.options().clone();
+        let filtered = Vec::from_iter(self.selection.filtered());
+        for field in wanted.iter() {
+            let name = self.options().old_name(&field.name);
+            // The encoder takes a `bool` as a number or as a level, but `True` is no number.
             let mut stated = self.options().column_type.iter();
-            stated.any(|(given, is)| *is == DataType::Bool && given.eq_ignore_ascii_case(name))
-        };
-        let others = wanted.iter().filter(|field| !is_bool(&field.name));
-        self.with_options(others.fold(self.options().clone(), |options, field| {
-            options.column_type(&field.name, field.data_type)
-        }))
+            let is_bool = stated.any(|(given, is)| *is == DataType::Bool && is_alike(given, name));
+            // A condition means the same whatever its columns are used for.
+            let is_filtered = filtered.iter().any(|filtered| is_alike(filtered, name));
+            let is_plain = found.index_of(&field.name).is_some_and(|at| found[at].data_type.is_plain());
+            if is_plain && !is_bool && !is_filtered {
+                options = options.column_type(name, field.data_type);
+            }
+        }
+        self.with_options(options)
     }
 }

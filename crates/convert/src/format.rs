@@ -85,8 +85,8 @@ pub trait Format: Send + Sync {
         false
     }
 
-    /// Whether a sparse vector is written without its zeros.
-    fn keeps_sparse(&self) -> bool {
+    /// Whether a vector is written without its zeros, be it dense or sparse.
+    fn omits_zeros(&self) -> bool {
         false
     }
 

@@ -6,10 +6,14 @@ use feedline_columns::shared_options::{
     COLUMN_TYPE, COLUMNS, DTYPE, INFERENCE, LOSSY, NA, SALVAGE,
 };
 use feedline_columns::{DataType, FeatureOptions, Inference};
-use feedline_io::options::{Declaration, Options, Settings};
+use feedline_io::options::{Declaration, Options, Settings, usual};
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::{Content, Format, FormatName, Formats};
+
+/// A caller that both reads and writes has one seed. See [`ReadOptions::share_seed`].
+const SEED: Declaration = usual("N")
+    .with_help("The seed of a sample or a shuffle, which gives the same rows in every release.");
 
 feedline_io::options! {
     /// How to open a [`DataFiles`](crate::DataFiles). What is not set is found from the data, and
@@ -21,6 +25,22 @@ feedline_io::options! {
         content: Option<Content> => usual("KIND").named("as"),
         /// Reads only these columns, in this order.
         columns: Option<Vec<String>> => COLUMNS,
+        /// Reads all columns but these.
+        exclude: Vec<String> => usual("A,B"),
+        /// Gives a column a new name. The other options of reading take the old one.
+        rename: Vec<(String, String)> => usual("OLD=NEW"),
+        /// Reads only the rows for which a condition in SQL is true, such as "age >= 18 and city in
+        /// ('Oslo', 'Bergen')".
+        filter: Option<String> => usual("CONDITION").named("where"),
+        /// Reads each row with this chance, from 0 to 1.
+        sample: Option<f64> => usual("FRACTION"),
+        /// The seed of the sample, which picks the same rows in every release.
+        seed: u64 => SEED,
+        /// Leaves out the first rows, after `where=`, `sample=` and any shuffle.
+        skip: u64 => usual("N"),
+        /// Reads every key=value folder in a path as a column. By default only those are that lie
+        /// within the folder or the pattern that is named, or in which the inputs differ.
+        partitions: Option<bool> => rare("").when_off("Reads no key=value folder as a column."),
         /// How much is read at first to find the schema. With [`Inference::All`], a pipe is copied
         /// to a temporary file.
         inference: Inference => INFERENCE,
@@ -77,7 +97,9 @@ feedline_io::options! {
         /// Shuffles all rows, on disk if they exceed `memory=`.
         shuffle: bool => usual(""),
         /// The seed of the shuffle, which gives the same order in every release.
-        seed: u64 => usual("N"),
+        seed: u64 => SEED,
+        /// Writes a folder with a key=value folder for each value of these columns.
+        partition_by: Vec<String> => usual("A,B"),
         /// Goes on even if an input would be replaced or deleted, or the keys of an index lost.
         force: bool => usual(""),
         /// The formats that the target may have, by default those that are built in.
@@ -94,11 +116,25 @@ impl ReadOptions {
 
     /// Adds a format's own options, such as `CsvReadOptions`: those that have a
     /// [name](mod@feedline_io::options) and differ from their defaults.
-    pub fn with(mut self, options: &impl Options) -> Result<Self> {
-        let mut settings = options.settings();
-        self.take(&mut settings)?;
-        self.of_format.settings = self.of_format.settings.with(settings);
-        Ok(self)
+    pub fn with(self, options: &impl Options) -> Result<Self> {
+        self.joined(options)
+    }
+
+    /// For a caller that has one `seed=` for reading and writing, and has given it to either or both:
+    /// leaves it to the sample, the shuffle, or both.
+    #[doc(hidden)]
+    pub fn share_seed(&mut self, write: &mut WriteOptions) {
+        let (seed, samples) = (self.seed.max(write.seed), self.sample.is_some());
+        self.seed = if samples { seed } else { 0 };
+        write.seed = if write.shuffle || !samples { seed } else { 0 };
+    }
+
+    /// Whether the columns are named by a spec, which rules out choosing any.
+    pub(crate) fn has_spec(&self) -> bool {
+        #[cfg(feature = "tfrecord")]
+        return self.spec.is_some();
+        #[cfg(not(feature = "tfrecord"))]
+        false
     }
 }
 
@@ -109,20 +145,18 @@ impl WriteOptions {
     }
 
     /// Adds a format's own options, as [`ReadOptions::with`] does.
-    pub fn with(mut self, options: &impl Options) -> Result<Self> {
-        let mut settings = options.settings();
-        self.take(&mut settings)?;
-        self.of_format.settings = self.of_format.settings.with(settings);
-        Ok(self)
+    pub fn with(self, options: &impl Options) -> Result<Self> {
+        self.joined(options)
+    }
+
+    /// Whether an option, by its name, differs from its default.
+    pub fn is_set(&self, option: &str) -> bool {
+        self.settings().names().any(|name| name == option)
     }
 
     /// Whether a record would be written otherwise than it was read.
     pub(crate) fn changes_columns(&self) -> bool {
         ["label", "dtype", "label_type", "feature_lists"].into_iter().any(|name| self.is_set(name))
-    }
-
-    pub(crate) fn is_set(&self, option: &str) -> bool {
-        self.settings().names().any(|name| name == option)
     }
 
     /// The features of a format that has a label.
@@ -139,6 +173,17 @@ pub(crate) trait Direction: Options {
     const FOR_ANY_FORMAT: &[&str];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration>;
+
+    fn format_settings(&mut self) -> &mut Settings;
+
+    /// These options and a format's own, which may be those of a format that is not built in.
+    fn joined(mut self, options: &impl Options) -> Result<Self> {
+        let mut settings = options.settings();
+        self.take(&mut settings)?;
+        let own = self.format_settings();
+        *own = std::mem::take(own).with(settings);
+        Ok(self)
+    }
 
     /// The options as a format's own set, which takes those that it declares.
     fn as_set<T: Options>(&self) -> Result<T> {
@@ -175,10 +220,14 @@ pub(crate) trait Direction: Options {
 
 impl Direction for ReadOptions {
     const FOR_ANY_FORMAT: &[&str] =
-        &["from", "as", "columns", "inference", "some_shards", "member"];
+        &["from", "as", "columns", "inference", "some_shards", "member", "exclude", "rename", "where", "sample", "seed", "skip", "partitions"];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
         format.read_options()
+    }
+
+    fn format_settings(&mut self) -> &mut Settings {
+        &mut self.of_format.settings
     }
 }
 
@@ -194,11 +243,16 @@ impl Direction for WriteOptions {
         "limit",
         "shuffle",
         "seed",
+        "partition_by",
         "force",
     ];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
         format.write_options()
+    }
+
+    fn format_settings(&mut self) -> &mut Settings {
+        &mut self.of_format.settings
     }
 }
 

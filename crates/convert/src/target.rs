@@ -1,9 +1,9 @@
 //! Where rows go, and in what format.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use feedline_columns::{Schema, Sink, Source};
+use feedline_columns::{Scan, Schema, Sink, Source};
 use feedline_io::options::Options;
 use feedline_io::{
     Compression, Context, Error, ErrorKind, Input, Location, Output, Overwrite, Publication,
@@ -11,7 +11,7 @@ use feedline_io::{
 };
 
 use crate::options::Direction;
-use crate::{Format, FormatName, WriteOptions};
+use crate::{Format, FormatName, Verbatim, WriteOptions};
 
 /// An output that has not been started: a file, a set of shards, a pipe or the caller's writer.
 #[derive(Debug)]
@@ -27,6 +27,12 @@ pub struct Target {
     element_names: BTreeMap<String, Vec<String>>,
     compresses_stream: bool,
     companion: Option<Staged>,
+    /// The rows to leave out after a shuffle.
+    skip: u64,
+    /// What writes the rows to come, if they are as they were stored.
+    verbatim: Option<Verbatim>,
+    /// For the files of one partition: the set that they join, and where they are started.
+    joins: Option<(Arc<Mutex<Publication>>, Location)>,
     context: Context,
 }
 
@@ -85,6 +91,9 @@ impl Target {
             element_names: BTreeMap::new(),
             compresses_stream: true,
             companion: None,
+            skip: 0,
+            verbatim: None,
+            joins: None,
             context: context.clone(),
         };
         match (target.options.shards, target.options.shard_size) {
@@ -92,6 +101,12 @@ impl Target {
             (Some(0), _) | (_, Some(0)) => Err(target.refusal("there cannot be 0 shards or bytes")),
             _ if target.is_sharded() && target.is_direct() => {
                 Err(target.refusal("shards need a file name, not a pipe"))
+            }
+            _ if target.is_partitioned() && target.is_direct() => {
+                Err(target.refusal("partitions need the name of a folder, not a pipe"))
+            }
+            _ if target.is_partitioned() && target.is_matrix() => {
+                Err(target.refusal("a matrix has no partitions"))
             }
             _ if target.options.level.is_some()
                 && target.codec().is_none_or(|name| name == "none") =>
@@ -102,6 +117,24 @@ impl Target {
                 Err(target.refusal("`seed=` has no effect without `shuffle=true`"))
             }
             _ => Ok(target),
+        }
+    }
+
+    /// The files called `name` of one partition, which appear with the set that they join.
+    pub(crate) fn for_partition(&self, name: Location, joins: (Arc<Mutex<Publication>>, Location)) -> Self {
+        let mut options = WriteOptions { partition_by: Vec::new(), ..self.options.clone() };
+        options.shards = options.shards.or(options.shard_size.is_none().then_some(1));
+        Self {
+            name,
+            given: None,
+            format: Arc::clone(&self.format),
+            options,
+            element_names: self.element_names.clone(),
+            companion: None,
+            verbatim: self.verbatim.clone(),
+            joins: Some(joins),
+            context: self.context.clone(),
+            ..*self
         }
     }
 
@@ -118,19 +151,22 @@ impl Target {
         self.write_source(source)
     }
 
-    /// Starts the output, to be fed batch by batch. That rules out a limit, a shuffle, and shards
-    /// by count.
+    /// Starts the output, to be fed batch by batch. That rules out a limit, a shuffle, partitions,
+    /// and shards by count.
     pub fn into_sink(mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
         let WriteOptions { limit, shuffle, shards, .. } = self.options;
-        if shuffle || limit.or(shards).is_some() {
+        if shuffle || limit.or(shards).is_some() || self.is_partitioned() {
             let error =
-                self.refusal("a limit, a shuffle and shards by count need all rows at once");
+                self.refusal("a limit, a shuffle, partitions and shards by count need all rows at once");
             return Err(error.with_hint("shards by size do not"));
         }
         self.sink(schema)
     }
 
     fn sink(&mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
+        if let Some(Verbatim { sink, .. }) = self.verbatim.clone() {
+            return sink(self, schema);
+        }
         if schema.is_empty() {
             self.options.label = None; // An empty input has no column that could be misspelt.
         }
@@ -139,20 +175,28 @@ impl Target {
     }
 
     pub(crate) fn write_source(&mut self, source: &dyn Source) -> Result<u64> {
-        let (context, schema) = (&self.context.clone(), source.schema());
+        let context = &self.context.clone();
         let WriteOptions { limit, shuffle, seed, shards, .. } = self.options;
         let shuffled = shuffle.then(|| feedline_ops::shuffle(source, seed, context)).transpose()?;
         let source = shuffled.as_deref().unwrap_or(source);
+        let rest = (self.skip > 0).then(|| feedline_ops::skip(source, self.skip));
+        let source = rest.as_deref().unwrap_or(source);
         let limited = limit.map(|rows| feedline_ops::limit(source, rows));
         let source = limited.as_deref().unwrap_or(source);
+        if self.is_partitioned() {
+            return self.write_partitions(source);
+        }
         self.rows = source.known_rows();
         if shards.is_some() && self.rows.is_none() {
             self.rows = Some(source.count_rows(context)?);
             context.begin_pass(source.inputs().and_then(|inputs| inputs.size()));
         }
-        let scan = source.scan(&Split::ALL, context)?;
+        self.write_scan(source.schema(), source.scan(&Split::ALL, context)?)
+    }
+
+    pub(crate) fn write_scan(&mut self, schema: &Schema, scan: Scan) -> Result<u64> {
         let mut sink = self.sink(schema)?;
-        let rows = sink.write_all(scan, context)?;
+        let rows = sink.write_all(scan, &self.context)?;
         sink.finish().map(|()| rows)
     }
 
@@ -165,6 +209,11 @@ impl Target {
 
     /// Starts the output, for a [format's sink](Format::sink).
     pub fn writer(&mut self) -> Result<ShardWriter> {
+        let codec = self.codec().filter(|_| self.compresses_stream);
+        let compression = codec.map_or(Ok(Compression::None), |name| name.parse())?;
+        if self.joins.is_some() {
+            self.name = self.name.with_suffix(compression.suffix());
+        }
         let (name, context) = (&self.name, &self.context);
         let sharding = self.sharding();
         let writer = match (&mut self.given, sharding) {
@@ -175,19 +224,23 @@ impl Target {
             (None, Some(sharding)) => ShardWriter::sharded(name, sharding, context)?,
             (None, None) => ShardWriter::single(Output::create(name, context)?, context),
         };
+        let writer = match self.joins.clone() {
+            Some((set, drafts)) => writer.joining(set, drafts),
+            None => writer,
+        };
         let mut companions = Publication::new(context);
         self.replaced_files()
             .iter()
             .for_each(|path| companions.remove_description(path.with_suffix(".mtd")));
         self.companion.take().into_iter().for_each(|file| companions.add_description(file));
-        let name = self.codec().filter(|_| self.compresses_stream);
-        let compression = name.map_or(Ok(Compression::None), |name| name.parse())?;
         Ok(writer.compressed(compression, self.options.level).with_companions(companions))
     }
 
     /// The files that are there now, and will not be once the output has appeared.
     pub(crate) fn replaced_files(&self) -> Vec<Location> {
-        if self.is_sharded() {
+        if self.is_partitioned() {
+            return self.old_partition_files().unwrap_or_default();
+        } else if self.is_sharded() {
             return ShardWriter::existing_shards(&self.name).unwrap_or_default();
         }
         self.single_path().into_iter().cloned().collect()
@@ -208,13 +261,17 @@ impl Target {
             .check(inputs, || Ok(!self.is_sharded() && is_lossless()?))
     }
 
+    pub(crate) fn written_format(&self) -> &dyn Format {
+        &*self.format
+    }
+
     pub(crate) fn is_matrix(&self) -> bool {
         self.format.is_matrix()
     }
 
     /// The path, if the target is one ordinary file.
     pub(crate) fn single_path(&self) -> Option<&Location> {
-        (!self.is_direct() && !self.is_sharded()).then_some(&self.name)
+        (!self.is_direct() && !self.is_sharded() && !self.is_partitioned()).then_some(&self.name)
     }
 
     /// The path, or the name of the caller's output.
@@ -238,6 +295,22 @@ impl Target {
 
     pub(crate) fn set_label(&mut self, label: Option<String>) {
         self.options.label = label;
+    }
+
+    pub(crate) fn skip_after_shuffle(&mut self, rows: u64) {
+        self.skip = rows;
+    }
+
+    pub(crate) fn set_verbatim(&mut self, verbatim: Option<Verbatim>) {
+        self.verbatim = verbatim;
+    }
+
+    pub(crate) fn is_verbatim(&self) -> bool {
+        self.verbatim.is_some()
+    }
+
+    pub(crate) fn is_partitioned(&self) -> bool {
+        !self.options.partition_by.is_empty()
     }
 
     pub(crate) fn expected_rows(&self) -> Option<u64> {
@@ -308,7 +381,7 @@ impl Target {
     }
 
     pub(crate) fn needs_row_count(&self) -> bool {
-        self.options.shards.is_some() && !self.options.shuffle
+        self.options.shards.is_some() && !self.options.shuffle && !self.is_partitioned()
     }
 
     pub(crate) fn refusal(&self, message: &str) -> Error {

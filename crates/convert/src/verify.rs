@@ -2,6 +2,7 @@
 
 use feedline_io::{Context, Error, ErrorKind, InputSet, Location, Result};
 
+use crate::selection::Selection;
 use crate::{DataFiles, ReadOptions};
 
 /// What [`verify`] found in one file, or in the parts of one matrix.
@@ -56,8 +57,17 @@ pub fn verify_inputs(
         return Err(Error::new(ErrorKind::Usage, "to verify is to skip nothing")
             .with_hint("a count with `salvage=true` lists what salvage would drop"));
     }
+    let (selection, matching) = Selection::new(inputs, options, context)?;
+    let filters_rows = selection.filter.is_some() && !selection.filters_only_partitions();
+    if filters_rows || options.skip > 0 || options.sample.is_some() {
+        return Err(Error::new(ErrorKind::Usage, "whole files are verified, and not some rows")
+            .with_hint("`where=` can choose partitions, and a count takes any condition"));
+    } else if selection.filter.is_some() {
+        return Ok(()); // No partition matches.
+    }
+    let inputs = matching.as_ref().unwrap_or(inputs);
     // The caller reports the shards that are missing.
-    let options = &options.clone().some_shards(true);
+    let options = &ReadOptions { filter: None, some_shards: true, ..options.clone() };
     inputs.iter().for_each(|input| input.note_missing_checksums(context));
     let together = DataFiles::from_inputs(inputs.clone(), options, context);
     if let Some(matrix) = together.as_ref().ok().filter(|data| data.format.is_matrix()) {

@@ -35,6 +35,8 @@ pub use select::label_at;
 pub use select::{exclude, flatten, map_columns, rename, select};
 pub use shuffle::shuffle;
 pub use stage::SourceRef;
+#[doc(hidden)]
+pub use stage::random;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

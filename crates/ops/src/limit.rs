@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
-use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
+use feedline_columns::{Batch, Convention, Extent, Scan, Schema, Source, Task};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Span, Split};
 
 use crate::stage::{self, SourceRef};
 
@@ -27,7 +27,7 @@ impl<S: SourceRef> Source for Limited<S> {
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
         if *split == Vec::new().into() {
             return Ok(Scan::new(std::iter::empty()));
-        } else if *split != Split::ALL {
+        } else if *split != Split::ALL && *split != vec![Span::whole(0)].into() {
             return Err(Error::new(ErrorKind::Usage, "the split was made for another source"));
         }
         let (mut batches, mut left) = (self.source.batches(context)?, self.rows);
@@ -48,6 +48,11 @@ impl<S: SourceRef> Source for Limited<S> {
     fn splits(&self, count: usize, _: &Context) -> Result<Vec<Split>> {
         stage::check_split_count(count)?;
         Ok((0..count).map(|at| if at == 0 { Split::ALL } else { Vec::new().into() }).collect())
+    }
+
+    fn extents(&self, context: &Context) -> Result<Vec<Extent>> {
+        let size = self.source.extents(context)?.iter().map(|extent| extent.size).sum();
+        Ok(vec![Extent::new(Span::whole(0), size, self.known_rows())])
     }
 
     fn conventions(&self) -> Vec<Convention> {

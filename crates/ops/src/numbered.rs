@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Convention, Cut, Extent, Scan, Schema, Source, Task};
 use feedline_io::{Border, Context, Error, ErrorKind, InputSet, Result, Span, Split};
 
 use crate::stage::{self, SourceRef};
@@ -120,6 +120,12 @@ impl<S: SourceRef> Source for Numbered<S> {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.source.splits(count, context)
+    }
+
+    /// Each place where a scan starts costs a count.
+    fn extents(&self, context: &Context) -> Result<Vec<Extent>> {
+        let uncut = |extent: Extent| extent.uncounted().with_cut(Cut::Never);
+        Ok(self.source.extents(context)?.into_iter().map(uncut).collect())
     }
 
     fn conventions(&self) -> Vec<Convention> {

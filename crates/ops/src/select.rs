@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Column, Convention, DataType, Element, Field, Flattening, Layout, Scan, Schema, Source, with_element,
+    Batch, Column, Convention, DataType, Element, Extent, Field, Flattening, Layout, Scan, Schema, Source, with_element,
 };
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
@@ -167,6 +167,10 @@ impl<S: SourceRef> Source for Rearranged<S> {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.source.splits(count, context)
+    }
+
+    fn extents(&self, context: &Context) -> Result<Vec<Extent>> {
+        self.source.extents(context)
     }
 
     fn conventions(&self) -> Vec<Convention> {

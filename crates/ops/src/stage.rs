@@ -38,7 +38,8 @@ pub(crate) fn keep(batch: Batch, is_wanted: impl Fn(usize) -> bool) -> Batch {
 }
 
 /// SplitMix64's output for this row: a bijection, so that no two rows get the same number.
-pub(crate) fn random(seed: u64, row: u64) -> u64 {
+#[inline]
+pub fn random(seed: u64, row: u64) -> u64 {
     let mix = |mut bits: u64| {
         bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -85,6 +85,9 @@ impl Options {
             settings.insert(option.name, texts(option, &keyword, value)?);
         }
         sets.iter().try_for_each(|set| options.take(set, &mut settings))?;
+        if ["read", "write"].iter().all(|side| sets.iter().any(|set| set == side)) {
+            options.read.share_seed(&mut options.write);
+        }
         Ok(options)
     }
 

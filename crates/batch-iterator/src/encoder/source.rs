@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use feedline_columns::{
-    Batch, Column, DataType, FeatureMap, Field, Layout, Scan, Schema, Source, Split, Task,
+    Batch, Column, DataType, Extent, FeatureMap, Field, Layout, Scan, Schema, Source, Split, Task,
 };
 use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
 
@@ -106,6 +106,10 @@ impl Source for EncodedSource {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.0.source.splits(count, context)
+    }
+
+    fn extents(&self, context: &Context) -> Result<Vec<Extent>> {
+        Ok(self.0.source.extents(context)?.into_iter().map(Extent::uncounted).collect())
     }
 
     fn fingerprint(&self) -> Result<Option<u64>> {

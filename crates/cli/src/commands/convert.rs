@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use feedline::convert::{DataFiles, ReadOptions, Target, WriteOptions};
-use feedline::io::options::Options;
 use feedline::io::{Output, ShardSpec};
 use feedline::sparse_matrix::{self, Aggregate};
 use feedline::{Context, Error, ErrorKind, Result};
@@ -19,6 +18,8 @@ use crate::terminal::Terminal;
   feedline convert table.csv train.pbr --label y
   feedline convert 'train@16.tfrecord.gz' train.parquet --columns age,clicks,y
   feedline convert train.tfrecord 'train@8.tfrecord.gz' --shuffle --seed 1
+  feedline convert clicks/ recent.tfrecord --where \"day >= '2026-01-05'\" --exclude id
+  feedline convert clicks.csv clicks --to parquet --partition-by day
   feedline convert old_cells X --to binary-block
   feedline convert train.pbr - --to csv --limit 10")]
 pub(crate) struct Convert {
@@ -37,11 +38,12 @@ pub(crate) struct Convert {
 
 impl Convert {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let Self { paths, read: Flags(read), write: Flags(write) } = self;
+        let Self { paths, read: Flags(mut read), write: Flags(mut write) } = self;
+        read.share_seed(&mut write);
         let Some((output, inputs @ [_, ..])) = paths.split_last() else {
             return Err(Error::new(ErrorKind::Usage, "convert needs an input and an output"));
         };
-        let force = write.settings().names().any(|name| name == "force");
+        let force = write.is_set("force");
         if inputs.len() > 1 && !force && output.exists() && !Output::is_direct(output) {
             let message = "the last of several arguments exists, so it may be an input";
             return Err(Error::new(ErrorKind::Usage, message)
@@ -81,8 +83,10 @@ pub(crate) struct Cumulative {
 
 impl Cumulative {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let data = DataFiles::open([self.input], &self.read.0, context)?;
-        let options = self.write.0.fallback_format(data.format());
+        let (Flags(mut read), Flags(mut write)) = (self.read, self.write);
+        read.share_seed(&mut write);
+        let data = DataFiles::open([self.input], &read, context)?;
+        let options = write.fallback_format(data.format());
         let scan = self.scan.0.aggregate(self.aggregate);
         let target = Target::new(&self.output, &options, context)?;
         write_and_report(target, &self.output, terminal, |target| data.cumulative(&scan, target))

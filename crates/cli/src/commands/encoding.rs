@@ -14,8 +14,9 @@ use crate::terminal::Terminal;
 
 /// Learn a table's levels and statistics, and save them as an encoder
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:
-  feedline fit train.csv --output encoder.json --label y --ignore id --categorical zip")]
+#[command(after_help = "Examples:
+  feedline fit train.csv --output encoder.json --label y --ignore id --categorical zip
+  feedline fit clicks/ --output encoder.json --label click --hash user,ad --buckets 100000")]
 pub(crate) struct Fit {
     /// The training table, in any format
     table: PathBuf,
@@ -71,13 +72,14 @@ pub(crate) struct Encode {
 
 impl Encode {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        let (write, encode) = self.write.0;
+        let (Flags(mut read), Flags((mut write, encode))) = (self.read, self.write);
+        read.share_seed(&mut write);
         let target = Target::new(&self.output, &write, context)?;
         let encoder = Encoder::load(&self.encoder, context)?;
         if self.encoder.is_file() {
             target.check_inputs(&[Input::from_path(&self.encoder)?], || Ok(false))?;
         }
-        let data = DataFiles::open([self.table], &self.read.0, context)?;
+        let data = DataFiles::open([self.table], &read, context)?;
         write_and_report(target, &self.output, terminal, |target| {
             data.encode(&encoder, &encode, target)
         })

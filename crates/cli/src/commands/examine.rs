@@ -1,6 +1,6 @@
 //! The commands that read files and change none: `inspect`, `count`, `verify`, `cat` and `index`.
 
-use std::io::{BufWriter, stdout};
+use std::io::{BufWriter, IsTerminal, stdout};
 use std::path::PathBuf;
 
 use feedline::convert::{DataFiles, InspectOptions, ReadOptions, Verdict, verify};
@@ -119,7 +119,8 @@ pub(crate) struct Cat {
 
 impl Cat {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        self.inputs.open(context)?.cat(self.limit, BufWriter::with_capacity(1 << 16, stdout()))
+        let (data, out) = (self.inputs.open(context)?, BufWriter::with_capacity(1 << 16, stdout()));
+        if stdout().is_terminal() { data.cat_shortened(self.limit, out) } else { data.cat(self.limit, out) }
     }
 }
 

@@ -57,6 +57,10 @@ impl Format for Csv {
         true
     }
 
+    fn names_all_columns(&self, data: &DataFiles) -> bool {
+        data.inputs().len() == 1
+    }
+
     fn names_elements(&self) -> bool {
         true
     }

@@ -43,6 +43,18 @@ impl Format for Libsvm {
         true
     }
 
+    fn is_for_training(&self) -> bool {
+        true
+    }
+
+    fn holds_weight_and_qid(&self) -> bool {
+        true
+    }
+
+    fn omits_zeros(&self) -> bool {
+        true
+    }
+
     fn read_options(&self) -> Vec<Declaration> {
         LibsvmReadOptions::declarations()
     }

@@ -61,7 +61,7 @@ fn block_by_block(
 ) -> Option<Result<u64>> {
     let (from, to, given) =
         (Matrix::of(data.format())?, Matrix::of(target.format())?, target.options());
-    let picks_rows = given.limit.is_some() || given.shuffle;
+    let picks_rows = given.limit.is_some() || given.shuffle || !data.is_as_stored();
     if picks_rows || given.changes_columns() || data.options().columns.is_some() {
         return None;
     }
@@ -76,7 +76,7 @@ impl DataFiles {
     /// Writes a cumulative aggregate of the columns, laid side by side as in a matrix, and gives the
     /// number of rows. A label that the target names passes through unchanged.
     pub fn cumulative(&self, aggregate: &Cumulative, mut target: Target) -> Result<u64> {
-        let data = self.ready_for(&target)?;
+        let data = self.ready_for(&mut target)?;
         let direct = block_by_block(&data, &mut target, |source, path, options, context| {
             aggregate.write_matrix(source, path, options, context)
         });
@@ -127,6 +127,10 @@ impl Format for Matrix {
     }
 
     fn is_matrix(&self) -> bool {
+        true
+    }
+
+    fn omits_zeros(&self) -> bool {
         true
     }
 

@@ -37,6 +37,10 @@ impl Format for Parquet {
         Ok(Box::new(ParquetSink::new(target.writer()?, schema, &options, target.context())?))
     }
 
+    fn names_all_columns(&self, _: &DataFiles) -> bool {
+        true
+    }
+
     fn read_options(&self) -> Vec<Declaration> {
         ParquetReadOptions::declarations()
     }

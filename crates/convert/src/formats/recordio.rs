@@ -97,10 +97,6 @@ impl Format for RecordIo {
         true
     }
 
-    fn keeps_sparse(&self) -> bool {
-        true
-    }
-
     fn content(&self, data: &DataFiles) -> Option<Content> {
         Some(match (framed::guess(data, framing(data)), data.options().format) {
             (_, Some(FormatName::SAGEMAKER)) => Content::Record,

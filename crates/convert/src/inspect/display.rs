@@ -21,7 +21,7 @@ impl Display for Facts {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write_table(f, &self.summary())?;
         if !self.columns.is_empty() {
-            let header = ["column", "type", "present", "values", ""].map(String::from);
+            let header = ["column", "type", "present", "distinct", "values", "quartiles", ""].map(String::from);
             let shown = self.columns.iter().take(COLUMNS_SHOWN);
             let rows = shown.map(|column| column_row(column, self.rows_read));
             writeln!(f)?;
@@ -93,29 +93,37 @@ fn listed(total: usize, shown: impl Iterator<Item = String>) -> String {
     items.join(", ")
 }
 
-fn column_row(column: &ColumnFacts, rows: u64) -> [String; 5] {
+fn column_row(column: &ColumnFacts, rows: u64) -> [String; 7] {
     let present = match column.present {
         all if all == rows => "all".into(),
         // Rounded down, so that a single null never shows as 100%.
         some => format!("{:.1}%", (some as f64 / rows as f64 * 1000.0).floor() / 10.0),
     };
-    let has_few = column.values.is_none() || column.distinct.is_some_and(|count| count <= 3);
+    let is_ordered = column.values.is_some() || column.earliest.is_some();
+    let has_few = !is_ordered || column.distinct.is_some_and(|count| count <= 3);
     let summary = common_values(column, 3).filter(|_| has_few).or_else(|| {
-        let numbers = column
-            .values
-            .as_ref()
-            .map(|values| format!("{}, mean {}", span(values), number(values.mean)));
-        numbers.or(column.string_bytes.as_ref().map(|bytes| format!("{} bytes", span(bytes))))
+        let deviation = column.deviation.map(|it| format!(", sd {}", number(it))).unwrap_or_default();
+        let numbers = (column.values.as_ref())
+            .map(|values| format!("{}, mean {}{deviation}", span(values), number(values.mean)));
+        let times = column.earliest.as_ref().zip(column.latest.as_ref());
+        let times = times.map(|(earliest, latest)| format!("{earliest} to {latest}"));
+        numbers.or(times).or(column.string_bytes.as_ref().map(|bytes| format!("{} bytes", span(bytes))))
     });
     let lengths = column.lengths.as_ref().map(|lengths| format!("{} a row", span(lengths)));
     let odd = (column.not_finite > 0).then(|| format!("{} not finite", grouped(column.not_finite)));
     let values: Vec<String> = [lengths, summary, odd].into_iter().flatten().collect();
     let bars = column.histogram.as_ref().filter(|_| !has_few).map(bars);
+    let estimated = column.distinct_estimated.map(|count| format!("about {}", grouped(count)));
+    let distinct = column.distinct.map(|count| grouped(count as u64)).or(estimated);
+    let quartiles = column.quantiles.as_ref().filter(|_| !has_few);
+    let quartiles = quartiles.map(|it| [it.p25, it.p50, it.p75].map(number).join(", "));
     [
         shortened(&column.name),
         column.kind.clone(),
         present,
+        distinct.unwrap_or_default(),
         values.join("; "),
+        quartiles.unwrap_or_default(),
         bars.unwrap_or_default(),
     ]
 }
@@ -123,7 +131,7 @@ fn column_row(column: &ColumnFacts, rows: u64) -> [String; 5] {
 fn common_values(column: &ColumnFacts, most: usize) -> Option<String> {
     let entry =
         |ValueCount { value, count }: &_| format!("{} ({})", shortened(value), grouped(*count));
-    let distinct = column.distinct.filter(|&distinct| distinct > 0)?;
+    let distinct = column.distinct.filter(|_| !column.common.is_empty())?;
     Some(listed(distinct, column.common.iter().take(most).map(entry)))
 }
 

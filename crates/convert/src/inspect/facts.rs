@@ -74,10 +74,15 @@ pub(super) struct ColumnFacts {
     pub(super) present: u64,
     pub(super) lengths: Option<Range>,
     pub(super) values: Option<Range>,
+    pub(super) deviation: Option<f64>,
+    pub(super) quantiles: Option<Quantiles>,
     pub(super) string_bytes: Option<Range>,
+    pub(super) earliest: Option<String>,
+    pub(super) latest: Option<String>,
     pub(super) not_finite: u64,
     pub(super) histogram: Option<Bins>,
     pub(super) distinct: Option<usize>,
+    pub(super) distinct_estimated: Option<u64>,
     pub(super) common: Vec<ValueCount>,
 }
 
@@ -86,6 +91,17 @@ pub(super) struct Range {
     pub(super) min: f64,
     pub(super) mean: f64,
     pub(super) max: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Quantiles {
+    pub(super) p1: f64,
+    pub(super) p25: f64,
+    pub(super) p50: f64,
+    pub(super) p75: f64,
+    pub(super) p99: f64,
+    /// Whether they are of all the values that were read, and not of a sample.
+    pub(super) exact: bool,
 }
 
 #[derive(Debug, Serialize)]

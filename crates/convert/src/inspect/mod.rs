@@ -4,11 +4,12 @@ mod display;
 mod facts;
 mod histogram;
 mod profile;
+mod sketch;
 
-use feedline_columns::{FeatureMap, FeatureOptions, Source};
+use feedline_columns::{FeatureMap, FeatureOptions, Flattening, Source};
 use feedline_io::{Input, Result, Split};
 
-use crate::{Content, DataFiles};
+use crate::DataFiles;
 pub use facts::Details;
 use facts::Facts;
 use facts::FileFacts;
@@ -19,6 +20,9 @@ use profile::ColumnProfile;
 const SAMPLE_BYTES: usize = 24 << 20;
 /// Distinct values are counted up to this many in all columns, and in one.
 const MOST_LEVELS: (usize, usize) = (200_000, 2000);
+/// Quantiles and larger distinct counts come of so many values in all columns, and in one.
+const MOST_SKETCHED: (usize, usize) = (1 << 20, 1 << 14);
+const LEAST_SKETCHED: usize = 16;
 const LEVELS_LISTED: usize = 20;
 
 feedline_io::options! {
@@ -35,7 +39,7 @@ impl DataFiles {
     /// Describes the files, the columns and their values.
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
         let data = self.spooled()?;
-        let mut found = if data.content().is_none_or(Content::is_table) {
+        let mut found = if data.is_table() || data.picks_rows() {
             data.read(|source| data.profile(&*source, options))?
         } else {
             Facts { exact: options.exact, ..data.outline() }
@@ -44,7 +48,7 @@ impl DataFiles {
         if let Some((rows, exact)) = found.extra.rows_read {
             (found.rows_read, found.rows, found.exact) = (rows, exact.then_some(rows), exact);
         }
-        if found.exact && !data.is_matrix() {
+        if found.exact && !data.is_matrix() && !data.numbers_rows() {
             for (file, input) in found.files.iter_mut().zip(data.inputs().iter()) {
                 let is_alone = data.inputs().len() == 1;
                 file.rows =
@@ -72,7 +76,12 @@ impl DataFiles {
     }
 
     fn profile(&self, source: &dyn Source, options: &InspectOptions) -> Result<Facts> {
-        let (schema, context) = (source.schema(), self.context());
+        // Only the names are taken, since a null within a list is no fault here.
+        let context = self.context();
+        let schema = &Flattening::new(source.schema(), |_| true, context)?.schema().clone();
+        let leaves = schema.iter().map(|field| source.schema().find_path(&field.name));
+        let leaves = leaves.collect::<Result<Vec<_>>>()?;
+        let sketched = (MOST_SKETCHED.0 / schema.len().max(1)).clamp(LEAST_SKETCHED, MOST_SKETCHED.1);
         let label = match &options.label {
             Some(name) => Some(schema.find(name)?),
             None => schema.index_of("label"),
@@ -86,7 +95,7 @@ impl DataFiles {
         };
         let mut profiles: Vec<_> = (0..)
             .zip(schema.iter())
-            .map(|(at, field)| ColumnProfile::new(field, most_levels(at)))
+            .map(|(at, field)| ColumnProfile::new(field, most_levels(at), sketched))
             .collect();
 
         // With no thread reading ahead, the bytes read so far tell the share of the rows seen.
@@ -100,7 +109,7 @@ impl DataFiles {
         {
             rows_read += batch.rows() as u64;
             decoded += batch.size().max(batch.rows());
-            profiles.iter_mut().zip(batch.columns()).try_for_each(|(p, column)| p.add(column))?;
+            profiles.iter_mut().zip(&leaves).try_for_each(|(p, leaf)| p.add(&leaf.column(&batch)?))?;
         }
         let (bytes_read, bytes) = context.progress();
         let exact = batches.next().transpose()?.is_none();

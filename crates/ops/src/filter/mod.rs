@@ -11,7 +11,7 @@ mod predicate;
 
 use std::sync::Arc;
 
-use feedline_columns::{Convention, Pruner, Scan, Schema, Source};
+use feedline_columns::{Convention, Extent, Pruner, Scan, Schema, Source};
 use feedline_io::{Context, InputSet, Result, Split};
 
 use self::check::Check;
@@ -57,6 +57,10 @@ impl<S: SourceRef> Source for Filtered<S> {
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
         self.source.splits(count, context)
+    }
+
+    fn extents(&self, context: &Context) -> Result<Vec<Extent>> {
+        Ok(self.source.extents(context)?.into_iter().map(Extent::uncounted).collect())
     }
 
     fn conventions(&self) -> Vec<Convention> {

@@ -84,8 +84,13 @@ class Encoder:
 
     @property
     def levels(self) -> dict[str, list[str]]:
-        """The levels of each categorical feature, in the order of the row."""
+        """The levels of each categorical feature, in the row's order. A hashed one has none."""
         return dict(self._native.levels())
+
+    @property
+    def embedding_sizes(self) -> dict[str, int]:
+        """The rows that each categorical feature's embedding table needs, in the same order."""
+        return dict(self._native.embedding_sizes())
 
     @property
     def label(self) -> str | None:

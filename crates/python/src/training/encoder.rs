@@ -54,6 +54,10 @@ impl NativeEncoder {
         self.0.levels().map(|(column, levels)| (column, levels.iter().collect())).collect()
     }
 
+    fn embedding_sizes(&self) -> Vec<(&str, usize)> {
+        self.0.embedding_sizes().collect()
+    }
+
     fn label(&self) -> Option<&str> {
         self.0.label()
     }
