@@ -57,7 +57,8 @@ pub(crate) fn cast_labels(
         labels = labels.with_validity(is_valid.collect());
     }
     let hint = "choose another `label_dtype=`, or accept that with `lossy=true`";
-    let (labels, changed) = labels.cast_counting(data_type, lossy).map_err(|e| e.with_hint(hint))?;
+    let (labels, changed) =
+        labels.cast_counting(data_type, lossy).map_err(|e| e.with_hint(hint))?;
     counts.changed_values += changed;
     Ok(labels)
 }

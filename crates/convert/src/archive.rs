@@ -99,7 +99,7 @@ fn chosen<'a>(all: &'a [ZipMember], pattern: Option<&str>) -> Result<Vec<&'a Zip
     }
     let is_partitioned = |name: &str| name.rsplit('/').skip(1).any(|folder| folder.contains('='));
     if members.len() > 1 && members.iter().any(|member| is_partitioned(&member.name)) {
-        let message = "`key=value` folders are not read as columns within an archive";
+        let message = "key=value folders are not read as columns within an archive";
         return Err(Error::new(ErrorKind::Unsupported, message).with_hint("unpack it first"));
     }
     Ok(members)

@@ -31,7 +31,8 @@ pub(crate) fn rows(data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<
         let output = Output::from_writer("JSON Lines", Relay(sender.clone()), context);
         let mut target = Target::from_output(output, &options, context)?;
         let verbatim = data.verbatim(&target)?;
-        let source = verbatim.as_ref().map_or_else(|| data.source(), |it| Ok(Arc::clone(&it.source)))?;
+        let source =
+            verbatim.as_ref().map_or_else(|| data.source(), |it| Ok(Arc::clone(&it.source)))?;
         target.set_verbatim(verbatim);
         let mut sink = target.into_sink(source.schema())?;
         let mut to_skip = written;

@@ -53,7 +53,8 @@ impl DataFiles {
             return Err(Error::new(ErrorKind::Usage, "`seed=` has no effect without `sample=`"));
         }
         let (selection, matching) = Selection::new(&inputs, options, context)?;
-        let unpacked = crate::archive::unpack(matching.as_ref().unwrap_or(&inputs), options, context)?;
+        let unpacked =
+            crate::archive::unpack(matching.as_ref().unwrap_or(&inputs), options, context)?;
         let is_unpacked = unpacked.is_some();
         let (inputs, given) = match unpacked.or(matching) {
             Some(read) => (read, Some(inputs)),
@@ -248,7 +249,8 @@ impl DataFiles {
                 return data.write(&*source, target);
             }
             let source = data.source()?;
-            let position = label.as_deref().filter(|label| source.schema().find_path(label).is_err());
+            let position =
+                label.as_deref().filter(|label| source.schema().find_path(label).is_err());
             let labelled =
                 position.and_then(|position| feedline_ops::label_at(Arc::clone(&source), position));
             target.set_label(labelled.as_ref().map(|_| "label".into()).or(label.clone()));

@@ -58,7 +58,8 @@ impl DataFiles {
     /// Reads the files into a dataset, as its encoder needs them if it has one.
     pub fn dataset(&self, options: &DatasetOptions) -> Result<Dataset> {
         let (encoder, extra, in_place) = options.needs();
-        let data = encoder.map_or(Ok(self.clone()), |encoder| self.for_encoding_with(encoder, extra))?;
+        let data =
+            encoder.map_or(Ok(self.clone()), |encoder| self.for_encoding_with(encoder, extra))?;
         let mut reading = data.options().clone().random_access(in_place);
         extra.iter().for_each(|column| reading.add_column(column));
         data.with_options(reading).read(|source| Dataset::new(source, options, self.context()))
@@ -119,7 +120,9 @@ impl DataFiles {
         let others = schema.iter().map(|field| &field.name).filter(is_looked_at);
         let columns = wanted.iter().map(|field| &field.name).chain(others);
         let mut columns = Vec::from_iter(columns.map(String::as_str));
-        columns.extend(Vec::from_iter(extra.iter().map(String::as_str).filter(|it| !columns.contains(it))));
+        columns.extend(Vec::from_iter(
+            extra.iter().map(String::as_str).filter(|it| !columns.contains(it)),
+        ));
         let narrowed = data.options().narrowed(columns);
         Ok(data.with_options(narrowed).typed(&wanted, &schema))
     }
@@ -168,7 +171,8 @@ impl DataFiles {
             let is_bool = stated.any(|(given, is)| *is == DataType::Bool && is_alike(given, name));
             // A condition means the same whatever its columns are used for.
             let is_filtered = filtered.iter().any(|filtered| is_alike(filtered, name));
-            let is_plain = found.index_of(&field.name).is_some_and(|at| found[at].data_type.is_plain());
+            let is_plain =
+                found.index_of(&field.name).is_some_and(|at| found[at].data_type.is_plain());
             if is_plain && !is_bool && !is_filtered {
                 options = options.column_type(name, field.data_type);
             }

@@ -219,8 +219,21 @@ pub(crate) trait Direction: Options {
 }
 
 impl Direction for ReadOptions {
-    const FOR_ANY_FORMAT: &[&str] =
-        &["from", "as", "columns", "inference", "some_shards", "member", "exclude", "rename", "where", "sample", "seed", "skip", "partitions"];
+    const FOR_ANY_FORMAT: &[&str] = &[
+        "from",
+        "as",
+        "columns",
+        "inference",
+        "some_shards",
+        "member",
+        "exclude",
+        "rename",
+        "where",
+        "sample",
+        "seed",
+        "skip",
+        "partitions",
+    ];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {
         format.read_options()

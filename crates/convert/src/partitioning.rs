@@ -70,9 +70,12 @@ impl Target {
             if count <= MOST_PARTITIONS {
                 return Ok(());
             }
-            Err(Error::new(ErrorKind::Limit, format!("there are over {MOST_PARTITIONS} partitions"))
-                .in_file(&name)
-                .with_hint("name columns with fewer distinct values in `partition_by=`"))
+            Err(Error::new(
+                ErrorKind::Limit,
+                format!("there are over {MOST_PARTITIONS} partitions"),
+            )
+            .in_file(&name)
+            .with_hint("name columns with fewer distinct values in `partition_by=`"))
         };
         feedline_ops::group(source, kept, move |batch| folders(batch, &keys), admit, self.context())
     }
@@ -92,7 +95,8 @@ impl Target {
                 } else if name.starts_with(['.', '_']) || name.ends_with("_$folder$") {
                     continue;
                 } else if is_folder || folder == root {
-                    let error = self.refusal(&format!("the folder holds {entry}, which is no partition"));
+                    let error =
+                        self.refusal(&format!("the folder holds {entry}, which is no partition"));
                     return Err(error.with_hint("name a folder of its own"));
                 } else {
                     files.push(entry.clone());

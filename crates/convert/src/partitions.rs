@@ -5,8 +5,8 @@ use std::path::{Component, Path};
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Bounds, Column, Convention, DataType, Extent, Pruner, Scan, Schema, Source, TimeUnit, Validity,
-    Zone,
+    Batch, Bounds, Column, Convention, DataType, Extent, Pruner, Scan, Schema, Source, TimeUnit,
+    Validity, Zone,
 };
 use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result, Span, Split};
 use feedline_ops::Predicate;
@@ -47,7 +47,9 @@ impl Partitions {
                 context.note(format!("{error}, so none is a column"));
                 return Ok(None);
             }
-            return Err(error.with_hint("read them apart, or ignore folders with `partitions=false`"));
+            return Err(
+                error.with_hint("read them apart, or ignore folders with `partitions=false`")
+            );
         }
         if all.first().is_none_or(Vec::is_empty) {
             return Ok(None);
@@ -110,7 +112,12 @@ impl Partitions {
                 .in_file(inputs[0].name())
                 .with_hint("ignore them with `partitions=false`")
         })?);
-        Ok(Arc::new(Partitioned { source, schema: Schema::new(fields)?, values, places: places.into() }))
+        Ok(Arc::new(Partitioned {
+            source,
+            schema: Schema::new(fields)?,
+            values,
+            places: places.into(),
+        }))
     }
 }
 
@@ -168,7 +175,10 @@ fn as_text(texts: &[Option<&str>]) -> Column {
 
 /// An error's record is the row.
 fn parsed(texts: &[Option<&str>], data_type: DataType) -> Result<Column> {
-    fn each<T: std::str::FromStr + Default>(texts: &[Option<&str>], what: DataType) -> Result<Vec<T>> {
+    fn each<T: std::str::FromStr + Default>(
+        texts: &[Option<&str>],
+        what: DataType,
+    ) -> Result<Vec<T>> {
         let parse = |(text, row): (&Option<&str>, u64)| match text {
             None => Ok(T::default()),
             Some(text) => text.to_lowercase().parse().map_err(|_| {
@@ -240,7 +250,12 @@ impl Source for Partitioned {
         self.scan_each(split, context, |source, split, _, context| source.scan(split, context))
     }
 
-    fn scan_pruned(&self, split: &Split, pruner: &Arc<dyn Pruner>, context: &Context) -> Result<Scan> {
+    fn scan_pruned(
+        &self,
+        split: &Split,
+        pruner: &Arc<dyn Pruner>,
+        context: &Context,
+    ) -> Result<Scan> {
         let pruner = Arc::clone(pruner);
         self.scan_each(split, context, move |source, split, values, context| {
             let within: Arc<dyn Pruner> =

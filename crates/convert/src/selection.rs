@@ -29,7 +29,8 @@ impl Selection {
         context: &Context,
     ) -> Result<(Self, Option<InputSet>)> {
         let filter = options.filter.as_deref().map(str::parse::<Predicate>).transpose()?;
-        let mut selection = Self { partitions: Partitions::find(inputs, options, context)?, filter };
+        let mut selection =
+            Self { partitions: Partitions::find(inputs, options, context)?, filter };
         let (Some(partitions), Some(filter)) = (&selection.partitions, &selection.filter) else {
             return Ok((selection, None));
         };
@@ -136,14 +137,16 @@ impl DataFiles {
         if names_all && are_files && options.columns.is_none() && !options.exclude.is_empty() {
             // The format can leave a column unread only if it is told all the others.
             let first_look = self.with_options(options.clone().inference(Inference::Sample));
-            let kept = feedline_ops::exclude(first_look.without_notes().whole()?, &options.exclude)?;
+            let kept =
+                feedline_ops::exclude(first_look.without_notes().whole()?, &options.exclude)?;
             let names = kept.schema().iter().map(|field| &field.name);
             let options = ReadOptions { exclude: Vec::new(), ..options.clone() }.columns(names);
             return self.with_options(options).selected();
         }
         let mut source = self.whole()?;
         let renamed = options.rename.iter().map(|(old, _)| old);
-        let mut named = renamed.chain(&options.exclude).map(String::as_str).chain(self.selection.filtered());
+        let mut named =
+            renamed.chain(&options.exclude).map(String::as_str).chain(self.selection.filtered());
         // A column may first occur in a later record or file.
         if !names_all
             && are_files
@@ -215,12 +218,15 @@ impl DataFiles {
         let (options, selection) = (self.options(), &self.selection);
         let keys = target.options().partition_by.iter().map(|key| options.old_name(key));
         let keys = Vec::from_iter(keys);
-        let removed = Vec::from_iter(options.exclude.iter().map(String::as_str).chain(keys.clone()));
+        let removed =
+            Vec::from_iter(options.exclude.iter().map(String::as_str).chain(keys.clone()));
         let is_kept = |name: &&str| !removed.iter().any(|removed| is_alike(removed, name));
         let chosen = (options.columns.as_ref())
             .map(|names| Vec::from_iter(names.iter().map(String::as_str).filter(is_kept)));
         let added = match &chosen {
-            Some(names) => Vec::from_iter(names.iter().copied().filter(|it| selection.is_partition(it))),
+            Some(names) => {
+                Vec::from_iter(names.iter().copied().filter(|it| selection.is_partition(it)))
+            }
             None => self.partitions_to_add().filter(is_kept).collect(),
         };
         // A format adds columns only after some of its own.
@@ -233,7 +239,11 @@ impl DataFiles {
         rename.retain(|(old, _)| !selection.is_partition(old));
         let mut request = VerbatimRequest {
             decoded: selection.stored(selection.filtered().chain(keys)),
-            exclude: if chosen.is_some() { Vec::new() } else { selection.stored(removed.iter().copied()) },
+            exclude: if chosen.is_some() {
+                Vec::new()
+            } else {
+                selection.stored(removed.iter().copied())
+            },
             columns: chosen.map(|names| selection.stored(names.into_iter())),
             rename,
             adds_columns: !added.is_empty(),

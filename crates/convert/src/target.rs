@@ -121,7 +121,11 @@ impl Target {
     }
 
     /// The files called `name` of one partition, which appear with the set that they join.
-    pub(crate) fn for_partition(&self, name: Location, joins: (Arc<Mutex<Publication>>, Location)) -> Self {
+    pub(crate) fn for_partition(
+        &self,
+        name: Location,
+        joins: (Arc<Mutex<Publication>>, Location),
+    ) -> Self {
         let mut options = WriteOptions { partition_by: Vec::new(), ..self.options.clone() };
         options.shards = options.shards.or(options.shard_size.is_none().then_some(1));
         Self {
@@ -156,8 +160,9 @@ impl Target {
     pub fn into_sink(mut self, schema: &Schema) -> Result<Box<dyn Sink>> {
         let WriteOptions { limit, shuffle, shards, .. } = self.options;
         if shuffle || limit.or(shards).is_some() || self.is_partitioned() {
-            let error =
-                self.refusal("a limit, a shuffle, partitions and shards by count need all rows at once");
+            let error = self.refusal(
+                "a limit, a shuffle, partitions and shards by count need all rows at once",
+            );
             return Err(error.with_hint("shards by size do not"));
         }
         self.sink(schema)

@@ -123,7 +123,9 @@ impl Search {
         let (first, found) = (self.inputs.len(), self.pick(at, |_| true)?);
         self.add_all(found)?;
         if self.inputs.len() == first {
-            return Err(Error::new(ErrorKind::NotFound, "the folder holds no data file").in_file(at));
+            return Err(
+                Error::new(ErrorKind::NotFound, "the folder holds no data file").in_file(at)
+            );
         }
         Ok(())
     }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Column, Convention, DataType, Element, Extent, Field, Flattening, Layout, Scan, Schema, Source, with_element,
+    Batch, Column, Convention, DataType, Element, Extent, Field, Flattening, Layout, Scan, Schema,
+    Source, with_element,
 };
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 

@@ -225,7 +225,13 @@ impl Plain {
             let error = Error::new(ErrorKind::Schema, message).in_column(&label.name);
             return Err(error.with_hint("carry it as an extra column"));
         }
-        Ok(Self { map, weights, missing_label: missing_label.unwrap_or_default(), label_dtype, lossy })
+        Ok(Self {
+            map,
+            weights,
+            missing_label: missing_label.unwrap_or_default(),
+            label_dtype,
+            lossy,
+        })
     }
 
     fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
@@ -240,7 +246,8 @@ impl Plain {
             batch.locate_in_column(self.map.label_index().unwrap_or_default(), error)
         })?;
         if let Some((at, data_type)) = self.map.label_index().zip(self.label_dtype) {
-            let labels = kept::cast_labels(&batch.columns()[at], data_type, self.lossy, &mut kept.counts);
+            let labels =
+                kept::cast_labels(&batch.columns()[at], data_type, self.lossy, &mut kept.counts);
             kept.replace_labels(labels.map_err(|error| batch.locate_in_column(at, error))?);
         }
         let part = (kept.rows.len() < batch.rows()).then(|| batch.take(&kept.rows));
@@ -255,7 +262,12 @@ impl Plain {
         };
         let column = match self.label_dtype {
             // These then only tell which are missing.
-            Some(_) => batch.columns()[at].cast_lossy(DataType::F32).map_err(|e| batch.locate_in_column(at, e))?.0,
+            Some(_) => {
+                batch.columns()[at]
+                    .cast_lossy(DataType::F32)
+                    .map_err(|e| batch.locate_in_column(at, e))?
+                    .0
+            }
             None => self.as_float32(batch, at, counts)?,
         };
         let (Some(validity), Layout::Dense(shape)) = (column.validity(), column.layout()) else {

@@ -76,7 +76,8 @@ impl Cells {
             let column = dense(at).and_then(|column| as_numbers(column, na_values));
             let column = column.map_err(located(at))?;
             if is_unscaled {
-                let changes = if Some(at) == roles.label { &mut label_changes } else { &mut changes };
+                let changes =
+                    if Some(at) == roles.label { &mut label_changes } else { &mut changes };
                 changes.look_for(&column, batch, at)?;
             }
             append_numbers(&column, &mut numbers)?;
@@ -99,7 +100,17 @@ impl Cells {
             changes.look_for(&Column::scalars(weights.clone()), batch, at)?;
         }
         let origin = batch.with_columns(Schema::default(), Vec::new())?;
-        Ok(Self { origin, rows, categorical, numbers, lists, vectors, weights, changes, label_changes })
+        Ok(Self {
+            origin,
+            rows,
+            categorical,
+            numbers,
+            lists,
+            vectors,
+            weights,
+            changes,
+            label_changes,
+        })
     }
 
     /// One numeric column, or one element of a vector.
@@ -137,12 +148,16 @@ impl Cells {
         let coded = self.categorical.iter().chain(&self.lists).map(Coded::size);
         // The origin of a text table has a line and an offset for each row.
         let numbers = self.numbers.len() + self.weights.as_ref().map_or(0, Vec::len) + self.rows;
-        coded.chain(self.vectors.iter().map(Column::size)).sum::<usize>() + numbers * size_of::<f64>()
+        coded.chain(self.vectors.iter().map(Column::size)).sum::<usize>()
+            + numbers * size_of::<f64>()
     }
 }
 
 /// The indices and the values in a row of [`Cells::vectors`].
-pub(super) fn entries_of(vectors: &Column, row: usize) -> impl ExactSizeIterator<Item = (usize, f64)> {
+pub(super) fn entries_of(
+    vectors: &Column,
+    row: usize,
+) -> impl ExactSizeIterator<Item = (usize, f64)> {
     let (range, values) = (vectors.row_range(row), vectors.values().as_slice().unwrap_or_default());
     let indices = vectors.indices().map_or(&[][..], |indices| &indices[range.clone()]);
     indices.iter().zip(&values[range]).map(|(&index, &value)| (index as usize, value))
@@ -190,7 +205,7 @@ fn check_growth(batch: &Batch, numbers: usize, context: &Context) -> Result<()> 
         return Ok(());
     }
     let message = format!("{} rows of {numbers} numbers take {bytes} bytes to scale", batch.rows());
-    let hint = "fit the encoder anew, leave wide sparse columns out with `ignore=`, or raise `memory=`";
+    let hint = "leave wide sparse columns out with `ignore=`, or raise `memory=`";
     Err(batch.locate(0, Error::new(ErrorKind::Limit, message).with_hint(hint)))
 }
 
@@ -238,7 +253,10 @@ fn append_numbers(column: &Column, numbers: &mut Vec<f64>) -> Result<()> {
 pub(crate) fn read_weights(batch: &Batch, at: usize, context: &Context) -> Result<Vec<f64>> {
     let read = || {
         let mut weights = Vec::new();
-        append_numbers(&as_numbers(plain(&batch.columns()[at])?.to_dense(context)?, &[])?, &mut weights)?;
+        append_numbers(
+            &as_numbers(plain(&batch.columns()[at])?.to_dense(context)?, &[])?,
+            &mut weights,
+        )?;
         let is_valid = |weight: &f64| (0.0..=f64::from(f32::MAX)).contains(weight);
         // A row with no value at all is a gap in the table, and not a weight that was forgotten.
         for (row, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| weight.is_nan()) {

@@ -125,7 +125,8 @@ impl Compactor {
     /// The rows of a fixed size, each with its [entries] behind it.
     fn with_entries(&self, cells: &Cells, fixed: &[u8], counts: &mut Counts) -> Result<Column> {
         let model = self.encoder.model();
-        let tables = model.lists.iter().zip(&cells.lists).map(|(it, coded)| self.codes(it, coded, counts));
+        let tables =
+            model.lists.iter().zip(&cells.lists).map(|(it, coded)| self.codes(it, coded, counts));
         let tables = tables.collect::<Result<Vec<_>>>()?;
         let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
         for row in 0..cells.rows {
@@ -182,14 +183,20 @@ impl Compactor {
         let narrow = |code: usize| std::array::from_fn(|at| code.to_le_bytes()[at]);
         for (at, column) in model.categorical.iter().enumerate() {
             let coded = &cells.categorical[at];
-            let table: Vec<[u8; N]> = self.codes(column, coded, counts)?.into_iter().map(narrow).collect();
+            let table: Vec<[u8; N]> =
+                self.codes(column, coded, counts)?.into_iter().map(narrow).collect();
             self.put(rows, at * N, coded.codes.iter().map(|&code| table[code as usize]));
         }
         Ok(())
     }
 
     /// The encoder's code for each code of a batch.
-    fn codes(&self, column: &Categorical, coded: &Coded, counts: &mut Counts) -> Result<Vec<usize>> {
+    fn codes(
+        &self,
+        column: &Categorical,
+        coded: &Coded,
+        counts: &mut Counts,
+    ) -> Result<Vec<usize>> {
         let (model, known, none) = (self.encoder.model(), &column.levels, column.count());
         let mode = column.mode.as_ref().filter(|_| model.missing == Missing::MeanMode);
         let missing = mode.and_then(|mode| known.index_of(mode)).unwrap_or(none);
@@ -288,7 +295,12 @@ impl Compactor {
     }
 
     /// The labels in the type that is asked for, if one is. `singles` are the same as `f32`.
-    fn typed_labels(&self, cells: &Cells, singles: &Column, counts: &mut Counts) -> Result<Option<Column>> {
+    fn typed_labels(
+        &self,
+        cells: &Cells,
+        singles: &Column,
+        counts: &mut Counts,
+    ) -> Result<Option<Column>> {
         let Some(data_type) = self.options.label_dtype.filter(|_| self.has_labels) else {
             return Ok(None);
         };

@@ -53,7 +53,9 @@ impl LevelCounter {
                 let here = |error| locate(coded.first_row(code) as usize, error);
                 if str::from_utf8(level).is_err() {
                     let error = Error::new(ErrorKind::Value, "a level is not UTF-8 text");
-                    return Err(here(error.with_hint("name the column in `hash=`, or in `ignore=`")));
+                    return Err(here(
+                        error.with_hint("name the column in `hash=`, or in `ignore=`"),
+                    ));
                 } else if number >= i32::MAX as usize {
                     return Err(here(Error::new(ErrorKind::Limit, "there are 2^31 levels")));
                 } else if !self.is_declared && self.first_word.is_none() && is_word(level) {

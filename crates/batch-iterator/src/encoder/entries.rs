@@ -62,7 +62,12 @@ impl Entries {
     }
 
     /// Hands `put` the values of a row that are not zero, with their places, which rise.
-    pub(super) fn for_each(&self, end: &[u8], spare: &mut Vec<usize>, mut put: impl FnMut(usize, f32)) {
+    pub(super) fn for_each(
+        &self,
+        end: &[u8],
+        spare: &mut Vec<usize>,
+        mut put: impl FnMut(usize, f32),
+    ) {
         let (mut words, mut start) = (end.as_chunks().0, 0);
         for (_, slots) in &self.lists {
             let codes = next_run(&mut words, 1).unwrap_or_default().iter().map(number);
@@ -81,11 +86,15 @@ impl Entries {
             };
             let run = next_run(&mut words, 2);
             let pairs = run.unwrap_or_default().as_chunks().0.iter();
-            let mut stored = pairs.map(|[at, value]| (number(at), f32::from_le_bytes(*value))).peekable();
+            let mut stored =
+                pairs.map(|[at, value]| (number(at), f32::from_le_bytes(*value))).peekable();
             match if run.is_some() { zeros.as_ref() } else { Some(fills) } {
                 None => stored.for_each(|(index, value)| put(index, value)),
                 Some(others) => others.iter().enumerate().for_each(|(index, &other)| {
-                    put(index, stored.next_if(|(at, _)| *at == index).map_or(other, |(_, own)| own));
+                    put(
+                        index,
+                        stored.next_if(|(at, _)| *at == index).map_or(other, |(_, own)| own),
+                    );
                 }),
             }
             start += fills.len();

@@ -109,7 +109,8 @@ impl Expander {
     #[inline(always)]
     fn put_entries(&self, row: &[u8], spare: &mut Vec<usize>, mut put: impl FnMut(usize, f32)) {
         if let Some(entries) = &self.entries {
-            entries.for_each(self.end_of(row), spare, |at, value| put(self.numbers_end + at, value));
+            entries
+                .for_each(self.end_of(row), spare, |at, value| put(self.numbers_end + at, value));
         }
     }
 
@@ -144,7 +145,8 @@ impl Expander {
     ) -> (impl Iterator<Item = usize>, impl Iterator<Item = f32>) {
         let (codes, numbers) = row.split_at(N * self.blocks.len());
         let widen = |code: &[u8; N]| code.iter().rfold(0, |wide, &byte| wide << 8 | byte as usize);
-        let numbers = numbers.as_chunks().0[..self.numbers].iter().map(|&bytes| f32::from_le_bytes(bytes));
+        let numbers =
+            numbers.as_chunks().0[..self.numbers].iter().map(|&bytes| f32::from_le_bytes(bytes));
         (codes.as_chunks().0.iter().map(widen), numbers)
     }
 

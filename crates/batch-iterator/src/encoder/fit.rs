@@ -31,9 +31,11 @@ pub(crate) fn fit(
     let mut scan = source.scan(&Split::ALL, context)?;
     let mut batches = scan.by_ref().map(|task| task?.run());
     let first = batches.find(|batch| !batch.as_ref().is_ok_and(|it| it.rows() == 0)).transpose()?;
-    let fitting = Fitting::new(source.schema(), options, first.as_ref(), context).map_err(located)?;
+    let fitting =
+        Fitting::new(source.schema(), options, first.as_ref(), context).map_err(located)?;
     let mut totals = Totals::new(&fitting)?;
-    let pipeline = Scan::new(first.map(Task::from).map(Ok).into_iter().chain(scan)).pipeline(context);
+    let pipeline =
+        Scan::new(first.map(Task::from).map(Ok).into_iter().chain(scan)).pipeline(context);
     pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).run(
         |task| fitting.summarise(&task.run()?, extras, context),
         |summary| {
@@ -80,7 +82,10 @@ impl<'a> Fitting<'a> {
     ) -> Result<Self> {
         let roles = Roles::for_fitting(source, options, first)?;
         let widths = roles.vectors.iter().map(|column| column.width);
-        context.check_limit(Limit::Columns, widths.fold(roles.numbers(), usize::saturating_add) as u64)?;
+        context.check_limit(
+            Limit::Columns,
+            widths.fold(roles.numbers(), usize::saturating_add) as u64,
+        )?;
         let schema = roles.inputs.schema.clone();
         let has_classes = roles.categorical.last() == Some(&roles.label);
         let has_numeric_label = roles.label.is_some() && !has_classes;
@@ -118,7 +123,12 @@ impl<'a> Fitting<'a> {
         }
         Ok(BatchSummary {
             extras: extras.iter().map(|&at| batch.columns()[at].clone()).collect(),
-            frequencies: cells.lists.iter().chain(&cells.categorical).map(Coded::frequencies).collect(),
+            frequencies: cells
+                .lists
+                .iter()
+                .chain(&cells.categorical)
+                .map(Coded::frequencies)
+                .collect(),
             counts: self.count_kept(&cells)?,
             cells,
             moments,
@@ -126,9 +136,10 @@ impl<'a> Fitting<'a> {
     }
 
     fn infinity_at(&self, batch: &Batch, row: usize, column: Option<usize>) -> Error {
-        let error = Error::new(ErrorKind::Value, "the number is infinite, so the column has no mean")
-            .in_column(&self.schema[column.unwrap_or_default()].name)
-            .with_hint("name its text with `na=`, or leave the column out with `ignore=`");
+        let error =
+            Error::new(ErrorKind::Value, "the number is infinite, so the column has no mean")
+                .in_column(&self.schema[column.unwrap_or_default()].name)
+                .with_hint("name its text with `na=`, or leave the column out with `ignore=`");
         batch.locate(row, error)
     }
 
@@ -168,11 +179,17 @@ impl Totals {
             let moments = || SparseMoments::new(column.width);
             (moments(), options.weighted_stats.then(moments))
         });
-        Ok(Self { levels, moments: Vec::new(), vectors: vectors.collect(), counts: Counts::default() })
+        Ok(Self {
+            levels,
+            moments: Vec::new(),
+            vectors: vectors.collect(),
+            counts: Counts::default(),
+        })
     }
 
     fn add(&mut self, summary: &BatchSummary, fitting: &Fitting, context: &Context) -> Result<()> {
-        let (BatchSummary { cells, frequencies, moments, counts, .. }, schema) = (summary, &fitting.schema);
+        let (BatchSummary { cells, frequencies, moments, counts, .. }, schema) =
+            (summary, &fitting.schema);
         self.counts.add(*counts);
         self.moments.resize(moments.len(), Default::default());
         self.moments.iter_mut().zip(moments).for_each(|(total, more)| total.merge(more));
@@ -218,14 +235,17 @@ impl Totals {
             let classes = counter.finish(field, usize::MAX, 1)?.levels;
             label = Some(Label::Categorical { name: field.name.clone(), classes });
         }
-        let vectors = self.vectors.into_iter().zip(&fitting.roles.vectors).map(|(moments, column)| {
-            let name = schema[column.at.unwrap_or_default()].name.clone();
-            let (plain, weighted) = (moments.0.finish(), moments.1.map(SparseMoments::finish));
-            let pair = |at: usize| (&plain[at], weighted.as_ref().map(|weighted| &weighted[at]));
-            let scales = (0..column.width).map(|at| scale(pair(at), options.transform));
-            let scales = scales.collect::<Result<_>>().map_err(|error| error.in_column(&name))?;
-            Ok(Numeric { name, scales })
-        });
+        let vectors =
+            self.vectors.into_iter().zip(&fitting.roles.vectors).map(|(moments, column)| {
+                let name = schema[column.at.unwrap_or_default()].name.clone();
+                let (plain, weighted) = (moments.0.finish(), moments.1.map(SparseMoments::finish));
+                let pair =
+                    |at: usize| (&plain[at], weighted.as_ref().map(|weighted| &weighted[at]));
+                let scales = (0..column.width).map(|at| scale(pair(at), options.transform));
+                let scales =
+                    scales.collect::<Result<_>>().map_err(|error| error.in_column(&name))?;
+                Ok(Numeric { name, scales })
+            });
         let finished = self.levels.into_iter().map(|counter| {
             let field = &schema[counter.column];
             counter.refuse_times().map_err(|error| error.in_column(&field.name))?;

@@ -26,7 +26,8 @@ impl Inputs {
         for (name, wanted) in calendar {
             let Some(at) = flat.index_of(name) else { continue };
             check_width(&flat[at], 1)?;
-            let field = |part: &CalendarPart| Field::new(part.name_in(name), DataType::I64, Layout::SCALAR);
+            let field =
+                |part: &CalendarPart| Field::new(part.name_in(name), DataType::I64, Layout::SCALAR);
             parts.extend(wanted.iter().map(field));
             times.push((at, wanted.clone()));
         }
@@ -41,7 +42,10 @@ impl Inputs {
     }
 
     pub(super) fn calendar(&self) -> Calendar {
-        self.times.iter().map(|(at, parts)| (self.schema[*at].name.clone(), parts.clone())).collect()
+        self.times
+            .iter()
+            .map(|(at, parts)| (self.schema[*at].name.clone(), parts.clone()))
+            .collect()
     }
 
     /// The places of those parts.
@@ -57,10 +61,12 @@ impl Inputs {
             None => batch.columns().to_vec(),
         };
         for (at, parts) in &self.times {
-            columns.extend(calendar::parts_of(&columns[*at], parts, na_values).map_err(|mut error| {
-                let row = error.take_record().unwrap_or(0) as usize;
-                batch.locate(row, error.in_column(&self.schema[*at].name))
-            })?);
+            columns.extend(calendar::parts_of(&columns[*at], parts, na_values).map_err(
+                |mut error| {
+                    let row = error.take_record().unwrap_or(0) as usize;
+                    batch.locate(row, error.in_column(&self.schema[*at].name))
+                },
+            )?);
         }
         batch.with_columns(self.schema.clone(), columns)
     }

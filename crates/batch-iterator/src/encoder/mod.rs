@@ -127,7 +127,8 @@ impl Encoder {
         let model = self.model();
         let blocks = model.categorical.iter().flat_map(|it| slot_names(it, model.slots(it)));
         let lists = model.lists.iter().flat_map(|it| slot_names(it, model.list_slots(it)));
-        let [numbers, vectors] = [&model.numeric, &model.vectors].map(|all| all.iter().flat_map(element_names));
+        let [numbers, vectors] =
+            [&model.numeric, &model.vectors].map(|all| all.iter().flat_map(element_names));
         blocks.chain(numbers).chain(lists).chain(vectors).collect()
     }
 

@@ -140,7 +140,8 @@ impl Model {
 
     /// The columns that the features are made of: a time stands for its parts.
     pub(super) fn source_columns(&self) -> impl Iterator<Item = &str> {
-        let parts = self.calendar.iter().flat_map(|(time, parts)| parts.iter().map(|it| it.name_in(time)));
+        let parts =
+            self.calendar.iter().flat_map(|(time, parts)| parts.iter().map(|it| it.name_in(time)));
         let parts = HashSet::<String>::from_iter(parts);
         let others = self.feature_columns().filter(move |name| !parts.contains(*name));
         others.chain(self.calendar.keys().map(String::as_str))
@@ -199,7 +200,9 @@ impl Model {
         }
         for Categorical { name, mode, levels, buckets } in self.all_categorical() {
             if buckets.is_some_and(|it| !(1..=MOST_BUCKETS).contains(&it) || !levels.is_empty()) {
-                return Err(malformed("a hashed column has some buckets and no level").in_column(name));
+                return Err(
+                    malformed("a hashed column has some buckets and no level").in_column(name)
+                );
             }
             if !mode.as_ref().map_or(levels.is_empty(), |mode| levels.index_of(mode).is_some()) {
                 return Err(malformed("the mode is not one of the levels").in_column(name));

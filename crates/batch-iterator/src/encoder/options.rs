@@ -157,7 +157,10 @@ feedline_io::options! {
 impl EncodeOptions {
     pub(crate) fn check_label_dtype(&self) -> Result<()> {
         let Some(other) = self.label_dtype.filter(|it| !it.is_numeric()) else { return Ok(()) };
-        Err(Error::new(ErrorKind::Usage, format!("`label_dtype=` is a type of numbers, not {other}")))
+        Err(Error::new(
+            ErrorKind::Usage,
+            format!("`label_dtype=` is a type of numbers, not {other}"),
+        ))
     }
 
     /// Sets the rule for missing labels, unless it was set before.

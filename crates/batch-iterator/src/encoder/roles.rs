@@ -98,7 +98,8 @@ impl Roles {
             }
             let transform = if is_label { options.label_transform } else { options.transform };
             let width = width.filter(|_| !is_label).unwrap_or(1);
-            let column = NumericColumn { at: Some(at), width, is_unscaled: transform == Transform::None };
+            let column =
+                NumericColumn { at: Some(at), width, is_unscaled: transform == Transform::None };
             let is_wide = is_sparse && width > WIDEST_FILLED;
             if is_wide { &mut roles.vectors } else { &mut roles.numeric }.push(column);
         }
@@ -181,7 +182,8 @@ fn find_times(flat: &Inputs, options: &FitOptions, first: Option<&Batch>) -> Res
     // A name that is not found here may be that of a part.
     let others = [&options.ignore, &options.categorical, &options.hash].into_iter().flatten();
     let others = others.chain(&options.label).chain(&options.weights);
-    let mut taken = HashSet::<usize>::from_iter(others.flat_map(|name| find_group(schema, name)).flatten());
+    let mut taken =
+        HashSet::<usize>::from_iter(others.flat_map(|name| find_group(schema, name)).flatten());
     taken.extend(schema.index_of("label").filter(|_| options.label.is_none()));
     taken.extend(usual_columns::identifiers(schema));
     let first = first.map(|batch| flat.apply(batch, &[])).transpose()?;
@@ -189,7 +191,8 @@ fn find_times(flat: &Inputs, options: &FitOptions, first: Option<&Batch>) -> Res
     for (at, field) in schema.iter().enumerate().filter(|(at, _)| !taken.contains(at)) {
         let is_single = field.layout.width() == Some(1) && matches!(field.layout, Layout::Dense(_));
         let of_texts = || {
-            let column = &first.as_ref().filter(|_| field.data_type == DataType::Text)?.columns()[at];
+            let column =
+                &first.as_ref().filter(|_| field.data_type == DataType::Text)?.columns()[at];
             let column = calendar::without_gaps(column, &options.na_values);
             let texts = column.values().as_strings()?.iter().enumerate();
             calendar::type_of_texts(texts.filter(|(row, _)| column.is_valid(*row)).map(|it| it.1))
@@ -214,7 +217,9 @@ fn find_group(schema: &Schema, name: &str) -> Result<Vec<usize>> {
         let is_within = |at: &usize| {
             schema[*at].name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
         };
-        Some(Vec::from_iter((0..schema.len()).filter(is_within))).filter(|all| !all.is_empty()).ok_or(error)
+        Some(Vec::from_iter((0..schema.len()).filter(is_within)))
+            .filter(|all| !all.is_empty())
+            .ok_or(error)
     })
 }
 

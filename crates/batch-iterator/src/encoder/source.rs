@@ -47,7 +47,8 @@ impl EncodedSource {
         let (features, levels) = expander.fields();
         let weight = Field::new("weight", DataType::F32, Layout::SCALAR);
         let label = compactor.has_labels().then(|| compactor.label_field());
-        let fields = label.into_iter().chain([features]).chain(levels).chain(expander.list_fields());
+        let fields =
+            label.into_iter().chain([features]).chain(levels).chain(expander.list_fields());
         let qid = FeatureMap::row_attribute(source.schema(), "qid").filter(|_| options.keep_qid);
         let fields = fields.chain(options.keep_weights.then_some(weight));
         let schema = Schema::new(fields.chain(qid.map(|at| source.schema()[at].clone())))?;

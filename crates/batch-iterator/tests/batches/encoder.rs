@@ -247,7 +247,7 @@ fn what_would_outgrow_the_budget_is_refused() {
     let long_levels = texts((0..40u8).map(|level| vec![level + b'A'; 1 << 20]));
     for (column, words) in [
         (sparse(1, 1 << 40), "`max_columns=`"),
-        (sparse(1000, 1 << 20), "bytes to scale"),
+        (sparse(10_000, 4096), "bytes to scale"),
         (long_levels, "column \"c\": counting the levels"),
     ] {
         let (table, context) =

@@ -87,8 +87,8 @@ fn damage_gives_an_error_or_changes_nothing() {
 #[test]
 fn newer_foreign_and_impossible_files_are_refused() {
     let state = fs::read_to_string(vectors("saved/state-v1.json")).unwrap();
-    let newer = |json: &str| json.replace("\"version\": 1", "\"version\": 3, \"new\": 0");
-    assert_fails(State::from_json(newer(&state)), ErrorKind::Unsupported, "version 3 is newer");
+    let newer = |json: &str| json.replace("\"version\": 1", "\"version\": 99, \"new\": 0");
+    assert_fails(State::from_json(newer(&state)), ErrorKind::Unsupported, "version 99 is newer");
     assert_fails(Encoder::from_json(newer(&encoder().to_json())), ErrorKind::Unsupported, "newer");
     assert_fails(Encoder::from_json(&state), ErrorKind::Malformed, "\"feedline-iterator-state\"");
     let deep = format!("\"deep\": {}{}, \"epoch\"", "[".repeat(9999), "]".repeat(9999));

@@ -120,7 +120,11 @@ pub(crate) struct Cat {
 impl Cat {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let (data, out) = (self.inputs.open(context)?, BufWriter::with_capacity(1 << 16, stdout()));
-        if stdout().is_terminal() { data.cat_shortened(self.limit, out) } else { data.cat(self.limit, out) }
+        if stdout().is_terminal() {
+            data.cat_shortened(self.limit, out)
+        } else {
+            data.cat(self.limit, out)
+        }
     }
 }
 

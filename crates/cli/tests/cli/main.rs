@@ -8,6 +8,7 @@ mod matrices;
 mod options;
 mod overwriting;
 mod records;
+mod rows;
 mod usage;
 mod variants;
 

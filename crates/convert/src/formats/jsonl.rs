@@ -34,10 +34,6 @@ impl Format for Jsonl {
         true
     }
 
-    fn keeps_sparse(&self) -> bool {
-        true
-    }
-
     fn read_options(&self) -> Vec<Declaration> {
         JsonlReadOptions::declarations()
     }

@@ -74,10 +74,6 @@ impl Format for TfRecord {
         true
     }
 
-    fn keeps_sparse(&self) -> bool {
-        true
-    }
-
     fn content(&self, data: &DataFiles) -> Option<Content> {
         Some(framed::guess(data, Framing::default()))
     }

@@ -21,7 +21,8 @@ impl Display for Facts {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write_table(f, &self.summary())?;
         if !self.columns.is_empty() {
-            let header = ["column", "type", "present", "distinct", "values", "quartiles", ""].map(String::from);
+            let header = ["column", "type", "present", "distinct", "values", "quartiles", ""]
+                .map(String::from);
             let shown = self.columns.iter().take(COLUMNS_SHOWN);
             let rows = shown.map(|column| column_row(column, self.rows_read));
             writeln!(f)?;
@@ -102,12 +103,15 @@ fn column_row(column: &ColumnFacts, rows: u64) -> [String; 7] {
     let is_ordered = column.values.is_some() || column.earliest.is_some();
     let has_few = !is_ordered || column.distinct.is_some_and(|count| count <= 3);
     let summary = common_values(column, 3).filter(|_| has_few).or_else(|| {
-        let deviation = column.deviation.map(|it| format!(", sd {}", number(it))).unwrap_or_default();
+        let deviation =
+            column.deviation.map(|it| format!(", sd {}", number(it))).unwrap_or_default();
         let numbers = (column.values.as_ref())
             .map(|values| format!("{}, mean {}{deviation}", span(values), number(values.mean)));
         let times = column.earliest.as_ref().zip(column.latest.as_ref());
         let times = times.map(|(earliest, latest)| format!("{earliest} to {latest}"));
-        numbers.or(times).or(column.string_bytes.as_ref().map(|bytes| format!("{} bytes", span(bytes))))
+        numbers
+            .or(times)
+            .or(column.string_bytes.as_ref().map(|bytes| format!("{} bytes", span(bytes))))
     });
     let lengths = column.lengths.as_ref().map(|lengths| format!("{} a row", span(lengths)));
     let odd = (column.not_finite > 0).then(|| format!("{} not finite", grouped(column.not_finite)));

@@ -81,7 +81,8 @@ impl DataFiles {
         let schema = &Flattening::new(source.schema(), |_| true, context)?.schema().clone();
         let leaves = schema.iter().map(|field| source.schema().find_path(&field.name));
         let leaves = leaves.collect::<Result<Vec<_>>>()?;
-        let sketched = (MOST_SKETCHED.0 / schema.len().max(1)).clamp(LEAST_SKETCHED, MOST_SKETCHED.1);
+        let sketched =
+            (MOST_SKETCHED.0 / schema.len().max(1)).clamp(LEAST_SKETCHED, MOST_SKETCHED.1);
         let label = match &options.label {
             Some(name) => Some(schema.find(name)?),
             None => schema.index_of("label"),
@@ -109,7 +110,10 @@ impl DataFiles {
         {
             rows_read += batch.rows() as u64;
             decoded += batch.size().max(batch.rows());
-            profiles.iter_mut().zip(&leaves).try_for_each(|(p, leaf)| p.add(&leaf.column(&batch)?))?;
+            profiles
+                .iter_mut()
+                .zip(&leaves)
+                .try_for_each(|(p, leaf)| p.add(&leaf.column(&batch)?))?;
         }
         let (bytes_read, bytes) = context.progress();
         let exact = batches.next().transpose()?.is_none();

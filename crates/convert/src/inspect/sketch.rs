@@ -60,7 +60,11 @@ impl Sample {
         let [p1, p25, p50, p75, p99] = [0.01, 0.25, 0.5, 0.75, 0.99].map(|share| {
             let place = share * last as f64;
             let (below, above) = (values[place as usize], values[place.ceil() as usize]);
-            if below == above { below } else { below * (1.0 - place.fract()) + above * place.fract() }
+            if below == above {
+                below
+            } else {
+                below * (1.0 - place.fract()) + above * place.fract()
+            }
         });
         Some(Quantiles { p1, p25, p50, p75, p99, exact: self.0.cut.is_none() })
     }

@@ -21,8 +21,14 @@ pub(super) enum Check {
 pub(super) enum ValueCheck {
     Compares(Accepted, Key),
     /// The keys are sorted.
-    IsIn { keys: Vec<Key>, is_negated: bool },
-    IsLike { pattern: Vec<u8>, is_negated: bool },
+    IsIn {
+        keys: Vec<Key>,
+        is_negated: bool,
+    },
+    IsLike {
+        pattern: Vec<u8>,
+        is_negated: bool,
+    },
 }
 
 /// A column of one value a row, and what its values are compared as.
@@ -54,9 +60,11 @@ impl Check {
                 let accepted = if is_negated { accepted.negated() } else { *accepted };
                 match other {
                     Operand::Column(other) => Self::of_columns(name, accepted, other, schema),
-                    Operand::Literal(literal) => check(std::slice::from_ref(literal), &|mut keys| {
-                        keys.pop().map(|key| ValueCheck::comparing(accepted, key))
-                    }),
+                    Operand::Literal(literal) => {
+                        check(std::slice::from_ref(literal), &|mut keys| {
+                            keys.pop().map(|key| ValueCheck::comparing(accepted, key))
+                        })
+                    }
                 }
             }
             Question::IsIn(literals) => check(literals, &|mut keys| {
@@ -91,7 +99,8 @@ impl Check {
         };
         let (name, test) = ("a value", test.clone());
         let row = Batch::from_columns([(name, column)])?;
-        let check = Self::new(&Test { subject: Operand::Column(name.into()), ..test }, row.schema())?;
+        let check =
+            Self::new(&Test { subject: Operand::Column(name.into()), ..test }, row.schema())?;
         Ok(Self::Constant(check.evaluate(&row)?[0]))
     }
 
@@ -132,7 +141,9 @@ impl Check {
             Self::Constant(holds) => *holds,
             Self::IsNull(path, true) => !of(path).has_no_nulls,
             Self::IsNull(path, false) => !of(path).has_only_nulls,
-            Self::Columns(one, _, two) => !of(&one.path).has_only_nulls && !of(&two.path).has_only_nulls,
+            Self::Columns(one, _, two) => {
+                !of(&one.path).has_only_nulls && !of(&two.path).has_only_nulls
+            }
             Self::Value(compared, check) => {
                 let Bounds { extremes, has_only_nulls, .. } = of(&compared.path);
                 let range = extremes.and_then(|extremes| compared.range(&extremes));
@@ -175,7 +186,9 @@ impl Compared {
     fn keys_of(&mut self, literals: &[Literal]) -> Result<Vec<Key>> {
         let data_type = self.path.field().data_type;
         // Times in a text file are text until a literal says what they are.
-        if data_type == DataType::Text && literals.iter().any(|it| matches!(it, Literal::Instant(_))) {
+        if data_type == DataType::Text
+            && literals.iter().any(|it| matches!(it, Literal::Instant(_)))
+        {
             self.domain = Domain::Instant;
         }
         let key = |literal: &Literal| {
@@ -280,18 +293,19 @@ fn compare_pairs(left: &Keys, accepted: Accepted, right: &Keys) -> Vec<bool> {
         (Keys::Numbers(left), Keys::Numbers(right)) => {
             left.iter().zip(right).map(|(left, right)| accepted.has(left.cmp(right))).collect()
         }
-        (Keys::Strings(left), Keys::Strings(right)) => {
-            left.iter().zip(right.iter()).map(|(left, right)| accepted.has(left.cmp(right))).collect()
-        }
+        (Keys::Strings(left), Keys::Strings(right)) => left
+            .iter()
+            .zip(right.iter())
+            .map(|(left, right)| accepted.has(left.cmp(right)))
+            .collect(),
         _ => unreachable!("both sides have one domain"),
     }
 }
 
 /// `%` stands for any text, and `_` for one character. Only the last `%` is ever gone back to.
 fn is_like(text: &[u8], pattern: &[u8]) -> bool {
-    let after_character = |at: usize| {
-        at + 1 + text[at + 1..].iter().take_while(|&&byte| byte & 0xc0 == 0x80).count()
-    };
+    let after_character =
+        |at: usize| at + 1 + text[at + 1..].iter().take_while(|&&byte| byte & 0xc0 == 0x80).count();
     let (mut at, mut step, mut retry) = (0, 0, None);
     while at < text.len() {
         (at, step) = match (pattern.get(step), retry) {

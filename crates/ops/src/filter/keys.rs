@@ -74,7 +74,9 @@ impl Domain {
                 let doubles = doubles.values().as_slice::<f64>().unwrap_or_default();
                 return Ok(Keys::Numbers(doubles.iter().copied().map(float_key).collect()));
             }
-            (Self::Instant, DataType::Text) => return self.keys(&instants(column, TimeUnit::Micro)?),
+            (Self::Instant, DataType::Text) => {
+                return self.keys(&instants(column, TimeUnit::Micro)?);
+            }
             (_, DataType::Date) => return Ok(times(integers(column)?, NANOS_IN_DAY)),
             (_, DataType::Timestamp(unit, _) | DataType::Time(unit)) => (9, places_of(unit)),
             (Self::Scaled(places), DataType::Duration(unit)) => (places, places_of(unit)),
@@ -101,7 +103,8 @@ impl Domain {
                 // Nanoseconds reach only from 1677 to 2262.
                 let parsed = match self {
                     Self::Clock => text.cast(DataType::Time(TimeUnit::Nano)),
-                    _ => instants(&text, TimeUnit::Nano).or_else(|_| instants(&text, TimeUnit::Micro)),
+                    _ => instants(&text, TimeUnit::Nano)
+                        .or_else(|_| instants(&text, TimeUnit::Micro)),
                 };
                 self.keys(&parsed.ok()?).ok().map(|keys| keys.get(0))
             }
@@ -192,7 +195,8 @@ fn scaled(number: &str, places: i32) -> Option<Key> {
     }
     let point = whole.len() as i64 + i64::from(exponent.parse::<i32>().ok()?) + i64::from(places);
     let (kept, cut) = digits.split_at(point.clamp(0, digits.len() as i64) as usize);
-    let append = |size: i128, digit: &u8| size.saturating_mul(10).saturating_add((digit - b'0').into());
+    let append =
+        |size: i128, digit: &u8| size.saturating_mul(10).saturating_add((digit - b'0').into());
     let zeros = (point - digits.len() as i64).clamp(0, 40) as u32;
     let size = kept.iter().fold(0, append).saturating_mul(10i128.saturating_pow(zeros));
     let (is_exact, is_negative) = (cut.iter().all(|&digit| digit == b'0'), number.starts_with('-'));

@@ -66,8 +66,9 @@ impl<'a> Parser<'a> {
 
     fn test(&mut self) -> Result<Condition<Test>> {
         let subject = self.operand()?;
-        let asking =
-            |question| Condition::One(Test { subject: subject.clone(), question, is_negated: false });
+        let asking = |question| {
+            Condition::One(Test { subject: subject.clone(), question, is_negated: false })
+        };
         if let Some(symbol) = self.next_symbol()
             && let Some(accepted) = Accepted::of_symbol(symbol)
         {
@@ -144,8 +145,9 @@ impl<'a> Parser<'a> {
 
     fn literal(&mut self) -> Result<Option<Literal>> {
         let word = self.next_word();
-        let names_type = ["date", "timestamp", "time"].iter().any(|it| word.eq_ignore_ascii_case(it))
-            && self.rest[word.len()..].trim_start().starts_with('\'');
+        let names_type =
+            ["date", "timestamp", "time"].iter().any(|it| word.eq_ignore_ascii_case(it))
+                && self.rest[word.len()..].trim_start().starts_with('\'');
         if names_type {
             self.advance(word.len());
         }

@@ -137,13 +137,19 @@ impl Source for Parts {
         self.0.scan(split, context)
     }
 
-    fn scan_pruned(&self, split: &Split, pruner: &Arc<dyn Pruner>, context: &Context) -> Result<Scan> {
+    fn scan_pruned(
+        &self,
+        split: &Split,
+        pruner: &Arc<dyn Pruner>,
+        context: &Context,
+    ) -> Result<Scan> {
         let bounds = |name: &str, row| {
             let column = self.schema().find_path(name).unwrap().column(&self.0).unwrap();
             let (extremes, is_valid) = (Some(column.take(&[row, row])), column.is_valid(row));
             Bounds { extremes, has_no_nulls: is_valid, has_only_nulls: !is_valid }
         };
-        let rows = Vec::from_iter((0..4).filter(|&row| pruner.may_match(&|name| bounds(name, row))));
+        let rows =
+            Vec::from_iter((0..4).filter(|&row| pruner.may_match(&|name| bounds(name, row))));
         self.1.lock().unwrap().clone_from(&rows);
         self.0.take(&rows).scan(split, context)
     }
@@ -168,7 +174,8 @@ fn pruning_loses_no_row_and_leaves_out_what_cannot_match() {
 
 #[test]
 fn some_columns_can_rule_rows_out() {
-    let predicate: Predicate = "not (id < 2 or other = 1) and (id = 3 or other > 0)".parse().unwrap();
+    let predicate: Predicate =
+        "not (id < 2 or other = 1) and (id = 3 or other > 0)".parse().unwrap();
     assert_eq!(predicate.columns(), ["id", "other"]);
     assert_eq!(predicate.may_hold(&table()).unwrap(), [false, false, true, true]);
 }

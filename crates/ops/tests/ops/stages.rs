@@ -110,12 +110,15 @@ fn groups_keep_the_order_of_their_rows_at_any_budget() {
     let name = |id: &i64| (id * id % 7).to_string();
     for memory in [0, 1 << 30] {
         let context = Context::new().with_memory(memory);
-        let names_of = move |batch: &Batch| Ok(batch.columns()[0].as_slice()?.iter().map(name).collect());
+        let names_of =
+            move |batch: &Batch| Ok(batch.columns()[0].as_slice()?.iter().map(name).collect());
         let groups = group(&table, vec![0, 1], names_of, |_| Ok(()), &context).unwrap();
         assert!(groups.iter().map(|group| &group.name[..]).eq([b"0", b"1", b"4", b"2"]));
         for group in groups {
-            let expected = Vec::from_iter((0..12_000).filter(|id| name(id).as_bytes() == group.name));
-            let ids = |batch: Result<Batch>| batch.unwrap().columns()[0].as_slice().unwrap().to_vec();
+            let expected =
+                Vec::from_iter((0..12_000).filter(|id| name(id).as_bytes() == group.name));
+            let ids =
+                |batch: Result<Batch>| batch.unwrap().columns()[0].as_slice().unwrap().to_vec();
             let found: Vec<i64> = group.scan.batches(&context).flat_map(ids).collect();
             assert_eq!((group.rows as usize, found), (expected.len(), expected));
         }

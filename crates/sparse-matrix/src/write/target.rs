@@ -212,7 +212,6 @@ pub(super) fn start(output: Output, header: &[u8], options: &MatrixWriteOptions)
     Ok(output)
 }
 
-
 /// What is in a folder that an output replaces.
 #[derive(Default)]
 struct OldMatrix {

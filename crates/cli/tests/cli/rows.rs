@@ -1,0 +1,169 @@
+//! Picking rows and columns, and partitions.
+
+use crate::Folder;
+
+const TABLE: &str = "id,city,x\n0,Oslo,0.5\n1,Bergen,\n2,Oslo,2.5\n3,,3.5\n4,a/b=c,4.5\n";
+
+impl Folder {
+    fn with_table() -> Self {
+        let folder = Self::new();
+        folder.write("t.csv", TABLE);
+        folder
+    }
+
+    /// The arguments hold no condition, whose spaces would part it.
+    #[track_caller]
+    fn ok_where(&self, arguments: &str, condition: &str) -> String {
+        let outcome = crate::Outcome::of(self.command(arguments).args(["--where", condition]));
+        assert_eq!(outcome.status, Some(0), "{arguments}: {}", outcome.errors);
+        outcome.out
+    }
+
+    fn ids(&self, arguments: &str) -> Vec<u32> {
+        let lines = self.ok(&format!("convert {arguments} - --to csv --columns id"));
+        lines.lines().skip(1).map(|line| line.parse().unwrap()).collect()
+    }
+
+    fn write_within(&self, name: &str, content: &str) {
+        std::fs::create_dir_all(self.0.path().join(name).parent().unwrap()).unwrap();
+        self.write(name, content);
+    }
+}
+
+#[test]
+fn every_command_picks_the_same_rows_in_every_format() {
+    let folder = Folder::with_table();
+    let condition = "city != 'Bergen' and x > 1";
+    for name in ["t.jsonl", "t.parquet", "t.tfrecord", "u.csv"] {
+        folder.ok(&format!("convert t.csv {name}"));
+        assert_eq!(folder.ok_where(&format!("count {name}"), condition), "2\n");
+        assert_eq!(folder.ok_where(&format!("count {name} --skip 1"), condition), "1\n");
+        assert_eq!(folder.ok(&format!("count {name} --skip 9")), "0\n");
+        let renamed = format!("cat {name} --exclude city,x --rename id=key");
+        assert_eq!(folder.ok_where(&renamed, condition), "{\"key\":2}\n{\"key\":4}\n", "{name}");
+        let chosen = format!("convert {name} - --to csv --columns id");
+        assert_eq!(folder.ok_where(&chosen, condition), "id\n2\n4\n");
+        let facts = folder.ok_where(&format!("inspect {name} --json"), condition);
+        assert!(facts.contains("\"rows\": 2,"), "{facts}");
+        assert_eq!(folder.ids(&format!("{name} --sample 0.2 --seed 1")), [2]);
+        assert_eq!(folder.ok(&format!("count {name} --sample 0.2 --seed 1")), "1\n");
+    }
+}
+
+#[test]
+fn a_wrong_option_is_refused_before_any_output() {
+    let folder = Folder::with_table();
+    folder.fails("convert t.csv o.csv --where cty='a'", 1, &["--where", "\"city\""]);
+    folder.fails("convert t.csv o.csv --where city>1", 1, &["column \"city\"", "single quotes"]);
+    folder.fails("convert t.csv o.csv --where id>", 2, &["--where", "its end"]);
+    folder.fails("convert t.csv o.csv --exclude y", 1, &["no column \"y\""]);
+    folder.fails("convert t.csv o.jsonl --rename x=id", 1, &["two columns"]);
+    folder.fails("convert t.csv o.csv --sample 10", 2, &["--sample", "from 0 to 1"]);
+    folder.fails("convert t.csv o.csv --seed 1", 2, &["--seed"]);
+    folder.fails("count t.csv --seed 1", 2, &["--sample"]);
+    folder.fails("verify t.csv --where id>1", 2, &["whole files"]);
+    folder.fails("convert t.csv t.csv --where id>1", 2, &["--force"]);
+    assert_eq!(folder.names(), ["t.csv"]);
+}
+
+#[test]
+fn a_limit_and_a_skip_part_one_shuffle() {
+    let folder = Folder::with_table();
+    let parts =
+        ["--limit 2", "--skip 2"].map(|it| folder.ids(&format!("t.csv --shuffle --seed 3 {it}")));
+    assert_eq!(parts.concat(), folder.ids("t.csv --shuffle --seed 3"));
+    assert_eq!(folder.ids("t.csv --shuffle --sample 0.2 --seed 1"), [2]);
+}
+
+#[test]
+fn a_condition_finds_a_column_that_comes_late() {
+    let folder = Folder::new();
+    folder.write("t.jsonl", "{\"id\":0}\n".repeat(300_000) + "{\"id\":1,\"late\":5}\n");
+    assert_eq!(folder.ok("cat t.jsonl --where late=5 --exclude late"), "{\"id\":1}\n");
+}
+
+#[test]
+fn matrices_are_skipped_and_sampled_by_row() {
+    let folder = Folder::new();
+    folder.write("m.csv", "a,b\n1,2\n3,4\n5,6\n");
+    folder.ok("convert m.csv X --to binary-block");
+    folder.ok("convert X Y --to binary-block --skip 1");
+    assert_eq!(folder.ok("convert Y - --to csv"), "3.0,4.0\n5.0,6.0\n");
+}
+
+#[test]
+fn the_encoder_sees_picked_rows_under_new_names() {
+    let folder = Folder::with_table();
+    let reading = "--rename city=place --where id>=2";
+    folder.ok(&format!("fit t.csv -o e.json --ignore id --transform none {reading}"));
+    assert_eq!(
+        folder.ok(&format!("encode t.csv - --to csv --encoder e.json --skip 2 {reading}")),
+        "place.Oslo,place.a/b=c,place.missing(NA),x\n0.0,1.0,0.0,4.5\n"
+    );
+}
+
+#[test]
+fn partitions_go_out_and_come_back_in_every_format() {
+    let folder = Folder::with_table();
+    for name in ["p.csv.gz", "p.jsonl", "p.parquet", "p.tfrecord"] {
+        folder.ok(&format!("convert t.csv {name} --partition-by city"));
+        let back = folder.ok(&format!("convert {name} - --to csv --columns id,city"));
+        assert_eq!(back, "id,city\n1,Bergen\n0,Oslo\n2,Oslo\n3,\n4,a/b=c\n", "{name}");
+        assert_eq!(folder.ok_where(&format!("count {name}"), "city is null or x < 1"), "2\n");
+        assert_eq!(folder.ok(&format!("count {name} --where city='Paris'")), "0\n");
+    }
+    assert!(!folder.read("p.csv.gz/city=a%2Fb%3Dc/part-00000-of-00001.csv.gz").is_empty());
+    folder.ok("convert t.csv s/ --to csv --partition-by city --shards 2");
+    assert_eq!(folder.text("s/city=Oslo/part-00001-of-00002.csv"), "id,x\n2,2.5\n");
+}
+
+#[test]
+fn a_partition_that_cannot_match_is_never_opened() {
+    let folder = Folder::new();
+    folder.write_within("t/day=2026-01-04/a.csv", "\0\0\0");
+    folder.write_within("t/day=2026-01-05/a.csv", "id\n1\n2\n");
+    assert_eq!(
+        folder.ok_where("cat t", "day > '2026-01-04' and id = 2"),
+        "{\"id\":2,\"day\":\"2026-01-05\"}\n"
+    );
+    folder.ok_where("verify t", "day > '2026-01-04'");
+    folder.fails("verify t", 1, &["day=2026-01-04"]);
+}
+
+#[test]
+fn only_folders_within_what_is_named_are_columns() {
+    let folder = Folder::new();
+    folder.write_within("lr=0.1/t/label=0/a.libsvm", "7 1:5\n");
+    folder.write_within("lr=0.1/t/label=1/a.libsvm", "7 1:6\n");
+    let first = |inputs: &str| {
+        let lines = folder.ok(&format!("cat {inputs} --exclude features"));
+        lines.lines().next().unwrap().to_owned()
+    };
+    for inputs in ["lr=0.1/t", "lr=0.1/t/*/*", "lr=0.1/t/label=0/a.libsvm lr=0.1/t/label=1"] {
+        assert_eq!(first(inputs), "{\"label\":0}", "{inputs}");
+    }
+    assert_eq!(first("lr=0.1/t --partitions"), "{\"label\":0,\"lr\":0.1}");
+    assert_eq!(first("lr=0.1/t --column-type label=text"), "{\"label\":\"0\"}");
+    assert!(
+        first("lr=0.1/t/label=0").contains('7') && first("lr=0.1/t --no-partitions").contains('7')
+    );
+    folder.write_within("lr=0.1/t/stray.libsvm", "7 1:6\n");
+    folder.fails("count lr=0.1/t", 1, &["stray.libsvm", "--no-partitions"]);
+}
+
+#[test]
+fn a_set_of_partitions_replaces_no_others_unasked() {
+    let folder = Folder::with_table();
+    folder.ok("convert t.csv p --to csv --partition-by city");
+    folder.ok("convert t.csv p --to csv --partition-by city --shards 2");
+    folder.fails("convert t.csv p --to csv --partition-by city --limit 1", 2, &["--force"]);
+    folder.fails("convert p p --to csv --partition-by id", 2, &["--force"]);
+    folder.fails("convert t.csv . --to csv --partition-by city --force", 2, &["no partition"]);
+    // A failure in the last partition leaves the old set.
+    folder.write("bad.jsonl", "{\"k\":1,\"x\":1}\n{\"k\":2,\"x\":16777217}\n");
+    folder.fails("convert bad.jsonl p --to sagemaker --partition-by k --force", 1, &["16777217"]);
+    assert_eq!(folder.ids("p"), [1, 0, 2, 3, 4]);
+    folder.ok("convert t.csv p --to csv --partition-by city --limit 1 --force");
+    assert_eq!(folder.0.path().join("p").read_dir().unwrap().count(), 1);
+    assert_eq!(folder.names(), ["bad.jsonl", "p", "t.csv"]);
+}

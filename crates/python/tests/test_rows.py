@@ -1,0 +1,154 @@
+"""Conditions and partitions, held to DuckDB's answers."""
+
+import datetime as dt
+import random
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import feedline
+
+START = dt.datetime(2026, 1, 1)
+NUMBERS = ["-2", "0", "1", "2", "0.5", "1.25", "-0.75", "0.1", "300"]
+TIMES = ["'2026-01-02'", "date '2026-01-03'", "timestamp '2026-01-02 12:00:00.5'"]
+# Each column's type, its values, its literals, and the group that it can be compared with.
+COLUMNS = {
+    "i": (pa.int64(), [-2, 0, 1, 2, 2**62], NUMBERS, "exact"),
+    "u": (pa.uint8(), [0, 1, 2, 255], NUMBERS, "exact"),
+    "d": (pa.decimal128(9, 2), [Decimal(n) for n in NUMBERS], NUMBERS, "exact"),
+    "w": (pa.decimal128(30, 4), [Decimal(n) for n in NUMBERS], NUMBERS, "exact"),
+    "f": (pa.float32(), [-0.0, 0.1, 1.25, np.inf, np.nan], NUMBERS, "float"),
+    "g": (pa.float64(), [0.0, 0.1, -2.0, -np.inf, np.nan], NUMBERS, "float"),
+    "b": (pa.bool_(), [True, False], ["true", "false"], "truth"),
+    "s": (pa.string(), ["", "a", "ab", "B", "é", "it's"], ["''", "'a'", "'b'", "'it''s'"], "text"),
+    "day": (pa.date32(), [(START + dt.timedelta(n)).date() for n in range(4)], TIMES, "time"),
+    "ts": (pa.timestamp("ms"), [START + dt.timedelta(n / 2) for n in range(6)], TIMES, "time"),
+    "who.age": (pa.int32(), [0, 1, 2], NUMBERS, "exact"),
+}
+
+
+def random_table(rng, rows):
+    """In runs of few values, so that row groups can be left out."""
+    columns = {"id": pa.array(range(rows))}
+    for name, (kind, values, _, _) in COLUMNS.items():
+        runs = [rng.sample([*values, None], rng.randint(1, 2)) for _ in range(rows)]
+        columns[name] = pa.array([rng.choice(runs[row // 8]) for row in range(rows)], kind)
+    mask = pa.array([rng.random() < 0.2 for _ in range(rows)])
+    columns["who"] = pa.StructArray.from_arrays([columns.pop("who.age")], ["age"], mask=mask)
+    return pa.table(columns)
+
+
+def random_condition(rng, depth):
+    if depth and rng.random() < 0.7:
+        left, right = random_condition(rng, depth - 1), random_condition(rng, depth - 1)
+        forms = [f"{left} and {right}", f"{left} or {right}", f"not {left}", f"not ({left})"]
+        return rng.choice([*forms, f"({left} or {right})"])
+    name = rng.choice(list(COLUMNS))
+    _, _, literals, group = COLUMNS[name]
+    one, two = (rng.choice(literals if rng.random() < 0.9 else ["null"]) for _ in range(2))
+    alike = rng.choice([other for other, column in COLUMNS.items() if column[3] == group])
+    sign, no = rng.choice(["=", "!=", "<>", "<", "<=", ">", ">="]), rng.choice(["", "not "])
+    pattern = rng.choice(["a%", "_", "%'' _", "%b", "%"])
+    return rng.choice(
+        [
+            f"{name} {sign} {one}",
+            f"{one} {sign} {name}",
+            f"{name} {sign} {alike}",
+            f"{name} is {no}null",
+            f"{name} {no}in ({one}, {two})",
+            f"{name} {no}between {one} and {two}",
+            rng.choice(["b", f"s {no}like '{pattern}'"]),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_condition_picks_the_rows_that_duckdb_does(here, seed):
+    rng = random.Random(seed)
+    table = random_table(rng, 96)
+    pq.write_table(table, "t.parquet", row_group_size=8)
+    # In a table of its own, since DuckDB overlooks NaN when it prunes Parquet or Arrow.
+    database = duckdb.connect()
+    database.from_arrow(table).create("t")
+    sizes = set()
+    for _ in range(150):
+        condition = random_condition(rng, 3)
+        expected = database.sql(f"select id from t where {condition} order by id").fetchall()
+        found = feedline.read("t.parquet", where=condition, columns=["id"])["id"]
+        assert found.tolist() == [row[0] for row in expected], condition
+        sizes.add(len(expected))
+    assert len(sizes) > 30
+
+
+KEYS = {
+    "integers": [-1, 0, 20, None],
+    "dates": [dt.date(2026, 1, 5), dt.date(1999, 12, 31), None],
+    "codes": ["007", "1", "+2"],
+    "text": ["", "a b", "a/b=c", "100%", "é+:", "NULL", "x.crc", None],
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_partitions_are_those_that_duckdb_writes_and_reads(here, kind, suffix):
+    keys = KEYS[kind] * 2
+    table = pa.table({"id": range(len(keys)), "k": keys})
+    duckdb.sql(f"copy (from \"table\") to 'theirs' (format {suffix}, partition_by k)")
+    feedline.write("ours", table, to=suffix, partition_by="k")
+    for folder in ["theirs", "ours"]:
+        assert pa.table(feedline.read(folder)).sort_by("id").to_pydict() == table.to_pydict()
+    rows = duckdb.sql(f"select id, k from 'ours/*/*.{suffix}' order by id").fetchall()
+    assert rows == list(enumerate(keys))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "tfrecord", "parquet"])
+def test_rows_are_the_same_at_any_threads_and_splits(here, suffix):
+    ids = np.arange(30_000)
+    feedline.write("t", {"id": ids, "x": ids % 7, "k": ids // 12_000}, to=suffix, partition_by="k")
+    options = {"where": "x > 1 and k != 1", "sample": 0.5, "seed": 2, "skip": 5_000}
+    matching = ids[(ids % 7 > 1) & (ids // 12_000 != 1)]
+    feedline.write("matching.npy", matching)
+    expected = feedline.read("matching.npy", sample=0.5, seed=2)["features"].ravel()[5_000:]
+    assert 1_000 < len(expected) == feedline.count("t", **options)
+    for threads in [1, 3]:
+        reader = feedline.Reader("t", threads=threads, columns=["id"], **options)
+        parts = [list(reader.batches(split=split)) for split in reversed(reader.splits(7))]
+        found = np.concatenate([batch["id"] for part in reversed(parts) for batch in part])
+        assert found.tolist() == expected.tolist()
+
+
+def test_a_dataset_takes_the_options_of_reading(here):
+    ids = np.arange(10)
+    feedline.write("t", {"id": ids, "x": ids / 2, "y": ids % 2}, to="csv", partition_by="y")
+    options = {"where": "id >= 6", "rename": {"y": "label", "id": "key"}, "extra_columns": ["key"]}
+    for encoder in [None, feedline.Fit(ignore="key", transform="none")]:
+        (batch,) = feedline.Dataset("t", encoder=encoder, **options).batches(8, shuffle=False)
+        assert batch.labels.tolist() == [0, 0, 1, 1]
+        assert batch.features.ravel().tolist() == [3, 4, 3.5, 4.5]
+        assert batch.extra["key"].tolist() == [6, 8, 7, 9]
+
+
+def test_one_seed_serves_a_sample_and_a_shuffle(here):
+    feedline.write("t.csv", {"id": np.arange(40)})
+    feedline.convert("t.csv", "o.csv", sample=0.2, shuffle=True, seed=1)
+    feedline.convert("t.csv", "s.csv", sample=0.2, seed=1)
+    feedline.convert("s.csv", "p.csv", shuffle=True, seed=1)
+    assert feedline.read("s.csv")["id"].tolist() == [2, 7, 13, 16, 22, 25, 26, 35]
+    assert (here / "o.csv").read_text() == (here / "p.csv").read_text()
+
+
+def test_an_inspection_has_numpys_statistics(here):
+    values = np.random.default_rng(1).lognormal(size=100_000) + 1e9
+    for count, tolerance in [(1_000, 1e-6), (100_000, 0.05)]:
+        some = values[:count]
+        feedline.write("t.npz", {"x": some, "n": np.arange(count) // 2 * 7919})
+        x, n = feedline.inspect("t.npz", exact=True)["columns"]
+        assert x["deviation"] == pytest.approx(some.std(ddof=1))
+        quartiles = [x["quantiles"][name] for name in ["p25", "p50", "p75"]]
+        assert quartiles == pytest.approx(np.quantile(some, [0.25, 0.5, 0.75]), abs=tolerance)
+        assert x["quantiles"]["exact"] == (n["distinct"] is not None) == (count == 1_000)
+        assert (n["distinct"] or n["distinct_estimated"]) == pytest.approx(count / 2, rel=tolerance)
