@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use feedline_io::Stream;
 use feedline_io::text::TextReader;
+use feedline_io::{Stream, Window};
 
 use crate::{Context, Error, ErrorKind, Input, Result, malformed};
 
@@ -80,6 +80,40 @@ pub(crate) fn inflate(stored: &[u8]) -> Result<Vec<u8>> {
         return Err(Error::new(ErrorKind::Checksum, "a BGZF block is damaged"));
     }
     Ok(text)
+}
+
+/// The blocks of a stream as they are stored, each with its offset.
+pub(crate) struct StoredBlocks<R>(Window<R>);
+
+impl<R: Read> StoredBlocks<R> {
+    /// The stream starts at this offset of its file.
+    pub(crate) fn new(stored: R, offset: u64) -> Self {
+        Self(Window::new(stored).starting_at(offset))
+    }
+
+    /// That of the next block.
+    pub(crate) fn offset(&self) -> u64 {
+        self.0.offset()
+    }
+
+    fn read(&mut self) -> Result<Option<(u64, Vec<u8>)>> {
+        let offset = self.offset();
+        if !self.0.fill(HEADER)? && self.0.unread().is_empty() {
+            return Ok(None);
+        }
+        match block_size(self.0.unread()) {
+            Some(size) if self.0.fill(size)? => Ok(Some((offset, self.0.consume(size).into()))),
+            _ => Err(malformed(format!("no whole BGZF block starts at stored byte {offset}"))),
+        }
+    }
+}
+
+impl<R: Read> Iterator for StoredBlocks<R> {
+    type Item = Result<(u64, Vec<u8>)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
 }
 
 #[cfg(feature = "libdeflate")]

@@ -1,4 +1,4 @@
-//! Merge DeepVariant's sharded variants into VCF and gVCF.
+//! DeepVariant's `postprocess_variants`; VCF and BCF merged, indexed and read as tables.
 //!
 //! ```
 //! use feedline_variant_merge::{Context, Header, Input, InputSet, MergeOptions, merge};
@@ -17,39 +17,49 @@
 //!
 //! | Need | Start at |
 //! |---|---|
-//! | Sorted shards to one VCF, TFRecord or JSON Lines file | [`merge()`] |
+//! | DeepVariant's predictions to a VCF and a gVCF | [`postprocess()`] |
+//! | Sorted shards to one VCF, BCF, TFRecord or JSON Lines file | [`merge()`] |
 //! | Calls and reference blocks to a VCF and a gVCF | [`gvcf()`] |
 //! | The merged records, one at a time | [`MergeReader`] |
-//! | One record | [`Variant`], [`VariantView`] |
+//! | One record | [`Variant`], [`VariantView`], [`CallVariantsOutput`] |
 //! | The same as prost's message (feature `prost`) | `proto` |
 //! | VCF text | [`VcfReader`], [`VcfWriter`], [`Header`] |
-//! | What a file holds | [`VariantSummary`], [`sniff`], [`sniff_vcf`], [`Variant::sniff`] |
+//! | The index of a file that has none | [`index()`] |
+//! | What a file holds | [`VariantSummary`], [`sniff`], [`sniff_vcf`], [`sniff_bcf`], [`Variant::sniff`] |
 
+mod bcf;
 mod bgzf;
 mod contigs;
 mod gvcf;
+mod index;
 mod merge;
 mod message;
 mod names;
 mod overwrite;
+mod postprocess;
 #[cfg(feature = "prost")]
 pub mod proto;
 mod reference;
+mod regions;
 mod shared_options;
 mod short;
 mod source;
 mod summary;
-mod tabix;
 mod vcf;
 
 pub use contigs::Contigs;
 pub use feedline_io::{
     self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
-pub use gvcf::{GvcfCounts, GvcfOptions, Regions, gvcf};
+pub use gvcf::{GvcfCounts, GvcfOptions, gvcf};
+pub use index::index;
 pub use merge::{MergeCounts, MergeOptions, MergeReader, OutputFormat, merge};
-pub use message::{Info, Value, Variant, VariantCall, VariantView};
-pub use source::{sniff, sniff_vcf};
+pub use message::{CallVariantsOutput, Info, Value, Variant, VariantCall, VariantView};
+pub use postprocess::{
+    CandidateColumn, MultiallelicMode, PostprocessOptions, Release, postprocess,
+};
+pub use regions::Regions;
+pub use source::{sniff, sniff_bcf, sniff_vcf};
 pub use summary::VariantSummary;
 pub use vcf::{Header, VcfReader, VcfWriteOptions, VcfWriter};
 

@@ -1,8 +1,9 @@
 //! Names in a declared order.
 
+use feedline_io::wire::read_str;
 use foldhash::HashMap;
 
-use crate::short;
+use crate::{Result, short};
 
 /// Distinct names, found by place or by their bytes.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,16 @@ impl Names {
         };
         self.names.extend((place == end).then(|| name.into()));
         place == end
+    }
+
+    /// The place of a name, which is added if it is new.
+    #[inline]
+    pub(crate) fn place_of(&mut self, name: &[u8]) -> Result<usize> {
+        if let Some(place) = self.find(name) {
+            return Ok(place);
+        }
+        self.insert(read_str(name)?);
+        Ok(self.names.len() - 1)
     }
 
     #[inline(always)]

@@ -1,15 +1,18 @@
-//! One input of variants: a TFRecord or a VCF, told apart by its content.
+//! One input of variants: a TFRecord, a VCF or a BCF, told apart by its content.
 
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use feedline_io::records::Framing as _;
-use feedline_io::{Decompressor, Position};
+use feedline_io::{Border, Decompressor, Position};
 use feedline_tfrecord::{Framing, Reader};
 
 use crate::bgzf::EndChecked;
-use crate::{Context, Error, ErrorKind, Header, Input, Result, Variant, VcfReader};
+use crate::index::IndexedFile;
+use crate::message::RawKey;
+use crate::vcf::{Fidelity, LineReader};
+use crate::{Context, Error, ErrorKind, Header, Input, Regions, Result, Variant, VcfReader, bcf};
 
 /// With more inputs than this, a file is open only during each read.
 const MOST_OPEN: usize = 128;
@@ -31,6 +34,11 @@ pub fn sniff_vcf(head: &[u8]) -> bool {
     feedline_io::text::decode_head(head).trim_start().starts_with("##fileformat=VCF")
 }
 
+/// Whether the uncompressed start of a file is BCF.
+pub fn sniff_bcf(head: &[u8]) -> bool {
+    head.starts_with(&bcf::MAGIC[..4])
+}
+
 /// Whether a name ends in this suffix, in any letter case, perhaps before that of a compression.
 pub(crate) fn has_suffix(path: &Path, suffix: &str) -> bool {
     let is_compressed = feedline_io::Compression::from_name(path) != feedline_io::Compression::None;
@@ -38,44 +46,88 @@ pub(crate) fn has_suffix(path: &Path, suffix: &str) -> bool {
     name.extension().is_some_and(|found| found.eq_ignore_ascii_case(suffix))
 }
 
-/// What an error needs to say where a record came from.
-#[derive(Clone, Debug)]
-pub(crate) struct RecordOrigin {
-    file: Arc<str>,
-    pub(crate) is_text: bool,
+/// How an input holds its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    TfRecord,
+    Vcf,
+    Bcf,
+    /// They are made as they are read, and so have no place.
+    Made,
 }
 
-impl RecordOrigin {
-    /// `place` is the line in a VCF, or the offset in a TFRecord.
-    #[cold]
-    pub(crate) fn locate(&self, record: u64, place: u64, error: Error) -> Error {
-        let error = error.in_file(&self.file);
-        if self.is_text { error.at_line(place) } else { error.at_record(record).at_offset(place) }
+impl Form {
+    pub(crate) fn of(input: &Input) -> Result<Self> {
+        let mut head = Vec::new();
+        let stream = Decompressor::detecting(input.preview()?, Framing::compression);
+        // Damage is left to the reader, which can say where it is.
+        match stream.take(HEAD).read_to_end(&mut head).map_err(Error::from) {
+            Err(error) if error.kind() == ErrorKind::Io => Err(error),
+            _ if Framing::default().may_start(&head) => Ok(Self::TfRecord),
+            _ if sniff_bcf(&head) => Ok(Self::Bcf),
+            _ if sniff_vcf(&head)
+                || head.starts_with(b"#")
+                || has_suffix(input.name().as_ref(), "vcf") =>
+            {
+                Ok(Self::Vcf)
+            }
+            _ => Ok(Self::TfRecord),
+        }
+    }
+
+    pub(crate) fn is_lines(self) -> bool {
+        matches!(self, Self::Vcf | Self::Bcf)
+    }
+
+    /// The form to read it in where only lines will do.
+    pub(crate) fn of_lines(self) -> Self {
+        if self == Self::Bcf { self } else { Self::Vcf }
     }
 }
 
-pub(crate) enum Records {
-    Framed(Box<Reader<EndChecked<Bytes>>>),
-    Text(Box<VcfReader>),
+/// What an error needs to say where a record came from.
+#[derive(Clone, Debug)]
+pub(crate) struct RecordOrigin {
+    pub(crate) file: Arc<str>,
+    pub(crate) form: Form,
 }
 
-impl Records {
-    /// The next payload and its place.
-    #[inline]
-    pub(crate) fn read(&mut self) -> Result<Option<(&[u8], u64)>> {
-        match self {
-            Self::Framed(reader) => {
-                let offset = reader.border().offset;
-                Ok(reader.read().map_err(without_salvage)?.map(|payload| (payload, offset)))
-            }
-            Self::Text(reader) => reader.read_payload(),
+impl RecordOrigin {
+    #[cold]
+    pub(crate) fn locate(&self, place: Border, error: Error) -> Error {
+        let error = error.in_file(&self.file);
+        match self.form {
+            Form::TfRecord => error.at_record(place.record).at_offset(place.offset),
+            Form::Vcf => error.at_line(place.record + 1),
+            Form::Bcf => error.at_record(place.record),
+            Form::Made => error,
         }
     }
 }
 
+/// An encoded `Variant`, or a line of a VCF without its end.
+pub(crate) struct Record<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) key: RawKey<'a>,
+    pub(crate) place: Border,
+}
+
+/// `Variant` records that come from no file.
+pub(crate) trait MadeRecords: Send {
+    /// Appends the next record. False at the end.
+    fn write_next(&mut self, out: &mut Vec<u8>) -> Result<bool>;
+}
+
+enum Records {
+    Framed(Box<Reader<EndChecked<Bytes>>>),
+    Lines(Box<LineReader>),
+    Parsed(Box<VcfReader>),
+    Made(Box<dyn MadeRecords>, Vec<u8>),
+}
+
 /// The framing's errors hint at an option that a merge does not have.
 #[cold]
-fn without_salvage(error: Error) -> Error {
+pub(crate) fn without_salvage(error: Error) -> Error {
     if !error.hint().is_some_and(|hint| hint.contains("salvage")) {
         return error;
     }
@@ -90,78 +142,117 @@ fn without_salvage(error: Error) -> Error {
 
 pub(crate) struct ShardFile {
     pub(crate) origin: RecordOrigin,
-    pub(crate) records: Records,
+    records: Records,
 }
 
 impl ShardFile {
-    /// Opens inputs that will be read side by side. Only the first VCF keeps its whole header.
-    pub(crate) fn open_all(inputs: &[Input], context: &Context) -> Result<Vec<Self>> {
-        let mut has_header = false;
-        let open = |input: &Input| {
-            let stored = || -> Result<Bytes> {
-                Ok(if inputs.len() > MOST_OPEN && input.location().is_some() {
-                    Box::new(Reopened { input: input.clone(), offset: 0, context: context.clone() })
-                } else {
-                    Box::new(input.open(context)?)
-                })
-            };
-            let mut source = Self::open(input, stored, buffer_share(inputs.len()), context)?;
-            if let Records::Text(reader) = &mut source.records
-                && std::mem::replace(&mut has_header, true)
-            {
-                reader.shrink_header();
+    /// Opens inputs that will be read side by side, and merges the headers of those that have one.
+    /// An input with an index is read only around the `regions`.
+    pub(crate) fn open_all(
+        inputs: &[Input],
+        regions: Option<&Regions>,
+        context: &Context,
+    ) -> Result<(Vec<Self>, Option<Header>)> {
+        let (mut files, mut merged) = (Vec::new(), None::<Header>);
+        for input in inputs {
+            let is_reopened = inputs.len() > MOST_OPEN && input.location().is_some();
+            let mut file = Self::open_around(
+                input,
+                regions,
+                is_reopened,
+                buffer_share(inputs.len()),
+                context,
+            )?;
+            if let Records::Lines(reader) = &mut file.records {
+                let header = reader.header.clone();
+                reader.header = header.without_text();
+                merged = Some(match merged {
+                    Some(merged) => merged.merged(&header).map_err(|e| e.in_file(input.name()))?,
+                    None => header,
+                });
             }
-            Ok(source)
-        };
-        inputs.iter().map(open).collect()
+            files.push(file);
+        }
+        Ok((files, merged))
     }
 
-    /// `stored` is called once the start of the input has been looked at.
-    pub(crate) fn open(
+    pub(crate) fn open_around(
         input: &Input,
-        stored: impl FnOnce() -> Result<Bytes>,
+        regions: Option<&Regions>,
+        is_reopened: bool,
         capacity: usize,
         context: &Context,
     ) -> Result<Self> {
-        let (is_text, name) = (is_vcf(input)?, input.name());
-        let records = if is_text {
-            Records::Text(Box::new(VcfReader::new(stored()?, name, capacity, context)?))
+        let form = Form::of(input)?;
+        if let Some(regions) = regions.filter(|_| form.is_lines())
+            && let Some(file) = IndexedFile::open(input, context)?
+        {
+            return Self::open(&file.name(), form, file.read(regions, context), capacity, context);
+        }
+        let stored: Bytes = if is_reopened {
+            Box::new(Reopened { input: input.clone(), offset: 0, context: context.clone() })
         } else {
-            let reader = Reader::new(EndChecked::new(stored()?)).with_capacity(capacity);
-            Records::Framed(Box::new(reader.with_name(name).with_context(context)))
+            Box::new(input.open(context)?)
         };
-        Ok(Self { origin: RecordOrigin { file: name.into(), is_text }, records })
+        Self::open(input.name(), form, stored, capacity, context)
     }
 
-    /// The header, if this is a VCF.
+    pub(crate) fn open(
+        name: &str,
+        form: Form,
+        stored: Bytes,
+        capacity: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        let records = if form.is_lines() {
+            Records::Lines(Box::new(LineReader::new(stored, form, name, capacity, context)?))
+        } else {
+            let reader = Reader::new(EndChecked::new(stored)).with_capacity(capacity);
+            Records::Framed(Box::new(reader.with_name(name).with_context(context)))
+        };
+        Ok(Self { origin: RecordOrigin { file: name.into(), form }, records })
+    }
+
+    pub(crate) fn made(name: &str, records: impl MadeRecords + 'static) -> Self {
+        let origin = RecordOrigin { file: name.into(), form: Form::Made };
+        Self { origin, records: Records::Made(Box::new(records), Vec::new()) }
+    }
+
+    /// The same input with each line made a `Variant` record.
+    pub(crate) fn parsed(self, fidelity: Fidelity, is_lossy: bool, context: &Context) -> Self {
+        let Records::Lines(lines) = self.records else { return self };
+        let reader = VcfReader::new(*lines, fidelity, context).lossy(is_lossy);
+        Self { records: Records::Parsed(Box::new(reader)), ..self }
+    }
+
+    /// The header, if the records are lines.
     pub(crate) fn header(&self) -> Option<&Header> {
-        match &self.records {
-            Records::Framed(_) => None,
-            Records::Text(reader) => Some(reader.header()),
-        }
+        if let Records::Lines(reader) = &self.records { Some(&reader.header) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn read(&mut self) -> Result<Option<Record<'_>>> {
+        let (bytes, place) = match &mut self.records {
+            Records::Lines(reader) => return reader.read(),
+            Records::Parsed(reader) => return reader.read_record(),
+            Records::Framed(reader) => {
+                let place = reader.border();
+                (reader.read().map_err(without_salvage)?, place)
+            }
+            Records::Made(records, payload) => {
+                payload.clear();
+                (records.write_next(payload)?.then_some(&payload[..]), Border::default())
+            }
+        };
+        let Some(bytes) = bytes else { return Ok(None) };
+        let key = RawKey::parse(bytes).map_err(|error| self.origin.locate(place, error))?;
+        Ok(Some(Record { bytes, key, place }))
     }
 }
 
 /// The size of a buffer of which each of so many inputs has a few.
 pub(crate) fn buffer_share(inputs: usize) -> usize {
     ((4 << 20) / inputs.max(1)).clamp(4 << 10, 128 << 10)
-}
-
-fn is_vcf(input: &Input) -> Result<bool> {
-    let mut head = Vec::new();
-    let stream = Decompressor::detecting(input.preview()?, Framing::compression);
-    // Damage is left to the reader, which can say where it is.
-    match stream.take(HEAD).read_to_end(&mut head).map_err(Error::from) {
-        Err(error) if error.kind() == ErrorKind::Io => return Err(error),
-        _ if Framing::default().may_start(&head) => return Ok(false),
-        _ => {}
-    }
-    if head.starts_with(b"BCF\x02") {
-        return Err(Error::new(ErrorKind::Unsupported, "BCF is not read")
-            .in_file(input.name())
-            .with_hint("convert it with `bcftools view`"));
-    }
-    Ok(sniff_vcf(&head) || head.starts_with(b"#") || has_suffix(input.name().as_ref(), "vcf"))
 }
 
 /// A file that holds no descriptor between reads, so that there can be any number of them.
@@ -173,7 +264,8 @@ struct Reopened {
 
 impl Read for Reopened {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.open_range(self.offset..u64::MAX, &self.context)?.read(buffer)?;
+        let range = self.offset..self.offset + buffer.len() as u64;
+        let count = self.input.open_range(range, &self.context)?.read(buffer)?;
         self.offset += count as u64;
         Ok(count)
     }

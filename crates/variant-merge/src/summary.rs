@@ -3,12 +3,12 @@
 use feedline_io::wire::read_str;
 use feedline_io::{CHUNK_BYTES, Pipeline};
 
-use crate::message::{RawKey, is_block, visit_samples};
+use crate::message::{RawKey, block_allele, visit_samples};
 use crate::names::Names;
-use crate::source::{Bytes, ShardFile};
+use crate::source::{Form, Record, ShardFile};
 use crate::{Context, Input, InputSet, Result};
 
-/// The facts of some variant files, each a TFRecord or a VCF.
+/// The facts of some variant files, each a TFRecord, a VCF or a BCF.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VariantSummary {
@@ -77,39 +77,36 @@ struct Tally {
 
 impl Tally {
     fn of(input: &Input, most: Option<u64>, context: &Context) -> Result<Self> {
-        let stored = || {
-            let stream = if most.is_some() { input.preview() } else { input.open(context) };
-            Ok(Box::new(stream?) as Bytes)
-        };
-        let mut source = ShardFile::open(input, stored, CHUNK_BYTES, context)?;
+        let form = Form::of(input)?;
+        let stored =
+            Box::new(if most.is_some() { input.preview()? } else { input.open(context)? });
+        let mut source = ShardFile::open(input.name(), form, stored, CHUNK_BYTES, context)?;
         let mut tally = Self::default();
         for sample in source.header().map_or(&[][..], |header| header.samples()) {
             tally.samples.insert(sample);
         }
-        let (mut record, origin) = (0, &source.origin);
-        while let Some((payload, place)) = source.records.read()? {
+        let (mut record, origin) = (0, source.origin.clone());
+        while let Some(next) = source.read()? {
             if most == Some(record) {
                 tally.is_partial = true;
                 break;
             }
-            tally.add(payload, origin.is_text).map_err(|e| origin.locate(record, place, e))?;
+            tally.add(&next, form.is_lines()).map_err(|e| origin.locate(next.place, e))?;
             record += 1;
         }
         Ok(tally)
     }
 
-    fn add(&mut self, payload: &[u8], is_text: bool) -> Result<()> {
-        let RawKey { contig, start, end } = RawKey::parse(payload)?;
+    fn add(&mut self, record: &Record<'_>, is_line: bool) -> Result<()> {
+        let RawKey { contig, start, end } = record.key;
         let contig = self.count(read_str(contig)?, 1);
-        let key = Some((contig, start, if is_text { 0 } else { end }));
+        let key = Some((contig, start, if is_line { 0 } else { end }));
         self.is_unsorted |= key < std::mem::replace(&mut self.last_key, key);
-        self.blocks += u64::from(is_block(payload)?);
-        visit_samples(payload, |sample| {
-            if self.samples.find(sample).is_none() {
-                self.samples.insert(read_str(sample)?);
-            }
-            Ok(())
-        })
+        self.blocks += u64::from(block_allele(record.bytes, is_line)?.is_some());
+        if is_line {
+            return Ok(());
+        }
+        visit_samples(record.bytes, |sample| self.samples.place_of(sample).map(drop))
     }
 
     /// Gives the contig's place.

@@ -9,6 +9,9 @@ use feedline_variant_merge::{
     gvcf,
 };
 
+#[path = "variants/postprocess_cases.rs"]
+mod postprocess_cases;
+
 fn public(project: &str) -> PathBuf {
     let root = std::env::var_os("FEEDLINE_PUBLIC_DATA").expect("FEEDLINE_PUBLIC_DATA is not set");
     let folder = Path::new(&root).join(project);
@@ -70,10 +73,18 @@ fn nucleus_files_both_ways() {
         let golden: Vec<_> =
             golden.map(|payload| Variant::decode(&payload.unwrap()).unwrap()).collect();
         let reader = VcfReader::open(data.join(format!("test_{name}{suffix}.vcf"))).unwrap();
-        assert_eq!(reader.map(Result::unwrap).collect::<Vec<_>>(), golden, "{name}");
+        assert_eq!(reader.lossy(true).map(Result::unwrap).collect::<Vec<_>>(), golden, "{name}");
 
         let mut outputs = vec![data.join(format!("derived/test_{name}.rewritten.vcf"))];
         outputs.extend((name == "likelihoods").then(|| data.join("test_likelihoods_output.vcf")));
         outputs.iter().for_each(|path| assert_eq!(written(path, &golden), text(path), "{name}"));
     }
+}
+
+#[test]
+#[ignore = "needs FEEDLINE_PUBLIC_DATA"]
+fn deepvariants_postprocessing_byte_for_byte() {
+    let table = public("deepvariant").join("postprocess_cases.tsv");
+    let fasta = "ucsc.hg19.chr20.unittest.fasta.gz";
+    assert_eq!(postprocess_cases::check_all(&table, fasta, &Context::new()), 19);
 }

@@ -1,45 +1,10 @@
-//! How a record changes on its way into the VCF or the gVCF.
+//! How somatic calling and the cutting of blocks change a record, as a message and as a line.
 
 use crate::merge::shard::SortKey;
-use crate::message::{FlatVariant, Scalar};
+use crate::message::FlatVariant;
 use crate::reference::Bases;
+use crate::vcf::{LineEditor, MISSING, put_position};
 use crate::{Error, ErrorKind, Result, quoted};
-
-const ANY_ALLELE: &[u8] = b"<*>";
-/// Written as PL 990.
-const ANY_ALLELE_LIKELIHOOD: f64 = -99.0;
-
-/// Gives a call the `<*>` allele, unless it has it.
-///
-/// As in DeepVariant, the likelihoods grow as for a diploid call, and only AD and VAF are padded.
-pub(super) fn add_any_allele(variant: &mut FlatVariant<'_>) -> Result<()> {
-    variant.decode_calls()?;
-    let is_missing = !variant.alternates.contains(&ANY_ALLELE);
-    variant.alternates.extend(is_missing.then_some(ANY_ALLELE));
-    let added = if is_missing { variant.alternates.len() + 1 } else { 0 };
-    let FlatVariant { calls, likelihoods, format, values, .. } = variant;
-    // A list grows by moving to the end of its vector.
-    for call in calls.iter_mut().filter(|call| !call.likelihoods.is_empty()) {
-        let start = likelihoods.len();
-        likelihoods.extend_from_within(call.likelihoods.clone());
-        let best = likelihoods[start..].iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        likelihoods[start..].iter_mut().for_each(|likelihood| *likelihood -= best);
-        likelihoods.resize(likelihoods.len() + added, ANY_ALLELE_LIKELIHOOD);
-        call.likelihoods = start..likelihoods.len();
-    }
-    for entry in format.iter_mut().filter(|_| is_missing) {
-        let zero = match entry.key {
-            b"AD" => Scalar::Int(0),
-            b"VAF" => Scalar::Number(0.0),
-            _ => continue,
-        };
-        let start = values.len();
-        values.extend_from_within(entry.values.clone());
-        values.push(zero);
-        entry.values = start..values.len();
-    }
-    Ok(())
-}
 
 /// Turns a call that looks inherited into a reference call, as DeepSomatic does.
 pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) -> Result<()> {
@@ -57,25 +22,55 @@ pub(super) fn mark_germline(variant: &mut FlatVariant<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Checks a block against the reference, and narrows it to a piece.
+pub(super) fn mark_germline_line(line: &mut LineEditor) {
+    let end = line.samples.iter().position(|byte| matches!(byte, b':' | b'\t'));
+    let genotype = &line.samples[..end.unwrap_or(line.samples.len())];
+    let is_kept = matches!(genotype, [first @ (b'0' | b'1' | b'.'), _, second] if first == second);
+    if is_kept || !line.format.starts_with(b"GT") {
+        return;
+    }
+    let separator = if genotype.contains(&b'|') { b'|' } else { b'/' };
+    line.samples.splice(..genotype.len(), [b'0', separator, b'0']);
+    if line.filters != MISSING {
+        b"GERMLINE"[..].clone_into(&mut line.filters);
+    }
+}
+
+/// Checks the first base of a block that starts at `start`, and gives the REF of a piece of it.
 #[inline]
-pub(super) fn narrow(
-    block: &mut FlatVariant<'_>,
+pub(super) fn reference_of<'a>(
     piece: SortKey,
+    (contig, start, reference): (&[u8], i64, &'a [u8]),
     bases: &mut Bases<'_>,
-) -> Result<()> {
-    let found = bases.get(block.contig, block.start)?;
-    let stated = block.reference.first().map_or(b'N', u8::to_ascii_uppercase);
+) -> Result<&'a [u8]> {
+    let found = bases.get(contig, start)?;
+    let stated = reference.first().map_or(b'N', u8::to_ascii_uppercase);
     let is_certain = |base| matches!(base, b'A' | b'C' | b'G' | b'T');
     // Builds of one assembly differ in what they mask, and in their codes for uncertain bases.
     if found != stated && is_certain(found) && is_certain(stated) {
-        return Err(misfit(block, found, bases.name()));
+        return Err(misfit((contig, start, reference), found, bases.name()));
     }
-    if piece.start != block.start {
-        block.reference = letter(bases.get(block.contig, piece.start)?);
+    if piece.start == start { Ok(reference) } else { bases.get(contig, piece.start).map(letter) }
+}
+
+/// Makes the line of a block that of a piece of it, which has this REF.
+pub(super) fn narrow_line(line: &mut LineEditor, piece: SortKey, reference: &[u8]) {
+    line.position.clear();
+    put_position(&mut line.position, piece.start + 1);
+    reference.clone_into(&mut line.reference);
+    let mut has_end = false;
+    line.edit_info(|name, value, out| {
+        if name == b"END" && !value.is_empty() {
+            out.truncate(out.len() - value.len());
+            put_position(out, piece.end);
+            has_end = true;
+        }
+        true
+    });
+    if !has_end {
+        let others = if line.info == MISSING { &[][..] } else { &[b";", &line.info[..]].concat() };
+        line.info = [format!("END={}", piece.end).as_bytes(), others].concat();
     }
-    (block.start, block.end) = (piece.start, piece.end);
-    Ok(())
 }
 
 /// A byte as a slice that outlives it.
@@ -85,9 +80,8 @@ fn letter(byte: u8) -> &'static [u8] {
 }
 
 #[cold]
-fn misfit(block: &FlatVariant<'_>, found: u8, reference: &str) -> Error {
-    let (contig, position, stated) =
-        (quoted(block.contig), block.start + 1, quoted(block.reference));
+fn misfit((contig, start, stated): (&[u8], i64, &[u8]), found: u8, reference: &str) -> Error {
+    let (contig, position, stated) = (quoted(contig), start + 1, quoted(stated));
     let found = quoted([found]);
     let message = format!("REF at {contig} {position} is {stated}, but {reference} has {found}");
     Error::new(ErrorKind::Value, message)

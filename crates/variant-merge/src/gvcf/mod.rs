@@ -1,27 +1,24 @@
 //! Calls and reference blocks to a VCF and a gVCF.
 
+mod any_allele;
 mod forms;
 mod options;
-mod regions;
 mod splice;
+mod writer;
 
 use feedline_io::{Location, Publication};
 pub use options::GvcfOptions;
-pub use regions::Regions;
+pub(crate) use splice::Splicer;
+pub(crate) use writer::GvcfWriter;
 
-use self::splice::{Lines, SpliceTask, SplicedPart, Splicer};
-use crate::merge::batch::{self, MergedRecords};
-use crate::merge::merger::Merger;
+use crate::merge::inputs::{Opened, Request};
 use crate::merge::shard::Order;
-use crate::merge::{default_header, settle_contigs};
-use crate::message::FlatVariant;
-use crate::overwrite::check_output;
+use crate::overwrite::check_outputs;
 use crate::reference::Reference;
-use crate::source::ShardFile;
-use crate::vcf::{Piece, VcfEncoding, VcfFile};
-use crate::{Context, Error, ErrorKind, Header, InputSet, Result};
+use crate::vcf::VcfFile;
+use crate::{Context, InputSet, Result, VcfWriteOptions};
 
-/// What [`gvcf`] did.
+/// What [`gvcf`] or [`postprocess`](crate::postprocess()) did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GvcfCounts {
@@ -38,7 +35,7 @@ pub struct GvcfCounts {
 /// Writes the calls to a VCF, and to a gVCF with the reference blocks cut around them, as
 /// DeepVariant's `postprocess_variants` does.
 ///
-/// Calls and blocks are sorted shards, each a TFRecord or a VCF. The reference is FASTA, plain or
+/// Calls and blocks are sorted shards, each a TFRecord, a VCF or a BCF. The reference is FASTA, plain or
 /// compressed, and needs no index; every block's REF is checked against it. An output whose name
 /// ends in `.gz` is BGZF, with an index. All files appear together, or none.
 ///
@@ -71,128 +68,37 @@ fn write_both(
     calls: &InputSet,
     blocks: &InputSet,
     reference: &Location,
-    [vcf, gvcf]: [&Location; 2],
+    outputs: [&Location; 2],
     options: &GvcfOptions,
     context: &Context,
 ) -> Result<GvcfCounts> {
-    if vcf.canonical() == gvcf.canonical() && vcf.key() != "/dev/null" {
-        let error = Error::new(ErrorKind::Usage, "the VCF and the gVCF are the same file");
-        return Err(error.in_file(vcf));
-    }
-    for output in [vcf, gvcf] {
-        check_output(
-            output,
-            &[&calls[..], &blocks[..]].concat(),
-            Some(reference),
-            false,
-            options.force,
-        )?;
-    }
-    let reference = Reference::open(reference, context)?;
-    let (splicer, header) = open_inputs(calls, blocks, &reference, options, context)?;
-    let write = crate::VcfWriteOptions {
-        round_qual: true,
-        index: options.index,
-        compression: None,
-        level: options.level,
-    };
-    let mut vcf = VcfFile::create(vcf, &header, &write, context)?;
-    let mut gvcf = VcfFile::create(gvcf, &header, &write, context)?;
-
-    let encoder = LineEncoder { header: &header, reference: &reference, options };
-    let encodings = (vcf.encoding(), gvcf.encoding());
-    let encode = |SpliceTask { lines, calls_read, blocks_read }| {
-        let (piece, is_gvcf) = match lines {
-            Lines::Vcf(batch) => (encoder.vcf_lines(&batch, encodings.0)?, false),
-            Lines::Gvcf(batch) => (encoder.gvcf_lines(&batch, encodings.1)?, true),
-        };
-        Ok((piece, is_gvcf, calls_read, blocks_read))
-    };
-    let mut counts = GvcfCounts::default();
-    batch::run(splicer, context, encode, |(piece, is_gvcf, calls_read, blocks_read)| {
-        counts.calls += calls_read;
-        counts.blocks += blocks_read;
-        if is_gvcf { gvcf.append(piece) } else { vcf.append(piece) }
-    })?;
-    (counts.vcf_records, counts.gvcf_records) = (vcf.lines(), gvcf.lines());
-
-    let mut publication = Publication::new(context);
-    vcf.stage(&mut publication)?;
-    gvcf.stage(&mut publication)?;
-    publication.publish()?;
-    Ok(counts)
-}
-
-fn open_inputs(
-    calls: &InputSet,
-    blocks: &InputSet,
-    reference: &Reference,
-    options: &GvcfOptions,
-    context: &Context,
-) -> Result<(Splicer, Header)> {
+    check_outputs(&outputs, &[&calls[..], &blocks[..]].concat(), reference, options.force)?;
     [calls, blocks]
         .iter()
         .try_for_each(|inputs| inputs.check_shards(options.some_shards, context))?;
-    context.begin_pass(calls.size().zip(blocks.size()).map(|(calls, blocks)| calls + blocks));
-    let (calls, blocks) =
-        (ShardFile::open_all(calls, context)?, ShardFile::open_all(blocks, context)?);
-    let header = options.header.as_ref().or_else(|| calls.iter().find_map(ShardFile::header));
-    let (header, contigs) = settle_contigs(header, Some(reference.contigs()), context)?;
-    reference.note_other_lengths(&contigs, context);
-    let regions = options.regions.as_ref().map(|regions| regions.resolve(&contigs, context));
-    let regions = regions.transpose()?;
-    let calls = Merger::new(calls, &contigs, Order::ByStart, context)?;
-    let blocks = Merger::new(blocks, &contigs, Order::ByStartAndEnd, context)?;
-    let header = match header {
-        Some(header) => header,
-        None => default_header(&[&calls, &blocks], &contigs, options.sample.as_deref())?,
+    let reference = Reference::open(reference, context)?;
+    let (index, level) = (options.index, options.level);
+    let write = VcfWriteOptions { round_qual: true, index, level, ..Default::default() };
+    let request = Request {
+        header: options.header.as_ref(),
+        contigs: Some(reference.contigs()),
+        sample: options.sample.as_deref(),
+        regions: options.regions.as_ref(),
+        is_gvcf: true,
+        declares_lines: outputs.iter().any(|path| write.writes_bcf(path)),
+        ..Request::default()
     };
-    let header = if options.somatic { header.with_germline_filter()? } else { header };
-    Ok((Splicer::new(calls, blocks, regions, context)?, header))
-}
-
-/// Makes the lines of a batch, on any thread.
-struct LineEncoder<'a> {
-    header: &'a Header,
-    reference: &'a Reference,
-    options: &'a GvcfOptions,
-}
-
-impl LineEncoder<'_> {
-    fn vcf_lines(&self, calls: &MergedRecords, encoding: VcfEncoding) -> Result<Piece> {
-        let mut formatter = encoding.formatter(self.header, calls.bytes());
-        let mut call = FlatVariant::default();
-        calls.for_each(|payload, ()| {
-            call.decode_site(payload)?;
-            if self.options.pass_only && call.filters != [b"PASS"] {
-                return Ok(());
-            }
-            if self.options.somatic {
-                forms::mark_germline(&mut call)?;
-            }
-            formatter.push(&mut call)
-        })?;
-        encoding.seal(formatter.lines)
-    }
-
-    fn gvcf_lines(
-        &self,
-        parts: &MergedRecords<SplicedPart>,
-        encoding: VcfEncoding,
-    ) -> Result<Piece> {
-        let mut formatter = encoding.formatter(self.header, parts.bytes());
-        let (mut variant, mut bases) = (FlatVariant::default(), self.reference.bases());
-        parts.for_each(|payload, part| {
-            variant.decode_site(payload)?;
-            match *part {
-                SplicedPart::Call => forms::add_any_allele(&mut variant)?,
-                SplicedPart::Block(piece) => forms::narrow(&mut variant, piece, &mut bases)?,
-            }
-            if self.options.somatic {
-                forms::mark_germline(&mut variant)?;
-            }
-            formatter.push(&mut variant)
-        })?;
-        encoding.seal(formatter.lines)
-    }
+    let inputs = [(calls, Order::ByStart), (blocks, Order::ByStartAndEnd)];
+    request.run(inputs, &outputs, context, |opened| {
+        let Opened { mergers: [calls, blocks], header, omitted, contigs, regions } = opened;
+        reference.note_other_lengths(&contigs, context);
+        let header = header.expect("lines were asked for");
+        let header = header.with_deepvariants(options.somatic.then_some("GERMLINE"))?;
+        let splicer = Splicer::new(calls, blocks, regions.map(|it| it.index(&contigs)), context)?;
+        let create = |path| VcfFile::create(path, &header, &write, request.undeclared(), context);
+        let (vcf, gvcf) = (create(outputs[0])?, create(outputs[1])?);
+        let (pass_only, somatic) = (options.pass_only, options.somatic);
+        let writer = GvcfWriter { header: &header, omitted: omitted.as_ref(), pass_only, somatic };
+        writer.write(splicer, vcf, Some((gvcf, &reference)), Publication::new(context), context)
+    })
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::regions::RegionIndex;
 use crate::merge::batch::{MergeSteps, MergedRecords};
 use crate::merge::merger::{Merger, ShardCursor};
 use crate::merge::shard::{Shard, SortKey};
-use crate::message::is_block;
+use crate::message::block_allele;
+use crate::regions::RegionIndex;
 use crate::{Context, Error, ErrorKind, Result, malformed};
 
 /// A batch keeps its runs alive, so it is handed on after so many bytes of input even if it has
@@ -21,7 +21,7 @@ pub(super) enum SplicedPart {
     Block(SortKey),
 }
 
-pub(super) struct SpliceTask {
+pub(crate) struct SpliceTask {
     pub(super) lines: Lines,
     pub(super) calls_read: u64,
     pub(super) blocks_read: u64,
@@ -87,11 +87,18 @@ fn starts_within(regions: Option<&RegionIndex>, key: SortKey) -> bool {
     regions.is_none_or(|regions| regions.contains(key.contig, key.start))
 }
 
-fn starts_with_block(merger: &Merger) -> Option<bool> {
-    merger.peek().and_then(|ShardCursor { run, index }| is_block(run.payload(*index)).ok())
+/// If there is a first record, the any-allele that makes it a block.
+fn first_block_allele(merger: &Merger) -> Option<Option<&[u8]>> {
+    merger.peek().and_then(|ShardCursor { run, index }| {
+        block_allele(run.payload(*index), run.has_lines).ok()
+    })
 }
 
-pub(super) struct Splicer {
+pub(crate) struct Splicer {
+    /// The any-allele as the blocks spell it.
+    pub(super) any_allele: &'static [u8],
+    /// Whether calls go to a gVCF too.
+    pub(super) has_gvcf: bool,
     calls: Side,
     blocks: Side,
     regions: Option<RegionIndex>,
@@ -104,18 +111,24 @@ pub(super) struct Splicer {
 }
 
 impl Splicer {
-    pub(super) fn new(
+    pub(crate) fn new(
         calls: Merger,
         blocks: Merger,
         regions: Option<RegionIndex>,
         context: &Context,
     ) -> Result<Self> {
-        if starts_with_block(&calls) == Some(true) && starts_with_block(&blocks) == Some(false) {
+        if matches!(
+            (first_block_allele(&calls), first_block_allele(&blocks)),
+            (Some(Some(_)), Some(None))
+        ) {
             let message = "the calls start with a reference block, and the blocks with a call";
             let error = Error::new(ErrorKind::Usage, message);
             return Err(error.with_hint("swap `calls=` and `blocks=`"));
         }
+        let is_non_ref = matches!(first_block_allele(&blocks), Some(Some(b"<NON_REF>")));
         Ok(Self {
+            any_allele: if is_non_ref { b"<NON_REF>" } else { b"<*>" },
+            has_gvcf: true,
             calls: Side::new(calls, regions.as_ref())?,
             blocks: Side::new(blocks, regions.as_ref())?,
             regions,
@@ -134,7 +147,9 @@ impl Splicer {
         match (self.calls.key, self.blocks.key) {
             (Some(call), block) if block.is_none_or(|block| precedes(call, block)) => {
                 self.calls.push_onto(&mut self.vcf, ());
-                self.calls.push_onto(&mut self.gvcf, SplicedPart::Call);
+                if self.has_gvcf {
+                    self.calls.push_onto(&mut self.gvcf, SplicedPart::Call);
+                }
                 self.calls.advance(self.regions.as_ref())?;
             }
             (Some(call), Some(block)) if !precedes(block, call) => self.cut(block, call)?,

@@ -8,11 +8,25 @@ use std::sync::Arc;
 use feedline_io::Pipeline;
 
 use super::merger::{Merger, ShardCursor};
-use super::shard::{Shard, ShardRun};
+use super::shard::{Shard, ShardRun, SortKey};
 use crate::{Context, Error, Result};
 
 /// A batch is deflated alone, so a smaller one would fill its BGZF blocks less well.
 const BATCH_BYTES: usize = 768 << 10;
+
+/// A record of a batch.
+#[derive(Clone, Copy)]
+pub(crate) enum Payload<'a> {
+    Message(&'a [u8]),
+    Line(&'a [u8], SortKey),
+}
+
+impl<'a> Payload<'a> {
+    pub(crate) fn bytes(self) -> &'a [u8] {
+        let (Self::Message(bytes) | Self::Line(bytes, _)) = self;
+        bytes
+    }
+}
 
 /// Records in their final order, each with a `T` that says how to write it. They stay in their runs.
 pub(crate) struct MergedRecords<T = ()> {
@@ -70,11 +84,17 @@ impl<T> MergedRecords<T> {
     #[inline]
     pub(crate) fn for_each<'a>(
         &'a self,
-        mut visit: impl FnMut(&'a [u8], &T) -> Result<()>,
+        mut visit: impl FnMut(Payload<'a>, &T) -> Result<()>,
     ) -> Result<()> {
         self.items.iter().enumerate().try_for_each(|(item, (_, _, how))| {
             let (run, index) = self.get(item);
-            visit(run.payload(index), how).map_err(|error| run.locate(index, error))
+            let bytes = run.payload(index);
+            let payload = if run.has_lines {
+                Payload::Line(bytes, run.key(index))
+            } else {
+                Payload::Message(bytes)
+            };
+            visit(payload, how).map_err(|error| run.locate(index, error))
         })
     }
 }
@@ -133,7 +153,7 @@ pub(crate) fn run<P: MergeSteps, U: Send>(
 }
 
 /// All the records of a merge, as they come.
-pub(super) struct InOrder {
+pub(crate) struct InOrder {
     merger: Merger,
     batch: MergedRecords,
     /// Follows the records before it.
@@ -141,7 +161,7 @@ pub(super) struct InOrder {
 }
 
 impl InOrder {
-    pub(super) fn new(merger: Merger) -> Self {
+    pub(crate) fn new(merger: Merger) -> Self {
         Self { merger, batch: MergedRecords::default(), fault: None }
     }
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use feedline_io::Pipeline;
 
-use super::shard::{Order, Shard, ShardRun, SortKey};
+use super::shard::{ContigOrder, Order, Shard, ShardRun, SortKey};
 use crate::source::{ShardFile, buffer_share};
-use crate::{Context, Contigs, Result, Variant};
+use crate::{Context, Regions, Result, Variant};
 
 /// A record of a run.
 #[derive(Clone)]
@@ -37,15 +37,16 @@ pub(crate) struct Merger {
 }
 
 impl Merger {
-    /// Reads the first run of each source.
+    /// Reads the first run of each source. Only the records that overlap the `regions` count.
     pub(crate) fn new(
         sources: Vec<ShardFile>,
-        contigs: &Contigs,
+        contigs: &ContigOrder,
         order: Order,
+        regions: Option<&Arc<Regions>>,
         context: &Context,
     ) -> Result<Self> {
         let run_bytes = buffer_share(sources.len());
-        let shard = |source| Arc::new(Shard::new(source, contigs, order, run_bytes));
+        let shard = |source| Arc::new(Shard::new(source, contigs, order, regions, run_bytes));
         let shards: Vec<_> = sources.into_iter().map(shard).collect();
         let (mut others, mut parked) = (BinaryHeap::new(), Vec::new());
         Pipeline::new(shards.iter().map(Ok), context).run(
@@ -103,9 +104,10 @@ impl Merger {
         self.to_read.pop_front().map(|shard| Arc::clone(&self.shards[shard]))
     }
 
-    /// The samples of the next record, if there is one.
+    /// The samples of the next record, if there is one and it is a `Variant`.
     pub(crate) fn samples(&self) -> Result<Option<Vec<String>>> {
-        let Some(ShardCursor { run, index }) = self.peek() else { return Ok(None) };
+        let next = self.peek().filter(|next| !next.run.has_lines);
+        let Some(ShardCursor { run, index }) = next else { return Ok(None) };
         let variant = Variant::decode(run.payload(*index)).map_err(|e| run.locate(*index, e))?;
         Ok(Some(variant.calls.into_iter().map(|call| call.call_set_name).collect()))
     }

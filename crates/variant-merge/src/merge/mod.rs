@@ -1,6 +1,7 @@
 //! Sorted shards to one file.
 
 pub(crate) mod batch;
+pub(crate) mod inputs;
 pub(crate) mod merger;
 mod options;
 mod reader;
@@ -16,14 +17,15 @@ use feedline_tfrecord::Framing;
 pub use options::{MergeOptions, OutputFormat};
 pub use reader::MergeReader;
 
-use self::batch::{InOrder, MergedRecords};
+use self::batch::{InOrder, MergedRecords, Payload};
+use self::inputs::{Opened, Request};
 use self::merger::Merger;
 use self::shard::Order;
 use crate::message::FlatVariant;
 use crate::overwrite::check_output;
-use crate::source::ShardFile;
-use crate::vcf::VcfFile;
-use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Result, Variant};
+use crate::source::Form;
+use crate::vcf::{Fidelity, LineEditor, OmittedFields, VcfFile};
+use crate::{Context, Contigs, Header, InputSet, Result, Variant, VcfWriteOptions};
 
 /// What [`merge`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,14 +33,17 @@ use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Result, Varian
 pub struct MergeCounts {
     /// Inputs read.
     pub shards: usize,
-    /// Records written, which is all that were read.
+    /// Records written.
     pub records: u64,
 }
 
-/// Merges sorted shards, each a TFRecord or a VCF, into one file. `-` is standard output.
+/// Merges sorted shards, each a TFRecord, a VCF or a BCF, into one file. `-` is standard output.
 ///
 /// The order is that of [`MergeReader`]. The file, with the index of a `.vcf.gz`, appears only if
-/// every shard was sound to its end. Fields that a VCF leaves out are reported to the context.
+/// every shard was sound to its end.
+///
+/// From VCF to VCF a line is copied as it is. A value that another format would change is an error,
+/// unless the options are [`lossy`](VcfWriteOptions::lossy).
 pub fn merge(
     shards: impl Into<InputSet>,
     output: impl Into<Location>,
@@ -54,65 +59,57 @@ fn merge_into(
     options: &MergeOptions,
     context: &Context,
 ) -> Result<MergeCounts> {
-    let compression = options.write.compression_of(path)?;
-    let contigs = match (&options.contigs, &options.reference) {
-        (None, Some(reference)) => Some(Contigs::from_reference(reference, context)?),
-        (contigs, _) => contigs.clone(),
-    };
+    let format = options.format.or(OutputFormat::of(path.path())).unwrap_or(OutputFormat::TfRecord);
+    let write = VcfWriteOptions { is_bcf: format == OutputFormat::Bcf, ..options.write.clone() };
+    let compression = write.compression_of(path)?;
+    let contigs = options.given_contigs(context)?;
     shards.check_shards(options.some_shards, context)?;
-    context.begin_pass(shards.size());
-    let sources = ShardFile::open_all(shards, context)?;
-    let format = options.format.unwrap_or_else(|| OutputFormat::of(path.path()));
-    let is_copy =
-        format == OutputFormat::TfRecord && sources.iter().all(|it| it.header().is_none());
-    let reference = options.reference.as_ref().map(Location::from);
-    check_output(path, shards, reference.as_ref(), is_copy, options.force)?;
-    let header = options.header.as_ref().or_else(|| sources.iter().find_map(ShardFile::header));
-    let (header, contigs) = settle_contigs(header, contigs.as_ref(), context)?;
-    let merger = Merger::new(sources, &contigs, Order::ByStartAndEnd, context)?;
-    let create = || Output::create(path, context)?.compressed(compression, options.write.level);
-    let records = match format {
-        OutputFormat::TfRecord => write_records(merger, create()?, put_frame, context)?,
-        OutputFormat::Jsonl => write_records(merger, create()?, put_json_line, context)?,
-        OutputFormat::Vcf => {
-            let sample = options.sample.as_deref();
-            let header = header.map_or_else(|| default_header(&[&merger], &contigs, sample), Ok)?;
-            let file = VcfFile::create(path, &header, &options.write, context)?;
-            write_vcf(merger, &header, file, context)?
-        }
+    let is_copy = format == OutputFormat::TfRecord
+        && matches!(&shards[..], [only] if Form::of(only).is_ok_and(|form| !form.is_lines()))
+        && options.regions.is_none();
+    check_output(path, shards, options.reference.as_ref(), is_copy, options.force)?;
+    let is_lines = matches!(format, OutputFormat::Vcf | OutputFormat::Bcf);
+    let request = Request {
+        fidelity: (!is_lines).then_some(Fidelity::Restored),
+        declares_lines: write.writes_bcf(path),
+        ..options.request(contigs.as_ref())
     };
+    let records = request.run([(shards, Order::ByStartAndEnd)], &[path], context, |opened| {
+        let Opened { mergers: [merger], header, omitted, .. } = opened;
+        let create = || Output::create(path, context)?.compressed(compression, write.level);
+        match header {
+            Some(header) => {
+                let file = VcfFile::create(path, &header, &write, request.undeclared(), context)?;
+                write_lines(merger, &header, omitted.as_ref(), write.round_qual, file, context)
+            }
+            None if format == OutputFormat::Jsonl => {
+                write_records(merger, create()?, put_json_line, context)
+            }
+            None => write_records(merger, create()?, put_frame, context),
+        }
+    })?;
     Ok(MergeCounts { shards: shards.len(), records })
 }
 
-/// The order of contigs, and the header with lines for them if it had none.
-pub(crate) fn settle_contigs(
-    header: Option<&Header>,
-    contigs: Option<&Contigs>,
-    context: &Context,
-) -> Result<(Option<Header>, Contigs)> {
-    match (header, contigs) {
-        (Some(header), _) if !header.contigs().is_empty() => {
-            Ok((Some(header.clone()), header.contigs().clone()))
+impl MergeOptions {
+    pub(crate) fn given_contigs(&self, context: &Context) -> Result<Option<Contigs>> {
+        match (&self.contigs, &self.reference) {
+            (None, Some(reference)) => Contigs::from_reference(reference, context).map(Some),
+            (contigs, _) => Ok(contigs.clone()),
         }
-        (Some(header), Some(contigs)) => {
-            context.note("the header lists no contig, so it gets those of the reference");
-            Ok((Some(header.with_contigs(contigs)?), contigs.clone()))
-        }
-        (None, Some(contigs)) => Ok((None, contigs.clone())),
-        (_, None) => Err(Error::new(ErrorKind::Usage, "the order of the contigs is not known")
-            .with_hint("give `reference=`, or a `header=` that has ##contig lines")),
     }
-}
 
-/// DeepVariant's header, for the samples of the first record that any of the mergers has.
-pub(crate) fn default_header(
-    mergers: &[&Merger],
-    contigs: &Contigs,
-    sample: Option<&str>,
-) -> Result<Header> {
-    let samples = mergers.iter().find_map(|merger| merger.samples().transpose()).transpose()?;
-    let samples = samples.unwrap_or_else(|| vec![sample.unwrap_or("default").into()]);
-    Header::deepvariant(contigs, &samples)
+    /// A request for lines.
+    pub(crate) fn request<'a>(&'a self, contigs: Option<&'a Contigs>) -> Request<'a> {
+        Request {
+            header: self.header.as_ref(),
+            contigs,
+            sample: self.sample.as_deref(),
+            regions: self.regions.as_ref(),
+            is_lossy: self.write.lossy,
+            ..Request::default()
+        }
+    }
 }
 
 fn put_frame(payload: &[u8], out: &mut Vec<u8>) -> Result<()> {
@@ -134,7 +131,7 @@ fn write_records(
     let mut records = 0;
     let encode = |batch: MergedRecords| {
         let mut bytes = Vec::with_capacity(batch.bytes() + 16 * batch.len());
-        batch.for_each(|payload, ()| put(payload, &mut bytes))?;
+        batch.for_each(|payload, ()| put(payload.bytes(), &mut bytes))?;
         Ok((bytes, batch.len() as u64))
     };
     batch::run(InOrder::new(merger), context, encode, |(bytes, count)| {
@@ -145,14 +142,33 @@ fn write_records(
     Ok(records)
 }
 
-fn write_vcf(merger: Merger, header: &Header, mut file: VcfFile, context: &Context) -> Result<u64> {
-    let encoding = file.encoding();
+fn write_lines(
+    merger: Merger,
+    header: &Header,
+    omitted: Option<&OmittedFields>,
+    round_qual: bool,
+    mut file: VcfFile,
+    context: &Context,
+) -> Result<u64> {
+    let encoding = file.encoding().clone();
     let encode = |batch: MergedRecords| {
-        let mut formatter = encoding.formatter(header, batch.bytes());
-        let mut variant = FlatVariant::default();
-        batch.for_each(|payload, ()| {
-            variant.decode_site(payload)?;
-            formatter.push(&mut variant)
+        let mut formatter = encoding.formatter(header, batch.bytes() + batch.len());
+        let (mut variant, mut editor) = (FlatVariant::default(), LineEditor::default());
+        batch.for_each(|payload, ()| match payload {
+            Payload::Message(bytes) => {
+                variant.decode_site(bytes).and_then(|()| formatter.push(&mut variant))
+            }
+            Payload::Line(mut line, key) => {
+                if omitted.is_some() || round_qual {
+                    editor.load(line, omitted);
+                    if round_qual {
+                        editor.round_quality();
+                    }
+                    line = editor.text();
+                }
+                formatter.copy(line, key.start..key.end);
+                Ok(())
+            }
         })?;
         encoding.seal(formatter.lines)
     };

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::shared_options::{FORCE, SAMPLE, SOME_SHARDS};
+use crate::shared_options::{FORCE, REGIONS, SAMPLE, SOME_SHARDS};
 use feedline_io::{Location, Output};
 
 use crate::source::has_suffix;
-use crate::{Contigs, Header, VcfWriteOptions};
+use crate::{Contigs, Header, Regions, VcfWriteOptions};
 
 /// What [`merge`](crate::merge()) writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +14,8 @@ use crate::{Contigs, Header, VcfWriteOptions};
 pub enum OutputFormat {
     /// VCF text. With gzip it is BGZF, and indexed.
     Vcf,
+    /// BCF, as BGZF and indexed unless another compression is asked for.
+    Bcf,
     /// A line of JSON for each record.
     Jsonl,
     /// The records, byte for byte.
@@ -21,21 +23,25 @@ pub enum OutputFormat {
 }
 
 impl OutputFormat {
-    pub(super) fn of(path: &Path) -> Self {
+    /// The format that a name tells. Any name that tells none is a TFRecord.
+    pub fn of(path: &Path) -> Option<Self> {
         let is_any = |suffixes: &[&str]| suffixes.iter().any(|suffix| has_suffix(path, suffix));
         if is_any(&["jsonl", "ndjson", "json"]) {
-            Self::Jsonl
+            Some(Self::Jsonl)
+        } else if is_any(&["bcf"]) {
+            Some(Self::Bcf)
         } else if is_any(&["vcf", "gvcf"]) || Output::is_direct(path) && path.extension().is_none()
         {
-            Self::Vcf
+            Some(Self::Vcf)
         } else {
-            Self::TfRecord
+            is_any(&["tfrecord", "tfrecords"]).then_some(Self::TfRecord)
         }
     }
 }
 
 feedline_io::named!(OutputFormat, "format of variants",
     Vcf => "vcf",
+    Bcf => "bcf",
     Jsonl => "jsonl",
     TfRecord => "tfrecord",
 );
@@ -44,18 +50,19 @@ feedline_io::options! {
     /// The options of [`merge`](crate::merge()).
     ///
     /// The order of contigs is that of the header, if it lists any; else of [`contigs`](Self::contigs)
-    /// or the [`reference`](Self::reference).
+    /// or the [`reference`](Self::reference). VCFs need none of them.
     pub struct MergeOptions {
-        /// The header. The default is that of the first VCF among the shards, else DeepVariant's.
+        /// The header. The default is that of the VCFs among the shards, merged, else DeepVariant's.
         header: Option<Header>,
         /// The order of contigs.
         contigs: Option<Contigs>,
         reference: Option<Location>,
         /// Names the sample of DeepVariant's header when there is no record to name it.
         sample: Option<String> => SAMPLE,
-        /// The format. By default it is VCF for .vcf and for a pipe, JSON Lines for .jsonl, and else
-        /// a TFRecord.
+        /// The format. By default it goes by the name, and is VCF for a pipe.
         format: Option<OutputFormat> => usual("FORMAT").named("to"),
+        /// Keeps the variants that overlap these regions.
+        regions: Option<Regions> => REGIONS,
         /// Lets an output replace an input.
         force: bool => FORCE,
         /// Reads the shards that are named, even if others of their set are missing.

@@ -5,14 +5,14 @@ use std::fmt;
 use feedline_io::Ordered;
 
 use super::batch::{InOrder, MergedRecords, pipeline};
-use super::merger::Merger;
+use super::inputs::Request;
 use super::shard::Order;
-use crate::source::ShardFile;
-use crate::{Context, Contigs, InputSet, Result, Variant, VariantView};
+use crate::vcf::{Extent, Fidelity};
+use crate::{Context, Contigs, InputSet, MergeOptions, Result, Variant, VariantView};
 
 /// The records of sorted shards, in the order of contig, start and end.
 ///
-/// Of equal keys the lower shard's come first, in file order. A shard is a TFRecord or a VCF, with
+/// Of equal keys the lower shard's come first, in file order. A shard is a TFRecord, a VCF or a BCF, with
 /// any compression, and other threads read ahead. One that is damaged or not sorted is an error
 /// that ends the reader.
 ///
@@ -35,21 +35,33 @@ pub struct MergeReader {
     batches: Ordered<Option<MergedRecords>>,
     batch: MergedRecords,
     next: usize,
-    contigs: Contigs,
 }
 
 impl MergeReader {
     /// Opens all shards. For the caller's readers, see [`Input::from_reader`](crate::Input).
     pub fn open(shards: impl Into<InputSet>, contigs: &Contigs, context: &Context) -> Result<Self> {
-        let sources = ShardFile::open_all(&shards.into(), context)?;
-        let merger = Merger::new(sources, contigs, Order::ByStartAndEnd, context)?;
+        Self::open_with(shards, &MergeOptions::new().contigs(contigs.clone()), context)
+    }
+
+    /// Opens shards in the order of contigs that [`merge`](crate::merge()) would find, under those
+    /// of its options that are about inputs. A lone shard needs no order.
+    pub fn open_with(
+        shards: impl Into<InputSet>,
+        options: &MergeOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let contigs = options.given_contigs(context)?;
+        let request =
+            Request { fidelity: Some(Fidelity::Held), ..options.request(contigs.as_ref()) };
+        let [merger] =
+            request.open([(&shards.into(), Order::ByStartAndEnd)], Extent::Start, context)?.mergers;
         let batches = pipeline(InOrder::new(merger), context).spawn(|job| job.run(Ok));
-        Ok(Self { batches, batch: MergedRecords::default(), next: 0, contigs: contigs.clone() })
+        Ok(Self { batches, batch: MergedRecords::default(), next: 0 })
     }
 
     /// The next record, which stays the next.
     pub fn peek(&mut self) -> Result<Option<VariantView<'_>>> {
-        Ok(self.fill()?.then(|| self.view(self.next)))
+        self.fill()?.then(|| self.view(self.next)).transpose()
     }
 
     /// The next record, valid until the next call, or `None` at the end.
@@ -59,7 +71,7 @@ impl MergeReader {
             return Ok(None);
         }
         self.next += 1;
-        Ok(Some(self.view(self.next - 1)))
+        self.view(self.next - 1).map(Some)
     }
 
     /// False at the end.
@@ -76,11 +88,9 @@ impl MergeReader {
     }
 
     #[inline]
-    fn view(&self, item: usize) -> VariantView<'_> {
+    fn view(&self, item: usize) -> Result<VariantView<'_>> {
         let (run, index) = self.batch.get(item);
-        let (key, payload) = (run.key(index), run.payload(index));
-        let reference_name = self.contigs.name(key.contig);
-        VariantView { payload, reference_name, start: key.start, end: key.end }
+        VariantView::new(run.payload(index)).map_err(|error| run.locate(index, error))
     }
 }
 

@@ -1,10 +1,13 @@
 //! A sorted input, read a run of records at a time by whichever thread is free.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use feedline_io::Border;
+use feedline_io::wire::read_str;
 
 use crate::message::RawKey;
-use crate::source::{RecordOrigin, ShardFile};
-use crate::{Contigs, Error, Result, malformed, quoted};
+use crate::source::{Record, RecordOrigin, ShardFile};
+use crate::{Contigs, Error, ErrorKind, Regions, Result, quoted};
 
 /// What records are ordered by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,18 +23,31 @@ pub(crate) enum Order {
     /// As VCF has it: records with one start may come in any order.
     ByStart,
     ByStartAndEnd,
+    /// Not at all, for an input that is read alone.
+    Any,
+}
+
+/// Where the order of contigs comes from.
+#[derive(Clone, Debug)]
+pub(crate) enum ContigOrder {
+    Given(Contigs),
+    /// The inputs' headers, which their records need not follow.
+    Assumed(Contigs),
+    /// The records of an input that is read alone.
+    AsFound,
 }
 
 struct RecordEnd {
     key: SortKey,
     payload_end: usize,
-    place: u64,
+    place: Border,
 }
 
 /// Consecutive records of one shard, checked and in order. Never empty.
 pub(crate) struct ShardRun {
     origin: RecordOrigin,
-    first_record: u64,
+    /// Whether the payloads are lines of a VCF, and not `Variant` records.
+    pub(crate) has_lines: bool,
     payloads: Vec<u8>,
     records: Vec<RecordEnd>,
 }
@@ -55,7 +71,7 @@ impl ShardRun {
 
     #[cold]
     pub(crate) fn locate(&self, index: usize, error: Error) -> Error {
-        self.origin.locate(self.first_record + index as u64, self.records[index].place, error)
+        self.origin.locate(self.records[index].place, error)
     }
 }
 
@@ -65,10 +81,12 @@ struct Reading {
     /// Absent after the end or a fault.
     source: Option<ShardFile>,
     contigs: Contigs,
+    contig_order: ContigOrder,
     order: Order,
+    /// The records that do not overlap them are passed over.
+    regions: Option<Arc<Regions>>,
     run_bytes: usize,
     last_key: SortKey,
-    records_read: u64,
     last_run_length: usize,
     ahead: Option<ShardRun>,
     /// Follows the run that is ahead.
@@ -78,17 +96,23 @@ struct Reading {
 impl Shard {
     pub(super) fn new(
         source: ShardFile,
-        contigs: &Contigs,
+        contig_order: &ContigOrder,
         order: Order,
+        regions: Option<&Arc<Regions>>,
         run_bytes: usize,
     ) -> Self {
+        let is_vcf = source.origin.form.is_lines();
         Self(Mutex::new(Reading {
-            order: if source.origin.is_text { Order::ByStart } else { order },
+            order: if is_vcf && order == Order::ByStartAndEnd { Order::ByStart } else { order },
             source: Some(source),
-            contigs: contigs.clone(),
+            contigs: match contig_order {
+                ContigOrder::Given(contigs) | ContigOrder::Assumed(contigs) => contigs.clone(),
+                ContigOrder::AsFound => Contigs::default(),
+            },
+            contig_order: contig_order.clone(),
+            regions: regions.cloned(),
             run_bytes,
             last_key: SortKey { contig: 0, start: i64::MIN, end: i64::MIN },
-            records_read: 0,
             last_run_length: 0,
             ahead: None,
             fault: None,
@@ -121,7 +145,7 @@ impl Reading {
         let Some(mut source) = self.source.take_if(|_| self.ahead.is_none()) else { return };
         let mut run = ShardRun {
             origin: source.origin.clone(),
-            first_record: self.records_read,
+            has_lines: source.header().is_some(),
             payloads: Vec::with_capacity(self.run_bytes + self.run_bytes / 16),
             records: Vec::with_capacity(self.last_run_length + self.last_run_length / 8),
         };
@@ -129,7 +153,6 @@ impl Reading {
             Ok(has_more) => self.source = has_more.then_some(source),
             Err(error) => self.fault = Some(error),
         }
-        self.records_read += run.len() as u64;
         self.last_run_length = run.len();
         self.ahead = (run.len() > 0).then_some(run);
     }
@@ -137,22 +160,30 @@ impl Reading {
     /// False at the end of the input.
     fn fill(&mut self, source: &mut ShardFile, run: &mut ShardRun) -> Result<bool> {
         while run.payloads.len() < self.run_bytes {
-            let Some((payload, place)) = source.records.read()? else { return Ok(false) };
-            let record = run.first_record + run.len() as u64;
-            let key = self.next_key(payload).map_err(|e| run.origin.locate(record, place, e))?;
-            run.payloads.extend_from_slice(payload);
+            let Some(Record { bytes, key, place }) = source.read()? else { return Ok(false) };
+            if self.regions.as_ref().is_some_and(|it| !it.overlaps(key.contig, key.start..key.end))
+            {
+                continue;
+            }
+            let key = self.next_key(key).map_err(|error| run.origin.locate(place, error))?;
+            run.payloads.extend_from_slice(bytes);
             run.records.push(RecordEnd { key, payload_end: run.payloads.len(), place });
         }
         Ok(true)
     }
 
     #[inline]
-    fn next_key(&mut self, payload: &[u8]) -> Result<SortKey> {
-        let (RawKey { contig, start, end }, last) = (RawKey::parse(payload)?, self.last_key);
-        let key = SortKey { contig: self.contigs.require(contig, last.contig)?, start, end };
-        if key < last
-            && (self.order == Order::ByStartAndEnd || SortKey { end: last.end, ..key } < last)
-        {
+    fn next_key(&mut self, RawKey { contig, start, end }: RawKey<'_>) -> Result<SortKey> {
+        let last = self.last_key;
+        let contig =
+            self.contigs.find(contig, last.contig).map_or_else(|| self.new_contig(contig), Ok)?;
+        let key = SortKey { contig, start, end };
+        let is_sorted = match self.order {
+            _ if key >= last => true,
+            Order::ByStart => SortKey { end: last.end, ..key } >= last,
+            order => order == Order::Any,
+        };
+        if !is_sorted {
             return Err(self.unsorted(key));
         }
         self.last_key = key;
@@ -160,15 +191,33 @@ impl Reading {
     }
 
     #[cold]
+    fn new_contig(&mut self, name: &[u8]) -> Result<usize> {
+        if matches!(self.contig_order, ContigOrder::AsFound) {
+            return self.contigs.push(read_str(name)?, None).map(|()| self.contigs.len() - 1);
+        }
+        let unknown = self.contigs.unknown(name);
+        Err(unknown.hint().into_iter().fold(self.contig_fault(unknown.message()), Error::with_hint))
+    }
+
+    fn contig_fault(&self, message: &str) -> Error {
+        let is_assumed = matches!(self.contig_order, ContigOrder::Assumed(_));
+        Error::new(
+            if is_assumed { ErrorKind::SchemaChanged } else { ErrorKind::Malformed },
+            message,
+        )
+    }
+
+    #[cold]
     fn unsorted(&self, key: SortKey) -> Error {
         let [this, last] = [key, self.last_key].map(|SortKey { contig, start, end }| {
             format!("{} {}-{end}", quoted(self.contigs.name(contig)), start.saturating_add(1))
         });
-        let hint = if key.contig == self.last_key.contig {
-            "each input must be sorted by contig, start and end"
-        } else {
-            "contigs must come in the order of the header or reference"
-        };
-        malformed(format!("the records are not sorted: {this} follows {last}")).with_hint(hint)
+        let message = format!("the records are not sorted: {this} follows {last}");
+        if key.contig == self.last_key.contig || matches!(self.contig_order, ContigOrder::AsFound) {
+            return crate::malformed(message)
+                .with_hint("each input must be sorted by contig and position");
+        }
+        self.contig_fault(&message)
+            .with_hint("contigs must come in the order of the header or reference")
     }
 }

@@ -30,8 +30,8 @@ impl Variant {
 fn put_call(out: &mut Vec<u8>, this: &VariantCall) {
     put_info(out, call::INFO, &this.info);
     put_text(out, call::PHASESET, &this.phaseset);
-    put_likelihoods(out, &this.genotype_likelihood);
-    put_genotype(out, &this.genotype);
+    put_doubles(out, call::LIKELIHOODS, &this.genotype_likelihood);
+    put_integers(out, call::GENOTYPE, &this.genotype);
     put_text(out, call::SET_ID, &this.call_set_id);
     put_text(out, call::SAMPLE, &this.call_set_name);
     put_integer(out, call::PHASED, this.is_phased.into());
@@ -60,35 +60,37 @@ pub(crate) fn put_quality(out: &mut Vec<u8>, quality: f64) {
     }
 }
 
-pub(crate) fn put_likelihoods(out: &mut Vec<u8>, likelihoods: &[f64]) {
-    if !likelihoods.is_empty() {
-        put_header(out, call::LIKELIHOODS, size_of_val(likelihoods));
-        out.extend(likelihoods.iter().flat_map(|likelihood| likelihood.to_le_bytes()));
+pub(crate) fn put_doubles(out: &mut Vec<u8>, number: u32, values: &[f64]) {
+    if !values.is_empty() {
+        put_header(out, number, size_of_val(values));
+        values.iter().for_each(|value| out.extend_from_slice(&value.to_le_bytes()));
     }
 }
 
-pub(crate) fn put_genotype(out: &mut Vec<u8>, alleles: &[i32]) {
-    if !alleles.is_empty() {
-        put_message(out, call::GENOTYPE, |out| {
-            alleles.iter().for_each(|&allele| put_varint(out, i64::from(allele) as u64));
+pub(crate) fn put_integers(out: &mut Vec<u8>, number: u32, values: &[i32]) {
+    if !values.is_empty() {
+        put_message(out, number, |out| {
+            values.iter().for_each(|&value| put_varint(out, i64::from(value) as u64));
         });
     }
 }
 
 /// An entry of an `Info` map, from values that own nothing.
-pub(crate) fn put_scalars(out: &mut Vec<u8>, number: u32, key: &str, values: &[Scalar<'_>]) {
+pub(crate) fn put_scalars(out: &mut Vec<u8>, number: u32, key: &[u8], values: &[Scalar<'_>]) {
     put_entry(out, number, key, |out| {
         values.iter().for_each(|&value| put_message(out, ITEMS, |out| put_scalar(out, value)));
     });
 }
 
 fn put_info(out: &mut Vec<u8>, number: u32, info: &Info) {
-    info.iter().for_each(|(key, values)| put_entry(out, number, key, |out| put_list(out, values)));
+    info.iter().for_each(|(key, values)| {
+        put_entry(out, number, key.as_bytes(), |out| put_list(out, values))
+    });
 }
 
-fn put_entry(out: &mut Vec<u8>, number: u32, key: &str, value: impl FnOnce(&mut Vec<u8>)) {
+fn put_entry(out: &mut Vec<u8>, number: u32, key: &[u8], value: impl FnOnce(&mut Vec<u8>)) {
     put_message(out, number, |out| {
-        put_bytes(out, entry::KEY, key.as_bytes());
+        put_bytes(out, entry::KEY, key);
         put_message(out, entry::VALUE, value);
     });
 }
@@ -108,7 +110,7 @@ fn put_value(out: &mut Vec<u8>, this: &Value) {
         Value::List(values) => put_message(out, value::LIST, |out| put_list(out, values)),
         Value::Struct(map) => put_message(out, value::STRUCT, |out| {
             for (key, value) in map {
-                put_entry(out, ITEMS, key, |out| put_value(out, value));
+                put_entry(out, ITEMS, key.as_bytes(), |out| put_value(out, value));
             }
         }),
     }

@@ -92,6 +92,18 @@ impl<'a> FlatVariant<'a> {
         Ok(())
     }
 
+    /// Whether its line has an END: if its only ALT is symbolic, or if REF does not imply its end.
+    #[inline]
+    pub(crate) fn needs_end(&self) -> bool {
+        matches!(self.alternates[..], [[b'<', ..]])
+            || self.end > self.start && self.end != self.implied_end()
+    }
+
+    #[inline]
+    pub(crate) fn implied_end(&self) -> i64 {
+        self.start.saturating_add(self.reference.len() as i64)
+    }
+
     fn clear(&mut self) {
         (self.contig, self.reference) = (b"", b"");
         (self.start, self.end, self.quality) = (0, 0, 0.0);

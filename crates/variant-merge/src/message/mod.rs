@@ -4,14 +4,18 @@ mod decode;
 pub(crate) mod encode;
 mod flat;
 mod json;
+mod prediction;
 mod scan;
 mod view;
 
 use std::collections::BTreeMap;
 
 pub(crate) use flat::{Entry, FlatCall, FlatVariant, Scalar};
+pub use prediction::CallVariantsOutput;
+pub(crate) use prediction::PredictionLists;
+pub(crate) use scan::visit_field;
 pub use view::VariantView;
-pub(crate) use view::{RawKey, is_block, visit_samples};
+pub(crate) use view::{RawKey, block_allele, is_any_allele, visit_samples};
 
 /// The INFO fields of a variant or the FORMAT fields of a call.
 pub type Info = BTreeMap<String, Vec<Value>>;

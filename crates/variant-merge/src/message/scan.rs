@@ -29,10 +29,10 @@ pub(super) fn next_field<'a>(message: &mut &'a [u8]) -> Result<Option<(u32, Fiel
 
 /// Visits each occurrence of a length-delimited field.
 #[inline]
-pub(super) fn visit_field(
-    mut message: &[u8],
+pub(crate) fn visit_field<'a>(
+    mut message: &'a [u8],
     number: u32,
-    mut visit: impl FnMut(&[u8]) -> Result<()>,
+    mut visit: impl FnMut(&'a [u8]) -> Result<()>,
 ) -> Result<()> {
     while let Some(field) = next_field(&mut message)? {
         match field {

@@ -5,6 +5,7 @@ use feedline_io::wire::read_str;
 
 use super::scan::{next_field, visit_field};
 use super::{Variant, call, variant};
+use crate::vcf::VcfLine;
 use crate::{Error, Result, malformed};
 
 /// An encoded [`Variant`] of which only the sort key has been read.
@@ -73,14 +74,24 @@ impl<'a> RawKey<'a> {
     }
 }
 
-/// Whether a record is a reference block, and not a call.
-pub(crate) fn is_block(payload: &[u8]) -> Result<bool> {
-    let (mut count, mut is_any_allele) = (0, false);
-    visit_field(payload, variant::ALTERNATES, |allele| {
-        (count, is_any_allele) = (count + 1, matches!(allele, b"<*>" | b"<NON_REF>"));
-        Ok(())
-    })?;
-    Ok(count == 1 && is_any_allele)
+/// Whether an ALT stands for all alleles that the record does not list.
+#[inline]
+pub(crate) fn is_any_allele(allele: &[u8]) -> bool {
+    matches!(allele, b"<*>" | b"<NON_REF>")
+}
+
+/// The only ALT of a record, if that makes it a reference block.
+pub(crate) fn block_allele(record: &[u8], is_line: bool) -> Result<Option<&[u8]>> {
+    let (mut count, mut last) = (0, &b""[..]);
+    if is_line {
+        (count, last) = (1, VcfLine::split(record).alternates);
+    } else {
+        visit_field(record, variant::ALTERNATES, |allele| {
+            (count, last) = (count + 1, allele);
+            Ok(())
+        })?;
+    }
+    Ok((count == 1 && is_any_allele(last)).then_some(last))
 }
 
 /// Visits the sample of each call.

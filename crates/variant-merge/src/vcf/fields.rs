@@ -2,51 +2,44 @@
 
 use feedline_io::wire::read_str;
 
-use super::header::Kind;
-use super::losses::{Loss, Losses};
-use super::number::{put_float, put_integer};
+use super::Kind;
+use super::number::{put_float, put_integer, put_position};
 use crate::message::Scalar;
 use crate::{Error, ErrorKind, Result, quoted, short};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum VcfColumn {
-    Info,
-    Sample,
-}
-
+/// Appends one value or more, each as what it is, whatever the kind of its field.
 #[inline(always)]
 pub(super) fn put_values(
     out: &mut Vec<u8>,
     key: &str,
     kind: Kind,
     values: &[Scalar<'_>],
-    column: VcfColumn,
-    losses: &mut Losses,
 ) -> Result<()> {
-    if kind == Kind::Text && values.len() > 1 {
-        let message = format!("a String field has one value, not {}", values.len());
-        return Err(unwritable(message).in_column(key));
-    }
     for value in values {
-        match (kind, *value) {
-            (Kind::Integer, Scalar::Int(number)) => put_integer(out, number),
-            (Kind::Float, Scalar::Number(number)) => put_float(out, number),
-            (Kind::Text, Scalar::Text(b"")) => {}
-            (Kind::Text, Scalar::Text(text)) => {
-                put_text(out, text).map_err(|e| e.in_column(key))?
+        match *value {
+            Scalar::Int(number) => put_integer(out, number),
+            Scalar::Number(number) if kind != Kind::Float && is_whole(number) => {
+                put_position(out, number as i64)
             }
-            (Kind::Integer | Kind::Float, Scalar::Null) if column == VcfColumn::Info => {
-                out.push(b'.')
-            }
-            _ => {
-                losses.add(Loss::WrongType, key.as_bytes());
-                out.extend((kind != Kind::Text).then_some(b'0'));
+            Scalar::Number(number) => put_float(out, number),
+            Scalar::Text(b"") => {}
+            Scalar::Text(text) => put_text(out, text).map_err(|e| e.in_column(key))?,
+            Scalar::Null => out.push(b'.'),
+            Scalar::Bool(flag) => out.push(b'0' + u8::from(flag)),
+            Scalar::Other => {
+                return Err(
+                    unwritable("a value is unset or nested, which no VCF holds").in_column(key)
+                );
             }
         }
         out.push(b',');
     }
     out.pop();
     Ok(())
+}
+
+fn is_whole(number: f64) -> bool {
+    number.fract() == 0.0 && number.abs() < 1e15
 }
 
 /// A field of a sample, with its colon.
@@ -118,7 +111,7 @@ pub(super) fn put_column(out: &mut Vec<u8>, texts: &[&[u8]], between: u8) -> Res
 }
 
 #[inline(always)]
-fn put_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+pub(super) fn put_text(out: &mut Vec<u8>, text: &[u8]) -> Result<()> {
     match short::pack(text) {
         Some(word) if !text.is_empty() && short::is_plain(word) => {
             short::put_word(out, word, text.len());

@@ -1,21 +1,33 @@
-//! A VCF being written, with its index. Lines are made and deflated on any thread.
+//! A VCF or a BCF being written, with its index. Lines are made and deflated on any thread.
 
 use std::io::Write;
 
-use feedline_io::{Compression, Location, Output, Publication, Staged};
+use feedline_io::{Compression, Location, Output, Publication};
 
-use super::format::{Formatter, Lines};
+use super::format::{Formatter, Lines, undeclared};
 use super::losses::Losses;
-use super::{Header, VcfWriteOptions};
-use crate::tabix::TabixIndex;
-use crate::{Context, Error, ErrorKind, Result, bgzf};
+use super::{Header, VcfLine, VcfWriteOptions};
+use crate::bcf::BcfEncoder;
+use crate::index::{IndexBuilder, IndexedLines};
+use crate::{Context, Error, ErrorKind, Result, bgzf, quoted};
 
-feedline_io::companions!(".tbi", ".csi");
+/// What becomes of a record's field that the header does not declare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Undeclared {
+    /// The header is DeepVariant's own choice.
+    Ignored,
+    /// The header is the user's choice, so the field is dropped and counted.
+    Noted,
+    /// The header was made from a look at the records, which missed the field.
+    Refused,
+}
 
 /// How a file's lines are made and stored.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct VcfEncoding {
     round_qual: bool,
+    undeclared: Undeclared,
+    bcf: Option<BcfEncoder>,
     /// Absent unless the file is BGZF.
     level: Option<u32>,
 }
@@ -25,16 +37,28 @@ pub(crate) struct Piece(Lines);
 
 impl VcfEncoding {
     /// A formatter that goes on from `lines`.
-    pub(super) fn resume(self, header: &Header, lines: Lines) -> Formatter<'_> {
-        Formatter::new(header, self.round_qual, lines)
+    pub(super) fn resume<'h>(&self, header: &'h Header, lines: Lines) -> Formatter<'h> {
+        let is_guess = self.undeclared == Undeclared::Refused;
+        let refusal = if is_guess { ErrorKind::SchemaChanged } else { ErrorKind::Schema };
+        Formatter::new(header, self.round_qual, Some(refusal), lines)
     }
 
     /// A formatter with room for so many bytes.
-    pub(crate) fn formatter(self, header: &Header, bytes: usize) -> Formatter<'_> {
+    pub(crate) fn formatter<'h>(&self, header: &'h Header, bytes: usize) -> Formatter<'h> {
         self.resume(header, Lines { text: Vec::with_capacity(bytes), ..Lines::default() })
     }
 
-    pub(crate) fn seal(self, mut lines: Lines) -> Result<Piece> {
+    pub(crate) fn seal(&self, lines: Lines) -> Result<Piece> {
+        if self.undeclared == Undeclared::Refused {
+            lines.check_declared()?;
+        }
+        match self.bcf.clone() {
+            Some(encoder) => self.compress(as_bcf(lines, encoder)?),
+            None => self.compress(lines),
+        }
+    }
+
+    fn compress(&self, mut lines: Lines) -> Result<Piece> {
         if let Some(level) = self.level {
             let mut stored = Vec::new();
             let map = bgzf::deflate(&lines.text, level, &mut stored)?;
@@ -49,12 +73,34 @@ impl VcfEncoding {
     }
 }
 
+impl Lines {
+    /// Fails if a field was dropped that a fuller look at the records would have declared.
+    pub(crate) fn check_declared(&self) -> Result<()> {
+        let Some((section, name)) = self.losses.first_undeclared() else { return Ok(()) };
+        undeclared(section.name(), name, Some(ErrorKind::SchemaChanged))
+    }
+}
+
+fn as_bcf(lines: Lines, mut encoder: BcfEncoder) -> Result<Lines> {
+    let (mut records, mut spans, mut start) = (Vec::with_capacity(lines.text.len()), Vec::new(), 0);
+    for end in memchr::memchr_iter(b'\n', &lines.text) {
+        let text = &lines.text[std::mem::replace(&mut start, end + 1)..end];
+        let (line, offset) = (VcfLine::split(text), records.len() as u64);
+        let bases = line.bases()?;
+        encoder.encode(text, bases.clone(), &mut records).map_err(|error| {
+            error.in_file(format_args!("the record at {} {}", quoted(line.contig), bases.start + 1))
+        })?;
+        IndexedLines::add(&mut spans, line.contig, bases, offset..records.len() as u64);
+    }
+    Ok(Lines { text: records, spans, ..lines })
+}
+
 #[derive(Debug)]
 pub(crate) struct VcfFile {
     path: Location,
     output: Output,
     encoding: VcfEncoding,
-    index: Option<TabixIndex>,
+    index: Option<IndexBuilder>,
     stored: u64,
     lines: u64,
     losses: Losses,
@@ -67,10 +113,16 @@ impl VcfFile {
         path: &Location,
         header: &Header,
         options: &VcfWriteOptions,
+        undeclared: Undeclared,
         context: &Context,
     ) -> Result<Self> {
         let compression = options.compression_of(path)?;
         let level = (compression == Compression::Gzip).then(|| options.level.unwrap_or(6));
+        let (bcf, start) = if options.writes_bcf(path) {
+            BcfEncoder::new(header, options.lossy).map(|(encoder, start)| (Some(encoder), start))?
+        } else {
+            (None, header.text().into())
+        };
         let output = match level {
             None => Output::create(path, context)?.compressed(compression, options.level)?,
             Some(..=9) => Output::create(path, context)?,
@@ -80,22 +132,23 @@ impl VcfFile {
             }
         };
         let is_indexed = options.index && level.is_some() && !Output::is_direct(path);
+        let dictionary = bcf.as_ref().map(|encoder| encoder.dictionary().clone());
         let mut file = Self {
             path: path.into(),
             output,
-            encoding: VcfEncoding { round_qual: options.round_qual, level },
-            index: is_indexed.then(|| TabixIndex::new(header.contigs())),
+            encoding: VcfEncoding { round_qual: options.round_qual, undeclared, bcf, level },
+            index: is_indexed.then(|| IndexBuilder::new(header.contigs(), dictionary)),
             stored: 0,
             lines: 0,
             losses: Losses::default(),
             context: context.clone(),
         };
-        file.append(file.encoding.seal(Lines { text: header.text().into(), ..Lines::default() })?)?;
+        file.append(file.encoding.compress(Lines { text: start, ..Lines::default() })?)?;
         Ok(file)
     }
 
-    pub(crate) fn encoding(&self) -> VcfEncoding {
-        self.encoding
+    pub(crate) fn encoding(&self) -> &VcfEncoding {
+        &self.encoding
     }
 
     /// The number of records so far.
@@ -122,17 +175,15 @@ impl VcfFile {
         if self.encoding.level.is_some() {
             self.output.write_all(&bgzf::END_BLOCK)?;
         }
-        self.losses.report(self.output.name(), &self.context);
+        if self.encoding.undeclared != Undeclared::Ignored {
+            self.losses.report(self.output.name(), &self.context);
+        }
         publication.add(self.output.stage()?);
         if !Output::is_direct(&self.path) {
-            // Through a link, the file that is replaced may have an index of its own.
-            for path in [self.path.behind_links(), self.path.clone()] {
-                publication.remove(path.with_suffix(".tbi"));
-                publication.remove(path.with_suffix(".csi"));
-            }
+            IndexBuilder::remove_old(&self.path, publication);
         }
         if let Some(index) = &self.index {
-            publication.add(stage_index(index, &self.path, &self.context)?);
+            index.stage(&self.path, publication, &self.context)?;
         }
         Ok(())
     }
@@ -142,22 +193,4 @@ impl VcfFile {
         self.stage(&mut publication)?;
         publication.publish()
     }
-}
-
-fn stage_index(index: &TabixIndex, data: &Location, context: &Context) -> Result<Staged> {
-    let mut output = Output::create(data.with_suffix(&format!(".{}", index.suffix())), context)?;
-    let mut write = |bytes: &mut Vec<u8>| {
-        let mut stored = Vec::new();
-        bgzf::deflate(bytes, 6, &mut stored)?;
-        bytes.clear();
-        Ok(output.write_all(&stored)?)
-    };
-    let mut bytes = Vec::new();
-    index.encode(&mut bytes, |bytes| match bytes.len() {
-        ..bgzf::MOST_TEXT => Ok(()),
-        _ => write(bytes),
-    })?;
-    write(&mut bytes)?;
-    output.write_all(&bgzf::END_BLOCK)?;
-    output.stage()
 }

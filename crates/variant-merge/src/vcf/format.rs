@@ -5,22 +5,31 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::fields::{
-    VcfColumn, put_column, put_field, put_genotype, put_phred, put_values, unwritable,
+    put_column, put_field, put_genotype, put_phred, put_text, put_values, unwritable,
 };
-use super::header::{Declared, Header, Kind};
 use super::losses::{Loss, Losses};
-use super::number::{put_float, put_position};
+use super::number::{put_float, put_position, put_quality};
+use super::{Header, Kind, Section, VcfLine};
+use crate::index::IndexedLines;
 use crate::message::{Entry, FlatCall, FlatVariant, Scalar};
-use crate::tabix::IndexedLines;
 use crate::{Error, ErrorKind, Result, Variant, quoted, short};
 
 /// Whole lines, with what an index needs to know of them.
 #[derive(Debug, Default)]
 pub(crate) struct Lines {
-    pub(super) text: Vec<u8>,
+    pub(crate) text: Vec<u8>,
     pub(super) spans: Vec<IndexedLines>,
     pub(super) losses: Losses,
     pub(super) count: u64,
+}
+
+impl Lines {
+    /// No lines, in the same buffers.
+    pub(crate) fn cleared(mut self) -> Self {
+        self.text.clear();
+        self.spans.clear();
+        Self { losses: Losses::default(), count: 0, ..self }
+    }
 }
 
 /// A field that will be written: its place in the header, and its values.
@@ -30,12 +39,13 @@ type Present = (usize, Range<usize>);
 pub(crate) struct Formatter<'h> {
     header: &'h Header,
     round_qual: bool,
+    /// The kind of error for a filter, an END or a GT that the header lacks. Without one they pass.
+    refusal: Option<ErrorKind>,
     /// Whether the header declares END, GT, GL and PL.
     has_end: bool,
     has_genotype: bool,
     has_likelihoods: bool,
     has_phred: bool,
-    contig: usize,
     /// The fields of INFO, or of each call in turn.
     present: Vec<Present>,
     call_ends: Vec<usize>,
@@ -50,16 +60,21 @@ pub(crate) struct Formatter<'h> {
 }
 
 impl<'h> Formatter<'h> {
-    pub(super) fn new(header: &'h Header, round_qual: bool, lines: Lines) -> Self {
+    pub(crate) fn new(
+        header: &'h Header,
+        round_qual: bool,
+        refusal: Option<ErrorKind>,
+        lines: Lines,
+    ) -> Self {
         let has = |key: &[u8]| header.format.names.find(key).is_some();
         Self {
             header,
             round_qual,
+            refusal,
             has_end: header.info.names.find(b"END").is_some(),
             has_genotype: has(b"GT"),
             has_likelihoods: has(b"GL"),
             has_phred: has(b"PL"),
-            contig: 0,
             present: Vec::new(),
             call_ends: Vec::new(),
             keys: Vec::new(),
@@ -73,42 +88,58 @@ impl<'h> Formatter<'h> {
     pub(crate) fn push(&mut self, variant: &mut FlatVariant<'h>) -> Result<()> {
         let offset = self.lines.text.len();
         let end = self.put_line(variant).inspect_err(|_| self.lines.text.truncate(offset))?;
-        let offsets = offset as u64..self.lines.text.len() as u64;
-        IndexedLines::add(&mut self.lines.spans, self.contig, variant.start..end, offsets);
-        self.lines.count += 1;
+        self.end_line(offset, variant.contig, variant.start..end);
         Ok(())
+    }
+
+    /// Appends a line as it is, which covers these bases.
+    #[inline]
+    pub(crate) fn copy(&mut self, line: &[u8], bases: Range<i64>) {
+        let offset = self.lines.text.len();
+        self.lines.text.extend_from_slice(line);
+        self.end_line(offset, VcfLine::contig_of(line), bases);
+    }
+
+    #[inline]
+    fn end_line(&mut self, offset: usize, contig: &[u8], bases: Range<i64>) {
+        self.lines.text.push(b'\n');
+        IndexedLines::add(
+            &mut self.lines.spans,
+            contig,
+            bases,
+            offset as u64..self.lines.text.len() as u64,
+        );
+        self.lines.count += 1;
     }
 
     /// Gives the end that a reader of the line will find.
     fn put_line(&mut self, variant: &mut FlatVariant<'h>) -> Result<i64> {
         self.put_site(variant)?;
-        let is_symbolic = matches!(variant.alternates[..], [[b'<', ..]]);
-        let implied_end = variant.start.saturating_add(variant.reference.len() as i64);
-        if !is_symbolic && variant.end != implied_end {
-            self.lines.losses.add(Loss::End, b"END");
-        }
-        self.put_info(variant, is_symbolic)?;
+        let with_end = variant.needs_end();
+        self.put_info(variant, with_end)?;
         match variant.encoded_calls[..] {
-            [call] if is_symbolic && self.patience > 0 => self.put_block_call(call, variant)?,
+            [call] if with_end && self.patience > 0 => self.put_block_call(call, variant)?,
             _ => self.put_calls(variant)?,
         }
-        self.lines.text.push(b'\n');
-        Ok(if is_symbolic && variant.end > variant.start { variant.end } else { implied_end })
+        Ok(if with_end && variant.end > variant.start {
+            variant.end
+        } else {
+            variant.implied_end()
+        })
     }
 
     /// CHROM to FILTER, each with its tab.
     fn put_site(&mut self, variant: &FlatVariant<'_>) -> Result<()> {
         let (header, out) = (self.header, &mut self.lines.text);
-        self.contig = header.contigs().require(variant.contig, self.contig)?;
         // POS 0 is a telomere.
         if !(-1..i64::MAX).contains(&variant.start) {
             return Err(unwritable(format!("{} is no position", variant.start)).in_column("POS"));
         }
         if let Some(name) = variant.filters.iter().find(|name| header.filters.find(name).is_none())
         {
-            return Err(undeclared("FILTER", name));
+            undeclared("FILTER", name, self.refusal)?;
         }
-        short::put(out, variant.contig);
+        put_text(out, variant.contig)?;
         out.push(b'\t');
         put_position(out, variant.start + 1);
         out.push(b'\t');
@@ -117,9 +148,7 @@ impl<'h> Formatter<'h> {
         put_column(out, &variant.alternates, b',')?;
         match variant.quality {
             Variant::MISSING_QUALITY => out.push(b'.'),
-            0.0 if self.round_qual => out.push(b'0'),
-            quality if self.round_qual => put_float(out, (quality * 10.0 + 0.5).floor() / 10.0),
-            quality => put_float(out, quality),
+            quality => put_quality(out, quality, self.round_qual),
         }
         out.push(b'\t');
         put_column(out, &variant.filters, b';')
@@ -130,27 +159,28 @@ impl<'h> Formatter<'h> {
         let start = out.len();
         if with_end {
             if !self.has_end {
-                return Err(undeclared("INFO", b"END"));
+                undeclared("INFO", b"END", self.refusal)?;
             }
             out.extend_from_slice(b"END=");
             put_position(out, variant.end);
         }
         self.present.clear();
         if !variant.info.is_empty() {
-            select(&variant.info, variant, info, Loss::UndeclaredInfo, &mut self.present, losses);
+            select(&variant.info, variant, self.header, Section::Info, &mut self.present, losses);
         }
         for (place, values) in &self.present {
-            let (key, kind) = (info.names.get(*place), info.kinds[*place]);
+            let (key, kind) = (info.names.get(*place), info.types[*place].kind);
             let values = &variant.values[values.clone()];
-            if kind == Kind::Flag && !is_set(key, values, losses)? {
+            let is_flag = kind == Kind::Flag && matches!(values, [Scalar::Bool(_)]);
+            if is_flag && values == [Scalar::Bool(false)] {
                 continue;
             }
             out.extend((out.len() > start).then_some(b';'));
             short::put(out, key.as_bytes());
-            if kind != Kind::Flag {
+            if !is_flag {
                 out.push(b'=');
                 let before = out.len();
-                put_values(out, key, kind, values, VcfColumn::Info, losses)?;
+                put_values(out, key, kind, values)?;
                 // An empty string leaves the bare key.
                 out.truncate(out.len() - usize::from(out.len() == before));
             }
@@ -193,16 +223,19 @@ impl<'h> Formatter<'h> {
         let has_any_likelihood = !variant.likelihoods.is_empty();
         let with_genotype = !variant.alleles.is_empty();
         let with_likelihoods = has_any_likelihood && self.has_likelihoods;
-        let with_phred = has_any_likelihood && self.has_phred;
+        let with_phred = has_any_likelihood
+            && (self.has_phred || self.refusal.is_none() && !self.has_likelihoods);
         let (format, Lines { text: out, losses, .. }) = (&self.header.format, &mut self.lines);
         if with_genotype && !self.has_genotype {
-            return Err(undeclared("FORMAT", b"GT"));
+            undeclared("FORMAT", b"GT", self.refusal)?;
         }
         if has_any_likelihood && !with_likelihoods && !with_phred {
             losses.add(Loss::UndeclaredFormat, b"PL");
         }
         if !with_genotype && !with_likelihoods && !with_phred && self.keys.is_empty() {
-            return Err(unwritable("the calls have no field that the header declares"));
+            variant.calls.iter().for_each(|_| out.extend_from_slice(b"\t."));
+            out.extend_from_slice(b"\t.");
+            return Ok(());
         }
 
         // Each field is followed by a colon, and the last colon of a column is taken back.
@@ -230,9 +263,9 @@ impl<'h> Formatter<'h> {
             for &place in &self.keys {
                 match self.present[next..end].first().filter(|field| field.0 == place) {
                     Some((_, values)) => {
-                        let (key, kind) = (format.names.get(place), format.kinds[place]);
+                        let (key, kind) = (format.names.get(place), format.types[place].kind);
                         let values = &variant.values[values.clone()];
-                        put_values(out, key, kind, values, VcfColumn::Sample, losses)?;
+                        put_values(out, key, kind, values)?;
                         next += 1;
                     }
                     None => out.push(b'.'),
@@ -257,7 +290,7 @@ impl<'h> Formatter<'h> {
         call_ends.clear();
         for call in &variant.calls {
             let entries = &variant.format[call.format.clone()];
-            select(entries, variant, &header.format, Loss::UndeclaredFormat, present, losses);
+            select(entries, variant, header, Section::Format, present, losses);
             call_ends.push(present.len());
         }
         keys.clear();
@@ -266,7 +299,7 @@ impl<'h> Formatter<'h> {
             keys.sort_unstable();
             keys.dedup();
         }
-        if present.iter().any(|field| is_blank(field, variant, header)) {
+        if present.iter().any(|field| is_blank(field, variant)) {
             self.drop_blank_fields(variant);
         }
     }
@@ -274,18 +307,12 @@ impl<'h> Formatter<'h> {
     /// htslib leaves out a String field that is empty in every call.
     #[cold]
     fn drop_blank_fields(&mut self, variant: &FlatVariant<'_>) {
-        let format = &self.header.format;
-        let mut blanks = vec![0; format.kinds.len()];
-        for field in self.present.iter().filter(|field| is_blank(field, variant, self.header)) {
+        let mut blanks = vec![0; self.header.format.types.len()];
+        for field in self.present.iter().filter(|field| is_blank(field, variant)) {
             blanks[field.0] += 1;
         }
         let is_kept = |place: usize| blanks[place] < variant.calls.len();
         self.keys.retain(|&place| is_kept(place));
-        for (place, values) in self.present.iter().filter(|field| !is_kept(field.0)) {
-            if variant.values[values.start] != Scalar::Text(b"") {
-                self.lines.losses.add(Loss::WrongType, format.names.get(*place).as_bytes());
-            }
-        }
         self.present.retain(|field| is_kept(field.0));
         let dropped = blanks.iter().filter(|&&count| count == variant.calls.len()).count();
         self.call_ends.iter_mut().zip(1..).for_each(|(end, calls)| *end -= calls * dropped);
@@ -297,20 +324,19 @@ impl<'h> Formatter<'h> {
 fn select(
     entries: &[Entry<'_>],
     variant: &FlatVariant<'_>,
-    declared: &Declared,
-    undeclared: Loss,
+    header: &Header,
+    section: Section,
     present: &mut Vec<Present>,
     losses: &mut Losses,
 ) {
-    use Kind::{Flag, Float, Integer, Text};
-
-    let first = present.len();
+    let (first, declared) = (present.len(), header.fields(section));
     for Entry { key, values } in entries {
-        match declared.names.find(key).map(|place| (place, declared.kinds[place])) {
-            Some((place, Integer | Float | Text | Flag)) => present.push((place, values.clone())),
+        match (declared.names.find(key), section.reserves(key), section) {
+            (Some(place), false, _) => present.push((place, values.clone())),
             _ if matches!(variant.values[values.clone()], [] | [Scalar::Bool(false)]) => {}
-            Some(_) => losses.add(Loss::Shadowed, key),
-            None => losses.add(undeclared, key),
+            (_, true, _) => losses.add(Loss::Shadowed, key),
+            (.., Section::Info) => losses.add(Loss::UndeclaredInfo, key),
+            (.., Section::Format) => losses.add(Loss::UndeclaredFormat, key),
         }
     }
     present[first..].sort_by_key(|field| field.0);
@@ -326,29 +352,17 @@ fn select(
     present.truncate(kept);
 }
 
-/// Whether a FORMAT field is a String whose one value has no text.
+/// Whether a field's one value is a text that is empty.
 #[inline]
-fn is_blank((place, values): &Present, variant: &FlatVariant<'_>, header: &Header) -> bool {
-    header.format.kinds[*place] == Kind::Text
-        && values.len() == 1
-        && !matches!(variant.values[values.start], Scalar::Text([_, ..]))
-}
-
-fn is_set(key: &str, values: &[Scalar<'_>], losses: &mut Losses) -> Result<bool> {
-    match values {
-        [Scalar::Bool(flag)] => Ok(*flag),
-        [_] => {
-            losses.add(Loss::WrongType, key.as_bytes());
-            Ok(false)
-        }
-        _ => Err(unwritable(format!("a Flag has one value, not {}", values.len())).in_column(key)),
-    }
+fn is_blank((_, values): &Present, variant: &FlatVariant<'_>) -> bool {
+    matches!(variant.values[values.clone()], [Scalar::Text(b"")])
 }
 
 #[cold]
-fn undeclared(column: &str, name: &[u8]) -> Error {
-    Error::new(ErrorKind::Schema, format!("the header declares no {column} {}", quoted(name)))
-        .with_hint("give one that does with `header=`")
+pub(super) fn undeclared(column: &str, name: &[u8], refusal: Option<ErrorKind>) -> Result<()> {
+    let Some(kind) = refusal else { return Ok(()) };
+    Err(Error::new(kind, format!("the header declares no {column} {}", quoted(name)))
+        .with_hint("give one that does with `header=`"))
 }
 
 #[cold]
@@ -361,5 +375,6 @@ fn other_samples(header: &Header, calls: &[FlatCall<'_>]) -> Error {
         }
         None => format!("{} calls, but the header has {} samples", calls.len(), samples.len()),
     };
-    Error::new(ErrorKind::Schema, message).with_hint("give a `header=` with the records' samples")
+    Error::new(ErrorKind::Schema, message)
+        .with_hint("all records and the header must have the same samples")
 }

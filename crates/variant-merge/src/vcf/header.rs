@@ -2,15 +2,17 @@
 
 use std::io::Read;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use feedline_io::text::TextReader;
 
+use super::header_edits::DEEPVARIANT;
+use super::{Declaration, FieldType, LineReader, Section};
 use crate::names::Names;
-use crate::{Context, Contigs, Error, ErrorKind, Input, Result, bgzf, malformed, quoted};
+use crate::source::Form;
+use crate::{Context, Contigs, Error, ErrorKind, Input, Result, malformed, quoted};
 
-/// The declarations that DeepVariant 1.9.0 writes.
-const DEEPVARIANT: &str = include_str!("deepvariant.vcf");
-const GERMLINE: &str = r#"##FILTER=<ID=GERMLINE,Description="Non somatic variants">"#;
+const READ_BYTES: usize = 16 << 10;
 const COLUMNS: [&str; 9] =
     ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"];
 /// The columns of a file without samples.
@@ -28,38 +30,33 @@ pub(super) const SITE_COLUMNS: usize = 8;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Header {
-    text: String,
+    text: Arc<String>,
     contigs: Contigs,
-    samples: Vec<String>,
-    pub(super) filters: Names,
-    pub(super) info: Declared,
-    pub(super) format: Declared,
+    samples: Arc<Vec<String>>,
+    pub(crate) filters: Arc<Names>,
+    pub(crate) info: Arc<Declared>,
+    pub(crate) format: Arc<Declared>,
 }
 
 /// The INFO or the FORMAT fields, in the header's order.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Declared {
-    pub(super) names: Names,
-    pub(super) kinds: Vec<Kind>,
+pub(crate) struct Declared {
+    pub(crate) names: Names,
+    pub(crate) types: Vec<FieldType>,
 }
 
-/// A field's `Type`, unless it is one that the message holds outside its maps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Integer,
-    Float,
-    Text,
-    Flag,
-    End,
-    Genotype,
-    Likelihoods,
-    PhredLikelihoods,
+impl Declared {
+    #[inline]
+    pub(crate) fn get(&self, name: &[u8]) -> Option<FieldType> {
+        self.names.find(name).map(|place| self.types[place])
+    }
 }
 
 impl Header {
-    /// Reads the header of a VCF, compressed or not. Any records after it are left unread.
+    /// Reads the header of a VCF or a BCF, compressed or not. Any records after it are left unread.
     pub fn read(input: &Input, context: &Context) -> Result<Self> {
-        Self::take_from(&mut bgzf::open_text(input, context)?, input.name())
+        let (form, start) = (Form::of(input)?.of_lines(), Box::new(input.preview()?));
+        Ok(LineReader::new(start, form, input.name(), READ_BYTES, context)?.header)
     }
 
     /// The header that DeepVariant 1.9.0 writes for these contigs and samples.
@@ -88,44 +85,29 @@ impl Header {
         &self.samples
     }
 
-    /// The same header with a line for each of these contigs. It must have none yet.
-    pub(crate) fn with_contigs(&self, contigs: &Contigs) -> Result<Self> {
-        let line = |(name, length): (&str, _)| match length {
-            Some(length @ 1..) => format!("##contig=<ID={name},length={length}>"),
-            _ => format!("##contig=<ID={name}>"),
-        };
-        let header = self.with_lines(self.text.lines().count() - 1, contigs.iter().map(line))?;
-        Ok(Self { contigs: contigs.clone(), ..header })
+    #[inline]
+    pub(crate) fn fields(&self, section: Section) -> &Declared {
+        if section == Section::Info { &self.info } else { &self.format }
     }
 
-    /// The same header, with the filter of somatic calling after the others.
-    pub(crate) fn with_germline_filter(self) -> Result<Self> {
-        if self.filters.find(b"GERMLINE").is_some() {
-            return Ok(self);
-        }
-        let filters = self.text.lines().enumerate().filter(|(_, l)| l.starts_with("##FILTER="));
-        self.with_lines(filters.last().map_or(1, |(index, _)| index + 1), [GERMLINE.into()])
+    /// Whether DeepVariant wrote it, by the filter that no other caller has.
+    pub(crate) fn is_deepvariants(&self) -> bool {
+        self.filters.find(b"RefCall").is_some()
     }
 
-    /// Drops the text and the contigs, which are large, and which no line is parsed by.
-    pub(super) fn shrink(&mut self) {
-        (self.text, self.contigs) = Default::default();
-    }
-
-    fn with_lines(&self, at: usize, added: impl IntoIterator<Item = String>) -> Result<Self> {
-        let mut lines: Vec<String> = self.text.lines().map(Into::into).collect();
-        lines.splice(at..at, added);
-        Self::from_lines(lines.iter().map(String::as_str))
+    /// Without the text and the contigs, which are large, and which no line is parsed by.
+    pub(crate) fn without_text(&self) -> Self {
+        Self { text: Arc::default(), contigs: Contigs::default(), ..self.clone() }
     }
 
     fn empty() -> Self {
         let mut filters = Names::default();
         filters.insert("PASS");
         let (text, contigs, samples, info, format) = Default::default();
-        Self { text, contigs, samples, filters, info, format }
+        Self { text, contigs, samples, filters: Arc::new(filters), info, format }
     }
 
-    fn from_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Self> {
+    pub(super) fn from_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Self> {
         let mut header = Self::empty();
         for (line, number) in lines.zip(1..) {
             if header.add_line(line).map_err(|error| error.at_line(number))? {
@@ -157,17 +139,14 @@ impl Header {
             let message = format!("a VCF starts with ##fileformat=VCF, not {}", quoted(line));
             return Err(malformed(message));
         }
-        let Some(meta) = line.strip_prefix("##") else {
+        if !line.starts_with("##") {
             let columns: Vec<_> = line.split('\t').map(str::trim).collect();
             self.add_columns(columns.iter().copied())?;
-            self.text.extend([&columns.join("\t"), "\n"]);
+            Arc::make_mut(&mut self.text).extend([&columns.join("\t"), "\n"]);
             return Ok(true);
-        };
-        if let Some((key @ ("contig" | "FILTER" | "INFO" | "FORMAT"), body)) = meta.split_once('=')
-        {
-            self.declare(key, body.trim())?;
         }
-        self.text.extend([line, "\n"]);
+        Declaration::parse(line).map_or(Ok(()), |declaration| self.declare(declaration))?;
+        Arc::make_mut(&mut self.text).extend([line, "\n"]);
         Ok(false)
     }
 
@@ -187,51 +166,31 @@ impl Header {
                 let message = format!("the sample name {} is empty or repeated", quoted(sample));
                 return Err(malformed(message));
             }
-            self.samples.push(sample.into());
+            Arc::make_mut(&mut self.samples).push(sample.into());
         }
         Ok(())
     }
 
     /// As in htslib, the first declaration of a name counts.
-    fn declare(&mut self, key: &str, body: &str) -> Result<()> {
-        let body = body.strip_prefix('<').and_then(|body| body.strip_suffix('>'));
-        let body = body.ok_or_else(|| malformed(format!("expected ##{key}=<ID=...>")))?;
-        let required =
-            |name| attribute(body, name).ok_or_else(|| malformed(format!("##{key} has no {name}")));
-        let id = required("ID")?;
-        let kind = match (key, id) {
-            ("contig", _) => return self.add_contig(id, attribute(body, "length")),
-            ("FILTER", _) => {
-                self.filters.insert(id);
+    fn declare(&mut self, declaration: Declaration<'_>) -> Result<()> {
+        let Declaration { key, id, .. } = declaration;
+        let declared = match key {
+            "contig" if self.contigs.position(id).is_none() => {
+                let length = declaration.attribute("length").and_then(|text| text.parse().ok());
+                return self.contigs.push(id, length);
+            }
+            "FILTER" => {
+                Arc::make_mut(&mut self.filters).insert(id);
                 return Ok(());
             }
-            ("INFO", "END") => Kind::End,
-            ("FORMAT", "GT") => Kind::Genotype,
-            ("FORMAT", "GL") => Kind::Likelihoods,
-            ("FORMAT", "PL") => Kind::PhredLikelihoods,
-            _ => match required("Type")? {
-                "Integer" => Kind::Integer,
-                "Float" => Kind::Float,
-                "String" | "Character" => Kind::Text,
-                "Flag" if key == "INFO" => Kind::Flag,
-                other => return Err(malformed(format!("{key} has no Type {}", quoted(other)))),
-            },
+            "INFO" => Arc::make_mut(&mut self.info),
+            "FORMAT" => Arc::make_mut(&mut self.format),
+            _ => return Ok(()),
         };
-        let declared = if key == "INFO" { &mut self.info } else { &mut self.format };
         if declared.names.insert(id) {
-            declared.kinds.push(kind);
+            declared.types.push(declaration.field_type());
         }
         Ok(())
-    }
-
-    fn add_contig(&mut self, name: &str, length: Option<&str>) -> Result<()> {
-        let parse = |text: &str| {
-            text.parse().map_err(|_| malformed(format!("{} is no length", quoted(text))))
-        };
-        match self.contigs.position(name) {
-            Some(_) => Ok(()),
-            None => self.contigs.push(name, length.map(parse).transpose()?),
-        }
     }
 }
 
@@ -245,17 +204,4 @@ impl FromStr for Header {
 
 fn unfinished() -> Error {
     Error::new(ErrorKind::Truncated, "the text ends before the #CHROM line of a VCF header")
-}
-
-/// The value of `name` among `key=value` pairs. Commas within quotes do not part them.
-fn attribute<'a>(pairs: &'a str, name: &str) -> Option<&'a str> {
-    let (mut in_quotes, mut escaped) = (false, false);
-    let parts_pairs = |character| {
-        in_quotes ^= character == '"' && !escaped;
-        escaped = character == '\\' && !escaped;
-        character == ',' && !in_quotes
-    };
-    let mut pairs = pairs.split(parts_pairs).filter_map(|pair| pair.split_once('='));
-    let (_, value) = pairs.find(|(key, _)| key.trim() == name)?;
-    Some(value.trim().trim_matches('"')).filter(|value| !value.is_empty())
 }

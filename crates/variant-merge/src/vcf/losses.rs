@@ -1,5 +1,6 @@
 //! What the mapping between VCF and the message leaves out, counted and then reported once.
 
+use super::Section;
 use crate::{Context, quoted};
 
 /// Fields that are counted by name. Any others of a kind are counted together.
@@ -10,10 +11,12 @@ pub(super) enum Loss {
     UndeclaredInfo,
     UndeclaredFormat,
     Shadowed,
-    WrongType,
-    End,
-    PartlyMissing,
-    Repeated,
+    Changed,
+}
+
+/// Whether a field is one that DeepVariant passes between its own programs, and no header declares.
+pub(super) fn is_never_written(field: &[u8]) -> bool {
+    matches!(field, b"ALT_PS" | b"PS_CONTIG" | b"FIRST_VARIANT_IN_BLOCK")
 }
 
 #[derive(Debug, Default)]
@@ -39,6 +42,17 @@ impl Losses {
         self.0.iter().map(|(_, _, count)| count).sum()
     }
 
+    /// A field that was dropped only because the header does not declare it.
+    pub(super) fn first_undeclared(&self) -> Option<(Section, &[u8])> {
+        self.0.iter().filter(|(_, field, _)| !is_never_written(field)).find_map(
+            |(loss, field, _)| match loss {
+                Loss::UndeclaredInfo => Some((Section::Info, &field[..])),
+                Loss::UndeclaredFormat => Some((Section::Format, &field[..])),
+                _ => None,
+            },
+        )
+    }
+
     pub(super) fn append(&mut self, other: Self) {
         other.0.into_iter().for_each(|(loss, field, count)| self.add_many(loss, &field, count));
     }
@@ -53,10 +67,7 @@ impl Losses {
                 Loss::UndeclaredInfo => ("INFO ", "dropped", undeclared),
                 Loss::UndeclaredFormat => ("FORMAT ", "dropped", undeclared),
                 Loss::Shadowed => ("", "ignored", "it is written from the record, not its map"),
-                Loss::WrongType => ("", "written as 0 or empty", "the header gives another Type"),
-                Loss::End => ("INFO ", "dropped", "it is written only for one symbolic ALT"),
-                Loss::PartlyMissing => ("FORMAT ", "dropped", "some of its numbers are missing"),
-                Loss::Repeated => ("", "ignored", "the line has it already"),
+                Loss::Changed => ("", "changed", "a Variant record cannot keep it as it is"),
             };
             context.note(format!("{file}: {column}field {field} was {change} {times}: {reason}"));
         }

@@ -9,7 +9,7 @@ const POWERS: [f64; 9] = [0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0, 
 
 /// Appends an integer. Most in a VCF have up to four digits, in no pattern that a branch predicts.
 #[inline(always)]
-pub(super) fn put_integer(out: &mut Vec<u8>, value: i32) {
+pub(crate) fn put_integer(out: &mut Vec<u8>, value: i32) {
     match value {
         0..10_000 => put_digits(out, digits_of_quads(value as u64), 4),
         // The least integer is BCF's mark for a missing one.
@@ -19,7 +19,7 @@ pub(super) fn put_integer(out: &mut Vec<u8>, value: i32) {
 }
 
 /// Appends an integer of any size.
-pub(super) fn put_position(out: &mut Vec<u8>, value: i64) {
+pub(crate) fn put_position(out: &mut Vec<u8>, value: i64) {
     const EIGHT_DIGITS: u64 = 100_000_000;
     let digits = |value: u64| digits_of_quads((value / 10_000) | (value % 10_000) << 32);
     match value as u64 {
@@ -51,7 +51,7 @@ fn put_digits(out: &mut Vec<u8>, digits: u64, count: u32) {
 /// Appends the nearest `f32` in six digits: C's `%g`, except that ties round up where it has no
 /// exponent.
 #[inline]
-pub(super) fn put_float(out: &mut Vec<u8>, value: f64) {
+pub(crate) fn put_float(out: &mut Vec<u8>, value: f64) {
     if value.is_sign_negative() {
         out.push(b'-');
     }
@@ -61,6 +61,16 @@ pub(super) fn put_float(out: &mut Vec<u8>, value: f64) {
         f64::INFINITY => out.extend_from_slice(b"inf"),
         value if value.is_nan() => out.extend_from_slice(b"nan"),
         value => put_general(out, value),
+    }
+}
+
+/// Appends a QUAL, which DeepVariant rounds to one decimal.
+#[inline]
+pub(super) fn put_quality(out: &mut Vec<u8>, quality: f64, is_rounded: bool) {
+    match quality {
+        0.0 if is_rounded => out.push(b'0'),
+        _ if is_rounded => put_float(out, (quality * 10.0 + 0.5).floor() / 10.0),
+        _ => put_float(out, quality),
     }
 }
 

@@ -3,146 +3,100 @@
 use feedline_io::text::parse_f64;
 use feedline_io::wire::{put_bytes, put_message};
 
-use super::header::{Declared, Header, Kind, SITE_COLUMNS};
-use super::losses::{Loss, Losses};
+use super::{Header, Kind, MISSING, VcfLine, expected, integer, items, split};
 use crate::message::encode::{
-    put_genotype, put_integer, put_likelihoods, put_quality, put_scalars, put_text,
+    put_doubles, put_integer, put_integers, put_quality, put_scalars, put_text,
 };
-use crate::message::{Scalar, call, variant};
-use crate::{Error, Result, Variant, malformed, quoted};
+use crate::message::{RawKey, Scalar, call, variant};
+use crate::{Result, Variant};
 
-const MISSING: &[u8] = b".";
-
-/// Parses lines that live for `'a`, with buffers that are used again for each.
+/// Parses a line that lives for `'a`.
 pub(super) struct LineParser<'a> {
     header: &'a Header,
-    losses: &'a mut Losses,
-    columns: Vec<&'a [u8]>,
-    /// The text of each declared INFO field that the line has.
-    info: Vec<Option<&'a [u8]>>,
-    /// The line's FORMAT fields, as places in the header. A repeated one has none.
-    keys: Vec<Option<usize>>,
     values: Vec<Scalar<'a>>,
     alleles: Vec<i32>,
     likelihoods: Vec<f64>,
 }
 
 impl<'a> LineParser<'a> {
-    pub(super) fn new(header: &'a Header, losses: &'a mut Losses) -> Self {
-        let (columns, info, keys, values, alleles, likelihoods) = Default::default();
-        Self { header, losses, columns, info, keys, values, alleles, likelihoods }
+    pub(super) fn new(header: &'a Header) -> Self {
+        Self { header, values: Vec::new(), alleles: Vec::new(), likelihoods: Vec::new() }
     }
 
-    /// Appends the record of a line. The caller checks its contig.
-    pub(super) fn parse(&mut self, line: &'a [u8], out: &mut Vec<u8>) -> Result<()> {
-        let [contig, position, names, reference, alternates, quality, filters, info] =
-            self.split_columns(line)?;
-        let position = integer::<i64>(position).ok().filter(|&position| position >= 0);
-        let start = position.ok_or_else(|| expected("a position", self.columns[1], "POS"))? - 1;
-        items(names, b';').for_each(|name| put_bytes(out, variant::NAMES, name));
-        put_allele(out, variant::REFERENCE, reference).map_err(|error| error.in_column("REF"))?;
-        items(alternates, b',')
-            .try_for_each(|allele| put_allele(out, variant::ALTERNATES, allele))
-            .map_err(|error| error.in_column("ALT"))?;
-        match quality {
-            MISSING => put_quality(out, Variant::MISSING_QUALITY),
-            text => put_quality(out, float(text).map_err(|error| error.in_column("QUAL"))?),
-        }
-        for name in items(filters, b';') {
-            self.header.filters.find(name).ok_or_else(|| undeclared("FILTER", name))?;
-            put_bytes(out, variant::FILTER, name);
-        }
-        let end = self.put_info(info, out)?.filter(|&end| end > start);
-        self.put_calls(out)?;
-        put_integer(out, variant::END, end.unwrap_or(start.saturating_add(reference.len() as i64)));
-        put_text(out, variant::CONTIG, contig);
-        put_integer(out, variant::START, start);
+    /// Appends the record of a line that has this key.
+    pub(super) fn parse(
+        &mut self,
+        text: &'a [u8],
+        key: &RawKey<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let line = VcfLine::split(text);
+        items(line.names, b';').for_each(|name| put_bytes(out, variant::NAMES, name));
+        put_allele(out, variant::REFERENCE, line.reference);
+        items(line.alternates, b',')
+            .for_each(|allele| put_allele(out, variant::ALTERNATES, allele));
+        let quality = match line.quality {
+            b"." | b"" => Variant::MISSING_QUALITY,
+            text => float(text).ok_or_else(|| expected("a number", text, "QUAL"))?,
+        };
+        put_quality(out, quality);
+        items(line.filters, b';').for_each(|name| put_bytes(out, variant::FILTER, name));
+        self.put_info(&line, out);
+        self.put_calls(&line, out)?;
+        put_integer(out, variant::END, key.end);
+        put_text(out, variant::CONTIG, key.contig);
+        put_integer(out, variant::START, key.start);
         Ok(())
     }
 
-    fn split_columns(&mut self, line: &'a [u8]) -> Result<[&'a [u8]; SITE_COLUMNS]> {
-        self.columns.clear();
-        let samples = self.header.samples().len();
-        // htslib takes an empty field at the end of a line for one that was left off.
-        let line = line.strip_suffix(b":").filter(|_| samples > 0).unwrap_or(line);
-        self.columns.extend(split(line, b'\t').map(<[u8]>::trim_ascii));
-        // htslib takes a site that stops before INFO.
-        self.columns
-            .extend(((samples, self.columns.len()) == (0, SITE_COLUMNS - 1)).then_some(MISSING));
-        let found = self.columns.len();
-        let wanted = SITE_COLUMNS + if samples == 0 { 0 } else { 1 + samples };
-        // A FORMAT column with no sample after it holds nothing.
-        let fits = found == wanted || (samples, found) == (0, wanted + 1);
-        let Some(site) = self.columns.first_chunk().filter(|_| fits) else {
-            let error = malformed(format!("{found} columns, but the header has {wanted}"));
-            return Err(match line {
-                [b'#', ..] => error.with_hint("a VCF has one header, before all its records"),
-                _ if found == 1 => error.with_hint("columns are separated by tabs"),
-                _ => error,
-            });
-        };
-        match self.columns.iter().position(|column| column.is_empty()) {
-            Some(index) => Err(malformed(format!("column {} is empty", index + 1))
-                .with_hint("a missing value is written as a full stop")),
-            None => Ok(*site),
-        }
-    }
-
-    /// Every declared field gets an entry, present or not. Gives END, which gets none.
-    fn put_info(&mut self, column: &'a [u8], out: &mut Vec<u8>) -> Result<Option<i64>> {
-        let Declared { names, kinds } = &self.header.info;
-        self.info.clear();
-        self.info.resize(kinds.len(), None);
-        for field in items(column, b';').filter(|field| !field.is_empty()) {
-            let mut parts = field.splitn(2, |&byte| byte == b'=');
-            let (key, text) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-            match &mut self.info[names.find(key).ok_or_else(|| undeclared("INFO", key))?] {
-                Some(_) => self.losses.add(Loss::Repeated, key),
-                absent => *absent = Some(text),
+    /// Every declared field gets an entry, present or not. END gets none.
+    fn put_info(&mut self, line: &VcfLine<'a>, out: &mut Vec<u8>) {
+        let declared = &self.header.info;
+        let mut present = vec![None; declared.types.len()];
+        for (name, value) in line.info_fields().filter(|(name, _)| *name != b"END") {
+            match declared.names.find(name) {
+                Some(place) => present[place] = present[place].or(Some(value.unwrap_or_default())),
+                None => {
+                    self.parse_values(value.unwrap_or_default(), Kind::Integer);
+                    let values =
+                        if value.is_some() { &self.values[..] } else { &[Scalar::Bool(true)] };
+                    put_scalars(out, variant::INFO, name, values);
+                }
             }
         }
-        let mut end = None;
-        for ((key, &kind), &text) in names.iter().zip(kinds).zip(&self.info) {
+        for ((name, field), text) in declared.names.iter().zip(&declared.types).zip(present) {
             self.values.clear();
-            match (kind, text) {
-                (Kind::End, None | Some(MISSING)) => continue,
-                (Kind::End, Some(text)) => {
-                    end = Some(integer(text).map_err(|error| error.in_column(key))?);
-                    continue;
-                }
+            match (field.kind, text) {
+                _ if name == "END" => continue,
                 (Kind::Flag, _) => self.values.push(Scalar::Bool(text.is_some())),
                 (Kind::Text, Some(text)) => self.values.push(Scalar::Text(text)),
                 (_, None | Some(b"" | MISSING)) => {}
-                (_, Some(text)) => parse_values(text, key, kind, &mut self.values)?,
+                (kind, Some(text)) => self.parse_values(text, kind),
             }
-            put_scalars(out, variant::INFO, key, &self.values);
+            put_scalars(out, variant::INFO, name.as_bytes(), &self.values);
         }
-        Ok(end)
     }
 
-    fn put_calls(&mut self, out: &mut Vec<u8>) -> Result<()> {
-        let (header, format) = (self.header, &self.header.format);
-        if header.samples().is_empty() {
-            return Ok(());
+    fn put_calls(&mut self, line: &VcfLine<'a>, out: &mut Vec<u8>) -> Result<()> {
+        let header = self.header;
+        // A repeated field has no name here.
+        let mut fields: Vec<(&[u8], Kind)> = Vec::new();
+        for name in items(line.format, b':') {
+            let kind = match name {
+                b"GL" => Kind::Float,
+                b"PL" => Kind::Integer,
+                _ => header.format.get(name).map_or(Kind::Integer, |field| field.kind),
+            };
+            let is_new = fields.iter().all(|(known, _)| *known != name);
+            fields.push((if is_new { name } else { b"" }, kind));
         }
-        self.keys.clear();
-        for key in items(self.columns[SITE_COLUMNS], b':') {
-            let place = format.names.find(key).ok_or_else(|| undeclared("FORMAT", key))?;
-            let is_new = !self.keys.contains(&Some(place));
-            if !is_new {
-                self.losses.add(Loss::Repeated, key);
-            }
-            self.keys.push(is_new.then_some(place));
-        }
-        if !self.keys.iter().flatten().any(|&place| format.kinds[place] == Kind::Genotype) {
-            return Err(expected("GT", self.columns[SITE_COLUMNS], "FORMAT"));
-        }
-        let colons = |column: &&[u8]| column.iter().filter(|&&byte| byte == b':').count();
-        let widest = 1 + self.columns[SITE_COLUMNS + 1..].iter().map(colons).max().unwrap_or(0);
-        for (sample, column) in header.samples().iter().zip(SITE_COLUMNS + 1..) {
+        // htslib takes an empty field at the end of a line for one that was left off.
+        let columns = split(line.samples.strip_suffix(b":").unwrap_or(line.samples), b'\t');
+        let widest = columns.clone().map(|column| split(column, b':').count()).max().unwrap_or(0);
+        for (sample, column) in header.samples().iter().zip(columns) {
             let mut result = Ok(());
             put_message(out, variant::CALLS, |out| {
-                result = self.put_call(sample, self.columns[column], widest, out);
+                result = self.put_call(sample, &fields, column, widest, out);
             });
             result?;
         }
@@ -153,137 +107,108 @@ impl<'a> LineParser<'a> {
     fn put_call(
         &mut self,
         sample: &str,
+        fields: &[(&[u8], Kind)],
         column: &'a [u8],
         widest: usize,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let Declared { names, kinds } = &self.header.format;
-        let (mut fields, mut genotype) = (split(column, b':'), MISSING);
+        let (mut texts, mut is_phased) = (items(column, b':'), false);
         self.likelihoods.clear();
-        for (index, place) in self.keys.iter().enumerate() {
-            let text = fields.next().unwrap_or(if index < widest { MISSING } else { b"" });
-            let Some(place) = *place else { continue };
-            let (key, kind) = (names.get(place), kinds[place]);
-            if kind == Kind::Genotype {
-                genotype = if text.is_empty() { MISSING } else { text };
+        self.alleles.clear();
+        for (index, &(name, kind)) in fields.iter().enumerate() {
+            let text = texts.next().unwrap_or(if index < widest { MISSING } else { b"" });
+            if name == b"GT" {
+                is_phased = text.contains(&b'|');
+                for_each_allele(text, |allele| self.alleles.push(allele.index))?;
                 continue;
             }
-            self.values.clear();
-            parse_values(text, key, kind, &mut self.values)?;
-            if self.values.contains(&Scalar::Null) {
-                if self.values.iter().any(|value| *value != Scalar::Null) {
-                    self.losses.add(Loss::PartlyMissing, key.as_bytes());
+            self.parse_values(text, kind);
+            match name {
+                _ if name.is_empty() || self.values.contains(&Scalar::Null) => {}
+                b"PL" if !self.likelihoods.is_empty() => {}
+                b"GL" | b"PL" => {
+                    self.likelihoods.clear();
+                    let is_phred = name == b"PL";
+                    self.likelihoods
+                        .extend(self.values.iter().filter_map(|it| likelihood(it, is_phred)));
                 }
-            } else if !matches!(kind, Kind::Likelihoods | Kind::PhredLikelihoods) {
-                put_scalars(out, call::INFO, key, &self.values);
-            } else if kind == Kind::Likelihoods || self.likelihoods.is_empty() {
-                self.likelihoods.clear();
-                self.likelihoods.extend(self.values.iter().filter_map(likelihood));
+                _ => put_scalars(out, call::INFO, name, &self.values),
             }
         }
-        if fields.next().is_some() {
-            return Err(expected(&format!("at most {} fields", self.keys.len()), column, sample));
+        if texts.next().is_some() {
+            return Err(expected(&format!("at most {} fields", fields.len()), column, sample));
         }
-        put_likelihoods(out, &self.likelihoods);
-        parse_genotype(genotype, &mut self.alleles)?;
-        put_genotype(out, &self.alleles);
+        put_doubles(out, call::LIKELIHOODS, &self.likelihoods);
+        put_integers(out, call::GENOTYPE, &self.alleles);
         put_text(out, call::SAMPLE, sample);
-        put_integer(out, call::PHASED, genotype.contains(&b'|').into());
+        put_integer(out, call::PHASED, is_phased.into());
         Ok(())
+    }
+
+    /// A value that is not of the field's kind is kept as what it is.
+    fn parse_values(&mut self, text: &'a [u8], kind: Kind) {
+        self.values.clear();
+        self.values.extend(split(text, b',').map(|item| {
+            let number = match (kind, item) {
+                (Kind::Text, _) => None,
+                (_, MISSING | b"") => Some(Scalar::Null),
+                (Kind::Float, _) => float(item).map(Scalar::Number),
+                _ => integer(item).map(Scalar::Int).or_else(|| parse_f64(item).map(Scalar::Number)),
+            };
+            number.unwrap_or(Scalar::Text(item))
+        }));
     }
 }
 
 /// A GL as it is, or from a PL. Multiplying by 0.1 would give other doubles.
-fn likelihood(value: &Scalar<'_>) -> Option<f64> {
-    match *value {
-        Scalar::Number(log) => Some(log),
-        Scalar::Int(phred) => Some(-f64::from(phred) / 10.0),
-        _ => None,
-    }
+fn likelihood(value: &Scalar<'_>, is_phred: bool) -> Option<f64> {
+    let number = match *value {
+        Scalar::Number(number) => number,
+        Scalar::Int(number) => number.into(),
+        _ => return None,
+    };
+    Some(if is_phred { -number / 10.0 } else { number })
 }
 
-fn parse_genotype(text: &[u8], alleles: &mut Vec<i32>) -> Result<()> {
+/// An allele of a genotype.
+#[derive(Clone, Copy)]
+pub(crate) struct Allele {
+    /// -1 is no call.
+    pub(crate) index: i32,
+    /// The `/` or `|` before it. Since VCF 4.4 the first allele may have one too.
+    pub(crate) separator: Option<u8>,
+}
+
+#[inline]
+pub(crate) fn for_each_allele(genotype: &[u8], mut visit: impl FnMut(Allele)) -> Result<()> {
     let is_separator = |byte: &u8| matches!(byte, b'/' | b'|');
-    alleles.clear();
-    // Since VCF 4.4 the first allele may have a separator too.
-    for allele in text[usize::from(text.first().is_some_and(is_separator))..].split(is_separator) {
-        let index = match allele {
+    let mut rest = if genotype.is_empty() { MISSING } else { genotype };
+    while !rest.is_empty() {
+        let separator = rest.first().copied().filter(is_separator);
+        rest = &rest[usize::from(separator.is_some())..];
+        let text;
+        (text, rest) = rest.split_at(rest.iter().position(is_separator).unwrap_or(rest.len()));
+        let index = match text {
             MISSING => Some(-1),
-            _ => integer(allele).ok().filter(|&index| index >= 0),
+            _ => integer(text).filter(|index| (0..1 << 24).contains(index)),
         };
-        alleles.push(index.ok_or_else(|| expected("a genotype such as 0/1", text, "GT"))?);
+        let index = index.ok_or_else(|| expected("a genotype such as 0/1", genotype, "GT"))?;
+        visit(Allele { index, separator });
     }
     Ok(())
 }
 
-fn parse_values<'a>(
-    text: &'a [u8],
-    key: &str,
-    kind: Kind,
-    out: &mut Vec<Scalar<'a>>,
-) -> Result<()> {
-    for item in split(text, b',') {
-        let value = match (kind, item) {
-            (Kind::Text, _) => Ok(Scalar::Text(item)),
-            (_, MISSING | b"") => Ok(Scalar::Null),
-            (Kind::Float | Kind::Likelihoods, _) => float(item).map(Scalar::Number),
-            _ => integer(item).map(Scalar::Int),
-        };
-        out.push(value.map_err(|error| error.in_column(key))?);
-    }
-    Ok(())
-}
-
-fn put_allele(out: &mut Vec<u8>, number: u32, allele: &[u8]) -> Result<()> {
-    if allele.is_empty() || allele.iter().any(|byte| matches!(byte, b' ' | b'"')) {
-        return Err(malformed(format!("expected an allele, found {}", quoted(allele))));
-    }
+/// Bases become capitals. The names in symbolic alleles and breakends stay as they are.
+fn put_allele(out: &mut Vec<u8>, number: u32, allele: &[u8]) {
     put_bytes(out, number, allele);
-    if allele[0] != b'<' {
+    if !allele.iter().any(|byte| matches!(byte, b'<' | b'[' | b']')) {
         let start = out.len() - allele.len();
         out[start..].make_ascii_uppercase();
     }
-    Ok(())
 }
 
-fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
-    text.split(move |&byte| byte == separator)
-}
-
-/// The items of a column in which `.` stands for none.
-fn items(column: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
-    split(column, separator).skip(usize::from(column == MISSING))
-}
-
-fn integer<T: TryFrom<i64>>(text: &[u8]) -> Result<T> {
-    let (sign, digits) = match text {
-        [b'-', digits @ ..] => (-1, digits),
-        [b'+', digits @ ..] | digits => (1, digits),
-    };
-    let append = |sum: i64, digit: &u8| {
-        sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
-    };
-    let value = digits.iter().try_fold(0, append).filter(|_| !digits.is_empty());
-    value.and_then(|value| T::try_from(sign * value).ok()).ok_or_else(|| {
-        let bits = 8 * size_of::<T>();
-        malformed(format!("expected an integer of up to {bits} bits, found {}", quoted(text)))
-    })
-}
-
-/// htslib holds every float as an `f32`.
-fn float(text: &[u8]) -> Result<f64> {
-    let fits = |value: &f64| (*value as f32).is_finite() == value.is_finite();
-    let value = parse_f64(text).filter(fits).map(|value| f64::from(value as f32));
-    value.ok_or_else(|| malformed(format!("expected a 32-bit float, found {}", quoted(text))))
-}
-
-#[cold]
-fn expected(what: &str, found: &[u8], column: &str) -> Error {
-    malformed(format!("expected {what}, found {}", quoted(found))).in_column(column)
-}
-
-#[cold]
-fn undeclared(column: &str, name: &[u8]) -> Error {
-    malformed(format!("the header declares no {column} {}", quoted(name)))
-        .with_hint(format!("add a ##{column} line for it"))
+/// htslib holds every float as an `f32`. One that is beyond its range is kept whole.
+fn float(text: &[u8]) -> Option<f64> {
+    parse_f64(text)
+        .map(|value| if (value as f32).is_normal() { f64::from(value as f32) } else { value })
 }

@@ -1,39 +1,33 @@
-//! Reading a VCF one record at a time.
+//! Reading a VCF or a BCF one record at a time.
 
 use std::fmt;
-use std::io::Read;
+use std::mem::take;
 
-use feedline_io::CHUNK_BYTES;
-use feedline_io::Location;
-use feedline_io::text::{TextChunk, TextReader};
+use feedline_io::{Border, CHUNK_BYTES, Location};
 
-use super::Header;
-use super::losses::Losses;
+use super::changes::first_change;
+use super::format::Lines;
+use super::losses::{Loss, Losses};
 use super::parse::LineParser;
-use crate::bgzf::EndChecked;
-use crate::source::Bytes;
-use crate::{Context, Error, Input, Result, Variant, VariantView};
+use super::{Fidelity, Formatter, Header, LineReader};
+use crate::message::{FlatVariant, RawKey};
+use crate::source::{Form, Record};
+use crate::{Context, Input, Result, Variant, VariantView};
 
-/// Reads a VCF, plain or compressed, as the records that Nucleus makes of it.
+/// Reads a VCF or a BCF, plain or compressed, as the records that Nucleus makes of it.
 ///
-/// [`read`](Self::read) lends each record; as an `Iterator` it gives owned ones. A fault comes
-/// after all the sound records before it, and ends the reader.
+/// [`read`](Self::read) lends each record; as an `Iterator` it gives owned ones. A line with a
+/// value that no record can hold is an error, unless the reader is [`lossy`](Self::lossy). A fault
+/// comes after all the sound records before it, and ends the reader.
 pub struct VcfReader {
-    text: TextReader<EndChecked<Bytes>>,
-    name: String,
-    header: Header,
+    lines: LineReader,
     context: Context,
-    losses: Losses,
-    /// Text that is not all parsed: its chunk, where its next line starts, and that line's number.
-    unparsed: Option<(TextChunk, usize, u64)>,
-    /// A record can be far larger than its line, so only about this many bytes are made at a time.
-    capacity: usize,
-    /// Some records, with the end and the line of each.
-    payloads: Vec<u8>,
-    records: Vec<(usize, u64)>,
-    next: usize,
-    fault: Option<Error>,
-    ended: bool,
+    fidelity: Fidelity,
+    /// Absent unless changes are accepted.
+    losses: Option<Losses>,
+    payload: Vec<u8>,
+    restored: Lines,
+    has_ended: bool,
 }
 
 impl VcfReader {
@@ -42,103 +36,74 @@ impl VcfReader {
         Self::from_input(&Input::from_path(path)?, &Context::new())
     }
 
-    /// Opens an input under a context, which hears of the values that a record cannot hold.
+    /// Opens an input under a context.
     pub fn from_input(input: &Input, context: &Context) -> Result<Self> {
-        Self::new(input.open(context)?, input.name(), CHUNK_BYTES, context)
+        let form = Form::of(input)?.of_lines();
+        let lines = LineReader::new(
+            Box::new(input.open(context)?),
+            form,
+            input.name(),
+            CHUNK_BYTES,
+            context,
+        )?;
+        Ok(Self::new(lines, Fidelity::Held, context))
     }
 
-    pub(crate) fn new(
-        stored: impl Read + Send + 'static,
-        name: &str,
-        capacity: usize,
-        context: &Context,
-    ) -> Result<Self> {
-        let stored = EndChecked::new(Box::new(stored) as Bytes);
-        let mut text = TextReader::new(stored, name, context)?.with_capacity(capacity);
-        Ok(Self {
-            header: Header::take_from(&mut text, name)?,
-            text,
-            name: name.into(),
-            context: context.clone(),
-            losses: Losses::default(),
-            unparsed: None,
-            capacity,
-            payloads: Vec::new(),
-            records: Vec::new(),
-            next: 0,
-            fault: None,
-            ended: false,
-        })
+    pub(crate) fn new(lines: LineReader, fidelity: Fidelity, context: &Context) -> Self {
+        let (payload, restored, context) = (Vec::new(), Lines::default(), context.clone());
+        Self { lines, context, fidelity, losses: None, payload, restored, has_ended: false }
+    }
+
+    /// Drops what a record cannot hold, as Nucleus does, and tells the context how much that was.
+    #[must_use]
+    pub fn lossy(self, lossy: bool) -> Self {
+        Self { losses: lossy.then(Losses::default), ..self }
     }
 
     /// The header.
     pub fn header(&self) -> &Header {
-        &self.header
-    }
-
-    pub(crate) fn shrink_header(&mut self) {
-        self.header.shrink();
+        &self.lines.header
     }
 
     /// The next record, valid until the next call, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<VariantView<'_>>> {
-        let Some((range, line)) = self.advance()? else { return Ok(None) };
-        let view = VariantView::new(&self.payloads[range])?;
-        if let Err(error) = self.header.contigs().require(view.reference_name.as_bytes(), 0) {
-            (self.ended, self.fault, self.next) = (true, None, self.records.len());
-            return Err(error.in_file(&self.name).at_line(line));
+        self.read_record()?.map(|record| VariantView::new(record.bytes)).transpose()
+    }
+
+    pub(crate) fn read_record(&mut self) -> Result<Option<Record<'_>>> {
+        if self.has_ended {
+            return Ok(None);
         }
-        Ok(Some(view))
+        let place = self.parse_next();
+        self.has_ended = !matches!(place, Ok(Some(_)));
+        if let Some(losses) = self.losses.as_mut().filter(|_| self.has_ended) {
+            losses.report(&self.lines.origin().file, &self.context);
+        }
+        let Some(place) = place? else { return Ok(None) };
+        Ok(Some(Record { bytes: &self.payload, key: RawKey::parse(&self.payload)?, place }))
     }
 
-    /// The next record and its line, for a caller that has its own list of contigs.
-    pub(crate) fn read_payload(&mut self) -> Result<Option<(&[u8], u64)>> {
-        Ok(self.advance()?.map(|(range, line)| (&self.payloads[range], line)))
-    }
+    fn parse_next(&mut self) -> Result<Option<Border>> {
+        let (header, origin) = (self.lines.header.clone(), self.lines.origin().clone());
+        let Some(Record { bytes: line, key, place }) = self.lines.read()? else { return Ok(None) };
+        let locate = |error| origin.locate(place, error);
+        self.payload.clear();
+        LineParser::new(&header).parse(line, &key, &mut self.payload).map_err(locate)?;
 
-    fn advance(&mut self) -> Result<Option<(std::ops::Range<usize>, u64)>> {
-        while self.next == self.records.len() {
-            if self.ended {
-                self.losses.report(&self.name, &self.context);
-                return self.fault.take().map_or(Ok(None), Err);
+        let mut record = FlatVariant::default();
+        let mut formatter =
+            Formatter::new(&header, false, None, take(&mut self.restored).cleared());
+        let written = record.decode_site(&self.payload).and_then(|()| formatter.push(&mut record));
+        self.restored = formatter.lines;
+        let restored = self.restored.text.strip_suffix(b"\n").unwrap_or_default();
+        match (first_change(line, restored, &header, self.fidelity), &mut self.losses) {
+            (Some(change), Some(losses)) => losses.add(Loss::Changed, change.field),
+            (Some(change), None) => {
+                return Err(locate(written.err().unwrap_or_else(|| change.refusal())));
             }
-            let parsed = self.parse_more();
-            self.ended = !matches!(parsed, Ok(true));
-            self.fault = parsed.err();
+            (None, _) => {}
         }
-        let start = self.next.checked_sub(1).map_or(0, |before| self.records[before].0);
-        let (end, line) = self.records[self.next];
-        self.next += 1;
-        Ok(Some((start..end, line)))
-    }
-
-    /// False at the end of the text.
-    fn parse_more(&mut self) -> Result<bool> {
-        if self.unparsed.is_none() {
-            let line = self.text.border().record + 1;
-            self.unparsed = self.text.read_chunk()?.map(|chunk| (chunk, 0, line));
-        }
-        let Some((chunk, start, line)) = &mut self.unparsed else { return Ok(false) };
-        self.payloads.clear();
-        self.records.clear();
-        self.next = 0;
-        let mut parser = LineParser::new(&self.header, &mut self.losses);
-        while *start < chunk.size() && self.payloads.len() < self.capacity {
-            let rest = &chunk.bytes()[*start..];
-            let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
-            let text = rest[..length].trim_ascii_end();
-            if !text.is_empty() {
-                parser.parse(text, &mut self.payloads).map_err(|e| chunk.locate(*start, e))?;
-                self.records.push((self.payloads.len(), *line));
-            }
-            (*start, *line) = (*start + length, *line + 1);
-        }
-        let parsed = self.unparsed.take_if(|(chunk, start, _)| *start == chunk.size());
-        if parsed.is_some_and(|(chunk, ..)| !chunk.bytes().ends_with(b"\n")) {
-            let name = &self.name;
-            self.context.note(format!("{name}: the last line has no line end, and may be cut"));
-        }
-        Ok(true)
+        Ok(Some(place))
     }
 }
 
@@ -152,6 +117,6 @@ impl Iterator for VcfReader {
 
 impl fmt::Debug for VcfReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("VcfReader").field(&self.name).finish()
+        f.debug_tuple("VcfReader").field(&self.lines.origin().file).finish()
     }
 }

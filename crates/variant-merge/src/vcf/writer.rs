@@ -6,7 +6,7 @@ use crate::shared_options::{INDEX, LEVEL};
 use feedline_io::{Compression, Location, ShardSpec};
 
 use super::format::Lines;
-use super::{Header, VcfFile};
+use super::{Header, Undeclared, VcfFile};
 use crate::message::FlatVariant;
 use crate::{Context, Error, ErrorKind, Result, Variant};
 
@@ -24,26 +24,31 @@ feedline_io::options! {
         compression: Option<Compression> => usual("NAME"),
         /// The level of compression. That of BGZF is 6 by default.
         level: Option<u32> => LEVEL,
+        /// Accepts the changes to values that the output's format makes, which are otherwise errors.
+        lossy: bool => usual(""),
+        is_bcf: bool,
     }
 }
 
 impl VcfWriteOptions {
-    /// Also refuses the names that promise what is not written here.
+    /// Also refuses the name of a set of shards.
     pub(crate) fn compression_of(&self, file: &Location) -> Result<Compression> {
-        let path = file.path();
-        let refuse = |what, hint| Error::new(ErrorKind::Usage, what).with_hint(hint);
-        let error = if crate::source::has_suffix(path, "bcf") {
-            refuse("BCF is not written", "write a .vcf.gz, which bcftools converts")
-        } else if ShardSpec::parse(path).is_some() {
-            refuse("merged variants go to one file", "name it without @N")
-        } else {
-            return Ok(self.compression.unwrap_or_else(|| Compression::from_name(path)));
-        };
-        Err(error.in_file(file))
+        if ShardSpec::parse(file.path()).is_some() {
+            let error = Error::new(ErrorKind::Usage, "merged variants go to one file");
+            return Err(error.in_file(file).with_hint("name it without @N"));
+        }
+        Ok(self.compression.unwrap_or(match Compression::from_name(file.path()) {
+            Compression::None if self.writes_bcf(file) => Compression::Gzip,
+            by_name => by_name,
+        }))
+    }
+
+    pub(crate) fn writes_bcf(&self, file: &Location) -> bool {
+        self.is_bcf || crate::source::has_suffix(file.path(), "bcf")
     }
 }
 
-/// Writes variants as Nucleus does. The file and its index appear on [`finish`](Self::finish).
+/// Writes variants as Nucleus does, as a VCF or to a `.bcf` as a BCF. The file and its index appear on [`finish`](Self::finish).
 ///
 /// The header decides which fields are written, and in what order. Those that it does not declare
 /// are dropped, and reported to the context.
@@ -63,7 +68,7 @@ impl VcfWriter {
         options: &VcfWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let file = VcfFile::create(&path.into(), header, options, context)?;
+        let file = VcfFile::create(&path.into(), header, options, Undeclared::Noted, context)?;
         Ok(Self { header: header.clone(), file, lines: Lines::default(), payload: Vec::new() })
     }
 
@@ -74,7 +79,8 @@ impl VcfWriter {
         let mut flat = FlatVariant::default();
         flat.decode_site(&self.payload)?;
         let mut formatter = self.file.encoding().resume(&self.header, take(&mut self.lines));
-        let pushed = formatter.push(&mut flat);
+        let contig = self.header.contigs().require(flat.contig, 0);
+        let pushed = contig.and_then(|_| formatter.push(&mut flat));
         self.lines = formatter.lines;
         pushed.map_err(|error| error.at_record(self.file.lines() + self.lines.count))?;
         if self.lines.text.len() >= PIECE_BYTES { self.drain() } else { Ok(()) }

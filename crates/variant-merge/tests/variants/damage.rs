@@ -10,16 +10,9 @@ use feedline_variant_merge::{
 
 use crate::support::*;
 
-fn damaged(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+pub(crate) fn damaged(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let flip = |at: usize| [&bytes[..at], &[bytes[at] ^ 1 << (at % 8)], &bytes[at + 1..]].concat();
     (1..bytes.len()).map(|end| bytes[..end].to_vec()).chain((0..bytes.len()).map(flip))
-}
-
-fn bgzipped(name: &str) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("o.vcf.gz");
-    merge(inputs(vector(name)), &path, &MergeOptions::new(), &context()).unwrap();
-    fs::read(path).unwrap()
 }
 
 #[test]
@@ -30,7 +23,9 @@ fn a_checksummed_input_gives_an_error_or_the_right_records() {
         MergeReader::open(memory("shard", bytes), &contigs, &context().with_threads(1))?.collect()
     };
     let plain = framed(&records);
-    for file in [gzipped(&plain), bgzipped("read/fields/input.vcf"), plain.clone()] {
+    let options = MergeOptions::new().contigs(contigs.clone());
+    let stored = |name| merged([memory("in", plain.clone())], name, &options).unwrap();
+    for file in [gzipped(&plain), stored("o.vcf.gz"), stored("o.bcf"), plain.clone()] {
         let sound = read(file.clone()).unwrap();
         for bytes in damaged(&file) {
             match read(bytes.clone()) {
@@ -53,7 +48,8 @@ fn a_checksummed_input_gives_an_error_or_the_right_records() {
 fn damaged_text_is_read_or_refused_with_its_line() {
     for bytes in damaged(&inflated(vector("read/fields/input.vcf"))) {
         let reader = VcfReader::from_input(&memory("in.vcf", bytes), &context());
-        if let Err(error) = reader.and_then(|reader| reader.collect::<Result<Vec<_>>>()) {
+        if let Err(error) = reader.and_then(|reader| reader.lossy(true).collect::<Result<Vec<_>>>())
+        {
             assert!(error.position().line.is_some(), "{error}");
         }
     }

@@ -105,7 +105,6 @@ fn what_cannot_be_meant_is_refused() {
     let ordered = MergeOptions::new().contigs(Contigs::new(["1"]).unwrap());
     let cases = [
         ("1", "out.vcf", MergeOptions::new(), "`reference=`"),
-        ("1", "out.bcf", ordered.clone(), "BCF"),
         ("1", "out@4.gz", ordered.clone(), "one file"),
         (
             "1",
@@ -244,7 +243,9 @@ fn a_call_that_comes_again_is_written_and_reported_as_the_first_time() {
         record.calls[0].info.insert("XX".into(), vec![feedline_variant_merge::Value::Int(1)]);
     }
     let (folder, context) = (tempfile::tempdir().unwrap(), context());
-    let options = MergeOptions::new().contigs(Contigs::new(["chr1"]).unwrap());
+    let contigs = Contigs::new(["chr1"]).unwrap();
+    let options = MergeOptions::new()
+        .header(feedline_variant_merge::Header::deepvariant(&contigs, &["S"]).unwrap());
     let path = folder.path().join("out.vcf");
     merge(memory("shard", framed(&records)), &path, &options, &context).unwrap();
     let line = |end| {

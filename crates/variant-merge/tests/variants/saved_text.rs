@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use feedline_variant_merge::{Contigs, MergeReader, Regions, Result, VcfReader};
+use feedline_variant_merge::{
+    Contigs, MergeOptions, MergeReader, Regions, Result, VcfReader, VcfWriteOptions,
+};
 
 use crate::support::*;
 
@@ -30,15 +32,21 @@ fn saved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
 #[test]
 fn vcf() {
     let clean = text(vector("read/fields/input.vcf")).replace("\tB\n", "\tZoë\n");
+    let options = MergeOptions::new().write(VcfWriteOptions::new().lossy(true));
     let reader = VcfReader::from_input(&memory("in", clean.clone()), &context()).unwrap();
     let header = reader.header().clone();
-    let expected: Vec<_> = reader.map(Result::unwrap).collect();
+    let expected: Vec<_> = reader.lossy(true).map(Result::unwrap).collect();
     for (form, bytes) in saved(&clean) {
         let input = memory("in", bytes);
         let reader = VcfReader::from_input(&input, &context()).expect(form);
         assert_eq!(reader.header().text(), header.text(), "{form}");
-        let merged = MergeReader::open(input, header.contigs(), &context()).expect(form);
+        let merged = MergeReader::open_with(input.clone(), &options, &context()).expect(form);
         assert_eq!(merged.collect::<Result<Vec<_>>>().expect(form), expected, "{form}");
+        assert_eq!(
+            merged_text([input], "out.vcf", &MergeOptions::new()).expect(form),
+            clean,
+            "{form}"
+        );
     }
 }
 

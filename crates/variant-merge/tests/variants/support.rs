@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use feedline_io::Decompressor;
 use feedline_tfrecord::Writer;
-use feedline_variant_merge::{Context, Header, Input, InputSet, Value, Variant, VariantCall};
+use feedline_variant_merge::{
+    Context, Header, Input, InputSet, MergeOptions, Result, Value, Variant, VariantCall, merge,
+};
 use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) fn vector(path: impl AsRef<Path>) -> PathBuf {
@@ -60,6 +62,34 @@ pub(crate) fn file_names(folder: impl AsRef<Path>) -> Vec<String> {
 
 pub(crate) fn memory(name: &str, bytes: impl Into<Vec<u8>>) -> Input {
     Input::from_read_at(name, bytes.into()).unwrap()
+}
+
+/// A VCF of these lines, in which spaces stand for tabs. The header gets its first and last line.
+pub(crate) fn vcf(declarations: &str, samples: &str, lines: &str) -> String {
+    let columns = format!(
+        "#CHROM POS ID REF ALT QUAL FILTER INFO{}",
+        if samples.is_empty() { "" } else { " FORMAT " }
+    );
+    format!("##fileformat=VCFv4.2\n{declarations}{columns}{samples}\n{lines}").replace(' ', "\t")
+}
+
+/// The stored bytes of a merge into a file of this name.
+pub(crate) fn merged(
+    inputs: impl IntoIterator<Item = Input>,
+    name: &str,
+    options: &MergeOptions,
+) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    merge(InputSet::from_iter(inputs), folder.path().join(name), options, &context())?;
+    Ok(fs::read(folder.path().join(name))?)
+}
+
+pub(crate) fn merged_text(
+    inputs: impl IntoIterator<Item = Input>,
+    name: &str,
+    options: &MergeOptions,
+) -> Result<String> {
+    merged(inputs, name, options).map(|bytes| String::from_utf8(bytes).unwrap())
 }
 
 pub(crate) fn encoded(variant: &Variant) -> Vec<u8> {

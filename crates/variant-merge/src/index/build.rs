@@ -1,16 +1,18 @@
-//! The `.tbi` or `.csi` index of a BGZF file, built while it is written.
-//!
-//! Both cut a contig into windows of 16 kb, and group those eight to a bin, level upon level. A
-//! line belongs to the smallest bin that holds it. Bins are numbered only at the end, when the
+//! An index, built from the records in file order. Bins are numbered only at the end, when the
 //! number of levels is known.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::io::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::{Contigs, Error, ErrorKind, Result, malformed, quoted};
+use feedline_io::{Location, Output, Publication};
 
-const WINDOW_BITS: u32 = 14;
-const TBI_DEPTH: u32 = 5;
+use super::{TBI_DEPTH, WINDOW_BITS, bins_above};
+use crate::bcf::Dictionary;
+use crate::names::Names;
+use crate::{Context, Contigs, Error, ErrorKind, Result, bgzf, malformed, quoted, short};
+
 /// Bin numbers have 32 bits.
 const MOST_DEPTH: u32 = 9;
 /// DeepVariant chooses CSI when a contig is longer.
@@ -19,7 +21,7 @@ const LONGEST_TBI_CONTIG: u64 = 500_000_000;
 /// Lines in order, side by side in the file, that cover the same windows.
 #[derive(Clone, Debug)]
 pub(crate) struct IndexedLines {
-    contig: usize,
+    contig: Box<[u8]>,
     windows: (u64, u64),
     first_start: i64,
     last_start: i64,
@@ -31,13 +33,15 @@ pub(crate) struct IndexedLines {
 impl IndexedLines {
     /// Adds the line that covers these bases, and lies at these offsets, to `spans`.
     #[inline]
-    pub(crate) fn add(spans: &mut Vec<Self>, contig: usize, bases: Range<i64>, at: Range<u64>) {
+    pub(crate) fn add(spans: &mut Vec<Self>, contig: &[u8], bases: Range<i64>, at: Range<u64>) {
         let Range { start, end } = bases;
         let window = |base: i64| base.max(0) as u64 >> WINDOW_BITS;
         let windows = (window(start), window(end.saturating_sub(1).max(start)));
         match spans.last_mut() {
             Some(last)
-                if (last.contig, last.windows) == (contig, windows) && last.last_start <= start =>
+                if last.windows == windows
+                    && last.last_start <= start
+                    && short::same(&last.contig, contig) =>
             {
                 (last.last_start, last.offsets.end) = (start, at.end);
                 last.lines += 1;
@@ -45,7 +49,7 @@ impl IndexedLines {
             _ => {
                 let (first_start, last_start) = (start, start);
                 spans.push(Self {
-                    contig,
+                    contig: contig.into(),
                     windows,
                     first_start,
                     last_start,
@@ -62,7 +66,6 @@ type Bin = (u32, u64);
 
 #[derive(Debug, Default)]
 struct ContigIndex {
-    contig: usize,
     /// Runs of lines, in file order.
     chunks: Vec<(Bin, Range<u64>)>,
     /// Each line that reaches a later window than any before it: that window, and its offset.
@@ -72,17 +75,26 @@ struct ContigIndex {
 }
 
 #[derive(Debug)]
-pub(crate) struct TabixIndex {
-    contigs: Contigs,
-    /// Only the contigs that have lines, as tabix lists them.
+pub(crate) struct IndexBuilder {
+    /// The contigs that have lines, in their order, as tabix lists them.
+    names: Names,
     indexes: Vec<ContigIndex>,
-    seen: HashSet<usize>,
+    /// That of a BCF, whose index has a place for each contig by its number.
+    dictionary: Option<Arc<Dictionary>>,
+    longest_contig: u64,
     last_window: u64,
 }
 
-impl TabixIndex {
-    pub(crate) fn new(contigs: &Contigs) -> Self {
-        Self { contigs: contigs.clone(), indexes: Vec::new(), seen: HashSet::new(), last_window: 0 }
+impl IndexBuilder {
+    pub(crate) fn new(contigs: &Contigs, dictionary: Option<Arc<Dictionary>>) -> Self {
+        let longest_contig = contigs.iter().filter_map(|(_, length)| length).max().unwrap_or(0);
+        Self {
+            names: Names::default(),
+            indexes: Vec::new(),
+            dictionary,
+            longest_contig,
+            last_window: 0,
+        }
     }
 
     pub(crate) fn push(&mut self, span: IndexedLines) -> Result<()> {
@@ -94,20 +106,23 @@ impl TabixIndex {
             lines,
             offsets,
         } = span;
-        let place = || format!("{} {}", quoted(self.contigs.name(contig)), first_start + 1);
+        let place = || format!("{} {}", quoted(&contig), first_start + 1);
         if last >> (3 * MOST_DEPTH) > 0 {
             let message = format!("the record at {} reaches beyond any index", place());
             return Err(Error::new(ErrorKind::Limit, message).with_hint("use `index=false`"));
         }
-        if self.seen.insert(contig) {
-            self.indexes.push(ContigIndex { contig, last_start: i64::MIN, ..Default::default() });
+        let number = self.names.place_of(&contig)?;
+        if number == self.indexes.len() {
+            self.indexes.push(ContigIndex { last_start: i64::MIN, ..Default::default() });
         }
-        let is_in_order =
-            |index: &&mut ContigIndex| index.contig == contig && index.last_start <= first_start;
+        let is_last = number + 1 == self.indexes.len();
+        let is_in_order = |index: &&mut ContigIndex| is_last && index.last_start <= first_start;
         let Some(index) = self.indexes.last_mut().filter(is_in_order) else {
             let message =
                 format!("no index can be made: the record at {} is out of order", place());
-            return Err(malformed(message).with_hint("use `index=false`"));
+            return Err(
+                malformed(message).with_hint("sort the records, or write them with `index=false`")
+            );
         };
         self.last_window = self.last_window.max(last);
         index.last_start = last_start;
@@ -126,45 +141,83 @@ impl TabixIndex {
 
     /// The levels of a CSI, if a TBI will not do.
     fn csi_depth(&self) -> Option<u32> {
-        let longest = self.contigs.iter().filter_map(|(_, length)| length).max().unwrap_or(0);
-        let depth = levels_to_hold(self.last_window.max(longest >> WINDOW_BITS));
-        (depth > TBI_DEPTH || longest > LONGEST_TBI_CONTIG).then_some(depth.min(MOST_DEPTH))
+        let depth = levels_to_hold(self.last_window.max(self.longest_contig >> WINDOW_BITS));
+        let is_long = depth > TBI_DEPTH || self.longest_contig > LONGEST_TBI_CONTIG;
+        (is_long || self.dictionary.is_some()).then_some(depth.clamp(TBI_DEPTH, MOST_DEPTH))
     }
 
-    pub(crate) fn suffix(&self) -> &'static str {
-        if self.csi_depth().is_some() { "csi" } else { "tbi" }
+    /// Has a publication remove the indexes of a file.
+    pub(crate) fn remove_old(data: &Location, publication: &mut Publication) {
+        // Through a link, the file that is replaced may have an index of its own.
+        for path in [data.behind_links(), data.clone()] {
+            publication.remove(path.with_suffix(".tbi"));
+            publication.remove(path.with_suffix(".csi"));
+        }
     }
 
-    /// Encodes the index. `drain` may empty the buffer after each contig.
-    pub(crate) fn encode(
+    /// Adds the index of `data` to a publication, and gives its place.
+    pub(crate) fn stage(
         &self,
-        out: &mut Vec<u8>,
-        mut drain: impl FnMut(&mut Vec<u8>) -> Result<()>,
-    ) -> Result<()> {
-        let (depth, columns, count) = (self.csi_depth(), self.columns(), self.indexes.len() as u32);
+        data: &Location,
+        publication: &mut Publication,
+        context: &Context,
+    ) -> Result<Location> {
+        let depth = self.csi_depth();
+        let suffixes = if depth.is_some() { [".csi", ".tbi"] } else { [".tbi", ".csi"] };
+        let [path, other] = suffixes.map(|suffix| data.with_suffix(suffix));
+        let mut output = Output::create(&path, context)?;
+        let mut write = |bytes: &mut Vec<u8>| {
+            let mut stored = Vec::new();
+            bgzf::deflate(bytes, 6, &mut stored)?;
+            bytes.clear();
+            Ok::<_, Error>(output.write_all(&stored)?)
+        };
+        let (columns, indexes) = self.dictionary.as_deref().map_or_else(
+            || (self.columns(), self.indexes.iter().map(Some).collect()),
+            |dictionary| (Vec::new(), self.by_number(dictionary)),
+        );
+        let (mut out, count) = (Vec::new(), indexes.len() as u32);
         if let Some(depth) = depth {
             out.extend(b"CSI\x01");
-            put_words(out, [WINDOW_BITS, depth, columns.len() as u32]);
+            put_words(&mut out, [WINDOW_BITS, depth, columns.len() as u32]);
             out.extend(columns);
-            put_words(out, [count]);
+            put_words(&mut out, [count]);
         } else {
             out.extend(b"TBI\x01");
-            put_words(out, [count]);
+            put_words(&mut out, [count]);
             out.extend(columns);
         }
-        for index in &self.indexes {
-            index.encode(depth, out);
-            drain(out)?;
+        for index in indexes {
+            match index {
+                Some(index) => index.encode(depth, &mut out),
+                None => put_words(&mut out, [0]),
+            }
+            if out.len() >= bgzf::MOST_TEXT {
+                write(&mut out)?;
+            }
         }
-        put_longs(out, [0]); // Lines without a position.
-        Ok(())
+        put_longs(&mut out, [0]); // Lines without a position.
+        write(&mut out)?;
+        output.write_all(&bgzf::END_BLOCK)?;
+        publication.remove(other);
+        publication.add(output.stage()?);
+        Ok(path)
+    }
+
+    fn by_number(&self, dictionary: &Dictionary) -> Vec<Option<&ContigIndex>> {
+        let mut indexes = vec![None; dictionary.contigs.end as usize];
+        for (name, index) in self.names.iter().zip(&self.indexes) {
+            if let Some(number) = dictionary.contigs.number(name.as_bytes()) {
+                indexes[number as usize] = Some(index);
+            }
+        }
+        indexes
     }
 
     /// How to read a line: the VCF preset, the columns of contig, start and end, the comment mark
     /// and the lines to skip. Then the contigs.
     fn columns(&self) -> Vec<u8> {
-        let name = |index: &ContigIndex| self.contigs.name(index.contig).bytes().chain([0]);
-        let names: Vec<u8> = self.indexes.iter().flat_map(name).collect();
+        let names: Vec<u8> = self.names.iter().flat_map(|name| name.bytes().chain([0])).collect();
         let mut out = Vec::new();
         put_words(&mut out, [2, 1, 2, 0, b'#'.into(), 0, names.len() as u32]);
         out.extend(names);
@@ -191,14 +244,14 @@ impl ContigIndex {
             }
         }
         put_words(out, [bins.len() as u32 + 1]);
-        let mut put_bin = |number: u32, first_offset: u64, chunks: &[Range<u64>]| {
-            put_words(out, [number]);
+        let mut put_bin = |number: u64, first_offset: u64, chunks: &[Range<u64>]| {
+            put_words(out, [number as u32]);
             put_longs(out, csi_depth.map(|_| first_offset));
             put_words(out, [chunks.len() as u32]);
             put_longs(out, chunks.iter().flat_map(|chunk| [chunk.start, chunk.end]));
         };
         for (&(level, place), chunks) in &bins {
-            let number = bins_above(depth - level) + place as u32;
+            let number = bins_above(depth - level) + place;
             put_bin(number, self.first_offset(place << (3 * level)), chunks);
         }
         // A bin past the last holds the contig's extent, then its lines with and without a position.
@@ -215,11 +268,6 @@ impl ContigIndex {
 /// The octal digits of `window`.
 fn levels_to_hold(window: u64) -> u32 {
     (u64::BITS - window.leading_zeros()).div_ceil(3)
-}
-
-/// The bins in the top `levels` levels.
-fn bins_above(levels: u32) -> u32 {
-    ((1 << (3 * levels)) - 1) / 7
 }
 
 fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
