@@ -7,7 +7,7 @@ use feedline_io::{Location, Output};
 use super::merger::Merger;
 use super::shard::{ContigOrder, Order};
 use crate::source::{Form, ShardFile};
-use crate::vcf::{Extent, Fidelity, OmittedFields, Survey, Undeclared};
+use crate::vcf::{Look, Fidelity, OmittedFields, Survey, Undeclared};
 use crate::{Context, Contigs, Error, ErrorKind, Header, Input, InputSet, Regions, Result, quoted};
 
 /// What the user has given, and what the job needs.
@@ -52,35 +52,35 @@ impl Request<'_> {
         context: &Context,
         job: impl Fn(Opened<N>) -> Result<T>,
     ) -> Result<T> {
-        let attempt = |extent| job(self.open(inputs, extent, context)?);
+        let attempt = |look| job(self.open(inputs, look, context)?);
         let (are_files, is_direct) =
             (size(inputs).is_some(), outputs.iter().any(|path| Output::is_direct(*path)));
         if are_files && is_direct && self.declares_lines {
-            return attempt(Extent::All);
+            return attempt(Look::All);
         }
-        Extent::try_both(are_files && !is_direct, attempt)
+        Look::try_both(are_files && !is_direct, attempt)
     }
 
     pub(crate) fn open<const N: usize>(
         &self,
         inputs: Inputs<'_, N>,
-        extent: Extent,
+        look: Look,
         context: &Context,
     ) -> Result<Opened<N>> {
         let all = Vec::from_iter(inputs.iter().flat_map(|(set, _)| set.iter().cloned()));
         let mut survey = Survey::default();
-        if self.header.is_none() && self.fidelity.is_none() || extent == Extent::All {
+        if self.header.is_none() && self.fidelity.is_none() || look == Look::All {
             inputs
                 .iter()
-                .try_for_each(|(set, _)| survey.add(set, extent, self.declares_lines, context))?;
+                .try_for_each(|(set, _)| survey.add(set, look, self.declares_lines, context))?;
         }
         let regions = self.load_regions(&all, context)?;
         context.begin_pass(size(inputs));
         let (mut files, own) = ShardFile::open_all(&all, regions.as_ref(), context)?;
         let are_lines = files.iter().all(|file| file.header().is_some());
-        let Some(order) = self.order(own.as_ref(), &survey, are_lines, files.len(), extent)? else {
-            if are_lines && extent == Extent::Start && size(inputs).is_some() {
-                return self.open(inputs, Extent::All, context);
+        let Some(order) = self.order(own.as_ref(), &survey, are_lines, files.len(), look)? else {
+            if are_lines && look == Look::Start && size(inputs).is_some() {
+                return self.open(inputs, Look::All, context);
             }
             return Err(Error::new(ErrorKind::Usage, "the order of the contigs is not known")
                 .with_hint("give `reference=`, or a `header=` that has ##contig lines"));
@@ -140,7 +140,7 @@ impl Request<'_> {
         survey: &Survey,
         are_lines: bool,
         inputs: usize,
-        extent: Extent,
+        look: Look,
     ) -> Result<Option<ContigOrder>> {
         let [given, own] =
             [self.header, own].map(|it| it.map(Header::contigs).filter(|it| !it.is_empty()));
@@ -154,8 +154,8 @@ impl Request<'_> {
         let is_assumed =
             given.is_none() && !self.is_gvcf && (own.is_some() || self.contigs.is_none());
         let listed = given.or(own).or(self.contigs);
-        Ok(match (is_assumed, extent) {
-            (true, Extent::All) if are_lines || listed.is_some() => {
+        Ok(match (is_assumed, look) {
+            (true, Look::All) if are_lines || listed.is_some() => {
                 let known = Vec::from_iter(listed.into_iter().chain(self.contigs));
                 Some(ContigOrder::Given(Contigs::in_common_order(
                     &known,

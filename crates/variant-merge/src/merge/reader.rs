@@ -7,7 +7,7 @@ use feedline_io::Ordered;
 use super::batch::{InOrder, MergedRecords, pipeline};
 use super::inputs::Request;
 use super::shard::Order;
-use crate::vcf::{Extent, Fidelity};
+use crate::vcf::{Look, Fidelity};
 use crate::{Context, Contigs, InputSet, MergeOptions, Result, Variant, VariantView};
 
 /// The records of sorted shards, in the order of contig, start and end.
@@ -54,7 +54,7 @@ impl MergeReader {
         let request =
             Request { fidelity: Some(Fidelity::Held), ..options.request(contigs.as_ref()) };
         let [merger] =
-            request.open([(&shards.into(), Order::ByStartAndEnd)], Extent::Start, context)?.mergers;
+            request.open([(&shards.into(), Order::ByStartAndEnd)], Look::Start, context)?.mergers;
         let batches = pipeline(InOrder::new(merger), context).spawn(|job| job.run(Ok));
         Ok(Self { batches, batch: MergedRecords::default(), next: 0 })
     }

@@ -28,5 +28,5 @@ pub(crate) use line_reader::LineReader;
 pub(crate) use number::{put_float, put_integer, put_position};
 pub(crate) use parse::{Allele, for_each_allele};
 pub use reader::VcfReader;
-pub(crate) use survey::{Extent, Survey};
+pub(crate) use survey::{Look, Survey};
 pub use writer::{VcfWriteOptions, VcfWriter};

@@ -18,14 +18,14 @@ const SAMPLED_BYTES: usize = 512 << 10;
 
 /// How much of the inputs is looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Extent {
+pub(crate) enum Look {
     /// Their start. What it misses is later an error of the kind `SchemaChanged`.
     Start,
     /// All, in a pass of its own. They cannot be pipes.
     All,
 }
 
-impl Extent {
+impl Look {
     /// Tries a job on a first look, and then on a full one if it needs that and `can_repeat`.
     pub(crate) fn try_both<T>(can_repeat: bool, job: impl Fn(Self) -> Result<T>) -> Result<T> {
         match job(Self::Start) {
@@ -151,17 +151,17 @@ impl Survey {
     pub(crate) fn add(
         &mut self,
         inputs: &[Input],
-        extent: Extent,
+        look: Look,
         with_lines: bool,
         context: &Context,
     ) -> Result<()> {
-        let inputs = if extent == Extent::All {
+        let inputs = if look == Look::All {
             inputs
         } else {
             &inputs[..inputs.len().min(SAMPLED_INPUTS)]
         };
-        let most_bytes = (extent == Extent::Start).then(|| SAMPLED_BYTES / inputs.len().max(1));
-        if extent == Extent::All {
+        let most_bytes = (look == Look::Start).then(|| SAMPLED_BYTES / inputs.len().max(1));
+        if look == Look::All {
             context.begin_pass(inputs.iter().map(Input::size).sum());
         }
         Pipeline::new(inputs.iter().map(Ok), context).run(
@@ -170,7 +170,7 @@ impl Survey {
                 let outcome = survey.read(input, most_bytes, with_lines, context);
                 // The job itself will meet the fault, after the sound records before it.
                 outcome
-                    .or_else(|error| if extent == Extent::Start { Ok(()) } else { Err(error) })
+                    .or_else(|error| if look == Look::Start { Ok(()) } else { Err(error) })
                     .map(|()| survey)
             },
             |survey| self.append(survey),
