@@ -49,6 +49,7 @@ struct Arguments {
 /// Runs the command with these arguments, the first of which is its name, and gives the exit status.
 #[doc(hidden)]
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = commands::respelled(arguments);
     let Arguments { command, quiet, context } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {

@@ -27,6 +27,8 @@ pub enum Content {
     SequenceExample,
     /// Nucleus's `Variant`.
     Variant,
+    /// DeepVariant's `CallVariantsOutput`.
+    CallVariantsOutput,
 }
 
 feedline_io::named!(Content, "kind of payload",
@@ -36,6 +38,7 @@ feedline_io::named!(Content, "kind of payload",
     Example => "example",
     SequenceExample => "sequence-example",
     Variant => "variant",
+    CallVariantsOutput => "call-variants-output",
 );
 
 /// What can be done with the payloads of one content.
@@ -94,7 +97,7 @@ impl Content {
 
     /// Whether the payloads can be read as rows.
     pub(crate) fn is_table(self) -> bool {
-        self != Self::Variant
+        self != Self::CallVariantsOutput
     }
 
     pub(crate) fn codec(self) -> Result<&'static PayloadCodec> {

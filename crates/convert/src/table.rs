@@ -66,8 +66,10 @@ built_in! {
     NPZ "npz" ["npz"] "numpy" formats::numpy::Npz;
     /// Apache Parquet.
     PARQUET "parquet" ["parquet", "pq", "parq"] "parquet" formats::parquet::Parquet;
-    /// VCF, which is counted, checked, printed and inspected, but is no table.
-    VCF "vcf" ["vcf", "gvcf"] "variant-merge" formats::vcf::Vcf;
+    /// VCF.
+    VCF "vcf" ["vcf", "gvcf"] "variant-merge" formats::vcf::VCF;
+    /// BCF, the binary form of VCF.
+    BCF "bcf" ["bcf"] "variant-merge" formats::vcf::BCF;
 }
 
 /// The formats that files may have, for [`ReadOptions::formats`](crate::ReadOptions::formats) and

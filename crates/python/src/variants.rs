@@ -1,8 +1,9 @@
-//! The variant merge and gVCF.
+//! DeepVariant's postprocessing, the variant merge and gVCF.
 
-use feedline::io::Input;
+use feedline::convert;
+use feedline::io::{Input, Location};
 use feedline::variant_merge::{
-    Contigs, GvcfOptions, Header, MergeOptions, MergeReader, Regions, gvcf, merge,
+    Contigs, GvcfCounts, GvcfOptions, Header, MergeOptions, MergeReader, PostprocessOptions, Regions, gvcf, postprocess,
 };
 use feedline::{Context, Result};
 use pyo3::prelude::*;
@@ -16,6 +17,7 @@ use crate::store::PathOrUrl;
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<VariantReader>()?;
     module.add_function(wrap_pyfunction!(merge_variants, module)?)?;
+    module.add_function(wrap_pyfunction!(postprocess_variants, module)?)?;
     module.add_function(wrap_pyfunction!(write_gvcf, module)?)
 }
 
@@ -27,28 +29,73 @@ fn read_first<T>(
     inputs.as_ref().and_then(|inputs| inputs.0.first()).map(|one| read(one, context)).transpose()
 }
 
+/// Where the header and the order of contigs come from.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct MergeArguments {
-    output: PathOrUrl,
     header: Option<Inputs>,
     reference: Option<PathOrUrl>,
     contigs: Option<Vec<String>>,
+}
+
+impl MergeArguments {
+    fn add_to(self, options: MergeOptions, context: &Context) -> Result<MergeOptions> {
+        Ok(options
+            .given(read_first(self.header, Header::read, context)?, MergeOptions::header)
+            .given(self.reference.map(|file| file.0), MergeOptions::reference)
+            .given(self.contigs.map(Contigs::new).transpose()?, MergeOptions::contigs))
+    }
 }
 
 #[pyfunction]
 fn merge_variants(
     py: Python<'_>,
     shards: Inputs,
+    output: PathOrUrl,
     given: MergeArguments,
     options: Options,
 ) -> Fallible<u64> {
     job::run(py, &options.context(), move |context| {
-        let options = (options.merge)
-            .given(read_first(given.header, Header::read, context)?, MergeOptions::header)
-            .given(given.reference.map(|file| file.0), MergeOptions::reference)
-            .given(given.contigs.map(Contigs::new).transpose()?, MergeOptions::contigs);
-        Ok(merge(shards.0, given.output.0, &options, context)?.records)
+        convert::merge_variants(shards.0, output.0, &given.add_to(options.merge, context)?, context)
+    })
+}
+
+fn listed(counts: GvcfCounts) -> [u64; 4] {
+    [counts.calls, counts.blocks, counts.vcf_records, counts.gvcf_records]
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct PostprocessArguments {
+    infile: PathOrUrl,
+    reference: PathOrUrl,
+    outfile: PathOrUrl,
+    small_model_cvo_records: Option<PathOrUrl>,
+    nonvariant_site_tfrecord_path: Option<PathOrUrl>,
+    gvcf_outfile: Option<PathOrUrl>,
+    par_regions_bed: Option<PathOrUrl>,
+    pon_filtering: Option<PathOrUrl>,
+    phased_reads_input_path: Option<PathOrUrl>,
+    phased_reads_switches_output_path: Option<PathOrUrl>,
+    phased_reads_corrected_output_path: Option<PathOrUrl>,
+}
+
+#[pyfunction]
+fn postprocess_variants(py: Python<'_>, given: PostprocessArguments, options: Options) -> Fallible<[u64; 4]> {
+    type Set = PostprocessOptions;
+    job::run(py, &options.context(), move |context| {
+        let files: [(_, fn(Set, Location) -> Set); 8] = [
+            (given.small_model_cvo_records, Set::small_model_cvo_records),
+            (given.nonvariant_site_tfrecord_path, Set::nonvariant_site_tfrecord_path),
+            (given.gvcf_outfile, Set::gvcf_outfile),
+            (given.par_regions_bed, Set::par_regions_bed),
+            (given.pon_filtering, Set::pon_filtering),
+            (given.phased_reads_input_path, Set::phased_reads_input_path),
+            (given.phased_reads_switches_output_path, Set::phased_reads_switches_output_path),
+            (given.phased_reads_corrected_output_path, Set::phased_reads_corrected_output_path),
+        ];
+        let options = (files.into_iter()).fold(options.postprocess, |options, (file, set)| options.given(file.map(|it| it.0), set));
+        postprocess(given.infile.0, given.reference.0, given.outfile.0, &options, context).map(listed)
     })
 }
 
@@ -62,6 +109,7 @@ struct GvcfArguments {
     gvcf: PathOrUrl,
     header: Option<Inputs>,
     regions: Option<Inputs>,
+    region_names: Option<Vec<String>>,
 }
 
 #[pyfunction]
@@ -69,19 +117,11 @@ fn write_gvcf(py: Python<'_>, given: GvcfArguments, options: Options) -> Fallibl
     job::run(py, &options.context(), move |context| {
         let options = (options.gvcf)
             .given(read_first(given.header, Header::read, context)?, GvcfOptions::header)
-            .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions);
+            .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions)
+            .given(given.region_names.map(Regions::named), GvcfOptions::regions);
         let (calls, blocks) = (given.calls.0, given.blocks.0);
-        let counts =
-            gvcf(calls, blocks, given.reference.0, given.vcf.0, given.gvcf.0, &options, context)?;
-        Ok([counts.calls, counts.blocks, counts.vcf_records, counts.gvcf_records])
+        gvcf(calls, blocks, given.reference.0, given.vcf.0, given.gvcf.0, &options, context).map(listed)
     })
-}
-
-/// The order of contigs: a reference or its `.fai`, or the names.
-#[derive(FromPyObject)]
-enum Order {
-    Reference(PathOrUrl),
-    Names(Vec<String>),
 }
 
 #[pyclass(frozen, module = "feedline._native")]
@@ -93,13 +133,10 @@ struct VariantReader {
 #[pymethods]
 impl VariantReader {
     #[new]
-    fn new(py: Python<'_>, shards: Inputs, order: Order, options: Options) -> Fallible<Self> {
+    fn new(py: Python<'_>, shards: Inputs, given: MergeArguments, options: Options) -> Fallible<Self> {
         job::run(py, &options.context(), move |context| {
-            let contigs = match order {
-                Order::Reference(path) => Contigs::from_reference(path.0, context)?,
-                Order::Names(names) => Contigs::new(names)?,
-            };
-            let merged = Slot::new(MergeReader::open(shards.0, &contigs, context)?);
+            let options = given.add_to(options.merge, context)?;
+            let merged = Slot::new(MergeReader::open_with(shards.0, &options, context)?);
             Ok(Self { merged, context: context.clone() })
         })
     }

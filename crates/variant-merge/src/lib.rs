@@ -21,6 +21,7 @@
 //! | Sorted shards to one VCF, BCF, TFRecord or JSON Lines file | [`merge()`] |
 //! | Calls and reference blocks to a VCF and a gVCF | [`gvcf()`] |
 //! | The merged records, one at a time | [`MergeReader`] |
+//! | Variants as a table | [`VariantSource`] |
 //! | One record | [`Variant`], [`VariantView`], [`CallVariantsOutput`] |
 //! | The same as prost's message (feature `prost`) | `proto` |
 //! | VCF text | [`VcfReader`], [`VcfWriter`], [`Header`] |
@@ -45,9 +46,11 @@ mod shared_options;
 mod short;
 mod source;
 mod summary;
+mod table;
 mod vcf;
 
 pub use contigs::Contigs;
+pub use feedline_columns as columns;
 pub use feedline_io::{
     self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
@@ -61,6 +64,9 @@ pub use postprocess::{
 pub use regions::Regions;
 pub use source::{sniff, sniff_bcf, sniff_vcf};
 pub use summary::VariantSummary;
+#[doc(hidden)]
+pub use {merge::merge_to_temporary, table::LineSink};
+pub use table::{VariantReadOptions, VariantSource};
 pub use vcf::{Header, VcfReader, VcfWriteOptions, VcfWriter};
 
 #[cold]

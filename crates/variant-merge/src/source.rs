@@ -10,7 +10,7 @@ use feedline_tfrecord::{Framing, Reader};
 
 use crate::bgzf::EndChecked;
 use crate::index::IndexedFile;
-use crate::message::RawKey;
+use crate::message::{PredictionLists, RawKey};
 use crate::vcf::{Fidelity, LineReader};
 use crate::{Context, Error, ErrorKind, Header, Input, Regions, Result, Variant, VcfReader, bcf};
 
@@ -119,7 +119,8 @@ pub(crate) trait MadeRecords: Send {
 }
 
 enum Records {
-    Framed(Box<Reader<EndChecked<Bytes>>>),
+    /// With lists if the records are predictions.
+    Framed(Box<Reader<EndChecked<Bytes>>>, Option<PredictionLists>),
     Lines(Box<LineReader>),
     Parsed(Box<VcfReader>),
     Made(Box<dyn MadeRecords>, Vec<u8>),
@@ -208,7 +209,7 @@ impl ShardFile {
             Records::Lines(Box::new(LineReader::new(stored, form, name, capacity, context)?))
         } else {
             let reader = Reader::new(EndChecked::new(stored)).with_capacity(capacity);
-            Records::Framed(Box::new(reader.with_name(name).with_context(context)))
+            Records::Framed(Box::new(reader.with_name(name).with_context(context)), None)
         };
         Ok(Self { origin: RecordOrigin { file: name.into(), form }, records })
     }
@@ -225,6 +226,19 @@ impl ShardFile {
         Self { records: Records::Parsed(Box::new(reader)), ..self }
     }
 
+    /// The same input, whose records are each a `CallVariantsOutput` that stands for its variant.
+    pub(crate) fn of_predictions(self) -> Self {
+        let Records::Framed(reader, _) = self.records else { return self };
+        Self { records: Records::Framed(reader, Some(PredictionLists::default())), ..self }
+    }
+
+    pub(crate) fn into_lines(self) -> Result<LineReader> {
+        let Records::Lines(reader) = self.records else {
+            return Err(crate::malformed("it is neither a VCF nor a BCF").in_file(&self.origin.file));
+        };
+        Ok(*reader)
+    }
+
     /// The header, if the records are lines.
     pub(crate) fn header(&self) -> Option<&Header> {
         if let Records::Lines(reader) = &self.records { Some(&reader.header) } else { None }
@@ -235,9 +249,15 @@ impl ShardFile {
         let (bytes, place) = match &mut self.records {
             Records::Lines(reader) => return reader.read(),
             Records::Parsed(reader) => return reader.read_record(),
-            Records::Framed(reader) => {
+            Records::Framed(reader, lists) => {
                 let place = reader.border();
-                (reader.read().map_err(without_salvage)?, place)
+                match (reader.read().map_err(without_salvage)?, lists) {
+                    (Some(payload), Some(lists)) => {
+                        let (variant, _) = lists.decode(payload).map_err(|e| self.origin.locate(place, e))?;
+                        (Some(variant), place)
+                    }
+                    (payload, _) => (payload, place),
+                }
             }
             Records::Made(records, payload) => {
                 payload.clear();

@@ -2,13 +2,15 @@
 
 use feedline_io::wire::read_str;
 use feedline_io::{CHUNK_BYTES, Pipeline};
+use feedline_tfrecord::Reader;
 
 use crate::message::{RawKey, block_allele, visit_samples};
 use crate::names::Names;
 use crate::source::{Form, Record, ShardFile};
-use crate::{Context, Input, InputSet, Result};
+use crate::{CallVariantsOutput, Context, Input, InputSet, Result};
 
-/// The facts of some variant files, each a TFRecord, a VCF or a BCF.
+/// The facts of some variant files, each a TFRecord, a VCF or a BCF. A
+/// [`CallVariantsOutput`] counts as its variant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VariantSummary {
@@ -78,9 +80,14 @@ struct Tally {
 impl Tally {
     fn of(input: &Input, most: Option<u64>, context: &Context) -> Result<Self> {
         let form = Form::of(input)?;
+        let mut start = Reader::new(input.preview()?).with_context(&context.for_new_job());
+        let has_predictions = !form.is_lines() && start.read().is_ok_and(|it| it.is_some_and(CallVariantsOutput::sniff));
         let stored =
             Box::new(if most.is_some() { input.preview()? } else { input.open(context)? });
         let mut source = ShardFile::open(input.name(), form, stored, CHUNK_BYTES, context)?;
+        if has_predictions {
+            source = source.of_predictions();
+        }
         let mut tally = Self::default();
         for sample in source.header().map_or(&[][..], |header| header.samples()) {
             tally.samples.insert(sample);

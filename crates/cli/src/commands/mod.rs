@@ -5,12 +5,14 @@ mod encoding;
 mod examine;
 mod finish;
 mod manual;
+mod postprocess;
 mod variants;
 
 use std::io::{IsTerminal, Write, stdout};
 
 use feedline::{Context, Result};
 
+pub(crate) use self::postprocess::respelled;
 use crate::terminal::Terminal;
 
 #[derive(Debug, clap::Subcommand)]
@@ -22,7 +24,7 @@ pub(crate) enum Command {
     Index(examine::Index),
     Convert(convert::Convert),
     Cumulative(convert::Cumulative),
-    /// Merge DeepVariant's sharded variants
+    /// Call, merge and convert variants: DeepVariant's records, VCF and BCF
     #[command(subcommand)]
     Variants(variants::Variants),
     Fit(encoding::Fit),

@@ -2,16 +2,19 @@
 
 use std::path::PathBuf;
 
+use feedline::convert::merge_variants;
 use feedline::io::{Input, InputSet};
-use feedline::variant_merge::{GvcfOptions, Header, MergeOptions, Regions, gvcf, merge};
+use feedline::variant_merge::{GvcfOptions, Header, MergeOptions, Regions, gvcf};
 use feedline::{Context, Result};
 
 use super::counted;
+use super::postprocess::Postprocess;
 use crate::flags::Flags;
 use crate::terminal::Terminal;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Variants {
+    Postprocess(Box<Postprocess>),
     Merge(Merge),
     Gvcf(Gvcf),
 }
@@ -19,6 +22,7 @@ pub(crate) enum Variants {
 impl Variants {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
         let summary = match self {
+            Self::Postprocess(command) => command.run(context),
             Self::Merge(command) => command.run(context),
             Self::Gvcf(command) => command.run(context),
         };
@@ -28,7 +32,7 @@ impl Variants {
 
 #[derive(Debug, clap::Args)]
 struct HeaderFlag {
-    /// A VCF whose header is written [default: that of a VCF input, else DeepVariant's]
+    /// A VCF whose header is written [default: that of the VCF inputs, else DeepVariant's]
     #[arg(long, value_name = "VCF")]
     header: Option<PathBuf>,
 }
@@ -39,16 +43,16 @@ impl HeaderFlag {
     }
 }
 
-/// Merge sorted shards into one VCF, JSON Lines or TFRecord file
+/// Merge sorted shards into one VCF, BCF, TFRecord, JSON Lines file or table
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   feedline variants merge 'calls.tfrecord@64.gz' --reference ref.fa --output calls.vcf.gz")]
 pub(crate) struct Merge {
-    /// TFRecord or VCF files, folders, globs or name@N sets
+    /// TFRecord, VCF or BCF files, folders, globs or name@N sets
     #[arg(required = true)]
     shards: Vec<PathBuf>,
 
-    /// A .vcf, .vcf.gz, .jsonl or TFRecord file, or - for standard output
+    /// A .vcf, .vcf.gz, .bcf, .jsonl, .parquet or TFRecord file, or - for standard output
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
 
@@ -68,9 +72,10 @@ impl Merge {
         let options =
             self.header.read(context)?.into_iter().fold(self.options.0, MergeOptions::header);
         let options = self.reference.into_iter().fold(options, MergeOptions::reference);
-        let counts = merge(InputSet::resolve_all(self.shards)?, self.output, &options, context)?;
-        let (records, shards) = (counted(counts.records, "record"), counts.shards as u64);
-        Ok(format!("merged {records} of {}", counted(shards, "shard")))
+        let shards = InputSet::resolve_all(self.shards)?;
+        let read = counted(shards.len() as u64, "shard");
+        let records = merge_variants(shards, self.output, &options, context)?;
+        Ok(format!("merged {} of {read}", counted(records, "record")))
     }
 }
 
@@ -80,7 +85,7 @@ impl Merge {
   feedline variants gvcf --calls calls.tfrecord.gz --blocks 'gvcf.tfrecord@64.gz' \\
       --reference ref.fa --vcf out.vcf.gz --gvcf out.g.vcf.gz")]
 pub(crate) struct Gvcf {
-    /// The calls, as a TFRecord or a VCF
+    /// The calls, as a TFRecord, a VCF or a BCF
     #[arg(long, value_name = "FILE")]
     calls: PathBuf,
 
@@ -100,9 +105,9 @@ pub(crate) struct Gvcf {
     #[arg(long, value_name = "OUT")]
     gvcf: PathBuf,
 
-    /// Keep only what starts in these regions
-    #[arg(long, value_name = "BED")]
-    regions: Option<PathBuf>,
+    /// Keep only what starts in these regions: chr1, chr1:100-200 or a BED file; may be repeated
+    #[arg(long, value_name = "REGIONS")]
+    regions: Option<Vec<String>>,
 
     #[command(flatten)]
     options: Flags<GvcfOptions>,
@@ -113,10 +118,9 @@ pub(crate) struct Gvcf {
 
 impl Gvcf {
     fn run(self, context: &Context) -> Result<String> {
-        let regions = self.regions.map(|path| Regions::read(&Input::from_path(path)?, context));
         let options =
             self.header.read(context)?.into_iter().fold(self.options.0, GvcfOptions::header);
-        let options = regions.transpose()?.into_iter().fold(options, GvcfOptions::regions);
+        let options = self.regions.map(Regions::named).into_iter().fold(options, GvcfOptions::regions);
         let (calls, blocks) = (InputSet::resolve(self.calls)?, InputSet::resolve_all(self.blocks)?);
         let counts = gvcf(calls, blocks, self.reference, self.vcf, self.gvcf, &options, context)?;
         let in_vcf = counted(counts.vcf_records, "record");

@@ -69,10 +69,10 @@ pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<
     if is_empty { feedline_ops::select(source, &[] as &[&str]) } else { Ok(source) }
 }
 
-pub(super) fn no_table(name: &str) -> Error {
-    Error::new(ErrorKind::Usage, "variants are not a table")
+fn no_table(name: &str) -> Error {
+    Error::new(ErrorKind::Usage, "DeepVariant's predictions are not a table")
         .in_file(name)
-        .with_hint("`variants merge` writes them as VCF, JSON Lines or TFRecord")
+        .with_hint("`variants postprocess` makes a VCF of them")
 }
 
 /// The decoder that `open`s files of the framing `F`.

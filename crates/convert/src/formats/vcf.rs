@@ -1,58 +1,83 @@
-//! VCF, read as the Variants that it stands for. Writing one takes a header, and is the merge's job.
+//! VCF and BCF, and DeepVariant's records in a TFRecord.
 
 use std::io::Write;
 use std::sync::Arc;
 
-use feedline_columns::{Schema, Sink, Source};
+use feedline_columns::{Inference, Schema, Sink, Source};
+use feedline_io::options::{Declaration, Options};
 use feedline_io::text::Json;
-use feedline_io::{Error, ErrorKind, Result};
-use feedline_variant_merge::{Variant, VariantSummary, VariantView, VcfReader, sniff_vcf};
+use feedline_io::{Error, ErrorKind, InputSet, Location, Result};
+use feedline_tfrecord::Framing;
+use feedline_variant_merge::{
+    CallVariantsOutput, LineSink, MergeOptions, OutputFormat, Variant, VariantReadOptions,
+    VariantSource, VariantSummary, VcfReader, VcfWriteOptions, merge, merge_to_temporary,
+    sniff_bcf, sniff_vcf,
+};
 
-use super::framed::no_table;
+use super::framed;
 use crate::content::{PayloadCodec, codec};
-use crate::{Content, DataFiles, Details, Evidence, Format, FormatName, Target};
+use crate::{
+    Content, Context, DataFiles, Details, Evidence, Format, FormatName, Formats, ReadOptions,
+    Target, Verbatim, VerbatimRequest, WriteOptions,
+};
 
 /// A quick look reads so many variants.
 const SAMPLED: u64 = 200_000;
 
-pub(crate) struct Vcf;
+pub(crate) struct VariantLines(FormatName);
 
-/// Hands `visit` each of the first `limit` records, and gives their number.
-fn for_each(
-    data: &DataFiles,
-    limit: u64,
-    mut visit: impl FnMut(VariantView<'_>) -> Result<()>,
+pub(crate) const VCF: VariantLines = VariantLines(FormatName::VCF);
+pub(crate) const BCF: VariantLines = VariantLines(FormatName::BCF);
+
+pub(super) const CODECS: &[PayloadCodec] = &[
+    codec!(Variant, Variant, Variant::sniff, framed::decoder::<Framing>(table)),
+    codec!(CallVariantsOutput, CallVariantsOutput, CallVariantsOutput::sniff, None),
+];
+
+fn table(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
+    Ok(Arc::new(VariantSource::open(inputs, &data.options_as()?, data.context())?))
+}
+
+/// Merges sorted shards of variants into one file, and gives the number of records.
+///
+/// It is [`feedline_variant_merge::merge`], but a name such as `x.parquet` gives their table.
+pub fn merge_variants(
+    shards: InputSet,
+    output: impl Into<Location>,
+    options: &MergeOptions,
+    context: &Context,
 ) -> Result<u64> {
-    let mut count = 0;
-    for input in data.inputs().iter() {
-        let mut reader = VcfReader::from_input(input, data.context())?;
-        while count < limit
-            && let Some(variant) = reader.read()?
-        {
-            visit(variant)?;
-            count += 1;
-        }
+    let (output, mut settings) = (output.into(), options.settings());
+    let is_stated = settings.names().any(|name| name == "to") || OutputFormat::of(output.path()).is_some();
+    if is_stated || Formats::new().for_path(output.path()).is_none_or(|it| it == FormatName::TFRECORD) {
+        return Ok(merge(shards, output, options, context)?.records);
     }
-    Ok(count)
+    settings.remove("index");
+    let mut write = WriteOptions::new();
+    write.take(&mut settings)?;
+    let target = Target::new(output, &write, context)?;
+    target.check_inputs(&shards, || Ok(false))?;
+    let merged = merge_to_temporary(&shards, options, context)?;
+    DataFiles::from_inputs(merged, &ReadOptions::new(), context)?.convert(target)
 }
 
-pub(super) const CODECS: &[PayloadCodec] = &[codec!(Variant, Variant, Variant::sniff, None)];
-
-/// The fields of a Variant that `cat` prints.
-pub(super) fn wanted_fields(data: &DataFiles) -> Result<Vec<&'static str>> {
-    let find = |name: &String| {
-        Variant::FIELDS.into_iter().find(|field| field.eq_ignore_ascii_case(name)).ok_or_else(
-            || {
-                Error::new(ErrorKind::Schema, format!("a variant has no field {name:?}"))
-                    .suggest(name, Variant::FIELDS)
-            },
-        )
+/// The fields of a Variant that `cat` prints, unless the wanted columns are those of the table.
+pub(super) fn wanted_fields(data: &DataFiles) -> Result<Option<Vec<&'static str>>> {
+    let Some(names) = data.wanted_columns() else { return Ok(Some(Variant::FIELDS.into())) };
+    let find = |name: &String| Variant::FIELDS.into_iter().find(|field| field.eq_ignore_ascii_case(name));
+    let Some(other) = names.iter().find(|name| find(name).is_none()) else {
+        return Ok(Some(names.iter().filter_map(find).collect()));
     };
-    let names = data.wanted_columns();
-    names.map_or(Ok(Variant::FIELDS.into()), |names| names.iter().map(find).collect())
+    let source = data.with_options(data.options().clone().columns([other])).source();
+    match source {
+        Err(error) if error.kind() == ErrorKind::Schema && !error.hint().is_some_and(|it| it.contains("mean")) => {
+            Err(Error::new(ErrorKind::Schema, format!("a variant has no field {other:?}")).suggest(other, Variant::FIELDS))
+        }
+        source => source.map(|_| None),
+    }
 }
 
-/// What `inspect` says of variants, in a VCF or a TFRecord.
+/// What `inspect` says of variants in any form, or of DeepVariant's predictions.
 pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Details> {
     let (inputs, context) = (data.inputs().clone(), data.context());
     let summary = if exact {
@@ -60,59 +85,117 @@ pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Details> {
     } else {
         VariantSummary::sampled(inputs, SAMPLED, context)?
     };
-    let contigs =
-        summary.contigs.iter().map(|(name, records)| serde_json::json!({ name: records }));
-    let details = [
-        ("calls", summary.calls.into()),
-        ("reference_blocks", summary.blocks.into()),
+    let contigs = summary.contigs.iter().map(|(name, records)| serde_json::json!({ name: records }));
+    let are_predictions = data.content() == Some(Content::CallVariantsOutput);
+    let counts = [("calls", summary.calls.into()), ("reference_blocks", summary.blocks.into())];
+    let details = counts.into_iter().filter(|_| !are_predictions).chain([
         ("contigs", contigs.collect()),
         ("samples", summary.samples.into()),
         ("sorted", summary.is_sorted.into()),
-    ];
-    Ok(Details { rows_read: Some((summary.records, summary.is_exact)), ..Details::of(details) })
+    ]);
+    // The summary is of all records, whichever the table has.
+    let is_of_table = data.is_as_stored() && !data.options().settings().names().any(|name| name == "regions");
+    Ok(Details { rows_read: is_of_table.then_some((summary.records, summary.is_exact)), ..Details::of(details) })
 }
 
-impl Format for Vcf {
+impl VariantLines {
+    fn output_format(name: FormatName) -> Option<OutputFormat> {
+        [(FormatName::VCF, OutputFormat::Vcf), (FormatName::BCF, OutputFormat::Bcf)]
+            .into_iter()
+            .find_map(|(known, format)| (known == name).then_some(format))
+    }
+
+    /// Prints each line as the `Variant` record that it stands for.
+    fn cat_records(data: &DataFiles, mut limit: u64, out: &mut dyn Write) -> Result<()> {
+        let Some(names) = wanted_fields(data)? else { return crate::cat::rows(data, limit, out) };
+        let mut line = Vec::new();
+        for input in data.inputs().iter() {
+            let mut reader = VcfReader::from_input(input, data.context())?;
+            while limit > 0
+                && let Some(variant) = reader.read()?
+            {
+                line.clear();
+                variant.decode()?.write_fields(&names, &mut Json::new(&mut line));
+                line.push(b'\n');
+                out.write_all(&line)?;
+                limit -= 1;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Format for VariantLines {
     fn name(&self) -> FormatName {
-        FormatName::VCF
+        self.0
     }
 
     fn evidence(&self, head: &[u8]) -> Evidence {
-        Evidence::Signature.when(sniff_vcf(head))
+        Evidence::Signature.when(if self.is_text() { sniff_vcf(head) } else { sniff_bcf(head) })
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        Err(no_table(data.inputs()[0].name()))
+        table(data, data.inputs().clone())
     }
 
     fn sink(&self, target: &mut Target, _: &Schema) -> Result<Box<dyn Sink>> {
-        Err(no_table(&target.name().to_string()))
+        let error = target.refusal(&format!("{} is written from the whole records of a VCF or a BCF", self.0));
+        Err(error.with_hint("`variants merge` also writes it from DeepVariant's records"))
     }
 
     fn is_text(&self) -> bool {
-        true
+        self.0 == FormatName::VCF
+    }
+
+    fn read_options(&self) -> Vec<Declaration> {
+        VariantReadOptions::declarations()
     }
 
     fn content(&self, _: &DataFiles) -> Option<Content> {
-        Some(Content::Variant)
+        self.is_text().then_some(Content::Variant)
     }
 
-    fn verify(&self, data: &DataFiles) -> Result<u64> {
-        for_each(data, u64::MAX, |_| Ok(()))
+    fn count(&self, data: &DataFiles) -> Result<u64> {
+        let options = data.options_as::<VariantReadOptions>()?.columns([""; 0]);
+        let count = |input: &feedline_io::Input| {
+            VariantSource::with_lines(input.clone().into(), &options, OutputFormat::Vcf, data.context())?
+                .count_rows(data.context())
+        };
+        data.inputs().iter().map(count).sum()
     }
 
     fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
-        let (names, mut line) = (wanted_fields(data)?, Vec::new());
-        let printed = for_each(data, limit, |variant| {
-            line.clear();
-            variant.decode()?.write_fields(&names, &mut Json::new(&mut line));
-            line.push(b'\n');
-            Ok(out.write_all(&line)?)
-        });
-        printed.map(drop)
+        let has_regions = data.options().settings().names().any(|name| name == "regions");
+        if data.options().content == Some(Content::Variant) && !has_regions {
+            return Self::cat_records(data, limit, out);
+        }
+        crate::cat::rows(data, limit, out)
+    }
+
+    fn index(&self, data: &DataFiles, _force: bool) -> Result<Location> {
+        feedline_variant_merge::index(&data.inputs()[0], data.context())
     }
 
     fn describe(&self, data: &DataFiles, exact: bool) -> Result<Details> {
         describe(data, exact)
+    }
+
+    fn verbatim(&self, data: &DataFiles, target: &Target, request: &VerbatimRequest) -> Result<Option<Verbatim>> {
+        let Some(format) = Self::output_format(target.format()).filter(|_| request.keeps_rows_whole()) else {
+            return Ok(None);
+        };
+        let mut options = data.options_as::<VariantReadOptions>()?.columns(&request.decoded);
+        // What went down a pipe cannot be written again under a fuller header.
+        if target.is_direct() && format == OutputFormat::Bcf && data.inputs().size().is_some() {
+            options = options.inference(Inference::All);
+        }
+        let source = VariantSource::with_lines(data.inputs().clone(), &options, format, data.context())?;
+        Ok(Some(Verbatim::new(Arc::new(source.clone()), move |target, _| {
+            let Some(path) = target.path().filter(|_| !target.is_sharded()) else {
+                return Err(target.refusal(&format!("{format} is written to one file that has a name")));
+            };
+            let options: VcfWriteOptions = target.options_as()?;
+            Ok(Box::new(LineSink::create(path, format, &source, &options, target.context())?))
+        })))
     }
 }

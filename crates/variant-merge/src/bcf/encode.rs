@@ -86,7 +86,7 @@ impl BcfEncoder {
             let kind = self.put_name(Section::Info, name, out)?;
             match value {
                 None | Some(b"") => out.push(NOTHING),
-                Some(text) => self.put_lists(name, kind, &[text], out)?,
+                Some(text) => self.put_lists(Section::Info, name, kind, &[text], out)?,
             }
         }
         let middle = out.len();
@@ -120,7 +120,7 @@ impl BcfEncoder {
             if name == b"GT" {
                 self.put_genotypes(&texts, out)?
             } else {
-                self.put_lists(name, kind, &texts, out)?
+                self.put_lists(Section::Format, name, kind, &texts, out)?
             }
         }
         match samples.iter_mut().flatten().find(|field| !field.is_empty()) {
@@ -148,13 +148,15 @@ impl BcfEncoder {
     /// Appends lists of one type, each in the room of the longest.
     fn put_lists(
         &mut self,
+        section: Section,
         name: &[u8],
         kind: Kind,
         texts: &[&[u8]],
         out: &mut Vec<u8>,
     ) -> Result<()> {
         if kind == Kind::Text {
-            let room = texts.iter().map(|text| text.len()).max().unwrap_or(0);
+            // As in htslib, each sample's text ends in a NUL.
+            let room = texts.iter().map(|text| text.len()).max().unwrap_or(0) + usize::from(section == Section::Format);
             put_head(out, CHARACTER, room);
             for text in texts {
                 out.extend_from_slice(text);

@@ -9,7 +9,7 @@ mod query;
 mod scan;
 
 pub(crate) use build::{IndexBuilder, IndexedLines};
-pub(crate) use query::IndexedFile;
+pub(crate) use query::{IndexedFile, read_chunks};
 pub use scan::index;
 
 feedline_io::companions!(".tbi", ".csi");

@@ -107,7 +107,7 @@ impl IndexedFile {
     fn check_end(&self, context: &Context) -> Result<()> {
         let mut after = Vec::new();
         if !self.records.is_empty() {
-            let rest = self.chunks([self.records.end..u64::MAX].into(), &context.for_new_job());
+            let rest = read_chunks(&self.input, Some(self.records.end..u64::MAX), &context.for_new_job());
             rest.take(MOST_STORED as u64).read_to_end(&mut after)?;
         }
         let is_beyond = self.input.size().is_some_and(|size| self.records.end >> 16 > size);
@@ -150,7 +150,7 @@ impl IndexedFile {
             }
             touches
         });
-        Box::new(self.chunks(chunks.into(), context))
+        read_chunks(&self.input, chunks, context)
     }
 
     fn find(&self, contig: &ContigBins, bases: &Range<i64>, chunks: &mut Vec<Range<u64>>) {
@@ -170,11 +170,12 @@ impl IndexedFile {
             chunks.extend(found.filter(|chunk| chunk.end > least.unwrap_or(0)).cloned());
         }
     }
+}
 
-    fn chunks(&self, chunks: VecDeque<Range<u64>>, context: &Context) -> ChunkReader {
-        let (input, context) = (self.input.clone(), context.clone());
-        ChunkReader { input, context, chunks, blocks: None, text: io::Cursor::default() }
-    }
+/// The text of a BGZF file between some pairs of virtual offsets.
+pub(crate) fn read_chunks(input: &Input, chunks: impl IntoIterator<Item = Range<u64>>, context: &Context) -> Bytes {
+    let (input, context, chunks) = (input.clone(), context.clone(), chunks.into_iter().collect());
+    Box::new(ChunkReader { input, context, chunks, blocks: None, text: io::Cursor::default() })
 }
 
 /// The uncompressed bytes of an index.
@@ -231,7 +232,6 @@ impl<R: Read> Numbers<R> {
     }
 }
 
-/// The text between some pairs of virtual offsets.
 struct ChunkReader {
     input: Input,
     context: Context,

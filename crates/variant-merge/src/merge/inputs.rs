@@ -20,7 +20,7 @@ pub(crate) struct Request<'a> {
     pub(crate) is_lossy: bool,
     /// Makes each line a `Variant` record, so that no header is needed.
     pub(crate) fidelity: Option<Fidelity>,
-    /// Whether the header must be true of the lines that are copied, as for a BCF or a table.
+    /// Whether the header must be true of the lines that are copied, as for a BCF.
     pub(crate) declares_lines: bool,
     /// A gVCF has its own rule for regions, and needs every contig in the reference.
     pub(crate) is_gvcf: bool,
@@ -96,7 +96,9 @@ impl Request<'_> {
                 .map(|file| file.parsed(fidelity, self.is_lossy, context))
                 .collect();
         } else if let Some(header) = given {
-            files.iter().try_for_each(|file| check_samples(file, header))?;
+            for file in &files {
+                file.header().map_or(Ok(()), |own| check_samples(&file.origin.file, own, header))?;
+            }
         }
 
         let overlapped = regions.clone().filter(|_| !self.is_gvcf).map(Arc::new);
@@ -194,14 +196,7 @@ impl Request<'_> {
         if self.header.is_none() {
             header = survey.complete(&header)?;
         }
-        if self.declares_lines {
-            let known = Vec::from_iter([header.contigs()].into_iter().chain(&survey.contigs));
-            let all = Contigs::in_common_order(&known, &[])?;
-            if all.len() > header.contigs().len() {
-                header = header.with_contigs(&all)?;
-            }
-        }
-        Ok(header)
+        if self.declares_lines { survey.with_found_contigs(header) } else { Ok(header) }
     }
 }
 
@@ -210,10 +205,8 @@ fn size<const N: usize>(inputs: Inputs<'_, N>) -> Option<u64> {
 }
 
 /// Lines are copied whole, so their samples must be the header's.
-pub(crate) fn check_samples(file: &ShardFile, header: &Header) -> Result<()> {
-    let (Some(own), wanted) = (file.header().map(Header::samples), header.samples()) else {
-        return Ok(());
-    };
+pub(crate) fn check_samples(file: &str, own: &Header, header: &Header) -> Result<()> {
+    let (own, wanted) = (own.samples(), header.samples());
     let message = match own.iter().zip(wanted).find(|(own, wanted)| own != wanted) {
         Some((own, wanted)) => {
             format!("it has the sample {} where the header has {}", quoted(own), quoted(wanted))
@@ -222,6 +215,6 @@ pub(crate) fn check_samples(file: &ShardFile, header: &Header) -> Result<()> {
         None => format!("it has {} samples, but the header has {}", own.len(), wanted.len()),
     };
     Err(Error::new(ErrorKind::Schema, message)
-        .in_file(&file.origin.file)
+        .in_file(file)
         .with_hint("all inputs must have the same samples, in the same order"))
 }

@@ -25,7 +25,7 @@ use crate::message::FlatVariant;
 use crate::overwrite::check_output;
 use crate::source::Form;
 use crate::vcf::{Fidelity, LineEditor, OmittedFields, VcfFile};
-use crate::{Context, Contigs, Header, InputSet, Result, Variant, VcfWriteOptions};
+use crate::{Context, Contigs, Header, Input, InputSet, Result, Variant, VcfWriteOptions};
 
 /// What [`merge`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +59,7 @@ fn merge_into(
     options: &MergeOptions,
     context: &Context,
 ) -> Result<MergeCounts> {
-    let format = options.format.or(OutputFormat::of(path.path())).unwrap_or(OutputFormat::TfRecord);
+    let format = options.format.map_or_else(|| OutputFormat::for_output(path), Ok)?;
     let write = VcfWriteOptions { is_bcf: format == OutputFormat::Bcf, ..options.write.clone() };
     let compression = write.compression_of(path)?;
     let contigs = options.given_contigs(context)?;
@@ -89,6 +89,21 @@ fn merge_into(
         }
     })?;
     Ok(MergeCounts { shards: shards.len(), records })
+}
+
+/// Merges into a VCF in a temporary file, from which a table can be read.
+pub fn merge_to_temporary(shards: &InputSet, options: &MergeOptions, context: &Context) -> Result<Input> {
+    let contigs = options.given_contigs(context)?;
+    shards.check_shards(options.some_shards, context)?;
+    let (request, round_qual) = (options.request(contigs.as_ref()), options.write.round_qual);
+    request.run([(shards, Order::ByStartAndEnd)], &[], context, |opened| {
+        let Opened { mergers: [merger], header, omitted, .. } = opened;
+        let (header, stored) = (header.expect("lines were asked for"), feedline_io::temp_file(context)?);
+        let output = Output::from_writer("a temporary file", stored.try_clone()?, context);
+        let file = VcfFile::temporary(output, &header, round_qual, request.undeclared(), context)?;
+        write_lines(merger, &header, omitted.as_ref(), round_qual, file, context)?;
+        Input::from_read_at("the merged variants", stored)
+    })
 }
 
 impl MergeOptions {

@@ -6,7 +6,7 @@ use crate::shared_options::{FORCE, REGIONS, SAMPLE, SOME_SHARDS};
 use feedline_io::{Location, Output};
 
 use crate::source::has_suffix;
-use crate::{Contigs, Header, Regions, VcfWriteOptions};
+use crate::{Contigs, Error, ErrorKind, Header, Regions, Result, VcfWriteOptions};
 
 /// What [`merge`](crate::merge()) writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,19 @@ pub enum OutputFormat {
 }
 
 impl OutputFormat {
-    /// The format that a name tells. Any name that tells none is a TFRecord.
+    /// Any name that tells no format is a TFRecord, unless it is that of a table.
+    pub(super) fn for_output(file: &Location) -> Result<Self> {
+        let tables = ["parquet", "pq", "csv", "tsv", "npy", "npz"];
+        if tables.iter().any(|suffix| has_suffix(file.path(), suffix)) {
+            return Err(Error::new(ErrorKind::Usage, "this function writes no tables")
+                .in_file(file)
+                .with_hint("`merge_variants` of feedline-convert does"));
+        }
+        Ok(Self::of(file.path()).unwrap_or(Self::TfRecord))
+    }
+
+    /// The format that a name tells.
+    #[doc(hidden)]
     pub fn of(path: &Path) -> Option<Self> {
         let is_any = |suffixes: &[&str]| suffixes.iter().any(|suffix| has_suffix(path, suffix));
         if is_any(&["jsonl", "ndjson", "json"]) {

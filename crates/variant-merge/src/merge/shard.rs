@@ -23,8 +23,6 @@ pub(crate) enum Order {
     /// As VCF has it: records with one start may come in any order.
     ByStart,
     ByStartAndEnd,
-    /// Not at all, for an input that is read alone.
-    Any,
 }
 
 /// Where the order of contigs comes from.
@@ -103,7 +101,7 @@ impl Shard {
     ) -> Self {
         let is_vcf = source.origin.form.is_lines();
         Self(Mutex::new(Reading {
-            order: if is_vcf && order == Order::ByStartAndEnd { Order::ByStart } else { order },
+            order: if is_vcf { Order::ByStart } else { order },
             source: Some(source),
             contigs: match contig_order {
                 ContigOrder::Given(contigs) | ContigOrder::Assumed(contigs) => contigs.clone(),
@@ -178,12 +176,7 @@ impl Reading {
         let contig =
             self.contigs.find(contig, last.contig).map_or_else(|| self.new_contig(contig), Ok)?;
         let key = SortKey { contig, start, end };
-        let is_sorted = match self.order {
-            _ if key >= last => true,
-            Order::ByStart => SortKey { end: last.end, ..key } >= last,
-            order => order == Order::Any,
-        };
-        if !is_sorted {
+        if key < last && (self.order == Order::ByStartAndEnd || SortKey { end: last.end, ..key } < last) {
             return Err(self.unsorted(key));
         }
         self.last_key = key;

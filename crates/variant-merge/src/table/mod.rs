@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use feedline_columns::shared_options::{COLUMNS, INFERENCE};
-use feedline_columns::{Cut, Extent, Inference, Scan, Schema, Source, Task};
+use feedline_columns::{Batch, Cut, Extent, Inference, Scan, Schema, Source, Task};
 use feedline_io::records::RecordChunk;
 use feedline_io::{CHUNK_BYTES, Span, Split};
 use feedline_tfrecord::{Framing, RecordSet};
@@ -21,7 +21,7 @@ use crate::message::FlatVariant;
 use crate::shared_options::REGIONS;
 use crate::source::{Form, Record};
 use crate::vcf::{Formatter, LineChunk, Lines, Look, Survey};
-use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Limit, Regions, Result};
+use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Limit, OutputFormat, Regions, Result};
 
 feedline_io::options! {
     /// How a [`VariantSource`] reads.
@@ -72,16 +72,16 @@ pub struct VariantSource {
 impl VariantSource {
     /// Reads the headers, and as many records as the options' [`Inference`] asks for.
     pub fn open(inputs: impl Into<InputSet>, options: &VariantReadOptions, context: &Context) -> Result<Self> {
-        Self::open_with(inputs.into(), options, false, context)
+        Self::open_with(inputs.into(), options, None, context)
     }
 
-    /// The same with each record's line as the first column, for a [`LineSink`].
+    /// The same with each record's line as the first column, for a [`LineSink`] of this format.
     #[doc(hidden)]
-    pub fn with_lines(inputs: InputSet, options: &VariantReadOptions, context: &Context) -> Result<Self> {
-        Self::open_with(inputs, options, true, context)
+    pub fn with_lines(inputs: InputSet, options: &VariantReadOptions, format: OutputFormat, context: &Context) -> Result<Self> {
+        Self::open_with(inputs, options, Some(format), context)
     }
 
-    fn open_with(inputs: InputSet, options: &VariantReadOptions, with_lines: bool, context: &Context) -> Result<Self> {
+    fn open_with(inputs: InputSet, options: &VariantReadOptions, lines_for: Option<OutputFormat>, context: &Context) -> Result<Self> {
         let (mut forms, mut stated) = (Vec::new(), None::<Header>);
         for input in inputs.heads_ahead(context) {
             let form = Form::of(input)?;
@@ -95,15 +95,18 @@ impl VariantSource {
         }
         let look = if options.inference == Inference::All { Look::All } else { Look::Start };
         let mut survey = Survey::default();
-        survey.add(&inputs, look, true, context)?;
+        // Lines that are only copied need no declarations.
+        if lines_for != Some(OutputFormat::Vcf) || options.columns.as_ref().is_none_or(|it| !it.is_empty()) {
+            survey.add(&inputs, look, true, context)?;
+        }
         let samples = survey.samples.as_deref().unwrap_or_default();
         let stated = stated.map_or_else(|| Header::deepvariant(&Contigs::default(), samples), Ok)?;
         let header = survey.with_found_contigs(survey.complete(&stated)?)?;
         let cells = header.samples().len().saturating_mul(header.format.types.len());
         context.check_limit(Limit::Columns, cells as u64)?;
-        let columns = Columns::new(&header, survey.genotypes, options.columns.as_deref(), with_lines)?;
+        let columns = Columns::new(&header, survey.genotypes, options.columns.as_deref(), lines_for.is_some())?;
         if columns.lacks_wanted && look == Look::Start && inputs.size().is_some() {
-            return Self::open_with(inputs, &options.clone().inference(Inference::All), with_lines, context);
+            return Self::open_with(inputs, &options.clone().inference(Inference::All), lines_for, context);
         }
         let regions = options.regions.as_ref().map(|regions| regions.load(stated.contigs(), context));
         let (regions, options) = (regions.transpose()?.map(Arc::new), options.clone());
@@ -137,7 +140,7 @@ impl VariantSource {
         })))
     }
 
-    fn decode_lines(&self, mut chunk: LineChunk) -> Result<feedline_columns::Batch> {
+    fn decode_lines(&self, mut chunk: LineChunk) -> Result<Batch> {
         let (mut rows, origin, mut places) = (RowBuilder::new(&self.columns), chunk.origin.clone(), Vec::new());
         while let Some(Record { bytes, key, place }) = chunk.read()? {
             if self.is_wanted(key.contig, key.start..key.end) {
@@ -149,7 +152,7 @@ impl VariantSource {
     }
 
     /// A record's row is that of its line.
-    fn decode_records(&self, chunk: &RecordChunk<Framing>) -> Result<feedline_columns::Batch> {
+    fn decode_records(&self, chunk: &RecordChunk<Framing>) -> Result<Batch> {
         let (mut rows, mut lines, mut records) = (RowBuilder::new(&self.columns), Lines::default(), Vec::new());
         let mut numbers = 0..;
         chunk.for_each(|payload| {

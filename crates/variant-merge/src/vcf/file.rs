@@ -97,10 +97,13 @@ fn as_bcf(lines: Lines, mut encoder: BcfEncoder) -> Result<Lines> {
 
 #[derive(Debug)]
 pub(crate) struct VcfFile {
-    path: Location,
+    /// Absent unless it is a file beside which an index can be.
+    path: Option<Location>,
     output: Output,
     encoding: VcfEncoding,
     index: Option<IndexBuilder>,
+    /// Whether records out of order are an error, or just leave the file without an index.
+    needs_order: bool,
     stored: u64,
     lines: u64,
     losses: Losses,
@@ -131,20 +134,36 @@ impl VcfFile {
                 return Err(Error::new(ErrorKind::Usage, message));
             }
         };
-        let is_indexed = options.index && level.is_some() && !Output::is_direct(path);
+        let path = (!Output::is_direct(path)).then(|| path.clone());
         let dictionary = bcf.as_ref().map(|encoder| encoder.dictionary().clone());
-        let mut file = Self {
-            path: path.into(),
-            output,
-            encoding: VcfEncoding { round_qual: options.round_qual, undeclared, bcf, level },
-            index: is_indexed.then(|| IndexBuilder::new(header.contigs(), dictionary)),
-            stored: 0,
-            lines: 0,
-            losses: Losses::default(),
-            context: context.clone(),
-        };
-        file.append(file.encoding.compress(Lines { text: start, ..Lines::default() })?)?;
-        Ok(file)
+        let is_indexed = options.index && level.is_some() && path.is_some();
+        let index = is_indexed.then(|| IndexBuilder::new(header.contigs(), dictionary));
+        let encoding = VcfEncoding { round_qual: options.round_qual, undeclared, bcf, level };
+        Ok(Self { path, index, ..Self::start(output, encoding, start, context)? })
+    }
+
+    /// Starts a VCF that is soon read again, and so is compressed lightly.
+    pub(crate) fn temporary(
+        output: Output,
+        header: &Header,
+        round_qual: bool,
+        undeclared: Undeclared,
+        context: &Context,
+    ) -> Result<Self> {
+        let encoding = VcfEncoding { round_qual, undeclared, bcf: None, level: Some(1) };
+        Self::start(output, encoding, header.text().into(), context)
+    }
+
+    fn start(output: Output, encoding: VcfEncoding, header: Vec<u8>, context: &Context) -> Result<Self> {
+        let header = encoding.compress(Lines { text: header, ..Lines::default() })?;
+        let (path, index, stored, lines, losses) = Default::default();
+        let (needs_order, context) = (true, context.clone());
+        let mut file = Self { path, output, encoding, index, needs_order, stored, lines, losses, context };
+        file.append(header).map(|()| file)
+    }
+
+    pub(crate) fn indexed_only_if_sorted(self) -> Self {
+        Self { needs_order: false, ..self }
     }
 
     pub(crate) fn encoding(&self) -> &VcfEncoding {
@@ -159,9 +178,16 @@ impl VcfFile {
     pub(crate) fn append(&mut self, Piece(lines): Piece) -> Result<()> {
         if let Some(index) = &mut self.index {
             let base = self.stored << 16;
-            for mut span in lines.spans {
+            let indexed = lines.spans.into_iter().try_for_each(|mut span| {
                 span.offsets = base + span.offsets.start..base + span.offsets.end;
-                index.push(span).map_err(|error| error.in_file(self.output.name()))?;
+                index.push(span)
+            });
+            match indexed {
+                Err(error) if !self.needs_order => {
+                    self.context.note(format!("{}: {}", self.output.name(), error.message()));
+                    self.index = None;
+                }
+                indexed => indexed.map_err(|error| error.in_file(self.output.name()))?,
             }
         }
         self.stored += lines.text.len() as u64;
@@ -179,11 +205,10 @@ impl VcfFile {
             self.losses.report(self.output.name(), &self.context);
         }
         publication.add(self.output.stage()?);
-        if !Output::is_direct(&self.path) {
-            IndexBuilder::remove_old(&self.path, publication);
-        }
+        let Some(path) = &self.path else { return Ok(()) };
+        IndexBuilder::remove_old(path, publication);
         if let Some(index) = &self.index {
-            index.stage(&self.path, publication, &self.context)?;
+            index.stage(path, publication, &self.context)?;
         }
         Ok(())
     }

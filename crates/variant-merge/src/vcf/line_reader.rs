@@ -18,6 +18,8 @@ pub(crate) struct LineReader {
     origin: RecordOrigin,
     context: Context,
     chunk: Option<LineChunk>,
+    /// Whether the next lines may be those of the header, in a part of a file.
+    skips_header: bool,
 }
 
 enum LineFile {
@@ -45,7 +47,14 @@ impl LineReader {
             (LineFile::Text(text), header)
         };
         let origin = RecordOrigin { file: Arc::from(name), form };
-        Ok(Self { file, header, origin, context: context.clone(), chunk: None })
+        Ok(Self { file, header, origin, context: context.clone(), chunk: None, skips_header: false })
+    }
+
+    /// Reads some whole lines of a VCF that has this header.
+    pub(crate) fn of_part(stored: Bytes, header: Header, name: &str, capacity: usize, context: &Context) -> Result<Self> {
+        let file = LineFile::Text(TextReader::new(EndChecked::new(stored), name, context)?.with_capacity(capacity));
+        let origin = RecordOrigin { file: Arc::from(name), form: Form::Vcf };
+        Ok(Self { file, header, origin, context: context.clone(), chunk: None, skips_header: true })
     }
 
     pub(crate) fn origin(&self) -> &RecordOrigin {
@@ -74,7 +83,9 @@ impl LineReader {
             }
         };
         let (origin, samples) = (self.origin.clone(), self.header.samples().len());
-        Ok(Some(LineChunk { stored, start: 0, next, samples, origin, line: Vec::new() }))
+        let mut chunk = LineChunk { stored, start: 0, next, samples, origin, line: Vec::new() };
+        self.skips_header = self.skips_header && chunk.skip_header();
+        Ok(Some(chunk))
     }
 
     /// The next line, which has the header's columns.
@@ -102,12 +113,29 @@ pub(crate) struct LineChunk {
     start: usize,
     next: u64,
     samples: usize,
-    origin: RecordOrigin,
+    pub(crate) origin: RecordOrigin,
     /// The text of a record that is not stored as it is given.
     line: Vec<u8>,
 }
 
 impl LineChunk {
+    pub(crate) fn size(&self) -> usize {
+        match &self.stored {
+            StoredLines::Text(text) => text.size(),
+            StoredLines::Bcf(records) => records.size(),
+        }
+    }
+
+    /// Passes over the first lines that are no records. True if all are.
+    fn skip_header(&mut self) -> bool {
+        let StoredLines::Text(text) = &self.stored else { return false };
+        let is_record = |line: &[u8]| !matches!(line.trim_ascii_start(), [] | [b'#', ..]);
+        let first = text.lines().enumerate().find(|(_, line)| is_record(line.text));
+        self.start = first.map_or(text.size(), |(_, line)| line.start);
+        self.next += first.map_or(0, |(skipped, _)| skipped as u64);
+        first.is_none()
+    }
+
     /// Passes over blank lines.
     #[inline]
     fn has_more(&mut self) -> bool {

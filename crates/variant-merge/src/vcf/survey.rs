@@ -6,7 +6,7 @@ use feedline_io::{CHUNK_BYTES, Pipeline};
 
 use super::header_edits::{DEEPVARIANT, DEEPVARIANT_OPTIONAL, HeaderLines};
 use super::losses::is_never_written;
-use super::{Count, Declaration, FieldType, Header, Kind, Section, VcfLine, integer, items, split};
+use super::{Count, Declaration, FieldType, Header, Kind, Section, VcfLine, for_each_allele, integer, items, split};
 use crate::message::{Entry, FlatVariant, Scalar};
 use crate::names::Names;
 use crate::source::{Bytes, Form, Record, ShardFile};
@@ -32,6 +32,40 @@ impl Look {
             Err(error) if can_repeat && error.kind() == ErrorKind::SchemaChanged => job(Self::All),
             outcome => outcome,
         }
+    }
+}
+
+/// The array that holds each genotype so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct GenotypeShape {
+    pub(crate) ploidy: usize,
+    /// Whether an allele's number needs more than a byte.
+    pub(crate) is_wide: bool,
+}
+
+impl Default for GenotypeShape {
+    fn default() -> Self {
+        Self { ploidy: 2, is_wide: false }
+    }
+}
+
+impl GenotypeShape {
+    /// Every sample gets the room of the largest genotype.
+    const MOST_PLOIDY: usize = 255;
+
+    pub(crate) fn add(&mut self, genotype: &[u8]) -> Result<()> {
+        let (mut ploidy, mut highest) = (0, 0);
+        for_each_allele(genotype, |allele| (ploidy, highest) = (ploidy + 1, allele.index.max(highest)))?;
+        self.widen(ploidy, highest > i8::MAX.into())
+    }
+
+    fn widen(&mut self, ploidy: usize, is_wide: bool) -> Result<()> {
+        if ploidy > Self::MOST_PLOIDY {
+            let message = format!("a genotype has more than {} alleles", Self::MOST_PLOIDY);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        *self = Self { ploidy: self.ploidy.max(ploidy), is_wide: self.is_wide || is_wide };
+        Ok(())
     }
 }
 
@@ -140,9 +174,10 @@ pub(crate) struct Survey {
     info: FoundFields,
     format: FoundFields,
     has_messages: bool,
+    pub(crate) genotypes: GenotypeShape,
     /// Those of the first `Variant` record.
     pub(crate) samples: Option<Vec<String>>,
-    /// Those of each VCF or BCF, in the order of its records.
+    /// Those of each input, in the order of its records.
     pub(crate) contigs: Vec<Contigs>,
 }
 
@@ -197,11 +232,11 @@ impl Survey {
             && let Some(Record { bytes, key, place }) = file.read()?
         {
             bytes_read += bytes.len();
-            let added = match (form.is_lines(), with_lines) {
+            let added = contigs.place_of(key.contig).and_then(|_| match (form.is_lines(), with_lines) {
                 (false, _) => self.add_message(bytes),
-                (true, true) => contigs.place_of(key.contig).and_then(|_| self.add_line(bytes)),
-                (true, false) => contigs.place_of(key.contig).map(drop),
-            };
+                (true, true) => self.add_line(bytes),
+                (true, false) => Ok(()),
+            });
             let fields = (self.info.values.len() + self.format.values.len()) as u64;
             added
                 .and_then(|()| context.check_limit(Limit::Columns, fields))
@@ -223,14 +258,16 @@ impl Survey {
         }
         let places: Vec<_> =
             items(line.format, b':').map(|name| self.format.place(name)).collect::<Result<_>>()?;
-        if let Some(place) = self.format.names.find(b"GT") {
-            self.format.values[place] = Values::one(Kind::Text);
-        }
+        let genotype = self.format.names.find(b"GT");
+        genotype.into_iter().for_each(|place| self.format.values[place] = Values::one(Kind::Text));
         for sample in split(line.samples, b'\t') {
-            places
-                .iter()
-                .zip(split(sample, b':'))
-                .for_each(|(&place, text)| self.format.values[place].add_text(text));
+            for (&place, text) in places.iter().zip(split(sample, b':')) {
+                if Some(place) == genotype {
+                    self.genotypes.add(text)?;
+                } else {
+                    self.format.values[place].add_text(text);
+                }
+            }
         }
         Ok(())
     }
@@ -250,6 +287,8 @@ impl Survey {
         if variant.needs_end() {
             self.info.get(b"END")?.add(Values::one(Kind::Integer));
         }
+        let is_wide = variant.alleles.iter().any(|&allele| allele > i8::MAX.into());
+        variant.calls.iter().try_for_each(|call| self.genotypes.widen(call.alleles.len(), is_wide))?;
         if !variant.alleles.is_empty() {
             self.format.get(b"GT")?.add(Values::one(Kind::Text));
         }
@@ -271,7 +310,14 @@ impl Survey {
         self.has_messages |= other.has_messages;
         self.samples = self.samples.take().or(other.samples);
         self.contigs.extend(other.contigs);
-        Ok(())
+        self.genotypes.widen(other.genotypes.ploidy, other.genotypes.is_wide)
+    }
+
+    /// The header with a line for each contig that was found.
+    pub(crate) fn with_found_contigs(&self, header: Header) -> Result<Header> {
+        let known = Vec::from_iter([header.contigs()].into_iter().chain(&self.contigs));
+        let all = Contigs::in_common_order(&known, &[])?;
+        if all.len() > header.contigs().len() { header.with_contigs(&all) } else { Ok(header) }
     }
 
     /// The header with each filter and field that was found, under a type that holds its values.

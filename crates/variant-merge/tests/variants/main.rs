@@ -13,4 +13,5 @@ mod regions;
 mod saved_text;
 mod summary;
 mod support;
+mod table;
 mod vcf;
