@@ -156,7 +156,7 @@ impl ShardFile {
     ) -> Result<(Vec<Self>, Option<Header>)> {
         let (mut files, mut merged) = (Vec::new(), None::<Header>);
         for input in inputs {
-            let is_reopened = inputs.len() > MOST_OPEN && input.location().is_some();
+            let is_reopened = inputs.len() > MOST_OPEN && input.is_local();
             let mut file = Self::open_around(
                 input,
                 regions,
