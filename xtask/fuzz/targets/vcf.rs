@@ -13,7 +13,7 @@ fn seeds() -> seeds::Seeds {
 
 target!(seeds(), |case| {
     let bytes = if case.one_in(5) { checksums::bgzf(case.data) } else { case.data.to_vec() };
-    let mut reader = VcfReader::from_input(&file(&bytes), &case.context)?;
+    let mut reader = VcfReader::from_input(&file(&bytes), &case.context)?.lossy(true);
     while let Some(view) = reader.read()? {
         view.decode().unwrap();
     }
