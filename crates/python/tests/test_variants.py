@@ -58,3 +58,38 @@ def test_gvcf_on_a_store(vectors, bucket):
     assert {"out/x.vcf.gz.tbi", "out/x.g.vcf.gz.tbi"} < set(bucket.keys())
     written = gzip.decompress(bucket.fs.cat(f"{url}/out/x.g.vcf.gz"))
     assert written == (case / "expected.g.vcf").read_bytes()
+
+
+def test_postprocess(vectors):
+    case = vectors("variant-merge") / "postprocess"
+    counts = variants.postprocess(
+        infile=case / "in/beta_cnn@2.tfrecord.gz",
+        small_model_cvo_records=case / "in/beta_small@1.tfrecord.gz",
+        nonvariant_site_tfrecord_path=case / "in/gvcf.tfrecord@3.gz",
+        phased_reads_input_path=case / "in/reads@3.tsv",
+        ref=case / "ref.fa",
+        outfile="out.vcf",
+        gvcf_outfile="out.g.vcf",
+        release="1.10.0-beta",
+        multiallelic_mode="product",
+    )
+    for suffix, count in ((".vcf", counts.vcf_records), (".g.vcf", counts.gvcf_records)):
+        expected = gzip.decompress((case / f"expected/beta.product_stitched{suffix}.gz").read_bytes())
+        assert Path(f"out{suffix}").read_bytes() == expected
+        assert sum(not line.startswith(b"#") for line in expected.splitlines()) == count
+
+
+def test_a_vcf_needs_no_reference(vectors):
+    file = vectors("variant-merge") / "bcf" / "tabix.vcf.gz"
+    assert [variant["end"] for variant in variants.read(file, regions="b:30000-")] == [700000, 400000]
+    with pytest.raises(feedline.DataError, match="lossy=True"):
+        list(variants.read(file))
+    assert len(list(variants.read(file, lossy=True))) == 5
+
+
+def test_genotypes_are_arrays(vectors):
+    file = vectors("variant-merge") / "bcf" / "bcftools.bcf"
+    table = feedline.read(file, columns=["pos", "format.GT", "dosage"], where="qual > 1")
+    assert table["pos"].tolist() == [1, 400000]
+    assert table["format.GT"][0].tolist() == [[0, 1, -2], [1, 1, -2]]
+    assert table["dosage"][0].tolist() == [1, 2]
