@@ -48,14 +48,19 @@ fn base(contig: u64, position: u64, shift: u64) -> char {
 }
 
 fn write_reference(folder: &Path, length: u64) -> Result<()> {
-    let (mut fasta, mut fai, mut offset) = (BufWriter::new(File::create(folder.join("ref.fa"))?), String::new(), 0);
+    let (mut fasta, mut fai, mut offset) =
+        (BufWriter::new(File::create(folder.join("ref.fa"))?), String::new(), 0);
     for contig in 1..=CONTIGS {
         let title = format!(">chr{contig}\n");
         fasta.write_all(title.as_bytes())?;
         fai += &format!("chr{contig}\t{length}\t{}\t100\t101\n", offset + title.len() as u64);
         offset += title.len() as u64 + length / 100 * 101;
         for start in (0..length).step_by(100) {
-            writeln!(fasta, "{}", String::from_iter((start..start + 100).map(|at| base(contig, at, 0))))?;
+            writeln!(
+                fasta,
+                "{}",
+                String::from_iter((start..start + 100).map(|at| base(contig, at, 0)))
+            )?;
         }
     }
     fasta.flush()?;
@@ -64,7 +69,8 @@ fn write_reference(folder: &Path, length: u64) -> Result<()> {
 
 fn variant(contig: u64, start: u64, end: u64, call: VariantCall) -> Variant {
     let mut variant = Variant::default();
-    (variant.reference_name, variant.start, variant.end) = (format!("chr{contig}"), start as i64, end as i64);
+    (variant.reference_name, variant.start, variant.end) =
+        (format!("chr{contig}"), start as i64, end as i64);
     variant.calls.push(call);
     variant
 }
@@ -77,14 +83,17 @@ fn call<const N: usize>(genotype: i32, fields: [(&str, Vec<Value>); N]) -> Varia
 }
 
 fn block(random: &mut Random, contig: u64, start: u64, end: u64, depth: u64) -> Variant {
-    let (reads, errors) = (depth as f64, [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 2.0][random.below(7) as usize]);
+    let (reads, errors) =
+        (depth as f64, [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 2.0][random.below(7) as usize]);
     let one_alt = f64::min(-0.1, -0.300_595_48 * reads + 2.7 * errors);
     let two_alts = f64::min(-0.2, -2.999_565_5 * reads + 6.0 * errors);
     let quality = vec![Value::Int((-10.0 * one_alt).min(50.0) as i32)];
     let mut call = call(0, [("GQ", quality), ("MIN_DP", vec![Value::Int(depth as i32)])]);
-    call.genotype_likelihood = vec![-10f64.powf(one_alt) / std::f64::consts::LN_10, one_alt, two_alts];
+    call.genotype_likelihood =
+        vec![-10f64.powf(one_alt) / std::f64::consts::LN_10, one_alt, two_alts];
     let mut block = variant(contig, start, end, call);
-    (block.reference_bases, block.alternate_bases) = (base(contig, start, 0).into(), vec!["<*>".into()]);
+    (block.reference_bases, block.alternate_bases) =
+        (base(contig, start, 0).into(), vec!["<*>".into()]);
     block
 }
 
@@ -124,7 +133,8 @@ fn write_shard(folder: &Path, shard: u64, length: u64, context: &Context) -> Res
     let mut sites = create(format!("call_variants_output@{SHARDS}.tfrecord.gz"))?;
     let mut blocks = create(format!("gvcf.tfrecord@{SHARDS}.gz"))?;
     let (mut random, mut payload, mut counts) = (Random(shard), Vec::new(), [0, 0]);
-    let regions = (1..=CONTIGS).flat_map(|contig| (0..length / REGION).map(move |it| (contig, it * REGION)));
+    let regions =
+        (1..=CONTIGS).flat_map(|contig| (0..length / REGION).map(move |it| (contig, it * REGION)));
     for (contig, first) in regions.skip(shard as usize).step_by(SHARDS as usize) {
         let mut start = first + random.length(365.0) - 1;
         while start < first + REGION - 20 {

@@ -31,6 +31,7 @@ CLASSES = {
     "batches": ("Batches", "TypedDict", "Of `feedline.Dataset.batches`."),
     "merge": ("_Merge", "Limits", "What a merge of variants writes."),
     "gvcf": ("Gvcf", "Limits", "Of `feedline.variants.gvcf`."),
+    "postprocess": ("Postprocess", "Limits", "Of `feedline.variants.postprocess`."),
 }
 
 TAIL = '''

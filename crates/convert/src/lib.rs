@@ -59,6 +59,8 @@ pub use feedline_io::{
 };
 pub use format::{Evidence, Format};
 pub use format_name::FormatName;
+#[cfg(feature = "variant-merge")]
+pub use formats::vcf::merge_variants;
 pub use inspect::{Details, InspectOptions, Inspection};
 pub use options::{ReadOptions, WriteOptions};
 pub use table::Formats;

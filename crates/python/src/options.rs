@@ -7,7 +7,7 @@ use feedline::convert::{DataFiles, InspectOptions, ReadOptions, WriteOptions};
 use feedline::io::options::{Declaration, Kind, Options as _, Settings, Spelling};
 use feedline::io::{ContextOptions, InputSet};
 use feedline::sparse_matrix::Cumulative;
-use feedline::variant_merge::{GvcfOptions, MergeOptions};
+use feedline::variant_merge::{GvcfOptions, MergeOptions, PostprocessOptions};
 use feedline::{Context, Result};
 use pyo3::prelude::*;
 
@@ -62,6 +62,7 @@ option_sets! {
     batches: BatchOptions,
     merge: MergeOptions,
     gvcf: GvcfOptions,
+    postprocess: PostprocessOptions,
 }
 
 /// What `feedline.keywords` is made from: an option's keyword, kind, choices, name for its value,

@@ -3,7 +3,8 @@
 use feedline::convert;
 use feedline::io::{Input, Location};
 use feedline::variant_merge::{
-    Contigs, GvcfCounts, GvcfOptions, Header, MergeOptions, MergeReader, PostprocessOptions, Regions, gvcf, postprocess,
+    Contigs, GvcfCounts, GvcfOptions, Header, MergeOptions, MergeReader, PostprocessOptions,
+    Regions, gvcf, postprocess,
 };
 use feedline::{Context, Result};
 use pyo3::prelude::*;
@@ -81,7 +82,11 @@ struct PostprocessArguments {
 }
 
 #[pyfunction]
-fn postprocess_variants(py: Python<'_>, given: PostprocessArguments, options: Options) -> Fallible<[u64; 4]> {
+fn postprocess_variants(
+    py: Python<'_>,
+    given: PostprocessArguments,
+    options: Options,
+) -> Fallible<[u64; 4]> {
     type Set = PostprocessOptions;
     job::run(py, &options.context(), move |context| {
         let files: [(_, fn(Set, Location) -> Set); 8] = [
@@ -94,8 +99,11 @@ fn postprocess_variants(py: Python<'_>, given: PostprocessArguments, options: Op
             (given.phased_reads_switches_output_path, Set::phased_reads_switches_output_path),
             (given.phased_reads_corrected_output_path, Set::phased_reads_corrected_output_path),
         ];
-        let options = (files.into_iter()).fold(options.postprocess, |options, (file, set)| options.given(file.map(|it| it.0), set));
-        postprocess(given.infile.0, given.reference.0, given.outfile.0, &options, context).map(listed)
+        let options = (files.into_iter()).fold(options.postprocess, |options, (file, set)| {
+            options.given(file.map(|it| it.0), set)
+        });
+        postprocess(given.infile.0, given.reference.0, given.outfile.0, &options, context)
+            .map(listed)
     })
 }
 
@@ -120,7 +128,8 @@ fn write_gvcf(py: Python<'_>, given: GvcfArguments, options: Options) -> Fallibl
             .given(read_first(given.regions, Regions::read, context)?, GvcfOptions::regions)
             .given(given.region_names.map(Regions::named), GvcfOptions::regions);
         let (calls, blocks) = (given.calls.0, given.blocks.0);
-        gvcf(calls, blocks, given.reference.0, given.vcf.0, given.gvcf.0, &options, context).map(listed)
+        gvcf(calls, blocks, given.reference.0, given.vcf.0, given.gvcf.0, &options, context)
+            .map(listed)
     })
 }
 
@@ -133,7 +142,12 @@ struct VariantReader {
 #[pymethods]
 impl VariantReader {
     #[new]
-    fn new(py: Python<'_>, shards: Inputs, given: MergeArguments, options: Options) -> Fallible<Self> {
+    fn new(
+        py: Python<'_>,
+        shards: Inputs,
+        given: MergeArguments,
+        options: Options,
+    ) -> Fallible<Self> {
         job::run(py, &options.context(), move |context| {
             let options = given.add_to(options.merge, context)?;
             let merged = Slot::new(MergeReader::open_with(shards.0, &options, context)?);

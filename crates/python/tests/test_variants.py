@@ -74,14 +74,19 @@ def test_postprocess(vectors):
         multiallelic_mode="product",
     )
     for suffix, count in ((".vcf", counts.vcf_records), (".g.vcf", counts.gvcf_records)):
-        expected = gzip.decompress((case / f"expected/beta.product_stitched{suffix}.gz").read_bytes())
+        expected = gzip.decompress(
+            (case / f"expected/beta.product_stitched{suffix}.gz").read_bytes()
+        )
         assert Path(f"out{suffix}").read_bytes() == expected
         assert sum(not line.startswith(b"#") for line in expected.splitlines()) == count
 
 
 def test_a_vcf_needs_no_reference(vectors):
     file = vectors("variant-merge") / "bcf" / "tabix.vcf.gz"
-    assert [variant["end"] for variant in variants.read(file, regions="b:30000-")] == [700000, 400000]
+    assert [variant["end"] for variant in variants.read(file, regions="b:30000-")] == [
+        700000,
+        400000,
+    ]
     with pytest.raises(feedline.DataError, match="lossy=True"):
         list(variants.read(file))
     assert len(list(variants.read(file, lossy=True))) == 5

@@ -64,10 +64,10 @@ pub use postprocess::{
 pub use regions::Regions;
 pub use source::{sniff, sniff_bcf, sniff_vcf};
 pub use summary::VariantSummary;
-#[doc(hidden)]
-pub use {merge::merge_to_temporary, table::LineSink};
 pub use table::{VariantReadOptions, VariantSource};
 pub use vcf::{Header, VcfReader, VcfWriteOptions, VcfWriter};
+#[doc(hidden)]
+pub use {merge::merge_to_temporary, table::LineSink};
 
 #[cold]
 fn malformed(message: impl Into<String>) -> Error {

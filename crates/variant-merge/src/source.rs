@@ -234,7 +234,9 @@ impl ShardFile {
 
     pub(crate) fn into_lines(self) -> Result<LineReader> {
         let Records::Lines(reader) = self.records else {
-            return Err(crate::malformed("it is neither a VCF nor a BCF").in_file(&self.origin.file));
+            return Err(
+                crate::malformed("it is neither a VCF nor a BCF").in_file(&self.origin.file)
+            );
         };
         Ok(*reader)
     }
@@ -253,7 +255,8 @@ impl ShardFile {
                 let place = reader.border();
                 match (reader.read().map_err(without_salvage)?, lists) {
                     (Some(payload), Some(lists)) => {
-                        let (variant, _) = lists.decode(payload).map_err(|e| self.origin.locate(place, e))?;
+                        let (variant, _) =
+                            lists.decode(payload).map_err(|e| self.origin.locate(place, e))?;
                         (Some(variant), place)
                     }
                     (payload, _) => (payload, place),

@@ -81,7 +81,8 @@ impl Tally {
     fn of(input: &Input, most: Option<u64>, context: &Context) -> Result<Self> {
         let form = Form::of(input)?;
         let mut start = Reader::new(input.preview()?).with_context(&context.for_new_job());
-        let has_predictions = !form.is_lines() && start.read().is_ok_and(|it| it.is_some_and(CallVariantsOutput::sniff));
+        let has_predictions = !form.is_lines()
+            && start.read().is_ok_and(|it| it.is_some_and(CallVariantsOutput::sniff));
         let stored =
             Box::new(if most.is_some() { input.preview()? } else { input.open(context)? });
         let mut source = ShardFile::open(input.name(), form, stored, CHUNK_BYTES, context)?;

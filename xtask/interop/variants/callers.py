@@ -14,7 +14,12 @@ from typing import Any
 
 CONTIGS, LENGTH, SAMPLES = ["chr2", "chr10", "1"], 3_000_000, ["A", "B", "C"]
 INFO = {"DP": ("1", "Integer"), "AF": ("A", "Float"), "TAGS": (".", "String")}
-FORMAT = {"GQ": ("1", "Integer"), "AD": ("R", "Integer"), "GP": ("G", "Float"), "FT": ("1", "String")}
+FORMAT = {
+    "GQ": ("1", "Integer"),
+    "AD": ("R", "Integer"),
+    "GP": ("G", "Float"),
+    "FT": ("1", "String"),
+}
 
 
 def run(*command: str | Path) -> list[str]:

@@ -12,13 +12,16 @@ use crate::flags::Flags;
 
 /// Call genotypes from DeepVariant's predictions, as its postprocess_variants does
 #[derive(Debug, clap::Args)]
-#[command(args_override_self = true, after_help = "\
+#[command(
+    args_override_self = true,
+    after_help = "\
 Flags may also be spelled as for postprocess_variants: --only_keep_pass, --nogroup_variants, --cpus=8.
 
 Example:
   feedline variants postprocess --ref ref.fa --infile call_variants_output.tfrecord.gz \\
       --outfile out.vcf.gz --nonvariant_site_tfrecord_path 'gvcf.tfrecord@64.gz' \\
-      --gvcf_outfile out.g.vcf.gz")]
+      --gvcf_outfile out.g.vcf.gz"
+)]
 pub(crate) struct Postprocess {
     /// The shards that call_variants wrote
     #[arg(long, value_name = "SHARDS")]
@@ -86,9 +89,15 @@ impl Postprocess {
             (self.phased_reads_switches_output_path, Options::phased_reads_switches_output_path),
             (self.phased_reads_corrected_output_path, Options::phased_reads_corrected_output_path),
         ];
-        let options = files.into_iter().fold(self.options.0, |options, (file, set)| file.into_iter().fold(options, set));
+        let options = files
+            .into_iter()
+            .fold(self.options.0, |options, (file, set)| file.into_iter().fold(options, set));
         let counts = postprocess(self.infile, self.reference, self.outfile, &options, context)?;
-        let in_gvcf = if has_gvcf { format!(" and {} to the gVCF", counts.gvcf_records) } else { String::new() };
+        let in_gvcf = if has_gvcf {
+            format!(" and {} to the gVCF", counts.gvcf_records)
+        } else {
+            String::new()
+        };
         Ok(format!("wrote {} to the VCF{in_gvcf}", counted(counts.vcf_records, "record")))
     }
 }
@@ -99,7 +108,8 @@ pub(crate) fn respelled(arguments: impl IntoIterator<Item = OsString>) -> Vec<Os
     let command = all.iter().position(|it| it == "variants").and_then(|first| {
         all[first..].iter().position(|it| it == "postprocess").map(|second| first + second)
     });
-    let is_another = |command: &usize| all[..*command].iter().any(|it| it == "merge" || it == "gvcf");
+    let is_another =
+        |command: &usize| all[..*command].iter().any(|it| it == "merge" || it == "gvcf");
     let Some(command) = command.filter(|command| !is_another(command)) else { return all };
     let mut given = all.split_off(command + 1).into_iter().peekable();
     while let Some(argument) = given.next() {
@@ -107,7 +117,8 @@ pub(crate) fn respelled(arguments: impl IntoIterator<Item = OsString>) -> Vec<Os
             all.push(argument);
             continue;
         };
-        let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+        let (name, value) =
+            flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
         let name = name.replace('-', "_");
         if let Some(switch) = respelled_switch(&name, value) {
             all.extend(switch.map(OsString::from));
@@ -115,7 +126,10 @@ pub(crate) fn respelled(arguments: impl IntoIterator<Item = OsString>) -> Vec<Os
         }
         // A value may be empty, which is as if the flag were not there, or a negative number.
         let is_taken = |next: &OsString| {
-            name == "cpus" || next.to_str().is_some_and(|it| it.is_empty() || it.starts_with('-') && it.parse::<f64>().is_ok())
+            name == "cpus"
+                || next.to_str().is_some_and(|it| {
+                    it.is_empty() || it.starts_with('-') && it.parse::<f64>().is_ok()
+                })
         };
         let next = given.next_if(|next| value.is_none() && is_taken(next));
         match (&*name, value.or(next.as_ref().and_then(|next| next.to_str()))) {
@@ -141,7 +155,8 @@ fn respelled_switch(name: &str, value: Option<&str>) -> Option<Option<String>> {
     if name == "vcf_stats_report" {
         return Some(None);
     }
-    let mut switches = PostprocessOptions::declarations().into_iter().filter(|it| it.kind() == Kind::Switch);
+    let mut switches =
+        PostprocessOptions::declarations().into_iter().filter(|it| it.kind() == Kind::Switch);
     let is_on_by_default = switches.find(|switch| switch.name == name)?.help_when_off.is_some();
     let flag = format!("--{}{}", if is_on { "" } else { "no-" }, name.replace('_', "-"));
     Some((is_on != is_on_by_default).then_some(flag))

@@ -120,7 +120,8 @@ impl Gvcf {
     fn run(self, context: &Context) -> Result<String> {
         let options =
             self.header.read(context)?.into_iter().fold(self.options.0, GvcfOptions::header);
-        let options = self.regions.map(Regions::named).into_iter().fold(options, GvcfOptions::regions);
+        let options =
+            self.regions.map(Regions::named).into_iter().fold(options, GvcfOptions::regions);
         let (calls, blocks) = (InputSet::resolve(self.calls)?, InputSet::resolve_all(self.blocks)?);
         let counts = gvcf(calls, blocks, self.reference, self.vcf, self.gvcf, &options, context)?;
         let in_vcf = counted(counts.vcf_records, "record");

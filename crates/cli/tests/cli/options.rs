@@ -87,8 +87,16 @@ fn sources_in(folder: &Path) -> Vec<PathBuf> {
 /// A hint that spells a flag would mislead a Python user, and one with a wrong name anybody.
 #[test]
 fn libraries_name_only_options_that_exist_and_spell_no_flag() {
-    let commands =
-        ["convert", "inspect", "index", "fit", "encode", "variants merge", "variants gvcf"];
+    let commands = [
+        "convert",
+        "inspect",
+        "index",
+        "fit",
+        "encode",
+        "variants merge",
+        "variants gvcf",
+        "variants postprocess",
+    ];
     let help = commands.map(|command| Folder::new().ok(&format!("{command} --help"))).concat();
     let flags = help.split_whitespace().filter_map(|word| word.strip_prefix("--"));
     let known =

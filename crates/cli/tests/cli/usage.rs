@@ -106,8 +106,7 @@ fn every_command_has_an_example_completions_and_a_man_page() {
     let folder = Folder::new();
     let completions = folder.ok("completions bash");
     folder.ok("man .");
-    let commands =
-        "inspect,count,verify,cat,index,convert,cumulative,fit,encode,variants merge,variants gvcf";
+    let commands = "inspect,count,verify,cat,index,convert,cumulative,fit,encode,variants merge,variants gvcf,variants postprocess";
     for command in commands.split(',') {
         assert!(
             folder.ok(&format!("{command} --help")).contains(&format!("\n  feedline {command} "))

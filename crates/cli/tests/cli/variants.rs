@@ -116,10 +116,14 @@ fn postprocess_takes_the_flags_as_deepvariant_spells_them() {
     ];
     for (expected, flags) in runs {
         folder.ok(&format!("variants postprocess --ref=ref.fa --outfile=out.vcf {flags}"));
-        folder.write("expected.vcf.gz", std::fs::read(case.join(format!("expected/{expected}.vcf.gz"))).unwrap());
+        folder.write(
+            "expected.vcf.gz",
+            std::fs::read(case.join(format!("expected/{expected}.vcf.gz"))).unwrap(),
+        );
         assert_eq!(folder.text("out.vcf"), folder.ok("convert expected.vcf.gz - --to vcf"));
     }
-    let refused = "variants postprocess --ref=ref.fa --outfile=o --infile=x --use_multiallelic_model";
+    let refused =
+        "variants postprocess --ref=ref.fa --outfile=o --infile=x --use_multiallelic_model";
     folder.fails(refused, 1, &["--use-multiallelic-model"]);
 
     let first = &json_lines(&folder.ok("cat cnn@4.tfrecord.gz --limit 1"))[0];
@@ -136,15 +140,23 @@ fn variants_are_a_table_and_keep_their_lines_through_a_filter() {
     folder.ok("variants merge bcftools.bcf -o out.parquet");
     assert_eq!(folder.ok("cat out.parquet"), rows);
     let some = "cat tabix.vcf.gz --regions b:30-20000 --columns pos,info.AF";
-    assert_eq!(folder.ok(some), "{\"pos\":20,\"info.AF\":[1e-7,null]}\n{\"pos\":20000,\"info.AF\":null}\n");
+    assert_eq!(
+        folder.ok(some),
+        "{\"pos\":20,\"info.AF\":[1e-7,null]}\n{\"pos\":20000,\"info.AF\":null}\n"
+    );
 
     for output in ["out.vcf.gz", "out.bcf"] {
         folder.ok(&format!("convert lines.vcf {output} --where info.DP<0"));
-        let (text, written) = (folder.text("lines.vcf"), folder.ok(&format!("convert {output} - --to vcf")));
+        let (text, written) =
+            (folder.text("lines.vcf"), folder.ok(&format!("convert {output} - --to vcf")));
         assert!(text.lines().take(text.lines().count() - 3).eq(written.lines()), "{written}");
         assert_eq!(folder.ok(&format!("count {output} --regions b:2-")), "1\n");
         folder.ok(&format!("index {output}"));
     }
-    assert!(["out.vcf.gz.tbi", "out.bcf.csi"].iter().all(|name| folder.names().contains(&name.to_string())));
+    assert!(
+        ["out.vcf.gz.tbi", "out.bcf.csi"]
+            .iter()
+            .all(|name| folder.names().contains(&name.to_string()))
+    );
     folder.fails("convert out.parquet again.vcf", 2, &["whole records"]);
 }

@@ -94,8 +94,9 @@ impl Format for TfRecord {
 
     fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
         #[cfg(feature = "variant-merge")]
-        if data.content() == Some(Content::Variant) {
-            let names = super::vcf::wanted_fields(data)?;
+        if data.content() == Some(Content::Variant)
+            && let Some(names) = super::vcf::wanted_fields(data, true)?
+        {
             return framed::print(data, &records(data), limit, out, |payload, json| {
                 feedline_variant_merge::Variant::decode(payload)
                     .map(|it| it.write_fields(&names, json))
@@ -114,7 +115,9 @@ impl Format for TfRecord {
     #[cfg(feature = "variant-merge")]
     fn describe(&self, data: &DataFiles, exact: bool) -> Result<crate::Details> {
         match data.content() {
-            Some(Content::Variant) => super::vcf::describe(data, exact),
+            Some(Content::Variant | Content::CallVariantsOutput) => {
+                super::vcf::describe(data, exact)
+            }
             _ => Ok(Default::default()),
         }
     }

@@ -48,8 +48,11 @@ pub fn merge_variants(
     context: &Context,
 ) -> Result<u64> {
     let (output, mut settings) = (output.into(), options.settings());
-    let is_stated = settings.names().any(|name| name == "to") || OutputFormat::of(output.path()).is_some();
-    if is_stated || Formats::new().for_path(output.path()).is_none_or(|it| it == FormatName::TFRECORD) {
+    let is_stated =
+        settings.names().any(|name| name == "to") || OutputFormat::of(output.path()).is_some();
+    if is_stated
+        || Formats::new().for_path(output.path()).is_none_or(|it| it == FormatName::TFRECORD)
+    {
         return Ok(merge(shards, output, options, context)?.records);
     }
     settings.remove("index");
@@ -61,20 +64,31 @@ pub fn merge_variants(
     DataFiles::from_inputs(merged, &ReadOptions::new(), context)?.convert(target)
 }
 
-/// The fields of a Variant that `cat` prints, unless the wanted columns are those of the table.
-pub(super) fn wanted_fields(data: &DataFiles) -> Result<Option<Vec<&'static str>>> {
-    let Some(names) = data.wanted_columns() else { return Ok(Some(Variant::FIELDS.into())) };
-    let find = |name: &String| Variant::FIELDS.into_iter().find(|field| field.eq_ignore_ascii_case(name));
-    let Some(other) = names.iter().find(|name| find(name).is_none()) else {
-        return Ok(Some(names.iter().filter_map(find).collect()));
+/// The fields of each Variant that `cat` prints, unless it prints rows of the table. Where the
+/// wanted names could be either, it prints the records if it `prefers_records`.
+pub(super) fn wanted_fields(
+    data: &DataFiles,
+    prefers_records: bool,
+) -> Result<Option<Vec<&'static str>>> {
+    let Some(names) = data.wanted_columns() else {
+        return Ok(prefers_records.then(|| Variant::FIELDS.into()));
     };
-    let source = data.with_options(data.options().clone().columns([other])).source();
-    match source {
-        Err(error) if error.kind() == ErrorKind::Schema && !error.hint().is_some_and(|it| it.contains("mean")) => {
-            Err(Error::new(ErrorKind::Schema, format!("a variant has no field {other:?}")).suggest(other, Variant::FIELDS))
-        }
-        source => source.map(|_| None),
+    let field =
+        |name: &String| Variant::FIELDS.into_iter().find(|it| it.eq_ignore_ascii_case(name));
+    let is_column = |name: &String| {
+        name.contains('.') || VariantSource::PLAIN_COLUMNS.contains(&&*name.to_lowercase())
+    };
+    if let Some(name) = names.iter().find(|name| field(name).is_none() && !is_column(name)) {
+        let known = VariantSource::PLAIN_COLUMNS.into_iter().chain(Variant::FIELDS);
+        return Err(Error::new(ErrorKind::Schema, format!("a variant has no field {name:?}"))
+            .suggest(name, known));
     }
+    let fields: Option<Vec<_>> = names.iter().map(field).collect();
+    Ok(fields.filter(|_| prefers_records || !names.iter().all(is_column)))
+}
+
+fn has_regions(data: &DataFiles) -> bool {
+    data.options().settings().names().any(|name| name == "regions")
 }
 
 /// What `inspect` says of variants in any form, or of DeepVariant's predictions.
@@ -85,7 +99,8 @@ pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Details> {
     } else {
         VariantSummary::sampled(inputs, SAMPLED, context)?
     };
-    let contigs = summary.contigs.iter().map(|(name, records)| serde_json::json!({ name: records }));
+    let contigs =
+        summary.contigs.iter().map(|(name, records)| serde_json::json!({ name: records }));
     let are_predictions = data.content() == Some(Content::CallVariantsOutput);
     let counts = [("calls", summary.calls.into()), ("reference_blocks", summary.blocks.into())];
     let details = counts.into_iter().filter(|_| !are_predictions).chain([
@@ -94,8 +109,11 @@ pub(super) fn describe(data: &DataFiles, exact: bool) -> Result<Details> {
         ("sorted", summary.is_sorted.into()),
     ]);
     // The summary is of all records, whichever the table has.
-    let is_of_table = data.is_as_stored() && !data.options().settings().names().any(|name| name == "regions");
-    Ok(Details { rows_read: is_of_table.then_some((summary.records, summary.is_exact)), ..Details::of(details) })
+    let is_of_table = data.is_as_stored() && !has_regions(data);
+    Ok(Details {
+        rows_read: is_of_table.then_some((summary.records, summary.is_exact)),
+        ..Details::of(details)
+    })
 }
 
 impl VariantLines {
@@ -106,8 +124,12 @@ impl VariantLines {
     }
 
     /// Prints each line as the `Variant` record that it stands for.
-    fn cat_records(data: &DataFiles, mut limit: u64, out: &mut dyn Write) -> Result<()> {
-        let Some(names) = wanted_fields(data)? else { return crate::cat::rows(data, limit, out) };
+    fn cat_records(
+        data: &DataFiles,
+        names: &[&str],
+        mut limit: u64,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let mut line = Vec::new();
         for input in data.inputs().iter() {
             let mut reader = VcfReader::from_input(input, data.context())?;
@@ -115,7 +137,7 @@ impl VariantLines {
                 && let Some(variant) = reader.read()?
             {
                 line.clear();
-                variant.decode()?.write_fields(&names, &mut Json::new(&mut line));
+                variant.decode()?.write_fields(names, &mut Json::new(&mut line));
                 line.push(b'\n');
                 out.write_all(&line)?;
                 limit -= 1;
@@ -139,7 +161,8 @@ impl Format for VariantLines {
     }
 
     fn sink(&self, target: &mut Target, _: &Schema) -> Result<Box<dyn Sink>> {
-        let error = target.refusal(&format!("{} is written from the whole records of a VCF or a BCF", self.0));
+        let error = target
+            .refusal(&format!("{} is written from the whole records of a VCF or a BCF", self.0));
         Err(error.with_hint("`variants merge` also writes it from DeepVariant's records"))
     }
 
@@ -158,18 +181,22 @@ impl Format for VariantLines {
     fn count(&self, data: &DataFiles) -> Result<u64> {
         let options = data.options_as::<VariantReadOptions>()?.columns([""; 0]);
         let count = |input: &feedline_io::Input| {
-            VariantSource::with_lines(input.clone().into(), &options, OutputFormat::Vcf, data.context())?
-                .count_rows(data.context())
+            VariantSource::with_lines(
+                input.clone().into(),
+                &options,
+                OutputFormat::Vcf,
+                data.context(),
+            )?
+            .count_rows(data.context())
         };
         data.inputs().iter().map(count).sum()
     }
 
     fn cat(&self, data: &DataFiles, limit: u64, out: &mut dyn Write) -> Result<()> {
-        let has_regions = data.options().settings().names().any(|name| name == "regions");
-        if data.options().content == Some(Content::Variant) && !has_regions {
-            return Self::cat_records(data, limit, out);
+        match wanted_fields(data, data.options().content == Some(Content::Variant))? {
+            Some(names) if !has_regions(data) => Self::cat_records(data, &names, limit, out),
+            _ => crate::cat::rows(data, limit, out),
         }
-        crate::cat::rows(data, limit, out)
     }
 
     fn index(&self, data: &DataFiles, _force: bool) -> Result<Location> {
@@ -180,8 +207,15 @@ impl Format for VariantLines {
         describe(data, exact)
     }
 
-    fn verbatim(&self, data: &DataFiles, target: &Target, request: &VerbatimRequest) -> Result<Option<Verbatim>> {
-        let Some(format) = Self::output_format(target.format()).filter(|_| request.keeps_rows_whole()) else {
+    fn verbatim(
+        &self,
+        data: &DataFiles,
+        target: &Target,
+        request: &VerbatimRequest,
+    ) -> Result<Option<Verbatim>> {
+        let Some(format) =
+            Self::output_format(target.format()).filter(|_| request.keeps_rows_whole())
+        else {
             return Ok(None);
         };
         let mut options = data.options_as::<VariantReadOptions>()?.columns(&request.decoded);
@@ -189,10 +223,13 @@ impl Format for VariantLines {
         if target.is_direct() && format == OutputFormat::Bcf && data.inputs().size().is_some() {
             options = options.inference(Inference::All);
         }
-        let source = VariantSource::with_lines(data.inputs().clone(), &options, format, data.context())?;
+        let source =
+            VariantSource::with_lines(data.inputs().clone(), &options, format, data.context())?;
         Ok(Some(Verbatim::new(Arc::new(source.clone()), move |target, _| {
             let Some(path) = target.path().filter(|_| !target.is_sharded()) else {
-                return Err(target.refusal(&format!("{format} is written to one file that has a name")));
+                return Err(
+                    target.refusal(&format!("{format} is written to one file that has a name"))
+                );
             };
             let options: VcfWriteOptions = target.options_as()?;
             Ok(Box::new(LineSink::create(path, format, &source, &options, target.context())?))

@@ -7,7 +7,10 @@ use feedline_convert::{FormatName, Result, WriteOptions};
 use crate::{Folder, context, convert, read, write};
 
 fn formats() -> impl Iterator<Item = FormatName> {
-    FormatName::ALL.iter().copied().filter(|&format| format != FormatName::VCF)
+    FormatName::ALL
+        .iter()
+        .copied()
+        .filter(|format| ![FormatName::VCF, FormatName::BCF].contains(format))
 }
 
 fn samples() -> [(&'static str, Batch); 5] {

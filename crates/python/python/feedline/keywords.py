@@ -26,6 +26,7 @@ Format: TypeAlias = Literal[
     "npz",
     "parquet",
     "vcf",
+    "bcf",
 ]
 
 
@@ -60,6 +61,8 @@ class Limits(TypedDict, total=False):
     """
     max_block_size: int | str | None
     """The most bytes that one compressed block may inflate to. The default is 1073741824."""
+    max_pixels: int | str | None
+    """The most pixels in one picture. The default is 134217728."""
 
 
 class _Input(Limits, total=False):
@@ -67,10 +70,41 @@ class _Input(Limits, total=False):
 
     from_: Format | None
     """The format. By default it is found from the content, a .mtd or the name."""
-    as_: Literal["raw", "record", "image", "example", "sequence-example", "variant"] | None
+    as_: (
+        Literal[
+            "raw",
+            "record",
+            "image",
+            "example",
+            "sequence-example",
+            "variant",
+            "call-variants-output",
+        ]
+        | None
+    )
     """What the payloads of RecordIO or TFRecord are. By default the first ones tell."""
     columns: str | Sequence[str] | None
     """Reads only these columns, in this order."""
+    exclude: str | Sequence[str] | None
+    """Reads all columns but these."""
+    rename: Mapping[str, str] | None
+    """Gives a column a new name. The other options of reading take the old one."""
+    where: str | None
+    """Reads only the rows for which a condition in SQL is true, such as "age >= 18 and city in
+    ('Oslo', 'Bergen')".
+    """
+    sample: float | None
+    """Reads each row with this chance, from 0 to 1."""
+    seed: int | None
+    """The seed of a sample or a shuffle, which gives the same rows in every release. The default is
+    0.
+    """
+    skip: int | None
+    """Leaves out the first rows, after where=, sample= and any shuffle. The default is 0."""
+    partitions: bool | None
+    """Reads every key=value folder in a path as a column. By default only those are that lie within
+    the folder or the pattern that is named, or in which the inputs differ.
+    """
     inference: Literal["sample", "all"] | None
     """How much to read for the schema. Only a pipe ever needs all. The default is sample."""
     salvage: bool | None
@@ -121,6 +155,10 @@ class _Input(Limits, total=False):
     """The lines have no label, so a first 1:0.5 is a feature and not a label with its weight."""
     weighted: bool | None
     """The lines start with label:weight, even if each could also start with a feature."""
+    regions: str | Sequence[str] | None
+    """Keeps the variants that overlap these regions: chr1, chr1:100-200 or a BED file. A .tbi or
+    .csi is used if there is one.
+    """
 
 
 class _Output(Limits, total=False):
@@ -153,7 +191,11 @@ class _Output(Limits, total=False):
     shuffle: bool | None
     """Shuffles all rows, on disk if they exceed memory=."""
     seed: int | None
-    """The seed of the shuffle, which gives the same order in every release. The default is 0."""
+    """The seed of a sample or a shuffle, which gives the same rows in every release. The default is
+    0.
+    """
+    partition_by: str | Sequence[str] | None
+    """Writes a folder with a key=value folder for each value of these columns."""
     force: bool | None
     """Goes on even if an input would be replaced or deleted, or the keys of an index lost."""
     label_type: DTypeLike | None
@@ -225,6 +267,18 @@ class Fit(TypedDict, total=False):
     """Columns that are no features, even if they are also named as categorical."""
     categorical: str | Sequence[str] | None
     """Columns that are categorical although they hold numbers."""
+    hash: str | Sequence[str] | None
+    """Categorical columns whose levels are hashed into buckets, and not listed."""
+    buckets: int | None
+    """The number of buckets of each hashed column. The default is 262144."""
+    calendar: str | Sequence[str] | None
+    """Columns of seconds since 1970, or of text, that are times. Typed times and text in ISO 8601
+    are taken for times unasked.
+    """
+    calendar_parts: str | Sequence[str] | None
+    """The parts of a time that become categorical features, of year, month, day, weekday, hour and
+    minute. By default they are month, day, weekday and hour.
+    """
     na: str | Sequence[str] | None
     """A spelling of a missing value."""
     transform: Literal["none", "standardize", "normalize", "demean", "descale"] | None
@@ -262,6 +316,8 @@ class _Encode(TypedDict, total=False):
     """What becomes of a row whose label is missing. By default Records, TFRecord and LIBSVM refuse
     it, and tables and arrays keep it as NaN.
     """
+    label_dtype: DTypeLike | None
+    """The type of the labels, such as int64 for a classifier. By default it is float32."""
     lossy: bool | None
     """Takes the nearest value, and counts it, where one does not fit its new type."""
     keep_weights: bool | None
@@ -301,6 +357,8 @@ class _Dataset(TypedDict, total=False):
     """Fails on a level or class that the encoder does not have."""
     allow_absent: bool | None
     """Takes a column that the table lacks for missing in every row, instead of failing."""
+    label_dtype: DTypeLike | None
+    """The type of the labels, such as int64 for a classifier. By default it is float32."""
     keep_weights: bool | None
     """Adds the weights as a last column, called weight. Training batches always have them."""
 
@@ -344,9 +402,11 @@ class _Merge(Limits, total=False):
 
     sample: str | None
     """The sample of DeepVariant's header, when no record names it."""
-    to: Literal["vcf", "jsonl", "tfrecord"] | None
-    """The format. By default it is VCF for .vcf and for a pipe, JSON Lines for .jsonl, and else a
-    TFRecord.
+    to: Literal["vcf", "bcf", "jsonl", "tfrecord"] | None
+    """The format. By default it goes by the name, and is VCF for a pipe."""
+    regions: str | Sequence[str] | None
+    """Keeps the variants that overlap these regions: chr1, chr1:100-200 or a BED file. A .tbi or
+    .csi is used if there is one.
     """
     force: bool | None
     """Lets an output replace an input."""
@@ -355,11 +415,13 @@ class _Merge(Limits, total=False):
     round_qual: bool | None
     """Rounds QUAL in a VCF to one decimal, as DeepVariant does."""
     index: bool | None
-    """Writes a .tbi or .csi beside a .vcf.gz, as is the default."""
+    """Writes a .tbi or .csi beside a .vcf.gz or a .bcf, as is the default."""
     compression: Literal["none", "gzip", "zlib", "zstd", "bzip2", "xz", "zip"] | None
     """The compression, whatever the name says. In a VCF, gzip is BGZF."""
     level: int | None
     """The level of compression."""
+    lossy: bool | None
+    """Accepts the changes to values that the output's format makes, which are otherwise errors."""
 
 
 class Gvcf(Limits, total=False):
@@ -372,13 +434,58 @@ class Gvcf(Limits, total=False):
     somatic: bool | None
     """Filters germline calls, as DeepSomatic does."""
     index: bool | None
-    """Writes a .tbi or .csi beside a .vcf.gz, as is the default."""
+    """Writes a .tbi or .csi beside a .vcf.gz or a .bcf, as is the default."""
     level: int | None
     """The level of compression."""
     force: bool | None
     """Lets an output replace an input."""
     some_shards: bool | None
     """Reads the shards that are named, even if others of their set are missing."""
+
+
+class Postprocess(Limits, total=False):
+    """Of `feedline.variants.postprocess`."""
+
+    release: Literal["1.9.0", "1.10.0-beta"] | None
+    """The release of DeepVariant whose output is given. The default is 1.9.0."""
+    sample_name: str | None
+    """The sample, when no record names it."""
+    regions: str | Sequence[str] | None
+    """Keeps what starts in these regions: chr1, chr1:100-200 or a BED file."""
+    only_keep_pass: bool | None
+    """Keeps in the VCF only the calls whose filter is PASS. The gVCF is unchanged."""
+    qual_filter: float | None
+    """The QUAL below which a call is filtered as LowQual. The default is 1."""
+    multi_allelic_qual_filter: float | None
+    """The QUAL below which one of a site's several ALTs is removed. The default is 1."""
+    cnn_homref_call_min_gq: float | None
+    """The GQ below which a reference call is written as no call. The default is 20."""
+    haploid_contigs: str | Sequence[str] | None
+    """The contigs on which no call is heterozygous."""
+    process_somatic: bool | None
+    """Filters germline calls, as DeepSomatic does."""
+    group_variants: bool | None
+    """Makes one site of the records that cover the same bases, as is the default."""
+    disable_haplotype_resolution: bool | None
+    """Leaves overlapping calls as they are, even if no two haplotypes can hold them."""
+    debug_output_all_candidates: Literal["ALT", "INFO"] | None
+    """Shows the ALTs that were removed, in this column."""
+    multiallelic_mode: Literal["min", "product"] | None
+    """How the predictions for several ALTs are combined. Only 1.10.0-beta has the product. The
+    default is min.
+    """
+    resolve_call_variants_outputs_by_model: bool | None
+    """Chooses between the two models' predictions for each site, in 1.10.0-beta."""
+    small_model_gq_threshold: float | None
+    """The GQ from which the small model's prediction is then chosen. The default is -1."""
+    use_multiallelic_model: bool | None
+    """Is refused, since it needs the weights of a network in DeepVariant's release."""
+    index: bool | None
+    """Writes a .tbi or .csi beside a .vcf.gz or a .bcf, as is the default."""
+    level: int | None
+    """The level of compression."""
+    force: bool | None
+    """Lets an output replace an input."""
 
 
 class _InputAndSpec(_Input, total=False):

@@ -156,7 +156,8 @@ impl BcfEncoder {
     ) -> Result<()> {
         if kind == Kind::Text {
             // As in htslib, each sample's text ends in a NUL.
-            let room = texts.iter().map(|text| text.len()).max().unwrap_or(0) + usize::from(section == Section::Format);
+            let room = texts.iter().map(|text| text.len()).max().unwrap_or(0)
+                + usize::from(section == Section::Format);
             put_head(out, CHARACTER, room);
             for text in texts {
                 out.extend_from_slice(text);

@@ -107,7 +107,8 @@ impl IndexedFile {
     fn check_end(&self, context: &Context) -> Result<()> {
         let mut after = Vec::new();
         if !self.records.is_empty() {
-            let rest = read_chunks(&self.input, Some(self.records.end..u64::MAX), &context.for_new_job());
+            let rest =
+                read_chunks(&self.input, Some(self.records.end..u64::MAX), &context.for_new_job());
             rest.take(MOST_STORED as u64).read_to_end(&mut after)?;
         }
         let is_beyond = self.input.size().is_some_and(|size| self.records.end >> 16 > size);
@@ -173,7 +174,11 @@ impl IndexedFile {
 }
 
 /// The text of a BGZF file between some pairs of virtual offsets.
-pub(crate) fn read_chunks(input: &Input, chunks: impl IntoIterator<Item = Range<u64>>, context: &Context) -> Bytes {
+pub(crate) fn read_chunks(
+    input: &Input,
+    chunks: impl IntoIterator<Item = Range<u64>>,
+    context: &Context,
+) -> Bytes {
     let (input, context, chunks) = (input.clone(), context.clone(), chunks.into_iter().collect());
     Box::new(ChunkReader { input, context, chunks, blocks: None, text: io::Cursor::default() })
 }

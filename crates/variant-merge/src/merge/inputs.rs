@@ -7,7 +7,7 @@ use feedline_io::{Location, Output};
 use super::merger::Merger;
 use super::shard::{ContigOrder, Order};
 use crate::source::{Form, ShardFile};
-use crate::vcf::{Look, Fidelity, OmittedFields, Survey, Undeclared};
+use crate::vcf::{Fidelity, Look, OmittedFields, Survey, Undeclared};
 use crate::{Context, Contigs, Error, ErrorKind, Header, Input, InputSet, Regions, Result, quoted};
 
 /// What the user has given, and what the job needs.
@@ -97,7 +97,8 @@ impl Request<'_> {
                 .collect();
         } else if let Some(header) = given {
             for file in &files {
-                file.header().map_or(Ok(()), |own| check_samples(&file.origin.file, own, header))?;
+                file.header()
+                    .map_or(Ok(()), |own| check_samples(&file.origin.file, own, header))?;
             }
         }
 

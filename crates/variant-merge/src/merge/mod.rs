@@ -92,13 +92,18 @@ fn merge_into(
 }
 
 /// Merges into a VCF in a temporary file, from which a table can be read.
-pub fn merge_to_temporary(shards: &InputSet, options: &MergeOptions, context: &Context) -> Result<Input> {
+pub fn merge_to_temporary(
+    shards: &InputSet,
+    options: &MergeOptions,
+    context: &Context,
+) -> Result<Input> {
     let contigs = options.given_contigs(context)?;
     shards.check_shards(options.some_shards, context)?;
     let (request, round_qual) = (options.request(contigs.as_ref()), options.write.round_qual);
     request.run([(shards, Order::ByStartAndEnd)], &[], context, |opened| {
         let Opened { mergers: [merger], header, omitted, .. } = opened;
-        let (header, stored) = (header.expect("lines were asked for"), feedline_io::temp_file(context)?);
+        let (header, stored) =
+            (header.expect("lines were asked for"), feedline_io::temp_file(context)?);
         let output = Output::from_writer("a temporary file", stored.try_clone()?, context);
         let file = VcfFile::temporary(output, &header, round_qual, request.undeclared(), context)?;
         write_lines(merger, &header, omitted.as_ref(), round_qual, file, context)?;

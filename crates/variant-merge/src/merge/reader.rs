@@ -7,7 +7,7 @@ use feedline_io::Ordered;
 use super::batch::{InOrder, MergedRecords, pipeline};
 use super::inputs::Request;
 use super::shard::Order;
-use crate::vcf::{Look, Fidelity};
+use crate::vcf::{Fidelity, Look};
 use crate::{Context, Contigs, InputSet, MergeOptions, Result, Variant, VariantView};
 
 /// The records of sorted shards, in the order of contig, start and end.

@@ -176,7 +176,9 @@ impl Reading {
         let contig =
             self.contigs.find(contig, last.contig).map_or_else(|| self.new_contig(contig), Ok)?;
         let key = SortKey { contig, start, end };
-        if key < last && (self.order == Order::ByStartAndEnd || SortKey { end: last.end, ..key } < last) {
+        if key < last
+            && (self.order == Order::ByStartAndEnd || SortKey { end: last.end, ..key } < last)
+        {
             return Err(self.unsorted(key));
         }
         self.last_key = key;

@@ -89,7 +89,9 @@ impl Cells {
                 self.push_filler();
                 return Ok(());
             }
-            (Items::Integers(integers), _) => integers.push(integer(text).ok_or_else(|| misfit(text))?),
+            (Items::Integers(integers), _) => {
+                integers.push(integer(text).ok_or_else(|| misfit(text))?)
+            }
             (Items::Floats(floats), _) => floats.push(parse_f64(text).ok_or_else(|| misfit(text))?),
             (Items::Texts(texts), _) => texts.push(text),
         }
@@ -116,7 +118,8 @@ impl Cells {
             if self.lists.is_some() {
                 self.end_list(true);
             } else {
-                self.null_items.extend((!matches!(self.items, Items::Flags(_))).then_some(self.item_count));
+                self.null_items
+                    .extend((!matches!(self.items, Items::Flags(_))).then_some(self.item_count));
                 self.push_filler();
             }
         }
@@ -159,7 +162,13 @@ impl Genotypes {
     #[inline(always)]
     pub(super) fn push_usual(&mut self, text: &[u8]) -> bool {
         let (&[first @ b'0'..=b'9', between @ (b'/' | b'|'), second @ b'0'..=b'9']
-        | &[first @ b'0'..=b'9', between @ (b'/' | b'|'), second @ b'0'..=b'9', b':' | b'\t', ..]) = text
+        | &[
+            first @ b'0'..=b'9',
+            between @ (b'/' | b'|'),
+            second @ b'0'..=b'9',
+            b':' | b'\t',
+            ..,
+        ]) = text
         else {
             return false;
         };
@@ -173,7 +182,8 @@ impl Genotypes {
         let (end, mut found) = (self.alleles.len() + self.shape.ploidy, self.shape);
         found.add(text)?;
         if found != self.shape {
-            let message = format!("{} has more or higher alleles than the first genotypes", quoted(text));
+            let message =
+                format!("{} has more or higher alleles than the first genotypes", quoted(text));
             return Err(Error::new(ErrorKind::SchemaChanged, message));
         }
         for_each_allele(text, |Allele { index, .. }| self.alleles.push(index))?;
@@ -190,11 +200,17 @@ impl Genotypes {
 
     pub(super) fn dosages(&self) -> Vec<f32> {
         let copies = |&allele: &i32| if allele == -1 { f32::NAN } else { f32::from(allele > 0) };
-        self.alleles.chunks_exact(self.shape.ploidy).map(|call| call.iter().map(copies).sum()).collect()
+        self.alleles
+            .chunks_exact(self.shape.ploidy)
+            .map(|call| call.iter().map(copies).sum())
+            .collect()
     }
 }
 
 #[cold]
 fn misfit(text: &[u8]) -> Error {
-    Error::new(ErrorKind::SchemaChanged, format!("{} is not of the field's Type and Number", quoted(text)))
+    Error::new(
+        ErrorKind::SchemaChanged,
+        format!("{} is not of the field's Type and Number", quoted(text)),
+    )
 }

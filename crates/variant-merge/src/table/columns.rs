@@ -8,7 +8,9 @@ use feedline_columns::{
 use feedline_io::text::parse_f64;
 
 use super::cells::{Cells, Genotypes};
-use crate::vcf::{Count, FieldType, GenotypeShape, Kind, MISSING, Section, VcfLine, expected, items};
+use crate::vcf::{
+    Count, FieldType, GenotypeShape, Kind, MISSING, Section, VcfLine, expected, items,
+};
 use crate::{Error, ErrorKind, Header, Result, malformed, quoted};
 
 const TEXT: FieldType = FieldType { kind: Kind::Text, count: Count::Fixed(1) };
@@ -56,7 +58,8 @@ impl Columns {
     ) -> Result<Self> {
         let all = all_columns(header, genotypes);
         let names = Schema::new(all.iter().map(|(_, field)| field.clone()))?;
-        let mut is_wanted = Vec::from_iter(all.iter().map(|(role, _)| wanted.is_none() && *role != Role::Dosage));
+        let mut is_wanted =
+            Vec::from_iter(all.iter().map(|(role, _)| wanted.is_none() && *role != Role::Dosage));
         let mut lacks_wanted = false;
         for name in wanted.unwrap_or_default() {
             match names.find(name) {
@@ -68,8 +71,12 @@ impl Columns {
                 }
             }
         }
-        let line = with_lines.then(|| (Role::Line, Field::new("#line", DataType::Bytes, Layout::SCALAR)));
-        let kept = all.into_iter().zip(is_wanted).filter_map(|(column, is_wanted)| is_wanted.then_some(column));
+        let line =
+            with_lines.then(|| (Role::Line, Field::new("#line", DataType::Bytes, Layout::SCALAR)));
+        let kept = all
+            .into_iter()
+            .zip(is_wanted)
+            .filter_map(|(column, is_wanted)| is_wanted.then_some(column));
         let (roles, fields): (Vec<_>, Vec<_>) = line.into_iter().chain(kept).unzip();
         let (header, is_whole) = (header.clone(), wanted.is_none());
         Ok(Self { schema: Schema::new(fields)?, lacks_wanted, roles, header, genotypes, is_whole })
@@ -93,7 +100,10 @@ fn all_columns(header: &Header, genotypes: GenotypeShape) -> Vec<(Role, Field)> 
     }));
     for (place, (name, field)) in header.info.names.iter().zip(&header.info.types).enumerate() {
         let layout = if field.is_list() { Layout::Ragged(1) } else { Layout::SCALAR };
-        all.push((Role::Info(place), Field::new(format!("info.{name}"), field.data_type(), layout)));
+        all.push((
+            Role::Info(place),
+            Field::new(format!("info.{name}"), field.data_type(), layout),
+        ));
     }
     let samples = header.samples().len();
     let each_sample = || Layout::Dense(vec![samples]);
@@ -102,13 +112,23 @@ fn all_columns(header: &Header, genotypes: GenotypeShape) -> Vec<(Role, Field)> 
         if name == "GT" {
             let data_type = if genotypes.is_wide { DataType::I32 } else { DataType::I8 };
             all.extend([
-                (Role::Alleles, Field::new("format.GT", data_type, Layout::Dense(vec![samples, genotypes.ploidy]))),
+                (
+                    Role::Alleles,
+                    Field::new(
+                        "format.GT",
+                        data_type,
+                        Layout::Dense(vec![samples, genotypes.ploidy]),
+                    ),
+                ),
                 (Role::Phased, Field::new("format.phased", DataType::Bool, each_sample())),
                 (Role::Dosage, Field::new("dosage", DataType::F32, each_sample())),
             ]);
         } else {
             let layout = if field.is_list() { Layout::Ragged(2) } else { each_sample() };
-            all.push((Role::Format(place), Field::new(format!("format.{name}"), field.data_type(), layout)));
+            all.push((
+                Role::Format(place),
+                Field::new(format!("format.{name}"), field.data_type(), layout),
+            ));
         }
     }
     all
@@ -166,10 +186,13 @@ impl<'a> RowBuilder<'a> {
                 Role::Quality => this.site.push((role, Cells::new(FLOAT))),
                 Role::Info(place) => this.info[place] = Some(Cells::new(info.types[place])),
                 Role::Format(place) => {
-                    let (cells, is_list) = (Cells::new(format.types[place]), format.types[place].is_list());
+                    let (cells, is_list) =
+                        (Cells::new(format.types[place]), format.types[place].is_list());
                     this.format[place] = Some(SampleCells { cells, is_list, rows: Vec::new() });
                 }
-                Role::Alleles | Role::Phased | Role::Dosage => this.genotypes = Some(Genotypes::new(columns.genotypes)),
+                Role::Alleles | Role::Phased | Role::Dosage => {
+                    this.genotypes = Some(Genotypes::new(columns.genotypes))
+                }
                 _ => this.site.push((role, Cells::new(TEXT))),
             }
         }
@@ -213,7 +236,11 @@ impl<'a> RowBuilder<'a> {
     fn place_of(&self, section: Section, name: &[u8]) -> Result<Option<usize>> {
         let place = self.columns.header.fields(section).names.find(name);
         if place.is_none() && self.columns.is_whole {
-            let message = format!("neither the header nor the first records have the {} field {}", section.name(), quoted(name));
+            let message = format!(
+                "neither the header nor the first records have the {} field {}",
+                section.name(),
+                quoted(name)
+            );
             return Err(Error::new(ErrorKind::SchemaChanged, message));
         }
         Ok(place)
@@ -221,7 +248,9 @@ impl<'a> RowBuilder<'a> {
 
     fn push_info(&mut self, line: &VcfLine<'_>) -> Result<()> {
         for (name, value) in line.info_fields() {
-            let Some(cells) = self.place_of(Section::Info, name)?.and_then(|place| self.info[place].as_mut()) else {
+            let Some(cells) =
+                self.place_of(Section::Info, name)?.and_then(|place| self.info[place].as_mut())
+            else {
                 continue;
             };
             let pushed = if cells.len() <= self.rows {
@@ -230,7 +259,9 @@ impl<'a> RowBuilder<'a> {
             } else {
                 check_repeated(line, name, value)
             };
-            pushed.map_err(|error| error.in_column(format_args!("info.{}", String::from_utf8_lossy(name))))?;
+            pushed.map_err(|error| {
+                error.in_column(format_args!("info.{}", String::from_utf8_lossy(name)))
+            })?;
         }
         Ok(())
     }
@@ -260,7 +291,9 @@ impl<'a> RowBuilder<'a> {
         let samples = self.columns.header.samples();
         for slot in &self.slots {
             match (*slot, &mut self.genotypes) {
-                (Slot::Format(place), _) => self.format[place].iter_mut().for_each(|it| it.start_row(self.rows, samples.len())),
+                (Slot::Format(place), _) => self.format[place]
+                    .iter_mut()
+                    .for_each(|it| it.start_row(self.rows, samples.len())),
                 (Slot::Genotype, Some(genotypes)) => genotypes.fill_to(self.rows * samples.len()),
                 _ => {}
             }
@@ -270,17 +303,25 @@ impl<'a> RowBuilder<'a> {
             // Whether the sample has a field left. Those that it leaves off are missing.
             let mut has_more = true;
             for slot in &self.slots {
-                let is_done = has_more && *slot == Slot::Genotype && self.genotypes.as_mut().is_some_and(|it| it.push_usual(rest));
+                let is_done = has_more
+                    && *slot == Slot::Genotype
+                    && self.genotypes.as_mut().is_some_and(|it| it.push_usual(rest));
                 let mut text = MISSING;
                 if has_more {
-                    let end = || rest.iter().position(|byte| matches!(byte, b':' | b'\t')).unwrap_or(rest.len());
+                    let end = || {
+                        rest.iter()
+                            .position(|byte| matches!(byte, b':' | b'\t'))
+                            .unwrap_or(rest.len())
+                    };
                     let end = if is_done { 3 } else { end() };
                     (text, has_more) = (&rest[..end], rest.get(end) == Some(&b':'));
                     rest = rest.get(end + 1..).unwrap_or_default();
                 }
                 let pushed = match (*slot, &mut self.genotypes) {
                     (Slot::Genotype, Some(genotypes)) if !is_done => genotypes.push(text),
-                    (Slot::Format(place), _) => self.format[place].as_mut().map_or(Ok(()), |it| it.cells.push(text)),
+                    (Slot::Format(place), _) => {
+                        self.format[place].as_mut().map_or(Ok(()), |it| it.cells.push(text))
+                    }
                     _ => Ok(()),
                 };
                 pushed.map_err(|error| error.in_column(sample))?;
@@ -297,26 +338,44 @@ impl<'a> RowBuilder<'a> {
     }
 
     pub(super) fn finish(self) -> Result<Batch> {
-        let Self { columns, rows, mut lines, bases: [mut positions, mut ends], site, mut info, mut format, mut genotypes, .. } = self;
+        let Self {
+            columns,
+            rows,
+            mut lines,
+            bases: [mut positions, mut ends],
+            site,
+            mut info,
+            mut format,
+            mut genotypes,
+            ..
+        } = self;
         let (samples, shape) = (columns.header.samples().len(), columns.genotypes);
         genotypes.iter_mut().for_each(|genotypes| genotypes.fill_to(rows * samples));
         let mut site = site.into_iter();
         let column = |role: &Role| match (*role, &genotypes) {
-            (Role::Line, _) => Some(Ok(Column::scalars(Values::Bytes(std::mem::take(&mut lines).finish())))),
+            (Role::Line, _) => {
+                Some(Ok(Column::scalars(Values::Bytes(std::mem::take(&mut lines).finish()))))
+            }
             (Role::Position, _) => Some(Ok(Column::scalars(std::mem::take(&mut positions)))),
             (Role::End, _) => Some(Ok(Column::scalars(std::mem::take(&mut ends)))),
             (Role::Info(place), _) => info[place].take().map(|mut cells| {
                 cells.fill_to(rows);
                 cells.into_column()
             }),
-            (Role::Format(place), _) => format[place].take().map(|cells| cells.into_column(rows, samples)),
+            (Role::Format(place), _) => {
+                format[place].take().map(|cells| cells.into_column(rows, samples))
+            }
             (Role::Alleles, Some(Genotypes { alleles, .. })) => {
                 let narrow = || Vec::from_iter(alleles.iter().map(|&allele| allele as i8)).into();
                 let values: Values = if shape.is_wide { alleles.clone().into() } else { narrow() };
                 Some(Column::dense(values, rows, &[samples, shape.ploidy]))
             }
-            (Role::Phased, Some(genotypes)) => Some(Column::dense(genotypes.phased.clone(), rows, &[samples])),
-            (Role::Dosage, Some(genotypes)) => Some(Column::dense(genotypes.dosages(), rows, &[samples])),
+            (Role::Phased, Some(genotypes)) => {
+                Some(Column::dense(genotypes.phased.clone(), rows, &[samples]))
+            }
+            (Role::Dosage, Some(genotypes)) => {
+                Some(Column::dense(genotypes.dosages(), rows, &[samples]))
+            }
             _ => site.next().map(|(_, cells)| cells.into_column()),
         };
         let built = columns.roles.iter().filter_map(column).collect::<Result<_>>()?;

@@ -21,7 +21,9 @@ use crate::message::FlatVariant;
 use crate::shared_options::REGIONS;
 use crate::source::{Form, Record};
 use crate::vcf::{Formatter, LineChunk, Lines, Look, Survey};
-use crate::{Context, Contigs, Error, ErrorKind, Header, InputSet, Limit, OutputFormat, Regions, Result};
+use crate::{
+    Context, Contigs, Error, ErrorKind, Header, InputSet, Limit, OutputFormat, Regions, Result,
+};
 
 feedline_io::options! {
     /// How a [`VariantSource`] reads.
@@ -70,18 +72,37 @@ pub struct VariantSource {
 }
 
 impl VariantSource {
+    /// The columns that are not named after a field.
+    #[doc(hidden)]
+    pub const PLAIN_COLUMNS: [&str; 9] =
+        ["chrom", "pos", "end", "id", "ref", "alt", "qual", "filter", "dosage"];
+
     /// Reads the headers, and as many records as the options' [`Inference`] asks for.
-    pub fn open(inputs: impl Into<InputSet>, options: &VariantReadOptions, context: &Context) -> Result<Self> {
+    pub fn open(
+        inputs: impl Into<InputSet>,
+        options: &VariantReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
         Self::open_with(inputs.into(), options, None, context)
     }
 
     /// The same with each record's line as the first column, for a [`LineSink`] of this format.
     #[doc(hidden)]
-    pub fn with_lines(inputs: InputSet, options: &VariantReadOptions, format: OutputFormat, context: &Context) -> Result<Self> {
+    pub fn with_lines(
+        inputs: InputSet,
+        options: &VariantReadOptions,
+        format: OutputFormat,
+        context: &Context,
+    ) -> Result<Self> {
         Self::open_with(inputs, options, Some(format), context)
     }
 
-    fn open_with(inputs: InputSet, options: &VariantReadOptions, lines_for: Option<OutputFormat>, context: &Context) -> Result<Self> {
+    fn open_with(
+        inputs: InputSet,
+        options: &VariantReadOptions,
+        lines_for: Option<OutputFormat>,
+        context: &Context,
+    ) -> Result<Self> {
         let (mut forms, mut stated) = (Vec::new(), None::<Header>);
         for input in inputs.heads_ahead(context) {
             let form = Form::of(input)?;
@@ -96,21 +117,43 @@ impl VariantSource {
         let look = if options.inference == Inference::All { Look::All } else { Look::Start };
         let mut survey = Survey::default();
         // Lines that are only copied need no declarations.
-        if lines_for != Some(OutputFormat::Vcf) || options.columns.as_ref().is_none_or(|it| !it.is_empty()) {
+        if lines_for != Some(OutputFormat::Vcf)
+            || options.columns.as_ref().is_none_or(|it| !it.is_empty())
+        {
             survey.add(&inputs, look, true, context)?;
         }
         let samples = survey.samples.as_deref().unwrap_or_default();
-        let stated = stated.map_or_else(|| Header::deepvariant(&Contigs::default(), samples), Ok)?;
+        let stated =
+            stated.map_or_else(|| Header::deepvariant(&Contigs::default(), samples), Ok)?;
         let header = survey.with_found_contigs(survey.complete(&stated)?)?;
         let cells = header.samples().len().saturating_mul(header.format.types.len());
         context.check_limit(Limit::Columns, cells as u64)?;
-        let columns = Columns::new(&header, survey.genotypes, options.columns.as_deref(), lines_for.is_some())?;
+        let columns = Columns::new(
+            &header,
+            survey.genotypes,
+            options.columns.as_deref(),
+            lines_for.is_some(),
+        )?;
         if columns.lacks_wanted && look == Look::Start && inputs.size().is_some() {
-            return Self::open_with(inputs, &options.clone().inference(Inference::All), lines_for, context);
+            return Self::open_with(
+                inputs,
+                &options.clone().inference(Inference::All),
+                lines_for,
+                context,
+            );
         }
-        let regions = options.regions.as_ref().map(|regions| regions.load(stated.contigs(), context));
+        let regions =
+            options.regions.as_ref().map(|regions| regions.load(stated.contigs(), context));
         let (regions, options) = (regions.transpose()?.map(Arc::new), options.clone());
-        Ok(Self { inputs, forms: forms.into(), stated, header, columns: Arc::new(columns), regions, options })
+        Ok(Self {
+            inputs,
+            forms: forms.into(),
+            stated,
+            header,
+            columns: Arc::new(columns),
+            regions,
+            options,
+        })
     }
 
     /// A header that declares every field of the table. Its samples are those of the arrays.
@@ -122,7 +165,11 @@ impl VariantSource {
         self.regions.as_ref().is_none_or(|regions| regions.overlaps(contig, bases))
     }
 
-    fn tasks(&self, span: Span, context: &Context) -> Result<Box<dyn Iterator<Item = Result<Task>> + Send>> {
+    fn tasks(
+        &self,
+        span: Span,
+        context: &Context,
+    ) -> Result<Box<dyn Iterator<Item = Result<Task>> + Send>> {
         let (this, input) = (self.clone(), &self.inputs[span.input]);
         if !self.forms[span.input].is_lines() {
             let chunks = RecordSet::new(self.inputs.clone()).chunks(&vec![span].into(), context)?;
@@ -141,10 +188,12 @@ impl VariantSource {
     }
 
     fn decode_lines(&self, mut chunk: LineChunk) -> Result<Batch> {
-        let (mut rows, origin, mut places) = (RowBuilder::new(&self.columns), chunk.origin.clone(), Vec::new());
+        let (mut rows, origin, mut places) =
+            (RowBuilder::new(&self.columns), chunk.origin.clone(), Vec::new());
         while let Some(Record { bytes, key, place }) = chunk.read()? {
             if self.is_wanted(key.contig, key.start..key.end) {
-                rows.push(bytes, key.start..key.end).map_err(|error| origin.locate(place, error))?;
+                rows.push(bytes, key.start..key.end)
+                    .map_err(|error| origin.locate(place, error))?;
                 places.push(place);
             }
         }
@@ -153,7 +202,8 @@ impl VariantSource {
 
     /// A record's row is that of its line.
     fn decode_records(&self, chunk: &RecordChunk<Framing>) -> Result<Batch> {
-        let (mut rows, mut lines, mut records) = (RowBuilder::new(&self.columns), Lines::default(), Vec::new());
+        let (mut rows, mut lines, mut records) =
+            (RowBuilder::new(&self.columns), Lines::default(), Vec::new());
         let mut numbers = 0..;
         chunk.for_each(|payload| {
             let (mut variant, number) = (FlatVariant::default(), numbers.next());
@@ -162,7 +212,8 @@ impl VariantSource {
                 return Ok(());
             }
             let empty = std::mem::take(&mut lines).cleared();
-            let mut formatter = Formatter::new(&self.header, false, Some(ErrorKind::SchemaChanged), empty);
+            let mut formatter =
+                Formatter::new(&self.header, false, Some(ErrorKind::SchemaChanged), empty);
             formatter.push(&mut variant)?;
             lines = formatter.lines;
             lines.check_declared()?;
@@ -182,7 +233,8 @@ impl Source for VariantSource {
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
         let (this, context) = (self.clone(), context.clone());
         Ok(Scan::new(split.spans(self.inputs.len())?.into_iter().flat_map(move |span| {
-            this.tasks(span, &context).unwrap_or_else(|error: Error| Box::new([Err(error)].into_iter()))
+            this.tasks(span, &context)
+                .unwrap_or_else(|error: Error| Box::new([Err(error)].into_iter()))
         })))
     }
 

@@ -38,7 +38,8 @@ pub(super) fn open(
         return ShardFile::open_around(input, regions, false, capacity, context)?.into_lines();
     }
     let stored: Bytes = if is_bgzf(input)? {
-        let border = |offset| line_border(input, offset, context).map_err(|e| e.in_file(input.name()));
+        let border =
+            |offset| line_border(input, offset, context).map_err(|e| e.in_file(input.name()));
         let lines = border(span.start.offset)?..border(span.end.unwrap_or(u64::MAX))?;
         read_chunks(input, (!lines.is_empty()).then_some(lines), context)
     } else {
@@ -58,12 +59,16 @@ fn line_border(input: &Input, offset: u64, context: &Context) -> Result<u64> {
     if offset == 0 || offset > size.saturating_sub(END_BLOCK.len() as u64) {
         return Ok(if offset == 0 { 0 } else { size << 16 });
     }
-    let read = |start: u64| input.open_range(start..start + 2 * MOST_STORED as u64, &context.for_new_job());
+    let read = |start: u64| {
+        input.open_range(start..start + 2 * MOST_STORED as u64, &context.for_new_job())
+    };
     let mut near = Window::new(read(offset)?);
     near.fill(MOST_STORED + HEADER)?;
     // Twelve fixed bytes that occur by chance fail the block's checksum.
     let first = near.unread().windows(HEADER).position(|head| bgzf::block_size(head).is_some());
-    let mut start = offset + first.ok_or_else(|| malformed(format!("no BGZF block follows stored byte {offset}")))? as u64;
+    let mut start = offset
+        + first.ok_or_else(|| malformed(format!("no BGZF block follows stored byte {offset}")))?
+            as u64;
     while let Some((_, block)) = StoredBlocks::new(read(start)?, start).next().transpose()? {
         let text = bgzf::inflate(&block)?;
         let next = start + block.len() as u64;

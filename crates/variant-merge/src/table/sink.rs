@@ -47,7 +47,8 @@ impl Sink for LineSink {
     fn write_all(&mut self, scan: Scan, context: &Context) -> Result<u64> {
         let Self { file, header } = self;
         let (encoding, before) = (file.encoding().clone(), file.lines());
-        scan.pipeline(context).run(|task| encode(&task.run()?, header, &encoding), |piece| file.append(piece))?;
+        scan.pipeline(context)
+            .run(|task| encode(&task.run()?, header, &encoding), |piece| file.append(piece))?;
         Ok(file.lines() - before)
     }
 

@@ -154,11 +154,17 @@ impl VcfFile {
         Self::start(output, encoding, header.text().into(), context)
     }
 
-    fn start(output: Output, encoding: VcfEncoding, header: Vec<u8>, context: &Context) -> Result<Self> {
+    fn start(
+        output: Output,
+        encoding: VcfEncoding,
+        header: Vec<u8>,
+        context: &Context,
+    ) -> Result<Self> {
         let header = encoding.compress(Lines { text: header, ..Lines::default() })?;
         let (path, index, stored, lines, losses) = Default::default();
         let (needs_order, context) = (true, context.clone());
-        let mut file = Self { path, output, encoding, index, needs_order, stored, lines, losses, context };
+        let mut file =
+            Self { path, output, encoding, index, needs_order, stored, lines, losses, context };
         file.append(header).map(|()| file)
     }
 

@@ -47,12 +47,27 @@ impl LineReader {
             (LineFile::Text(text), header)
         };
         let origin = RecordOrigin { file: Arc::from(name), form };
-        Ok(Self { file, header, origin, context: context.clone(), chunk: None, skips_header: false })
+        Ok(Self {
+            file,
+            header,
+            origin,
+            context: context.clone(),
+            chunk: None,
+            skips_header: false,
+        })
     }
 
     /// Reads some whole lines of a VCF that has this header.
-    pub(crate) fn of_part(stored: Bytes, header: Header, name: &str, capacity: usize, context: &Context) -> Result<Self> {
-        let file = LineFile::Text(TextReader::new(EndChecked::new(stored), name, context)?.with_capacity(capacity));
+    pub(crate) fn of_part(
+        stored: Bytes,
+        header: Header,
+        name: &str,
+        capacity: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        let file = LineFile::Text(
+            TextReader::new(EndChecked::new(stored), name, context)?.with_capacity(capacity),
+        );
         let origin = RecordOrigin { file: Arc::from(name), form: Form::Vcf };
         Ok(Self { file, header, origin, context: context.clone(), chunk: None, skips_header: true })
     }

@@ -6,7 +6,10 @@ use feedline_io::{CHUNK_BYTES, Pipeline};
 
 use super::header_edits::{DEEPVARIANT, DEEPVARIANT_OPTIONAL, HeaderLines};
 use super::losses::is_never_written;
-use super::{Count, Declaration, FieldType, Header, Kind, Section, VcfLine, for_each_allele, integer, items, split};
+use super::{
+    Count, Declaration, FieldType, Header, Kind, Section, VcfLine, for_each_allele, integer, items,
+    split,
+};
 use crate::message::{Entry, FlatVariant, Scalar};
 use crate::names::Names;
 use crate::source::{Bytes, Form, Record, ShardFile};
@@ -55,7 +58,9 @@ impl GenotypeShape {
 
     pub(crate) fn add(&mut self, genotype: &[u8]) -> Result<()> {
         let (mut ploidy, mut highest) = (0, 0);
-        for_each_allele(genotype, |allele| (ploidy, highest) = (ploidy + 1, allele.index.max(highest)))?;
+        for_each_allele(genotype, |allele| {
+            (ploidy, highest) = (ploidy + 1, allele.index.max(highest))
+        })?;
         self.widen(ploidy, highest > i8::MAX.into())
     }
 
@@ -190,11 +195,8 @@ impl Survey {
         with_lines: bool,
         context: &Context,
     ) -> Result<()> {
-        let inputs = if look == Look::All {
-            inputs
-        } else {
-            &inputs[..inputs.len().min(SAMPLED_INPUTS)]
-        };
+        let inputs =
+            if look == Look::All { inputs } else { &inputs[..inputs.len().min(SAMPLED_INPUTS)] };
         let most_bytes = (look == Look::Start).then(|| SAMPLED_BYTES / inputs.len().max(1));
         if look == Look::All {
             context.begin_pass(inputs.iter().map(Input::size).sum());
@@ -232,11 +234,12 @@ impl Survey {
             && let Some(Record { bytes, key, place }) = file.read()?
         {
             bytes_read += bytes.len();
-            let added = contigs.place_of(key.contig).and_then(|_| match (form.is_lines(), with_lines) {
-                (false, _) => self.add_message(bytes),
-                (true, true) => self.add_line(bytes),
-                (true, false) => Ok(()),
-            });
+            let added =
+                contigs.place_of(key.contig).and_then(|_| match (form.is_lines(), with_lines) {
+                    (false, _) => self.add_message(bytes),
+                    (true, true) => self.add_line(bytes),
+                    (true, false) => Ok(()),
+                });
             let fields = (self.info.values.len() + self.format.values.len()) as u64;
             added
                 .and_then(|()| context.check_limit(Limit::Columns, fields))
@@ -288,7 +291,10 @@ impl Survey {
             self.info.get(b"END")?.add(Values::one(Kind::Integer));
         }
         let is_wide = variant.alleles.iter().any(|&allele| allele > i8::MAX.into());
-        variant.calls.iter().try_for_each(|call| self.genotypes.widen(call.alleles.len(), is_wide))?;
+        variant
+            .calls
+            .iter()
+            .try_for_each(|call| self.genotypes.widen(call.alleles.len(), is_wide))?;
         if !variant.alleles.is_empty() {
             self.format.get(b"GT")?.add(Values::one(Kind::Text));
         }
