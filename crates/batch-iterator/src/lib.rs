@@ -21,6 +21,7 @@
 //!
 //! | Need | Start at |
 //! |---|---|
+//! | Shuffle, mix and pack data of any size, where it lies | [`Stream`] |
 //! | Learn levels and statistics from a table, and save them | [`Encoder`] |
 //! | Write an encoded table to any sink | [`EncodedSource`] |
 //! | Hold the rows of any source, in memory or on disk | [`Dataset`] |
@@ -36,6 +37,7 @@ mod iterator;
 mod kept;
 mod permutation;
 mod prefetch;
+mod stream;
 mod usual_columns;
 
 pub use counts::Counts;
@@ -47,8 +49,13 @@ pub use feedline_columns::{self as columns, Batch, Column, Schema, Source};
 pub use feedline_io::{
     self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };
+pub use feedline_ops::{self as ops, PackMethod, PackOptions};
 pub use iterator::{BatchIterator, BatchOptions, LastBatch, State, TrainingBatch};
 pub use kept::MissingLabel;
+pub use stream::{
+    BadRows, Placement, ShuffleOptions, Stage, Stream, StreamBatchOptions, StreamBatches,
+    StreamOptions, StreamState, StreamStats,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -2,6 +2,8 @@
 //!
 //! Every release must give the same order for a seed, so nothing here may ever change.
 
+use feedline_ops::random;
+
 const ROUNDS: usize = 8;
 /// From this length up, half the rounds leave no pattern that could be measured.
 const LARGE: u64 = 1 << 16;
@@ -77,6 +79,21 @@ fn shift(value: u64, by: u64, size: u64) -> u64 {
     let hash = (spread ^ (spread >> 32)).wrapping_mul(MULTIPLIERS[1]) >> 32;
     let sum = value + ((hash * size) >> 32);
     sum.min(sum.wrapping_sub(size))
+}
+
+/// A key for these bytes.
+pub(crate) fn hash(key: u64, bytes: &[u8]) -> u64 {
+    bytes.chunks(8).fold(random(key, bytes.len() as u64), |key, word| {
+        random(key, word.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+    })
+}
+
+/// Shuffles a list that is in memory anyway.
+pub(crate) fn shuffle<T>(items: &mut [T], key: u64) {
+    for last in (1..items.len()).rev() {
+        let other = (u128::from(random(key, last as u64)) * (last as u128 + 1)) >> 64;
+        items.swap(last, other as usize);
+    }
 }
 
 /// The finaliser of SplitMix64.

@@ -314,6 +314,11 @@ impl DataFiles {
         Self { inputs: input.clone().into(), ..self.clone() }
     }
 
+    #[cfg(feature = "batch-iterator")]
+    pub(crate) fn cached(&self, cache: &feedline_io::Cache) -> Self {
+        Self { inputs: self.inputs.with_cache(cache), ..self.clone() }
+    }
+
     pub(crate) fn spooled(&self) -> Result<Self> {
         Ok(Self { inputs: self.inputs.spooled(&self.context)?, ..self.clone() })
     }

@@ -46,6 +46,8 @@ mod overwrite;
 mod partitioning;
 mod partitions;
 mod selection;
+#[cfg(feature = "batch-iterator")]
+mod streaming;
 mod table;
 mod target;
 mod verbatim;

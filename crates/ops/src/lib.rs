@@ -6,12 +6,16 @@
 //! | The rows that satisfy a condition | [`filter`] |
 //! | The first rows, the others, or a share | [`limit`], [`skip`], [`sample`] |
 //! | All rows in a seeded order, on disk if need be | [`shuffle`] |
+//! | Rows of several sources in proportion | [`Proportions`] |
+//! | Lists of tokens as dense rows | [`Packer`], [`pad`] |
 
 mod codec;
 mod filter;
 mod group;
 mod limit;
+mod mix;
 mod numbered;
+mod pack;
 #[doc(hidden)]
 pub mod radix;
 mod select;
@@ -29,7 +33,9 @@ pub use filter::{Predicate, filter};
 #[doc(hidden)]
 pub use group::{Group, group};
 pub use limit::limit;
+pub use mix::Proportions;
 pub use numbered::{sample, skip};
+pub use pack::{PackMethod, PackOptions, Packer, Segment, is_list, pad};
 #[doc(hidden)]
 pub use select::label_at;
 pub use select::{exclude, flatten, map_columns, rename, select};

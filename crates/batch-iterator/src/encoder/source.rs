@@ -10,7 +10,6 @@ use feedline_io::{CHUNK_BYTES, Context, InputSet, Ordered, Result};
 
 use super::{Compactor, EncodeOptions, Encoder, Expander, Form, GROWTH};
 use crate::Counts;
-use crate::kept::Kept;
 use crate::permutation::mix;
 
 /// The kept rows of a source, encoded, for any sink.
@@ -73,6 +72,36 @@ impl EncodedSource {
         }
     }
 
+    /// The kept rows of a batch of the source, as their labels, weights, compact rows and query ids.
+    pub(crate) fn compact(&self, batch: &Batch, context: &Context) -> Result<(Batch, Counts)> {
+        let kept = self.0.compactor.compact(batch, context)?;
+        let qid = self.0.qid.map(|at| batch.columns()[at].take(&kept.rows));
+        let columns = kept.columns.into_iter().chain(qid);
+        let compact =
+            Batch::from_columns(["label", "weight", "compact", "qid"].into_iter().zip(columns))?;
+        let (rows, whole) = (kept.rows, batch.with_columns(Schema::default(), Vec::new())?);
+        let origin = move |row: usize, error| match rows.get(row) {
+            Some(&row) => whole.locate(row, error),
+            None => error,
+        };
+        Ok((compact.with_origin(origin), kept.counts))
+    }
+
+    /// Any rows that [`compact`](Self::compact) gave, in the source's columns.
+    pub(crate) fn expand(&self, compact: &Batch) -> Result<Batch> {
+        let (shared, part) = (&*self.0, |at: usize| -> Column { compact.columns()[at].clone() });
+        let rows = Expander::rows_of(&compact.columns()[2])?;
+        let (features, levels) = shared.expander.expand(&rows)?;
+        let levels = levels.into_iter().chain(shared.expander.lists(&rows)?);
+        let weights = shared.options.keep_weights.then(|| part(1));
+        let labels = shared.compactor.has_labels().then(|| part(0));
+        let columns = labels.into_iter().chain([features]).chain(levels).chain(weights);
+        compact.with_columns(
+            shared.schema.clone(),
+            columns.chain(shared.qid.map(|_| part(3))).collect(),
+        )
+    }
+
     /// The counts of the last scan that reached its end.
     pub fn counts(&self) -> Counts {
         *self.0.counts.lock().unwrap_or_else(PoisonError::into_inner)
@@ -85,15 +114,13 @@ impl Source for EncodedSource {
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let (shared, for_workers) = (Arc::clone(&self.0), context.clone());
+        let (source, for_workers) = (self.clone(), context.clone());
         let pipeline = self.0.source.scan(split, context)?.pipeline(context);
-        let compact =
-            pipeline.weigh(|task| task.size().saturating_mul(GROWTH)).spawn(move |task| {
-                let batch = task.run()?;
-                Ok((shared.compactor.compact(&batch, &for_workers)?, batch))
-            });
+        let compact = pipeline
+            .weigh(|task| task.size().saturating_mul(GROWTH))
+            .spawn(move |task| source.compact(&task.run()?, &for_workers));
         Ok(Scan::new(Pieces {
-            shared: Arc::clone(&self.0),
+            source: self.clone(),
             compact: Some(compact),
             current: None,
             counts: Counts::default(),
@@ -132,10 +159,10 @@ impl fmt::Debug for EncodedSource {
 /// Cuts compact batches into tasks of a bounded size: one-hot rows can be thousands of times
 /// larger than the rows that they came from.
 struct Pieces {
-    shared: Arc<Shared>,
-    compact: Option<Ordered<(Kept, Batch)>>,
-    /// A compact batch, the batch that it came from, and how many of its rows were given out.
-    current: Option<(Arc<(Kept, Batch)>, usize)>,
+    source: EncodedSource,
+    compact: Option<Ordered<(Batch, Counts)>>,
+    /// A compact batch, and how many of its rows were given out.
+    current: Option<(Batch, usize)>,
     counts: Counts,
     report_to: Option<Context>,
 }
@@ -143,37 +170,19 @@ struct Pieces {
 impl Pieces {
     fn next_piece(&mut self) -> Option<Task> {
         let (whole, done) = self.current.as_mut()?;
-        let row_size = self.shared.expander.row_size().max(1);
-        let rows = *done..whole.0.rows.len().min(*done + (CHUNK_BYTES / row_size).max(1));
+        let row_size = self.source.0.expander.row_size().max(1);
+        let rows = *done..whole.rows().min(*done + (CHUNK_BYTES / row_size).max(1));
         *done = rows.end;
-        let (shared, whole) = (Arc::clone(&self.shared), Arc::clone(whole));
-        (!rows.is_empty()).then(|| {
-            Task::new(rows.len() * row_size, move || {
-                let part = |at: usize| -> Column { whole.0.columns[at].slice(rows.clone()) };
-                let compact = part(2);
-                let compact = Expander::rows_of(&compact)?;
-                let (features, levels) = shared.expander.expand(&compact)?;
-                let levels = levels.into_iter().chain(shared.expander.lists(&compact)?);
-                let weights = shared.options.keep_weights.then(|| part(1));
-                let labels = shared.compactor.has_labels().then(|| part(0));
-                let columns = labels.into_iter().chain([features]).chain(levels).chain(weights);
-                let qid =
-                    shared.qid.map(|at| whole.1.columns()[at].take(&whole.0.rows[rows.clone()]));
-                let batch =
-                    Batch::new(shared.schema.clone(), columns.chain(qid).collect(), rows.len())?;
-                Ok(batch.with_origin(move |row, error| match whole.0.rows.get(rows.start + row) {
-                    Some(&row) => whole.1.locate(row, error),
-                    None => error,
-                }))
-            })
-        })
+        let (source, whole) = (self.source.clone(), whole.clone());
+        (!rows.is_empty())
+            .then(|| Task::new(rows.len() * row_size, move || source.expand(&whole.slice(rows))))
     }
 
     fn finish(&mut self) -> Result<()> {
         self.compact = None;
-        *self.shared.counts.lock().unwrap_or_else(PoisonError::into_inner) = self.counts;
+        *self.source.0.counts.lock().unwrap_or_else(PoisonError::into_inner) = self.counts;
         let Some(context) = &self.report_to else { return Ok(()) };
-        self.counts.require_rows(&*self.shared.source)?;
+        self.counts.require_rows(&*self.source.0.source)?;
         self.counts.report(context);
         Ok(())
     }
@@ -188,9 +197,9 @@ impl Iterator for Pieces {
                 return Some(Ok(task));
             }
             match self.compact.as_mut()?.next() {
-                Some(Ok(compact)) => {
-                    self.counts.add(compact.0.counts);
-                    self.current = Some((Arc::new(compact), 0));
+                Some(Ok((compact, counts))) => {
+                    self.counts.add(counts);
+                    self.current = Some((compact, 0));
                 }
                 Some(Err(error)) => {
                     self.compact = None;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod options;
+mod ranks;
 mod schedule;
 mod state;
 
@@ -9,6 +10,7 @@ use feedline_io::{Context, Ordered, Pipeline, Result};
 
 pub use self::batch::TrainingBatch;
 pub use self::options::{BatchOptions, LastBatch};
+pub(crate) use self::ranks::Ranks;
 use self::schedule::Schedule;
 pub use self::state::State;
 use crate::Dataset;

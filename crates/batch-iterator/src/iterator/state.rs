@@ -43,7 +43,7 @@ impl State {
             batch,
             rows: dataset.rows(),
             data: format!("{:016x}", dataset.digest()),
-            global_batch: schedule.global_batch,
+            global_batch: schedule.ranks.global_batch(),
             shuffle: options.shuffle,
             seed: options.seed,
             last_batch: options.last_batch,

@@ -8,6 +8,7 @@ mod order;
 mod parse;
 mod resume;
 mod saved;
+mod stream;
 mod values;
 
 use std::fmt::Debug;

@@ -132,7 +132,8 @@ impl Cat {
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   feedline index train.rec        # writes train.idx
-  feedline index train.tfrecord   # writes train.tfrecord.idx")]
+  feedline index train.tfrecord   # writes train.tfrecord.idx
+  feedline index clicks/          # also stores the counts that a stream needs")]
 pub(crate) struct Index {
     /// Number the records anew, even if an index gives them other keys
     #[arg(long)]
@@ -144,7 +145,7 @@ pub(crate) struct Index {
 
 impl Index {
     pub(super) fn run(self, context: &Context, terminal: &Terminal) -> Result<()> {
-        for path in self.inputs.open(context)?.write_indexes(self.force)? {
+        for path in self.inputs.open(context)?.index(self.force)? {
             terminal.say(&format!("the index is {path}"));
         }
         Ok(())
