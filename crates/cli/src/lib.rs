@@ -14,7 +14,7 @@ use std::io::ErrorKind::BrokenPipe;
 
 use clap::Parser;
 use feedline::io::ContextOptions;
-use feedline::{Context, ErrorKind};
+use feedline::{Context, Error, ErrorKind};
 
 use commands::Command;
 use flags::{EVERYWHERE, Flags};
@@ -22,6 +22,7 @@ use terminal::Terminal;
 
 const AFTER_HELP: &str = "\
 An input is a file, a folder of parts, a glob, a name@N set of shards, or - for standard input.
+A path may also be a URL: s3://, gs://, az:// or http(s)://.
 Its format and compression are found from its content.
 
 Exit status: 0, 1 for bad data or I/O, 2 for bad usage.
@@ -62,15 +63,23 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let terminal = Terminal::new(quiet);
     let context = Context::from(context.0).with_listener(terminal.listener());
     let shows_progress = !command.prints_to_terminal();
+    let only_prints = matches!(command, Command::Cat(_));
     match terminal.with_progress(&context, shows_progress, || command.run(&context, &terminal)) {
         Ok(()) => 0,
-        Err(error) if error.io_error().is_some_and(|cause| cause.kind() == BrokenPipe) => 0,
+        Err(error) if has_lost_its_reader(&error, only_prints) => 0,
         Err(error) => {
             let status = if error.kind() == ErrorKind::Usage { 2 } else { 1 };
             terminal.error(error);
             status
         }
     }
+}
+
+/// Whether the reader of standard output has gone, as `head` does. Any other broken pipe is a loss.
+fn has_lost_its_reader(error: &Error, only_prints: bool) -> bool {
+    let names = ["standard output", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"];
+    let is_standard = error.position().file.as_deref().is_none_or(|file| names.contains(&file));
+    error.io_error().is_some_and(|cause| cause.kind() == BrokenPipe) && (only_prints || is_standard)
 }
 
 /// This is the one crate that has every feature, so it runs the manual's Rust.

@@ -1,4 +1,4 @@
-//! Leaving no temporary file behind when a signal ends the command.
+//! Leaving no temporary file or unfinished upload behind when a signal ends the command.
 
 #[cfg(unix)]
 pub(crate) fn clean_up_on_interrupt() {
@@ -10,9 +10,16 @@ pub(crate) fn clean_up_on_interrupt() {
     // Without a handler a signal still ends the process, and harms no output.
     let Ok(mut signals) = signal_hook::iterator::Signals::new(heeded) else { return };
     std::thread::spawn(move || {
-        for signal in signals.forever() {
-            feedline::io::discard_unfinished_outputs();
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        let end = |signal| drop(signal_hook::low_level::emulate_default_handler(signal));
+        for (earlier, signal) in signals.forever().enumerate() {
+            // Cleaning up may wait for a store that is down, so a second Ctrl-C does without.
+            if earlier > 0 && signal == SIGINT {
+                end(signal);
+            }
+            std::thread::spawn(move || {
+                feedline::io::discard_unfinished_outputs();
+                end(signal);
+            });
         }
     });
 }

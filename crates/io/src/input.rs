@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use feedline_core::lock;
 
 use crate::location::Listing;
+use crate::per_process::PerProcess;
 use crate::remote::{Origin, ReadAhead, RemoteFile};
 use crate::traffic::{Meter, Metered};
 use crate::{
@@ -42,15 +43,25 @@ struct StoredFile {
     /// That of its folder, if it was found there.
     listing: Option<Arc<Listing>>,
     found_folders: usize,
+    /// The companions that a remote store was asked for in vain.
+    absent: Arc<PerProcess<Mutex<Vec<Location>>>>,
     meter: Arc<Meter>,
     remote: Option<Arc<RemoteFile>>,
 }
 
 impl StoredFile {
     fn new(location: Location, version: Version, listing: Option<Arc<Listing>>) -> Self {
-        let cache = location.store().cache();
-        Self { location, version, listing, found_folders: 0, meter: Arc::default(), remote: None }
-            .through(cache)
+        let (cache, absent) = (location.store().cache(), Arc::new(PerProcess::new()));
+        Self {
+            location,
+            version,
+            listing,
+            found_folders: 0,
+            absent,
+            meter: Arc::default(),
+            remote: None,
+        }
+        .through(cache)
     }
 
     fn through(self, cache: Option<Cache>) -> Self {
@@ -171,7 +182,14 @@ impl Input {
         let Some(file) = self.file() else { return Ok(None) };
         let location = locate(&file.location);
         let listing = file.listing.as_ref().filter(|_| location.folder() == file.location.folder());
+        let remembered = (listing.is_none() && file.remote.is_some()).then(|| file.absent.get());
+        if remembered.is_some_and(|absent| lock(absent).contains(&location)) {
+            return Ok(None);
+        }
         let entry = location.probe_in(listing.map(Arc::as_ref))?;
+        remembered
+            .filter(|_| entry.is_none())
+            .inspect(|absent| lock(absent).push(location.clone()));
         let Some(Entry::File(version)) = entry else { return Ok(None) };
         Ok(Some(Self::stored(StoredFile::new(location, version, listing.cloned()))))
     }

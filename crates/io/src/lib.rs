@@ -5,7 +5,7 @@
 //! | Name inputs: files, folders, globs, `name@N`, pipes | [`InputSet`], [`Input`] |
 //! | Read them, compressed or not | [`Decompressor`] |
 //! | Write a file that appears whole or not at all | [`Output`], [`Publication`], [`ShardWriter`] |
-//! | Keep files elsewhere than on disk | [`Store`], [`Location`], [`MemoryStore`] |
+//! | Keep files in a bucket, or elsewhere than on disk | [`Location::from_url`], [`Store`], [`MemoryStore`] |
 //! | Read a remote store ahead of time, or through a cache | [`fetch_ahead`], [`Cache`] |
 //! | Use all cores and keep the order | [`Pipeline`], [`Context`] |
 //! | Say what went wrong, and where | [`Error`] |
@@ -33,9 +33,11 @@ mod companions;
 mod compress;
 mod compression;
 mod decompress;
+mod folder_job;
 mod impostor;
 mod input;
 mod input_set;
+mod interrupt;
 mod location;
 mod marker;
 mod output;
@@ -55,6 +57,7 @@ mod temp_file;
 #[cfg(feature = "text")]
 pub mod text;
 mod traffic;
+mod url;
 mod window;
 #[doc(hidden)]
 pub mod wire;
@@ -76,10 +79,13 @@ pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
 pub use feedline_core::{
     Context, ContextOptions, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,
 };
+pub use folder_job::{FolderJob, Staging};
 #[doc(hidden)]
 pub use impostor::refuse_impostor;
 pub use input::{Input, Stream};
 pub use input_set::InputSet;
+#[doc(hidden)]
+pub use interrupt::cancel_waits_with;
 #[doc(hidden)]
 pub use inventory::submit as __submit;
 pub use location::Location;

@@ -14,7 +14,8 @@ use crate::{Entry, Error, Result, Store};
 /// The names in a folder, each with its entry if the store gave that too.
 pub(crate) type Listing = BTreeMap<OsString, Option<Entry>>;
 
-/// Where a file or folder is, or will be: a key in a [`Store`]. Any path converts to a local one.
+/// Where a file or folder is, or will be: a key in a [`Store`]. Any path converts to a local one,
+/// and a [URL](Self::from_url) to one in its store.
 #[derive(Clone)]
 pub struct Location {
     store: Arc<dyn Store>,
@@ -233,7 +234,10 @@ pub(crate) fn is_denied(error: &Error) -> bool {
 
 impl<P: AsRef<Path>> From<P> for Location {
     fn from(path: P) -> Self {
-        Self::new(Arc::new(LocalStore::new()), path.as_ref())
+        match path.as_ref().to_str().filter(|text| crate::url::split(text).is_some()) {
+            Some(url) => Self::of_url(url),
+            None => Self::new(Arc::new(LocalStore::new()), path.as_ref()),
+        }
     }
 }
 

@@ -53,7 +53,7 @@ impl Search {
     fn find_absent(&mut self, name: &Location) -> Result<()> {
         let text = name.key().to_str().unwrap_or_default();
         if text.contains(',') && !text.split(',').any(str::is_empty) {
-            text.split(',').try_for_each(|part| self.find(&name.with_key(part)))
+            text.split(',').try_for_each(|part| self.find(&name.named_beside(part)))
         } else if let Some(spec) = ShardSpec::parse(name.path()) {
             self.add_shards(name, &spec)
         } else if let Some(wildcard) = text.find(WILDCARDS) {

@@ -31,12 +31,19 @@ impl Inputs {
 
     #[staticmethod]
     fn resolve(py: Python<'_>, name: PathOrUrl) -> Fallible<Self> {
-        Ok(Self(looked_up(py, name, InputSet::resolve)?))
+        Self::resolve_all(py, vec![name])
+    }
+
+    #[staticmethod]
+    fn resolve_all(py: Python<'_>, names: Vec<PathOrUrl>) -> Fallible<Self> {
+        let names = Vec::from_iter(names.into_iter().map(|name| name.0));
+        Ok(Self(looked_up(py, &names.clone(), || InputSet::resolve_all(names))?))
     }
 
     #[staticmethod]
     fn resolve_present(py: Python<'_>, name: PathOrUrl) -> Fallible<(Self, Vec<PyErr>)> {
-        let (inputs, missing) = looked_up(py, name, InputSet::resolve_present)?;
+        let (inputs, missing) =
+            looked_up(py, &[name.0.clone()], || InputSet::resolve_present(name.0))?;
         Ok((Self(inputs), missing.into_iter().map(|error| Raised::from(error).into()).collect()))
     }
 
@@ -85,11 +92,12 @@ impl Inputs {
 /// Ctrl-C must be heard while a large folder is listed, or a named pipe waits for its writer.
 fn looked_up<T: Send + 'static>(
     py: Python<'_>,
-    PathOrUrl(name): PathOrUrl,
-    resolve: fn(Location) -> Result<T>,
+    names: &[Location],
+    resolve: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Fallible<T> {
-    let is_brief = py.detach(|| name.local_path().is_some_and(|path| path.is_file()));
-    job::run_unless(is_brief, py, &Context::new(), move |_| resolve(name))
+    let is_brief = py
+        .detach(|| matches!(names, [name] if name.local_path().is_some_and(|path| path.is_file())));
+    job::run_unless(is_brief, py, &Context::new(), move |_| resolve())
 }
 
 /// Takes the remaining steps of an output that was interrupted.

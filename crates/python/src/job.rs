@@ -28,7 +28,11 @@ pub(crate) fn run<T: Send + 'static>(
     let (sender, receiver) = mpsc::channel();
     let (receiver, shared) = (Mutex::new(receiver), context.clone());
     let worker = thread::Builder::new().stack_size(STACK_BYTES);
-    worker.spawn(move || drop(sender.send(work(&shared)))).map_err(Error::from)?;
+    let run = move || {
+        feedline::io::cancel_waits_with(&shared);
+        drop(sender.send(work(&shared)));
+    };
+    worker.spawn(run).map_err(Error::from)?;
     let wait = |time| py.detach(|| lock(&receiver).recv_timeout(time));
     let outcome = loop {
         match wait(SIGNAL_INTERVAL) {

@@ -32,6 +32,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<files::Inputs>()?;
     module.add_class::<imported::NativeColumn>()?;
     module.add_class::<options::Options>()?;
+    module.add_class::<store::NativeUrl>()?;
     module.add_function(wrap_pyfunction!(files::finish, module)?)?;
     arrow::register(module)?;
     commands::register(module)?;

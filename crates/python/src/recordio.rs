@@ -91,16 +91,15 @@ struct RecordWriter(Slot<AnyWriter>);
 #[pymethods]
 impl RecordWriter {
     #[new]
-    fn new(data: PathOrUrl, index: Option<PathOrUrl>) -> Fallible<Self> {
+    fn new(py: Python<'_>, data: PathOrUrl, index: Option<PathOrUrl>) -> Fallible<Self> {
         let (context, framing) = (Context::new(), Framing::new().escape(true));
-        Ok(Self(Slot::for_this_process(match index {
-            Some(index) => AnyWriter::Indexed(Box::new(
-                IndexedWriter::create_with(data.0, index.0, &context)?.with_framing(framing),
-            )),
-            None => AnyWriter::Plain(Box::new(
-                Writer::new(Output::create(data.0, &context)?).with_framing(framing),
-            )),
-        })))
+        let create = |context: &Context| match index {
+            Some(index) => IndexedWriter::create_with(data.0, index.0, context)
+                .map(|keyed| AnyWriter::Indexed(Box::new(keyed.with_framing(framing)))),
+            None => Output::create(data.0, context)
+                .map(|file| AnyWriter::Plain(Box::new(Writer::new(file).with_framing(framing)))),
+        };
+        Ok(Self(Slot::for_this_process(job::step(py, &context, create)?)))
     }
 
     /// Gives the offset of the next record.

@@ -1,4 +1,4 @@
-//! `feedline._stores.Store`, and so any file system of fsspec's, as a store.
+//! The stores of `feedline._stores`: the library's own, and any file system of fsspec's.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Seek, Write};
@@ -9,8 +9,26 @@ use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::errors::Fallible;
 use crate::files::Ranges;
 use crate::job;
+
+/// A URL that one of the library's own stores takes.
+#[pyclass(frozen, module = "feedline._native")]
+pub(crate) struct NativeUrl(Location);
+
+#[pymethods]
+impl NativeUrl {
+    #[new]
+    fn new(py: Python<'_>, url: &str, options: Vec<(String, String)>) -> Fallible<Self> {
+        Ok(Self(py.detach(|| Location::from_url(url, options))?))
+    }
+
+    #[getter]
+    fn key(&self) -> &OsStr {
+        self.0.key()
+    }
+}
 
 /// A local path, or a `feedline._stores.Url`.
 pub(crate) struct PathOrUrl(pub(crate) Location);
@@ -23,6 +41,9 @@ impl FromPyObject<'_, '_> for PathOrUrl {
             return Ok(Self(path.into()));
         }
         let (store, key) = (value.getattr("store")?, value.getattr("key")?.extract::<OsString>()?);
+        if let Ok(native) = store.getattr("native") {
+            return Ok(Self(native.cast::<NativeUrl>()?.get().0.with_key(key)));
+        }
         let around_key = store.getattr("around_key")?.extract()?;
         Ok(Self(Location::new(
             Arc::new(Fsspec { store: Arc::new(store.unbind()), around_key }),
@@ -44,12 +65,13 @@ impl Fsspec {
         arguments: impl for<'py> PyCallArgs<'py>,
     ) -> io::Result<T> {
         attached(|py| {
-            self.store.bind(py).call_method1(method, arguments)?.extract().map_err(Into::into)
+            let request = self.store.bind(py).call_method1("request", (method,))?;
+            request.call1(arguments)?.extract().map_err(Into::into)
         })
     }
 
     fn run(&self, method: &str, arguments: impl for<'py> PyCallArgs<'py>) -> io::Result<()> {
-        attached(|py| self.store.call_method1(py, method, arguments).map(drop))
+        self.call::<Option<bool>>(method, arguments).map(drop)
     }
 }
 

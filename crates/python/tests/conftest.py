@@ -1,5 +1,6 @@
 """Fixtures for all tests."""
 
+import os
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,18 @@ def _no_real_cloud():
         patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
         patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
         patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        # What a test leaves unset leads to a closed port, and never to the developer's own account.
+        closed = "127.0.0.1:9"
+        for name in [name for name in os.environ if name.startswith(("AWS_ENDPOINT", "AZURE_"))]:
+            patch.delenv(name)
+        for name in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_REGION"):
+            patch.delenv(name, raising=False)
+        for name in ("AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT"):
+            patch.setenv(name, f"http://{closed}")
+        for name in ("STORAGE_EMULATOR_HOST", "GCE_METADATA_HOST", "GCE_METADATA_IP"):
+            patch.setenv(name, closed)
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
         patch.setenv("no_proxy", "127.0.0.1")
         yield
 
@@ -54,6 +67,16 @@ def bucket(s3_endpoint):
     fs, name = s3fs.S3FileSystem(**options), f"test-{uuid.uuid4().hex}"
     fs.mkdir(name)
     return Bucket(f"s3://{name}", s3_endpoint, options, fs)
+
+
+@pytest.fixture
+def proxy(s3_endpoint, monkeypatch):
+    """A proxy for the S3 server, which URLs with no options go through."""
+    from store_proxy import Proxy
+
+    with Proxy(s3_endpoint) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
+        yield proxy
 
 
 @pytest.fixture

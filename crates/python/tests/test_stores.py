@@ -1,20 +1,17 @@
 """Paths on an S3-compatible server."""
 
-import functools
-import http.server
-import itertools
 import multiprocessing
 import os
 import pickle
-import signal
-import threading
+import subprocess
+import sys
 import zipfile
 
 import feedline
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-import s3fs
 from feedline import recordio
 from numpy.testing import assert_array_equal
 
@@ -110,79 +107,10 @@ def test_a_failed_write_leaves_no_object(on, bucket):
     assert bucket.keys() == []
 
 
-def on_each_request(monkeypatch, action):
-    """Calls `action` with the name of each request to S3, before it is sent."""
-    original = s3fs.S3FileSystem._call_s3
-
-    async def call(fs, method, *arguments, **options):
-        action(method)
-        return await original(fs, method, *arguments, **options)
-
-    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", call)
-
-
-def assert_old_or_new(on, bucket, key):
-    """One whole set is there, or else readers fail until `finish` has put the new one in place."""
-    try:
-        found = on(feedline.read, key)["features"]
-    except feedline.NotFoundError as error:
-        (marker,) = (key for key in bucket.keys() if key.endswith(".feedline-unfinished"))
-        assert marker in str(error)
-        on(feedline.finish, marker)
-        assert_array_equal(on(feedline.read, key)["features"], -FEATURES)
-        return "finished"
-    assert_array_equal(found, FEATURES if found[0, 0] > 0 else -FEATURES)
-    return "old" if found[0, 0] > 0 else "new"
-
-
-@pytest.mark.parametrize(
-    ("name", "folder", "options"),
-    [("d/x@2.pbr", "d", {}), ("m", "m", {"format": "binary-block", "block_size": 10, "shards": 2})],
-)
-def test_no_refused_request_loses_a_set(name, folder, options, on, bucket, monkeypatch):
-    on(feedline.write, name, FEATURES, **options)
-    old, outcomes = bucket.fs.cat(bucket.url, recursive=True, on_error="omit"), set()
-    for refused in itertools.count():
-        changes = []
-
-        def refuse(method, changes=changes, refused=refused):
-            changes += [method] if method.startswith(("put", "copy", "delete")) else []
-            if len(changes) > refused:
-                raise PermissionError("refused")
-
-        with monkeypatch.context() as patch:
-            on_each_request(patch, refuse)
-            try:
-                on(feedline.write, name, -FEATURES, **options)
-                break
-            except feedline.IoError as error:
-                assert "refused" in str(error)
-        outcomes.add(assert_old_or_new(on, bucket, folder))
-        bucket.fs.rm(bucket.fs.find(bucket.url))
-        bucket.fs.pipe(old)
-    assert outcomes >= {"old", "finished"} and assert_old_or_new(on, bucket, folder) == "new"
-
-
-def test_ctrl_c_loses_no_set(on, bucket, monkeypatch):
-    on(feedline.write, "d/x@2.pbr", FEATURES)
-    is_over = threading.Event()
-
-    def interrupt(method):
-        if method == "copy_object" and not is_over.is_set():
-            is_over.set()
-            os.kill(os.getpid(), signal.SIGINT)
-            raise ConnectionAbortedError("the program has ended")
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        on_each_request(patch, interrupt)
-        on(feedline.write, "d/x@2.pbr", -FEATURES)
-    assert assert_old_or_new(on, bucket, "d") == "finished"
-
-
 def test_an_object_that_is_replaced_after_it_was_listed_is_an_error(on):
-    on(feedline.write, "x.pbr", np.zeros((100, 1000)))
+    on(feedline.write, "x.pbr", np.zeros((3000, 1000)))
     reader = on(feedline.Reader, "x.pbr")
-    on(feedline.write, "x.pbr", np.ones((100, 1000)))
+    on(feedline.write, "x.pbr", np.ones((3000, 1000)))
     with pytest.raises(feedline.IoError, match="x.pbr: .*has changed since it was listed"):
         list(reader.batches())
 
@@ -216,19 +144,6 @@ def test_an_empty_object_does_not_hide_the_folder_of_its_name(on, bucket):
     assert on(feedline.count, "d") == on(feedline.count, "") == 20
 
 
-def test_a_web_server_that_ignores_ranges(tmp_path):
-    feedline.write(tmp_path / "x.parquet", FEATURES)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        assert_array_equal(feedline.read(f"{url}/x.parquet?sig=secret")["features"], FEATURES)
-        with pytest.raises(feedline.NotFoundError) as caught:
-            feedline.read(f"{url}/absent?sig=secret")
-        server.shutdown()
-    assert caught.value.file == f"{url}/absent" and "secret" not in str(caught.value)
-
-
 def test_a_file_in_an_archive(tmp_path):
     feedline.write(tmp_path / "x.pbr", FEATURES)
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
@@ -259,3 +174,110 @@ def test_a_file_system_that_is_no_object_store():
     for shards in (3, 2):
         feedline.write(f"memory://folder/x@{shards}.pbr", FEATURES)
     assert_array_equal(feedline.read("memory://folder")["features"], FEATURES)
+
+
+def test_an_option_of_fsspecs_own_goes_through_fsspec(proxy, bucket):
+    options = {**bucket.options, "endpoint_url": proxy.url, "default_cache_type": "none"}
+    for shards in (3, 2):
+        feedline.write(f"{bucket.url}/d/x@{shards}.pbr", FEATURES, storage_options=options)
+    assert_array_equal(
+        feedline.read(f"{bucket.url}/d", storage_options=options)["features"], FEATURES
+    )
+    assert all("boto" in request.headers["user-agent"] for request in proxy.requests)
+
+
+@pytest.mark.parametrize(
+    "key", ["a//b/x", "a b/c+d%20&=?#.x", "[1]/[2]", "\u00e9/\u4e2d", "n" * 300 + "/" + "m" * 300]
+)
+def test_keys_are_not_paths(key, on, bucket):
+    on(feedline.write, key, FEATURES, format="tfrecord")
+    assert bucket.keys() == [key]
+    for name in (key, key.rpartition("/")[0], ""):
+        assert_array_equal(on(feedline.read, name)["features"], FEATURES)
+
+
+def test_a_listing_has_many_pages_and_serves_named_files(proxy, bucket):
+    bucket.fs.pipe({f"{bucket.url}/d/{n:03}.csv": b"x\n%d\n" % n for n in range(40)})
+    proxy.rewrite = lambda request: request.path.replace("list-type=2", "list-type=2&max-keys=15")
+    for source in (f"{bucket.url}/d/", [f"{bucket.url}/d/{n:03}.csv" for n in range(40)]):
+        proxy.requests.clear()
+        assert list(feedline.read(source)["x"]) == list(range(40))
+        assert len(proxy.requests) <= 40 + 10
+
+
+@pytest.mark.parametrize(
+    "name", ["x.tfrecord", "x.pbr.gz", "x.parquet", "x.npy", "x.csv", "x@5.pbr"]
+)
+def test_a_whole_read_takes_the_bytes_once_in_few_requests(name, proxy, bucket):
+    rows = np.random.default_rng(0).integers(1 << 20, size=(1_500, 1_000)).astype("f4")
+    feedline.write(f"{bucket.url}/d/{name}", rows)
+    objects, stored = len(bucket.keys()), bucket.fs.du(bucket.url)
+    proxy.requests.clear()
+    assert feedline.read(f"{bucket.url}/d").num_rows == len(rows)
+    reads = [request for request in proxy.requests if "range" in request.headers]
+    assert sum(request.answered for request in reads) <= 1.1 * stored
+    assert len(reads) <= 2 * objects + stored / (2 << 20) and len(proxy.requests) <= len(reads) + 8
+
+
+def test_one_parquet_column_takes_its_own_bytes(proxy, bucket):
+    values = np.random.default_rng(0).random((5, 300_000))
+    with bucket.fs.open(f"{bucket.url}/x.parquet", "wb") as file:
+        pq.write_table(
+            pa.table(dict(zip("abcde", values, strict=True))), file, row_group_size=10**5
+        )
+    assert_array_equal(feedline.read(f"{bucket.url}/x.parquet", columns=["c"])["c"], values[2])
+    stored = bucket.fs.du(bucket.url)
+    assert sum(request.answered for request in proxy.requests) <= 1.1 * stored / 5
+    assert len(proxy.requests) <= 8
+
+
+def test_a_cache_serves_the_same_version_only(proxy, bucket, tmp_path):
+    url, cached = f"{bucket.url}/x.pbr", {"cache_dir": tmp_path, "cache_size": "1M"}
+    for rows in (FEATURES, -FEATURES):
+        feedline.write(url, rows)
+        for fetches in (1, 0):
+            proxy.requests.clear()
+            assert_array_equal(feedline.read(url, storage_options=cached)["features"], rows)
+            assert sum("range" in request.headers for request in proxy.requests) == fetches
+
+
+def test_the_command_takes_urls(proxy, bucket):
+    def run(*arguments):
+        command = [sys.executable, "-m", "feedline", *arguments]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    feedline.write(f"{bucket.url}/x.pbr", FEATURES)
+    assert run("convert", f"{bucket.url}/x.pbr", f"{bucket.url}/y@2.tfrecord").returncode == 0
+    assert run("count", f"{bucket.url}/y@2.tfrecord,{bucket.url}/y-*").stdout == "40\n"
+    assert (
+        "replaced"
+        in run("convert", f"{bucket.url}/y@2.tfrecord", f"{bucket.url}/y@3.tfrecord").stderr
+    )
+    unknown = run("count", "ftp://user:secret@127.0.0.1/x").stderr
+    assert 'no store has the scheme "ftp"' in unknown and "secret" not in unknown
+
+
+def test_google_cloud_storage_by_the_api_that_it_shares_with_s3(proxy, bucket, monkeypatch):
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", proxy.url)
+    proxy.header_prefixes = ("x-goog-", "x-amz-")
+    proxy.rewrite = lambda request: request.path.replace("%2D", "-")
+    # moto gives an object only to one who signs as for S3.
+    signed = "AWS4-HMAC-SHA256 Credential=a/20300101/us-east-1/s3/aws4_request"
+    proxy.fault = lambda request: request.headers.update(authorization=signed)
+    url, large = bucket.url.replace("s3:", "gs:"), np.arange(5e6, dtype="f4").reshape(-1, 1000)
+    for shards, rows in ((3, FEATURES), (2, large)):
+        feedline.write(f"{url}/d/x@{shards}.pbr", rows)
+        assert_array_equal(feedline.read(f"{url}/d")["features"], rows)
+    assert len(bucket.keys()) == 2
+
+
+@pytest.mark.skipif("AZURITE" not in os.environ, reason="AZURITE names no emulator's account")
+def test_azure(tmp_path):
+    """AZURITE is the connection string of an emulator that has the container `test`."""
+    options, url = {"connection_string": os.environ["AZURITE"]}, f"az://test/{tmp_path.name}"
+    large = np.arange(5e6, dtype="f4").reshape(-1, 1000)
+    for name in ("one.pbr", "d/x@2.pbr"):
+        for rows in (large, -large, FEATURES):
+            feedline.write(f"{url}/{name}", rows, storage_options=options)
+            found = feedline.read(f"{url}/{name.partition('/')[0]}", storage_options=options)
+            assert_array_equal(found["features"], rows)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use feedline::convert::{DataFiles, ReadOptions, Target, WriteOptions};
-use feedline::io::{Output, ShardSpec};
+use feedline::io::{Location, Output, ShardSpec};
 use feedline::sparse_matrix::{self, Aggregate};
 use feedline::{Context, Error, ErrorKind, Result};
 
@@ -44,10 +44,11 @@ impl Convert {
             return Err(Error::new(ErrorKind::Usage, "convert needs an input and an output"));
         };
         let force = write.is_set("force");
-        if inputs.len() > 1 && !force && output.exists() && !Output::is_direct(output) {
+        let place = Location::from(output);
+        if inputs.len() > 1 && !force && place.probe()?.is_some() && !Output::is_direct(output) {
             let message = "the last of several arguments exists, so it may be an input";
             return Err(Error::new(ErrorKind::Usage, message)
-                .in_file(output.display())
+                .in_file(place)
                 .with_hint("name an output, or add --force to replace this file"));
         }
         let target = Target::new(output, &write, context)?;
@@ -102,7 +103,11 @@ pub(super) fn write_and_report(
     let names_no_file = target.is_sharded() && ShardSpec::parse(name).is_none();
     let (rows, shards) = (write(target)?, if names_no_file { "the shards of " } else { "" });
     if !Output::is_direct(name) {
-        terminal.say(&format!("wrote {} to {shards}{}", counted(rows, "row"), name.display()));
+        terminal.say(&format!(
+            "wrote {} to {shards}{}",
+            counted(rows, "row"),
+            Location::from(name)
+        ));
     }
     Ok(())
 }

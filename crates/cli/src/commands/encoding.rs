@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use feedline::batch_iterator::{EncodeOptions, Encoder, FitOptions};
 use feedline::convert::{DataFiles, ReadOptions, Target, WriteOptions};
-use feedline::io::Overwrite;
+use feedline::io::{Location, Overwrite};
 use feedline::{Context, Input, Result};
 
 use super::convert::write_and_report;
@@ -42,7 +42,8 @@ impl Fit {
         let encoder = data.fit(&fit)?;
         encoder.save(&self.output, context)?;
         let features = counted(encoder.width() as u64, "feature");
-        terminal.say(&format!("wrote an encoder of {features} to {}", self.output.display()));
+        terminal
+            .say(&format!("wrote an encoder of {features} to {}", Location::from(&self.output)));
         Ok(())
     }
 }
@@ -76,7 +77,7 @@ impl Encode {
         read.share_seed(&mut write);
         let target = Target::new(&self.output, &write, context)?;
         let encoder = Encoder::load(&self.encoder, context)?;
-        if self.encoder.is_file() {
+        if Location::from(&self.encoder).is_file()? {
             target.check_inputs(&[Input::from_path(&self.encoder)?], || Ok(false))?;
         }
         let data = DataFiles::open([self.table], &read, context)?;

@@ -5,16 +5,14 @@ use std::io;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError, Weak};
-use std::time::Duration;
 
 use feedline_core::{BufferPool, Pooled, lock};
 
 use super::{MOST_REQUESTS, PIECE};
+use crate::interrupt::{self, CANCELLATION_INTERVAL};
 use crate::per_process::PerProcess;
 use crate::traffic::{Meter, Metered};
 use crate::{Cache, Context, Error, ErrorKind, Location, ReadAt, Result, Version};
-
-const CANCELLATION_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Where the bytes of a file come from.
 pub(crate) struct Origin {
@@ -101,7 +99,10 @@ impl Piece {
             if let Some(bytes) = self.bytes.get() {
                 return Ok(bytes);
             }
-            context.map_or(Ok(()), Context::check_cancelled)?;
+            context
+                .into_iter()
+                .chain(&interrupt::current())
+                .try_for_each(Context::check_cancelled)?;
             let mut progress = lock(&self.progress);
             match std::mem::replace(&mut *progress, Progress::Idle) {
                 Progress::Failed(error) => return Err(error),

@@ -1,5 +1,7 @@
 //! Where files are kept.
 
+#[cfg(feature = "object-stores")]
+pub(crate) mod cloud;
 mod local;
 mod local_draft;
 mod memory;
@@ -22,7 +24,8 @@ use crate::{Cache, Error, ErrorKind, ReadAt, Result};
 
 type Names = Vec<(OsString, Option<Entry>)>;
 
-/// A place that keeps files under keys: the local file system, [memory](MemoryStore), or your own.
+/// A place that keeps files under keys: the local file system, [a bucket](crate::Location::from_url),
+/// [memory](MemoryStore), or your own.
 ///
 /// Give a [`Location`](crate::Location) in it to anything that takes a path. Folders, globs, shards,
 /// companions and the safe replacement of a set are built on the seven required methods.

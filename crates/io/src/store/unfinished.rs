@@ -24,7 +24,8 @@ pub(super) fn unfinished() -> Option<MutexGuard<'static, Unfinished>> {
     (owner == process).then(|| lock(&UNFINISHED))
 }
 
-/// Deletes the temporary file of every unfinished local output, and blocks all further output.
+/// Deletes the temporary file of every unfinished output or aborts its upload, and blocks all
+/// further output.
 ///
 /// For a process that is about to exit on a signal. It first waits for a set being published.
 pub fn discard_unfinished_outputs() {
@@ -33,6 +34,8 @@ pub fn discard_unfinished_outputs() {
     for path in &list.drafts {
         let _ = std::fs::remove_file(path);
     }
+    #[cfg(feature = "object-stores")]
+    super::cloud::abort_all_uploads();
     std::mem::forget(list);
 }
 

@@ -9,11 +9,12 @@ import re
 import threading
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import groupby
 from typing import Any, Protocol, TypeAlias
 
 from feedline import _native
 from feedline._errors import Error, IoError, UsageError
-from feedline._stores import Store, Url
+from feedline._stores import Url, open_store, without_secrets
 
 
 class Readable(Protocol):
@@ -47,7 +48,7 @@ def name_of(path: PathName) -> str:
 
 
 def is_url(name: str) -> bool:
-    """Whether the result of `name_of` is for fsspec."""
+    """Whether the result of `name_of` is a URL."""
     return _URL.match(name) is not None
 
 
@@ -76,7 +77,7 @@ def location(path: PathName, storage_options: StorageOptions) -> Location:
     name = name_of(path)
     if not is_url(name):
         return name
-    store = Store(name, storage_options)
+    store = open_store(name, storage_options)
     return Url(store, store.key)
 
 
@@ -95,16 +96,19 @@ def inputs(
 ) -> _native.Inputs:
     """The files of a source. Missing shards are an error, unless there is a list for them."""
 
-    def find(item: Any) -> _native.Inputs:
-        if not is_path(item):
-            return _file_input(item)
+    found: list[_native.Inputs] = []
+    for are_paths, items in groupby(listed(source), is_path):
+        if not are_paths:
+            found += map(_file_input, items)
+            continue
+        names = [location(item, storage_options) for item in items]
         if missing is None:
-            return _native.Inputs.resolve(location(item, storage_options))
-        found, errors = _native.Inputs.resolve_present(location(item, storage_options))
-        missing.extend(errors)
-        return found
-
-    return _native.Inputs([find(item) for item in listed(source)])
+            found.append(_native.Inputs.resolve_all(names))
+            continue
+        for present, errors in map(_native.Inputs.resolve_present, names):
+            found.append(present)
+            missing += errors
+    return _native.Inputs(found)
 
 
 def destination(target: Target, storage_options: StorageOptions) -> _native.Destination:
@@ -143,9 +147,9 @@ def _binary(file: Any) -> Any:
 def display_name(file: Any) -> str:
     """What errors call a path or a file object."""
     if is_path(file):
-        return os.fsdecode(file)
+        return without_secrets(os.fsdecode(file))
     names = (getattr(file, attribute, None) for attribute in ("name", "full_name", "path"))
-    return next((name for name in names if name and isinstance(name, str)), "<file object>")
+    return without_secrets(next((n for n in names if n and isinstance(n, str)), "<file object>"))
 
 
 def _file_input(file: Any) -> _native.Inputs:

@@ -1,21 +1,24 @@
-"""A file system of fsspec's as a store.
+"""The stores of URLs: the library's own, and any file system of fsspec's.
 
 The Rust crates decide what a name stands for, which files go with it, and in what order a set is
-replaced. Here are only the single requests that they make.
+replaced. Here are only the single requests that they make of fsspec.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
 import re
+import threading
+import time
 import uuid
-import weakref
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
+from feedline import _native
 from feedline._errors import IoError, NotFoundError, UnsupportedError, UsageError
 
 # The size and the tag of a version. A folder has no size.
@@ -30,19 +33,66 @@ _TAGS += ["last_modified", "modificationTime", "modify", "time", "sha", "created
 _BUCKET = re.compile(r"(\w+::)*(s3a?|gs|gcs|abfss?|az)://")
 _WEB = re.compile(r"((?:\w+::)*https?://[^/?]*/?)([^?]*)(.*)")
 _PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
-_HEAD = 64 << 10
-_MOST_AHEAD = 8 << 20
-_ALL_AHEAD = 64 << 20
+_QUERY = re.compile(r"(https?://[^?]*)\?.*")
+# fsspec's options that only group others.
+_GROUPS = {"client_kwargs", "config_kwargs", "s3"}
+# The turn at any file system that threads cannot share, for each process.
+_TURNS: dict[int, threading.RLock] = {}
 
 
 class Url(NamedTuple):
     """A key in a store."""
 
-    store: Store
+    store: NativeStore | FsspecStore
     key: str
 
 
-class Store:
+def open_store(url: str, options: Mapping[str, Any] | None) -> NativeStore | FsspecStore:
+    """The library's own store for a URL, unless only fsspec has its scheme or an option."""
+    if "::" in url.partition("://")[0]:
+        return FsspecStore(url, options)
+    try:
+        return NativeStore(url, options)
+    except UnsupportedError as unknown:
+        try:
+            return FsspecStore(url, options)
+        except UnsupportedError as error:
+            message = f"{unknown.message}, and as for fsspec: {error.message}"
+            raise UnsupportedError(message, file=error.file, hint=error.hint) from None
+
+
+def without_secrets(name: str) -> str:
+    """A path or a URL as a message may show it."""
+    return _QUERY.sub(r"\1", _PASSWORD.sub(r"\1@", name))
+
+
+class NativeStore:
+    """S3, GCS, Azure or a web server. It can be pickled, and each process connects anew."""
+
+    def __init__(self, url: str, options: Mapping[str, Any] | None) -> None:
+        self._arguments = (url, dict(options or {}))
+        self.native = _native.NativeUrl(url, list(_as_text(options or {})))
+        self.key = self.native.key
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NativeStore, self._arguments
+
+
+def _as_text(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in options.items():
+        if isinstance(value, str | int | os.PathLike):
+            yield name, str(value)
+        elif isinstance(value, Mapping) and name in _GROUPS:
+            yield from _as_text(value)
+        elif isinstance(value, Mapping) and name == "headers":
+            yield from ((f"headers.{header}", str(text)) for header, text in value.items())
+        elif isinstance(value, Mapping) and value.get("type") == "service_account":
+            yield name, json.dumps(dict(value))
+        elif value is not None:
+            raise UnsupportedError(f"the store's option {name!r} is not text")
+
+
+class FsspecStore:
     """The bucket, host or archive of a URL. It can be pickled, and each process connects anew.
 
     Attributes:
@@ -55,8 +105,6 @@ class Store:
         # A bucket has no folders, and an upload to it appears whole or not at all.
         self._is_bucket = _BUCKET.match(url) is not None
         self._query = ""
-        # A file is opened several times for a look at its start.
-        self.head = lru_cache(16)(lambda key, version: self.read(key, version, 0, _HEAD))
         shown = _PASSWORD.sub(r"\1@", url)
         path = self._connect(shown.partition("?")[0])
         if web := _WEB.fullmatch(url):
@@ -79,7 +127,7 @@ class Store:
         self.around_key = (before, after.removeprefix("/"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self._url, self._options)
+        return FsspecStore, (self._url, self._options)
 
     def find(self, key: str) -> Entry | None:
         if self._query and key != self.key:  # A signature holds for one file.
@@ -112,23 +160,45 @@ class Store:
                 found[name] = _FOLDER if info["type"] == "directory" else file
         return [*found.items()]
 
-    def open(self, key: str, size: int, tag: str) -> Callable[[int, int], bytes | None]:
-        return _OpenFile(self, key, (size, tag)).read_at
+    def request(self, name: str) -> Callable[..., Any]:
+        """One of the methods, for any thread. Only some file systems take several at once."""
 
-    def read(self, key: str, version: Version, start: int, count: int) -> memoryview | None:
-        """At least so many bytes unless the file ends, or None if it has another version now."""
+        def in_turn(*arguments: Any) -> Any:
+            with self._turn():
+                return getattr(self, name)(*arguments)
+
+        return in_turn
+
+    def _turn(self) -> AbstractContextManager[Any]:
+        if self._fs.async_impl or type(self._fs).__module__ == "fsspec.implementations.arrow":
+            return nullcontext()
+        return _TURNS.setdefault(os.getpid(), threading.RLock())
+
+    def open(self, key: str, size: int, tag: str) -> Callable[[int, int], bytes | None]:
+        return partial(self.request("read"), key, (size, tag))
+
+    def read(self, key: str, version: Version, start: int, count: int) -> bytes | None:
+        """So many bytes, or None if the file has another version now."""
         # fsspec has no conditional read, so the version is checked afterwards. That may also
         # explain a failure.
         try:
-            data = memoryview(self._fetch(key, start, min(start + count, version[0])))
+            data = self._fetch(key, start, start + count)
         except Exception:
             if self.find(key) == version:
                 raise
             return None
-        if self.find(key) != version:
+        if self._version_by_now(key) != version:
             return None
         # A web server may ignore the range.
-        return data[start:] if len(data) == version[0] else data
+        return data[start : start + count] if len(data) == version[0] else data
+
+    def _version_by_now(self, key: str) -> Entry | None:
+        """Reads that end while one of them asks for the version share the next answer."""
+        now = time.monotonic()
+        with self._asking.setdefault(key, threading.Lock()):
+            if self._answers.get(key, (now, None))[0] <= now:
+                self._answers[key] = (time.monotonic(), self.find(key))
+            return self._answers[key][1]
 
     def _fetch(self, key: str, start: int, end: int) -> bytes:
         try:
@@ -198,38 +268,11 @@ class Store:
         except Exception as error:
             kind = NotFoundError if isinstance(error, FileNotFoundError) else IoError
             raise kind(f"{type(error).__name__}: {error}", file=name) from error
+        self._asking: dict[str, threading.Lock] = {}
+        self._answers: dict[str, tuple[float, Entry | None]] = {}
         self._process = os.getpid()
         return str(path)
 
 
 def _tag(info: Mapping[str, Any]) -> str:
     return next((str(info[name]) for name in _TAGS if info.get(name)), "")
-
-
-class _OpenFile:
-    """Reads ranges of one version, and more than was asked for while they follow each other."""
-
-    # Those that read ahead share a budget.
-    _all: weakref.WeakSet[_OpenFile] = weakref.WeakSet()
-
-    def __init__(self, store: Store, key: str, version: Version) -> None:
-        self._store, self._key, self._version = store, key, version
-        # Where the last read ended, and the bytes in hand from there. One value, for threads.
-        self._rest = (-1, memoryview(b""))
-        self._all.add(self)
-
-    def read_at(self, offset: int, count: int) -> bytes | None:
-        """Some of the bytes, or None if the file has another version now."""
-        start, rest = self._rest
-        if start != offset or not rest:
-            if offset == 0:
-                fetched = self._store.head(self._key, self._version)
-            else:
-                ahead = min(_MOST_AHEAD, _ALL_AHEAD // len(self._all)) if start == offset else 0
-                fetched = self._store.read(self._key, self._version, offset, max(count, ahead))
-            if fetched is None:
-                return None
-            rest = fetched
-        data = bytes(rest[:count])
-        self._rest = (offset + len(data), rest[count:] or memoryview(b""))
-        return data

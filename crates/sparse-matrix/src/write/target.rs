@@ -18,7 +18,6 @@ const LEAST_RESERVED: u64 = 4 << 20;
 pub(super) struct MatrixTarget {
     path: Location,
     drafts: Drafts,
-    is_folder: bool,
     header: Vec<u8>,
     current: Output,
     /// The bytes of the current part after its header.
@@ -66,6 +65,7 @@ impl MatrixTarget {
                 (false, _) if Output::is_direct(&path) => path.clone(),
                 (false, _) => path.behind_links(),
             },
+            is_folder,
             replaces: path.is_file()? || !old.parts.is_empty(),
         };
         let is_market = options.format == MatrixFormat::MatrixMarket;
@@ -74,7 +74,6 @@ impl MatrixTarget {
             body: is_market.then(|| feedline_io::temp_file(context)).transpose()?,
             path,
             drafts,
-            is_folder,
             header,
             filled: 0,
             nonzeros: 0,
@@ -151,7 +150,7 @@ impl MatrixTarget {
         }
         staged.push(current.stage()?);
         let mut publication = Publication::new(&context);
-        let (old, is_folder) = (self.drafts.place, self.is_folder);
+        let (old, is_folder) = (self.drafts.place, self.drafts.is_folder);
         let old = if is_folder { path.clone() } else { old };
         publication.name(path.clone());
         publication.replace_found(move || {
@@ -182,6 +181,7 @@ impl MatrixTarget {
 #[derive(Debug)]
 struct Drafts {
     place: Location,
+    is_folder: bool,
     replaces: bool,
 }
 
@@ -194,8 +194,10 @@ impl Drafts {
     ) -> Result<Output> {
         let output = if Output::is_direct(&self.place) {
             Output::create(&self.place, context)?
-        } else {
+        } else if self.is_folder {
             Output::in_set(&self.place, self.replaces, context)?
+        } else {
+            Output::named_in_set(&self.place, self.replaces, context)?
         };
         start(output, header, options)
     }
