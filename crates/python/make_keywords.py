@@ -26,9 +26,10 @@ CLASSES = {
     "inspect": ("_Inspect", "TypedDict", "What is described."),
     "cumulative": ("CumulativeArray", "Limits", "Of `feedline.cumulative_array`."),
     "fit": ("Fit", "TypedDict", "What an encoder learns."),
-    "encode": ("_Encode", "TypedDict", "How an encoder is applied."),
+    "encode": ("EncodeRows", "TypedDict", "How an encoder is applied."),
     "dataset": ("_Dataset", "TypedDict", "What a dataset holds, and where."),
     "batches": ("Batches", "TypedDict", "Of `feedline.Dataset.batches`."),
+    "stream": ("_Stream", "TypedDict", "How a stream reads."),
     "merge": ("_Merge", "Limits", "What a merge of variants writes."),
     "gvcf": ("Gvcf", "Limits", "Of `feedline.variants.gvcf`."),
     "postprocess": ("Postprocess", "Limits", "Of `feedline.variants.postprocess`."),
@@ -84,11 +85,15 @@ class Dataset(_Dataset, Read):
     """Of `feedline.Dataset`."""
 
 
-class EncodeBatch(_Encode, Read):
+class Stream(_Stream, Read):
+    """Of `feedline.stream`."""
+
+
+class EncodeBatch(EncodeRows, Read):
     """Of `feedline.Encoder.encode_batch`."""
 
 
-class Encode(_Encode, Convert):
+class Encode(EncodeRows, Convert):
     """Of `feedline.Encoder.encode`."""
 '''
 

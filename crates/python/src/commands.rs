@@ -63,7 +63,7 @@ fn index(
     options: Options,
 ) -> Fallible<Vec<IndexName>> {
     let indexes = job::run(py, &options.context(), move |context| {
-        options.open(inputs.0, context)?.write_indexes(force)
+        options.open(inputs.0, context)?.index(force)
     })?;
     Ok(indexes
         .iter()

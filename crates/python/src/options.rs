@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use feedline::batch_iterator::{BatchOptions, DatasetOptions, EncodeOptions, FitOptions};
+use feedline::batch_iterator::{
+    BatchOptions, DatasetOptions, EncodeOptions, FitOptions, ShuffleOptions, StreamBatchOptions,
+    StreamOptions,
+};
 use feedline::convert::{DataFiles, InspectOptions, ReadOptions, WriteOptions};
 use feedline::io::options::{Declaration, Kind, Options as _, Settings, Spelling};
 use feedline::io::{ContextOptions, InputSet};
@@ -60,6 +63,9 @@ option_sets! {
     encode: EncodeOptions,
     dataset: DatasetOptions,
     batches: BatchOptions,
+    stream: StreamOptions,
+    shuffle: ShuffleOptions,
+    stream_batches: StreamBatchOptions,
     merge: MergeOptions,
     gvcf: GvcfOptions,
     postprocess: PostprocessOptions,

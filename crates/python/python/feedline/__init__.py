@@ -43,6 +43,7 @@ from feedline._jobs import (
     write,
 )
 from feedline._reader import Batches, Reader
+from feedline._stream import Stream, StreamBatches, mix, stream
 from feedline._writer import Writer
 
 __version__ = _native.VERSION
@@ -70,6 +71,8 @@ __all__ = [
     "SchemaChangedError",
     "SchemaError",
     "Sparse",
+    "Stream",
+    "StreamBatches",
     "TrainingBatches",
     "TruncatedError",
     "UnsupportedError",
@@ -83,9 +86,11 @@ __all__ = [
     "index",
     "inspect",
     "keywords",
+    "mix",
     "read",
     "recordio",
     "sagemaker",
+    "stream",
     "tfrecord",
     "variants",
     "verify",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from feedline import keywords
+    from feedline._stream import Stream
 
 
 class Fit:
@@ -43,7 +44,7 @@ class Encoder:
     @classmethod
     def fit(
         cls,
-        table: Source | Data,
+        table: Source | Data | Stream,
         *,
         storage_options: StorageOptions = None,
         **options: Unpack[keywords.FitFiles],
@@ -51,10 +52,12 @@ class Encoder:
         """Learns from all rows, in one parallel pass.
 
         Args:
-            table: Files, as for `read`, or rows in memory, as for `write`.
+            table: Files, as for `read`, rows in memory, as for `write`, or a `Stream`.
             storage_options: What fsspec needs for URLs.
             **options: Those of `Fit`, such as ``label="y"``, and those of `read`.
         """
+        if hasattr(table, "_fit"):
+            return cls(table._fit(options))
         parsed = _options.parse(options, "fit", "read")
         rows = opened(held(table), storage_options)
         return cls(_native.Encoder.fit(rows, parsed))

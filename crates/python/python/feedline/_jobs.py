@@ -100,6 +100,7 @@ def index(
 ) -> list[Path | str]:
     """Writes the usual ``.idx`` beside each RecordIO or TFRecord file, and lists paths or URLs.
 
+    A set of any format, or a large file, also gets the counts that a `stream` needs, listed last.
     A sound index that has keys of its own is kept. Only `force` numbers the records anew.
     """
     parsed = _options.parse(options, "read")

@@ -301,7 +301,7 @@ class Fit(TypedDict, total=False):
     """
 
 
-class _Encode(TypedDict, total=False):
+class EncodeRows(TypedDict, total=False):
     """How an encoder is applied."""
 
     form: Literal["dense", "sparse", "indexes"] | None
@@ -395,6 +395,25 @@ class Batches(TypedDict, total=False):
     """How many batches other threads make ahead. By default it is a few for each thread, and fewer
     if they are large. With 0 the caller's thread does all the work.
     """
+
+
+class _Stream(TypedDict, total=False):
+    """How a stream reads."""
+
+    bad_rows: Literal["error", "mask"] | None
+    """What becomes of a record or line that is damaged: an `error`, or a `mask` in its place. The
+    default is error.
+    """
+    whole_files: bool | None
+    """Reads each file of records or lines from its start, for records that hold other records."""
+    copied_files: bool | None
+    """Loads a state that was saved on a copy of the files, if their names and sizes are the same.
+    """
+    cache: str | os.PathLike[str] | None
+    """A local folder that keeps fetched bytes, and counts that took a pass. Processes may share it.
+    """
+    cache_size: int | str | None
+    """The most that the cache holds. The default is 17179869184."""
 
 
 class _Merge(Limits, total=False):
@@ -536,9 +555,13 @@ class Dataset(_Dataset, Read):
     """Of `feedline.Dataset`."""
 
 
-class EncodeBatch(_Encode, Read):
+class Stream(_Stream, Read):
+    """Of `feedline.stream`."""
+
+
+class EncodeBatch(EncodeRows, Read):
     """Of `feedline.Encoder.encode_batch`."""
 
 
-class Encode(_Encode, Convert):
+class Encode(EncodeRows, Convert):
     """Of `feedline.Encoder.encode`."""

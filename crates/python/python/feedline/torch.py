@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing.context import get_spawning_popen
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import torch
 import torch.distributed
 from torch.utils.data import IterableDataset, get_worker_info
 
-from feedline import _arrays
 from feedline._dataset import Dataset, TrainingBatches
 from feedline._errors import UsageError
 from feedline._passes import Passes, Position
+from feedline._stream import State, Stream, StreamBatches
+from feedline._torch_support import (
+    ALONE,
+    Lists,
+    Masked,
+    Ranks,
+    accelerate_calls,
+    cut_by_rows,
+    is_lightning_fetching,
+    tensors,
+)
 
-__all__ = ["BatchDataset"]
-
-
-class _Ranks(NamedTuple):
-    own: int
-    world_size: int
-    # Accelerate takes the batches of all ranks from one dataset, and gives each rank its own.
-    under_accelerate: bool
-
-
-_ALONE = _Ranks(0, 1, False)
+__all__ = ["BatchDataset", "Lists", "Masked"]
 
 
 class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-ignore]
@@ -39,17 +37,24 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
     None is needed for speed, since other threads make batches ahead.
 
     Args:
-        dataset: The rows.
+        dataset: The rows: a `feedline.Dataset` or a `feedline.Stream`.
         batch_size: The rows of a batch on each rank.
         rank: By default that of ``torch.distributed``, if it is running when a pass begins.
-        world_size: Likewise.
+        world_size: Likewise. Ranks that state the same two get the same batches, as those of one
+            tensor-parallel group must.
         **options: ``shuffle``, ``seed``, ``last_batch`` and ``prefetch``, as for
-            `feedline.Dataset.batches`.
+            `feedline.Dataset.batches`; or for a stream those of `feedline.Stream.batches`, such as
+            ``steps``, which is then the length of a pass.
     """
+
+    def __new__(cls, dataset: object = None, *_: Any, **__: Any) -> BatchDataset:
+        """Streams are passed over in a way of their own."""
+        kind = _StreamDataset if isinstance(dataset, Stream) and cls is BatchDataset else cls
+        return object.__new__(kind)
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: Dataset | Stream,
         batch_size: int,
         *,
         rank: int | None = None,
@@ -58,13 +63,16 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
     ) -> None:
         if (rank is None) != (world_size is None):
             raise UsageError("rank and world_size go together")
-        self._dataset, self._size, self._options = dataset, batch_size, options
+        for name in {"epochs", "first_epoch", "worker", "workers"} & set(options):
+            raise UsageError(f"each pass is one epoch, so there is no {name}", hint="see set_epoch")
+        self._dataset: Any = dataset
+        self._size, self._options = batch_size, options
         self._stated = None if rank is None or world_size is None else (rank, world_size)
-        self._parents_ranks = _ALONE
+        self._parents_ranks = ALONE
         self._loaded_world_size: int | None = None
         self._passes = Passes()
         self._given, self._has_moved = 0, False
-        self._rest_of_epoch(Position(0, 0))  # Bad options fail here, and not in a worker.
+        self._batches(self._ranks())  # Bad options fail here, and not in a worker.
 
     @property
     def epoch(self) -> int:
@@ -77,7 +85,7 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
             raise UsageError(f"epoch cannot be {epoch}")
         upcoming = self._passes.upcoming
         # Accelerate sets its own count before each pass, and starts that at 0 after a resume too.
-        if epoch > upcoming.epoch or "__iter__" not in _accelerate_calls():
+        if epoch > upcoming.epoch or "__iter__" not in accelerate_calls():
             self._move_to(upcoming if epoch == upcoming.epoch else Position(epoch, 0))
 
     def state_dict(self, consumed: int | None = None) -> dict[str, Any]:
@@ -90,7 +98,7 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
         start, runs_ahead = self._passes.current
         if consumed is None and runs_ahead:
             # A StatefulDataLoader asks too, but resumes by the state of the pass.
-            if get_worker_info() is None and not _accelerate_calls():
+            if get_worker_info() is None and not accelerate_calls():
                 raise UsageError("the loader runs ahead of the loop", hint="give consumed")
             consumed = 0
         consumed = self._given if consumed is None else consumed
@@ -111,7 +119,7 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
     def __len__(self) -> int:
         """The batches in a whole epoch."""
         ranks = self._ranks()
-        batches = self._batches(ranks).batches_per_epoch
+        batches: int = self._batches(ranks).batches_per_epoch
         return batches * ranks.world_size if ranks.under_accelerate else batches
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -119,19 +127,19 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
 
     def __getstate__(self) -> dict[str, Any]:
         is_for_child = get_spawning_popen() is not None
-        return self.__dict__ | {"_parents_ranks": self._ranks() if is_for_child else _ALONE}
+        return self.__dict__ | {"_parents_ranks": self._ranks() if is_for_child else ALONE}
 
-    def _ranks(self) -> _Ranks:
+    def _ranks(self) -> Ranks:
         # A worker that was spawned has neither its parent's process group nor its callers.
         is_worker = get_worker_info() is not None
-        own, world_size, under_accelerate = self._parents_ranks if is_worker else _ALONE
+        own, world_size, under_accelerate = self._parents_ranks if is_worker else ALONE
         group = torch.distributed
         if group.is_available() and group.is_initialized():
             own, world_size = group.get_rank(), group.get_world_size()
         own, world_size = self._stated or (own, world_size)
-        return _Ranks(own, world_size, under_accelerate or bool(_accelerate_calls()))
+        return Ranks(own, world_size, under_accelerate or bool(accelerate_calls()))
 
-    def _batches(self, ranks: _Ranks, **options: Any) -> TrainingBatches:
+    def _batches(self, ranks: Ranks, **options: Any) -> Any:
         share: dict[str, Any] = {"rank": ranks.own, "world_size": ranks.world_size}
         return self._dataset.batches(self._size, **share, **self._options, **options)
 
@@ -140,7 +148,7 @@ class BatchDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-igno
         if start.batch and self._loaded_world_size not in (None, ranks.world_size):
             message = "the world size has changed since the state was loaded"
             raise UsageError(message, hint="load it after init_process_group")
-        batches = self._batches(ranks, epochs=1, first_epoch=start.epoch)
+        batches: TrainingBatches = self._batches(ranks, epochs=1, first_epoch=start.epoch)
         batches.advance(start.batch)
         return batches
 
@@ -176,7 +184,7 @@ class _BatchesOfPass(Iterator[dict[str, Any]]):
         if self._ranks.under_accelerate:
             # It joins and cuts every value by rows.
             batch["epoch"] = np.full(len(batch["row_ids"]), batch["epoch"])
-        return {name: _tensors(value) for name, value in batch.items()}
+        return {name: tensors(value) for name, value in batch.items()}
 
     def state_dict(self) -> dict[str, Any]:
         return {"start": self._start_state, "steps": self._given // self._batches_in_step}
@@ -213,30 +221,112 @@ class _BatchesOfPass(Iterator[dict[str, Any]]):
         self._given = source._given = steps_taken * self._batches_in_step
 
 
-def _accelerate_calls() -> list[str]:
-    """The methods that are running, of those wrappers of Accelerate's that share batches out.
+class _StreamDataset(BatchDataset):
+    """A `BatchDataset` of a stream. A position's ``batch`` tells which state was loaded, if any."""
 
-    It gives a dataset no other sign that it does so.
+    _loaded: tuple[int, list[State]] = (0, [])
+    _pass: _StreamPass | None = None
+    _parent_fetches = False
+
+    def state_dict(self, consumed: int | None = None) -> dict[str, Any]:
+        start, runs_ahead = self._passes.current
+        if self._pass is not None and not runs_ahead and not self._has_moved:
+            if consumed not in (None, self._pass.given):
+                raise UsageError(f"{self._pass.given} batches were given, and not {consumed}")
+            return self._pass.state()
+        # A StatefulDataLoader asks too, but resumes by the state of the pass.
+        if runs_ahead and (consumed or get_worker_info() is None and not accelerate_calls()):
+            hint = "use no workers, or torchdata's StatefulDataLoader and its state"
+            raise UsageError("the loader runs ahead of the loop", hint=hint)
+        return self._opened(self._ranks(), start, may_be_stale=True).state_dict()
+
+    def load_state_dict(self, state: State | Sequence[State]) -> None:
+        states = [state] if isinstance(state, Mapping) else list(state)
+        if get_worker_info() is None:
+            self._loaded = (self._loaded[0] + 1, states)
+            start = Position(max(one["epoch"] for one in states), self._loaded[0])
+            self._opened(self._ranks(), start)
+            self._move_to(start)
+
+    def __len__(self) -> int:
+        if (steps := self._options.get("steps")) is None:
+            raise TypeError("a stream's batches are not counted: give steps")
+        ranks = self._ranks()
+        return int(steps) * (ranks.world_size if ranks.under_accelerate else 1)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        self._pass = _StreamPass(self)
+        return self._pass
+
+    def __getstate__(self) -> dict[str, Any]:
+        fetches = get_spawning_popen() is not None and is_lightning_fetching()
+        return super().__getstate__() | {"_pass": None, "_parent_fetches": fetches}
+
+    def _opened(self, ranks: Ranks, start: Position, may_be_stale: bool = False) -> StreamBatches:
+        size, share = self._size, {"rank": ranks.own, "world_size": ranks.world_size}
+        if ranks.under_accelerate:
+            # One process makes each global batch, and Accelerate hands the shares out.
+            size, share = size * ranks.world_size, {}
+            if tokens := self._options.get("max_tokens"):
+                share = {"max_tokens": tokens * ranks.world_size}
+        options = {**self._options, **share, "first_epoch": start.epoch}
+        batches: StreamBatches = self._dataset.batches(size, **options)
+        if start.batch == self._loaded[0] != 0:
+            batches.load_state_dict(self._loaded[1])
+        elif start.batch and not may_be_stale:
+            message = "the workers were started before the state was loaded"
+            raise UsageError(message, hint="load it before the first pass")
+        return batches
+
+
+class _StreamPass(Iterator[dict[str, Any]]):
+    """A pass over a stream. Its state is for torchdata's ``StatefulDataLoader``.
+
+    The first worker makes all batches, on its threads. Any other would have to read the same rows.
     """
-    calls, frame = [], inspect.currentframe()
-    while frame is not None:
-        if frame.f_globals.get("__name__") == "accelerate.data_loader":
-            wrapper = type(frame.f_locals.get("self")).__name__
-            if wrapper in ("DataLoaderDispatcher", "IterableDatasetShard"):
-                calls.append(frame.f_code.co_name)
-        frame = frame.f_back
-    return calls
 
+    def __init__(self, source: _StreamDataset) -> None:
+        self._source, self._ranks, worker = source, source._ranks(), get_worker_info()
+        self._runs_ahead = self._ranks.under_accelerate or worker is not None
+        self._is_idle = worker is not None and worker.id > 0
+        # Without a length, Lightning takes a batch ahead, and then saves the state as it is.
+        is_fetched = source._parent_fetches or is_lightning_fetching()
+        self._lags = is_fetched and source._options.get("steps") is None
+        self._start(source._passes.begin(self._runs_ahead))
 
-def _tensors(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _tensors(item) for name, item in value.items()}
-    if type(value) is np.ndarray and value.dtype != object:
-        return torch.from_numpy(value)
-    if _arrays.is_sparse(value):
-        # COO, because a row's indices may be in any order and may repeat.
-        rows = np.repeat(np.arange(value.shape[0]), np.diff(value.indptr))
-        indices = torch.from_numpy(np.stack([rows, value.indices]))
-        values = torch.from_numpy(value.data)
-        return torch.sparse_coo_tensor(indices, values, value.shape, check_invariants=False)
-    return value
+    def __next__(self) -> dict[str, Any]:
+        if self._is_idle:
+            raise StopIteration
+        if self._source._has_moved and not self.given:
+            # Lightning makes its first iterator before its hooks can set the epoch.
+            passes = self._source._passes
+            if passes.upcoming == (self._position.epoch, 0):
+                passes.begin_at(self._position, self._runs_ahead)
+            else:
+                self._start(passes.begin(self._runs_ahead))
+        if not self._shares:
+            self._before = self._batches.state_dict() if self._lags else None
+            batch = tensors(next(self._batches))
+            ranks = self._ranks
+            self._shares = cut_by_rows(batch, ranks.world_size if ranks.under_accelerate else 1)
+        self.given += 1
+        return self._shares.pop(0)
+
+    def state(self) -> dict[str, Any]:
+        return self._before or self._batches.state_dict()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"epoch": self._position.epoch, "stream": None if self._is_idle else self.state()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        start = Position(state["epoch"], 0)
+        self._source._passes.begin_at(start, self._runs_ahead)
+        self._start(start)
+        if state["stream"] is not None:
+            self._batches.load_state_dict(state["stream"])
+
+    def _start(self, start: Position) -> None:
+        self._position, self.given, self._source._has_moved = start, 0, False
+        self._batches = self._source._opened(self._ranks, start)
+        self._shares: list[dict[str, Any]] = []
+        self._before: dict[str, Any] | None = None

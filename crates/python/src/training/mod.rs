@@ -3,6 +3,8 @@
 mod dataset;
 mod encoder;
 mod iterator;
+mod stream;
+mod stream_batches;
 
 use std::sync::Arc;
 
@@ -20,6 +22,8 @@ use crate::options::Options;
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<dataset::NativeDataset>()?;
     module.add_class::<encoder::NativeEncoder>()?;
+    module.add_class::<stream::NativeStream>()?;
+    module.add_class::<stream_batches::NativeBatches>()?;
     module.add_class::<iterator::NativeIterator>()
 }
 

@@ -1,0 +1,263 @@
+"""Streams, as a training script uses them."""
+
+import gzip
+import json
+import os
+import pickle
+import shutil
+import signal
+import threading
+from pathlib import Path
+
+import feedline
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+pytestmark = pytest.mark.usefixtures("here")
+
+ROWS = 3000
+SMALL = {"memory": "256K", "lanes": 4}
+
+
+def rows(start=0, end=ROWS):
+    ids = np.arange(start, end)
+    return {"id": ids, "x": np.stack([ids, -ids], 1).astype("f4")}
+
+
+def ids(batches, column="id"):
+    return [int(value) for batch in batches for value in np.ravel(batch[column])]
+
+
+def global_batches(stream, ranks, states=None, most=10**9, **options):
+    world = [stream.batches(24 // ranks, rank=r, world_size=ranks, **options) for r in range(ranks)]
+    for batches in world if states else ():
+        batches.load_state_dict(states)
+    steps = [
+        sorted(ids(step)) for _, step in zip(range(most), zip(*world, strict=True), strict=False)
+    ]
+    return steps, json.loads(json.dumps([batches.state_dict() for batches in world]))
+
+
+@pytest.mark.parametrize(
+    "suffix", ["tfrecord", "tfrecord.gz", "csv", "csv.gz", "jsonl", "parquet", "npz"]
+)
+def test_four_ranks_go_on_as_three_through_a_filter(suffix):
+    os.mkdir("set")
+    for part, (start, end) in enumerate([(0, 700), (700, 710), (710, ROWS)]):
+        feedline.write(f"set/{part}.{suffix}", {"id": np.arange(start, end)})
+    stream = feedline.stream("set", where="id < 500 or id >= 900").shuffle(1, **SMALL)
+    expected, _ = global_batches(stream, 1)
+    assert sorted(sum(expected, [])) == [*range(500), *range(900, ROWS)]
+    before, states = global_batches(stream, 4, most=40)
+    assert before + global_batches(stream, 3, states)[0] == expected
+    assert global_batches(stream, 2, states[0])[0] == expected[40:]
+
+
+def test_columns_keep_their_types():
+    table = pa.table({"n": pa.array([1, None], "int16"), "s": ["a", "b"], "l": [[1], [2, 3]]})
+    (batch,) = feedline.stream(table).cast({"l": np.int32}).rename({"s": "t"}).batches(5)
+    assert batch["n"].dtype == np.int16 and batch["n"].tolist() == [1, None]
+    assert batch["t"].tolist() == ["a", "b"] and batch["l"].values.dtype == np.int32
+    (batch,) = feedline.stream(table, columns=["l"]).batches(5, pad={"l": -100})
+    assert batch["l"].tolist() == [[1, -100], [2, 3]] and batch["l_lengths"].tolist() == [1, 2]
+
+
+def test_an_arrow_stream_is_read_once_on_any_rank():
+    def reader():
+        return pa.table({"id": range(100)}).to_reader(7)
+
+    shares = [feedline.stream(reader()).shuffle().batches(5, rank=r, world_size=2) for r in (0, 1)]
+    assert sorted(ids(shares[0]) + ids(shares[1])) == list(range(100))
+    with pytest.raises(feedline.UsageError, match="only once"):
+        ids(feedline.stream(reader()).batches(5, epochs=2))
+
+
+def tokenize(batch, rng):
+    return {"input_ids": [list(text.encode()) for text in batch["text"]]}
+
+
+def test_text_becomes_packed_tokens():
+    lines = [f"line {number}" for number in range(500)]
+    Path("a.jsonl").write_text("".join(json.dumps({"text": line}) + "\n" for line in lines))
+    stream = feedline.stream("a.jsonl").shuffle(**SMALL).map(tokenize).pack("input_ids", 32, eos=10)
+    tokens = ids(pickle.loads(pickle.dumps(stream)).batches(4), "input_ids")
+    one_lane = feedline.stream("a.jsonl").shuffle().map(tokenize).pack("input_ids", 32, eos=10)
+    text = bytes(ids(one_lane.batches(4), "input_ids")).rstrip(b"\0").decode()
+    assert sorted(text.splitlines()) == sorted(lines)
+    assert sorted(filter(None, tokens)) == sorted(text.encode())
+
+
+def test_a_functions_randomness_follows_from_seed_and_epoch():
+    def noisy(batch, rng):
+        return {"id": batch["id"] * 1000 + rng.integers(0, 1000, batch.num_rows)}
+
+    def epoch(threads=None, **options):
+        stream = feedline.stream(rows(), threads=threads).shuffle(**SMALL).map(noisy)
+        return ids(stream.batches(100, **options))
+
+    assert epoch() == epoch(threads=1) == epoch(threads=5)
+    assert len(set(epoch()) & set(epoch(first_epoch=1))) < 20
+
+
+@pytest.mark.parametrize("raised", [KeyError("k"), StopIteration()])
+def test_what_a_function_raises_reaches_the_loop_each_time(raised):
+    def fail(batch, rng):
+        raise raised
+
+    batches = feedline.stream(rows()).map(fail).batches(4)
+    for _ in range(2):
+        with pytest.raises(KeyError if isinstance(raised, KeyError) else RuntimeError):
+            next(batches)
+
+
+def test_a_mix_keeps_its_proportions_and_its_places_under_new_weights():
+    sources = {"a": feedline.stream(rows()), "b": feedline.stream(rows(5000, 5050))}
+    before = feedline.mix(sources, {"b": 1, "a": 3}).batches(8, steps=9)
+    assert [int(next(before)["source"].sum()) for _ in range(5)] == [2] * 5
+    after = feedline.mix(sources, [1, 1]).batches(8, steps=9)
+    after.load_state_dict(before.state_dict())
+    assert sorted(ids(after)) == [*range(30, 46), *range(5010, 5026)]
+    with pytest.raises(feedline.UsageError, match="one weight for each"):
+        feedline.mix(sources, {"a": 1, "c": 1})
+
+
+def test_a_split_moves_no_row_when_files_are_added():
+    os.mkdir("set")
+    feedline.write("set/b.tfrecord", rows())
+    training, validation = feedline.stream("set").split(0.1)
+    held = ids(validation.batches(500))
+    assert sorted(held + ids(training.shuffle(**SMALL).batches(500))) == list(range(ROWS))
+    feedline.write("set/a.tfrecord", rows(ROWS, 2 * ROWS))
+    later = ids(feedline.stream("set").shuffle(**SMALL).split(0.1)[1].batches(500))
+    assert sorted(row for row in later if row < ROWS) == held and 220 < len(held) < 380
+
+
+def test_an_encoder_is_fitted_on_the_training_part_and_the_result_written():
+    table = {"city": ["oslo", "lima"] * 50, "age": np.arange(100.0), "y": np.arange(100) % 2}
+    training, _ = feedline.stream(table).split(0.2)
+    encoder = feedline.Encoder.fit(training, label="y")
+    count = training.encode(encoder).write("out.npz")
+    written = feedline.read("out.npz")
+    assert count == written.num_rows < 100 and abs(written["features"][:, -1].mean()) < 1e-6
+
+
+def damage(path, record):
+    data = bytearray(Path(path).read_bytes())
+    feedline.index(path)
+    offset = int(Path(f"{path}.idx").read_text().splitlines()[record].split()[0])
+    data[offset + 20] ^= 1
+    Path(path).write_bytes(data)
+    os.remove(f"{path}.idx")
+
+
+def test_damage_names_its_record_or_is_masked_in_its_place():
+    feedline.write("a.tfrecord", rows())
+    expected = ids(feedline.stream("a.tfrecord").shuffle(**SMALL).batches(64))
+    damage("a.tfrecord", 2345)
+    with pytest.raises(feedline.ChecksumError) as caught:
+        ids(feedline.stream("a.tfrecord").shuffle(**SMALL).batches(64))
+    assert (caught.value.file, caught.value.record) == ("a.tfrecord", 2345)
+
+    with pytest.warns(feedline.Note, match="masked a bad row: a.tfrecord: offset"):
+        batches = list(feedline.stream("a.tfrecord", bad_rows="mask").shuffle(**SMALL).batches(64))
+    found = [
+        row if real else 2345 for row, real in zip(ids(batches), ids(batches, "mask"), strict=True)
+    ]
+    assert found == expected and sum(ids(batches, "mask")) == ROWS - 1
+
+
+def test_a_bad_line_is_masked_in_a_compressed_file_too():
+    lines = [b'{"id": %d}\n' % row for row in range(50_000)]
+    lines[49_000] = b'{"id": \n'
+    Path("a.jsonl.gz").write_bytes(gzip.compress(b"".join(lines)))
+    with pytest.warns(feedline.Note, match="line 49001"):
+        (batch,) = feedline.stream("a.jsonl.gz", bad_rows="mask").batches(50_000)
+    assert np.flatnonzero(~batch["mask"]).tolist() == [49_000]
+    assert batch["id"][49_001:].tolist() == list(range(49_001, 50_000))
+
+
+def test_a_compressed_file_under_a_plain_name_is_read_whole():
+    os.mkdir("set")
+    feedline.write("set/a.tfrecord", rows())
+    feedline.write("set/b.tfrecord", rows(ROWS, 2 * ROWS), compression="gzip", level=0)
+    assert sorted(ids(feedline.stream("set").shuffle(**SMALL).batches(99))) == list(range(2 * ROWS))
+
+
+def test_changed_files_are_refused_and_copies_taken_on_request():
+    os.mkdir("set")
+    feedline.write("set/a.npz", rows())
+    batches = feedline.stream("set").shuffle().batches(10)
+    next(batches)
+    state = batches.state_dict()
+    shutil.copytree("set", "same")
+    feedline.stream("same").shuffle().batches(10).load_state_dict(state)
+
+    feedline.write("set/a.npz", rows(1, ROWS + 1))
+    with pytest.raises(feedline.UsageError, match="written again.*copied_files=True"):
+        feedline.stream("set").shuffle().batches(10).load_state_dict(state)
+    feedline.stream("set", copied_files=True).shuffle().batches(10).load_state_dict(state)
+    with pytest.raises(feedline.UsageError, match="where=id > 5"):
+        feedline.stream("same", where="id > 5").shuffle().batches(10).load_state_dict(state)
+
+
+def test_an_index_or_a_cache_spares_the_count():
+    feedline.write(
+        "set/part@4.tfrecord", {"id": np.arange(8000), "pad": np.zeros((8000, 250), "f4")}
+    )
+    size = sum(path.stat().st_size for path in Path("set").iterdir())
+
+    def first_batch(**options):
+        stream = feedline.stream("set", columns=["id"], **options).shuffle(memory="32M", lanes=16)
+        batches = stream.batches(8, rank=0, world_size=16, prefetch=0)
+        return ids([next(batches)]), batches.stats()["bytes"] < size / 4
+
+    expected, is_spared = first_batch(cache="cache")
+    assert not is_spared and first_batch(cache="cache") == (expected, True)
+    assert feedline.index("set")[-1].name == "_feedline_index.json"
+    assert first_batch() == (expected, True)
+
+
+def test_sorted_data_is_mixed():
+    """A tenth of the rows in a tenth of the memory."""
+    count = 100_000
+    table = {"label": np.arange(count) * 100 // count, "x": np.zeros((count, 27), "f4")}
+    feedline.write("sorted@4.tfrecord", table)
+    batches = feedline.stream("sorted@4.tfrecord").shuffle(memory="1.6M").batches(1024)
+    assert np.mean([len(set(batch["label"])) for batch in batches]) >= 60
+
+
+def test_a_row_group_larger_than_the_window_resumes_in_its_middle():
+    pq.write_table(pa.table({"id": np.arange(50_000)}), "a.parquet")
+    stream = feedline.stream("a.parquet").shuffle(memory="128K")
+    batches = stream.batches(10_000)
+    found = ids([next(batches), next(batches)])
+    assert sorted(found + ids(pickle.loads(pickle.dumps(batches)))) == list(range(50_000))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_batches_go_on_in_a_forked_child():
+    stream = feedline.stream(rows()).shuffle(**SMALL)
+    expected, batches = ids(stream.batches(100)), stream.batches(100)
+    first = ids([next(batches)])
+    if (child := os.fork()) == 0:
+        os._exit(0 if first + ids(batches) == expected else 1)
+    assert first + ids(batches) == expected and os.waitpid(child, 0)[1] == 0
+
+
+def test_ctrl_c_loses_no_batch():
+    interrupted = threading.Event()
+
+    def slow(batch, rng):
+        if not interrupted.is_set():
+            os.kill(os.getpid(), signal.SIGINT)
+            interrupted.wait(0.5)
+            interrupted.set()
+        return batch
+
+    batches = feedline.stream(rows()).map(slow).batches(1000)
+    with pytest.raises(KeyboardInterrupt):
+        next(batches)
+    assert ids(batches) == list(range(ROWS))
+    assert batches.stats()["rows"] == ROWS and batches.stats()["seconds"]["map"] > 0
