@@ -60,6 +60,8 @@ built_in! {
     LIBSVM "libsvm" ["libsvm", "svm", "svmlight"] "libsvm" formats::libsvm::Libsvm;
     /// JSON Lines.
     JSONL "jsonl" ["jsonl", "ndjson", "json"] "jsonl" formats::jsonl::Jsonl;
+    /// Lines of plain text.
+    LINES "lines" ["lines"] "lines" formats::lines::Lines;
     /// One NumPy array.
     NPY "npy" ["npy"] "numpy" formats::numpy::Npy;
     /// Named NumPy arrays, or a SciPy sparse matrix.

@@ -6,11 +6,13 @@ pub mod csv;
 pub mod jsonl;
 #[cfg(feature = "libsvm")]
 pub mod libsvm;
+#[cfg(feature = "lines")]
+pub mod lines;
 #[cfg(feature = "numpy")]
 pub mod numpy;
 #[cfg(feature = "parquet")]
 pub mod parquet;
-#[cfg(any(feature = "csv", feature = "jsonl", feature = "libsvm"))]
+#[cfg(any(feature = "csv", feature = "jsonl", feature = "libsvm", feature = "lines"))]
 mod text;
 
 pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};

@@ -7,6 +7,8 @@ mod framed;
 pub(crate) mod jsonl;
 #[cfg(feature = "libsvm")]
 pub(crate) mod libsvm;
+#[cfg(feature = "lines")]
+pub(crate) mod lines;
 #[cfg(feature = "sparse-matrix")]
 pub(crate) mod matrix;
 #[cfg(feature = "numpy")]

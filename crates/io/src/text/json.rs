@@ -78,23 +78,28 @@ impl<'a> Json<'a> {
 
     /// A string. Every control character is escaped, so none reaches a terminal.
     pub fn string(&mut self, text: &str) {
+        self.utf8(text.as_bytes());
+    }
+
+    /// The same, for bytes that are known to be UTF-8.
+    pub fn utf8(&mut self, mut text: &[u8]) {
         let out = self.value();
         out.push(b'"');
-        let mut written = 0;
-        for (at, special) in text.match_indices(|c: char| c.is_control() || c == '"' || c == '\\') {
-            out.extend_from_slice(&text.as_bytes()[written..at]);
-            written = at + special.len();
-            match special {
-                "\"" | "\\" => out.extend_from_slice(&[b'\\', special.as_bytes()[0]]),
-                "\n" => out.extend_from_slice(b"\\n"),
-                "\r" => out.extend_from_slice(b"\\r"),
-                "\t" => out.extend_from_slice(b"\\t"),
-                _ => {
-                    special.chars().for_each(|c| out.extend(format!("\\u{:04x}", c as u32).bytes()))
+        loop {
+            let (plain, rest) = text.split_at(plain_length(text));
+            out.extend_from_slice(plain);
+            text = match rest {
+                [] => break,
+                [0xc2, control @ 0x80..0xa0, rest @ ..] | [control @ ..0x80, rest @ ..] => {
+                    put_escape(out, *control);
+                    rest
                 }
-            }
+                [other, rest @ ..] => {
+                    out.push(*other);
+                    rest
+                }
+            };
         }
-        out.extend_from_slice(&text.as_bytes()[written..]);
         out.push(b'"');
     }
 
@@ -145,5 +150,34 @@ impl<'a> Json<'a> {
         } else {
             self.quoted(|json| put_f64(json.out, value))
         }
+    }
+}
+
+/// The bytes before the first that may need an escape. 0xc2 starts the controls beyond ASCII.
+#[inline]
+fn plain_length(text: &[u8]) -> usize {
+    let is_special = |byte: &u8| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7f | 0xc2);
+    // With no early exit within a block, the test is vectorised.
+    let is_plain =
+        |block: &&[u8; 16]| !block.iter().fold(false, |any, byte| any | is_special(byte));
+    let passed = text.as_chunks().0.iter().take_while(is_plain).count() * 16;
+    text[passed..].iter().position(is_special).map_or(text.len(), |at| passed + at)
+}
+
+fn put_escape(out: &mut Vec<u8>, character: u8) {
+    let digit = |number: u8| b"0123456789abcdef"[usize::from(number)];
+    match character {
+        b'"' | b'\\' => out.extend_from_slice(&[b'\\', character]),
+        b'\n' => out.extend_from_slice(b"\\n"),
+        b'\r' => out.extend_from_slice(b"\\r"),
+        b'\t' => out.extend_from_slice(b"\\t"),
+        _ => out.extend_from_slice(&[
+            b'\\',
+            b'u',
+            b'0',
+            b'0',
+            digit(character >> 4),
+            digit(character & 15),
+        ]),
     }
 }

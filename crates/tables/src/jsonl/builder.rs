@@ -1,168 +1,327 @@
-//! One column of a batch, filled straight from the text.
+//! The columns of a batch, with their lists, objects and nulls, filled straight from the text.
 
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use feedline_columns::{Column, DataType, Layout, StringsBuilder, Validity, Values};
-use feedline_io::text::parse_f64;
+use feedline_columns::{Batch, Column, Layout, StringsBuilder, Validity, Values};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cursor::{JsonCursor, Scalar};
-use super::forms::{self, Vector};
-use super::plan::ColumnPlan;
+use super::forms::{self, Vector, misfit, quote, schema_changed};
+use super::plan::{ColumnPlan, Leaves, ObjectPlan};
+use super::scalars::ScalarBuilder;
 
-/// Values in the widest type of their kind. A narrower stated type is cast to afterwards.
-enum ValueBuffer {
-    Bool(Vec<bool>),
-    Signed(Vec<i64>),
-    Unsigned(Vec<u64>),
-    Float(Vec<f64>),
-    Strings(StringsBuilder),
+/// What all the builders of a batch share.
+#[derive(Clone, Copy)]
+pub(super) struct Filling<'a> {
+    pub(super) missing: &'a [String],
+    /// Whether absent keys get their nulls. Without them, the rows can be checked but not finished.
+    pub(super) pads: bool,
+    /// About how many rows there will be.
+    pub(super) rows: usize,
+    pub(super) context: &'a Context,
 }
 
-pub(super) struct Builder<'a> {
-    plan: &'a ColumnPlan,
-    context: &'a Context,
+/// The rows of a batch, or the structs of a column.
+pub(super) struct ObjectBuilder<'a> {
+    plan: &'a ObjectPlan,
+    filling: Filling<'a>,
+    /// Each is made when its key first comes, so that absent keys cost little.
+    builders: Vec<Option<Box<ColumnBuilder<'a>>>>,
     rows: usize,
-    store: ValueBuffer,
-    /// The ends of the lists of each level, after a 0.
+}
+
+impl<'a> ObjectBuilder<'a> {
+    pub(super) fn new(plan: &'a ObjectPlan, filling: Filling<'a>) -> Self {
+        Self { plan, filling, builders: plan.columns.iter().map(|_| None).collect(), rows: 0 }
+    }
+
+    /// Takes the object that is next, or a list as the value of one key.
+    #[inline]
+    pub(super) fn push_row(
+        &mut self,
+        cursor: &mut JsonCursor,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
+        if cursor.peek() != b'[' {
+            return self.push(cursor, scratch);
+        }
+        self.member(self.find(forms::LIST_COLUMN)?, cursor, scratch)?;
+        self.rows += 1;
+        Ok(())
+    }
+
+    fn push(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<()> {
+        let mut next = 0;
+        cursor.members(|cursor| {
+            // Keys usually keep their order, which spares the look-up.
+            let index = match self.plan.members.get(next) {
+                Some((key, _)) if cursor.take_key(key) => Some(next),
+                _ => self.find(cursor.key(scratch)?)?,
+            };
+            next = index.map_or(next, |index| index + 1);
+            self.member(index, cursor, scratch)
+        })?;
+        self.rows += 1;
+        Ok(())
+    }
+
+    /// The index of a key. A new one is an error, unless only other keys are wanted.
+    fn find(&self, key: &[u8]) -> Result<Option<usize>> {
+        match self.plan.by_key.get(key) {
+            None if self.plan.is_whole => {
+                let path = format!("{}{}", self.plan.prefix, String::from_utf8_lossy(key));
+                Err(schema_changed("the start of the input lacks this key".into()).in_column(path))
+            }
+            found => Ok(found.copied()),
+        }
+    }
+
+    #[inline(always)]
+    fn member(
+        &mut self,
+        index: Option<usize>,
+        cursor: &mut JsonCursor,
+        scratch: &mut Vec<u8>,
+    ) -> Result<()> {
+        let Some(column) = index.and_then(|index| self.plan.members[index].1) else {
+            return cursor.skip(scratch).map(drop);
+        };
+        let start = || ColumnBuilder::new(&self.plan.columns[column], self.filling);
+        self.builders[column].get_or_insert_with(start).push(self.rows, cursor, scratch)
+    }
+
+    /// An error's record is the row.
+    pub(super) fn finish(self) -> Result<Batch> {
+        let Self { plan, filling, builders, rows } = self;
+        // Columns that no row has share their buffers, if they are alike.
+        let mut absent: Option<(&ColumnPlan, Column)> = None;
+        let columns = builders.into_iter().zip(&plan.columns).map(|(builder, column)| {
+            match (builder, &absent) {
+                (Some(builder), _) => builder.finish(rows),
+                (None, Some((other, nulls))) if is_alike(other, column) => Ok(nulls.clone()),
+                (None, _) => {
+                    let nulls = ColumnBuilder::new(column, filling).finish(rows)?;
+                    Ok(absent.insert((column, nulls)).1.clone())
+                }
+            }
+        });
+        Batch::new(plan.schema.clone(), columns.collect::<Result<_>>()?, rows)
+    }
+}
+
+fn is_alike(one: &ColumnPlan, other: &ColumnPlan) -> bool {
+    let (one, other) = (&one.field, &other.field);
+    (one.data_type, &one.layout, &one.fields) == (other.data_type, &other.layout, &other.fields)
+}
+
+enum LeafBuilder<'a> {
+    Scalars(ScalarBuilder<'a>),
+    Structs(ObjectBuilder<'a>),
+    Maps { keys: StringsBuilder, values: Box<ColumnBuilder<'a>> },
+}
+
+struct ColumnBuilder<'a> {
+    plan: &'a ColumnPlan,
+    filling: Filling<'a>,
+    /// Whether each row is one scalar, and only `null` stands for none.
+    is_plain: bool,
+    rows: usize,
+    leaves: LeafBuilder<'a>,
+    /// The ends of the lists of each level, after a 0. Maps are the last level.
     offsets: Vec<Vec<i64>>,
     indices: Vec<i64>,
     nulls: Vec<usize>,
+    /// The same for each level of items, up to the last that has any.
+    null_items: Vec<Vec<usize>>,
     shape: Vec<usize>,
-    decoded: Vec<u8>,
-    /// What was done to a value, each to be noted once.
-    changes: Vec<&'static str>,
 }
 
-/// The error for a value that the schema from the start of the input has no place for.
-#[cold]
-pub(super) fn schema_changed(message: String) -> Error {
-    Error::new(ErrorKind::SchemaChanged, message)
-        .with_hint("find the schema from all of the input, with `inference=all`")
-}
-
-impl<'a> Builder<'a> {
-    pub(super) fn new(plan: &'a ColumnPlan, rows: usize, context: &'a Context) -> Self {
-        let (levels, room) = match &plan.field.layout {
+impl<'a> ColumnBuilder<'a> {
+    #[inline(never)]
+    fn new(plan: &'a ColumnPlan, filling: Filling<'a>) -> Box<Self> {
+        let (layout, rows) = (&plan.field.layout, if filling.pads { filling.rows } else { 0 });
+        let (levels, room) = match layout {
             Layout::Dense(shape) => (0, rows * shape.iter().product::<usize>()),
-            Layout::Ragged(depth) => (*depth, rows),
-            Layout::Sparse(_) => (1, rows),
+            _ => (layout.depth(), rows),
         };
-        let store = match plan.field.data_type {
-            DataType::Text | DataType::Bytes => {
-                ValueBuffer::Strings(StringsBuilder::with_capacity(room, 0))
+        let leaves = match &plan.leaves {
+            Leaves::Scalars(scalars) => {
+                LeafBuilder::Scalars(ScalarBuilder::new(plan, *scalars, room, filling.context))
             }
-            DataType::F32 | DataType::F64 => ValueBuffer::Float(Vec::with_capacity(room)),
-            DataType::U64 => ValueBuffer::Unsigned(Vec::with_capacity(room)),
-            DataType::Bool if !plan.is_stated => ValueBuffer::Bool(Vec::with_capacity(room)),
-            _ => ValueBuffer::Signed(Vec::with_capacity(room)),
+            Leaves::Structs(object) => LeafBuilder::Structs(ObjectBuilder::new(object, filling)),
+            Leaves::Maps(values) => LeafBuilder::Maps {
+                keys: StringsBuilder::new(),
+                values: Self::new(values, filling),
+            },
         };
-        let (indices, nulls, shape, decoded, changes) = Default::default();
-        let offsets = vec![vec![0]; levels];
-        Self { plan, context, rows: 0, store, offsets, indices, nulls, shape, decoded, changes }
+        let is_plain = *layout == Layout::SCALAR && filling.missing.is_empty();
+        let (offsets, (indices, nulls, null_items, shape)) =
+            (vec![vec![0]; levels], Default::default());
+        Box::new(Self {
+            plan,
+            filling,
+            is_plain,
+            rows: 0,
+            leaves,
+            offsets,
+            indices,
+            nulls,
+            null_items,
+            shape,
+        })
     }
 
     /// Takes the value that is next as that of `row`. Rows that were passed over are null.
-    #[inline]
-    pub(super) fn push(
+    #[inline(always)]
+    fn push(&mut self, row: usize, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<()> {
+        if self.is_plain
+            && self.rows == row
+            && let LeafBuilder::Scalars(scalars) = &mut self.leaves
+            && scalars.push_usual(cursor, scratch)
+        {
+            self.rows += 1;
+            return Ok(());
+        }
+        self.push_any(row, cursor, scratch).map_err(|error| error.in_column(&self.plan.path))
+    }
+
+    #[inline(never)]
+    fn push_any(
         &mut self,
         row: usize,
         cursor: &mut JsonCursor,
-        missing: &[String],
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
         if self.rows > row {
             return Err(Error::new(ErrorKind::Malformed, "the key is there twice"));
-        } else if self.rows < row {
-            self.pad(row);
         }
-        if forms::take_null(cursor, missing, scratch) || self.take_stand_in(cursor, scratch) {
+        self.pad(row);
+        let is_null = forms::take_null(cursor, self.filling.missing, scratch)
+            || match &mut self.leaves {
+                LeafBuilder::Scalars(scalars) => scalars.take_stand_in(cursor, scratch),
+                _ => cursor.peek() == b'N' && cursor.take_word(b"NaN"),
+            };
+        if is_null {
             self.pad(row + 1);
             return Ok(());
         }
         self.rows += 1;
         match &self.plan.field.layout {
-            Layout::Dense(shape) if shape.is_empty() => self.leaf(cursor, scratch),
             Layout::Sparse(shape) => self.sparse(cursor, shape, scratch),
+            _ if self.lists() == 0 => self.leaf(cursor, scratch),
             _ => match Vector::take(cursor, &mut self.shape, scratch) {
                 Some(Vector { indices: None, mut values }) => self.list(&mut values, 0, scratch),
-                Some(_) => Err(self.other_shape("a sparse vector")),
+                Some(_) => Err(misfit(&self.plan.field, "a sparse vector")),
                 None => self.list(cursor, 0, scratch),
             },
         }
     }
 
-    /// Passes a value that stands for a missing one because the column cannot hold it.
-    #[inline]
-    fn take_stand_in(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> bool {
-        let field = &self.plan.field;
-        let is_missing = match (cursor.peek(), &self.store) {
-            (b'"', ValueBuffer::Strings(_)) => false,
-            (b'"', _) => forms::take_spelling(cursor, scratch, forms::is_usual_missing),
-            (b'N', store) => {
-                let wants_float = matches!(store, ValueBuffer::Float(_))
-                    || matches!(store, ValueBuffer::Signed(_) | ValueBuffer::Unsigned(_))
-                        && !self.plan.is_stated;
-                !(wants_float && field.layout == Layout::SCALAR) && cursor.take_word(b"NaN")
-            }
-            _ => false,
-        };
-        if is_missing {
-            self.changed("values such as \"NA\", \"\" or NaN are read as missing");
-        }
-        is_missing
-    }
-
-    #[cold]
-    fn changed(&mut self, change: &'static str) {
-        if !self.changes.contains(&change) {
-            self.changes.push(change);
-        }
+    /// The levels of lists around the leaves.
+    fn lists(&self) -> usize {
+        self.plan.field.layout.depth()
+            - usize::from(matches!(self.leaves, LeafBuilder::Maps { .. }))
     }
 
     /// Adds null rows until there are `rows`.
     fn pad(&mut self, rows: usize) {
-        self.nulls.extend(self.rows..rows);
-        self.rows = rows;
-        let Layout::Dense(shape) = &self.plan.field.layout else {
-            let ends = &mut self.offsets[0];
-            return ends.resize(rows + 1, ends[ends.len() - 1]);
-        };
-        let count = rows * shape.iter().product::<usize>();
-        match &mut self.store {
-            ValueBuffer::Bool(values) => values.resize(count, false),
-            ValueBuffer::Signed(values) => values.resize(count, 0),
-            ValueBuffer::Unsigned(values) => values.resize(count, 0),
-            ValueBuffer::Float(values) => values.resize(count, f64::NAN),
-            ValueBuffer::Strings(values) => (values.len()..count).for_each(|_| values.push(b"")),
+        let before = std::mem::replace(&mut self.rows, rows);
+        if before == rows || !self.filling.pads {
+            return;
         }
-    }
-
-    fn leaves(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<usize> {
-        cursor.items(|cursor| self.leaf(cursor, scratch))
-    }
-
-    fn list(&mut self, cursor: &mut JsonCursor, depth: usize, scratch: &mut Vec<u8>) -> Result<()> {
-        if cursor.peek() != b'[' {
-            return Err(self.other_shape(&quote(cursor.skip(scratch)?)));
-        }
-        let (levels, wanted) = match &self.plan.field.layout {
-            Layout::Dense(shape) => (shape.len(), Some(shape[depth])),
-            _ => (self.offsets.len(), None),
-        };
-        let length = if depth + 1 < levels {
-            cursor.items(|cursor| self.list(cursor, depth + 1, scratch))?
-        } else {
-            self.leaves(cursor, scratch)?
-        };
-        match wanted {
-            Some(wanted) if wanted != length => {
-                Err(self.other_shape(&format!("a list of {length}")))
+        self.nulls.extend(before..rows);
+        match (&self.plan.field.layout, &mut self.leaves) {
+            (Layout::Dense(shape), LeafBuilder::Scalars(scalars)) => {
+                scalars.pad(rows * shape.iter().product::<usize>());
             }
-            Some(_) => Ok(()),
-            None => {
-                let ends = &mut self.offsets[depth];
-                ends.push(ends[ends.len() - 1] + length as i64);
+            (Layout::Dense(_), LeafBuilder::Structs(structs)) => structs.rows = rows,
+            _ => {
+                let ends = &mut self.offsets[0];
+                ends.resize(rows + 1, ends[ends.len() - 1]);
+            }
+        }
+    }
+
+    fn end_list(&mut self, level: usize, length: usize) {
+        let ends = &mut self.offsets[level];
+        ends.push(ends[ends.len() - 1] + length as i64);
+    }
+
+    fn list(&mut self, cursor: &mut JsonCursor, level: usize, scratch: &mut Vec<u8>) -> Result<()> {
+        if cursor.peek() != b'[' {
+            return Err(misfit(&self.plan.field, &quote(cursor.skip(scratch)?)));
+        }
+        let length = self.items(cursor, level, scratch)?;
+        match &self.plan.field.layout {
+            Layout::Dense(shape) if shape[level] != length => {
+                return Err(misfit(&self.plan.field, &format!("a list of {length}")));
+            }
+            Layout::Dense(_) => {}
+            _ => self.end_list(level, length),
+        }
+        Ok(())
+    }
+
+    /// Takes the items of a list of this level, and counts them.
+    fn items(
+        &mut self,
+        cursor: &mut JsonCursor,
+        level: usize,
+        scratch: &mut Vec<u8>,
+    ) -> Result<usize> {
+        let are_leaves = level + 1 == self.lists();
+        cursor.items(|cursor| {
+            if are_leaves
+                && let LeafBuilder::Scalars(scalars) = &mut self.leaves
+                && scalars.push_usual(cursor, scratch)
+            {
+                Ok(())
+            } else if cursor.peek() == b'n' && cursor.take_word(b"null") {
+                self.null_item(level)
+            } else if are_leaves {
+                self.leaf(cursor, scratch)
+            } else {
+                self.list(cursor, level + 1, scratch)
+            }
+        })
+    }
+
+    fn null_item(&mut self, level: usize) -> Result<()> {
+        let are_values = level + 1 == self.plan.field.layout.depth();
+        let item = match &mut self.leaves {
+            LeafBuilder::Scalars(scalars) if are_values => {
+                scalars.pad(scalars.len() + 1);
+                scalars.len() - 1
+            }
+            LeafBuilder::Structs(structs) if are_values => {
+                structs.rows += 1;
+                structs.rows - 1
+            }
+            _ if self.offsets.is_empty() => return Err(misfit(&self.plan.field, "a null list")),
+            _ => {
+                self.end_list(level + 1, 0);
+                self.offsets[level + 1].len() - 2
+            }
+        };
+        self.null_items.resize_with(self.null_items.len().max(level + 1), Vec::new);
+        self.null_items[level].push(item);
+        Ok(())
+    }
+
+    fn leaf(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<()> {
+        match &mut self.leaves {
+            LeafBuilder::Scalars(scalars) => scalars.push(cursor, scratch),
+            _ if cursor.peek() != b'{' => Err(schema_changed(format!(
+                "expected an object, found {}",
+                quote(cursor.skip(scratch)?)
+            ))),
+            LeafBuilder::Structs(structs) => structs.push(cursor, scratch),
+            LeafBuilder::Maps { keys, values } => {
+                let before = keys.len();
+                cursor.members(|cursor| {
+                    keys.push(cursor.key(scratch)?);
+                    values.push(keys.len() - 1, cursor, scratch)
+                })?;
+                let length = keys.len() - before;
+                self.end_list(self.offsets.len() - 1, length);
                 Ok(())
             }
         }
@@ -188,8 +347,14 @@ impl<'a> Builder<'a> {
     fn check_size(&mut self, wanted: &[usize]) -> Result<()> {
         match (&self.shape[..], wanted) {
             (found, _) if found == wanted => {}
-            ([found], [wanted]) if found < wanted => self.changed("short vectors are lengthened"),
-            (found, _) => return Err(self.other_shape(&format!("a vector of size {found:?}"))),
+            ([found], [wanted]) if found < wanted => {
+                if let LeafBuilder::Scalars(scalars) = &mut self.leaves {
+                    scalars.changed("short vectors are lengthened");
+                }
+            }
+            (found, _) => {
+                return Err(misfit(&self.plan.field, &format!("a vector of size {found:?}")));
+            }
         }
         Ok(())
     }
@@ -216,7 +381,7 @@ impl<'a> Builder<'a> {
             }
             Ok(())
         })?;
-        match self.leaves(&mut values, scratch)? {
+        match self.items(&mut values, 0, scratch)? {
             same if same == count => Ok(()),
             other => {
                 let message = format!("the vector has {count} indices but {other} values");
@@ -233,199 +398,56 @@ impl<'a> Builder<'a> {
         scratch: &mut Vec<u8>,
     ) -> Result<()> {
         if cursor.peek() != b'[' {
-            return Err(self.other_shape(&quote(cursor.skip(scratch)?)));
+            return Err(misfit(&self.plan.field, &quote(cursor.skip(scratch)?)));
         }
-        let length = self.leaves(cursor, scratch)?;
+        let length = self.items(cursor, 0, scratch)?;
         self.indices.extend(0..length as i64);
         self.shape.clear();
         self.shape.push(length);
         self.check_size(shape)
     }
 
-    /// Takes one scalar. Those that need no conversion come first.
-    #[inline(always)]
-    fn leaf(&mut self, cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Result<()> {
-        let start = *cursor;
-        if !matches!(cursor.peek(), b'[' | b'{') {
-            let data_type = self.plan.field.data_type;
-            match (&mut self.store, cursor.scalar(scratch)?) {
-                (ValueBuffer::Float(values), Scalar::Float(value)) => values.push(value),
-                (ValueBuffer::Signed(values), Scalar::Integer(value)) => values.push(value),
-                (ValueBuffer::Bool(values), Scalar::Bool(value)) => values.push(value),
-                // Both float types hold these.
-                (ValueBuffer::Float(values), Scalar::Integer(value @ -0x100_0000..=0x100_0000)) => {
-                    values.push(value as f64);
-                }
-                (ValueBuffer::Strings(values), Scalar::String(text))
-                    if data_type == DataType::Text =>
-                {
-                    values.push(text);
-                }
-                _ => return self.unusual_leaf(start, cursor, scratch),
-            }
-            return Ok(());
-        }
-        self.unusual_leaf(start, cursor, scratch)
-    }
-
-    #[inline(never)]
-    fn unusual_leaf<'t>(
-        &mut self,
-        mut start: JsonCursor<'t>,
-        cursor: &mut JsonCursor<'t>,
-        scratch: &mut Vec<u8>,
-    ) -> Result<()> {
-        *cursor = start;
-        let text = cursor.skip(scratch)?;
-        let is_taken = match (&mut self.store, self.plan.field.data_type) {
-            (ValueBuffer::Strings(values), _) if self.plan.is_verbatim => {
-                values.push(text);
-                true
-            }
-            (_, DataType::Bytes) => self.bytes(start, scratch)?,
-            _ => start.scalar(scratch).is_ok_and(|scalar| self.convert(scalar).is_some()),
-        };
-        if is_taken {
-            return Ok(());
-        }
-        let error = self.other_shape(&quote(text));
-        if self.plan.is_stated && !matches!(text[0], b'[' | b'{') {
-            Err(Error::new(ErrorKind::Value, error.message())
-                .with_hint("state another type with `column_type=`, or list the value with `na=`"))
-        } else {
-            Err(error)
-        }
-    }
-
-    fn bytes(&mut self, mut cursor: JsonCursor, scratch: &mut Vec<u8>) -> Result<bool> {
-        let string = forms::take_bytes(&mut cursor, scratch);
-        let Some(mut string) = string.or(self.plan.is_stated.then_some(cursor)) else {
-            return Ok(false);
-        };
-        let (Ok(Scalar::String(text)), ValueBuffer::Strings(values)) =
-            (string.scalar(scratch), &mut self.store)
-        else {
-            return Ok(false);
-        };
-        let unpadded = text.strip_suffix(b"==").or(text.strip_suffix(b"=")).unwrap_or(text);
-        let is_base64 = [&STANDARD_NO_PAD, &URL_SAFE_NO_PAD].iter().any(|alphabet| {
-            self.decoded.clear();
-            alphabet.decode_vec(unpadded, &mut self.decoded).is_ok()
-        });
-        if !is_base64 {
-            return Err(Error::new(
-                ErrorKind::Value,
-                format!("expected base64, found {}", quote(text)),
-            )
-            .with_hint("read the column as text, with `column_type=`"));
-        }
-        values.push(&self.decoded);
-        Ok(true)
-    }
-
-    /// Stores a number of another kind than the column's, if it keeps its value.
-    fn convert(&mut self, scalar: Scalar) -> Option<()> {
-        let is_stated = self.plan.is_stated;
-        match (&mut self.store, scalar) {
-            (ValueBuffer::Unsigned(values), Scalar::Integer(value)) => {
-                values.push(value.try_into().ok()?)
-            }
-            (ValueBuffer::Unsigned(values), Scalar::Large(digits)) => {
-                values.push(digits.parse().ok()?)
-            }
-            (ValueBuffer::Float(_), Scalar::Integer(value)) => {
-                self.rounded(forms::integer_as_float(value))?
-            }
-            (ValueBuffer::Float(_), Scalar::Large(digits)) => {
-                self.rounded(forms::digits_as_float(digits))?
-            }
-            (ValueBuffer::Float(values), Scalar::Null) => {
-                values.push(f64::NAN);
-                self.changed("a null within a list is read as NaN");
-            }
-            (ValueBuffer::Float(values), Scalar::String(text))
-                if forms::non_finite(text).is_some() =>
-            {
-                values.extend(forms::non_finite(text));
-            }
-            _ if !is_stated => return None,
-            (ValueBuffer::Signed(values), Scalar::Integer(value)) => values.push(value),
-            (ValueBuffer::Float(values), Scalar::Float(value)) => values.push(value),
-            // From 2^53 on, parsing may already have changed it.
-            (_, Scalar::Float(value)) if value.fract() == 0.0 && value.abs() < 2f64.powi(53) => {
-                self.convert(Scalar::Integer(value as i64))?;
-            }
-            (_, Scalar::Bool(value)) => self.convert(Scalar::Integer(value.into()))?,
-            (_, Scalar::String(text)) => self.convert_quoted(text)?,
-            _ => return None,
-        }
-        Some(())
-    }
-
-    fn convert_quoted(&mut self, text: &[u8]) -> Option<()> {
-        let (mut inner, mut scratch) = (JsonCursor::new(text, self.context), Vec::new());
-        match (inner.scalar(&mut scratch), inner.end()) {
-            (Ok(Scalar::String(_) | Scalar::Null), _) => None,
-            (Ok(scalar), Ok(())) => self.convert(scalar),
-            // Forms that JSON lacks, such as `+1`, `.5` and `007`.
-            _ => self.convert(Scalar::Float(parse_f64(text).filter(|v| v.abs() < 2f64.powi(53))?)),
-        }
-    }
-
-    /// Stores an integer as a float. Only a stated type may change it, and that is noted.
-    fn rounded(&mut self, (value, is_exact): (f64, bool)) -> Option<()> {
-        if !is_exact {
-            (self.plan.is_stated && value.is_finite()).then_some(())?;
-            self.changed("integers are rounded to fit the stated type");
-        }
-        let ValueBuffer::Float(values) = &mut self.store else { return None };
-        values.push(value);
-        Some(())
-    }
-
-    #[cold]
-    fn other_shape(&self, found: &str) -> Error {
-        schema_changed(format!("expected {}, found {found}", self.plan.field.describe()))
-    }
-
     /// The column of `rows` rows. An error's record is the row.
-    pub(super) fn finish(mut self, rows: usize) -> Result<Column> {
+    fn finish(mut self: Box<Self>, rows: usize) -> Result<Column> {
         self.pad(rows);
-        let field = &self.plan.field;
-        for change in self.changes {
-            self.context.note(format!("column {:?}: {change}", field.name));
-        }
-        let values = match self.store {
-            ValueBuffer::Bool(values) => values.into(),
-            ValueBuffer::Signed(values) => values.into(),
-            ValueBuffer::Unsigned(values) => values.into(),
-            ValueBuffer::Float(values) => values.into(),
-            ValueBuffer::Strings(text) if field.data_type == DataType::Text => {
-                Values::Text(text.finish())
-            }
-            ValueBuffer::Strings(bytes) => Values::Bytes(bytes.finish()),
+        let Self { plan, leaves, mut offsets, indices, nulls, null_items, .. } = *self;
+        let values = match leaves {
+            LeafBuilder::Scalars(scalars) => Ok(scalars.finish()),
+            LeafBuilder::Structs(structs) => structs.finish().map(Values::Struct),
+            LeafBuilder::Maps { keys, values } => values.finish(keys.len()).and_then(|values| {
+                let (keys, count) = (Column::scalars(Values::Text(keys.finish())), values.rows());
+                Batch::new(plan.field.fields.clone(), vec![keys, values], count).map(Values::Map)
+            }),
         };
-        let mut column = match &field.layout {
+        let values = values.map_err(|mut error| match error.take_record() {
+            Some(leaf) => {
+                let holder = |item, ends: &Vec<i64>| {
+                    ends.partition_point(|&end| end as u64 <= item) as u64 - 1
+                };
+                error.at_record(offsets.iter().rfold(leaf, holder))
+            }
+            None => error,
+        })?;
+        let mut column = match &plan.field.layout {
             Layout::Dense(shape) => Column::dense(values, rows, shape)?,
-            Layout::Sparse(shape) => {
-                Column::sparse(values, self.indices, self.offsets.remove(0), shape)?
-            }
+            Layout::Sparse(shape) => Column::sparse(values, indices, offsets.remove(0), shape)?,
             Layout::Ragged(_) => {
-                self.offsets.into_iter().rev().try_fold(Column::scalars(values), Column::nest)?
+                offsets.into_iter().rev().try_fold(Column::scalars(values), Column::nest)?
             }
         };
-        if !self.nulls.is_empty() {
-            column = column.with_validity(Validity::from_nulls(rows, self.nulls));
+        if !nulls.is_empty() {
+            column = column.with_validity(Validity::from_nulls(rows, nulls));
         }
-        let hint = "state a wider type with `column_type=`";
-        column.cast(field.data_type).map_err(|error| error.with_hint(hint))
+        for (level, nulls) in null_items.into_iter().enumerate() {
+            let validity = Validity::from_nulls(column.item_count(level), nulls);
+            column = column.with_item_validity(level, validity);
+        }
+        if column.data_type() == plan.field.data_type {
+            return Ok(column);
+        }
+        let hint = "state another type with `column_type=`";
+        column
+            .cast(plan.field.data_type)
+            .map_err(|error| error.with_hint(hint).in_column(&plan.path))
     }
-}
-
-/// The start of a value's text, for a message.
-pub(super) fn quote(text: &[u8]) -> String {
-    const SHOWN: usize = 40;
-    let start =
-        String::from_utf8_lossy(&text[..text.len().min(SHOWN)]).replace(char::is_control, " ");
-    format!("`{start}{}`", if text.len() > SHOWN { "..." } else { "" })
 }

@@ -1,6 +1,6 @@
-//! The grammar of JSON, on one line of UTF-8.
+//! The grammar of JSON, on one row of UTF-8.
 
-use feedline_io::text::parse_f64_prefix;
+use feedline_io::text::{Json, parse_f64_prefix};
 use feedline_io::{Context, Error, ErrorKind, Limit, Result};
 
 /// Values are walked by recursion, and a thread's stack holds this many levels at any limit.
@@ -21,7 +21,25 @@ pub(super) enum Scalar<'a> {
     String(&'a [u8]),
 }
 
-/// A place in a line. A copy can look ahead.
+/// A key as it is usually written, with its quotes and its colon. One comparison finds a short one.
+#[derive(Debug)]
+pub(super) struct KeyPattern {
+    text: Box<[u8]>,
+    word: u128,
+    mask: u128,
+}
+
+impl KeyPattern {
+    pub(super) fn new(key: &str) -> Self {
+        let (mut text, mut word) = (Vec::new(), [0; 16]);
+        Json::new(&mut text).key(key);
+        let length = text.len().min(16);
+        word[..length].copy_from_slice(&text[..length]);
+        Self { text: text.into(), word: u128::from_le_bytes(word), mask: !0 >> (128 - 8 * length) }
+    }
+}
+
+/// A place in a row. A copy can look ahead.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct JsonCursor<'a> {
     text: &'a [u8],
@@ -36,7 +54,13 @@ impl<'a> JsonCursor<'a> {
         Self { text, at: 0, depth: 0, deepest: context.limit(Limit::Nesting).min(DEEPEST) as u32 }
     }
 
-    /// How many bytes of the line lie behind.
+    /// The start of other text, under the same limit.
+    #[inline]
+    pub(super) fn over<'b>(&self, text: &'b [u8]) -> JsonCursor<'b> {
+        JsonCursor { text, at: 0, depth: 0, deepest: self.deepest }
+    }
+
+    /// How many bytes of the row lie behind.
     pub(super) fn offset(&self) -> usize {
         self.at
     }
@@ -51,7 +75,8 @@ impl<'a> JsonCursor<'a> {
     pub(super) fn peek(&mut self) -> u8 {
         loop {
             match self.byte(self.at) {
-                b' ' | b'\t' | b'\r' => self.at += 1,
+                byte @ b'!'.. => return byte,
+                b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
                 byte => return byte,
             }
         }
@@ -74,6 +99,19 @@ impl<'a> JsonCursor<'a> {
         is_next
     }
 
+    /// Passes a key and its colon, if they are next and written just so.
+    #[inline(always)]
+    pub(super) fn take_key(&mut self, key: &KeyPattern) -> bool {
+        self.peek();
+        let rest = &self.text[self.at..];
+        let is_next = match rest.first_chunk() {
+            Some(word) if key.text.len() <= 16 => u128::from_le_bytes(*word) & key.mask == key.word,
+            _ => rest.starts_with(&key.text),
+        };
+        self.at += if is_next { key.text.len() } else { 0 };
+        is_next
+    }
+
     #[inline]
     pub(super) fn expect(&mut self, byte: u8, name: &str) -> Result<()> {
         if self.take(byte) { Ok(()) } else { Err(self.unexpected(name)) }
@@ -85,7 +123,7 @@ impl<'a> JsonCursor<'a> {
         if rest.is_empty() {
             let message = format!("expected {wanted}, found the end of the line");
             return Error::new(ErrorKind::Truncated, message).with_hint(
-                "if a value runs over several lines, put it on one, as `jq -c` does; \
+                "if a row runs over several lines, add `json_form=objects`; \
                  `salvage=true` skips broken lines",
             );
         }
@@ -152,6 +190,19 @@ impl<'a> JsonCursor<'a> {
         self.expect(b':', "`:`").map(|()| key)
     }
 
+    /// The same, as the key is written, with its quotes.
+    pub(super) fn written_key(&mut self, scratch: &mut Vec<u8>) -> Result<&'a [u8]> {
+        self.peek();
+        let start = self.at;
+        self.key(scratch)?;
+        Ok(self.text[start..self.at - 1].trim_ascii_end())
+    }
+
+    /// The text from `start` up to here.
+    pub(super) fn since(&self, start: usize) -> &'a [u8] {
+        &self.text[start..self.at]
+    }
+
     /// The scalar that is next. A string with escapes is put together in `scratch`.
     #[inline(always)]
     pub(super) fn scalar<'s>(&mut self, scratch: &'s mut Vec<u8>) -> Result<Scalar<'s>>
@@ -159,13 +210,26 @@ impl<'a> JsonCursor<'a> {
         'a: 's,
     {
         match self.peek() {
-            b'-' | b'0'..=b'9' => self.number(),
-            b'"' => {
-                self.at += 1;
-                self.rest_of_string(scratch).map(Scalar::String)
-            }
+            b'-' | b'0'..=b'9' => self.number().map_or_else(|| self.word(), Ok),
+            b'"' => self.string(scratch).map(Scalar::String),
             _ => self.word(),
         }
+    }
+
+    /// The string whose quote [`peek`](Self::peek) has just given.
+    #[inline(always)]
+    pub(super) fn string<'s>(&mut self, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]>
+    where
+        'a: 's,
+    {
+        self.at += 1;
+        self.rest_of_string(scratch)
+    }
+
+    /// Returns to an earlier [`offset`](Self::offset) in the same list or object.
+    #[inline]
+    pub(super) fn go_back(&mut self, offset: usize) {
+        self.at = offset;
     }
 
     fn word(&mut self) -> Result<Scalar<'a>> {
@@ -180,27 +244,37 @@ impl<'a> JsonCursor<'a> {
             ("-Inf", Scalar::Float(f64::NEG_INFINITY)),
         ];
         let found = WORDS.iter().find(|(word, _)| self.take_word(word.as_bytes()));
-        found.map(|(_, value)| *value).ok_or_else(|| self.unexpected("a JSON value"))
+        found.map(|(_, value)| *value).ok_or_else(|| {
+            match parse_f64_prefix(&self.text[self.at..]) {
+                Some((value, _))
+                    if value.is_infinite() && !self.byte(self.at).is_ascii_alphabetic() =>
+                {
+                    self.unexpected("a number within the range of float64")
+                }
+                _ => self.unexpected("a JSON value"),
+            }
+        })
     }
 
+    /// The finite number that starts here, if one does.
     #[inline(always)]
-    fn number(&mut self) -> Result<Scalar<'a>> {
+    pub(super) fn number(&mut self) -> Option<Scalar<'a>> {
         let is_negative = self.byte(self.at) == b'-';
         let first = self.at + usize::from(is_negative);
         let (end, size) = self.digits(first, 0);
         let digits = end - first;
         if digits == 0 || digits > 1 && self.byte(first) == b'0' {
-            return self.word();
+            return None;
         }
         match self.byte(end) {
             b'.' if self.byte(end + 1).is_ascii_digit() => {
-                return self.short_decimal(first, end, size).map_or_else(|| self.float(), Ok);
+                return self.short_decimal(first, end, size).or_else(|| self.float());
             }
             b'e' | b'E' => return self.float(),
             _ => {}
         }
         let start = std::mem::replace(&mut self.at, end);
-        Ok(match (is_negative, size) {
+        Some(match (is_negative, size) {
             _ if digits > SAFE_DIGITS => {
                 let digits = str::from_utf8(&self.text[start..end]).unwrap_or_default();
                 digits.parse().map_or(Scalar::Large(digits), Scalar::Integer)
@@ -237,39 +311,46 @@ impl<'a> JsonCursor<'a> {
     }
 
     #[inline(always)]
-    fn float(&mut self) -> Result<Scalar<'a>> {
-        match parse_f64_prefix(&self.text[self.at..]) {
-            Some((value, length)) if value.is_finite() => {
-                self.at += length;
-                Ok(Scalar::Float(value))
-            }
-            _ => Err(self.unexpected("a number within the range of float64")),
-        }
+    fn float(&mut self) -> Option<Scalar<'a>> {
+        let (value, length) =
+            parse_f64_prefix(&self.text[self.at..]).filter(|it| it.0.is_finite())?;
+        self.at += length;
+        Some(Scalar::Float(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn rest_of_string<'s>(&mut self, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]>
     where
         'a: 's,
     {
         let plain = self.plain_run()?;
-        if self.take(b'"') {
+        if self.byte(self.at) == b'"' {
+            self.at += 1;
             return Ok(plain);
         }
-        scratch.clear();
-        scratch.extend_from_slice(plain);
-        while !self.take(b'"') {
-            scratch.extend_from_slice(self.escape()?.encode_utf8(&mut [0; 4]).as_bytes());
-            scratch.extend_from_slice(self.plain_run()?);
+        self.unescape(plain, scratch).map(|()| &scratch[..])
+    }
+
+    /// Puts together a string whose start is `plain`, from its first escape on.
+    fn unescape(&mut self, plain: &[u8], string: &mut Vec<u8>) -> Result<()> {
+        string.clear();
+        string.extend_from_slice(plain);
+        while self.byte(self.at) != b'"' {
+            match self.escape()? {
+                ascii @ ..'\u{80}' => string.push(ascii as u8),
+                other => string.extend_from_slice(other.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
+            string.extend_from_slice(self.plain_run()?);
         }
-        Ok(scratch)
+        self.at += 1;
+        Ok(())
     }
 
     /// The bytes up to the next quote or backslash.
     #[inline]
     fn plain_run(&mut self) -> Result<&'a [u8]> {
         let rest = &self.text[self.at..];
-        let length = memchr::memchr2(b'"', b'\\', rest);
+        let length = quote_or_backslash(rest);
         self.at += length.unwrap_or(rest.len());
         length.map(|length| &rest[..length]).ok_or_else(|| self.unexpected("a closing quote"))
     }
@@ -330,6 +411,11 @@ impl<'a> JsonCursor<'a> {
         Some(())
     }
 
+    /// Passes all the rest, unchecked.
+    pub(super) fn pass_rest(&mut self) {
+        self.at = self.text.len();
+    }
+
     /// Fails unless the line ends here.
     #[inline]
     pub(super) fn end(&mut self) -> Result<()> {
@@ -337,23 +423,48 @@ impl<'a> JsonCursor<'a> {
         if self.at == self.text.len() { Ok(()) } else { Err(self.unexpected("the line to end")) }
     }
 
-    /// Whether the line is a list instead of an object. A list of objects is an error.
-    #[inline]
-    pub(super) fn is_list_row(mut self) -> Result<bool> {
-        let is_list = self.take(b'[');
-        if is_list && matches!(self.peek(), b'{' | 0) {
-            return Err(Error::new(ErrorKind::Malformed, "this is one JSON array, not JSON Lines")
-                .with_hint("put each object on a line of its own, as `jq -c '.[]'` does"));
-        }
-        Ok(is_list)
-    }
-
-    /// Fails unless the line is one object, or one list.
-    pub(super) fn check_row(&mut self) -> Result<()> {
-        if !self.is_list_row()? && self.peek() != b'{' {
+    /// Fails unless the row is one object, or one list.
+    pub(super) fn check_row(&mut self, scratch: &mut Vec<u8>) -> Result<()> {
+        if !matches!(self.peek(), b'{' | b'[') {
             return Err(self.unexpected("a JSON object"));
         }
-        self.skip(&mut Vec::new())?;
+        self.skip(scratch)?;
         self.end()
+    }
+}
+
+/// The place of the first of those. Most strings end within two words, which spares a call.
+#[inline(always)]
+pub(super) fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 255;
+    let Some((head, rest)) = text.split_first_chunk::<16>() else {
+        return text.iter().position(|byte| matches!(byte, b'"' | b'\\'));
+    };
+    // Only the lowest mark is sure, and only that is used.
+    let marks = |byte: u8| {
+        let others = u128::from_le_bytes(*head) ^ (ONES * u128::from(byte));
+        others.wrapping_sub(ONES) & !others & (ONES << 7)
+    };
+    match marks(b'"') | marks(b'\\') {
+        0 => memchr::memchr2(b'"', b'\\', rest).map(|at| at + 16),
+        found => Some(found.trailing_zeros() as usize / 8),
+    }
+}
+
+/// Appends a checked value. If it runs over several lines, the space between its parts is left out.
+pub(super) fn put_on_one_line(out: &mut Vec<u8>, value: &[u8]) {
+    if memchr::memchr2(b'\n', b'\r', value).is_none() {
+        return out.extend_from_slice(value);
+    }
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    for &byte in value {
+        match byte {
+            b'\n' if is_in_string => out.extend_from_slice(b"\\n"),
+            b'\r' if is_in_string => out.extend_from_slice(b"\\r"),
+            _ if is_in_string || !byte.is_ascii_whitespace() => out.push(byte),
+            _ => {}
+        }
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
     }
 }

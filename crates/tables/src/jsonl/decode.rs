@@ -1,63 +1,110 @@
-//! From a run of lines to a batch.
+//! From a chunk of rows to a batch.
 
-use feedline_columns::{Batch, Column};
-use feedline_io::text::{Line, TextChunk};
+use feedline_columns::Batch;
 use feedline_io::{Context, Error, ErrorKind, Position, Result};
 
-use super::builder::{Builder, quote, schema_changed};
+use super::builder::{Filling, ObjectBuilder};
+use super::chunks::{JsonChunk, Row};
 use super::cursor::JsonCursor;
-use super::forms;
-use super::plan::{JsonColumns, KeyTarget, Object};
+use super::plan::JsonColumns;
 use crate::text::origin;
 
-pub(super) fn decode(chunk: &TextChunk, plan: &JsonColumns, context: &Context) -> Result<Batch> {
-    let lines = memchr::memchr_iter(b'\n', chunk.bytes()).count() + 1;
-    let builders = plan.columns.iter().map(|column| Builder::new(column, lines, context)).collect();
-    let mut decoder = JsonlDecoder { plan, builders, row: 0, scratch: Vec::new() };
-    let mut places = Vec::with_capacity(lines);
-    for (before, line) in (0u64..).zip(chunk.lines()) {
-        let Some(text) = forms::row_text(line.text) else { continue };
-        let mut cursor = JsonCursor::new(text, context);
-        if plan.salvage
-            && let Err(error) = { cursor }.check_row()
+/// The lines and the bytes of a chunk that come before each row.
+pub(super) type Places = Vec<(u64, u64)>;
+
+/// Hands `visit` each row, which it must pass over. Its errors get their place. With `salvage`,
+/// broken lines are left out.
+#[inline]
+pub(super) fn visit_rows(
+    chunk: &JsonChunk,
+    salvage: bool,
+    context: &Context,
+    mut visit: impl FnMut(Row<'_>, &mut JsonCursor, &mut Vec<u8>) -> Result<()>,
+) -> Result<Places> {
+    let (mut places, mut scratch) = (Vec::new(), Vec::new());
+    let start = JsonCursor::new(&[], context);
+    chunk.for_each(|row| {
+        let mut cursor = start.over(row.text);
+        if salvage
+            && chunk.is_lines()
+            && let Err(error) = { cursor }.check_row(&mut scratch)
         {
-            let (name, fault) = (chunk.name(), error.message());
-            let number = chunk.start().record + before + 1;
+            let (name, fault) = (chunk.text.name(), error.message());
+            let number = chunk.text.start().record + row.lines_before + 1;
             context.note(format!("{name}: line {number} was skipped: {fault}"));
-            continue;
+            return Ok(());
         }
-        if let Err(error) = decoder.row(&mut cursor) {
-            let error = locate(error, cursor.offset(), chunk, line, context);
-            return Err(if plan.is_final { settled(error) } else { error });
-        }
-        places.push((before, line.start as u64));
-    }
-    let origin = origin(chunk, places);
-    match decoder.finish() {
-        Ok(batch) => Ok(batch.with_origin(origin)),
-        Err(mut error) => {
-            Err(origin(error.take_record().map_or(usize::MAX, |row| row as usize), error))
-        }
-    }
+        places.push((row.lines_before, row.start as u64));
+        let outcome = visit(row, &mut cursor, &mut scratch).and_then(|()| cursor.end());
+        outcome.map_err(|error| locate(error, cursor.offset(), chunk, row, context))
+    })?;
+    Ok(places)
 }
 
-/// Adds the place to an error. A broken line is reported as that, whatever its start seemed to hold.
+/// Adds the place to an error. A broken row is reported as that, whatever its start seemed to hold.
 #[cold]
 fn locate(
     mut error: Error,
     mut at: usize,
-    chunk: &TextChunk,
-    line: Line,
+    chunk: &JsonChunk,
+    row: Row,
     context: &Context,
 ) -> Error {
-    let text = forms::row_text(line.text).unwrap_or_default();
-    let mut again = JsonCursor::new(text, context);
+    let mut again = JsonCursor::new(row.text, context);
     if error.kind() == ErrorKind::SchemaChanged
-        && let Err(broken) = again.check_row()
+        && let Err(broken) = again.check_row(&mut Vec::new())
     {
         (error, at) = (broken, again.offset());
     }
-    chunk.locate(line.start + (text.as_ptr().addr() - line.text.as_ptr().addr()) + at, error)
+    if !chunk.is_lines() && error.hint().is_some_and(|hint| hint.contains("salvage")) {
+        error = Error::new(error.kind(), error.message().replace("the line", "the file"));
+    }
+    chunk.text.locate(row.start + at, error)
+}
+
+impl JsonColumns {
+    pub(super) fn decode(
+        &self,
+        chunk: &JsonChunk,
+        salvage: bool,
+        context: &Context,
+    ) -> Result<Batch> {
+        let (builder, places) = self.fill(chunk, salvage, true, context)?;
+        let origin = origin(&chunk.text, places);
+        let batch = match builder.finish() {
+            Ok(batch) => batch.with_origin(origin),
+            Err(mut error) => {
+                return Err(origin(
+                    error.take_record().map_or(usize::MAX, |row| row as usize),
+                    error,
+                ));
+            }
+        };
+        let Some(paths) = &self.chosen else { return Ok(batch) };
+        let columns = paths.iter().map(|path| path.column(&batch)).collect::<Result<_>>()?;
+        batch.with_columns(self.schema.clone(), columns)
+    }
+
+    /// Counts the rows, and fails where decoding would unless a type is stated. Absent keys cost
+    /// nothing here.
+    pub(super) fn check(&self, chunk: &JsonChunk, salvage: bool, context: &Context) -> Result<u64> {
+        self.fill(chunk, salvage, false, context).map(|(_, places)| places.len() as u64)
+    }
+
+    fn fill<'a>(
+        &'a self,
+        chunk: &JsonChunk,
+        salvage: bool,
+        pads: bool,
+        context: &'a Context,
+    ) -> Result<(ObjectBuilder<'a>, Places)> {
+        let filling = Filling { missing: &self.missing, pads, rows: chunk.most_rows(), context };
+        let mut builder = ObjectBuilder::new(&self.root, filling);
+        let places = visit_rows(chunk, salvage, context, |_, cursor, scratch| {
+            builder.push_row(cursor, scratch)
+        });
+        Ok((builder, places.map_err(|error| if self.is_final { settled(error) } else { error })?))
+    }
 }
 
 /// The error without the promise of a better schema. What misfits then is a type that was stated.
@@ -78,85 +125,4 @@ fn settled(error: Error) -> Error {
     }
     let placed = Error::new(ErrorKind::Schema, error.message()).in_file(file).in_column(column);
     placed.at_line(*line).at_offset(*offset).with_hint("read it as text, with `column_type=`")
-}
-
-struct JsonlDecoder<'a> {
-    plan: &'a JsonColumns,
-    builders: Vec<Builder<'a>>,
-    row: usize,
-    scratch: Vec<u8>,
-}
-
-impl JsonlDecoder<'_> {
-    fn row(&mut self, cursor: &mut JsonCursor) -> Result<()> {
-        let root = &self.plan.root;
-        if cursor.is_list_row()? {
-            self.member(cursor, root, root.find(forms::LIST_COLUMN)?)?
-        } else {
-            self.object(cursor, root)?
-        }
-        self.row += 1;
-        cursor.end()
-    }
-
-    fn object(&mut self, cursor: &mut JsonCursor, object: &Object) -> Result<()> {
-        let mut next = 0;
-        cursor.members(|cursor| {
-            // Keys usually keep their order, which spares the look-up.
-            let index = match object.members.get(next) {
-                Some((quoted, _)) if cursor.take_word(quoted) => {
-                    cursor.expect(b':', "`:`").map(|()| Some(next))?
-                }
-                _ => object.find(cursor.key(&mut self.scratch)?)?,
-            };
-            next = index.map_or(next, |index| index + 1);
-            self.member(cursor, object, index)
-        })
-    }
-
-    #[inline(always)]
-    fn member(
-        &mut self,
-        cursor: &mut JsonCursor,
-        object: &Object,
-        index: Option<usize>,
-    ) -> Result<()> {
-        let Self { plan, builders, row, scratch } = self;
-        match index.map_or(&KeyTarget::Unwanted, |index| &object.members[index].1) {
-            &KeyTarget::Column(column) => builders[column]
-                .push(*row, cursor, &plan.missing, scratch)
-                .map_err(|error| error.in_column(&plan.columns[column].field.name)),
-            KeyTarget::Object(inner) if cursor.peek() == b'{' => self.object(cursor, inner),
-            KeyTarget::Object(inner) => {
-                if forms::take_null(cursor, &plan.missing, scratch) || cursor.take_word(b"NaN") {
-                    return Ok(());
-                }
-                let message = format!("expected an object, found {}", quote(cursor.skip(scratch)?));
-                Err(schema_changed(message).in_column(&inner.prefix[..inner.prefix.len() - 1]))
-            }
-            KeyTarget::Unwanted => cursor.skip(scratch).map(drop),
-        }
-    }
-
-    fn finish(self) -> Result<Batch> {
-        let mut columns: Vec<Column> = Vec::with_capacity(self.builders.len());
-        for (builder, plan) in self.builders.into_iter().zip(&self.plan.columns) {
-            columns.push(builder.finish(self.row).map_err(|e| e.in_column(&plan.field.name))?);
-        }
-        let in_order = self.plan.order.iter().map(|&index| columns[index].clone()).collect();
-        Batch::new(self.plan.schema.clone(), in_order, self.row)
-    }
-}
-
-impl Object {
-    /// The index of a key. A new one is an error, unless only other keys are wanted.
-    fn find(&self, key: &[u8]) -> Result<Option<usize>> {
-        match self.by_key.get(key) {
-            None if self.is_whole => {
-                let name = format!("{}{}", self.prefix, String::from_utf8_lossy(key));
-                Err(schema_changed("the start of the input lacks this key".into()).in_column(name))
-            }
-            found => Ok(found.copied()),
-        }
-    }
 }

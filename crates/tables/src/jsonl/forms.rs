@@ -1,4 +1,8 @@
 //! The ways of writing what JSON has no form for: vectors, bytes, NaN and missing values.
+//! Also the words for a value that fits none.
+
+use feedline_columns::Field;
+use feedline_io::{Error, ErrorKind};
 
 use super::cursor::{JsonCursor, Scalar};
 
@@ -152,4 +156,24 @@ impl<'a> Vector<'a> {
 fn size(cursor: &mut JsonCursor, scratch: &mut Vec<u8>) -> Option<usize> {
     let Ok(Scalar::Integer(size)) = cursor.scalar(scratch) else { return None };
     size.try_into().ok()
+}
+
+/// The error for a value that the schema from the start of the input has no place for.
+#[cold]
+pub(super) fn schema_changed(message: String) -> Error {
+    Error::new(ErrorKind::SchemaChanged, message)
+        .with_hint("find the schema from all of the input, with `inference=all`")
+}
+
+#[cold]
+pub(super) fn misfit(field: &Field, found: &str) -> Error {
+    schema_changed(format!("expected {}, found {found}", field.describe()))
+}
+
+/// The start of a value's text, for a message.
+pub(super) fn quote(text: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    let start =
+        String::from_utf8_lossy(&text[..text.len().min(SHOWN)]).replace(char::is_control, " ");
+    format!("`{start}{}`", if text.len() > SHOWN { "..." } else { "" })
 }

@@ -25,26 +25,36 @@ const BYTES: Kinds = 1 << 7;
 const QUOTED_FLOAT: Kinds = 1 << 8;
 /// A string such as `"NA"`, which is text unless it is among numbers.
 const USUAL_MISSING: Kinds = 1 << 9;
-const LEAVES: Kinds = (1 << 10) - 1;
+const OBJECT: Kinds = 1 << 10;
+const LEAVES: Kinds = (1 << 11) - 1;
 /// A whole value that is `NaN`, which is also what Python writes for a missing string or list.
-const BARE_NAN: Kinds = 1 << 10;
-const NULL_ITEM: Kinds = 1 << 11;
-const OBJECT: Kinds = 1 << 12;
-const OBJECT_ITEM: Kinds = 1 << 13;
-const SPARSE: Kinds = 1 << 14;
+const BARE_NAN: Kinds = 1 << 11;
+const SPARSE: Kinds = 1 << 12;
 /// A scalar or a list, as a whole value.
-const PLAIN: Kinds = 1 << 15;
+const PLAIN: Kinds = 1 << 13;
 
-/// A summary of the values of one key, or of whole rows.
+/// Objects with more keys than this in all are maps, unless each has a good share of them.
+const MOST_RARE_FIELDS: usize = 200;
+const LEAST_SHARE: u64 = 8;
+
+/// A summary of the values of one key, or of whole rows. A leaf is a scalar or an object.
 #[derive(Debug, Default)]
 pub(super) struct Seen {
     kinds: Kinds,
     /// The least and the greatest length of the lists at each depth.
     lengths: Vec<(usize, usize)>,
-    /// The least depth of a scalar.
+    /// The least depth of a leaf, and of a null within a list.
     leaf_depth: Option<usize>,
+    null_depth: Option<usize>,
+    /// The number of objects, and of their keys.
+    objects: u64,
+    entries: u64,
     members: Vec<(Box<[u8]>, Seen)>,
     by_key: HashMap<Box<[u8]>, usize>,
+}
+
+fn least(one: Option<usize>, other: Option<usize>) -> Option<usize> {
+    one.into_iter().chain(other).min()
 }
 
 /// What observing needs beside the line.
@@ -59,19 +69,21 @@ impl<'a> Observer<'a> {
         Self { missing, scratch: Vec::new(), shape: Vec::new() }
     }
 
-    /// Adds a line that has passed [`Cursor::check_row`] to `rows`.
-    pub(super) fn row(&mut self, mut cursor: JsonCursor, rows: &mut Seen) -> Result<()> {
-        if cursor.is_list_row()? {
-            self.value(&mut cursor, rows.member(forms::LIST_COLUMN, &mut 0))
+    /// Adds a row to `rows`. Of a broken one, the start is added.
+    pub(super) fn row(&mut self, cursor: &mut JsonCursor, rows: &mut Seen) -> Result<()> {
+        if cursor.peek() == b'[' {
+            self.value(cursor, rows.member(forms::LIST_COLUMN, &mut 0))
         } else {
-            self.object(&mut cursor, rows)
+            self.object(cursor, 0, rows)
         }
     }
 
-    fn object(&mut self, cursor: &mut JsonCursor, seen: &mut Seen) -> Result<()> {
-        seen.kinds |= OBJECT;
+    fn object(&mut self, cursor: &mut JsonCursor, depth: usize, seen: &mut Seen) -> Result<()> {
+        seen.add_leaf(OBJECT, depth);
+        seen.objects += 1;
         let mut next = 0;
         cursor.members(|cursor| {
+            seen.entries += 1;
             let member = seen.member(cursor.key(&mut self.scratch)?, &mut next);
             self.value(cursor, member)
         })
@@ -81,7 +93,7 @@ impl<'a> Observer<'a> {
         if forms::take_null(cursor, self.missing, &mut self.scratch) {
             return Ok(());
         }
-        if cursor.take_word(b"NaN") {
+        if cursor.peek() == b'N' && cursor.take_word(b"NaN") {
             seen.kinds |= BARE_NAN;
             return Ok(());
         }
@@ -92,7 +104,7 @@ impl<'a> Observer<'a> {
             match Vector::take(cursor, &mut self.shape, &mut self.scratch) {
                 Some(Vector { indices: None, values }) => plain = Some(values),
                 Some(Vector { values, .. }) => return self.sparse(values, seen),
-                None => return self.object(cursor, seen),
+                None => return self.object(cursor, 0, seen),
             }
         }
         seen.kinds |= PLAIN;
@@ -116,8 +128,12 @@ impl<'a> Observer<'a> {
             }
             b'{' => match forms::take_bytes(cursor, &mut self.scratch) {
                 Some(_) => BYTES,
-                None => cursor.skip(&mut self.scratch).map(|_| OBJECT_ITEM)?,
+                None => return self.object(cursor, depth, seen),
             },
+            b'n' if cursor.take_word(b"null") => {
+                seen.null_depth = least(seen.null_depth, Some(depth));
+                return Ok(());
+            }
             _ => kinds_of(cursor.scalar(&mut self.scratch)?, depth),
         };
         seen.add_leaf(kinds, depth);
@@ -128,7 +144,7 @@ impl<'a> Observer<'a> {
 fn kinds_of(scalar: Scalar, depth: usize) -> Kinds {
     let inexact = |(_, is_exact)| if is_exact { 0 } else { INEXACT };
     match scalar {
-        Scalar::Null => NULL_ITEM,
+        Scalar::Null => 0,
         Scalar::Bool(_) => BOOL,
         Scalar::Float(_) => FLOAT,
         Scalar::Integer(integer) => {
@@ -161,7 +177,7 @@ impl Seen {
 
     fn add_leaf(&mut self, kinds: Kinds, depth: usize) {
         self.kinds |= kinds;
-        self.leaf_depth = Some(self.leaf_depth.map_or(depth, |least| least.min(depth)));
+        self.leaf_depth = least(self.leaf_depth, Some(depth));
     }
 
     fn add_lengths(&mut self, depth: usize, (shortest, longest): (usize, usize)) {
@@ -173,13 +189,16 @@ impl Seen {
     }
 
     /// Adds what was seen in later rows.
-    pub(super) fn merge(&mut self, later: Self, context: &Context) -> Result<()> {
+    pub(super) fn merge(&mut self, later: &Self, context: &Context) -> Result<()> {
         self.kinds |= later.kinds;
-        later.leaf_depth.into_iter().for_each(|depth| self.add_leaf(0, depth));
-        later.lengths.into_iter().enumerate().for_each(|(at, range)| self.add_lengths(at, range));
+        self.leaf_depth = least(self.leaf_depth, later.leaf_depth);
+        self.null_depth = least(self.null_depth, later.null_depth);
+        self.objects += later.objects;
+        self.entries += later.entries;
+        later.lengths.iter().enumerate().for_each(|(at, range)| self.add_lengths(at, *range));
         let mut next = 0;
-        for (key, seen) in later.members {
-            self.member(&key, &mut next).merge(seen, context)?;
+        for (key, seen) in &later.members {
+            self.member(key, &mut next).merge(seen, context)?;
         }
         context.check_limit(Limit::Columns, self.members.len() as u64)
     }
@@ -189,14 +208,16 @@ impl Seen {
         &self.members
     }
 
-    /// Whether all its values are objects, so that their keys can be columns.
-    pub(super) fn is_object(&self) -> bool {
-        self.kinds & !BARE_NAN == OBJECT && !self.members.is_empty()
+    /// Whether the keys of its objects are data, such as words or ids, and not names.
+    pub(super) fn has_rare_keys(&self) -> bool {
+        let cells = self.objects.saturating_mul(self.members.len() as u64);
+        self.members.len() > MOST_RARE_FIELDS && self.entries < cells / LEAST_SHARE
     }
 
-    /// Whether a list holds a null, which only a float can stand for.
-    pub(super) fn has_null_item(&self) -> bool {
-        self.kinds & NULL_ITEM != 0
+    /// Whether there are leaves, and all are integers.
+    pub(super) fn has_only_integers(&self) -> bool {
+        let leaves = self.kinds & LEAVES & !USUAL_MISSING;
+        leaves != 0 && leaves & !(INTEGER | NEGATIVE | INEXACT) == 0
     }
 
     /// Whether sparse vectors of several sizes were seen.
@@ -208,38 +229,41 @@ impl Seen {
         self.lengths.iter().all(|(least, greatest)| least == greatest)
     }
 
-    /// The layout that holds all the values, or else what stands in the way.
-    pub(super) fn layout(&self) -> Result<Layout, &'static str> {
+    /// The layout that holds all the values, or else what stands in the way. Lists are dense only
+    /// if they `may_be`.
+    pub(super) fn layout(&self, may_be_dense: bool) -> Result<Layout, &'static str> {
         let shape: Vec<usize> = self.lengths.iter().map(|(_, greatest)| *greatest).collect();
-        let is_regular = self.has_one_shape();
-        match self.kinds {
-            kinds if kinds & OBJECT_ITEM != 0 => Err("lists of objects"),
-            kinds if kinds & !BARE_NAN == OBJECT => Err("objects"),
-            kinds if kinds & OBJECT != 0 => Err("both objects and other values"),
-            _ if self.leaf_depth.is_some_and(|least| least < shape.len()) => {
-                Err("lists nested to different depths")
-            }
-            kinds if kinds & SPARSE != 0 => {
-                let is_one_kind = shape.len() == 1 || is_regular && kinds & PLAIN == 0;
-                let layout = Layout::Sparse(shape);
-                layout.width().filter(|_| is_one_kind).map(|_| layout).ok_or("unlike sparse arrays")
-            }
-            _ if is_regular && !shape.contains(&0) => Ok(Layout::Dense(shape)),
-            _ => Ok(Layout::Ragged(shape.len())),
+        let is_above_leaves = |depth: Option<usize>| depth.is_some_and(|it| it < shape.len());
+        let is_regular = self.has_one_shape() && !is_above_leaves(self.null_depth);
+        let has_objects = self.kinds & OBJECT != 0;
+        if is_above_leaves(self.leaf_depth) {
+            Err("both lists and other values, at one depth")
+        } else if self.kinds & SPARSE != 0 {
+            let is_one_kind = shape.len() == 1 || is_regular && self.kinds & PLAIN == 0;
+            let layout = Layout::Sparse(shape);
+            let is_sound = layout.width().is_some() && is_one_kind && !has_objects;
+            is_sound.then_some(layout).ok_or("unlike sparse arrays")
+        } else if shape.is_empty()
+            || may_be_dense && is_regular && !has_objects && !shape.contains(&0)
+        {
+            Ok(Layout::Dense(shape))
+        } else {
+            Ok(Layout::Ragged(shape.len()))
         }
     }
 
-    /// The type that holds all the scalars unchanged, or else what stands in the way.
+    /// The type that holds all the leaves unchanged, or else what stands in the way.
     pub(super) fn data_type(&self) -> Result<DataType, &'static str> {
         let leaves = self.kinds & LEAVES;
         let is_nan_a_value = self.kinds & BARE_NAN != 0 && self.lengths.is_empty();
         let is_float = is_nan_a_value
-            || self.kinds & (FLOAT | QUOTED_FLOAT | NULL_ITEM) != 0
+            || self.kinds & (FLOAT | QUOTED_FLOAT) != 0
             || leaves & (NEGATIVE | ABOVE_I64) == NEGATIVE | ABOVE_I64;
         let is_only = |kinds: Kinds| leaves & !kinds == 0;
-        let data_type = match leaves {
+        Ok(match leaves {
             0 | QUOTED_FLOAT => DataType::F64,
             BYTES => DataType::Bytes,
+            OBJECT => DataType::Struct,
             _ if is_only(TEXT | QUOTED_FLOAT | USUAL_MISSING) => DataType::Text,
             _ if is_only(BOOL | USUAL_MISSING) => DataType::Bool,
             _ if !is_only(NUMBERS | QUOTED_FLOAT | USUAL_MISSING) => {
@@ -251,11 +275,6 @@ impl Seen {
             _ if is_float => DataType::F64,
             _ if leaves & ABOVE_I64 != 0 => DataType::U64,
             _ => DataType::I64,
-        };
-        if self.has_null_item() && !data_type.is_float() {
-            Err("lists with nulls")
-        } else {
-            Ok(data_type)
-        }
+        })
     }
 }

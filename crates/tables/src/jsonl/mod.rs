@@ -1,4 +1,5 @@
-//! JSON Lines: one JSON object on each line, and a column for each key.
+//! JSON Lines: one JSON object on each line, and a column for each key. A JSON array of objects
+//! is read too.
 //!
 //! ```
 //! use feedline_tables::jsonl::{JsonlReadOptions, JsonlSource};
@@ -13,37 +14,41 @@
 //! ```
 
 mod builder;
+mod chunks;
 mod cursor;
 mod decode;
 mod forms;
 mod infer;
+mod pandas;
 mod plan;
+mod print;
+mod scalars;
 mod sink;
 mod source;
+mod verbatim;
 
+pub use chunks::JsonForm;
 pub use sink::{JsonlSink, JsonlWriteOptions, NonFinite};
 pub use source::{JsonlReadOptions, JsonlSource};
+#[doc(hidden)]
+pub use verbatim::{KeyChoice, VerbatimSource};
 
 use cursor::JsonCursor;
 use feedline_io::Context;
 use feedline_io::text::decode_head;
 
-/// Whether `head`, the start of the uncompressed text, is JSON Lines.
+/// Whether `head`, the start of the uncompressed text, is JSON.
 ///
-/// Its first line that is not blank must be one JSON object or list, or, if the head ends within
-/// that line, the start of an object.
+/// Its first line that is not blank must be one JSON object or list, or else it must start with a
+/// key of an object, which may be the first item of an array.
 pub fn sniff(head: &[u8]) -> bool {
-    let head = decode_head(head);
-    let mut lines = head.as_bytes().split_inclusive(|&byte| byte == b'\n');
-    let first = lines.find_map(|line| Some((line, forms::row_text(line.trim_ascii_end())?)));
-    first.is_some_and(|(line, text)| {
-        let is_cut = !line.ends_with(b"\n");
-        JsonCursor::new(text, &Context::new()).check_row().is_ok()
-            || is_cut && starts_an_object(text)
-    })
-}
-
-fn starts_an_object(text: &[u8]) -> bool {
-    let mut cursor = JsonCursor::new(text, &Context::new());
-    cursor.take(b'{') && cursor.key(&mut Vec::new()).is_ok()
+    let (head, context) = (decode_head(head), Context::new());
+    let Some(text) = forms::row_text(head.as_bytes().trim_ascii_start()) else { return false };
+    let line = text.split(|&byte| byte == b'\n').next().unwrap_or(text);
+    let mut start = JsonCursor::new(text, &context);
+    // A CSV may have an object in its first cell.
+    let is_open = start.over(line).skip(&mut Vec::new()).is_err();
+    start.take(b'[');
+    JsonCursor::new(line, &context).check_row(&mut Vec::new()).is_ok()
+        || is_open && start.take(b'{') && start.key(&mut Vec::new()).is_ok()
 }

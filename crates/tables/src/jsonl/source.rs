@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use feedline_columns::shared_options::{COLUMN_TYPE, COLUMNS, INFERENCE, NA, SALVAGE, SKIP_LINES};
-use feedline_columns::{DataType, Inference, Scan, Schema, Source, Task};
-use feedline_io::text::TextChunk;
-use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
+use feedline_columns::{Batch, Cut, DataType, Extent, Inference, Scan, Schema, Source, Task};
+use feedline_io::text::TextReader;
+use feedline_io::{CHUNK_BYTES, Context, ErrorKind, Input, InputSet, Pipeline, Result, Split};
 
-use super::cursor::JsonCursor;
-use super::decode::decode;
-use super::forms;
+use super::chunks::{JsonChunk, JsonForm, JsonReader, has_lines};
+use super::decode::visit_rows;
 use super::infer::{Observer, Seen};
 use super::plan::JsonColumns;
 use crate::text::lines;
@@ -22,13 +21,16 @@ const PIPE_SAMPLE: usize = 16 << 20;
 feedline_io::options! {
     /// How to read JSON Lines.
     pub struct JsonlReadOptions {
-        /// Decodes only these columns, in this order. The name of an object stands for all its keys.
+        /// Decodes only these columns, in this order. A dotted name leads into objects.
         columns: Option<Vec<String>> => COLUMNS,
         /// States the type of a column's values; its layout is still inferred.
         ///
         /// Numbers may then be in quotes, and bytes are base64 strings. Text takes any value as it is
-        /// written, an object too.
+        /// written, an object too. A time is an ISO 8601 string, or its units since 1970.
         column_type: Vec<(String, DataType)> => COLUMN_TYPE,
+        /// How the rows lie in a JSON file: as lines, objects or an array, or in pandas's forms
+        /// columns, index, split and table. By default each file's start tells.
+        json_form: Option<JsonForm> => rare("FORM"),
         /// Reads a value as null if it is one of these strings, or a number written just so.
         na_values: Vec<String> => NA,
         /// How much of the input the schema is found from.
@@ -40,15 +42,117 @@ feedline_io::options! {
     }
 }
 
-/// The rows of JSON Lines files.
+/// Some inputs, and how to find their rows.
+#[derive(Debug)]
+pub(super) struct JsonFiles {
+    pub(super) inputs: InputSet,
+    form: Option<JsonForm>,
+    skip_lines: u64,
+    pub(super) salvage: bool,
+}
+
+impl JsonFiles {
+    pub(super) fn new(inputs: InputSet, options: &JsonlReadOptions) -> Self {
+        let JsonlReadOptions { json_form: form, skip_lines, salvage, .. } = *options;
+        Self { inputs, form, skip_lines, salvage }
+    }
+
+    fn preview(&self, input: &Input, context: &Context) -> Result<JsonReader> {
+        let text = lines::preview(input, self.skip_lines, context)?;
+        Ok(JsonReader::new(text, input.name(), self.form, usize::MAX, context))
+    }
+
+    fn chunks(
+        &self,
+        split: &Split,
+        most_rows: usize,
+        context: &Context,
+    ) -> Result<impl Iterator<Item = Result<JsonChunk>> + Send + use<>> {
+        let mut spans = self.inputs.spans_ahead(split.spans(self.inputs.len())?, context);
+        let mut reader = None::<JsonReader>;
+        let (inputs, context) = (self.inputs.clone(), context.clone());
+        let Self { form, skip_lines, .. } = *self;
+        let mut next = move || loop {
+            if let Some(reader) = &mut reader
+                && let Some(chunk) = reader.read()?
+            {
+                return Ok(Some(chunk));
+            }
+            let Some(span) = spans.next() else { return Ok(None) };
+            let input = &inputs[span.input];
+            let mut text = TextReader::open_span(input, span, &context)?;
+            text.skip_to_line(skip_lines)?;
+            // Only lines are ever cut.
+            let form = if span.is_whole() { form } else { Some(JsonForm::Lines) };
+            reader = Some(JsonReader::new(text, input.name(), form, most_rows, &context));
+        };
+        Ok(std::iter::from_fn(move || next().transpose()))
+    }
+
+    /// A task for each chunk of a split, of up to `most_rows`.
+    pub(super) fn scan(
+        &self,
+        split: &Split,
+        most_rows: usize,
+        context: &Context,
+        decode: impl Fn(&JsonChunk, &Context) -> Result<Batch> + Send + Sync + 'static,
+    ) -> Result<Scan> {
+        let (chunks, shared) =
+            (self.chunks(split, most_rows, context)?, Arc::new((decode, context.clone())));
+        Ok(Scan::new(chunks.map(move |chunk| {
+            let (chunk, shared) = (chunk?, Arc::clone(&shared));
+            Ok(Task::new(chunk.size().max(CHUNK_BYTES) * 2, move || shared.0(&chunk, &shared.1)))
+        })))
+    }
+
+    /// Adds up what `count` finds in each chunk.
+    pub(super) fn count(
+        &self,
+        context: &Context,
+        count: impl Fn(&JsonChunk) -> Result<u64> + Sync,
+    ) -> Result<u64> {
+        let (chunks, mut all) = (self.chunks(&Split::ALL, usize::MAX, context)?, 0);
+        let add = |rows| {
+            all += rows;
+            Ok(())
+        };
+        Pipeline::new(chunks, context).weigh(JsonChunk::size).run(|chunk| count(&chunk), add)?;
+        Ok(all)
+    }
+
+    fn extents(&self) -> Vec<Extent> {
+        let cut = match self.form {
+            _ if self.skip_lines > 0 => Cut::Never,
+            Some(JsonForm::Lines) => Cut::Bytes(TextReader::can_cut),
+            Some(_) => Cut::Never,
+            None => Cut::Bytes(|input, context| {
+                Ok(TextReader::can_cut(input, context)?
+                    && has_lines(lines::preview(input, 0, context)?, input.name())?)
+            }),
+        };
+        Extent::of_inputs(&self.inputs, cut)
+    }
+
+    pub(super) fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
+        Split::plan(&self.inputs, count, |input, cuts| {
+            let found =
+                || has_lines(lines::preview(input, self.skip_lines, context)?, input.name());
+            if !self.form.map_or_else(found, |form| Ok(form == JsonForm::Lines))? {
+                return Ok(Vec::new());
+            }
+            lines::preview(input, 0, context)?.find_borders(cuts, lines::last_end)
+        })
+    }
+}
+
+/// The rows of JSON files, which may be lines, arrays or the tables of pandas.
 ///
-/// The keys of nested objects are columns with dotted names. Lists are dense if all have one shape,
-/// and ragged otherwise. Values that fit no one column are kept as their JSON text, with a note.
+/// Nested objects are structs, or maps if their keys are many and rare. Lists of scalars are dense if
+/// all have one shape, and other lists are ragged. Values that fit no one type are kept as JSON.
 #[derive(Debug)]
 pub struct JsonlSource {
-    inputs: InputSet,
-    plan: Arc<JsonColumns>,
-    skip_lines: u64,
+    pub(super) files: JsonFiles,
+    pub(super) plan: Arc<JsonColumns>,
     fingerprint: Option<u64>,
 }
 
@@ -68,17 +172,18 @@ impl JsonlSource {
                 usize::MAX
             }
         };
-        let (seen, is_all) = survey(&inputs, sample, options, context)?;
+        let files = JsonFiles::new(inputs, options);
+        let (seen, is_all) = survey(&files, sample, options, context)?;
         match JsonColumns::new(&seen, is_all, options, context) {
             Ok(plan) => {
-                let (skip_lines, fingerprint) = (options.skip_lines, inputs.fingerprint(options));
-                Ok(Self { inputs, plan: Arc::new(plan), skip_lines, fingerprint })
+                let fingerprint = files.inputs.fingerprint(options);
+                Ok(Self { files, plan: Arc::new(plan), fingerprint })
             }
             // A key that the options name may yet come.
             Err(error) if error.kind() == ErrorKind::Schema && !is_all => {
-                Self::open(inputs, &options.clone().inference(Inference::All), context)
+                Self::open(files.inputs, &options.clone().inference(Inference::All), context)
             }
-            Err(error) => Err(match &inputs[..] {
+            Err(error) => Err(match &files.inputs[..] {
                 [only] => error.in_file(only.name()),
                 _ => error,
             }),
@@ -88,30 +193,35 @@ impl JsonlSource {
 
 /// Looks at about `sample` bytes, and says whether those were all.
 ///
-/// Damage is left for the scan to report in its place, unless no row comes before it.
+/// Damage is left for the scan to report in its place, unless no key comes before it.
 fn survey(
-    inputs: &InputSet,
+    files: &JsonFiles,
     sample: usize,
     options: &JsonlReadOptions,
     context: &Context,
 ) -> Result<(Seen, bool)> {
     let (mut seen, mut bytes) = (Seen::default(), 0);
-    for input in inputs.iter() {
+    // Reading will note what salvage skips.
+    let quiet = context.for_new_job();
+    let observe = |chunk: JsonChunk| {
+        let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.na_values));
+        let outcome = visit_rows(&chunk, files.salvage, &quiet, |_, cursor, _| {
+            observer.row(cursor, &mut seen)
+        });
+        Ok((seen, outcome.map(drop)))
+    };
+    for input in files.inputs.iter() {
         if bytes >= sample {
             break;
         }
-        let mut reader = lines::preview(input, options.skip_lines, context)?;
+        let mut reader = files.preview(input, context)?;
         let chunks = std::iter::from_fn(|| {
-            let chunk = (bytes < sample).then(|| reader.next())??;
+            let chunk = (bytes < sample).then(|| reader.read().transpose())??;
             Some(chunk.inspect(|chunk| bytes += chunk.size()))
         });
-        let surveyed = Pipeline::new(chunks, context).weigh(TextChunk::size).run(
-            |chunk| Ok(observe(&chunk, options, context)),
-            |(more, fault)| {
-                seen.merge(more, context)?;
-                fault.map_or(Ok(()), Err)
-            },
-        );
+        let surveyed = Pipeline::new(chunks, context)
+            .weigh(JsonChunk::size)
+            .run(observe, |(more, outcome)| seen.merge(&more, context).and(outcome));
         if let Err(error) = surveyed {
             let is_damage = matches!(error.kind(), ErrorKind::Malformed | ErrorKind::Truncated);
             let can_wait = is_damage && !seen.members().is_empty() && options.columns.is_none();
@@ -121,46 +231,20 @@ fn survey(
     Ok((seen, bytes < sample))
 }
 
-/// What the lines hold, up to the first broken one.
-fn observe(
-    chunk: &TextChunk,
-    options: &JsonlReadOptions,
-    context: &Context,
-) -> (Seen, Option<Error>) {
-    let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.na_values));
-    for line in chunk.lines() {
-        let Some(text) = forms::row_text(line.text) else { continue };
-        let cursor = JsonCursor::new(text, context);
-        let mut checked = cursor;
-        if let Err(error) = checked.check_row().and_then(|()| observer.row(cursor, &mut seen))
-            && !options.salvage
-        {
-            let indent = text.as_ptr().addr() - line.text.as_ptr().addr();
-            return (seen, Some(chunk.locate(line.start + indent + checked.offset(), error)));
-        }
-    }
-    (seen, None)
-}
-
 impl Source for JsonlSource {
     fn schema(&self) -> &Schema {
         &self.plan.schema
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let (plan, most_rows) = (Arc::clone(&self.plan), self.plan.most_rows());
-        let cut = move |text: &[u8]| end_of_lines(text, most_rows);
-        let chunks = lines::chunks(&self.inputs, split, self.skip_lines, cut, context)?;
-        let context = context.clone();
-        Ok(Scan::new(chunks.map(move |chunk| {
-            let (chunk, plan, context) = (chunk?, Arc::clone(&plan), context.clone());
-            let size = chunk.size().max(CHUNK_BYTES) * 2;
-            Ok(Task::new(size, move || decode(&chunk, &plan, &context)))
-        })))
+        let (plan, salvage) = (Arc::clone(&self.plan), self.files.salvage);
+        let decode =
+            move |chunk: &JsonChunk, context: &Context| plan.decode(chunk, salvage, context);
+        self.files.scan(split, self.plan.most_rows(), context, decode)
     }
 
     fn inputs(&self) -> Option<&InputSet> {
-        Some(&self.inputs)
+        Some(&self.files.inputs)
     }
 
     fn fingerprint(&self) -> Result<Option<u64>> {
@@ -168,13 +252,17 @@ impl Source for JsonlSource {
     }
 
     fn splits(&self, count: usize, context: &Context) -> Result<Vec<Split>> {
-        lines::splits(&self.inputs, count, context)
+        self.files.splits(count, context)
     }
-}
 
-/// The end of the last whole line in `text`, but of no more than `most` lines.
-fn end_of_lines(text: &[u8], most: usize) -> Option<usize> {
-    let mut ends = memchr::memchr_iter(b'\n', text);
-    let end = if ends.clone().count() > most { ends.nth(most - 1) } else { ends.next_back() };
-    end.map(|end| end + 1)
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        Ok(self.files.extents())
+    }
+
+    fn count_rows(&self, context: &Context) -> Result<u64> {
+        if self.plan.has_stated_types {
+            return self.batches(context)?.map(|batch| Ok(batch?.rows() as u64)).sum();
+        }
+        self.files.count(context, |chunk| self.plan.check(chunk, self.files.salvage, context))
+    }
 }

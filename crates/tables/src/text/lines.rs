@@ -16,6 +16,7 @@ pub(crate) fn preview(input: &Input, skip_lines: u64, context: &Context) -> Resu
 
 /// Splits between lines. Each file is read up to its last cut, so that errors in any split can
 /// name their line. A compressed file, or one that is not in UTF-8, stays whole.
+#[cfg_attr(not(any(feature = "libsvm", feature = "lines")), expect(dead_code))]
 pub(crate) fn splits(inputs: &InputSet, count: usize, context: &Context) -> Result<Vec<Split>> {
     Split::plan(inputs, count, |input, cuts| {
         preview(input, 0, context)?.find_borders(cuts, last_end)
@@ -23,6 +24,7 @@ pub(crate) fn splits(inputs: &InputSet, count: usize, context: &Context) -> Resu
 }
 
 /// The chunks of a split, without the first `skip_lines` of each input. `cut` is that of [`TextReader::read_chunk_with`].
+#[cfg_attr(not(any(feature = "libsvm", feature = "lines")), expect(dead_code))]
 pub(crate) fn chunks<F: Fn(&[u8]) -> Option<usize> + Send>(
     inputs: &InputSet,
     split: &Split,
@@ -30,7 +32,8 @@ pub(crate) fn chunks<F: Fn(&[u8]) -> Option<usize> + Send>(
     cut: F,
     context: &Context,
 ) -> Result<impl Iterator<Item = Result<TextChunk>> + Send + use<F>> {
-    let (mut spans, mut reader) = (split.spans(inputs.len())?.into_iter(), None::<TextReader>);
+    let mut spans = inputs.spans_ahead(split.spans(inputs.len())?, context);
+    let mut reader = None::<TextReader>;
     let (inputs, context) = (inputs.clone(), context.clone());
     let mut next = move || loop {
         if let Some(reader) = &mut reader

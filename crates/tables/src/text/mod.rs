@@ -2,7 +2,7 @@
 
 #[cfg(any(feature = "csv", feature = "libsvm"))]
 pub(crate) mod digits;
-#[cfg(any(feature = "jsonl", feature = "libsvm"))]
+#[cfg(any(feature = "jsonl", feature = "libsvm", feature = "lines"))]
 pub(crate) mod lines;
 #[cfg(any(feature = "csv", feature = "libsvm"))]
 pub(crate) mod marks;

@@ -1,9 +1,14 @@
-//! JSON Lines, read and written.
+//! JSON Lines and lines of plain text, read and written.
 #![cfg(feature = "jsonl")]
 
 mod damage;
+mod forms;
+mod nested;
+#[cfg(feature = "lines")]
+mod plain_lines;
 mod reading;
 mod saved;
+mod verbatim;
 mod writing;
 
 use feedline_columns::{Batch, Sink, Source};

@@ -1,6 +1,6 @@
 //! What each kind of value becomes.
 
-use feedline_columns::{DataType, Inference, Source};
+use feedline_columns::{DataType, Inference, Source, TimeUnit};
 use feedline_io::{Context, ErrorKind, Input, InputSet, Limit, Split};
 use feedline_tables::jsonl::{JsonlReadOptions, JsonlSource, sniff};
 
@@ -9,17 +9,17 @@ use crate::{describe, input, read, read_with, rows_of, write};
 #[test]
 fn reads_what_pandas_and_python_wrote() {
     let first =
-        r#"{"id":9007199254740993,"x":0.5,"ok":true,"name":"é/😀\"\n","v":[1,2],"at.lat":1.5}"#;
+        r#"{"id":9007199254740993,"x":0.5,"ok":true,"name":"é/😀\"\n","v":[1,2],"at":{"lat":1.5}}"#;
     let cases = [
         (&include_bytes!("../vectors/jsonl/pandas.jsonl")[..], "null", "null"),
         (include_bytes!("../vectors/jsonl/python.jsonl"), "\"NaN\"", "\"-Infinity\""),
     ];
     for (file, x, lat) in cases {
         let batch = read(file).unwrap();
-        let types = "id: int64, x: float64, ok: bool, name: text, v: int64[2], at.lat: float64";
+        let types = "id: int64, x: float64, ok: bool, name: text, v: int64[2], at: {lat: float64}";
         assert_eq!(describe(&batch), types);
         let second =
-            format!(r#"{{"id":-2,"x":{x},"ok":false,"name":null,"v":[3,4],"at.lat":{lat}}}"#);
+            format!(r#"{{"id":-2,"x":{x},"ok":false,"name":null,"v":[3,4],"at":{{"lat":{lat}}}}}"#);
         assert_eq!(write(&batch), format!("{first}\n{second}\n"));
     }
 }
@@ -33,23 +33,29 @@ fn infers_a_type_that_keeps_every_value() {
         ("1|18446744073709551615", "uint64", "", false),
         ("1|2.5|1E2|-0", "float64", "1.0|2.5|100.0|-0.0", false),
         ("9007199254740992|0.5", "float64", "9007199254740992.0|0.5", false),
-        ("9007199254740993|0.5", "text", r#""9007199254740993"|"0.5""#, true),
-        ("-1|18446744073709551615", "text", r#""-1"|"18446744073709551615""#, true),
-        ("18446744073709551617", "text", r#""18446744073709551617""#, true),
+        ("9007199254740993|0.5", "json", "", true),
+        ("-1|18446744073709551615", "json", "", true),
+        ("18446744073709551617", "json", "", true),
         (r#"1|NaN|-Inf|"Infinity""#, "float64", r#"1.0|"NaN"|"-Infinity"|"Infinity""#, false),
         (r#""NaN"|"NA"|"x""#, "text", "", false),
         (r#"1|"NA"|"""#, "int64", "1|null|null", true),
         (r#""x"|NaN"#, "text", r#""x"|null"#, true),
-        (r#"1|"x"|true"#, "text", r#""1"|"x"|"true""#, true),
+        (r#"1.10|"1"|true|null"#, "json", "", true),
         (r#""1"|"0.5"|" x\t\u0000""#, "text", "", false),
         ("null", "float64", "", false),
         ("[[1,2]]|null|[[3,4]]", "int64[1, 2]", "", false),
         ("[1]|[]|null|[2,3]", "list of int64", "", false),
         (r#"[["a"],[]]|[]"#, "list of list of text", "", false),
-        ("[1,null]", "float64[2]", r#"[1.0,"NaN"]"#, true),
-        (r#"["a",null]"#, "text", r#""[\"a\",null]""#, true),
-        ("[1,[2]]|3", "text", r#""[1,[2]]"|"3""#, true),
-        (r#"[{"b":1}]|{}"#, "text", r#""[{\"b\":1}]"|"{}""#, true),
+        ("[1,null]", "int64[2]", "", false),
+        ("[[1],null]|[[2],[null]]", "list of list of int64", "", false),
+        (r#"["a",null]"#, "text[2]", "", false),
+        ("[1,[2]]|3", "json", "", true),
+        (r#"[{"b":1}]|{}"#, "json", "", true),
+        ("{}", "json", "", false),
+        (r#"{"b":1}|null|{"b":null}"#, "{b: int64}", "", false),
+        (r#"{"b":1}|{}"#, "{b: int64}", r#"{"b":1}|{"b":null}"#, false),
+        (r#"[{"b":[1]},null]|[]"#, "list of {b: list of int64}", "", false),
+        (r#"[{"c":"x"},{"c":[{"t":1}]}]"#, "list of {c: json}", "", true),
         (r#"{"base64":"AP8="}|null"#, "bytes", "", false),
         (r#"{"size":5,"indices":[4,1],"values":[1,2]}|null"#, "sparse int64[5]", "", false),
         (r#"{"shape":[2,3],"indices":[5],"values":[true]}"#, "sparse bool[2, 3]", "", false),
@@ -72,7 +78,7 @@ fn infers_a_type_that_keeps_every_value() {
 
 #[test]
 fn converts_to_a_stated_type_or_fails() {
-    use DataType::{Bool, Bytes, F32, F64, I8, I64, Text};
+    use DataType::{Bool, Bytes, Date, Decimal, F32, F64, I8, I64, Json, Map, Text, Timestamp};
     let cases = [
         (r#"1|2.0|"3"|"007"|true|"NA"|NaN"#, I8, Ok("1|2|3|7|1|null|null")),
         (r#""9007199254740993""#, I64, Ok("9007199254740993")),
@@ -81,6 +87,12 @@ fn converts_to_a_stated_type_or_fails() {
         (r#"1.50|{"b": 1}"#, Text, Ok(r#""1.50"|"{\"b\": 1}""#)),
         ("[1,2]", Text, Ok(r#"["1","2"]"#)),
         (r#""_wA""#, Bytes, Ok(r#"{"base64":"/wA="}"#)),
+        (r#"1.10|"2.5"|"""#, Decimal(20, 2), Ok("1.10|2.50|null")),
+        (r#""2024-02-29"|null"#, Date, Ok(r#""2024-02-29"|null"#)),
+        ("[86400000]", Timestamp(TimeUnit::Milli, None), Ok(r#"["1970-01-02T00:00:00"]"#)),
+        (r#"{"x":1}|{}|{"y":2}"#, Map, Ok(r#"{"x":1}|{}|{"y":2}"#)),
+        (r#""x"|"y""#, Json, Ok(r#""x"|"y""#)),
+        ("1.1|1.111", Decimal(9, 2), Err(ErrorKind::Value)),
         ("1|128", I8, Err(ErrorKind::Value)),
         ("1|1.5", I64, Err(ErrorKind::Value)),
         ("1|9007199254740993.0", I64, Err(ErrorKind::Value)),
@@ -108,9 +120,9 @@ fn takes_keys_in_any_order_and_only_the_wanted_ones() {
     let text = "{\"a\":-999,\"o\":{\"x\":1,\"y\":\"-\"},\"z\":[1]}\n{\"o\":{\"y\":2},\"\\u0061\":3}\n{\"o\":null}";
     let options = JsonlReadOptions::new().columns(["o", "A"]).na_values(["-999", "-"]);
     let rows = [
-        r#"{"o.x":1,"o.y":null,"a":null}"#,
-        r#"{"o.x":null,"o.y":2,"a":3}"#,
-        r#"{"o.x":null,"o.y":null,"a":null}"#,
+        r#"{"o":{"x":1,"y":null},"a":null}"#,
+        r#"{"o":{"x":null,"y":2},"a":3}"#,
+        r#"{"o":null,"a":null}"#,
     ];
     assert_eq!(write(&read_with(text, &options, &Context::new()).unwrap()), rows.join("\n") + "\n");
     let misspelt = read_with(text, &JsonlReadOptions::new().columns(["o.xx"]), &Context::new());
@@ -129,12 +141,12 @@ fn long_start() -> String {
 fn never_bends_what_comes_after_the_sample() {
     let cases = [
         (r#"{"a":1.5}"#, "a: float64"),
-        (r#"{"a":"x"}"#, "a: text"),
+        (r#"{"a":"x"}"#, "a: json"),
         (r#"{"a":9223372036854775808}"#, "a: uint64"),
         (r#"{"new":null}"#, "new: float64"),
         (r#"{"v":[1,2]}"#, "v: list of int64"),
-        (r#"{"o":{"y":true}}"#, "o.y: bool"),
-        (r#"{"o":1}"#, "o: text"),
+        (r#"{"o":{"y":true}}"#, "y: bool"),
+        (r#"{"o":1}"#, "o: json"),
     ];
     let all = JsonlReadOptions::new().inference(Inference::All);
     for (last, column) in cases {
@@ -210,11 +222,13 @@ fn sniffs_only_json_lines() {
         "{\"a\":\"a long line that is c",
         "{\"a\":1.",
         "{\"a\":tr",
+        "{\n\"a\":1}",
+        "[\n  {\n    \"a\": 1",
     ] {
         assert!(sniff(head.as_bytes()), "{head}");
     }
     assert!(sniff(&"{\"a\":\"é".as_bytes()[..7]));
-    for head in ["", "a,b\n", "1 2:3\n", "{a},b\n", "[1],[2]\n", "\"a\"\n", "{\n\"a\":1}"] {
+    for head in ["", "a,b\n", "1 2:3\n", "{a},b\n", "[1],[2]\n", "\"a\"\n", "{\"a\":1},2\n"] {
         assert!(!sniff(head.as_bytes()), "{head}");
     }
 }

@@ -48,9 +48,7 @@ fn lines_above_the_data_are_skipped_on_request() {
 #[test]
 fn other_json_is_refused_with_the_cause() {
     let cases = [
-        ("[{\"a\":1},{\"a\":2}]", "one JSON array"),
-        ("[\n  {\"a\":1}\n]\n", "one JSON array"),
-        ("{\n  \"a\": 1\n}\n", "over several lines"),
+        ("{\"a\": 1,\n \"b\": 2}\n", "over several lines"),
         ("{\"a\":1}{\"a\":2}\n", "expected the line to end"),
         ("{\"a\":1},\n", "expected the line to end"),
         ("{'a':1}\n", "double quotes"),
