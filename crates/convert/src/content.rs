@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use feedline_columns::Source;
+use feedline_columns::{Batch, Source, Strings};
 use feedline_io::records::PayloadCheck;
 use feedline_io::text::Json;
 use feedline_io::{Error, ErrorKind, InputSet, Result};
@@ -56,8 +56,28 @@ pub(crate) struct PayloadCodec {
 pub(crate) struct PayloadDecoder {
     pub(crate) framing: TypeId,
     pub(crate) frame: fn(&[u8], &mut Vec<u8>) -> Result<()>,
-    pub(crate) open: fn(&DataFiles, InputSet) -> Result<Arc<dyn Source>>,
+    pub(crate) open: fn(&DataFiles, InputSet) -> Result<Arc<dyn PayloadRows>>,
 }
+
+/// A source that can also decode payloads that have been read already.
+pub(crate) trait PayloadRows: Source {
+    /// A row for each payload. The record of an error is its index.
+    fn rows_of(&self, payloads: &Strings) -> Result<Batch>;
+}
+
+macro_rules! payload_rows {
+    ($($source:ty),*) => {$(
+        impl crate::content::PayloadRows for $source {
+            fn rows_of(
+                &self,
+                payloads: &feedline_columns::Strings,
+            ) -> feedline_io::Result<feedline_columns::Batch> {
+                self.decode(payloads.iter())
+            }
+        }
+    )*};
+}
+pub(crate) use payload_rows;
 
 /// The codec of a type that has `check`, `decode` and `write_json`.
 macro_rules! codec {

@@ -22,8 +22,6 @@ pub struct DataFiles {
     pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
-    /// Whether payloads become columns, or stay as they are.
-    is_decoded: bool,
     options: ReadOptions,
     context: Context,
 }
@@ -77,7 +75,6 @@ impl DataFiles {
             format,
             compression,
             content: None,
-            is_decoded: true,
             options,
             context,
         };
@@ -262,8 +259,7 @@ impl DataFiles {
     pub(crate) fn write(&self, source: &dyn Source, target: &mut Target) -> Result<u64> {
         // What went down a pipe cannot be taken back, so the schema must first prove itself.
         let is_settled = self.options.inference == Inference::All || self.format.is_matrix();
-        let copies_payloads = target.is_verbatim() && self.content.is_some();
-        let is_decoded = self.is_decoded && (!copies_payloads || self.selection.filter.is_some());
+        let is_decoded = !target.is_verbatim() || self.selection.filter.is_some();
         if is_decoded && !is_settled && target.is_direct() && self.inputs.size().is_some() {
             target.count_rows(source)?;
             self.begin_pass();
@@ -291,18 +287,10 @@ impl DataFiles {
         Self { context: self.context.for_new_job(), ..self.clone() }
     }
 
-    pub(crate) fn undecoded(&self) -> Self {
-        Self { is_decoded: false, ..self.clone() }
-    }
-
     /// Whether the files are the parts of one matrix, by their format or by a file beside them.
     pub(crate) fn is_matrix(&self) -> bool {
         self.format.is_matrix()
             || self.options.formats.declared_for(&self.inputs[0]) == Some(self.format())
-    }
-
-    pub(crate) fn is_decoded(&self) -> bool {
-        self.is_decoded
     }
 
     pub(crate) fn verify(&self) -> Result<u64> {

@@ -123,12 +123,57 @@ impl Record {
         if view::is_sound(payload) { Ok(()) } else { Self::decode(payload).map(drop) }
     }
 
-    /// Whether a payload is a Record, on good evidence: it parses, and some key has a value.
+    /// Whether a payload is a Record, on good evidence: it parses, some key has a value, and
+    /// reading it loses nothing.
     pub fn sniff(payload: &[u8]) -> bool {
         Self::decode(payload).is_ok_and(|record| {
             record.features.iter().chain(&record.label).any(|(_, value)| *value != Value::Unset)
+                && record.is_all_of(payload)
         })
     }
+
+    /// Whether decoding `payload` as this Record skipped or replaced no field.
+    pub(crate) fn is_all_of(&self, payload: &[u8]) -> bool {
+        let texts = [&self.uid, &self.metadata, &self.configuration].into_iter().flatten().count();
+        let count = count_fields(payload, |field| match field {
+            (FEATURES | LABEL, Field::Bytes(entry)) => is_entry_known(entry),
+            (number, field) => matches!((number, field), (UID..=CONFIGURATION, Field::Bytes(_))),
+        });
+        count == Some(self.features.len() + self.label.len() + texts)
+    }
+}
+
+/// The number of fields, if each is known.
+fn count_fields<'a>(
+    mut message: &'a [u8],
+    mut is_known: impl FnMut((u32, Field<'a>)) -> bool,
+) -> Option<usize> {
+    let mut count = 0;
+    while let Some(field) = next_field(&mut message).ok()? {
+        count += is_known(field).then_some(1)?;
+    }
+    Some(count)
+}
+
+/// Whether an entry has one key at most, and values of one kind with no unknown field.
+fn is_entry_known(entry: &[u8]) -> bool {
+    let (mut has_key, mut first_kind) = (false, None);
+    let mut is_value_known = |field| match field {
+        (kind, _) if *first_kind.get_or_insert(kind) != kind => false,
+        (f32::KIND | f64::KIND | i32::KIND, Field::Bytes(tensor)) => {
+            count_fields(tensor, |(number, _)| (tensor::VALUES..=tensor::SHAPE).contains(&number)).is_some()
+        }
+        (BYTES, Field::Bytes(bytes)) => {
+            count_fields(bytes, |field| matches!(field, (STRING | CONTENT_TYPE, Field::Bytes(_)))).is_some()
+        }
+        _ => false,
+    };
+    let count = count_fields(entry, |field| match field {
+        (1, Field::Bytes(_)) => !std::mem::replace(&mut has_key, true),
+        (2, Field::Bytes(value)) => count_fields(value, &mut is_value_known).is_some(),
+        _ => false,
+    });
+    count.is_some()
 }
 
 fn decode_entry(mut entry: &[u8]) -> Result<(String, Value)> {

@@ -33,6 +33,8 @@ mod index;
 #[cfg(feature = "index")]
 mod indexed;
 #[cfg(feature = "columns")]
+mod key_edit;
+#[cfg(feature = "columns")]
 mod keys;
 mod message;
 #[cfg(feature = "prost")]
@@ -51,6 +53,9 @@ pub use feedline_io::{
     ShardWriter,
 };
 pub use framing::{Framing, Reader, RecordSet, Writer, sniff};
+#[cfg(feature = "columns")]
+#[doc(hidden)]
+pub use key_edit::KeyEdit;
 pub use message::{Example, Feature, FeatureKind, MessageKind, SequenceExample};
 #[cfg(feature = "arrow-60")]
 pub use spark::{SparkRows, SparkVectors};

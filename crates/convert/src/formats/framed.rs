@@ -12,8 +12,9 @@ use feedline_io::{
     Publication, Result, ShardWriter, Split,
 };
 
-use crate::content::PayloadDecoder;
-use crate::{Content, DataFiles, FormatName, Target};
+use super::payloads::{self, PayloadEdit};
+use crate::content::{PayloadDecoder, PayloadRows};
+use crate::{Content, DataFiles, FormatName, Target, Verbatim, VerbatimRequest};
 
 /// How many payloads the content is guessed from.
 const SAMPLED: usize = 32;
@@ -53,20 +54,32 @@ pub(super) fn check_of(data: &DataFiles) -> PayloadCheck {
 
 /// The rows of any content in any framing.
 pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<Arc<dyn Source>> {
-    let content = data.content().filter(|_| data.is_decoded());
-    if content.is_some_and(|content| !content.is_table()) {
+    if data.content().is_some_and(|content| !content.is_table()) {
         return Err(no_table(data.inputs()[0].name()));
     }
-    if let Some(decoder) = content.and_then(|content| content.codec().ok()?.decoder.as_ref()) {
-        return (decoder.open)(data, framed_for(decoder, data, &set)?);
+    if let Some(rows) = decoded(data, &set)? {
+        return Ok(rows);
     }
-    let is_guess = content.is_some() && data.options().content.is_none();
+    let is_guess = data.options().content.is_none();
     let is_empty = is_guess && set.sample(1, 1, 1, &data.context().for_new_job()).is_empty();
-    // Without a checksum, a message's own rules are all that can show damage.
-    let check = if F::CHECKS_LENGTH { |_: &[u8]| Ok(()) } else { check_of(data) };
-    let source = super::payloads::source(data, set, check)?;
+    let source = payloads::source(data, set)?;
     // With no record there is no content, and so no column that a format could refuse.
     if is_empty { feedline_ops::select(source, &[] as &[&str]) } else { Ok(source) }
+}
+
+/// The rows, if the payloads have columns.
+fn decoded<F: Framing>(data: &DataFiles, set: &RecordSet<F>) -> Result<Option<Arc<dyn PayloadRows>>> {
+    let decoder = data.content().and_then(|content| content.codec().ok()?.decoder.as_ref());
+    decoder.map(|decoder| (decoder.open)(data, framed_for(decoder, data, set)?)).transpose()
+}
+
+/// The same, in just these columns.
+pub(super) fn decoded_columns<F: Framing>(
+    data: &DataFiles,
+    set: &RecordSet<F>,
+    names: Vec<String>,
+) -> Result<Option<Arc<dyn PayloadRows>>> {
+    decoded(&data.with_options(data.options().clone().columns(names)), set)
 }
 
 fn no_table(name: &str) -> Error {
@@ -77,7 +90,7 @@ fn no_table(name: &str) -> Error {
 
 /// The decoder that `open`s files of the framing `F`.
 pub(super) const fn decoder<F: Framing>(
-    open: fn(&DataFiles, InputSet) -> Result<Arc<dyn Source>>,
+    open: fn(&DataFiles, InputSet) -> Result<Arc<dyn PayloadRows>>,
 ) -> Option<PayloadDecoder> {
     Some(PayloadDecoder {
         framing: TypeId::of::<F>(),
@@ -107,12 +120,32 @@ fn framed_for<F: Framing>(
     Ok(Input::from_read_at(set.inputs()[0].name(), copy)?.into())
 }
 
-/// Copies the payloads, if the target takes them as they are and no option needs them decoded.
-pub(super) fn copy(data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
-    is_copy(data, target).then(|| data.undecoded().copy_rows(target))
+/// The payloads, if the target takes them as they are. Only an `edit` can change their columns.
+pub(super) fn verbatim<F: Framing>(
+    data: &DataFiles,
+    set: RecordSet<F>,
+    target: &Target,
+    request: &VerbatimRequest,
+    edit: Option<PayloadEdit>,
+) -> Result<Option<Verbatim>> {
+    let can_decode = request.decoded.is_empty() || !data.options().has_spec();
+    if !takes_payloads(data, target) || !can_decode || edit.is_none() && !request.keeps_rows_whole() {
+        return Ok(None);
+    }
+    let mut beside = None;
+    if !request.decoded.is_empty() {
+        let Some(rows) = decoded_columns(data, &set, request.decoded.clone())? else { return Ok(None) };
+        beside = Some(rows);
+    }
+    let source = payloads::verbatim(data, set, beside, edit)?;
+    Ok(Some(Verbatim::new(source, |target, _| {
+        let format = Arc::clone(target.options().formats.get(target.format())?);
+        format.sink(target, &payloads::schema()?)
+    })))
 }
 
-pub(super) fn is_copy(data: &DataFiles, target: &Target) -> bool {
+/// Whether the target holds payloads of this content, and no option of its needs them decoded.
+pub(super) fn takes_payloads(data: &DataFiles, target: &Target) -> bool {
     let Some(content) = data.content() else { return false };
     let is_at_home = match target.format() {
         FormatName::RECORDIO => true,
@@ -123,7 +156,7 @@ pub(super) fn is_copy(data: &DataFiles, target: &Target) -> bool {
         }
         _ => false,
     };
-    is_at_home && data.wanted_columns().is_none() && !target.options().changes_columns()
+    is_at_home && !target.options().changes_columns()
 }
 
 pub(super) fn cat<F: Framing>(

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use feedline_columns::{Schema, Sink, Source};
 use feedline_io::Result;
 use feedline_io::options::{Declaration, Options};
-use feedline_tables::jsonl::{self, JsonlReadOptions, JsonlSink, JsonlSource, JsonlWriteOptions};
+use feedline_tables::jsonl::{self, JsonlReadOptions, JsonlSink, JsonlSource, JsonlWriteOptions, KeyChoice, VerbatimSource};
 
-use crate::{DataFiles, Evidence, Format, FormatName, Target};
+use crate::{DataFiles, Evidence, Format, FormatName, Target, Verbatim, VerbatimRequest};
 
 pub(crate) struct Jsonl;
 
@@ -28,6 +28,32 @@ impl Format for Jsonl {
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         let writer = target.writer()?;
         Ok(Box::new(JsonlSink::new(writer, schema, &target.options_as()?, target.context())?))
+    }
+
+    fn verbatim(
+        &self,
+        data: &DataFiles,
+        target: &Target,
+        request: &VerbatimRequest,
+    ) -> Result<Option<Verbatim>> {
+        let (read, write) = (data.options(), target.options());
+        let changes_values = !read.column_type.is_empty()
+            || !read.na_values.is_empty()
+            || write.changes_columns()
+            || write.is_set("non_finite");
+        if target.format() != self.name() || changes_values {
+            return Ok(None);
+        }
+        let VerbatimRequest { decoded, columns, exclude, rename, .. } = request;
+        let choice = KeyChoice { columns: columns.as_deref(), exclude, rename };
+        let choice = (!request.keeps_rows_whole()).then_some(choice);
+        let (inputs, options) = (data.inputs().clone(), data.options_as()?);
+        let source = VerbatimSource::open(inputs, &options, decoded, choice, data.context())?;
+        Ok(source.map(|source| {
+            Verbatim::new(Arc::new(source), |target, schema| {
+                Ok(Box::new(JsonlSink::verbatim(target.writer()?, schema, target.context())))
+            })
+        }))
     }
 
     fn is_text(&self) -> bool {

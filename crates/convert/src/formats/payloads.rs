@@ -11,44 +11,73 @@ use feedline_io::records::{Framing, NumberedRecords, PayloadCheck, RecordChunk, 
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, InputSet, Result, ShardWriter, Split};
 
 use crate::DataFiles;
+use crate::content::PayloadRows;
 
-fn payload_field() -> Field {
-    Field::new("payload", DataType::Bytes, Layout::SCALAR)
+/// Appends what a payload becomes.
+pub(super) type PayloadEdit = Box<dyn Fn(&[u8], &mut Vec<u8>) -> Result<()> + Send + Sync>;
+
+fn field(name: &str) -> Field {
+    Field::new(name, DataType::Bytes, Layout::SCALAR)
+}
+
+pub(super) fn schema() -> Result<Schema> {
+    Schema::new([field("payload")])
 }
 
 /// Whether rows of this schema are payloads, to be framed as they are.
 pub(super) fn is_payloads(schema: &Schema) -> bool {
-    **schema == [payload_field()]
+    **schema == [field("payload")]
 }
 
 /// Payloads as the one column `payload`.
-pub(super) fn source<F: Framing>(
-    data: &DataFiles,
-    set: RecordSet<F>,
-    check: PayloadCheck,
-) -> Result<Arc<dyn Source>> {
+pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<Arc<dyn Source>> {
     let numbered =
         data.options().random_access.then(|| set.numbered(data.context())).transpose()?;
-    Ok(Arc::new(PayloadSource { set, numbered, check, schema: Schema::new([payload_field()])? }))
+    let columns = PayloadColumns { schema: schema()?, check: check::<F>(data), beside: None, edit: None };
+    Ok(Arc::new(PayloadSource { set, numbered, columns: Arc::new(columns) }))
+}
+
+/// Payloads after an `edit`, and `beside` them some of the columns that they had.
+pub(super) fn verbatim<F: Framing>(
+    data: &DataFiles,
+    set: RecordSet<F>,
+    beside: Option<Arc<dyn PayloadRows>>,
+    edit: Option<PayloadEdit>,
+) -> Result<Arc<dyn Source>> {
+    let decoded = beside.iter().flat_map(|rows| rows.schema().iter().cloned());
+    let schema = Schema::new([field("\0row")].into_iter().chain(decoded))?;
+    let columns = PayloadColumns { schema, check: check::<F>(data), beside, edit };
+    Ok(Arc::new(PayloadSource { set, numbered: None, columns: Arc::new(columns) }))
+}
+
+/// Without a checksum, a message's own rules are all that can show damage.
+fn check<F: Framing>(data: &DataFiles) -> PayloadCheck {
+    if F::CHECKS_LENGTH { |_| Ok(()) } else { super::framed::check_of(data) }
 }
 
 struct PayloadSource<F> {
     set: RecordSet<F>,
     numbered: Option<NumberedRecords<F>>,
-    check: PayloadCheck,
+    columns: Arc<PayloadColumns>,
+}
+
+struct PayloadColumns {
     schema: Schema,
+    check: PayloadCheck,
+    beside: Option<Arc<dyn PayloadRows>>,
+    edit: Option<PayloadEdit>,
 }
 
 impl<F: Framing> Source for PayloadSource<F> {
     fn schema(&self) -> &Schema {
-        &self.schema
+        &self.columns.schema
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let (schema, check) = (self.schema.clone(), self.check);
+        let columns = Arc::clone(&self.columns);
         Ok(Scan::new(self.set.chunks(split, context)?.map(move |chunk| {
-            let (chunk, schema) = (chunk?, schema.clone());
-            Ok(Task::new(chunk.size(), move || payloads(&chunk, check, schema)))
+            let (chunk, columns) = (chunk?, Arc::clone(&columns));
+            Ok(Task::new(chunk.size(), move || columns.batch(&chunk)))
         })))
     }
 
@@ -71,29 +100,45 @@ impl<F: Framing> Source for PayloadSource<F> {
     fn take_rows(&self, rows: &[u64]) -> Option<Result<Batch>> {
         Some(self.numbered.as_ref()?.take(rows).and_then(|payloads| {
             let column = Column::scalars(Values::Bytes(payloads.into_iter().collect()));
-            Batch::new(self.schema.clone(), vec![column], rows.len())
+            Batch::new(self.schema().clone(), vec![column], rows.len())
         }))
     }
 
     fn count_rows(&self, context: &Context) -> Result<u64> {
-        self.set.verify(self.check, context)
+        if self.columns.beside.is_some() {
+            return self.batches(context)?.map(|batch| Ok(batch?.rows() as u64)).sum();
+        }
+        self.set.verify(self.columns.check, context)
     }
 }
 
-fn payloads<F: Framing>(
-    chunk: &RecordChunk<F>,
-    check: PayloadCheck,
-    schema: Schema,
-) -> Result<Batch> {
-    let mut strings = StringsBuilder::with_capacity(chunk.len(), chunk.size());
-    chunk.for_each(|payload| check(payload).map(|()| strings.push(payload)))?;
-    let (column, locator) =
-        (Column::scalars(Values::Bytes(strings.finish())), chunk.locator().clone());
-    let batch = Batch::new(schema, vec![column], chunk.len())?;
-    Ok(batch.with_origin(move |row, error| locator.locate(row, error)))
+impl PayloadColumns {
+    fn batch<F: Framing>(&self, chunk: &RecordChunk<F>) -> Result<Batch> {
+        let mut payloads = StringsBuilder::with_capacity(chunk.len(), chunk.size());
+        let (mut edited, mut scratch) = (StringsBuilder::new(), Vec::new());
+        chunk.for_each(|payload| {
+            (self.check)(payload)?;
+            payloads.push(payload);
+            self.edit.iter().try_for_each(|edit| {
+                scratch.clear();
+                edit(payload, &mut scratch).map(|()| edited.push(&scratch))
+            })
+        })?;
+        let (payloads, locator) = (payloads.finish(), chunk.locator().clone());
+        let beside = self.beside.as_ref().map(|rows| rows.rows_of(&payloads)).transpose();
+        let beside = beside.map_err(|mut error| match error.take_record() {
+            Some(row) => locator.locate(row as usize, error),
+            None => error,
+        })?;
+        let rows = if self.edit.is_some() { edited.finish() } else { payloads };
+        let mut columns = vec![Column::scalars(Values::Bytes(rows))];
+        columns.extend(beside.into_iter().flat_map(Batch::into_columns));
+        let batch = Batch::new(self.schema.clone(), columns, chunk.len())?;
+        Ok(batch.with_origin(move |row, error| locator.locate(row, error)))
+    }
 }
 
-/// Frames the column `payload`, each value of which must pass `check`.
+/// Frames the first column, each value of which must pass `check`.
 pub(super) fn sink<F: Framing>(
     writer: ShardWriter,
     framing: F,
@@ -110,7 +155,7 @@ struct PayloadEncoder<F> {
 
 impl<F: Framing> RowEncoder for PayloadEncoder<F> {
     fn encode(&self, batch: &Batch, out: &mut EncodedRows) -> Result<()> {
-        let column = batch.column("payload")?;
+        let column = &batch.columns()[0];
         if let Some(row) = column.first_null() {
             return Err(batch.locate(row, Error::new(ErrorKind::Value, "a payload is missing")));
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use feedline_io::{Compression, Context, Entry, Error, ErrorKind, Input, Location, Output, Result};
+use feedline_io::{Compression, Context, Entry, Error, ErrorKind, Input, Location, Output, Result, Staged};
 use feedline_recordio::{Framing, ImageRecord, Index, Reader, Writer};
 
 use crate::{Content, DataFiles, FormatName, Target};
@@ -91,18 +91,21 @@ pub(super) fn check_replaced(target: &Target, given: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Gives a copy of RecordIO an index with the same keys, or fails if a conversion would drop them.
-pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &mut Target) -> Result<()> {
+/// The index that gives a copy of RecordIO the same keys. It fails if a conversion would drop them.
+pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &Target) -> Result<Option<Staged>> {
     let options = target.options();
     let is_in_order = data.inputs().len() == 1 && !options.shuffle && !data.options().salvage;
     let is_plain =
         options.compression.as_ref().is_none_or(|it| it.parse().ok() == Some(Compression::None));
     let is_copy = [FormatName::RECORDIO, FormatName::SAGEMAKER].contains(&target.format())
-        && super::framed::is_copy(data, target);
+        && super::framed::takes_payloads(data, target)
+        && data.wanted_columns().is_none()
+        && data.is_as_stored()
+        && !target.is_partitioned();
     let copy = target.single_path().filter(|_| is_copy && is_in_order && is_plain).cloned();
     // Whoever chooses columns has chosen what to leave out, and a pipe has no place for an index.
     if copy.is_none() && (options.force || target.is_direct() || data.wanted_columns().is_some()) {
-        return Ok(());
+        return Ok(None);
     }
     for input in data.inputs().iter() {
         let Some((file, index)) = input.location().zip(with_own_keys(input, data.context())?)
@@ -114,7 +117,7 @@ pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &mut Target
         // An index that does not fit is that of another file.
         let Some(entries) = entries.collect::<Option<Vec<_>>>() else { continue };
         if let Some(copy) = &copy {
-            write_index(entries, copy, target)?;
+            return write_index(entries, copy, target).map(Some);
         } else if !entries
             .iter()
             .all(|(key, record)| record.id.is_some_and(|id| id.to_string() == *key))
@@ -122,7 +125,7 @@ pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &mut Target
             return Err(refusal(file, "which only a plain, unshuffled copy in one file keeps"));
         }
     }
-    Ok(())
+    Ok(None)
 }
 
 struct CopiedRecord {
@@ -157,16 +160,15 @@ fn find_records(
 fn write_index(
     mut entries: Vec<(&str, &CopiedRecord)>,
     copy: &Location,
-    target: &mut Target,
-) -> Result<()> {
+    target: &Target,
+) -> Result<Staged> {
     entries.retain(|(_, record)| target.options().limit.is_none_or(|limit| record.number < limit));
     check_replaced(target, &Vec::from_iter(entries.iter().map(|(key, _)| *key)))?;
     let mut index = Output::create(Index::path_for(copy), target.context())?;
     for (key, record) in entries {
         writeln!(index, "{key}\t{}", record.offset_in_copy)?;
     }
-    target.accompany(index.stage()?);
-    Ok(())
+    index.stage()
 }
 
 fn refusal(data: &Location, fate: &str) -> Error {

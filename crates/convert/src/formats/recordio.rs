@@ -13,8 +13,8 @@ use feedline_recordio::{
 };
 
 use super::{framed, payloads, record_keys};
-use crate::content::{PayloadCodec, codec};
-use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
+use crate::content::{PayloadCodec, codec, payload_rows};
+use crate::{Content, DataFiles, Evidence, Format, FormatName, ReadOptions, Target, Verbatim, VerbatimRequest};
 
 const INDEX_SEPARATOR: u8 = b'\t';
 
@@ -34,11 +34,15 @@ fn records(data: &DataFiles) -> RecordSet {
     framed::records(data, framing(data))
 }
 
+payload_rows!(RecordSource, ImageSource);
+
 macro_rules! decoder {
     ($source:ident) => {
         framed::decoder::<Framing>(|data, inputs| {
             let options: RecordReadOptions = data.options_as()?;
             let options = options.random_access(data.options().random_access);
+            let ReadOptions { content, format, .. } = *data.options();
+            let options = options.exact(content.is_none() && format != Some(FormatName::SAGEMAKER));
             Ok(Arc::new($source::open(inputs, &options, data.context())?))
         })
     };
@@ -141,10 +145,22 @@ impl Format for RecordIo {
         Ok(path)
     }
 
-    fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
-        match record_keys::carry_over(data, framing(data), target) {
-            Ok(()) => framed::copy(data, target),
-            Err(error) => Some(Err(error)),
+    fn verbatim(
+        &self,
+        data: &DataFiles,
+        target: &Target,
+        request: &VerbatimRequest,
+    ) -> Result<Option<Verbatim>> {
+        // Any other conversion has been through `convert_directly`.
+        if !data.is_as_stored() || target.is_partitioned() {
+            record_keys::carry_over(data, framing(data), target)?;
         }
+        framed::verbatim(data, records(data), target, request, None)
+    }
+
+    /// Only the index goes directly.
+    fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
+        let index = record_keys::carry_over(data, framing(data), target);
+        index.map(|index| index.into_iter().for_each(|index| target.accompany(index))).err().map(Err)
     }
 }

@@ -1,5 +1,6 @@
 //! TFRecord, with Examples or any other payloads.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -8,12 +9,13 @@ use feedline_io::options::{Declaration, Options};
 use feedline_io::{InputSet, Location, Output, Result};
 use feedline_tfrecord::{
     Example, ExampleReadOptions, ExampleSink, ExampleSource, ExampleWriteOptions, Framing, Index,
-    MessageKind, SequenceExample,
+    KeyEdit, MessageKind, SequenceExample,
 };
 
-use super::{framed, payloads};
-use crate::content::{PayloadCodec, PayloadDecoder, codec};
-use crate::{Content, DataFiles, Evidence, Format, FormatName, Target};
+use super::framed;
+use super::payloads::{self, PayloadEdit};
+use crate::content::{PayloadCodec, PayloadDecoder, PayloadRows, codec, payload_rows};
+use crate::{Content, DataFiles, Evidence, Format, FormatName, Target, Verbatim, VerbatimRequest};
 
 const INDEX_SEPARATOR: u8 = b' ';
 
@@ -30,9 +32,12 @@ pub(super) const CODECS: &[PayloadCodec] = &[
     codec!(SequenceExample, SequenceExample, |it| MessageKind::guess(it).is_some(), DECODER),
 ];
 
-fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
+payload_rows!(ExampleSource);
+
+fn decoded(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn PayloadRows>> {
     let options =
         data.options_as::<ExampleReadOptions>()?.random_access(data.options().random_access);
+    let options = options.exact(data.options().content.is_none());
     let options = data.options().spec.iter().cloned().fold(options, ExampleReadOptions::spec);
     Ok(Arc::new(ExampleSource::open(inputs, &options, data.context())?))
 }
@@ -122,7 +127,38 @@ impl Format for TfRecord {
         }
     }
 
-    fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
-        framed::copy(data, target)
+    fn verbatim(
+        &self,
+        data: &DataFiles,
+        target: &Target,
+        request: &VerbatimRequest,
+    ) -> Result<Option<Verbatim>> {
+        let has_keys = matches!(data.content(), Some(Content::Example | Content::SequenceExample));
+        let can_edit = has_keys && !request.adds_columns && !data.options().has_spec();
+        let needs_edit = target.format() == self.name() && !request.keeps_rows_whole();
+        let edit = if can_edit && needs_edit { key_edit(data, request)? } else { None };
+        framed::verbatim(data, records(data), target, request, edit)
     }
+}
+
+/// What makes each Example as the request asks, unless only decoding can.
+fn key_edit(data: &DataFiles, request: &VerbatimRequest) -> Result<Option<PayloadEdit>> {
+    let VerbatimRequest { columns, exclude, rename, .. } = request;
+    let renamed = rename.iter().map(|(old, _)| old).filter(|_| columns.is_none());
+    let mut seen = HashSet::new();
+    let names = columns.iter().flatten().chain(exclude).chain(renamed);
+    let names = names.filter(|name| seen.insert(*name)).cloned().collect();
+    let found = framed::decoded_columns(&data.without_notes(), &records(data), names)?;
+    // A list that shares its key with a feature is named otherwise than it is stored.
+    let is_stored_so = |rows: &Arc<dyn PayloadRows>| !rows.schema().iter().any(|it| it.name.ends_with("/list"));
+    let Some(schema) = found.filter(is_stored_so).map(|rows| rows.schema().clone()) else { return Ok(None) };
+    let mut fates = Vec::from_iter(schema.iter().map(|field| (field, Some(field.name.as_str()))));
+    for (old, new) in rename {
+        fates[schema.find(old)?].1 = Some(new);
+    }
+    for name in exclude {
+        fates[schema.find(name)?].1 = None;
+    }
+    let edit = KeyEdit::new(&fates, columns.is_none())?;
+    Ok(Some(Box::new(move |payload, out| edit.apply(payload, out))))
 }

@@ -8,7 +8,7 @@ use super::infer::{Places, Planned};
 use super::names::{Place, PlacePart};
 use super::payloads::Decoder;
 use super::run::{Run, Visitor};
-use super::schema_changed;
+use super::{RecordReadOptions, schema_changed};
 use crate::view::Item;
 
 #[derive(Debug)]
@@ -20,10 +20,11 @@ pub(super) struct RecordDecoder {
     columns_at: Vec<Vec<usize>>,
     /// Whether nothing may be left out.
     reads_all: bool,
+    is_exact: bool,
 }
 
 impl RecordDecoder {
-    pub(super) fn new(all: &[Planned], chosen: &[usize], reads_all: bool) -> Result<Self> {
+    pub(super) fn new(all: &[Planned], chosen: &[usize], options: &RecordReadOptions) -> Result<Self> {
         let columns: Vec<Planned> = chosen.iter().map(|&index| all[index].clone()).collect();
         let schema = Schema::new(columns.iter().map(|column| column.field.clone()))?;
         let mut places = Places::default();
@@ -32,7 +33,7 @@ impl RecordDecoder {
         for (index, column) in columns.iter().enumerate() {
             columns_at[places.add(column.place.clone())].push(index);
         }
-        Ok(Self { schema, columns, places, columns_at, reads_all })
+        Ok(Self { schema, columns, places, columns_at, reads_all: options.columns.is_none(), is_exact: options.exact })
     }
 }
 
@@ -44,7 +45,7 @@ impl Decoder for RecordDecoder {
     fn columns(&self, run: &Run, context: &Context) -> Result<Vec<Column>> {
         let (rows, size) = (run.rows(), run.size() / self.columns.len().saturating_sub(1).max(1));
         let builder = |column| ColumnBuilder::new(column, self.reads_all, rows, size);
-        let (filler, result) = run.visit(|| Filler {
+        let (filler, result) = run.visit(self.is_exact, || Filler {
             decoder: self,
             builders: self.columns.iter().map(builder).collect(),
             guess: 0,

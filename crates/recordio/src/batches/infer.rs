@@ -161,7 +161,7 @@ impl RecordProfile {
 
 impl Profile for RecordProfile {
     fn of(run: &Run, context: &Context) -> (Self, Result<()>) {
-        let (observer, result) = run.visit(|| Observer {
+        let (observer, result) = run.visit(false, || Observer {
             profile: Self::default(),
             extent: TensorShape::default(),
             guess: 0,

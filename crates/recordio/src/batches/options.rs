@@ -16,6 +16,9 @@ feedline_io::options! {
         salvage: bool => SALVAGE,
         /// What lies between the parts of a record.
         multipart: Multipart => rare("MEANING"),
+        /// Refuses a Record of which a row would lose something, such as an unknown field or the
+        /// first of two values under one key. Otherwise protobuf's rules settle those.
+        exact: bool,
         /// Finds every record on opening, at eight bytes of memory each, so that the source knows its
         /// rows and can take any. The inputs must be uncompressed files.
         random_access: bool,

@@ -42,7 +42,7 @@ pub(super) struct Payloads {
     pub(super) set: RecordSet,
     pub(super) fingerprint: Option<u64>,
     numbered: Option<NumberedRecords<Framing>>,
-    context: Context,
+    pub(super) context: Context,
 }
 
 impl Payloads {
@@ -119,7 +119,9 @@ impl Payloads {
 
     pub(super) fn take_rows(&self, decoder: &impl Decoder, rows: &[u64]) -> Option<Result<Batch>> {
         let numbered = self.numbered.as_ref()?;
-        let run = numbered.take(rows).map(|taken| Run::Taken(taken, numbered.clone(), rows.into()));
+        let (whole, numbers) = (numbered.clone(), rows.to_vec());
+        let origin = Arc::new(move |row: usize, error| whole.locate(numbers[row], error));
+        let run = numbered.take(rows).map(|taken| Run::Taken(taken, origin));
         Some(run.and_then(|run| decoder.batch(&run, &self.context)))
     }
 }
@@ -135,6 +137,16 @@ pub(super) fn chosen(schema: &Schema, options: &RecordReadOptions) -> Result<Vec
 /// Implements `Source` for a struct of `payloads` and a `decoder`.
 macro_rules! impl_source {
     ($source:ty) => {
+        impl $source {
+            /// A row for each payload. The record of an error is its index.
+            #[doc(hidden)]
+            pub fn decode<'a>(&self, payloads: impl Iterator<Item = &'a [u8]>) -> Result<Batch> {
+                let origin = Arc::new(|row, error: feedline_io::Error| error.at_record(row as u64));
+                let run = super::run::Run::Taken(payloads.map(Vec::from).collect(), origin);
+                self.decoder.batch(&run, &self.payloads.context)
+            }
+        }
+
         impl Source for $source {
             fn schema(&self) -> &Schema {
                 self.decoder.schema()

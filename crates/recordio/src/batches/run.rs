@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_io::records::{NumberedRecords, RecordChunk};
+use feedline_io::records::RecordChunk;
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::view::{Item, take_item};
@@ -11,9 +11,12 @@ use crate::{Framing, Record};
 pub(super) enum Run {
     /// Neighbours in one input.
     Scanned(RecordChunk<Framing>),
-    /// Records from anywhere, with their numbers.
-    Taken(Vec<Vec<u8>>, NumberedRecords<Framing>, Arc<[u64]>),
+    /// Records from anywhere.
+    Taken(Vec<Vec<u8>>, Origin),
 }
+
+/// Adds a row's place to an error.
+pub(super) type Origin = Arc<dyn Fn(usize, Error) -> Error + Send + Sync>;
 
 /// Takes the items of a run of Records, row by row.
 pub(super) trait Visitor {
@@ -50,9 +53,9 @@ impl Run {
                 let locator = chunk.locator().clone();
                 Box::new(move |row, error| locator.locate(row, error))
             }
-            Self::Taken(_, numbered, numbers) => {
-                let (numbered, numbers) = (numbered.clone(), Arc::clone(numbers));
-                Box::new(move |row, error| numbered.locate(numbers[row], error))
+            Self::Taken(_, origin) => {
+                let origin = Arc::clone(origin);
+                Box::new(move |row, error| origin(row, error))
             }
         }
     }
@@ -80,7 +83,8 @@ impl Run {
     ///
     /// The first try reads the payloads as they are. If that fails in any way, a second decodes
     /// each in full and encodes it again, which settles unusual encodings and names real faults.
-    pub(super) fn visit<V: Visitor>(&self, new_visitor: impl Fn() -> V) -> (V, Result<()>) {
+    /// If it must be `exact`, a Record of which that would lose something is one.
+    pub(super) fn visit<V: Visitor>(&self, exact: bool, new_visitor: impl Fn() -> V) -> (V, Result<()>) {
         let mut visitor = new_visitor();
         if self.for_each(|row, payload| visit_items(&mut visitor, row, payload)).is_ok() {
             return (visitor, Ok(()));
@@ -89,7 +93,13 @@ impl Run {
         let mut usual = Vec::new();
         let result = self.for_each(|row, payload| {
             usual.clear();
-            Record::decode(payload)?.encode(&mut usual);
+            let record = Record::decode(payload)?;
+            if exact && !record.is_all_of(payload) {
+                let message = "the payload holds more than a Record would keep of it";
+                return Err(Error::new(ErrorKind::Malformed, message)
+                    .with_hint("`as=raw` reads any record, and `as=record` reads what protobuf would"));
+            }
+            record.encode(&mut usual);
             visit_items(&mut visitor, row, &usual)
         });
         (visitor, result)

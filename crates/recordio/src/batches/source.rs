@@ -56,7 +56,7 @@ impl RecordSource {
             columns = payloads.profile::<RecordProfile>(Inference::All)?.columns();
         }
         let chosen = chosen(&schema_of(&columns)?, options)?;
-        let decoder = RecordDecoder::new(&columns, &chosen, options.columns.is_none())?;
+        let decoder = RecordDecoder::new(&columns, &chosen, options)?;
         Ok(Self { payloads, decoder: Arc::new(decoder) })
     }
 }

@@ -1,5 +1,7 @@
 //! Telling which message a payload is, and whether it is sound.
 
+use std::collections::HashSet;
+
 use feedline_io::wire::{self, Field};
 use feedline_io::{Error, ErrorKind, Result};
 
@@ -20,12 +22,13 @@ pub enum MessageKind {
 }
 
 impl MessageKind {
-    /// The message that a payload is, or `None` if it is unsound or has any field that neither
-    /// message has. An empty payload is an Example, as it is any other protobuf message.
+    /// The message that a payload is, or `None` if it is unsound or if reading it so would lose
+    /// anything: a field that neither message has, or the first of two values under one key. An empty
+    /// payload is an Example, as it is any other protobuf message.
     pub fn guess(payload: &[u8]) -> Option<Self> {
-        let outline = walk(payload, Self::SequenceExample, &mut Strict).ok()?;
+        let outline = walk(payload, Self::SequenceExample, &mut Strict::default()).ok()?;
         let kind = if outline.has_feature_lists { Self::SequenceExample } else { Self::Example };
-        (!outline.has_unknown_fields).then_some(kind)
+        (!outline.has_unknown_fields && !outline.has_false_entries).then_some(kind)
     }
 
     pub(crate) fn check(self, payload: &[u8]) -> Result<()> {
@@ -72,34 +75,52 @@ fn sound_short_entry(map: &[u8]) -> Option<usize> {
     (is_sound && key.is_ascii()).then_some(entry.bytes.len())
 }
 
-/// Checks, and refuses the unknown fields that a reader would skip.
-struct Strict;
-
-fn expect_known(is_known: bool) -> Result<()> {
-    if is_known { Ok(()) } else { Err(Error::new(ErrorKind::Malformed, "an unknown field")) }
+/// Checks, and refuses all that a reader would skip or replace.
+#[derive(Default)]
+struct Strict {
+    /// Each with whether it is a feature list's.
+    keys: HashSet<(Vec<u8>, bool)>,
 }
 
-impl Visitor for Strict {
-    fn feature(&mut self, key: &[u8], feature: &[u8]) -> Result<()> {
-        Checking.feature(key, feature)?;
-        each_field(feature, |(number, list)| match (FeatureKind::of_field(number), list) {
-            (Some(kind), Field::Bytes(list)) => each_field(list, |value| {
-                expect_known(matches!(
+fn expect_kept(is_kept: bool) -> Result<()> {
+    if is_kept { Ok(()) } else { Err(Error::new(ErrorKind::Malformed, "a field would be lost")) }
+}
+
+fn check_strictly(feature: &[u8]) -> Result<()> {
+    Checking.feature(&[], feature)?;
+    let mut first_kind = None;
+    each_field(feature, |(number, list)| match (FeatureKind::of_field(number), list) {
+        (Some(kind), Field::Bytes(list)) if *first_kind.get_or_insert(kind) == kind => {
+            each_field(list, |value| {
+                expect_kept(matches!(
                     (kind, value),
                     (_, (1, Field::Bytes(_)))
                         | (FeatureKind::Float, (1, Field::Fixed32(_)))
                         | (FeatureKind::Int64, (1, Field::Varint(_)))
                 ))
-            }),
-            _ => expect_known(false),
-        })
+            })
+        }
+        _ => expect_kept(false),
+    })
+}
+
+impl Strict {
+    fn add_key(&mut self, key: &[u8], is_list: bool) -> Result<()> {
+        wire::read_str(key)?;
+        expect_kept(self.keys.insert((key.into(), is_list)))
+    }
+}
+
+impl Visitor for Strict {
+    fn feature(&mut self, key: &[u8], feature: &[u8]) -> Result<()> {
+        self.add_key(key, false).and_then(|()| check_strictly(feature))
     }
 
     fn feature_list(&mut self, key: &[u8], steps: &[u8]) -> Result<()> {
-        wire::read_str(key)?;
+        self.add_key(key, true)?;
         each_field(steps, |field| match field {
-            (1, Field::Bytes(step)) => self.feature(&[], step),
-            _ => expect_known(false),
+            (1, Field::Bytes(step)) => check_strictly(step),
+            _ => expect_kept(false),
         })
     }
 }

@@ -26,6 +26,9 @@ pub(crate) struct Outline {
     pub(crate) has_feature_lists: bool,
     pub(crate) has_entries: bool,
     pub(crate) has_unknown_fields: bool,
+    /// Whether an entry has several keys, or only one that looks like a message. So a list of
+    /// Examples reads, as TF-Ranking writes them.
+    pub(crate) has_false_entries: bool,
 }
 
 #[inline]
@@ -76,15 +79,22 @@ fn next_entry<'a>(map: &mut &'a [u8], outline: &mut Outline) -> Result<Option<En
         }
     };
     outline.has_entries = true;
-    let (mut key, mut value) = (&[][..], Cow::default());
+    let (mut key, mut value, mut has_value) = (&[][..], Cow::default(), false);
     while let Some(field) = next_field(&mut entry)? {
         match field {
             (1, Field::Bytes(last)) if key.is_empty() => key = last,
-            (1, Field::Bytes(last)) => key = wire::read_str(key).map(|_| last)?,
-            (2, Field::Bytes(more)) => merge(&mut value, more)?,
+            (1, Field::Bytes(last)) => {
+                key = wire::read_str(key).map(|_| last)?;
+                outline.has_false_entries = true;
+            }
+            (2, Field::Bytes(more)) => {
+                merge(&mut value, more)?;
+                has_value = true;
+            }
             _ => outline.has_unknown_fields = true,
         }
     }
+    outline.has_false_entries |= !has_value && key.first() == Some(&0x0a);
     Ok(Some((key, value)))
 }
 

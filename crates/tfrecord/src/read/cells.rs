@@ -3,6 +3,7 @@
 //! A cell is one `Feature`: that of a record, or of a step if the key is a feature list's.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use feedline_columns::{Buffer, Column, DataType, StringsBuilder, Values};
 use feedline_io::{Error, ErrorKind, Result};
@@ -110,6 +111,7 @@ pub(super) struct CellsBuilder {
     /// For a feature list, the same for each row's cells.
     steps: Option<Vec<i64>>,
     absent: Vec<usize>,
+    first_replaced: Option<usize>,
     // These are faults only if no later entry of the record replaces the one at fault.
     first_without_kind: Option<usize>,
     first_of_other_kind: Option<(usize, FeatureKind)>,
@@ -130,6 +132,7 @@ impl CellsBuilder {
             offsets: if is_list { vec![0] } else { Vec::new() },
             steps: is_list.then(|| vec![0]),
             absent: Vec::new(),
+            first_replaced: None,
             first_without_kind: None,
             first_of_other_kind: None,
         }
@@ -220,6 +223,7 @@ impl CellsBuilder {
         outer.resize(row + 1, outer[self.rows]);
         self.absent.extend(self.rows..row);
         if std::mem::replace(&mut self.rows, row) > row {
+            self.first_replaced.get_or_insert(row);
             let cells = self.steps.as_ref().map_or(row, |steps| steps[row] as usize);
             self.offsets.truncate(cells + 1);
             self.store.truncate(self.offsets[cells] as usize);
@@ -227,6 +231,11 @@ impl CellsBuilder {
             self.first_without_kind.take_if(|at| *at == row);
             self.first_of_other_kind.take_if(|(at, _)| *at == row);
         }
+    }
+
+    /// Whether no record has had the key.
+    pub(super) fn is_unused(&self) -> bool {
+        self.rows == 0
     }
 
     pub(super) fn finish(mut self, rows: usize) -> Result<KeyCells> {
@@ -245,14 +254,15 @@ impl CellsBuilder {
             values,
             offsets: (!self.offsets.is_empty()).then(|| self.offsets.into()),
             steps: self.steps.map(Into::into),
-            absent: self.absent,
+            absent: self.absent.into(),
+            first_replaced: self.first_replaced,
             first_without_kind: self.first_without_kind,
         })
     }
 }
 
 /// All that a batch of records holds under one key.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct KeyCells {
     pub(super) values: Values,
     /// `None` if each cell is one value.
@@ -260,11 +270,17 @@ pub(super) struct KeyCells {
     /// For a feature list, where each row's cells start.
     pub(super) steps: Option<Buffer<i64>>,
     /// The rows without the key, or whose feature has no kind.
-    pub(super) absent: Vec<usize>,
+    pub(super) absent: Arc<[usize]>,
+    /// The first row that has the key twice.
+    pub(super) first_replaced: Option<usize>,
     pub(super) first_without_kind: Option<usize>,
 }
 
 impl KeyCells {
+    pub(super) fn is_absent(&self, rows: usize) -> bool {
+        rows > 0 && self.absent.len() == rows
+    }
+
     pub(super) fn are_single_values(&self) -> bool {
         self.offsets.is_none()
     }

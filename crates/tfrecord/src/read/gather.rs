@@ -8,6 +8,8 @@ use super::mismatch;
 use crate::message::walk::{Outline, Visitor, walk};
 use crate::{Error, ErrorKind, MessageKind};
 
+const MANY_KEYS: usize = 4096;
+
 /// The keys to gather. Each has a slot, which is its place among the gathered cells.
 #[derive(Debug, Default)]
 pub(super) struct Keys {
@@ -104,6 +106,8 @@ pub(super) struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(keys: &'a Keys, is_closed: bool, rows: usize) -> Self {
+        // Of very many keys, most are absent from a batch.
+        let rows = if keys.len() > MANY_KEYS { 0 } else { rows };
         let slot = |(at, key): (usize, &'a WantedKey)| Slot {
             pattern: Pattern::new(key),
             successor: (at + 1) % keys.len(),
@@ -125,9 +129,16 @@ impl<'a> Gatherer<'a> {
     /// The cells of each slot. The record of an error is a row.
     pub(super) fn finish(self) -> Result<Vec<KeyCells>> {
         let slots = self.slots.into_iter().zip(&self.keys.slots);
-        slots
-            .map(|(slot, key)| slot.cells.finish(self.row).map_err(|e| e.in_column(&key.name)))
-            .collect()
+        // Keys that no record has share their cells, if they are alike.
+        let mut unused: Option<(&WantedKey, KeyCells)> = None;
+        let cells = slots.map(|(slot, key)| match &unused {
+            _ if !slot.cells.is_unused() => slot.cells.finish(self.row).map_err(|e| e.in_column(&key.name)),
+            Some((other, cells)) if (other.expected, other.is_list) == (key.expected, key.is_list) => {
+                Ok(cells.clone())
+            }
+            _ => Ok(unused.insert((key, slot.cells.finish(self.row)?)).1.clone()),
+        });
+        cells.collect()
     }
 
     /// Takes single values for as long as the keys come in the order in which they came before.

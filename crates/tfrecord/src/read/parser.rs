@@ -7,7 +7,7 @@ use feedline_io::records::RecordChunk;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::gather::Gatherer;
-use super::plan::ReadPlan;
+use super::plan::{Absent, ReadPlan, Rule};
 use super::{mismatch, survey, tensor};
 use crate::{Framing, ParseSpec, Tensor};
 
@@ -77,11 +77,13 @@ pub(super) struct ExampleDecoder {
     pub(super) inference: Option<Inference>,
     /// Whether the plan should have every key that the records have.
     pub(super) is_closed: bool,
+    /// Whether a message of which a row would lose something is an error.
+    pub(super) is_exact: bool,
 }
 
 impl ExampleDecoder {
     pub(super) fn stated(plan: ReadPlan) -> Self {
-        Self { plan, inference: None, is_closed: false }
+        Self { plan, inference: None, is_closed: false, is_exact: false }
     }
 
     pub(super) fn decode_payloads(
@@ -114,6 +116,9 @@ impl ExampleDecoder {
     fn push(&self, gatherer: &mut Gatherer<'_>, payload: &[u8], context: &Context) -> Result<()> {
         let outline =
             gatherer.push(payload, self.plan.message).map_err(|e| self.blame_inference(e))?;
+        if self.is_exact && (outline.has_unknown_fields || outline.has_false_entries) {
+            return Err(inexact());
+        }
         match self.inference {
             Some(_) => survey::account_for_unknown_fields(outline, context),
             None => Ok(()),
@@ -123,7 +128,18 @@ impl ExampleDecoder {
     fn finish(&self, gatherer: Gatherer<'_>, context: &Context) -> Result<Batch> {
         let (ReadPlan { schema, columns, .. }, rows) = (&self.plan, gatherer.rows());
         let slots = gatherer.finish().map_err(|error| self.blame_inference(error))?;
+        if self.is_exact && let Some(row) = slots.iter().filter_map(|cells| cells.first_replaced).min() {
+            return Err(inexact().at_record(row as u64));
+        }
+        // Columns that no record has share their buffers, if they are alike.
+        let mut absent: Option<Column> = None;
         let columns = schema.iter().zip(columns).map(|(field, plan)| {
+            let is_absent = matches!(plan.absent, Absent::Null)
+ && !matches!(plan.rule, Rule::Sparse { .. }) && slots[plan.slot].is_absent(rows);
+            if is_absent {
+                absent.take_if(|nulls| (nulls.data_type(), nulls.layout()) != (field.data_type, &field.layout));
+                return Ok(absent.get_or_insert_with(|| Column::nulls(field, rows)).clone());
+            }
             (plan.shape(&slots, rows, context).and_then(|column| cast(column, field)))
                 .map_err(|error| self.blame_inference(error.in_column(&field.name)))
         });
@@ -140,6 +156,12 @@ impl ExampleDecoder {
         reword(&error, ErrorKind::SchemaChanged, &message)
             .with_hint("infer the schema from all records, which needs files and not a pipe")
     }
+}
+
+#[cold]
+fn inexact() -> Error {
+    Error::new(ErrorKind::Malformed, "the record holds more than an Example would keep of it")
+        .with_hint("`as=raw` reads any record, and `as=example` reads what protobuf would")
 }
 
 fn cast(column: Column, field: &Field) -> Result<Column> {

@@ -14,6 +14,9 @@ use crate::{Framing, IndexedReader, ParseSpec, RecordSet, SequenceExample};
 
 /// Tiny records under a wide schema grow a lot, so a batch has no more rows than fill this.
 const BATCH_BYTES: usize = 2 << 20;
+/// Each key of a batch costs about as much as filling this, so very many keys get larger batches.
+const KEY_BYTES: usize = 8 << 10;
+const MOST_BATCH_BYTES: usize = 128 << 20;
 
 feedline_io::options! {
     /// How to read Examples. Without a [`spec`](Self::spec) or a [`schema`](Self::schema), the schema
@@ -30,6 +33,9 @@ feedline_io::options! {
         inference: Inference => INFERENCE,
         /// Skips damaged frames and invalid messages, with a note for each stretch, instead of failing.
         salvage: bool => SALVAGE,
+        /// Refuses a message of which a row would lose something, such as an unknown field or the
+        /// first of two values under one key. Otherwise protobuf's rules settle those.
+        exact: bool,
         /// Gives the source its length and random access, through the index beside each input, or one
         /// built in memory where there is none. The inputs must be uncompressed files.
         random_access: bool,
@@ -92,7 +98,7 @@ impl ExampleSource {
             records = records.with_salvage(SequenceExample::check);
         }
         let columns = options.columns.as_deref();
-        let decoder = match (&options.spec, &options.schema) {
+        let mut decoder = match (&options.spec, &options.schema) {
             (Some(spec), _) => ExampleDecoder::stated(ReadPlan::for_spec(spec)?),
             (_, Some(schema)) => ExampleDecoder::stated(ReadPlan::for_schema(
                 schema,
@@ -100,10 +106,13 @@ impl ExampleSource {
             )?),
             _ => infer::decoder(&records, options.inference, columns, context)?,
         };
+        decoder.is_exact = options.exact;
+        let row_size = decoder.plan.least_row_size().max(1);
+        let batch_bytes = (decoder.plan.keys.len() * KEY_BYTES).clamp(BATCH_BYTES, MOST_BATCH_BYTES);
         let numbered = options.random_access.then(|| number(records.inputs(), context));
         Ok(Self {
             fingerprint: records.inputs().fingerprint(options),
-            records: records.with_chunk_records(BATCH_BYTES / decoder.plan.least_row_size().max(1)),
+            records: records.with_chunk_records(batch_bytes / row_size),
             decoder: Arc::new(decoder),
             numbered: numbered.transpose()?,
             context: context.clone(),
