@@ -79,12 +79,15 @@ pub(crate) fn selected(data: &DataFiles, limit: u64, out: &mut dyn Write) -> Res
     })
 }
 
-/// Cuts each long run of base64 short, which is how JSON shows bytes.
+/// For a terminal: cuts each long run of base64 short, which is how JSON shows bytes, and escapes
+/// the control characters that a stored line may have in its strings.
 pub(crate) struct Shortened<W> {
     out: W,
     /// The start of the run so far, and its whole length.
     run: Vec<u8>,
     length: usize,
+    /// Whether the last byte, not yet written, may start a control character beyond ASCII.
+    may_start_control: bool,
 }
 
 impl<W: Write> Shortened<W> {
@@ -93,7 +96,7 @@ impl<W: Write> Shortened<W> {
     const SHOWN: usize = 48;
 
     pub(crate) fn new(out: W) -> Self {
-        Self { out, run: Vec::new(), length: 0 }
+        Self { out, run: Vec::new(), length: 0, may_start_control: false }
     }
 
     fn end_run(&mut self) -> io::Result<()> {
@@ -112,7 +115,16 @@ impl<W: Write> Shortened<W> {
 impl<W: Write> Write for Shortened<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         for &byte in bytes {
-            if byte.is_ascii_alphanumeric() || b"+/=".contains(&byte) {
+            let is_second = std::mem::take(&mut self.may_start_control);
+            if is_second && byte >= 0xa0 {
+                self.out.write_all(&[0xc2, byte])?;
+            } else if is_second || byte.is_ascii_control() && !b"\t\n".contains(&byte) {
+                self.end_run()?;
+                write!(self.out, "\\u{byte:04x}")?;
+            } else if byte == 0xc2 {
+                self.end_run()?;
+                self.may_start_control = true;
+            } else if byte.is_ascii_alphanumeric() || b"+/=".contains(&byte) {
                 self.run.extend((self.length < Self::LONGEST).then_some(byte));
                 self.length += 1;
             } else {

@@ -68,16 +68,8 @@ impl DataFiles {
         if options.spec.is_some() {
             options.content.get_or_insert(Content::Example);
         }
-        let mut data = Self {
-            inputs,
-            given,
-            selection,
-            format,
-            compression,
-            content: None,
-            options,
-            context,
-        };
+        let mut data =
+            Self { inputs, given, selection, format, compression, content: None, options, context };
         data.content =
             data.format.content(&data).map(|guess| data.options.content.unwrap_or(guess));
         if data.options.content.is_some() && data.content.is_none() {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::sync::Arc;
 
-use feedline_columns::{Schema, Sink, Source};
+use feedline_columns::{DataType, Schema, Sink, Source};
 use feedline_io::options::Declaration;
 use feedline_io::{Error, ErrorKind, Input, Location, Result};
 
@@ -62,6 +62,12 @@ pub trait Format: Send + Sync {
     /// The same for [`sink`](Self::sink) and [`Target::options_as`].
     fn write_options(&self) -> Vec<Declaration> {
         Vec::new()
+    }
+
+    /// Whether the sink takes columns of this type. Others reach it [flattened](feedline_columns::Flattening),
+    /// unless it holds structs, and so must take any column.
+    fn holds(&self, data_type: DataType) -> bool {
+        data_type.is_plain()
     }
 
     /// Whether each element of a vector is written under a name of its own.

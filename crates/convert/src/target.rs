@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use feedline_columns::{Scan, Schema, Sink, Source};
+use feedline_columns::{DataType, FlatSink, Flattening, Scan, Schema, Sink, Source};
 use feedline_io::options::Options;
 use feedline_io::{
     Compression, Context, Error, ErrorKind, Input, Location, Output, Overwrite, Publication,
@@ -175,8 +175,15 @@ impl Target {
         if schema.is_empty() {
             self.options.label = None; // An empty input has no column that could be misspelt.
         }
-        self.options.label.as_deref().map(|label| schema.find(label)).transpose()?;
-        Arc::clone(&self.format).sink(self, schema)
+        let format = Arc::clone(&self.format);
+        if format.holds(DataType::Struct) {
+            self.options.label.as_deref().map(|label| schema.find_path(label)).transpose()?;
+            return format.sink(self, schema);
+        }
+        let flat = Flattening::new(schema, |data_type| format.holds(data_type), &self.context)?;
+        self.options.label.as_deref().map(|label| flat.schema().find(label)).transpose()?;
+        let sink = format.sink(self, flat.schema())?;
+        Ok(Box::new(FlatSink::new(flat, sink)))
     }
 
     pub(crate) fn write_source(&mut self, source: &dyn Source) -> Result<u64> {

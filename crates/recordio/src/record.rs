@@ -161,10 +161,12 @@ fn is_entry_known(entry: &[u8]) -> bool {
     let mut is_value_known = |field| match field {
         (kind, _) if *first_kind.get_or_insert(kind) != kind => false,
         (f32::KIND | f64::KIND | i32::KIND, Field::Bytes(tensor)) => {
-            count_fields(tensor, |(number, _)| (tensor::VALUES..=tensor::SHAPE).contains(&number)).is_some()
+            count_fields(tensor, |(number, _)| (tensor::VALUES..=tensor::SHAPE).contains(&number))
+                .is_some()
         }
         (BYTES, Field::Bytes(bytes)) => {
-            count_fields(bytes, |field| matches!(field, (STRING | CONTENT_TYPE, Field::Bytes(_)))).is_some()
+            count_fields(bytes, |field| matches!(field, (STRING | CONTENT_TYPE, Field::Bytes(_))))
+                .is_some()
         }
         _ => false,
     };

@@ -68,7 +68,10 @@ pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<
 }
 
 /// The rows, if the payloads have columns.
-fn decoded<F: Framing>(data: &DataFiles, set: &RecordSet<F>) -> Result<Option<Arc<dyn PayloadRows>>> {
+fn decoded<F: Framing>(
+    data: &DataFiles,
+    set: &RecordSet<F>,
+) -> Result<Option<Arc<dyn PayloadRows>>> {
     let decoder = data.content().and_then(|content| content.codec().ok()?.decoder.as_ref());
     decoder.map(|decoder| (decoder.open)(data, framed_for(decoder, data, set)?)).transpose()
 }
@@ -129,12 +132,15 @@ pub(super) fn verbatim<F: Framing>(
     edit: Option<PayloadEdit>,
 ) -> Result<Option<Verbatim>> {
     let can_decode = request.decoded.is_empty() || !data.options().has_spec();
-    if !takes_payloads(data, target) || !can_decode || edit.is_none() && !request.keeps_rows_whole() {
+    if !takes_payloads(data, target) || !can_decode || edit.is_none() && !request.keeps_rows_whole()
+    {
         return Ok(None);
     }
     let mut beside = None;
     if !request.decoded.is_empty() {
-        let Some(rows) = decoded_columns(data, &set, request.decoded.clone())? else { return Ok(None) };
+        let Some(rows) = decoded_columns(data, &set, request.decoded.clone())? else {
+            return Ok(None);
+        };
         beside = Some(rows);
     }
     let source = payloads::verbatim(data, set, beside, edit)?;

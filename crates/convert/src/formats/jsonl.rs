@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Schema, Sink, Source};
+use feedline_columns::{DataType, Schema, Sink, Source};
 use feedline_io::Result;
 use feedline_io::options::{Declaration, Options};
-use feedline_tables::jsonl::{self, JsonlReadOptions, JsonlSink, JsonlSource, JsonlWriteOptions, KeyChoice, VerbatimSource};
+use feedline_tables::jsonl::{
+    self, JsonlReadOptions, JsonlSink, JsonlSource, JsonlWriteOptions, KeyChoice, VerbatimSource,
+};
 
 use crate::{DataFiles, Evidence, Format, FormatName, Target, Verbatim, VerbatimRequest};
 
@@ -54,6 +56,10 @@ impl Format for Jsonl {
                 Ok(Box::new(JsonlSink::verbatim(target.writer()?, schema, target.context())))
             })
         }))
+    }
+
+    fn holds(&self, _: DataType) -> bool {
+        true
     }
 
     fn is_text(&self) -> bool {

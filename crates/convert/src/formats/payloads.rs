@@ -33,7 +33,8 @@ pub(super) fn is_payloads(schema: &Schema) -> bool {
 pub(super) fn source<F: Framing>(data: &DataFiles, set: RecordSet<F>) -> Result<Arc<dyn Source>> {
     let numbered =
         data.options().random_access.then(|| set.numbered(data.context())).transpose()?;
-    let columns = PayloadColumns { schema: schema()?, check: check::<F>(data), beside: None, edit: None };
+    let columns =
+        PayloadColumns { schema: schema()?, check: check::<F>(data), beside: None, edit: None };
     Ok(Arc::new(PayloadSource { set, numbered, columns: Arc::new(columns) }))
 }
 

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use feedline_io::{Compression, Context, Entry, Error, ErrorKind, Input, Location, Output, Result, Staged};
+use feedline_io::{
+    Compression, Context, Entry, Error, ErrorKind, Input, Location, Output, Result, Staged,
+};
 use feedline_recordio::{Framing, ImageRecord, Index, Reader, Writer};
 
 use crate::{Content, DataFiles, FormatName, Target};
@@ -92,7 +94,11 @@ pub(super) fn check_replaced(target: &Target, given: &[&str]) -> Result<()> {
 }
 
 /// The index that gives a copy of RecordIO the same keys. It fails if a conversion would drop them.
-pub(super) fn carry_over(data: &DataFiles, framing: Framing, target: &Target) -> Result<Option<Staged>> {
+pub(super) fn carry_over(
+    data: &DataFiles,
+    framing: Framing,
+    target: &Target,
+) -> Result<Option<Staged>> {
     let options = target.options();
     let is_in_order = data.inputs().len() == 1 && !options.shuffle && !data.options().salvage;
     let is_plain =

@@ -14,7 +14,10 @@ use feedline_recordio::{
 
 use super::{framed, payloads, record_keys};
 use crate::content::{PayloadCodec, codec, payload_rows};
-use crate::{Content, DataFiles, Evidence, Format, FormatName, ReadOptions, Target, Verbatim, VerbatimRequest};
+use crate::{
+    Content, DataFiles, Evidence, Format, FormatName, ReadOptions, Target, Verbatim,
+    VerbatimRequest,
+};
 
 const INDEX_SEPARATOR: u8 = b'\t';
 
@@ -161,6 +164,9 @@ impl Format for RecordIo {
     /// Only the index goes directly.
     fn convert_directly(&self, data: &DataFiles, target: &mut Target) -> Option<Result<u64>> {
         let index = record_keys::carry_over(data, framing(data), target);
-        index.map(|index| index.into_iter().for_each(|index| target.accompany(index))).err().map(Err)
+        index
+            .map(|index| index.into_iter().for_each(|index| target.accompany(index)))
+            .err()
+            .map(Err)
     }
 }

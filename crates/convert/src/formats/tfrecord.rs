@@ -150,8 +150,11 @@ fn key_edit(data: &DataFiles, request: &VerbatimRequest) -> Result<Option<Payloa
     let names = names.filter(|name| seen.insert(*name)).cloned().collect();
     let found = framed::decoded_columns(&data.without_notes(), &records(data), names)?;
     // A list that shares its key with a feature is named otherwise than it is stored.
-    let is_stored_so = |rows: &Arc<dyn PayloadRows>| !rows.schema().iter().any(|it| it.name.ends_with("/list"));
-    let Some(schema) = found.filter(is_stored_so).map(|rows| rows.schema().clone()) else { return Ok(None) };
+    let is_stored_so =
+        |rows: &Arc<dyn PayloadRows>| !rows.schema().iter().any(|it| it.name.ends_with("/list"));
+    let Some(schema) = found.filter(is_stored_so).map(|rows| rows.schema().clone()) else {
+        return Ok(None);
+    };
     let mut fates = Vec::from_iter(schema.iter().map(|field| (field, Some(field.name.as_str()))));
     for (old, new) in rename {
         fates[schema.find(old)?].1 = Some(new);

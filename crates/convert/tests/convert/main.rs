@@ -8,6 +8,7 @@ mod new_format;
 mod pairs;
 mod rows;
 mod stores;
+mod verbatim;
 
 use std::path::{Path, PathBuf};
 

@@ -24,7 +24,11 @@ pub(super) struct RecordDecoder {
 }
 
 impl RecordDecoder {
-    pub(super) fn new(all: &[Planned], chosen: &[usize], options: &RecordReadOptions) -> Result<Self> {
+    pub(super) fn new(
+        all: &[Planned],
+        chosen: &[usize],
+        options: &RecordReadOptions,
+    ) -> Result<Self> {
         let columns: Vec<Planned> = chosen.iter().map(|&index| all[index].clone()).collect();
         let schema = Schema::new(columns.iter().map(|column| column.field.clone()))?;
         let mut places = Places::default();
@@ -33,7 +37,14 @@ impl RecordDecoder {
         for (index, column) in columns.iter().enumerate() {
             columns_at[places.add(column.place.clone())].push(index);
         }
-        Ok(Self { schema, columns, places, columns_at, reads_all: options.columns.is_none(), is_exact: options.exact })
+        Ok(Self {
+            schema,
+            columns,
+            places,
+            columns_at,
+            reads_all: options.columns.is_none(),
+            is_exact: options.exact,
+        })
     }
 }
 

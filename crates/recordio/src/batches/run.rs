@@ -84,7 +84,11 @@ impl Run {
     /// The first try reads the payloads as they are. If that fails in any way, a second decodes
     /// each in full and encodes it again, which settles unusual encodings and names real faults.
     /// If it must be `exact`, a Record of which that would lose something is one.
-    pub(super) fn visit<V: Visitor>(&self, exact: bool, new_visitor: impl Fn() -> V) -> (V, Result<()>) {
+    pub(super) fn visit<V: Visitor>(
+        &self,
+        exact: bool,
+        new_visitor: impl Fn() -> V,
+    ) -> (V, Result<()>) {
         let mut visitor = new_visitor();
         if self.for_each(|row, payload| visit_items(&mut visitor, row, payload)).is_ok() {
             return (visitor, Ok(()));
@@ -96,8 +100,9 @@ impl Run {
             let record = Record::decode(payload)?;
             if exact && !record.is_all_of(payload) {
                 let message = "the payload holds more than a Record would keep of it";
-                return Err(Error::new(ErrorKind::Malformed, message)
-                    .with_hint("`as=raw` reads any record, and `as=record` reads what protobuf would"));
+                return Err(Error::new(ErrorKind::Malformed, message).with_hint(
+                    "`as=raw` reads any record, and `as=record` reads what protobuf would",
+                ));
             }
             record.encode(&mut usual);
             visit_items(&mut visitor, row, &usual)

@@ -132,8 +132,12 @@ impl<'a> Gatherer<'a> {
         // Keys that no record has share their cells, if they are alike.
         let mut unused: Option<(&WantedKey, KeyCells)> = None;
         let cells = slots.map(|(slot, key)| match &unused {
-            _ if !slot.cells.is_unused() => slot.cells.finish(self.row).map_err(|e| e.in_column(&key.name)),
-            Some((other, cells)) if (other.expected, other.is_list) == (key.expected, key.is_list) => {
+            _ if !slot.cells.is_unused() => {
+                slot.cells.finish(self.row).map_err(|e| e.in_column(&key.name))
+            }
+            Some((other, cells))
+                if (other.expected, other.is_list) == (key.expected, key.is_list) =>
+            {
                 Ok(cells.clone())
             }
             _ => Ok(unused.insert((key, slot.cells.finish(self.row)?)).1.clone()),

@@ -41,7 +41,12 @@ pub(super) fn decoder(
             .in_column(&field.name)
             .with_hint("leave it out with `columns=`"));
     }
-    Ok(ExampleDecoder { plan, inference: Some(inference), is_closed: columns.is_none(), is_exact: false })
+    Ok(ExampleDecoder {
+        plan,
+        inference: Some(inference),
+        is_closed: columns.is_none(),
+        is_exact: false,
+    })
 }
 
 pub(super) fn choose(schema: &Schema, columns: Option<&[String]>) -> Result<Vec<usize>> {

@@ -128,16 +128,21 @@ impl ExampleDecoder {
     fn finish(&self, gatherer: Gatherer<'_>, context: &Context) -> Result<Batch> {
         let (ReadPlan { schema, columns, .. }, rows) = (&self.plan, gatherer.rows());
         let slots = gatherer.finish().map_err(|error| self.blame_inference(error))?;
-        if self.is_exact && let Some(row) = slots.iter().filter_map(|cells| cells.first_replaced).min() {
+        if self.is_exact
+            && let Some(row) = slots.iter().filter_map(|cells| cells.first_replaced).min()
+        {
             return Err(inexact().at_record(row as u64));
         }
         // Columns that no record has share their buffers, if they are alike.
         let mut absent: Option<Column> = None;
         let columns = schema.iter().zip(columns).map(|(field, plan)| {
             let is_absent = matches!(plan.absent, Absent::Null)
- && !matches!(plan.rule, Rule::Sparse { .. }) && slots[plan.slot].is_absent(rows);
+                && !matches!(plan.rule, Rule::Sparse { .. })
+                && slots[plan.slot].is_absent(rows);
             if is_absent {
-                absent.take_if(|nulls| (nulls.data_type(), nulls.layout()) != (field.data_type, &field.layout));
+                absent.take_if(|nulls| {
+                    (nulls.data_type(), nulls.layout()) != (field.data_type, &field.layout)
+                });
                 return Ok(absent.get_or_insert_with(|| Column::nulls(field, rows)).clone());
             }
             (plan.shape(&slots, rows, context).and_then(|column| cast(column, field)))

@@ -108,7 +108,8 @@ impl ExampleSource {
         };
         decoder.is_exact = options.exact;
         let row_size = decoder.plan.least_row_size().max(1);
-        let batch_bytes = (decoder.plan.keys.len() * KEY_BYTES).clamp(BATCH_BYTES, MOST_BATCH_BYTES);
+        let batch_bytes =
+            (decoder.plan.keys.len() * KEY_BYTES).clamp(BATCH_BYTES, MOST_BATCH_BYTES);
         let numbered = options.random_access.then(|| number(records.inputs(), context));
         Ok(Self {
             fingerprint: records.inputs().fingerprint(options),
