@@ -15,7 +15,7 @@ use feedline_variant_merge::{
 };
 
 use super::framed;
-use crate::content::{PayloadCodec, codec};
+use crate::content::{PayloadCodec, PayloadRows, codec, payload_rows};
 use crate::{
     Content, Context, DataFiles, Details, Evidence, Format, FormatName, Formats, ReadOptions,
     Target, Verbatim, VerbatimRequest, WriteOptions,
@@ -34,7 +34,9 @@ pub(super) const CODECS: &[PayloadCodec] = &[
     codec!(CallVariantsOutput, CallVariantsOutput, CallVariantsOutput::sniff, None),
 ];
 
-fn table(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn Source>> {
+payload_rows!(VariantSource);
+
+fn table(data: &DataFiles, inputs: InputSet) -> Result<Arc<dyn PayloadRows>> {
     Ok(Arc::new(VariantSource::open(inputs, &data.options_as()?, data.context())?))
 }
 
@@ -157,7 +159,7 @@ impl Format for VariantLines {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        table(data, data.inputs().clone())
+        Ok(table(data, data.inputs().clone())?)
     }
 
     fn sink(&self, target: &mut Target, _: &Schema) -> Result<Box<dyn Sink>> {

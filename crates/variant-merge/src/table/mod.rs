@@ -200,12 +200,30 @@ impl VariantSource {
         Ok(rows.finish()?.with_origin(move |row, error| origin.locate(places[row], error)))
     }
 
-    /// A record's row is that of its line.
     fn decode_records(&self, chunk: &RecordChunk<Framing>) -> Result<Batch> {
+        let (batch, records) = self.decode_each(|visit| chunk.for_each(visit))?;
+        let locator = chunk.locator().clone();
+        Ok(batch.with_origin(move |row, error| locator.locate(records[row], error)))
+    }
+
+    /// Decodes payloads from elsewhere by this source's schema. The record of an error is an index.
+    #[doc(hidden)]
+    pub fn decode<'a>(&self, payloads: impl Iterator<Item = &'a [u8]>) -> Result<Batch> {
+        let decoded = self.decode_each(|visit| {
+            (0..).zip(payloads).try_for_each(|(at, it)| visit(it).map_err(|e| e.at_record(at)))
+        });
+        decoded.map(|(batch, _)| batch)
+    }
+
+    /// The rows of the wanted payloads, and their indexes. A record's row is that of its line.
+    fn decode_each(
+        &self,
+        for_each: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
+    ) -> Result<(Batch, Vec<usize>)> {
         let (mut rows, mut lines, mut records) =
             (RowBuilder::new(&self.columns), Lines::default(), Vec::new());
         let mut numbers = 0..;
-        chunk.for_each(|payload| {
+        for_each(&mut |payload| {
             let (mut variant, number) = (FlatVariant::default(), numbers.next());
             variant.decode_site(payload)?;
             if !self.is_wanted(variant.contig, variant.start..variant.end) {
@@ -220,8 +238,7 @@ impl VariantSource {
             records.extend(number);
             rows.push(&lines.text[..lines.text.len() - 1], variant.start..variant.end)
         })?;
-        let locator = chunk.locator().clone();
-        Ok(rows.finish()?.with_origin(move |row, error| locator.locate(records[row], error)))
+        Ok((rows.finish()?, records))
     }
 }
 
