@@ -91,7 +91,7 @@ fn a_file_is_not_rewritten_in_place_if_reading_drops_or_respells_anything() {
         ("comments.libsvm", "1 1:2 # docA\n"),
         ("title.csv", "# licence\na,b\n1,NA\n"),
         ("blank.csv", "a,b\n1,2\n,\n3,4\n"),
-        ("nested.jsonl", "{\"a\":{\"b\":1}}\n"),
+        ("array.json", "[{\"a\":1}]\n"),
         ("integer.mtx", "%%MatrixMarket matrix coordinate integer symmetric\n2 2 1\n2 1 3\n"),
     ] {
         folder.write(name, text);

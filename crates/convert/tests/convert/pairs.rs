@@ -10,7 +10,7 @@ fn formats() -> impl Iterator<Item = FormatName> {
     FormatName::ALL
         .iter()
         .copied()
-        .filter(|format| ![FormatName::VCF, FormatName::BCF].contains(format))
+        .filter(|format| ![FormatName::LINES, FormatName::VCF, FormatName::BCF].contains(format))
 }
 
 fn samples() -> [(&'static str, Batch); 5] {

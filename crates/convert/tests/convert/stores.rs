@@ -51,8 +51,10 @@ fn every_format_gives_the_same_files_and_rows_in_memory_as_on_disk() {
     store.insert("in.csv", TABLE);
     folder.file("in.csv", TABLE);
     let places = |name: &str| [store.at(name), folder.path(name).into()];
-    for format in
-        FormatName::ALL.iter().copied().filter(|format| !matches!(format.name(), "vcf" | "bcf"))
+    for format in FormatName::ALL
+        .iter()
+        .copied()
+        .filter(|format| !matches!(format.name(), "lines" | "vcf" | "bcf"))
     {
         // Each replaces the one before: a file, shards or parts, fewer of them, and a file again.
         for shards in [None, Some(3), Some(2), None] {

@@ -46,7 +46,7 @@ fn json_lines_keep_their_text() {
 
 fn write_records(folder: &Folder, payloads: &[Vec<u8>]) -> std::path::PathBuf {
     let mut writer = Writer::create(folder.path("in.tfrecord")).unwrap();
-    payloads.iter().for_each(|payload| drop(writer.write(payload).unwrap()));
+    payloads.iter().for_each(|payload| writer.write(payload).unwrap());
     writer.finish().unwrap();
     folder.path("in.tfrecord")
 }
@@ -72,7 +72,8 @@ fn examples_keep_their_payloads_and_their_chosen_features() {
     let late = ReadOptions::new().filter("id > 1");
     convert(&input, &output, &late, &WriteOptions::new()).unwrap();
     assert_eq!(read_records(&output), payloads[1..]);
-    convert(&input, &output, &late.exclude(["id"]).rename("X", "y".into()), &WriteOptions::new()).unwrap();
+    convert(&input, &output, &late.exclude(["id"]).rename("X", "y".into()), &WriteOptions::new())
+        .unwrap();
     assert_eq!(read_records(&output), [example([("y", half)]), example([("y", whole)])]);
 }
 

@@ -122,7 +122,9 @@ fn the_guess_is_strict() {
     for (case, payload) in wire_cases() {
         let name = case["name"].as_str().unwrap();
         let is_foreign = name.starts_with("unknown") || name == "features_with_varint_type";
-        let is_refused = is_foreign || case["protobuf"].get("error").is_some();
+        let replaces =
+            ["duplicate_key", "same_key", "float_then_int"].iter().any(|it| name.contains(it));
+        let is_refused = is_foreign || replaces || case["protobuf"].get("error").is_some();
         assert_eq!(MessageKind::guess(&payload).is_none(), is_refused, "{name}");
     }
 }

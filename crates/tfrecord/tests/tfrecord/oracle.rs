@@ -108,9 +108,9 @@ proptest! {
         let (message, expected) = (SequenceExample::decode(&payload)?, by_prost(&payload));
         prop_assert_eq!((message.context(), message.feature_lists()), (&expected.0, &expected.1));
         prop_assert_eq!(Example::decode(&payload)?.features().clone(), expected.0.clone());
-        prop_assert!(MessageKind::guess(&payload).is_some());
         let mut encoded = Vec::new();
         message.encode(&mut encoded);
+        prop_assert!(MessageKind::guess(&encoded).is_some());
         prop_assert_eq!(by_prost(&encoded), expected);
     }
 
