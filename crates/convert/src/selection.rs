@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use feedline_columns::{Batch, Inference, Schema, Source};
-use feedline_io::{Context, InputSet, Result};
+use feedline_io::{Context, ErrorKind, InputSet, Result};
 use feedline_ops::Predicate;
 
 use crate::partitions::Partitions;
@@ -131,7 +131,28 @@ impl DataFiles {
         self.selection.partitions.is_some() || !exclude.is_empty() || !rename.is_empty()
     }
 
+    /// The rows and the columns that the options ask for.
     pub(crate) fn selected(&self) -> Result<Arc<dyn Source>> {
+        self.looking_further(Self::open_selected)
+    }
+
+    /// Opens again on the schema of all rows, if the options name a column that may first occur in
+    /// a later row, or first show its type there.
+    fn looking_further<T>(&self, open: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let options = self.options();
+        let names_some = self.selection.filter.is_some() || !options.exclude.is_empty() || !options.rename.is_empty();
+        let has_more = options.inference != Inference::All && self.inputs().size().is_some();
+        open(self).or_else(|error| {
+            let is_of_guessed_type = error.position().column.is_some() && self.format.is_text();
+            let may_pass = is_of_guessed_type || !self.format.names_all_columns(self);
+            if error.kind() == ErrorKind::Schema && names_some && has_more && may_pass {
+                return open(&self.with_options(options.clone().inference(Inference::All)));
+            }
+            Err(error)
+        })
+    }
+
+    fn open_selected(&self) -> Result<Arc<dyn Source>> {
         let (options, are_files) = (self.options(), self.inputs().size().is_some());
         let names_all = self.format.names_all_columns(self);
         if names_all && are_files && options.columns.is_none() && !options.exclude.is_empty() {
@@ -141,21 +162,9 @@ impl DataFiles {
                 feedline_ops::exclude(first_look.without_notes().whole()?, &options.exclude)?;
             let names = kept.schema().iter().map(|field| &field.name);
             let options = ReadOptions { exclude: Vec::new(), ..options.clone() }.columns(names);
-            return self.with_options(options).selected();
+            return self.with_options(options).open_selected();
         }
-        let mut source = self.whole()?;
-        let renamed = options.rename.iter().map(|(old, _)| old);
-        let mut named =
-            renamed.chain(&options.exclude).map(String::as_str).chain(self.selection.filtered());
-        // A column may first occur in a later record or file.
-        if !names_all
-            && are_files
-            && options.inference != Inference::All
-            && named.any(|name| source.schema().find_path(name).is_err())
-        {
-            source = self.with_options(options.clone().inference(Inference::All)).whole()?;
-        }
-        source = self.picked(source)?;
+        let mut source = self.picked(self.whole()?)?;
         if let Some(names) = &options.columns
             && !names.iter().eq(source.schema().iter().map(|field| &field.name))
         {
@@ -215,6 +224,10 @@ impl DataFiles {
     /// The picked rows as they are stored, if they can go to `target` so. The partitions that they
     /// gain, and the columns that `target` is partitioned by, follow under their new names.
     pub(crate) fn verbatim(&self, target: &Target) -> Result<Option<Verbatim>> {
+        self.looking_further(|data| data.open_verbatim(target))
+    }
+
+    fn open_verbatim(&self, target: &Target) -> Result<Option<Verbatim>> {
         let (options, selection) = (self.options(), &self.selection);
         let keys = target.options().partition_by.iter().map(|key| options.old_name(key));
         let keys = Vec::from_iter(keys);

@@ -127,9 +127,9 @@ def test_a_dataset_takes_the_options_of_reading(here):
     options = {"where": "id >= 6", "rename": {"y": "label", "id": "key"}, "extra_columns": ["key"]}
     for encoder in [None, feedline.Fit(ignore="key", transform="none")]:
         (batch,) = feedline.Dataset("t", encoder=encoder, **options).batches(8, shuffle=False)
-        assert batch.labels.tolist() == [0, 0, 1, 1]
-        assert batch.features.ravel().tolist() == [3, 4, 3.5, 4.5]
-        assert batch.extra["key"].tolist() == [6, 8, 7, 9]
+        assert batch["labels"].tolist() == [0, 0, 1, 1]
+        assert batch["features"].ravel().tolist() == [3, 4, 3.5, 4.5]
+        assert batch["extra"]["key"].tolist() == [6, 8, 7, 9]
 
 
 def test_one_seed_serves_a_sample_and_a_shuffle(here):

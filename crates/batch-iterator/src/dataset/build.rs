@@ -38,7 +38,7 @@ pub(super) fn fit_and_hold(
 ) -> Result<(Encoder, Option<Held>)> {
     let extras = Extras::new(source, options)?;
     let mut held = Some(Held::default());
-    let (encoder, order) = encoder::fit(source, fit, &extras.places, context, |cells, extras| {
+    let (encoder, order) = encoder::fit(source, fit, &|batch| extras.of(batch), context, |cells, extras| {
         if let Some(held) = &mut held {
             held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
             held.batches.push((cells, extras));

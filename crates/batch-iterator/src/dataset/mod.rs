@@ -8,6 +8,7 @@ mod build;
 mod cache;
 mod file;
 mod options;
+mod plain;
 mod prepare;
 mod rows;
 mod store;

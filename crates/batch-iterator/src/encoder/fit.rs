@@ -17,13 +17,15 @@ use crate::counts::in_source;
 use crate::kept::Kept;
 use crate::{Counts, MissingLabel, usual_columns};
 
-/// Fits an encoder, and hands `hold` the cells of each batch, and its columns at `extras`.
+type ExtraColumns<'a> = dyn Fn(&Batch) -> Result<Vec<Column>> + Sync + 'a;
+
+/// Fits an encoder, and hands `hold` the cells of each batch, and its `extras`.
 ///
 /// Also gives the order in which the encoder wants the categorical features of those cells.
 pub(crate) fn fit(
     source: &dyn Source,
     options: &FitOptions,
-    extras: &[usize],
+    extras: &ExtraColumns<'_>,
     context: &Context,
     mut hold: impl FnMut(Cells, Vec<Column>),
 ) -> Result<(Encoder, Vec<usize>)> {
@@ -95,7 +97,7 @@ impl<'a> Fitting<'a> {
     fn summarise(
         &self,
         batch: &Batch,
-        extras: &[usize],
+        extras: &ExtraColumns<'_>,
         context: &Context,
     ) -> Result<BatchSummary> {
         let cells = Cells::read(batch, &self.roles, context)?;
@@ -122,7 +124,7 @@ impl<'a> Fitting<'a> {
                 .extend((0..moments.len()).map(|at| Moments::weighted(cells.numbers(at), weights)));
         }
         Ok(BatchSummary {
-            extras: extras.iter().map(|&at| batch.columns()[at].clone()).collect(),
+            extras: extras(batch)?,
             frequencies: cells
                 .lists
                 .iter()

@@ -62,7 +62,7 @@ impl Encoder {
     /// Learns from all rows of `source`, in one parallel pass. The result is the same at any
     /// thread count. Memory grows only with the number of distinct levels, up to the budget.
     pub fn fit(source: &dyn Source, options: &FitOptions, context: &Context) -> Result<Self> {
-        fit(source, options, &[], context, |_, _| {}).map(|(encoder, _)| encoder)
+        fit(source, options, &|_| Ok(Vec::new()), context, |_, _| {}).map(|(encoder, _)| encoder)
     }
 
     fn new(model: Model) -> Result<Self> {

@@ -1,6 +1,7 @@
 //! Tests of the public API.
 
 mod cache;
+mod clicks;
 mod columns;
 mod encoder;
 mod h2o;

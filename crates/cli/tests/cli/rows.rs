@@ -76,10 +76,13 @@ fn a_limit_and_a_skip_part_one_shuffle() {
 }
 
 #[test]
-fn a_condition_finds_a_column_that_comes_late() {
+fn a_condition_finds_a_column_or_a_type_that_comes_late() {
     let folder = Folder::new();
     folder.write("t.jsonl", "{\"id\":0}\n".repeat(300_000) + "{\"id\":1,\"late\":5}\n");
     assert_eq!(folder.ok("cat t.jsonl --where late=5 --exclude late"), "{\"id\":1}\n");
+    assert_eq!(folder.ok("count t.jsonl --where late=5"), "1\n");
+    folder.write("t.csv", format!("id,late\n{}1,abc\n", "0,\n".repeat(700_000)));
+    assert_eq!(folder.ok("convert t.csv - --to csv --where late='abc'"), "id,late\n1,abc\n");
 }
 
 #[test]

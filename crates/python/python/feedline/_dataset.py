@@ -154,7 +154,7 @@ class TrainingBatches(Iterator[dict[str, Any]]):
     """The batches of a `Dataset`. It keeps its place across a fork or a pickle.
 
     Each batch is a dict of ``"features"``, float32 ``"weights"``, ``"row_ids"``, ``"epoch"`` and,
-    if the rows have them, float32 ``"labels"``. Where they were asked for it has ``"levels"``,
+    if the rows have them, ``"labels"``. Where they were asked for it has ``"levels"``,
     ``"extra"`` (a dict of the extra columns) and ``"mask"``, which is False for padding. Its arrays
     are the caller's to keep.
     """
