@@ -61,6 +61,12 @@ impl Target {
         let keys = self.options().partition_by.iter().map(|name| schema.find(name));
         let keys = keys.collect::<Result<Vec<_>>>()?;
         schema.select(&keys)?.iter().try_for_each(check_key)?;
+        // Files without a header would give that number to another column when they are read.
+        let is_number = |&at: &usize| schema[at].name.parse::<u64>().is_ok();
+        if self.is_verbatim() && keys.iter().any(is_number) {
+            let error = self.refusal("a partition needs a name, and not a column's number");
+            return Err(error.with_hint("give the column one with `rename=`"));
+        }
         let kept = Vec::from_iter((0..schema.len()).filter(|at| !keys.contains(at)));
         if kept.is_empty() {
             return Err(self.refusal("`partition_by=` leaves no column for the files"));

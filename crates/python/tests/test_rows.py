@@ -84,6 +84,18 @@ def test_a_condition_picks_the_rows_that_duckdb_does(here, seed):
     assert len(sizes) > 30
 
 
+def test_a_row_group_that_cannot_match_is_not_read(here):
+    days = pa.array([dt.date(2026, 1, 1 + row // 100) for row in range(300)])
+    pq.write_table(pa.table({"id": range(300), "day": days}), "t.parquet", row_group_size=100)
+    chunk = pq.read_metadata("t.parquet").row_group(1).column(1)
+    with open("t.parquet", "r+b") as file:
+        file.seek(chunk.dictionary_page_offset)
+        file.write(b"\xff" * chunk.total_compressed_size)
+    assert feedline.count("t.parquet", where="day < '2026-01-02' or id >= 250") == 150
+    with pytest.raises(feedline.Error):
+        feedline.count("t.parquet", where="day < '2026-01-03'")
+
+
 KEYS = {
     "integers": [-1, 0, 20, None],
     "dates": [dt.date(2026, 1, 5), dt.date(1999, 12, 31), None],

@@ -86,6 +86,40 @@ fn a_condition_finds_a_column_or_a_type_that_comes_late() {
 }
 
 #[test]
+fn picked_records_keep_their_bytes() {
+    let folder = Folder::with_table();
+    // Encoding anew would drop the unknown field at the end of each.
+    let example = |id: u8| {
+        let known = [10, 13, 10, 11, 10, 2, b'i', b'd', 18, 5, 26, 3, 10, 1, id];
+        [&b"\x0a\x23\xd7\xce\x11\0\0\0"[..], &known, &[0x78, id, 0, 0, 0]].concat()
+    };
+    folder.write("all.rec", [0, 1, 2, 3].map(example).concat());
+    folder.write("some.rec", [2, 3].map(example).concat());
+    for name in ["all", "some"] {
+        folder.ok(&format!("convert {name}.rec {name}.tfrecord"));
+    }
+    let reading = "all.tfrecord --as example --where id>0 --skip 1";
+    folder.ok(&format!("convert {reading} picked.tfrecord"));
+    assert_eq!(folder.read("picked.tfrecord"), folder.read("some.tfrecord"));
+    assert_eq!(folder.ok(&format!("cat {reading}")), folder.ok("cat some.tfrecord --as example"));
+}
+
+#[test]
+fn picked_and_partitioned_text_keeps_its_spelling() {
+    let folder = Folder::new();
+    folder.write("t.csv", "x,k,y\n1.10,a,1e3\n2.50,b,007\n");
+    folder.write("t.jsonl", "{\"x\":1.10,\"k\":\"a\",\"y\":1e3}\n{\"x\":2.50,\"k\":\"b\"}\n");
+    for (format, expected) in [("csv", "x,y,k\n1.10,1e3,a\n"), ("jsonl", "{\"x\":1.10,\"y\":1e3,\"k\":\"a\"}\n")] {
+        folder.ok(&format!("convert t.{format} p.{format} --partition-by k"));
+        assert_eq!(folder.ok(&format!("convert p.{format} - --to {format} --where x<2")), expected);
+    }
+    folder.write("bare.csv", "1,2\n3,4\n");
+    folder.fails("convert bare.csv p --to csv --partition-by 1", 2, &["--rename"]);
+    folder.ok("convert bare.csv p --to csv --partition-by k --rename 1=k");
+    assert_eq!(folder.text("p/k=3/part-00000-of-00001.csv"), "4\n");
+}
+
+#[test]
 fn matrices_are_skipped_and_sampled_by_row() {
     let folder = Folder::new();
     folder.write("m.csv", "a,b\n1,2\n3,4\n5,6\n");
