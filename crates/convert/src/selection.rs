@@ -140,7 +140,9 @@ impl DataFiles {
     /// a later row, or first show its type there.
     fn looking_further<T>(&self, open: impl Fn(&Self) -> Result<T>) -> Result<T> {
         let options = self.options();
-        let names_some = self.selection.filter.is_some() || !options.exclude.is_empty() || !options.rename.is_empty();
+        let names_some = self.selection.filter.is_some()
+            || !options.exclude.is_empty()
+            || !options.rename.is_empty();
         let has_more = options.inference != Inference::All && self.inputs().size().is_some();
         open(self).or_else(|error| {
             let is_of_guessed_type = error.position().column.is_some() && self.format.is_text();

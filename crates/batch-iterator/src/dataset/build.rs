@@ -38,13 +38,14 @@ pub(super) fn fit_and_hold(
 ) -> Result<(Encoder, Option<Held>)> {
     let extras = Extras::new(source, options)?;
     let mut held = Some(Held::default());
-    let (encoder, order) = encoder::fit(source, fit, &|batch| extras.of(batch), context, |cells, extras| {
-        if let Some(held) = &mut held {
-            held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
-            held.batches.push((cells, extras));
-        }
-        held.take_if(|held| held.size > context.memory() / 2);
-    })?;
+    let (encoder, order) =
+        encoder::fit(source, fit, &|batch| extras.of(batch), context, |cells, extras| {
+            if let Some(held) = &mut held {
+                held.size += (cells.size() + extras.iter().map(Column::size).sum::<usize>()) as u64;
+                held.batches.push((cells, extras));
+            }
+            held.take_if(|held| held.size > context.memory() / 2);
+        })?;
     for (cells, _) in held.iter_mut().flat_map(|held| &mut held.batches) {
         cells.reorder(&order);
     }

@@ -1,7 +1,8 @@
 //! The rows of a dataset that has no encoder.
 
 use feedline_columns::{
-    Batch, Column, DataType, FeatureMap, FeatureOptions, Field, Flattening, Layout, Schema, Validity,
+    Batch, Column, DataType, FeatureMap, FeatureOptions, Field, Flattening, Layout, Schema,
+    Validity,
 };
 use feedline_io::{Context, Error, ErrorKind, Result};
 
@@ -24,9 +25,16 @@ pub(super) struct Plain {
 }
 
 impl Plain {
-    pub(super) fn new(source: &Schema, options: &DatasetOptions, context: &Context) -> Result<Self> {
+    pub(super) fn new(
+        source: &Schema,
+        options: &DatasetOptions,
+        context: &Context,
+    ) -> Result<Self> {
         let find = |name: &str| source.find(name).ok();
-        let roles = [options.label.as_deref().unwrap_or("label"), options.weights.as_deref().unwrap_or("weight")];
+        let roles = [
+            options.label.as_deref().unwrap_or("label"),
+            options.weights.as_deref().unwrap_or("weight"),
+        ];
         let carried = options.extra_columns.iter().filter_map(|name| find(name));
         let carried = Vec::from_iter(carried.filter(|&at| !roles.map(find).contains(&Some(at))));
         let places = Vec::from_iter((0..source.len()).filter(|at| !carried.contains(at)));
@@ -40,8 +48,11 @@ impl Plain {
         let chosen = chosen.or_usual_label(schema).data_type(data_type).lossy(lossy);
         let weights = named.or(usual_columns::weights(schema));
         let others = weights.into_iter().chain(usual_columns::identifiers(schema));
-        let others =
-            Vec::from_iter(others.map(|at| &schema[at].name).chain(options.extra_columns.iter().filter(|name| schema.find(name).is_ok())));
+        let others = Vec::from_iter(
+            others
+                .map(|at| &schema[at].name)
+                .chain(options.extra_columns.iter().filter(|name| schema.find(name).is_ok())),
+        );
         let chosen = others.iter().fold(chosen, |chosen, &name| chosen.without(name));
         let map = FeatureMap::new(schema, &chosen)?;
         // A column `weight` that is named as the label is not the weights too.
@@ -78,7 +89,8 @@ impl Plain {
 
     pub(super) fn prepare(&self, batch: &Batch, context: &Context) -> Result<Kept> {
         let columns = self.places.iter().map(|&at| batch.columns()[at].clone());
-        let batch = &self.flattening.apply(&batch.with_columns(self.used.clone(), columns.collect())?)?;
+        let batch =
+            &self.flattening.apply(&batch.with_columns(self.used.clone(), columns.collect())?)?;
         let weights = self.weights.map(|at| read_weights(batch, at, context)).transpose()?;
         let mut counts = Counts::default();
         if let Some(at) = self.weights.filter(|&at| batch.schema()[at].data_type.is_numeric()) {

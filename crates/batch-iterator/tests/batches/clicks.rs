@@ -47,7 +47,8 @@ fn a_bucket_is_that_of_murmur3() {
     assert_eq!(lit(source, &encoder), ["c.#512", "c.#351", "c.#547", "c.missing(NA)"]);
     assert!(encoder.embedding_sizes().eq([("c", 1001)]) && encoder.to_json().len() < 600);
 
-    let ids = [texts(["7"]), texts(["7.0"]), Column::scalars(vec![7u8]), Column::scalars(vec![7.0])];
+    let ids =
+        [texts(["7"]), texts(["7.0"]), Column::scalars(vec![7u8]), Column::scalars(vec![7.0])];
     let buckets = ids.map(|id| lit(table([("c", id)]), &encoder));
     assert!(buckets.iter().all(|bucket| *bucket == buckets[0]));
     assert_fails(fit("c\n1\n", FitOptions::new().buckets(8)), ErrorKind::Usage, "`hash=`");
@@ -61,7 +62,10 @@ fn a_time_gives_the_same_parts_however_it_is_stored() {
     let encoder = fitted(&*table([("t", typed.clone())]), FitOptions::new());
     assert!(encoder.columns().eq(["t"]));
     assert_eq!(encoder, fitted(&*table([("t", written.clone())]), FitOptions::new()));
-    assert_eq!(encoder, fitted(&*table([("t", seconds.clone())]), FitOptions::new().calendar(["t"])));
+    assert_eq!(
+        encoder,
+        fitted(&*table([("t", seconds.clone())]), FitOptions::new().calendar(["t"]))
+    );
     for times in [written, typed, seconds] {
         assert_eq!(
             lit(table([("t", times)]), &encoder),
@@ -83,7 +87,10 @@ fn times_are_levels_only_on_request() {
     assert_eq!(levels.feature_names()[0], "t.2026-01-05");
     // An encoder with such levels, as 0.1 fitted, finds them in a column of dates too.
     let dates = texts(["2026-01-05"]).cast(DataType::Date).unwrap();
-    assert_eq!(lit(table([("t", dates), ("x", Column::scalars(vec![0]))]), &levels), ["t.2026-01-05"]);
+    assert_eq!(
+        lit(table([("t", dates), ("x", Column::scalars(vec![0]))]), &levels),
+        ["t.2026-01-05"]
+    );
     let late = format!("t,x\n{}2026-01-05 10:00,1\n", ",1\n".repeat(200_000));
     assert_fails(fit(&late, FitOptions::new()), ErrorKind::Value, "`calendar=`");
 }
@@ -102,8 +109,15 @@ fn a_list_lights_each_of_its_levels() {
     let indexes = EncodeOptions::new().form(Form::Indexes);
     let expected = Column::ragged(vec![1i64, 0, 1, 3, 2], vec![0, 3, 3, 4, 5]).unwrap();
     let rows = encode(source.clone(), &encoder, indexes.clone()).unwrap();
-    assert_eq!((features(&rows), rows.column("levels.tags").unwrap()), (&[5.0, 6.0, 7.0, 8.0][..], &expected));
-    let dataset = Dataset::new(source, &DatasetOptions::new().encoder(&encoder).encoding(indexes), &context());
+    assert_eq!(
+        (features(&rows), rows.column("levels.tags").unwrap()),
+        (&[5.0, 6.0, 7.0, 8.0][..], &expected)
+    );
+    let dataset = Dataset::new(
+        source,
+        &DatasetOptions::new().encoder(&encoder).encoding(indexes),
+        &context(),
+    );
     assert_eq!(whole(&dataset.unwrap()).extra().columns(), [expected]);
 
     // Examples whose lists have one length are read as vectors.
@@ -135,10 +149,13 @@ fn a_wide_sparse_vector_is_scaled_as_its_dense_form_is() {
 #[test]
 fn a_wide_sparse_vector_is_never_filled_in() {
     let offsets = Vec::from_iter(0..=2000);
-    let vectors = Column::sparse(vec![3f32; 2000], Vec::from_iter(0..2000), offsets, &[47_000]).unwrap();
+    let vectors =
+        Column::sparse(vec![3f32; 2000], Vec::from_iter(0..2000), offsets, &[47_000]).unwrap();
     let (source, small) = (table([("v", vectors.clone())]), context().with_memory(0));
-    let encoder = Encoder::fit(&*source, &FitOptions::new().transform(Transform::None), &small).unwrap();
-    let rows = EncodedSource::new(source, &encoder, &EncodeOptions::new().form(Form::Sparse), &small);
+    let encoder =
+        Encoder::fit(&*source, &FitOptions::new().transform(Transform::None), &small).unwrap();
+    let rows =
+        EncodedSource::new(source, &encoder, &EncodeOptions::new().form(Form::Sparse), &small);
     assert!(rows.unwrap().read_all(&small).unwrap().columns() == [vectors]);
 }
 
@@ -148,8 +165,12 @@ fn structs_and_decimals_are_features_under_dotted_names() {
     let day = texts(["2026-01-05"; 2]).cast(DataType::Date).unwrap();
     let ad = Batch::from_columns([("price", price), ("id", Column::scalars(vec![4, 5]))]).unwrap();
     let source = table([("ad", Column::structs(ad)), ("day", day.clone())]);
-    let encoder = fitted(&*source, FitOptions::new().ignore(["ad.id", "day"]).transform(Transform::None));
-    assert_eq!((encoded(source.clone(), &encoder), encoder.feature_names()), (vec![1.5, 2.0], vec!["ad.price".into()]));
+    let encoder =
+        fitted(&*source, FitOptions::new().ignore(["ad.id", "day"]).transform(Transform::None));
+    assert_eq!(
+        (encoded(source.clone(), &encoder), encoder.feature_names()),
+        (vec![1.5, 2.0], vec!["ad.price".into()])
+    );
     let options = DatasetOptions::new().extra_columns(["day", "ad.id"]);
     let batch = whole(&Dataset::new(source, &options, &context()).unwrap());
     assert_eq!((floats(batch.features()), &batch.extra().columns()[0]), (&[1.5, 2.0][..], &day));
@@ -157,16 +178,23 @@ fn structs_and_decimals_are_features_under_dotted_names() {
 
 #[test]
 fn labels_keep_an_integer_type() {
-    let (rows, int64) = ("x,label\n1,16777217\n2,\n3,-4\n", EncodeOptions::new().label_dtype(DataType::I64));
-    let (encoder, skipping) = (fit(rows, FitOptions::new()).unwrap(), int64.clone().missing_label(MissingLabel::Skip));
+    let (rows, int64) =
+        ("x,label\n1,16777217\n2,\n3,-4\n", EncodeOptions::new().label_dtype(DataType::I64));
+    let (encoder, skipping) =
+        (fit(rows, FitOptions::new()).unwrap(), int64.clone().missing_label(MissingLabel::Skip));
     let plain = DatasetOptions::new().encoding(skipping);
     for options in [plain.clone().encoder(&encoder), plain] {
         let dataset = Dataset::new(csv(rows), &options, &context()).unwrap();
         assert_eq!(whole(&dataset).labels().as_slice::<i64>().unwrap(), [16_777_217, -4]);
     }
-    let kept = encode(csv(rows), &encoder, int64.clone().missing_label(MissingLabel::Keep)).unwrap();
+    let kept =
+        encode(csv(rows), &encoder, int64.clone().missing_label(MissingLabel::Keep)).unwrap();
     assert_eq!(kept.column("label").unwrap().first_null(), Some(1));
-    assert_fails(encode(csv("x,label\n1,0.5\n"), &encoder, int64.clone()), ErrorKind::Value, "`label_dtype=`");
+    assert_fails(
+        encode(csv("x,label\n1,0.5\n"), &encoder, int64.clone()),
+        ErrorKind::Value,
+        "`label_dtype=`",
+    );
 
     let classes = "x,label\n1,b\n2,a\n";
     let rows = encode(csv(classes), &fit(classes, FitOptions::new()).unwrap(), int64).unwrap();

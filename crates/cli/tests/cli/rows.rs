@@ -109,7 +109,9 @@ fn picked_and_partitioned_text_keeps_its_spelling() {
     let folder = Folder::new();
     folder.write("t.csv", "x,k,y\n1.10,a,1e3\n2.50,b,007\n");
     folder.write("t.jsonl", "{\"x\":1.10,\"k\":\"a\",\"y\":1e3}\n{\"x\":2.50,\"k\":\"b\"}\n");
-    for (format, expected) in [("csv", "x,y,k\n1.10,1e3,a\n"), ("jsonl", "{\"x\":1.10,\"y\":1e3,\"k\":\"a\"}\n")] {
+    for (format, expected) in
+        [("csv", "x,y,k\n1.10,1e3,a\n"), ("jsonl", "{\"x\":1.10,\"y\":1e3,\"k\":\"a\"}\n")]
+    {
         folder.ok(&format!("convert t.{format} p.{format} --partition-by k"));
         assert_eq!(folder.ok(&format!("convert p.{format} - --to {format} --where x<2")), expected);
     }
