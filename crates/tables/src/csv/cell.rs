@@ -1,15 +1,22 @@
 //! What one cell means.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use feedline_io::text::{missing_word, parse_f64};
 
-use crate::text::digits::EXACT;
+use crate::text::digits::{self, EXACT};
 
-/// In a table NaN is missing too, as it is in pandas.
-fn nan_word(text: &[u8]) -> Option<&'static str> {
-    ["NaN", "-NaN"].into_iter().find(|word| word.as_bytes().eq_ignore_ascii_case(text))
+/// In a table NaN is missing too, as it is in pandas, and so are the marks of statistics offices.
+fn table_word(text: &[u8]) -> Option<&'static str> {
+    let words = ["NaN", "-NaN", ":", "..", "..."];
+    words.into_iter().find(|word| word.as_bytes().eq_ignore_ascii_case(text))
 }
+
+/// With a plus sign, so many digits are a telephone number.
+const PHONE_DIGITS: usize = 7;
+/// Nobody writes a power of ten after so many digits and no point.
+const NAME_DIGITS: usize = 4;
 
 /// A cell, as a numeric column sees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,28 +26,38 @@ pub(super) enum Cell {
     /// One of the usual words for that.
     MissingWord(&'static str),
     Integer(i64),
-    /// An integer with leading zeros, such as `007`.
+    /// An integer that is spelt as a code, such as `007` or `+4712345678`.
     Padded(i64),
     Float(f64),
+    /// Any other number that is, such as `001.0` or `2310009E13`.
+    Code(f64),
     /// An integer that neither `int64` nor `float64` holds, and the nearest float.
     Long(f64),
     Text,
 }
 
 impl Cell {
-    /// A cell as a number if it is one under any [`Marks`].
-    pub(super) fn in_any_spelling(raw: &[u8]) -> Self {
-        let tried: &[Marks] = if raw.contains(&b',') {
-            &[Marks::DecimalComma, Marks::Thousands]
-        } else {
-            &[Marks::Plain]
-        };
-        let mut cells = tried.iter().map(|&marks| Spelling::new(&[], marks).read(raw));
+    /// The content of a cell as a number, if it is one under any [`Marks`].
+    pub(super) fn in_any_spelling(text: &[u8]) -> Self {
+        let plain = Marks::Plain.read(text);
+        if plain != Self::Text || !text.iter().any(|byte| b",.".contains(byte)) {
+            return plain;
+        }
+        let mut cells = [Marks::CommaAndDots, Marks::Thousands].iter().map(|marks| marks.read(text));
         cells.find(|cell| *cell != Self::Text).unwrap_or(Self::Text)
     }
 
+    /// The nearest float, if it is a number.
+    pub(super) fn value(self) -> Option<f64> {
+        match self {
+            Self::Integer(integer) | Self::Padded(integer) => Some(integer as f64),
+            Self::Float(float) | Self::Code(float) | Self::Long(float) => Some(float),
+            Self::Missing | Self::MissingWord(_) | Self::Text => None,
+        }
+    }
+
     pub(super) fn is_number(self) -> bool {
-        !matches!(self, Self::Missing | Self::MissingWord(_) | Self::Text)
+        self.value().is_some()
     }
 }
 
@@ -51,8 +68,53 @@ pub(super) enum Marks {
     Plain,
     /// `1,234.5`
     Thousands,
+    /// `1234,5`
+    Comma,
     /// `1234,5` or `1.234,5`
-    DecimalComma,
+    CommaAndDots,
+}
+
+impl Marks {
+    pub(super) fn point(self) -> u8 {
+        if matches!(self, Self::Comma | Self::CommaAndDots) { b',' } else { b'.' }
+    }
+
+    /// Reads the content of a cell.
+    pub(super) fn read(self, text: &[u8]) -> Cell {
+        if text.is_empty() {
+            return Cell::Missing;
+        }
+        let word = || missing_word(text).or(table_word(text));
+        number(&self.plain(text)).unwrap_or_else(|| word().map_or(Cell::Text, Cell::MissingWord))
+    }
+
+    /// A number as programs write it. Other text stays something that is no number.
+    fn plain(self, text: &[u8]) -> Cow<'_, [u8]> {
+        let is_plain = |byte: &u8| byte.is_ascii() && (self == Self::Plain || *byte != b',');
+        if text[0].is_ascii_alphabetic() || self.point() == b'.' && text.iter().all(is_plain) {
+            return text.into();
+        }
+        let text = String::from_utf8_lossy(text).trim().replace('\u{2212}', "-");
+        let between_thousands: &[char] = match self {
+            Self::Plain => return text.into_bytes().into(),
+            Self::Thousands => &[',', '\u{a0}', '\u{202f}'],
+            Self::Comma if text.contains('.') => return Cow::default(),
+            Self::Comma | Self::CommaAndDots => &['.', ' ', '\u{a0}', '\u{202f}'],
+        };
+        let point = char::from(self.point());
+        let (whole, rest) = text.split_at(text.find(point).unwrap_or(text.len()));
+        let groups: Vec<&str> = whole.split(between_thousands).collect();
+        let first = groups[0].trim_start_matches(['-', '+']);
+        let is_group = |group: &&str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
+        let is_grouped = (1..=3).contains(&first.len())
+            && !first.starts_with('0')
+            && groups[1..].iter().all(is_group);
+        if groups.len() == 1 || is_grouped {
+            (groups.concat() + &rest.replace(point, ".")).into_bytes().into()
+        } else {
+            Cow::default()
+        }
+    }
 }
 
 /// How numbers and missing values are written.
@@ -71,8 +133,8 @@ impl Spelling {
         Self { marks, missing: missing.to_vec(), missing_numbers }
     }
 
-    pub(super) fn point(&self) -> u8 {
-        if self.marks == Marks::DecimalComma { b',' } else { b'.' }
+    pub(super) fn missing(&self) -> &[String] {
+        &self.missing
     }
 
     #[inline]
@@ -89,46 +151,11 @@ impl Spelling {
         self.has_missing_numbers() && self.missing_numbers.contains(&number)
     }
 
-    /// Reads a cell with its quotes and padding.
-    pub(super) fn read(&self, raw: &[u8]) -> Cell {
-        let text = content(raw);
-        if text.is_empty() || self.is_missing(text) {
-            return Cell::Missing;
-        }
-        match number(&self.plain(text)) {
-            Some(Cell::Integer(n) | Cell::Padded(n)) if self.is_missing_number(n as f64) => {
-                Cell::Missing
-            }
-            Some(Cell::Float(number)) if self.is_missing_number(number) => Cell::Missing,
-            Some(cell) => cell,
-            None => missing_word(text).or(nan_word(text)).map_or(Cell::Text, Cell::MissingWord),
-        }
-    }
-
-    /// A number as programs write it. Other text stays something that is no number.
-    fn plain<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        if text.is_ascii() && self.marks == Marks::Plain {
-            return text.into();
-        }
-        let text = String::from_utf8_lossy(text).trim().replace('\u{2212}', "-");
-        let (point, between_thousands) = match self.marks {
-            Marks::Plain => return text.into_bytes().into(),
-            Marks::Thousands => ('.', ','),
-            Marks::DecimalComma => (',', '.'),
-        };
-        let (whole, rest) = text.split_at(text.find(point).unwrap_or(text.len()));
-        let groups: Vec<&str> =
-            whole.split([between_thousands, ' ', '\u{a0}', '\u{202f}']).collect();
-        let first = groups[0].trim_start_matches(['-', '+']);
-        let is_group = |group: &&str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
-        let is_grouped = (1..=3).contains(&first.len())
-            && !first.starts_with('0')
-            && groups[1..].iter().all(is_group);
-        if groups.len() == 1 || is_grouped {
-            (groups.concat() + &rest.replace(point, ".")).into_bytes().into()
-        } else {
-            Cow::default()
-        }
+    /// Reads the content of a cell.
+    pub(super) fn read(&self, text: &[u8]) -> Cell {
+        let cell = self.marks.read(text);
+        let is_missing = cell.value().is_some_and(|number| self.is_missing_number(number));
+        if is_missing || self.is_missing(text) { Cell::Missing } else { cell }
     }
 }
 
@@ -137,14 +164,35 @@ fn number(text: &[u8]) -> Option<Cell> {
     let digits = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
     if !digits.iter().all(u8::is_ascii_digit) {
         let overflows = float.is_infinite() && !digits[0].is_ascii_alphabetic();
-        return (!overflows).then_some(Cell::Float(float));
+        let cell = if is_code(text) { Cell::Code(float) } else { Cell::Float(float) };
+        return (!overflows).then_some(cell);
     }
+    let is_padded = digits.len() > 1 && digits[0] == b'0';
+    let is_phone = text[0] == b'+' && digits.len() >= PHONE_DIGITS;
     match str::from_utf8(text).ok()?.parse() {
-        Ok(integer) if digits.len() > 1 && digits[0] == b'0' => Some(Cell::Padded(integer)),
+        Ok(integer) if is_padded || is_phone => Some(Cell::Padded(integer)),
         Ok(integer) => Some(Cell::Integer(integer)),
         Err(_) if prints_as(float, digits) => Some(Cell::Float(float)),
         Err(_) => float.is_finite().then_some(Cell::Long(float)),
     }
+}
+
+/// Whether a number with a point or an exponent is spelt as only codes are.
+fn is_code(text: &[u8]) -> bool {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_name = matches!(text[digits..], [b'e' | b'E', b'0'..=b'9', ..]);
+    digits > 1 && text[0] == b'0' || digits >= NAME_DIGITS && is_name
+}
+
+/// The value of a plainly written cell, unless it may be a code.
+#[inline(always)]
+pub(super) fn plain_float(text: &[u8], cell: Range<usize>, point: u8) -> Option<f64> {
+    let start = text[cell.start..].first_chunk().map_or(0, |&two| u16::from_be_bytes(two));
+    let is_padded = start.wrapping_sub(u16::from_be_bytes(*b"00")) < 10;
+    let other = || Some(&text[cell.clone()]).filter(|text| !is_code(text));
+    (digits::decimal(text, cell.clone(), point))
+        .or_else(|| digits::any_float(other()?, point))
+        .filter(|_| !is_padded)
 }
 
 /// Whether a `float64` stands for this integer.
@@ -157,27 +205,6 @@ pub(super) fn fits_float(integer: i64) -> bool {
 fn prints_as(float: f64, digits: &[u8]) -> bool {
     let size = float.abs();
     [format!("{size:.0}"), size.to_string()].iter().any(|printed| printed.as_bytes() == digits)
-}
-
-/// What lies between the quotes of a cell that has them. Doubled quotes are still doubled.
-#[inline]
-pub(super) fn between_quotes(raw: &[u8]) -> Option<&[u8]> {
-    let spaces = raw.iter().take_while(|&&byte| byte == b' ').count();
-    raw[spaces..].strip_prefix(b"\"")?.trim_ascii_end().strip_suffix(b"\"")
-}
-
-/// A cell without quotes and padding.
-pub(super) fn content(raw: &[u8]) -> &[u8] {
-    between_quotes(raw).unwrap_or(raw).trim_ascii()
-}
-
-/// Appends what lay between quotes, with each doubled quote made single.
-pub(super) fn unescape(mut quoted: &[u8], out: &mut Vec<u8>) {
-    while let Some(at) = memchr::memchr(b'"', quoted) {
-        out.extend_from_slice(&quoted[..=at]);
-        quoted = quoted.get(at + 2..).unwrap_or_default();
-    }
-    out.extend_from_slice(quoted);
 }
 
 /// The start of a cell or line in quotes, safe to show on a terminal.

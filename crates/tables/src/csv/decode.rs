@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use feedline_columns::{Batch, Buffer, Column, DataType, Element, Strings, Validity, Values};
+use feedline_columns::{Batch, Buffer, Column, DataType, Element, Field, Strings, Validity, Values};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
-use super::cell::{Cell, between_quotes, content, shown, unescape};
+use super::cell::{Cell, shown};
 use super::guard::is_guarded;
 use super::number::{Number, parsed_as, read_plain};
 use super::plan::CsvColumns;
 use super::rows::CsvRows;
+use super::table::Place;
 
 /// Text of up to this size is handled whole, with no call and no branch on its length.
 const SHORT: usize = 16;
@@ -45,15 +46,39 @@ impl<'a> CsvDecoder<'a> {
         Self { plan, rows, context, noted: Vec::new() }
     }
 
-    /// The batch of a table. `places` has each field's column in the file, if it is there.
-    pub(super) fn table(mut self, places: &[Option<usize>]) -> Result<Batch> {
+    /// The batch of a table.
+    pub(super) fn table(mut self, places: &[Place]) -> Result<Batch> {
         let (schema, count) = (&self.plan.schema, self.rows.len());
-        let mut nulls = vec![Vec::new(); schema.len()];
+        let mut columns = self.columns(places)?;
+        if places.len() < schema.len() {
+            let mut present = places.iter().zip(columns).peekable();
+            // The absent columns of one type share their buffers.
+            let mut absent: Vec<Column> = Vec::new();
+            columns = Vec::with_capacity(schema.len());
+            for (at, field) in schema.iter().enumerate() {
+                if let Some((_, column)) = present.next_if(|(place, _)| place.field == at) {
+                    columns.push(column);
+                } else if let Some(nulls) = absent.iter().find(|it| it.data_type() == field.data_type) {
+                    columns.push(nulls.clone());
+                } else {
+                    absent.push(nulls(field, count)?);
+                    columns.extend(absent.last().cloned());
+                }
+            }
+        }
+        Ok(Batch::new(schema.clone(), columns, count)?.with_origin(self.rows.origin()))
+    }
+
+    /// The columns at these places.
+    pub(super) fn columns(&mut self, places: &[Place]) -> Result<Vec<Column>> {
+        let (schema, count) = (&self.plan.schema, self.rows.len());
+        let mut nulls = vec![Vec::new(); places.len()];
         let mut integers = Pool::new(self.pool::<i64>(places, &mut nulls)?);
         let mut floats = Pool::new(self.pool::<f64>(places, &mut nulls)?);
         let mut unsigned = Pool::new(self.pool::<u64>(places, &mut nulls)?);
-        let mut columns = Vec::with_capacity(schema.len());
-        for ((field, &place), mut nulls) in schema.iter().zip(places).zip(nulls) {
+        let mut columns = Vec::with_capacity(places.len());
+        for (&Place { field, column: place }, mut nulls) in places.iter().zip(nulls) {
+            let field = &schema[field];
             let mut column = Column::scalars(match parsed_as(field.data_type) {
                 DataType::I64 => integers.take(count),
                 DataType::F64 => floats.take(count),
@@ -73,19 +98,19 @@ impl<'a> CsvDecoder<'a> {
             }
             columns.push(column);
         }
-        Ok(Batch::new(schema.clone(), columns, count)?.with_origin(self.rows.origin()))
+        Ok(columns)
     }
 
     /// The batch of a matrix.
     pub(super) fn matrix(mut self) -> Result<Batch> {
-        let (rows, spelling) = (self.rows, &self.plan.spelling);
+        let (rows, spelling) = (self.rows, &self.rows.file.spelling);
         let (text, width) = (rows.grid.text, rows.file.names.len());
         let mut values = vec![0.0; rows.len() * width];
         let mut left = Vec::new();
         for (values, &row) in values.chunks_exact_mut(width.max(1)).zip(&rows.grid.rows) {
             read_plain(text, rows.grid.spans(row), spelling, values, &mut left);
             for (column, cell) in left.drain(..) {
-                values[column] = match content(&text[cell.clone()]) {
+                values[column] = match rows.file.syntax.content(&text[cell.clone()]) {
                     [] => 0.0,
                     word if word.eq_ignore_ascii_case(b"nan") => f64::NAN,
                     _ => (self.unusual(cell, 0))
@@ -100,26 +125,19 @@ impl<'a> CsvDecoder<'a> {
     }
 
     /// The values of all fields that are parsed as `T`.
-    fn pool<T: Number>(
-        &mut self,
-        places: &[Option<usize>],
-        nulls: &mut [Vec<usize>],
-    ) -> Result<Vec<T>> {
-        let (CsvColumns { schema, spelling, .. }, rows) = (self.plan, self.rows);
-        let fields = || (0..schema.len()).filter(|&at| parsed_as(schema[at].data_type) == T::TYPE);
-        let mut pool = vec![T::default(); fields().count() * rows.len()];
+    fn pool<T: Number>(&mut self, places: &[Place], nulls: &mut [Vec<usize>]) -> Result<Vec<T>> {
+        let (schema, rows, spelling) = (&self.plan.schema, self.rows, &self.rows.file.spelling);
+        let is_wanted = |place: &Place| parsed_as(schema[place.field].data_type) == T::TYPE;
+        let mut pool = vec![T::default(); places.iter().filter(|it| is_wanted(it)).count() * rows.len()];
         let mut left = Vec::new();
-        for (field, values) in fields().zip(pool.chunks_exact_mut(rows.len().max(1))) {
-            let Some(column) = places[field] else {
-                nulls[field].extend(0..rows.len());
-                continue;
-            };
+        let wanted = places.iter().zip(nulls).filter(|(place, _)| is_wanted(place));
+        for ((&Place { field, column }, nulls), values) in wanted.zip(pool.chunks_exact_mut(rows.len().max(1))) {
             read_plain(rows.grid.text, rows.column(column), spelling, values, &mut left);
             for (row, cell) in left.drain(..) {
                 let unusual = if cell.is_empty() { Ok(None) } else { self.unusual(cell, field) };
                 match unusual.map_err(|error| error.in_column(&schema[field].name))? {
                     Some(number) => values[row] = number,
-                    None => nulls[field].push(row),
+                    None => nulls.push(row),
                 }
             }
         }
@@ -129,17 +147,19 @@ impl<'a> CsvDecoder<'a> {
     /// A number that is quoted, padded or not plainly written, or `None` for a missing one.
     #[inline(never)]
     fn unusual<T: Number>(&mut self, cell: Range<usize>, field: usize) -> Result<Option<T>> {
-        let (raw, spelling) = (&self.rows.grid.text[cell.clone()], &self.plan.spelling);
+        let (text, spelling) = (self.rows.grid.text, &self.rows.file.spelling);
+        let content = self.rows.file.syntax.content(&text[cell.clone()]);
         let (data_type, is_declared) =
             (self.plan.schema[field].data_type, self.plan.declared[field]);
-        let plain = T::plain(self.rows.grid.text, content_span(raw, cell.start), spelling.point());
+        let start = content.as_ptr().addr() - text.as_ptr().addr();
+        let plain = T::plain(text, start..start + content.len(), spelling.marks.point());
         if let Some(number) = plain.filter(|number| !spelling.is_missing_number(number.as_float()))
         {
             return Ok(Some(number));
         }
         let is_word =
-            |word: &[u8]| data_type == DataType::Bool && word.eq_ignore_ascii_case(content(raw));
-        let meaning = match spelling.read(raw) {
+            |word: &[u8]| data_type == DataType::Bool && word.eq_ignore_ascii_case(content);
+        let meaning = match spelling.read(content) {
             Cell::Missing => return Ok(None),
             Cell::MissingWord(word) => {
                 self.note(word, || format!("{word:?} among numbers is read as a missing value"));
@@ -149,19 +169,19 @@ impl<'a> CsvDecoder<'a> {
             Cell::Text if is_word(b"false") => Cell::Integer(0),
             meaning => meaning,
         };
-        if let Some(number) = T::exact(meaning, content(raw)) {
+        if let Some(number) = T::exact(meaning, content) {
             return Ok(Some(number));
         }
-        if let Some(number) = T::on_request(meaning, content(raw)).filter(|_| is_declared) {
-            if data_type.is_float() {
+        if let Some(number) = T::on_request(meaning, content).filter(|_| is_declared) {
+            if data_type.is_float() && !matches!(meaning, Cell::Code(_)) {
                 self.note("rounded", || {
                     "integers with too many digits for a float are rounded".into()
                 });
             }
             return Ok(Some(number));
         }
-        let message = format!("expected {data_type}, found {}", shown(content(raw)));
-        let is_truth = |word: &str| content(raw).eq_ignore_ascii_case(word.as_bytes());
+        let message = format!("expected {data_type}, found {}", shown(content));
+        let is_truth = |word: &str| content.eq_ignore_ascii_case(word.as_bytes());
         let error = if !is_declared {
             Error::new(ErrorKind::SchemaChanged, message + ", unlike in the first rows")
                 .with_hint("set its type with `column_type=`, or use `inference=all`")
@@ -175,26 +195,25 @@ impl<'a> CsvDecoder<'a> {
         Err(self.rows.chunk.locate(cell.start, error))
     }
 
-    fn strings(&mut self, place: Option<usize>, nulls: &mut Vec<usize>) -> Result<Strings> {
-        let (rows, spelling) = (self.rows, &self.plan.spelling);
+    fn strings(&mut self, column: usize, nulls: &mut Vec<usize>) -> Result<Strings> {
+        let (rows, spelling, syntax) = (self.rows, &self.rows.file.spelling, self.rows.file.syntax);
         let mut offsets = vec![0; rows.len() + 1];
-        let Some(column) = place else {
-            nulls.extend(0..rows.len());
-            return Strings::new(offsets, Vec::new());
-        };
-        let (text, quote) = (rows.grid.text, rows.file.syntax.quotes.then_some(&b'"'));
+        let (text, quote) = (rows.grid.text, syntax.quote.unwrap_or(b'"'));
+        let escape = syntax.escape.filter(|&escape| memchr::memchr(escape, text).is_some());
         let share = text.len() / rows.file.names.len();
         let mut bytes = Vec::with_capacity(share + share / 2 + SHORT);
         for (row, (end, cell)) in offsets[1..].iter_mut().zip(rows.column(column)).enumerate() {
             let (start, raw) = (bytes.len(), &text[cell.clone()]);
             let is_plain = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
-            let is_quoted = || raw.len() > 2 && raw.first() == quote && raw.last() == quote;
+            let is_quoted = || raw.len() > 2 && raw[0] == quote && raw.last() == syntax.quote.as_ref();
+            let is_escaped = escape.is_some_and(|escape| has_byte(text, cell.clone(), escape));
             let mut is_present = true;
-            if is_plain(raw.first()) && is_plain(raw.last()) && raw[0] != b'\'' {
+            if is_plain(raw.first()) && is_plain(raw.last()) && ![b'\'', quote].contains(&raw[0]) && !is_escaped {
                 append(text, cell, &mut bytes);
             } else if is_quoted()
                 && raw[1] != b'\''
-                && !has_quote(text, cell.start + 1..cell.end - 1)
+                && !is_escaped
+                && !has_byte(text, cell.start + 1..cell.end - 1, quote)
             {
                 append(text, cell.start + 1..cell.end - 1, &mut bytes);
             } else {
@@ -219,7 +238,7 @@ impl<'a> CsvDecoder<'a> {
     #[inline(never)]
     fn put_unusual_text(&mut self, raw: &[u8], row: usize, out: &mut Vec<u8>) -> bool {
         let CsvRows { file, grid, .. } = self.rows;
-        match between_quotes(raw).filter(|_| file.syntax.quotes) {
+        match file.syntax.between_quotes(raw) {
             Some([]) if file.quotes_everything => {
                 self.note("empty", || "all cells are quoted, so \"\" is a missing value".into());
                 return false;
@@ -230,7 +249,10 @@ impl<'a> CsvDecoder<'a> {
                 let is_bare = |rest: &[u8]| rest.iter().all(|&byte| byte == file.syntax.delimiter);
                 return !rest.is_some_and(is_bare);
             }
-            Some(quoted) => unescape(quoted, out),
+            Some(quoted) => file.syntax.unescape(quoted, out),
+            None if file.syntax.bare_escape().is_some_and(|escape| raw.contains(&escape)) => {
+                file.syntax.unescape(if file.is_padded { raw.trim_ascii() } else { raw }, out);
+            }
             None if file.is_padded => {
                 out.extend_from_slice(raw.trim_ascii());
                 return !raw.trim_ascii().is_empty();
@@ -255,12 +277,13 @@ impl<'a> CsvDecoder<'a> {
     }
 }
 
-/// Where the [`content`] of a cell at `start` lies.
-#[inline]
-fn content_span(raw: &[u8], start: usize) -> Range<usize> {
-    let content = content(raw);
-    let start = start + (content.as_ptr().addr() - raw.as_ptr().addr());
-    start..start + content.len()
+fn nulls(field: &Field, rows: usize) -> Result<Column> {
+    let values = match parsed_as(field.data_type) {
+        DataType::Text => Values::Text(Strings::new(vec![0; rows + 1], Vec::new())?),
+        DataType::Bytes => Values::Bytes(Strings::new(vec![0; rows + 1], Vec::new())?),
+        _ => vec![0i64; rows].into(),
+    };
+    Column::scalars(values).with_validity(Validity::from_nulls(rows, 0..rows)).cast(field.data_type)
 }
 
 #[inline(always)]
@@ -273,16 +296,16 @@ fn append(text: &[u8], span: Range<usize>, out: &mut Vec<u8>) {
     out.truncate(end);
 }
 
-/// Whether there is a quote in `span`.
+/// Whether `byte` is in `span`.
 #[inline(always)]
-fn has_quote(text: &[u8], span: Range<usize>) -> bool {
+fn has_byte(text: &[u8], span: Range<usize>, byte: u8) -> bool {
     const ONES: u128 = u128::from_le_bytes([1; SHORT]);
     match text[span.start..].first_chunk() {
         Some(&short) if span.len() <= SHORT => {
-            let word = u128::from_le_bytes(short) ^ (ONES * u128::from(b'"'));
+            let word = u128::from_le_bytes(short) ^ (ONES * u128::from(byte));
             let zeros = word.wrapping_sub(ONES) & !word & (ONES << 7);
             (zeros.trailing_zeros() as usize / 8) < span.len()
         }
-        _ => memchr::memchr(b'"', &text[span]).is_some(),
+        _ => memchr::memchr(byte, &text[span]).is_some(),
     }
 }

@@ -1,18 +1,20 @@
-//! How a file is written, judged on its first rows.
+//! The delimiter and the quotes of a file, judged on its first rows.
 
 use std::collections::BTreeMap;
 
 use feedline_io::text::decode_head;
 
-use super::cell::{Cell, between_quotes, content};
+use super::CsvReadOptions;
+use super::cell::Cell;
 use super::grid::{Grid, Row};
-use super::syntax::Syntax;
+use super::names::is_marked;
+use super::syntax::{Quoted, Syntax};
 
 /// The first wins a tie.
 pub(super) const DELIMITERS: [u8; 4] = *b",\t;|";
-const ROWS_JUDGED: usize = 200;
+pub(super) const ROWS_JUDGED: usize = 200;
 /// Of a wide row, the first cells say enough.
-const CELLS_JUDGED: usize = 64;
+pub(super) const CELLS_JUDGED: usize = 64;
 
 /// Whether `head`, the start of a file, is text whose rows agree on a number of cells above one.
 ///
@@ -27,14 +29,15 @@ pub fn sniff(head: &[u8]) -> bool {
     if is_other_format || head.iter().filter(|byte| is_control(byte)).count() > head.len() / 200 {
         return false;
     }
-    let whole_lines = memchr::memrchr(b'\n', head).map_or(head, |end| &head[..=end]);
+    let text = memchr::memrchr(b'\n', head).map_or(head, |end| &head[..=end]);
+    let whole_lines = Head { text, is_whole: false };
     let is_convincing = |fit: Fit| {
         fit.agreeing * 3 >= fit.rows * 2 && fit.agreeing >= 2
             || fit.agreeing == fit.rows && fit.width > CELLS_JUDGED
     };
     stated_delimiter(head).is_some()
         || DELIMITERS.iter().any(|&delimiter| {
-            Fit::of(whole_lines, Syntax { delimiter, quotes: true }).is_some_and(is_convincing)
+            whole_lines.fit(Syntax { delimiter, ..Syntax::USUAL }).is_some_and(is_convincing)
         })
 }
 
@@ -48,57 +51,218 @@ pub(super) fn stated_delimiter(text: &[u8]) -> Option<u8> {
     (key.eq_ignore_ascii_case(b"sep=") && is_alone && is_usable).then_some(*delimiter)
 }
 
-/// The delimiter on which most rows agree, if there is more than one column.
-pub(super) fn guess_delimiter(text: &[u8], quotes: bool) -> Option<u8> {
-    let fit = |delimiter| Some((Fit::of(text, Syntax { delimiter, quotes })?, delimiter));
-    let fits = DELIMITERS.into_iter().rev().filter_map(fit);
-    let best = fits
-        .max_by_key(|(fit, _)| (fit.agreeing * 1000 / fit.rows, fit.numbers_per_mille, fit.width));
-    // Spaces are in too much text to be believed unless they part numbers.
-    let spaced = || {
-        fit(b' ')
-            .filter(|(fit, _)| fit.numbers_per_mille == 1000 && fit.agreeing * 3 >= fit.rows * 2)
-    };
-    best.or_else(spaced).map(|(_, delimiter)| delimiter)
+/// Whole lines from the start of an input.
+#[derive(Clone, Copy)]
+pub(super) struct Head<'a> {
+    pub(super) text: &'a [u8],
+    /// Whether there are no others.
+    pub(super) is_whole: bool,
 }
 
-/// How well a delimiter explains some text.
-struct Fit {
-    rows: usize,
-    width: usize,
-    /// The rows that have `width` cells.
-    agreeing: usize,
-    numbers_per_mille: usize,
-}
+impl<'a> Head<'a> {
+    /// Its whole rows.
+    pub(super) fn grid(self, syntax: Syntax) -> Grid<'a> {
+        let end = if self.is_whole { None } else { syntax.last_row_end(self.text) };
+        Grid::new(&self.text[..end.unwrap_or(self.text.len())], syntax)
+    }
 
-impl Fit {
-    fn of(text: &[u8], syntax: Syntax) -> Option<Self> {
-        memchr::memchr(syntax.delimiter, text)?;
-        let grid = Grid::new(text, syntax);
-        let is_comment = |row: &Row| grid.line(*row).starts_with(b"#") && row.len() == 1;
-        let rows: Vec<Row> = filled_rows(&grid).filter(|row| !is_comment(row)).collect();
-        let (width, agreeing) = usual_width(rows.iter().copied().filter(|row| row.len() > 1))?;
-        if rows[0].len() == 1 && agreeing * 2 < rows.len() {
-            return None;
+    fn fit(self, syntax: Syntax) -> Option<Fit> {
+        let tab = if syntax.is_aligned { b'\t' } else { syntax.delimiter };
+        memchr::memchr2(syntax.delimiter, tab, self.text)?;
+        Fit::of(&self.grid(syntax))
+    }
+
+    /// `syntax` with the delimiter on which most rows agree, if there is more than one column.
+    pub(super) fn guess_delimiter(self, syntax: Syntax) -> Option<Syntax> {
+        let candidates = DELIMITERS.into_iter().rev().map(|delimiter| Syntax { delimiter, ..syntax });
+        let best = candidates.filter_map(|syntax| Some((self.fit(syntax)?, syntax))).max_by_key(
+            |(fit, _)| (fit.agreeing * 1000 / fit.rows, fit.values * 1000 / fit.judged(), fit.width),
+        );
+        if best.as_ref().is_some_and(|(fit, _)| fit.has_only_values() && fit.misfits == 0) {
+            return best.map(|(_, syntax)| syntax);
         }
-        let last_cells = || grid.cells(rows[rows.len() - 1]).take(CELLS_JUDGED);
-        let numbers = last_cells().filter(|raw| Cell::in_any_spelling(raw).is_number());
-        let numbers_per_mille = numbers.count() * 1000 / last_cells().count();
-        Some(Self { rows: rows.len(), width, agreeing, numbers_per_mille })
+        // Spaces are in too much text to be believed unless they stand between values.
+        let spaced = self.spaced(syntax);
+        let is_better = |fit: &Fit| match &best {
+            Some((best, _)) if best.agreeing * 2 >= best.rows => {
+                fit.has_only_values() && fit.agreeing >= best.agreeing
+            }
+            _ if fit.agreeing == fit.rows => fit.has_column_of_values,
+            _ => fit.has_only_values() && !fit.has_lone_name && fit.agreeing * 2 >= fit.rows,
+        };
+        if self.fit(spaced).is_some_and(|fit| is_better(&fit)) {
+            return Some(spaced);
+        }
+        best.map(|(_, syntax)| syntax)
+    }
+
+    /// `syntax` with runs of spaces as the delimiter, unless rows agree only on single ones.
+    pub(super) fn spaced(self, syntax: Syntax) -> Syntax {
+        let single = Syntax { delimiter: b' ', is_aligned: false, ..syntax };
+        let runs = Syntax { is_aligned: true, ..single };
+        if self.agreeing(single) > self.agreeing(runs) { single } else { runs }
+    }
+
+    fn agreeing(self, syntax: Syntax) -> usize {
+        self.fit(syntax).map_or(0, |fit| fit.agreeing)
+    }
+
+    /// `syntax` with other quotes or escapes, where the options leave that open and the text needs them.
+    pub(super) fn guess_quoting(self, syntax: Syntax, options: &CsvReadOptions) -> Syntax {
+        let is_broken = |syntax| !self.grid(syntax).bad_quotes.is_empty();
+        let has = |bytes: &[u8]| memchr::memmem::find(self.text, bytes).is_some();
+        let literal = Syntax { quote: None, ..syntax };
+        let Some(quote) = syntax.quote else { return syntax };
+        if let Some(escape) = options.escape {
+            let is_bare = has(&[escape, syntax.delimiter]) && options.quote.is_none();
+            return if is_bare && self.agreeing(literal) > self.agreeing(syntax) { literal } else { syntax };
+        }
+        // An escape that an earlier input needed holds for as long as it fits.
+        let escaped = Syntax { escape: Some(b'\\'), ..syntax };
+        let keeps_escape = syntax.escape.is_some() && !is_broken(escaped);
+        let syntax = Syntax { escape: syntax.escape.filter(|_| keeps_escape), ..syntax };
+        if has(&[b'\\', quote]) && is_broken(syntax) && !is_broken(escaped) {
+            return escaped;
+        }
+        let single = Syntax { quote: Some(b'\''), ..syntax };
+        if options.quote.is_some() {
+            syntax
+        } else if self.has_stray_quotes(syntax) {
+            Syntax { escape: None, ..literal }
+        } else if has(b"'") && syntax.quoted(self.text).next().is_none() {
+            let escaped = Syntax { escape: Some(b'\\'), ..single };
+            [single, escaped].into_iter().find(|&it| self.is_quoted_by(it, syntax)).unwrap_or(syntax)
+        } else {
+            syntax
+        }
+    }
+
+    /// Whether this is a TSV that knows no quotes: every line is a whole row, which quotes would
+    /// break or join.
+    fn has_stray_quotes(self, syntax: Syntax) -> bool {
+        let is_stray = |quoted: Quoted| {
+            let is_open = quoted.span.end == self.text.len() && !self.is_whole;
+            self.text[quoted.span].trim_ascii_end().contains(&b'\n') || !quoted.is_sound && !is_open
+        };
+        if syntax.delimiter != b'\t' || !syntax.quoted(self.text).any(is_stray) {
+            return false;
+        }
+        let grid = self.grid(Syntax { quote: None, ..syntax });
+        let width = Fit::of(&grid).map(|fit| fit.width);
+        let rows = grid.rows.iter().filter(|&&row| !grid.line(row).trim_ascii().is_empty());
+        let mut table = rows.skip_while(|row| Some(row.len()) != width).peekable();
+        let is_quoted = |raw| syntax.between_quotes(raw).is_some();
+        table.peek().is_some_and(|&&first| !grid.cells(first).any(is_quoted))
+            && table.all(|row| Some(row.len()) == width)
+    }
+
+    /// Whether apostrophes are quotes: they all pair up within a line, and either enclose a whole
+    /// column or make rows agree.
+    fn is_quoted_by(self, single: Syntax, usual: Syntax) -> bool {
+        let is_sound = |quoted: Quoted| quoted.is_sound && !self.text[quoted.span].contains(&b'\n');
+        if !single.quoted(self.text).all(is_sound) {
+            return false;
+        }
+        let grid = self.grid(single);
+        let rows = judged_rows(&grid);
+        let Some(&last) = rows.last() else { return false };
+        let data = rows.iter().filter(|row| row.len() == last.len()).skip(1);
+        let is_enclosed = |column| {
+            let cells = data.clone().map(|&row| &grid.text[grid.span(row, column)]);
+            let mut filled = cells.filter(|raw| !is_missing(raw.trim_ascii())).peekable();
+            filled.peek().is_some() && filled.all(|raw| single.between_quotes(raw).is_some())
+        };
+        (0..last.len().min(CELLS_JUDGED)).chain([last.len() - 1]).any(is_enclosed)
+            || self.agreeing(single) > self.agreeing(usual)
     }
 }
 
-/// The first rows that are not blank lines.
-pub(super) fn filled_rows(grid: &Grid<'_>) -> impl Iterator<Item = Row> {
-    let is_filled = |row: &Row| row.len() > 1 || !grid.line(*row).trim_ascii().is_empty();
-    grid.rows.iter().copied().filter(is_filled).take(ROWS_JUDGED)
+fn is_missing(content: &[u8]) -> bool {
+    matches!(Cell::in_any_spelling(content), Cell::Missing | Cell::MissingWord(_))
 }
 
-/// The commonest number of cells, the larger of a tie, and how many rows have it.
-pub(super) fn usual_width(rows: impl Iterator<Item = Row>) -> Option<(usize, usize)> {
-    let mut counts = BTreeMap::new();
-    rows.for_each(|row| *counts.entry(row.len()).or_insert(0) += 1);
-    counts.into_iter().max_by_key(|&(_, count)| count)
+/// How well a delimiter explains some text.
+pub(super) struct Fit {
+    rows: usize,
+    /// The number of cells that accounts for most of the delimiters.
+    pub(super) width: usize,
+    /// The rows that have `width` cells.
+    agreeing: usize,
+    /// The others, between the first and the last of those.
+    misfits: usize,
+    /// The cells of the last that are numbers, missing or quoted, and whether its first is.
+    values: usize,
+    starts_with_value: bool,
+    /// Whether some column has only such cells, below the first row.
+    has_column_of_values: bool,
+    /// Whether the first row is one cell with data right below it, as a lone column's name is.
+    has_lone_name: bool,
+}
+
+impl Fit {
+    /// `None` if the text is one column.
+    pub(super) fn of(grid: &Grid<'_>) -> Option<Self> {
+        let mut rows = judged_rows(grid);
+        if rows.iter().any(|&row| !is_remark(grid, row)) {
+            rows.retain(|&row| !is_remark(grid, row));
+        }
+        let mut widths = BTreeMap::new();
+        rows.iter().for_each(|row| *widths.entry(row.len()).or_insert(0) += 1);
+        // One row that has gone wrong may have any number of cells.
+        let weight = |&(width, count): &(usize, usize)| (width > 1, count > 1, (width - 1) * count);
+        let (width, agreeing) = widths.into_iter().max_by_key(weight).filter(|it| it.0 > 1)?;
+        let first = rows.iter().position(|row| row.len() == width)?;
+        let last = rows.iter().rposition(|row| row.len() == width)?;
+        let is_value = |row: Row, column: usize| {
+            let raw = &grid.text[grid.span(row, column)];
+            grid.syntax.between_quotes(raw).is_some()
+                || Cell::in_any_spelling(raw.trim_ascii()) != Cell::Text
+        };
+        let columns = 0..width.min(CELLS_JUDGED);
+        let values = |row: Row| columns.clone().filter(|&column| is_value(row, column)).count();
+        let data = rows[(first + 1).min(last)..=last].iter().filter(|row| row.len() == width);
+        let fit = Self {
+            rows: rows.len(),
+            width,
+            agreeing,
+            misfits: last + 1 - first - agreeing,
+            values: values(rows[last]),
+            starts_with_value: is_value(rows[last], 0),
+            has_column_of_values: (columns.clone())
+                .any(|column| data.clone().all(|&row| is_value(row, column))),
+            has_lone_name: rows[0].len() == 1
+                && first == 1
+                && rows[1].line == rows[0].line + 1
+                && values(rows[1]) > 0,
+        };
+        let is_block = fit.misfits == 0 && agreeing > 2 && fit.has_column_of_values;
+        (rows[0].len() > 1 || agreeing * 2 >= rows.len() || is_block).then_some(fit)
+    }
+
+    fn judged(&self) -> usize {
+        self.width.min(CELLS_JUDGED)
+    }
+
+    /// Whether a row is all values, perhaps after its name.
+    fn has_only_values(&self) -> bool {
+        self.values + usize::from(!self.starts_with_value && self.width > 2) == self.judged()
+    }
+}
+
+/// Whether a row may be a comment, and so says nothing of the delimiter.
+fn is_remark(grid: &Grid<'_>, row: Row) -> bool {
+    is_marked(grid.line(row)) || row.len() == 1 && grid.line(row).starts_with(b"#")
+}
+
+/// The first rows that are not blank lines. Comments do not count toward their number.
+pub(super) fn judged_rows(grid: &Grid<'_>) -> Vec<Row> {
+    let is_filled = |row: &Row| row.len() > 1 || !grid.line(*row).trim_ascii().is_empty();
+    let mut count = 0;
+    let is_within = |&row: &Row| {
+        count += usize::from(!is_remark(grid, row));
+        count <= ROWS_JUDGED
+    };
+    grid.rows.iter().copied().filter(is_filled).take_while(is_within).collect()
 }
 
 /// Whether most cells have spaces beside their delimiter.
@@ -106,7 +270,7 @@ pub(super) fn is_padded(grid: &Grid<'_>, rows: &[Row]) -> bool {
     let (mut gaps, mut padded) = (0, 0);
     for &row in rows {
         let pairs = grid.cells(row).zip(grid.cells(row).skip(1)).take(CELLS_JUDGED);
-        for (before, after) in pairs.filter(|(_, after)| !content(after).is_empty()) {
+        for (before, after) in pairs.filter(|(_, after)| !grid.syntax.content(after).is_empty()) {
             gaps += 1;
             padded += usize::from(before.ends_with(b" ") || after.starts_with(b" "));
         }
@@ -114,8 +278,13 @@ pub(super) fn is_padded(grid: &Grid<'_>, rows: &[Row]) -> bool {
     padded * 2 > gaps
 }
 
+/// Whether a row has a space after each delimiter, as a sentence has after its commas.
+pub(super) fn is_prose(grid: &Grid<'_>, row: Row) -> bool {
+    row.len() > 1 && grid.cells(row).skip(1).all(|raw| raw.starts_with(b" "))
+}
+
 /// Whether even numbers and empty cells are quoted, so that `""` cannot stand out as empty text.
-pub(super) fn quotes_everything(grid: &Grid<'_>, rows: &[Row]) -> bool {
-    let mut cells = rows.iter().flat_map(|&row| grid.cells(row).take(CELLS_JUDGED));
-    !rows.is_empty() && cells.all(|raw| between_quotes(raw).is_some())
+pub(super) fn quotes_everything(grid: &Grid<'_>, rows: &[Row], width: usize) -> bool {
+    let mut cells = rows.iter().flat_map(|&row| grid.cells(row).take(width.min(CELLS_JUDGED)));
+    !rows.is_empty() && cells.all(|raw| grid.syntax.between_quotes(raw).is_some())
 }

@@ -11,6 +11,7 @@ use feedline_io::{Context, EncodedRows, Error, ErrorKind, Limit, Result};
 use super::CsvWriteOptions;
 use super::dialect::DELIMITERS;
 use super::guard::needs_guard;
+use super::names::is_marked;
 use super::options::check_delimiter;
 
 #[derive(Debug)]
@@ -111,7 +112,8 @@ impl CsvEncoder {
         let guard: &[u8] = if is_formula { b"'" } else { b"" };
         let is_bare = !text.is_empty()
             && text.trim_ascii().len() == text.len()
-            && !text.starts_with(b"# ")
+            && !is_marked(text)
+            && !matches!(text, [b'\'', .., b'\''])
             && !text.starts_with("\u{feff}".as_bytes())
             && (text.iter().all(|&byte| !self.is_special[usize::from(byte)])
                 || !self.has_cause_for_quotes(text));

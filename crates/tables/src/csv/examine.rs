@@ -4,23 +4,29 @@ use std::collections::HashSet;
 
 use feedline_columns::Inference;
 use feedline_io::text::TextReader;
-use feedline_io::{Context, Input, Limit, Result};
+use feedline_io::{Context, Error, ErrorKind, Input, Limit, Result};
 
 use super::CsvReadOptions;
-use super::cell::{content, shown};
-use super::dialect::{
-    filled_rows, guess_delimiter, is_padded, quotes_everything, stated_delimiter,
-};
-use super::file::{CsvFile, check_size};
+use super::cell::shown;
+use super::decimal::MarkSurvey;
+use super::dialect::{Fit, Head, is_padded, judged_rows, quotes_everything, stated_delimiter};
+use super::file::{CsvFile, SAMPLE_BYTES, check_size, without_last_lines};
 use super::grid::{Grid, Row};
-use super::header::{Top, Verdict, make_unique, position_name};
-use super::rows::quote_error;
+use super::header::{HeaderSearch, Top};
+use super::names::{are_from_systemds, are_mostly_among, make_unique, names_in, position_name};
+use super::rows::{CsvRows, quote_error};
+use super::sample::{Holding, Sample};
 use super::syntax::Syntax;
+use super::verdict::Verdict;
 
 /// The dialect is judged on so many bytes, or so many lines if they are longer.
 const HEAD_BYTES: usize = 64 << 10;
 const HEAD_LINES: usize = 4;
 const LARGEST_HEAD: usize = 16 << 20;
+
+/// What a column of a table costs, and how many are read under any memory budget.
+const COLUMN_BYTES: u64 = 1 << 10;
+const COLUMNS_ALWAYS_READ: u64 = 1 << 20;
 
 /// An input about to be read.
 pub(super) struct Examiner<'a> {
@@ -37,49 +43,57 @@ impl Examiner<'_> {
     }
 
     fn describe(&self) -> Result<CsvFile> {
-        let (options, head) = (self.options, self.read_head()?);
-        let stated = stated_delimiter(&head);
-        let head = match stated {
-            Some(_) => head.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default(),
-            None => &head,
+        let (options, (text, is_whole)) = (self.options, self.read_head()?);
+        let stated = stated_delimiter(&text);
+        let mut text = match stated {
+            Some(_) => text.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default(),
+            None => &text,
         };
-        let delimiter = options.delimiter.or(stated).unwrap_or_else(|| self.guess_delimiter(head));
-        let syntax = Syntax { delimiter, quotes: !options.literal_quotes };
-        let grid = Grid::new(head, syntax);
-        let rows: Vec<Row> = filled_rows(&grid).collect();
-        let widest = rows.iter().map(|row| row.len()).max().unwrap_or(0);
-        self.context.check_limit(Limit::Columns, widest as u64)?;
+        if is_whole {
+            text = without_last_lines(text, options.skip_footer.unwrap_or(0));
+        }
+        let head = Head { text, is_whole };
+        let grid = head.grid(self.syntax(head, options.delimiter.or(stated)));
+        let rows = judged_rows(&grid);
+        self.check_width(rows.iter().map(|row| row.len()).max().unwrap_or(0) as u64)?;
 
-        let mut top = Top { grid: &grid, rows: &rows, options };
-        let title_lines = self.skip_title(&mut top);
-        let lines_above_head = options.skip_lines.unwrap_or(0) + u64::from(stated.is_some());
-        let mut file = CsvFile {
-            syntax,
-            is_padded: options.trim.unwrap_or_else(|| is_padded(&grid, top.rows)),
-            quotes_everything: syntax.quotes && quotes_everything(&grid, top.rows),
-            is_matrix: options.matrix,
-            keep_empty_rows: options.keep_empty_rows,
-            keep_formula_guards: options.keep_formula_guards,
-            names: Vec::new(),
-            cells: top.rows.first().map_or(0, |row| row.len()),
-            has_header: false,
-            lines_above_data: lines_above_head + title_lines,
-            row_bytes: rows.last().map_or(0, |&row| grid.line(row).len()),
+        let lines_above = options.skip_lines.unwrap_or(0) + u64::from(stated.is_some());
+        let mut file = CsvFile::new(grid.syntax, lines_above, options);
+        let (Some(first), Some(&last)) = (rows.first(), rows.last()) else {
+            // Blank lines alone are the zeros of a matrix with one column.
+            file.names.extend((options.matrix && !text.is_empty()).then(|| position_name(0)));
+            return Ok(file);
         };
-        if file.is_padded && options.trim.is_none() {
+        let width = Fit::of(&grid).map_or(first.len(), |fit| fit.width);
+        let sample = Sample::new(&grid, &rows, width, &options.na_values);
+        let top = self.find_top(&sample, lines_above)?;
+        let table = &rows[top.header.start..];
+        if top.header.start > 0 {
+            let (lines, title) = (table[0].line, shown(sample.line(0).trim_ascii()));
+            self.note(format!("lines skipped above the table: {lines}, from {title}; see `skip_lines=`"));
+        }
+        file.row_bytes = grid.line(sample.body.last().map_or(last, |&at| rows[at])).len();
+        file.number_columns = sample.columns_of(Holding::Numbers).collect();
+        file.is_padded = options.trim.unwrap_or_else(|| is_padded(&grid, table));
+        if file.is_padded && options.trim.is_none() && !grid.syntax.is_aligned {
             self.note("spaces around cells are taken for padding; see `trim=true`");
         }
-        if top.rows.is_empty() {
-            // Blank lines alone are the zeros of a matrix with one column.
-            file.names.extend((options.matrix && !head.is_empty()).then(|| position_name(0)));
-            return Ok(file);
+        file.is_padded |= grid.syntax.is_aligned;
+        file.lines_above_data += u64::from(table[0].line);
+        let mut names = names_in(&grid, table[0], options.keep_formula_guards);
+        if let Some(&last) = rows[top.header.clone()].last() {
+            file.has_header = true;
+            file.header_line = sample.line(top.header.start).into();
+            file.lines_above_data = end_of_header(&grid, table[0], last, lines_above)?;
+            self.complete_names(&mut names, &top, &sample);
+        } else {
+            names.resize(table[0].len(), String::new());
         }
-        let names = top.names(0, self.width(&file, &top)?);
-        file.has_header = self.has_header(&top, &names);
-        if file.has_header {
-            file.lines_above_data = end_of_header(&top, syntax, lines_above_head)?;
-        }
-        file.names = self.column_names(names, file.has_header);
+        file.cells = names.len();
+        names.truncate(self.width(&file, &grid, table[0], is_whole)?);
+        file.quotes_everything = quotes_everything(&grid, table, names.len());
+        file.names = self.column_names(names, &top);
+        self.settle_marks(&mut file, &grid, lines_above, is_whole)?;
         Ok(file)
     }
 
@@ -92,62 +106,141 @@ impl Examiner<'_> {
         reader.skip_to_line(lines_skipped).map(|()| reader)
     }
 
-    /// Whole lines from the start of the input.
-    fn read_head(&self) -> Result<Vec<u8>> {
+    /// Whole lines from the start of the input, and whether they are all.
+    fn read_head(&self) -> Result<(Vec<u8>, bool)> {
         let mut reader = self.preview(self.options.skip_lines.unwrap_or(0))?;
         let (mut head, mut lines) = (Vec::new(), 0);
         while let Some(line) = reader.read_line()? {
             head.extend_from_slice(line.bytes());
             lines += usize::from(!line.bytes().trim_ascii().is_empty());
             if head.len() >= LARGEST_HEAD || head.len() >= HEAD_BYTES && lines >= HEAD_LINES {
-                break;
+                return check_size(head.len()).map(|()| (head, false));
             }
         }
-        check_size(head.len()).map(|()| head)
+        Ok((head, true))
     }
 
-    fn guess_delimiter(&self, head: &[u8]) -> u8 {
-        let expected = self.first.map_or(b',', |first| first.syntax.delimiter);
-        if self.first.is_some_and(|first| first.cells == 1) {
-            return expected;
+    fn check_width(&self, columns: u64) -> Result<()> {
+        self.context.check_limit(Limit::Columns, columns)?;
+        let most = (self.context.memory() / COLUMN_BYTES).max(COLUMNS_ALWAYS_READ);
+        if columns <= most || self.options.matrix {
+            return Ok(());
         }
-        let delimiter = guess_delimiter(head, !self.options.literal_quotes).unwrap_or(expected);
-        if delimiter != expected {
-            self.note(format!("read with '{}' as the delimiter", delimiter.escape_ascii()));
-        }
-        delimiter
+        let needed = (columns * COLUMN_BYTES).div_ceil(1 << 30);
+        let message = format!("a table of {columns} columns needs about {needed} GiB of memory");
+        Err(Error::new(ErrorKind::Limit, message)
+            .with_hint(format!("check `delimiter=`, or allow that with `memory={needed}G`")))
     }
 
-    /// Takes what stands above the table off `top`, and gives its number of lines.
-    fn skip_title(&self, top: &mut Top<'_>) -> u64 {
-        let may_have_one = self.options.skip_lines.is_none() && !self.options.matrix;
-        let (title, table) = top.rows.split_at(if may_have_one { top.preamble() } else { 0 });
-        let (Some(&title), Some(first)) = (title.first(), table.first()) else { return 0 };
-        let (lines, title) = (first.line, shown(top.grid.line(title).trim_ascii()));
-        self.note(format!(
-            "lines skipped above the table: {lines}, from {title}; see `skip_lines=`"
-        ));
-        top.rows = table;
-        lines.into()
+    fn syntax(&self, head: Head<'_>, delimiter: Option<u8>) -> Syntax {
+        let (options, earlier) = (self.options, self.first.map_or(Syntax::USUAL, |it| it.syntax));
+        let quote = options.quote.or(Syntax::USUAL.quote).filter(|_| !options.literal_quotes);
+        let escape = options.escape.or(earlier.escape).filter(|&escape| Some(escape) != quote);
+        let expected = Syntax { quote, escape, ..earlier };
+        let unspaced = Syntax { is_aligned: false, ..expected };
+        let syntax = match delimiter {
+            Some(b' ') => head.spaced(unspaced),
+            Some(delimiter) => Syntax { delimiter, ..unspaced },
+            None if self.first.is_some_and(|first| first.cells == 1) => expected,
+            None => head.guess_delimiter(unspaced).unwrap_or(expected),
+        };
+        if delimiter.is_none() && syntax.delimiter != expected.delimiter {
+            self.note(format!("read with '{}' as the delimiter", syntax.delimiter.escape_ascii()));
+        }
+        let found = head.guess_quoting(syntax, options);
+        if found.quote.is_none() && quote.is_some() {
+            self.note("quotes are taken for ordinary characters; see `quote=`");
+        } else if found.quote != quote {
+            self.note("apostrophes are taken for quotes; see `quote=`");
+        } else if found.escape.is_some() && escape.is_none() {
+            self.note("a backslash is taken to escape a quote; see `escape=`");
+        }
+        found
+    }
+
+    fn find_top(&self, sample: &Sample<'_>, lines_above: u64) -> Result<Top> {
+        let options = self.options;
+        let names = |at: usize| names_in(sample.grid, sample.rows[at], options.keep_formula_guards);
+        let mut search = HeaderSearch {
+            sample,
+            has_header: options.stated_header(),
+            may_have_titles: options.skip_lines.is_none() && !options.matrix,
+            expects_data: self.first.is_some(),
+            lines_above,
+        };
+        match self.first {
+            // A matrix in parts may have its header in the first alone.
+            Some(first) if first.is_matrix => {
+                search.has_header = Some(first.has_header && *first.header_line == *sample.line(0));
+            }
+            Some(first) if search.has_header.is_none() && first.has_header => {
+                let known: HashSet<_> = first.names.iter().map(|it| it.to_lowercase()).collect();
+                if sample.line(0) == &*first.header_line || are_mostly_among(&names(0), &known) {
+                    (search.has_header, search.may_have_titles) = (Some(true), false);
+                }
+            }
+            // Only a plain header is not taken for data, and it then matches no column.
+            Some(_) if search.has_header.is_none() => {
+                let is_plain = sample.verdict(0) == Verdict::Names && sample.misplaced(0).count() > 1;
+                search.has_header = Some(false).filter(|_| !is_plain);
+            }
+            _ => {}
+        }
+        let mut top = search.find()?;
+        if top.header.is_empty() {
+            return Ok(top);
+        }
+        let first = top.header.start;
+        top.header.end = match options.header_rows {
+            Some(rows) => first.saturating_add(rows as usize).clamp(first + 1, sample.rows.len()),
+            None if options.matrix => first + 1,
+            None => search.end_of_header(first)?,
+        };
+        if top.header.len() > 1 && options.header_rows.is_none() {
+            let (rows, second) = (top.header.len() - 1, shown(sample.line(first + 1)));
+            self.note(format!("rows skipped below the names: {rows}, from {second}; see `header_rows=`"));
+        }
+        if search.may_have_titles && options.skip_footer.is_none() {
+            search.check_one_table(first, top.header.end)?;
+        }
+        Ok(top)
+    }
+
+    /// Makes up for a name too few, and takes those that are empty from the header's other rows.
+    fn complete_names(&self, names: &mut Vec<String>, top: &Top, sample: &Sample<'_>) {
+        let is_short = top.is_short || self.options.matrix_width == Some(names.len() + 1);
+        if is_short && (self.options.matrix || are_from_systemds(names)) {
+            names.push(format!("C{}", names.len() + 1));
+        } else if is_short {
+            self.note("the header is one name short, so the first column names the rows");
+            names.insert(0, String::new());
+        }
+        for &row in &sample.rows[top.header.clone()][1..] {
+            let others = names_in(sample.grid, row, self.options.keep_formula_guards);
+            for (name, other) in names.iter_mut().zip(others).filter(|(name, _)| name.is_empty()) {
+                *name = other;
+            }
+        }
     }
 
     /// The cells of the first row, less those that only delimiters at the end of each line make.
-    fn width(&self, file: &CsvFile, top: &Top<'_>) -> Result<usize> {
+    fn width(&self, file: &CsvFile, grid: &Grid<'_>, first: Row, is_whole: bool) -> Result<usize> {
         if file.is_matrix || self.first.is_some_and(|first| first.names.len() == file.cells) {
             return Ok(file.cells);
         }
-        let widen = |width: usize, grid: &Grid<'_>| {
-            grid.rows.iter().fold(width, |width, &row| {
-                let is_filled = |&at: &usize| !content(&grid.text[grid.span(row, at)]).is_empty();
-                (width..row.len().min(file.cells)).rfind(is_filled).map_or(width, |at| at + 1)
-            })
+        let widen = |width: usize, grid: &Grid<'_>, from: u32| {
+            let rows = grid.rows.iter().filter(|row| row.line >= from);
+            rows.map(|&row| grid.extent(row).min(file.cells)).fold(width, usize::max)
         };
-        let mut width = widen(1, top.grid);
-        if width < file.cells && self.options.inference != Inference::Sample {
+        let mut width = grid.extent(first).clamp(1, file.cells);
+        if width < file.cells {
+            width = widen(width, grid, first.line);
+        }
+        if width < file.cells && self.options.inference != Inference::Sample && !is_whole {
             let mut reader = self.preview(file.lines_above_data)?;
-            while let Some(chunk) = file.read_chunk(&mut reader, self.context)? {
+            while let Some(chunk) = file.read_chunk(&mut reader, true, self.context)? {
                 self.context.check_cancelled()?;
-                width = widen(width, &Grid::new(chunk.bytes(), file.syntax));
+                width = widen(width, &Grid::new(chunk.bytes(), file.syntax), 0);
             }
         }
         if width < file.cells {
@@ -156,37 +249,18 @@ impl Examiner<'_> {
         Ok(width)
     }
 
-    fn has_header(&self, top: &Top<'_>, names: &[String]) -> bool {
-        match (self.options.header, self.first) {
-            // A matrix in parts may have its header in the first alone.
-            (_, Some(first)) if first.is_matrix => first.has_header && first.names == names,
-            (Some(header), _) => header,
-            (None, Some(first)) => {
-                let is_header =
-                    || share_most(&first.names, names) || top.verdict(0) == Verdict::Names;
-                first.has_header && is_header()
+    fn column_names(&self, mut first_row: Vec<String>, top: &Top) -> Vec<String> {
+        let is_guess = self.options.stated_header().is_none() && self.first.is_none();
+        if top.header.is_empty() {
+            if is_guess && !self.options.matrix {
+                let last = first_row.len();
+                self.note(format!("no header, so the columns are called 1 to {last}; see `header=true`"));
             }
-            (None, None) => {
-                let verdict = top.verdict(0);
-                match verdict {
-                    Verdict::Data if self.options.matrix => {}
-                    Verdict::Data => self.note(format!(
-                        "no header, so the columns are called 1 to {}; see `header=true`",
-                        names.len()
-                    )),
-                    Verdict::Names => {}
-                    _ => self.note("the first row is taken for the header; see `header=false`"),
-                }
-                verdict != Verdict::Data
-            }
+            let positions = || (0..first_row.len()).map(position_name).collect();
+            return self.first.map_or_else(positions, |first| first.names.clone());
         }
-    }
-
-    fn column_names(&self, mut first_row: Vec<String>, is_header: bool) -> Vec<String> {
-        match self.first {
-            _ if is_header => {}
-            Some(first) => return first.names.clone(),
-            None => return (0..first_row.len()).map(position_name).collect(),
+        if is_guess && !top.is_plain {
+            self.note("the first row is taken for the header; see `header=false`");
         }
         for (column, name) in first_row.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
             *name = position_name(column);
@@ -197,20 +271,60 @@ impl Examiner<'_> {
         }
         first_row
     }
-}
 
-/// The lines up to the end of the header. It is not read again, so its quotes are checked here.
-fn end_of_header(top: &Top<'_>, syntax: Syntax, lines_above_head: u64) -> Result<u64> {
-    let (header, line) =
-        (top.grid.line(top.rows[0]), lines_above_head + u64::from(top.rows[0].line) + 1);
-    match Grid::new(header, syntax).bad_quote {
-        Some(quote) => Err(quote_error(header, &quote).at_line(line)),
-        None => Ok(line + memchr::memchr_iter(b'\n', header).count() as u64),
+    /// Finds the decimal mark in the head or, if that leaves it open, in as much as types come from.
+    fn settle_marks(&self, file: &mut CsvFile, head: &Grid<'_>, lines_above: u64, is_whole: bool) -> Result<()> {
+        let (options, delimiter) = (self.options, file.syntax.delimiter);
+        if options.stated_marks().is_some() || options.matrix {
+            return Ok(());
+        }
+        let mut survey = MarkSurvey::new(file.names.len(), &file.spelling);
+        let is_data = |row: &Row| {
+            lines_above + u64::from(row.line) >= file.lines_above_data
+                && file.fits(head, *row)
+                && !file.is_aside(head, *row)
+                && head.extent(*row) > usize::from(row.len() > 1)
+        };
+        survey.see(head, head.rows.iter().copied().filter(is_data));
+        let is_sample = options.inference == Inference::Sample;
+        // Between commas, the mark can only be a point.
+        if !is_whole && !survey.is_settled() && (delimiter != b',' || !is_sample) {
+            let mut reader = self.preview(file.lines_above_data)?;
+            let mut budget = if is_sample { SAMPLE_BYTES } else { usize::MAX };
+            // Reading meets any fault again, after it has given the rows before it.
+            while budget > 0
+                && !survey.is_settled()
+                && let Ok(Some(chunk)) = file.read_chunk(&mut reader, true, self.context)
+            {
+                self.context.check_cancelled()?;
+                budget = budget.saturating_sub(chunk.text.size());
+                if chunk.bytes().iter().any(|&byte| byte != delimiter && b",.\"".contains(&byte)) {
+                    let rows = CsvRows::new(&chunk, file, |_| Ok(()))?;
+                    survey.see(&rows.grid, rows.grid.rows.iter().copied());
+                }
+            }
+        }
+        let is_alike = |first: &&CsvFile| first.shows_marks && first.syntax.delimiter == delimiter;
+        let earlier = self.first.filter(is_alike).map(|first| first.spelling.marks);
+        let is_read = |column: usize| {
+            let is_named = |name: &String| name.eq_ignore_ascii_case(&file.names[column]);
+            options.columns.as_ref().is_none_or(|names| names.iter().any(is_named))
+                && !options.column_type.iter().any(|(name, it)| is_named(name) && !it.is_numeric())
+        };
+        let found = survey.settle(delimiter, earlier, is_read)?;
+        if let Some(note) = found.note {
+            self.note(format!("numbers are read with {note}"));
+        }
+        (file.spelling.marks, file.shows_marks) = (found.marks, found.is_shown);
+        Ok(())
     }
 }
 
-/// Whether most of `names` are among `known`, in any letter case.
-fn share_most(known: &[String], names: &[String]) -> bool {
-    let known: HashSet<String> = known.iter().map(|name| name.to_lowercase()).collect();
-    names.iter().filter(|name| known.contains(&name.to_lowercase())).count() * 2 > names.len()
+/// The lines up to the end of the header. It is not read again, so its quotes are checked here.
+fn end_of_header(grid: &Grid<'_>, first: Row, last: Row, lines_above: u64) -> Result<u64> {
+    let line = |row: Row| lines_above + u64::from(row.line) + 1;
+    match grid.bad_quote(first) {
+        Some(quote) => Err(quote_error(grid, quote).at_line(line(first))),
+        None => Ok(line(last) + memchr::memchr_iter(b'\n', grid.line(last)).count() as u64),
+    }
 }

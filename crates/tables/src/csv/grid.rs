@@ -11,11 +11,12 @@ use crate::text::marks::{self, set_bits};
 /// Text of under 4 GiB, cut into rows and cells.
 pub(super) struct Grid<'a> {
     pub(super) text: &'a [u8],
+    pub(super) syntax: Syntax,
     /// Where each cell starts, and then where one more would.
     starts: Vec<u32>,
     pub(super) rows: Vec<Row>,
-    /// The opening quote of the first cell that is not closed, or goes on after it is.
-    pub(super) bad_quote: Option<Range<usize>>,
+    /// The quotes that are not [sound](super::syntax::Quoted::is_sound), and so protect nothing.
+    pub(super) bad_quotes: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,22 +40,32 @@ impl<'a> Grid<'a> {
         if text.last().is_some_and(|&last| last != b'\n') {
             feeds[last_word] |= end_bit;
         }
-        let delimiters = marks::words(text, |byte| byte == syntax.delimiter);
-        let mut ends: Vec<u64> = delimiters.zip(&feeds).map(|(a, b)| a | b).collect();
-        let mut bad_quote = None;
-        let is_done = !syntax.quotes || clear_paired_quotes(text, syntax, &mut ends);
-        for quoted in syntax.quoted(if is_done { &[] } else { text }) {
-            if bad_quote.is_none() && !ends_cell(text.get(quoted.end + 1..), syntax) {
-                bad_quote = Some(quoted.clone());
+        let mut ends: Vec<u64> = if syntax.is_aligned {
+            ends_of_runs(text, &feeds)
+        } else {
+            let delimiters = marks::words(text, |byte| byte == syntax.delimiter);
+            delimiters.zip(&feeds).map(|(a, b)| a | b).collect()
+        };
+        let mut bad_quotes = Vec::new();
+        if let Some(escape) = syntax.bare_escape() {
+            let mut next = 0;
+            for at in memchr::memchr_iter(escape, text).filter(|at| at + 2 < text.len()) {
+                if at >= next {
+                    next = at + 2;
+                    clear(&mut ends, at + 1..next);
+                }
             }
-            if quoted.end == text.len() {
-                feeds[last_word] |= end_bit;
-                ends[last_word] |= end_bit;
+        } else if !clear_paired_quotes(text, syntax, &mut ends) {
+            for quoted in syntax.quoted(text) {
+                if quoted.is_sound {
+                    clear(&mut ends, quoted.span);
+                } else {
+                    bad_quotes.push(quoted.span);
+                }
             }
-            clear(&mut ends, quoted);
         }
         let (starts, rows) = index(&ends, &feeds);
-        Self { text, starts, rows, bad_quote }
+        Self { text, syntax, starts, rows, bad_quotes }
     }
 
     /// Where a cell lies, with its quotes and padding, and the CR if it ends such a line.
@@ -95,6 +106,30 @@ impl<'a> Grid<'a> {
         (0..row.len()).map(move |column| &self.text[self.span(row, column)])
     }
 
+    /// The cells of a row without their quotes and padding.
+    pub(super) fn contents(
+        &self,
+        row: Row,
+    ) -> impl DoubleEndedIterator<Item = &'a [u8]> + ExactSizeIterator {
+        (0..row.len()).map(move |column| self.content(row, column))
+    }
+
+    /// One of those, which is empty if the row is too short for it.
+    pub(super) fn content(&self, row: Row, column: usize) -> &'a [u8] {
+        if column < row.len() { self.syntax.content(&self.text[self.span(row, column)]) } else { &[] }
+    }
+
+    /// The number of cells in a row, up to the last that is not empty.
+    pub(super) fn extent(&self, row: Row) -> usize {
+        self.contents(row).rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// The first bad quote in a row.
+    pub(super) fn bad_quote(&self, row: Row) -> Option<&Range<usize>> {
+        let before = self.bad_quotes.partition_point(|quote| quote.start < self.start(row));
+        self.bad_quotes.get(before).filter(|quote| quote.start < self.span(row, row.len() - 1).end)
+    }
+
     pub(super) fn start(&self, row: Row) -> usize {
         self.starts[row.first_cell as usize] as usize
     }
@@ -116,24 +151,41 @@ fn without_return(text: &[u8], cell: Range<usize>) -> Range<usize> {
     cell.start..cell.end - usize::from(text[cell].last() == Some(&b'\r'))
 }
 
+/// The ends of cells in aligned text: line feeds, and the last blank between two cells.
+fn ends_of_runs(text: &[u8], feeds: &[u64]) -> Vec<u64> {
+    let blanks = marks::words(text, |byte| (byte == b' ') | (byte == b'\t'));
+    let contents = Vec::from_iter(marks::words(text, |byte| byte > b' '));
+    let mut starts_line = true;
+    let ends = blanks.zip(feeds).enumerate().map(|(word, (blanks, &feeds))| {
+        // Adding its lowest bit clears a run, here that at the start of a line.
+        let (sum, goes_on) = blanks.overflowing_add((feeds << 1 | u64::from(starts_line)) & blanks);
+        starts_line = goes_on || feeds >> 63 == 1;
+        let before_content = contents[word] >> 1 | contents.get(word + 1).map_or(0, |next| next << 63);
+        blanks & sum & before_content | feeds
+    });
+    ends.collect()
+}
+
 /// Clears the cell ends between quotes, a word at a time, if every quote is where RFC 4180 wants
 /// it. Otherwise it changes nothing, and they must be taken one by one.
 fn clear_paired_quotes(text: &[u8], syntax: Syntax, ends: &mut Vec<u64>) -> bool {
-    if memchr::memchr(b'"', text).is_none() {
-        return true;
+    let occurs = |byte: &u8| memchr::memchr(*byte, text).is_some();
+    let Some(quote) = syntax.quote.filter(occurs) else { return true };
+    if syntax.escape.as_ref().is_some_and(occurs) {
+        return false;
     }
     let mut cleared = Vec::with_capacity(ends.len());
     // Of each of these, only the top bit matters: it stands for the byte before the word.
     let (mut inside, mut borders, mut closing) = (0u64, u64::MAX, 0u64);
     for (word, (quotes, &ends)) in
-        marks::words(text, |byte| byte == b'"').zip(ends.iter()).enumerate()
+        marks::words(text, |byte| byte == quote).zip(ends.iter()).enumerate()
     {
         let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
         inside = parity ^ (inside >> 63).wrapping_neg();
         let after_border = (ends | quotes) << 1 | borders >> 63;
         let after_closing = (quotes & !inside) << 1 | closing >> 63;
         (borders, closing) = (ends | quotes, quotes & !inside);
-        let ends_cell = |bit| ends_cell(text.get(word * 64 + bit..), syntax);
+        let ends_cell = |bit| syntax.ends_cell(&text[word * 64 + bit..]);
         if quotes & inside & !after_border != 0
             || !set_bits(after_closing & !borders).all(ends_cell)
         {
@@ -145,16 +197,6 @@ fn clear_paired_quotes(text: &[u8], syntax: Syntax, ends: &mut Vec<u64>) -> bool
         *ends = cleared;
     }
     inside >> 63 == 0
-}
-
-/// Whether only padding lies between a closing quote and the end of its cell.
-#[inline]
-fn ends_cell(after: Option<&[u8]>, syntax: Syntax) -> bool {
-    let is_content =
-        |byte: &&u8| **byte == syntax.delimiter || !matches!(byte, b' ' | b'\t' | b'\r');
-    after.is_some_and(|after| {
-        after.iter().find(is_content).is_none_or(|&byte| byte == syntax.delimiter || byte == b'\n')
-    })
 }
 
 #[inline]

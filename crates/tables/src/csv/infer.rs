@@ -2,7 +2,7 @@
 
 use feedline_columns::DataType;
 
-use super::cell::{Cell, Spelling, content, fits_float, shown};
+use super::cell::{Cell, Spelling, fits_float, plain_float, shown};
 use super::rows::CsvRows;
 use crate::text::digits;
 
@@ -23,22 +23,23 @@ pub(super) struct Evidence {
 struct Oddities {
     word: Option<String>,
     padded: Option<String>,
+    code: Option<String>,
     /// An integer that only `int64` holds.
     wide: Option<String>,
     /// An integer that no type holds.
     long: Option<String>,
-    /// Whether some word is a number if commas are decimal, or between thousands.
-    has_comma: bool,
+    /// Whether some word is a number under other marks.
+    has_other_marks: bool,
     /// Whether the first word is a number but for a unit or the like.
     is_dressed_up: bool,
 }
 
 impl Evidence {
-    pub(super) fn of(rows: &CsvRows<'_>, column: usize, spelling: &Spelling) -> Self {
-        let (mut seen, text) = (Self::default(), rows.grid.text);
+    pub(super) fn of(rows: &CsvRows<'_>, column: usize) -> Self {
+        let (mut seen, text, spelling) = (Self::default(), rows.grid.text, &rows.file.spelling);
         for (cell, &row) in rows.column(column).zip(&rows.grid.rows) {
             let plain = if seen.has_fraction {
-                digits::float(text, cell.clone(), spelling.point())
+                plain_float(text, cell.clone(), spelling.marks.point())
             } else {
                 digits::integer(text, cell.clone()).map(|integer| integer as f64)
             };
@@ -46,9 +47,10 @@ impl Evidence {
                 seen.numbers += 1;
                 continue;
             }
-            seen.see(&text[cell.clone()], spelling, || {
+            let content = rows.file.syntax.content(&text[cell]);
+            seen.see(content, spelling, || {
                 let (line, file) = (rows.line_number(row), rows.chunk.name());
-                format!("{} on line {line} of {file}", shown(content(&text[cell.clone()])))
+                format!("{} on line {line} of {file}", shown(content))
             });
             if seen.words > seen.numbers + ENOUGH_WORDS {
                 break;
@@ -57,8 +59,8 @@ impl Evidence {
         seen
     }
 
-    fn see(&mut self, raw: &[u8], spelling: &Spelling, place: impl Fn() -> String) {
-        let cell = spelling.read(raw);
+    fn see(&mut self, content: &[u8], spelling: &Spelling, place: impl Fn() -> String) {
+        let cell = spelling.read(content);
         self.numbers += u64::from(cell.is_number());
         self.words += u64::from(cell == Cell::Text);
         self.has_fraction |= matches!(cell, Cell::Float(_));
@@ -71,11 +73,12 @@ impl Evidence {
                 &mut oddities.wide
             }
             Cell::Padded(_) => &mut self.oddities.get_or_insert_default().padded,
+            Cell::Code(_) => &mut self.oddities.get_or_insert_default().code,
             Cell::Long(_) => &mut self.oddities.get_or_insert_default().long,
             Cell::Text => {
                 let oddities = self.oddities.get_or_insert_default();
-                oddities.has_comma |= raw.contains(&b',') && Cell::in_any_spelling(raw).is_number();
-                oddities.is_dressed_up |= oddities.word.is_none() && is_dressed_up(raw);
+                oddities.has_other_marks |= Cell::in_any_spelling(content).is_number();
+                oddities.is_dressed_up |= oddities.word.is_none() && is_dressed_up(content);
                 &mut oddities.word
             }
             _ => return,
@@ -93,9 +96,10 @@ impl Evidence {
         own.is_dressed_up |= own.word.is_none() && later.is_dressed_up;
         own.word = own.word.take().or(later.word);
         own.padded = own.padded.take().or(later.padded);
+        own.code = own.code.take().or(later.code);
         own.wide = own.wide.take().or(later.wide);
         own.long = own.long.take().or(later.long);
-        own.has_comma |= later.has_comma;
+        own.has_other_marks |= later.has_other_marks;
     }
 
     /// The narrowest type that changes no value. A column with no value is `float64`.
@@ -109,12 +113,13 @@ impl Evidence {
 
     /// The cell that makes the column text, and why.
     fn obstacle(&self) -> Option<(&str, &'static str)> {
-        let Oddities { word, padded, wide, long, .. } = self.oddities.as_deref()?;
+        let Oddities { word, padded, code, wide, long, .. } = self.oddities.as_deref()?;
         let obstacles = [
             (word.as_deref(), "is not a number"),
             (long.as_deref(), "has too many digits for a number"),
             (wide.as_deref().filter(|_| self.has_fraction), "has too many digits for float64"),
-            (padded.as_deref().filter(|_| !self.has_fraction), "has leading zeros"),
+            (padded.as_deref().filter(|_| !self.has_fraction), "is spelt as a code"),
+            (code.as_deref(), "is spelt as a code"),
         ];
         obstacles.into_iter().find_map(|(cell, why)| Some((cell?, why)))
     }
@@ -123,22 +128,17 @@ impl Evidence {
     pub(super) fn surprise(&self) -> Option<String> {
         let (cell, why) = self.obstacle()?;
         let is_numeric = self.numbers >= self.words || self.oddities.as_ref()?.is_dressed_up;
-        if self.has_comma() {
+        if self.oddities.as_ref()?.has_other_marks {
             Some(format!("{cell} {why}; see `decimal_comma=true` and `thousands=true`"))
         } else {
             is_numeric.then(|| format!("{cell} {why}; see `na=` and `column_type=`"))
         }
     }
-
-    /// Whether another meaning of commas might make numbers of some words.
-    pub(super) fn has_comma(&self) -> bool {
-        self.oddities.as_ref().is_some_and(|seen| seen.has_comma)
-    }
 }
 
 /// Whether a word is like `$12`, `50%`, `(3)`, `3-` or `12 kg`.
-fn is_dressed_up(raw: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(content(raw));
+fn is_dressed_up(content: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(content);
     let number = match text.rsplit_once(' ') {
         Some((number, unit)) if unit.len() <= 3 => number,
         _ => &text,

@@ -12,23 +12,28 @@
 //! ```
 
 mod cell;
+mod decimal;
 mod decode;
 mod dialect;
 mod encode;
 mod examine;
 mod file;
+mod footer;
 mod grid;
 mod guard;
 mod header;
 mod infer;
+mod names;
 mod number;
 mod options;
 mod plan;
 mod rows;
+mod sample;
 mod sink;
 mod source;
 mod syntax;
 mod table;
+mod verdict;
 
 pub use dialect::sniff;
 pub use options::{CsvReadOptions, CsvWriteOptions};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use feedline_columns::{DataType, Element};
 
-use super::cell::{Cell, Spelling, fits_float};
+use super::cell::{Cell, Spelling, fits_float, plain_float};
 use crate::text::digits;
 
 /// The type that a column is parsed as, before it is cast to its own.
@@ -42,7 +42,7 @@ pub(super) fn read_plain<T: Number>(
     values: &mut [T],
     left: &mut Vec<(usize, Range<usize>)>,
 ) {
-    let (point, has_missing) = (spelling.point(), spelling.has_missing_numbers());
+    let (point, has_missing) = (spelling.marks.point(), spelling.has_missing_numbers());
     for (at, (value, cell)) in values.iter_mut().zip(cells).enumerate() {
         match T::plain(text, cell.clone(), point) {
             Some(number) if !(has_missing && spelling.is_missing_number(number.as_float())) => {
@@ -70,7 +70,7 @@ impl Number for i64 {
     fn on_request(cell: Cell, _: &[u8]) -> Option<Self> {
         match cell {
             Cell::Padded(integer) => Some(integer),
-            Cell::Float(float) if float.fract() == 0.0 && float.abs() < digits::EXACT as f64 => {
+            Cell::Float(float) | Cell::Code(float) if float.fract() == 0.0 && float.abs() < digits::EXACT as f64 => {
                 Some(float as i64)
             }
             _ => None,
@@ -104,7 +104,7 @@ impl Number for f64 {
 
     #[inline(always)]
     fn plain(text: &[u8], cell: Range<usize>, point: u8) -> Option<Self> {
-        digits::float(text, cell, point)
+        plain_float(text, cell, point)
     }
 
     fn exact(cell: Cell, text: &[u8]) -> Option<Self> {
@@ -119,7 +119,7 @@ impl Number for f64 {
     fn on_request(cell: Cell, _: &[u8]) -> Option<Self> {
         match cell {
             Cell::Integer(integer) | Cell::Padded(integer) => Some(integer as f64),
-            Cell::Long(nearest) => Some(nearest),
+            Cell::Long(nearest) | Cell::Code(nearest) => Some(nearest),
             _ => None,
         }
     }

@@ -20,17 +20,26 @@ feedline_io::options! {
         inference: Inference => INFERENCE,
         /// The spellings that mean a missing value in any column, beside the empty cell.
         na_values: Vec<String> => NA,
-        /// The ASCII character between cells, or `tab`.
+        /// The ASCII character between cells, `tab`, or `space` for any run of spaces and tabs.
         delimiter: Option<u8> => usual("CHAR"),
+        /// The character that encloses cells, such as " or '.
+        quote: Option<u8> => rare("CHAR"),
+        /// The character before a quote within a quoted cell, such as the backslash that Spark writes.
+        escape: Option<u8> => rare("CHAR"),
         /// The first row holds names.
         header: Option<bool> => usual("")
             .when_off("The first row is data, and the columns are called 1, 2 and so on."),
+        /// The rows that the header takes. The first has the names, and the others, such as units,
+        /// are skipped.
+        header_rows: Option<u64> => rare("N"),
         /// Whether numbers are written as `1.234,5` rather than `1234.5`.
         decimal_comma: Option<bool> => DECIMAL_COMMA,
         /// Numbers are written as 1,234.5.
         thousands: bool => rare(""),
         /// The lines of each input that stand above the table.
         skip_lines: Option<u64> => SKIP_LINES,
+        /// The lines of each input that stand below the table, such as totals and notes.
+        skip_footer: Option<u64> => rare("N"),
         /// Spaces around unquoted text are padding. By default they are if most cells have them.
         trim: Option<bool> => rare("").when_off("Spaces around text are part of it."),
         /// A quotation mark is an ordinary character.
@@ -44,18 +53,47 @@ feedline_io::options! {
         /// Reads a matrix, as a CSV with a `.mtd` is: one dense `float64` column called `features`, in
         /// which an empty cell is 0, NaN is a value, and a row of empty cells is kept.
         matrix: bool,
-        /// Drops rows that have the wrong number of cells, with a note for each, instead of failing.
+        /// The number of columns of a matrix, if that is known. Its header may then be too short.
+        matrix_width: Option<usize>,
+        /// Drops rows that have a broken quote or the wrong number of cells, with a note for each,
+        /// instead of failing.
         salvage: bool => SALVAGE,
     }
 }
 
 impl CsvReadOptions {
+    /// Refuses what cannot be obeyed.
+    pub(super) fn check(&self) -> Result<()> {
+        self.delimiter.map_or(Ok(()), check_delimiter)?;
+        let is_unusable = |byte: u8| {
+            !byte.is_ascii_punctuation() || b".+-,;".contains(&byte) || self.delimiter == Some(byte)
+        };
+        let fault = if self.quote.is_some_and(is_unusable) {
+            "`quote=` must be a sign such as ', and not the delimiter"
+        } else if self.escape.is_some_and(is_unusable) {
+            "`escape=` must be a sign such as \\, and not the delimiter"
+        } else if self.literal_quotes && self.quote.is_some() {
+            "`quote=` does not go with `literal_quotes=true`"
+        } else if self.thousands && self.decimal_comma == Some(true) {
+            "`thousands=true` does not go with `decimal_comma=true`"
+        } else if self.header_rows.zip(self.header).is_some_and(|(rows, header)| (rows > 0) != header) {
+            "`header_rows=` contradicts `header=`"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Usage, fault))
+    }
+
+    /// Whether there is a header, if the caller has said.
+    pub(super) fn stated_header(&self) -> Option<bool> {
+        self.header.or(self.header_rows.map(|rows| rows > 0))
+    }
+
     /// The marks within numbers, if the caller has said.
-    pub(super) fn marks(&self) -> Option<Marks> {
+    pub(super) fn stated_marks(&self) -> Option<Marks> {
         match (self.decimal_comma, self.thousands) {
-            (Some(true), _) => Some(Marks::DecimalComma),
-            (_, true) => Some(Marks::Thousands),
-            (Some(false), false) => Some(Marks::Plain),
+            (Some(true), _) => Some(Marks::CommaAndDots),
+            (Some(false), _) | (None, true) => Some(Marks::Thousands),
             (None, false) => None,
         }
     }

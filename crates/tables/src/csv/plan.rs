@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use feedline_columns::{DataType, Field, Inference, Layout, Schema};
-use feedline_io::text::TextChunk;
-use feedline_io::{Context, Error, ErrorKind, Pipeline, Result, Split};
+use feedline_io::{Context, Pipeline, Result, Split};
 
-use super::cell::{Marks, Spelling};
+use super::file::{CsvChunk, SAMPLE_BYTES};
 use super::infer::Evidence;
 use super::rows::CsvRows;
-use super::table::{Chunks, CsvTable, Part};
+use super::table::{Chunks, CsvTable, Part, Place};
 
-const SAMPLE_BYTES: usize = 1 << 20;
 /// So many columns get a note on why they are text.
 const MOST_NOTES: usize = 8;
 
@@ -23,19 +21,12 @@ pub(super) struct CsvColumns {
     pub(super) wanted: Arc<[usize]>,
     /// For each field, whether the caller gave its type.
     pub(super) declared: Vec<bool>,
-    pub(super) spelling: Spelling,
-    /// Whether the decimal mark is a comma, if any number shows it.
+    /// Whether the decimal mark is a comma, if the inputs that show it agree.
     pub(super) decimal_comma: Option<bool>,
 }
 
 impl CsvColumns {
     pub(super) fn new(table: &Arc<CsvTable>, context: &Context) -> Result<Self> {
-        if table.options.thousands && table.options.decimal_comma == Some(true) {
-            let message = "`thousands=true` does not go with a decimal comma";
-            return Err(
-                Error::new(ErrorKind::Usage, message).with_hint("use `decimal_comma=false`")
-            );
-        }
         if table.options.matrix {
             return Self::of_matrix(table);
         }
@@ -53,10 +44,8 @@ impl CsvColumns {
         // Columns declared as numbers are looked at too, for their decimal mark.
         let may_be_numbers = |column: &usize| types[*column].is_none_or(DataType::is_numeric);
         let examined: Arc<[usize]> = wanted.iter().copied().filter(may_be_numbers).collect();
-        let (spelling, evidence) = weigh_spellings(table, &examined, context)?;
-        let shows_mark = spelling.marks != Marks::Plain
-            || evidence.iter().any(|seen| seen.has_fraction && seen.data_type().is_numeric());
-        let decimal_comma = shows_mark.then_some(spelling.marks == Marks::DecimalComma);
+        let (evidence, points) = gather(table, &examined, context)?;
+        let decimal_comma = if let [point] = points[..] { Some(point == b',') } else { None };
         let mut notes = 0;
         for (&column, seen) in examined.iter().zip(evidence) {
             if let Some(why) =
@@ -78,7 +67,6 @@ impl CsvColumns {
             schema: Schema::new(wanted.iter().map(field))?,
             wanted,
             declared,
-            spelling,
             decimal_comma,
         })
     }
@@ -89,12 +77,10 @@ impl CsvColumns {
         for name in options.columns.iter().flatten() {
             schema.find(name)?;
         }
-        let spelling = Spelling::new(&options.na_values, options.marks().unwrap_or(Marks::Plain));
         Ok(Self {
             schema,
             wanted: Arc::default(),
             declared: vec![true],
-            spelling,
             decimal_comma: None,
         })
     }
@@ -104,51 +90,12 @@ fn first_name(table: &CsvTable) -> &str {
     table.inputs.first().map_or("", |input| input.name())
 }
 
-/// The spelling under which more columns are numbers, and what they then hold.
-fn weigh_spellings(
-    table: &Arc<CsvTable>,
-    columns: &Arc<[usize]>,
-    context: &Context,
-) -> Result<(Spelling, Vec<Evidence>)> {
-    let read = |marks| {
-        let spelling = Spelling::new(&table.options.na_values, marks);
-        gather(table, columns, &spelling, context).map(|evidence| (spelling, evidence))
-    };
-    let plain = read(table.options.marks().unwrap_or(Marks::Plain))?;
-    // A decimal point that is stated leaves open whether commas stand between thousands.
-    let is_settled = table.options.marks().is_some_and(|marks| marks != Marks::Plain);
-    if is_settled || !plain.1.iter().any(Evidence::has_comma) {
-        return Ok(plain);
-    }
-    let decimal =
-        if table.options.marks().is_some() { plain.clone() } else { read(Marks::DecimalComma)? };
-    let thousands = read(Marks::Thousands)?;
-    let [as_plain, as_decimal, as_thousands] = [&plain, &decimal, &thousands]
-        .map(|(_, all)| all.iter().filter(|seen| seen.data_type().is_numeric()).count());
-    let prefers_decimal = match table.first_file().map(|file| file.syntax.delimiter) {
-        // Between commas, "1,2" may as well be a list.
-        Some(b',') => false,
-        // Semicolons are the delimiter of those who write decimal commas, so they settle 1,234.
-        Some(b';') => as_decimal >= as_thousands,
-        _ => as_decimal > as_thousands,
-    };
-    let (best, note) = match () {
-        () if prefers_decimal && as_decimal > as_plain => {
-            (decimal, "decimal commas; see `decimal_comma=true`")
-        }
-        () if as_thousands > as_decimal.max(as_plain) => (thousands, "commas between thousands"),
-        () => return Ok(plain),
-    };
-    context.note(format!("{}: numbers are read with {note}", first_name(table)));
-    Ok(best)
-}
-
+/// What the columns hold, and the different decimal marks among them.
 fn gather(
     table: &Arc<CsvTable>,
     columns: &Arc<[usize]>,
-    spelling: &Spelling,
     context: &Context,
-) -> Result<Vec<Evidence>> {
+) -> Result<(Vec<Evidence>, Vec<u8>)> {
     let mut chunks = Chunks::new(table, columns, Split::ALL.spans(table.inputs.len())?, context);
     let is_sample = table.options.inference == Inference::Sample;
     let mut budget = usize::MAX;
@@ -159,25 +106,32 @@ fn gather(
     }
     let chunks = std::iter::from_fn(|| {
         let next = (budget > 0 && !columns.is_empty()).then(|| chunks.next())??;
-        budget = budget.saturating_sub(next.as_ref().map_or(0, |(_, chunk)| chunk.size()));
+        budget = budget.saturating_sub(next.as_ref().map_or(0, |(_, chunk)| chunk.text.size()));
         Some(next)
     });
-    let examine = |(part, chunk): (Arc<Part>, TextChunk)| {
+    let examine = |(part, chunk): (Arc<Part>, CsvChunk)| {
         let rows = CsvRows::new(&chunk, &part.file, |_| Ok(()))?;
-        let of = |place: &Option<usize>| place.map(|column| Evidence::of(&rows, column, spelling));
-        Ok(part.places.iter().map(|place| of(place).unwrap_or_default()).collect::<Vec<_>>())
+        let of = |place: &Place| Evidence::of(&rows, place.column);
+        Ok((Vec::from_iter(part.places.iter().map(of)), Arc::clone(&part)))
     };
-    let (mut all, mut has_begun) = (vec![Evidence::default(); columns.len()], false);
+    let (mut all, mut points) = (vec![Evidence::default(); columns.len()], Vec::new());
+    let mut has_begun = false;
     let pipeline =
-        Pipeline::new(chunks, context).weigh(|(part, chunk)| part.file.weight(chunk.size()));
-    let outcome = pipeline.run(examine, |more| {
-        all.iter_mut().zip(more).for_each(|(seen, later)| seen.add(later));
+        Pipeline::new(chunks, context).weigh(|(part, chunk)| part.file.weight(chunk.text.size()));
+    let outcome = pipeline.run(examine, |(more, part)| {
+        let point = part.file.spelling.marks.point();
+        let has_fraction = |seen: &Evidence| seen.has_fraction && seen.data_type().is_numeric();
+        if !points.contains(&point) && (point == b',' || more.iter().any(has_fraction)) {
+            points.push(point);
+        }
+        part.places.iter().zip(more).for_each(|(place, later)| all[place.field].add(later));
         has_begun = true;
         Ok(())
     });
     match outcome {
         // Reading meets the same fault, after it has given the rows before it.
-        Err(_) if is_sample && has_begun => context.check_cancelled().map(|()| all),
-        outcome => outcome.map(|()| all),
+        Err(_) if is_sample && has_begun => context.check_cancelled(),
+        outcome => outcome,
     }
+    .map(|()| (all, points))
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use feedline_io::text::TextChunk;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
-use super::cell::{content, shown};
-use super::file::CsvFile;
+use super::cell::shown;
+use super::file::{CsvChunk, CsvFile};
+use super::footer;
 use super::grid::{Grid, Row};
 use crate::text;
 
@@ -25,56 +26,62 @@ struct Skipped {
     /// Blank rows with a cell for each column, which may have been meant as missing values.
     empty_rows: bool,
     comments: bool,
+    headers: bool,
 }
 
 impl<'a> CsvRows<'a> {
-    /// Finds the rows. One with the wrong number of cells is left out, if `misfit` takes its error.
+    /// Finds the rows. One that is damaged or looks like a footer is left out, if `misfit` takes
+    /// its error.
     pub(super) fn new(
-        chunk: &'a TextChunk,
+        chunk: &'a CsvChunk,
         file: &'a CsvFile,
         mut misfit: impl FnMut(Error) -> Result<()>,
     ) -> Result<Self> {
         let mut grid = Grid::new(chunk.bytes(), file.syntax);
-        let (mut rows, width) = (std::mem::take(&mut grid.rows), file.names.len());
-        let bad_quote = grid.bad_quote.clone();
-        if let Some(quote) = &bad_quote {
-            rows.truncate(rows.partition_point(|&row| grid.start(row) <= quote.start) - 1);
-        }
-        let is_blank_line = |row: Row| grid.line(row).trim_ascii().is_empty();
+        let mut rows = std::mem::take(&mut grid.rows);
         let mut skipped = Skipped::default();
         let is_bare = |row: &mut Row| grid.line(*row).iter().all(|&byte| file.is_filler(byte));
         while file.keeps_inner_gaps() && rows.pop_if(is_bare).is_some() {
             skipped.blank_rows = true;
         }
-        let is_filler = |&byte: &u8| file.is_filler(byte) || byte == b'"' && file.quotes_everything;
-        let is_empty = |raw: &[u8]| content(raw).is_empty();
+        let quote = file.syntax.quote.filter(|_| file.quotes_everything);
+        let is_filler = |&byte: &u8| file.is_filler(byte) || Some(byte) == quote;
         let keeps_empty_rows = file.is_matrix || file.keeps_inner_gaps();
-        let mut kept = 0;
-        for index in 0..rows.len() {
-            let (row, line) = (rows[index], grid.line(rows[index]));
-            let fits = row.len() == width
-                || row.len() > width
-                    && !file.is_matrix
-                    && grid.cells(row).skip(width).all(is_empty);
-            let is_blank = line.iter().all(is_filler)
-                && (!file.quotes_everything || grid.cells(row).all(is_empty));
-            if fits && (keeps_empty_rows || !is_blank) {
-                rows[kept] = row;
-                kept += 1;
-            } else if is_blank && (!file.is_matrix || is_blank_line(row)) {
-                *(if fits { &mut skipped.empty_rows } else { &mut skipped.blank_rows }) = true;
-            } else if line.starts_with(b"#") && (row.len() == 1 || line.starts_with(b"# ")) {
-                skipped.comments = true;
+        let may_be_joined = file.syntax.delimiter == b'\t' && !file.states_quote;
+        let mut is_suspect = !grid.bad_quotes.is_empty();
+        rows.retain(|&row| {
+            let (line, fits) = (grid.line(row), file.fits(&grid, row));
+            let is_blank = line.iter().all(is_filler) && (quote.is_none() || grid.extent(row) == 0);
+            let reason = if is_blank && !(fits && keeps_empty_rows) {
+                if file.is_matrix && !line.trim_ascii().is_empty() {
+                    is_suspect = true;
+                    return true;
+                }
+                if fits { &mut skipped.empty_rows } else { &mut skipped.blank_rows }
+            } else if !is_blank && file.is_aside(&grid, row) {
+                if line.starts_with(b"#") { &mut skipped.comments } else { &mut skipped.headers }
             } else {
-                misfit(chunk.locate(grid.start(row), width_error(line, row.len(), file)))?;
+                is_suspect |= !fits || may_be_joined && joins_rows(line, file);
+                return true;
+            };
+            *reason = true;
+            false
+        });
+        let looks_for_footer = chunk.is_last && file.skip_footer.is_none() && !file.is_matrix;
+        let footer = looks_for_footer.then(|| footer::find(&grid, &rows, file)).flatten();
+        if is_suspect || footer.is_some() {
+            let mut data = Vec::with_capacity(rows.len());
+            for (at, &row) in rows.iter().enumerate() {
+                let footer = footer.filter(|&(first, _)| at >= first).map(|(_, what)| what);
+                match fault(&grid, row, footer, file) {
+                    Some((place, error)) => misfit(chunk.text.locate(place, error))?,
+                    None => data.push(row),
+                }
             }
+            rows = data;
         }
-        if let Some(quote) = bad_quote {
-            return Err(chunk.locate(quote.start, quote_error(chunk.bytes(), &quote)));
-        }
-        rows.truncate(kept);
         grid.rows = rows;
-        Ok(Self { grid, chunk, file, skipped })
+        Ok(Self { grid, chunk: &chunk.text, file, skipped })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -98,7 +105,7 @@ impl<'a> CsvRows<'a> {
         text::origin(self.chunk, self.grid.rows.iter().map(place).collect())
     }
 
-    /// Notes what was left out, and a last row that perhaps should have been.
+    /// Notes what was left out.
     pub(super) fn report(&self, context: &Context) {
         let name = self.chunk.name();
         if self.skipped.empty_rows {
@@ -112,41 +119,92 @@ impl<'a> CsvRows<'a> {
         if self.skipped.comments {
             context.note(format!("{name}: comment lines are skipped"));
         }
+        if self.skipped.headers {
+            context.note(format!("{name}: repeats of the header are skipped"));
+        }
         let is_blank = |&row: &Row| self.grid.line(row).trim_ascii().is_empty();
         if self.file.names.len() == 1 && !self.file.is_matrix && self.grid.rows.iter().any(is_blank)
         {
             context.note(format!("{name}: with one column, a blank line is a missing value"));
         }
-        if let Some(&last) = self.grid.rows.last() {
-            let first_cell = content(&self.grid.text[self.grid.span(last, 0)]);
-            let words = [&b"total"[..], b"totals", b"grand total"];
-            if words.iter().any(|word| word.eq_ignore_ascii_case(first_cell)) {
-                let line = self.line_number(last);
-                context.note(format!("{name}: line {line} looks like totals, but is read as data"));
-            }
-        }
     }
 }
 
-fn width_error(line: &[u8], found: usize, file: &CsvFile) -> Error {
+/// What is wrong with a row, and where. `footer` says what it looks like, if it is part of one.
+#[cold]
+fn fault(grid: &Grid<'_>, row: Row, footer: Option<&str>, file: &CsvFile) -> Option<(usize, Error)> {
+    let (line, start) = (grid.line(row), grid.start(row));
+    if let Some(quote) = grid.bad_quote(row) {
+        return Some((quote.start, quote_error(grid, quote)));
+    }
+    let lines_left = || {
+        let rest = &grid.text[start..];
+        memchr::memchr_iter(b'\n', rest).count() + usize::from(!rest.ends_with(b"\n"))
+    };
+    let error = match footer {
+        _ if !file.fits(grid, row) => width_error(line, row.len(), footer.map(|_| lines_left()), file),
+        Some(what) => {
+            let message = format!("{} looks like {what} below the table", shown(line.trim_ascii_end()));
+            Error::new(ErrorKind::Malformed, message).with_hint(format!(
+                "leave the footer out with `skip_footer={}`, or read it as data with `skip_footer=0`",
+                lines_left()
+            ))
+        }
+        None if !file.states_quote && joins_rows(line, file) => {
+            Error::new(ErrorKind::Malformed, "quotes join lines that could each be a whole row")
+                .with_hint("if they are rows, add `literal_quotes=true`, and otherwise state `quote=`")
+        }
+        None => return None,
+    };
+    Some((start, error))
+}
+
+/// Whether a row of a TSV spans lines that each have all its cells, as stray quotes bring about.
+fn joins_rows(row: &[u8], file: &CsvFile) -> bool {
+    let is_row = |line: &[u8]| memchr::memchr_iter(b'\t', line).count() + 1 == file.cells;
+    file.syntax.delimiter == b'\t'
+        && file.syntax.quote.is_some()
+        && memchr::memchr(b'\n', row).is_some()
+        && row.split(|&byte| byte == b'\n').all(is_row)
+}
+
+/// `footer` has the lines from this one on, if no row of data follows it.
+fn width_error(line: &[u8], found: usize, footer: Option<usize>, file: &CsvFile) -> Error {
     if found > file.names.len() && found <= file.cells {
         let message = "there is a value in the last cells, which are empty in the first rows";
         return Error::new(ErrorKind::SchemaChanged, message).with_hint("use `inference=all`");
     }
-    let (width, delimiter) = (file.names.len(), file.syntax.delimiter.escape_ascii());
-    let line = shown(line.trim_ascii_end());
-    let message =
-        format!("expected {width} cells parted by '{delimiter}', found {found} in {line}");
+    let (width, delimiter) = (file.names.len(), file.syntax.delimiter);
+    let has = |bytes: &[u8]| found > width && memchr::memmem::find(line, bytes).is_some();
+    let advice = match footer {
+        _ if has(&[b'\\', delimiter]) || has(b"\\\"") => "if a backslash protects the next character, state `escape=`".into(),
+        _ if has(&[delimiter, b'\'']) => "if apostrophes enclose cells, state `quote=`".into(),
+        Some(lines) => format!("if a footer starts here, add `skip_footer={lines}`"),
+        None if found == width + 1 && file.has_header => {
+            "check `delimiter=` and `skip_lines=`; if the header is one name short, add `header=true`".into()
+        }
+        None => "check `delimiter=`, `skip_lines=` and `skip_footer=`".into(),
+    };
+    let (delimiter, line) = (delimiter.escape_ascii(), shown(line.trim_ascii_end()));
+    let message = format!("expected {width} cells with '{delimiter}' between them, found {found} in {line}");
     Error::new(ErrorKind::Malformed, message)
+        .with_hint(format!("{advice}; `salvage=true` drops such rows"))
 }
 
-pub(super) fn quote_error(text: &[u8], quote: &Range<usize>) -> Error {
+pub(super) fn quote_error(grid: &Grid<'_>, quote: &Range<usize>) -> Error {
+    let text = grid.text;
     let (kind, fault) = if quote.end == text.len() {
         (ErrorKind::Truncated, "is never closed")
     } else {
         (ErrorKind::Malformed, "is closed before its cell ends")
     };
-    let cell = shown(&text[quote.start + 1..text.len().min(quote.end + 8)]);
-    Error::new(kind, format!("the quote before {cell} {fault}"))
-        .with_hint("double each quote inside a quoted cell, or use `literal_quotes=true`")
+    let cell = &text[quote.start + 1..text.len().min(quote.end + 8)];
+    let is_escaped = grid.syntax.escape.is_none() && cell.windows(2).any(|pair| pair == b"\\\"");
+    let advice = if is_escaped {
+        "if a backslash protects a quote, state `escape=`"
+    } else {
+        "double each quote inside a quoted cell, or use `literal_quotes=true`"
+    };
+    Error::new(kind, format!("the quote before {} {fault}", shown(cell)))
+        .with_hint(format!("{advice}; `salvage=true` drops such lines"))
 }

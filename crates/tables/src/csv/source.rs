@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
-use feedline_io::text::{TextChunk, TextReader};
-use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
+use feedline_io::text::TextReader;
+use feedline_io::{Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
 
 use super::CsvReadOptions;
-use super::cell::Marks;
 use super::decode::CsvDecoder;
-use super::options::check_delimiter;
+use super::file::CsvChunk;
 use super::plan::CsvColumns;
 use super::rows::CsvRows;
 use super::table::{Chunks, CsvTable, Part};
@@ -31,7 +30,7 @@ impl CsvSource {
         options: &CsvReadOptions,
         context: &Context,
     ) -> Result<Self> {
-        options.delimiter.map_or(Ok(()), check_delimiter)?;
+        options.check()?;
         let mut table = Arc::new(CsvTable::open(inputs.into(), options, context)?);
         let plan = Arc::new(CsvColumns::new(&table, context)?);
         if let Some(table) = Arc::get_mut(&mut table) {
@@ -40,21 +39,27 @@ impl CsvSource {
         Ok(Self { table, plan })
     }
 
-    fn decode(&self, part: &Part, chunk: &TextChunk, context: &Context) -> Result<Batch> {
+    fn rows<'a>(&self, part: &'a Part, chunk: &'a CsvChunk, context: &Context) -> Result<CsvRows<'a>> {
         let misfit = |error: Error| {
-            if self.table.options.salvage && error.kind() == ErrorKind::Malformed {
-                context.note(format!("dropped a row: {error}"));
-                Ok(())
-            } else {
-                Err(error.with_hint(
-                    "check `delimiter=` and `skip_lines=`, or drop such rows with `salvage=true`",
-                ))
+            if !self.table.options.salvage || error.kind() == ErrorKind::SchemaChanged {
+                return Err(error);
             }
+            let (name, line) = (chunk.text.name(), error.position().line.unwrap_or(0));
+            context.note(format!("dropped a row: {name}: line {line}: {}", error.message()));
+            Ok(())
         };
-        let rows = CsvRows::new(chunk, &part.file, misfit)?;
-        rows.report(context);
+        CsvRows::new(chunk, &part.file, misfit).inspect(|rows| rows.report(context))
+    }
+
+    fn decode(&self, part: &Part, chunk: &CsvChunk, context: &Context) -> Result<Batch> {
+        let rows = self.rows(part, chunk, context)?;
         let decoder = CsvDecoder::new(&self.plan, &rows, context);
         if part.file.is_matrix { decoder.matrix() } else { decoder.table(&part.places) }
+    }
+
+    fn chunks(&self, split: &Split, context: &Context) -> Result<Chunks> {
+        let spans = split.spans(self.table.inputs.len())?;
+        Ok(Chunks::new(&self.table, &self.plan.wanted, spans, context))
     }
 }
 
@@ -64,14 +69,34 @@ impl Source for CsvSource {
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let spans = split.spans(self.table.inputs.len())?;
-        let chunks = Chunks::new(&self.table, &self.plan.wanted, spans, context);
+        let chunks = self.chunks(split, context)?;
         let shared = Arc::new((self.clone(), context.clone()));
         Ok(Scan::new(chunks.map(move |next| {
             let ((part, chunk), shared) = (next?, Arc::clone(&shared));
-            let size = part.file.weight(chunk.size());
+            let size = part.file.weight(chunk.text.size());
             Ok(Task::new(size, move || shared.0.decode(&part, &chunk, &shared.1)))
         })))
+    }
+
+    /// Decodes only the columns that each input has, which may be few of all.
+    fn count_rows(&self, context: &Context) -> Result<u64> {
+        let count = |(part, chunk): (Arc<Part>, CsvChunk)| {
+            let rows = self.rows(&part, &chunk, context)?;
+            let mut decoder = CsvDecoder::new(&self.plan, &rows, context);
+            if part.file.is_matrix {
+                decoder.matrix()?;
+            } else {
+                decoder.columns(&part.places)?;
+            }
+            Ok(rows.len() as u64)
+        };
+        let mut total = 0;
+        let pipeline = Pipeline::new(self.chunks(&Split::ALL, context)?, context);
+        pipeline.weigh(|(part, chunk)| part.file.weight(chunk.text.size())).run(count, |rows| {
+            total += rows;
+            Ok(())
+        })?;
+        Ok(total)
     }
 
     fn inputs(&self) -> Option<&InputSet> {
@@ -85,9 +110,9 @@ impl Source for CsvSource {
     /// A header and a lack of padding are left out unless stated, since each file shows its own.
     fn conventions(&self) -> Vec<Convention> {
         let (options, first) = (&self.table.options, self.table.first_file());
-        let decimal_comma = options.marks().map(|marks| marks == Marks::DecimalComma);
+        let decimal_comma = options.stated_marks().map(|marks| marks.point() == b',');
         let lacks_header = first.is_some_and(|file| !file.has_header);
-        let is_padded = first.is_some_and(|file| file.is_padded);
+        let is_padded = first.is_some_and(|file| file.is_padded && !file.syntax.is_aligned);
         let switches = [
             ("decimal_comma", decimal_comma, self.plan.decimal_comma),
             ("header", options.header, lacks_header.then_some(false)),
@@ -120,7 +145,7 @@ impl Source for CsvSource {
             let file = self.table.file(index, context)?;
             let mut reader = TextReader::new(input.preview()?, input.name(), context)?;
             file.skip_to_data(&mut reader)?;
-            reader.find_borders(cuts, |text| file.last_row_end(text))
+            reader.find_borders(cuts, |text| file.last_border(text))
         })
     }
 }

@@ -34,13 +34,15 @@ pub(crate) fn integer(text: &[u8], cell: Range<usize>) -> Option<i64> {
 }
 
 /// A number of a size below [`EXACT`], with `point` before any fraction.
+#[cfg(feature = "libsvm")]
 #[inline(always)]
 pub(crate) fn float(text: &[u8], cell: Range<usize>, point: u8) -> Option<f64> {
     decimal(text, cell.clone(), point).or_else(|| any_float(&text[cell], point))
 }
 
+/// The same in any other form, more slowly.
 #[inline(never)]
-fn any_float(cell: &[u8], point: u8) -> Option<f64> {
+pub(crate) fn any_float(cell: &[u8], point: u8) -> Option<f64> {
     let number = if point == b'.' {
         parse_f64(cell)
     } else {
@@ -56,7 +58,7 @@ fn any_float(cell: &[u8], point: u8) -> Option<f64> {
 
 /// Digits that a `u64` has room for, with at most one point among them.
 #[inline(always)]
-fn decimal(text: &[u8], cell: Range<usize>, point: u8) -> Option<f64> {
+pub(crate) fn decimal(text: &[u8], cell: Range<usize>, point: u8) -> Option<f64> {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let (is_negative, length) = unsigned(text, cell.clone())?;
