@@ -5,11 +5,11 @@ use std::sync::Arc;
 use feedline_columns::{Layout, Schema, Sink, Source};
 use feedline_io::options::{Declaration, Options};
 use feedline_io::{Limit, Result};
-use feedline_tables::csv::{self, CsvReadOptions, CsvSink, CsvSource, CsvWriteOptions};
+use feedline_tables::csv::{self, CopiedColumns, CsvCopy, CsvReadOptions, CsvSink, CsvSource, CsvWriteOptions};
 
 use crate::detect::is_text;
 use crate::format_name::format_suffix;
-use crate::{DataFiles, Evidence, Format, FormatName, Target};
+use crate::{DataFiles, Evidence, Format, FormatName, Target, Verbatim, VerbatimRequest};
 
 pub(crate) struct Csv;
 
@@ -24,12 +24,37 @@ impl Format for Csv {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let options = data.options_as()?;
         #[cfg(feature = "sparse-matrix")]
-        if let Some(matrix) = super::text_matrix::csv(data, &options)? {
-            return Ok(matrix);
+        if let Some(declared) = super::text_matrix::csv(data)? {
+            return Ok(declared);
         }
-        Ok(Arc::new(CsvSource::open(data.inputs().clone(), &options, data.context())?))
+        Ok(Arc::new(CsvSource::open(data.inputs().clone(), &data.options_as()?, data.context())?))
+    }
+
+    fn verbatim(&self, data: &DataFiles, target: &Target, request: &VerbatimRequest) -> Result<Option<Verbatim>> {
+        if target.format() != FormatName::CSV {
+            return Ok(None);
+        }
+        #[cfg(feature = "sparse-matrix")]
+        if super::text_matrix::declared_csv(data)?.is_some() {
+            return Ok(None);
+        }
+        let columns = CopiedColumns {
+            decoded: &request.decoded,
+            columns: request.columns.as_deref(),
+            exclude: &request.exclude,
+            rename: &request.rename,
+            are_added_to: request.adds_columns,
+        };
+        // Where the decimal mark is a comma, a .csv has semicolons.
+        let is_csv = format_suffix(target.name().path()).as_deref() == Some("csv");
+        let options = (&data.options_as()?, &write_options(target)?);
+        let copy = CsvCopy::open(data.inputs().clone(), options, columns, is_csv, data.context())?;
+        Ok(copy.map(|copy| {
+            Verbatim::new(Arc::new(copy.clone()), move |target, schema| {
+                Ok(copy.sink(target.writer()?, schema, target.context()))
+            })
+        }))
     }
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
@@ -38,15 +63,13 @@ impl Format for Csv {
         let width = sparse.filter_map(|field| field.layout.width()).fold(0, usize::saturating_add);
         let cells = target.expected_rows().unwrap_or(0).saturating_mul(width as u64);
         target.context().check_limit(Limit::Cells, cells)?;
-        let mut options =
-            target.options_as::<CsvWriteOptions>()?.or_delimiter(usual_delimiter(target));
+        let mut options = write_options(target)?;
         #[cfg(feature = "sparse-matrix")]
         if target.holds_matrix() && target.element_names().is_empty() {
             // As SystemDS writes a matrix: with no header, and with a `.mtd`.
             options = options.or_header(false);
             super::text_matrix::declare_csv(target, schema, &options)?;
         }
-        options = target.options().label.iter().fold(options, CsvWriteOptions::label);
         for (column, names) in target.element_names() {
             options = options.element_names(column, names.clone());
         }
@@ -74,10 +97,12 @@ impl Format for Csv {
     }
 }
 
-fn usual_delimiter(target: &Target) -> u8 {
-    match format_suffix(target.name().path()).as_deref() {
-        Some("tsv" | "tab") => b'\t',
-        Some("psv") => b'|',
-        _ => b',',
-    }
+/// The target's options, with its label and the delimiter that its name calls for.
+fn write_options(target: &Target) -> Result<CsvWriteOptions> {
+    let options = target.options().label.iter().fold(target.options_as()?, CsvWriteOptions::label);
+    Ok(match format_suffix(target.name().path()).as_deref() {
+        Some("tsv" | "tab") => options.or_delimiter(b'\t'),
+        Some("psv") => options.or_delimiter(b'|'),
+        _ => options,
+    })
 }

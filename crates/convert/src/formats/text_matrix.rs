@@ -1,48 +1,70 @@
-//! CSV and LIBSVM files that a `.mtd` declares to be a matrix.
+//! CSV and LIBSVM files that a `.mtd` declares to be a matrix or, for CSV, a frame.
 
 use std::sync::Arc;
 
-use feedline_columns::{Extent, Scan, Schema, Source, Task};
+use feedline_columns::{DataType, Extent, Field, Scan, Schema, Source, Task};
 use feedline_io::options::Options;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 use feedline_sparse_matrix::{DeclaredFormat, Metadata};
+#[cfg(feature = "csv")]
+use feedline_tables::csv::{CsvReadOptions, CsvSource};
 
 use crate::DataFiles;
 
 fn declared(data: &DataFiles, format: DeclaredFormat) -> Result<Option<Metadata>> {
-    let metadata = Metadata::find(data.inputs(), data.context())?;
+    let kinds: &[_] = if format == DeclaredFormat::Csv { &["matrix", "frame"] } else { &["matrix"] };
+    let metadata = Metadata::find_of(data.inputs(), kinds, data.context())?;
     Ok(metadata.filter(|metadata| metadata.format.is_none_or(|declared| declared == format)))
 }
 
+/// The `.mtd` of a CSV, and the options with the dialect that it declares.
 #[cfg(feature = "csv")]
-pub(super) fn csv(
-    data: &DataFiles,
-    options: &feedline_tables::csv::CsvReadOptions,
-) -> Result<Option<Arc<dyn Source>>> {
+pub(super) fn declared_csv(data: &DataFiles) -> Result<Option<(Metadata, CsvReadOptions)>> {
     let Some(metadata) = declared(data, DeclaredFormat::Csv)? else { return Ok(None) };
     let refusal = |what: &str| {
         Error::new(ErrorKind::Unsupported, format!("its .mtd asks for {what}"))
             .in_file(data.inputs()[0].name())
     };
-    if !data.options().column_type.is_empty() {
-        let message =
-            "`column_type=` has no effect on a matrix, which its .mtd declares this to be";
-        return Err(Error::new(ErrorKind::Usage, message).in_file(data.inputs()[0].name()));
-    }
     let &[delimiter] = metadata.separator.as_deref().unwrap_or(",").as_bytes() else {
         return Err(refusal("a separator of more than one byte"));
     };
     if metadata.fill_value.is_some_and(|value| value != 0.0) {
         return Err(refusal("empty cells that are not 0"));
     }
+    let mut options = CsvReadOptions::new().delimiter(delimiter).header(metadata.header.unwrap_or(false));
+    if metadata.frame_schema.is_some() {
+        options = options.skip_lines(0).skip_footer(0).keep_empty_rows(true);
+    }
     // What the caller states goes before the `.mtd`.
-    let mut dialect = options.clone().delimiter(delimiter).header(metadata.header.unwrap_or(false));
-    dialect.take(&mut options.settings())?;
-    let options =
-        dialect.matrix(true).na_values(metadata.na_strings.iter().chain(&data.options().na_values));
-    let source =
-        feedline_tables::csv::CsvSource::open(data.inputs().clone(), &options, data.context());
-    DeclaredShape::against(source?, &metadata, data).map(Some)
+    options.take(&mut data.options_as::<CsvReadOptions>()?.settings())?;
+    let options = options.na_values(metadata.na_strings.iter().chain(&data.options().na_values));
+    Ok(Some((metadata, options)))
+}
+
+#[cfg(feature = "csv")]
+pub(super) fn csv(data: &DataFiles) -> Result<Option<Arc<dyn Source>>> {
+    let Some((metadata, mut options)) = declared_csv(data)? else { return Ok(None) };
+    let (inputs, stated) = (data.inputs(), &data.options().column_type);
+    if let Some(types) = &metadata.frame_schema {
+        let mut all = options.settings();
+        all.remove("columns");
+        let all = CsvSource::open(inputs.clone(), &CsvReadOptions::parse(all)?, &data.context().for_new_job())?;
+        let texts = all.schema().iter().zip(types).filter(|(_, name)| *name == "STRING");
+        for (Field { name, .. }, _) in texts {
+            if !stated.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {
+                options = options.column_type(name, DataType::Text);
+            }
+        }
+    } else if stated.is_empty() {
+        let width = metadata.columns.map(|width| width as usize);
+        options = width.into_iter().fold(options.matrix(true), CsvReadOptions::matrix_width);
+    } else {
+        let message =
+            "`column_type=` has no effect on a matrix, which its .mtd declares this to be";
+        return Err(Error::new(ErrorKind::Usage, message).in_file(inputs[0].name()));
+    }
+    let source = CsvSource::open(inputs.clone(), &options, data.context())?;
+    DeclaredShape::against(source, &metadata, data).map(Some)
 }
 
 #[cfg(feature = "libsvm")]
@@ -95,7 +117,7 @@ impl<S: Source + 'static> DeclaredShape<S> {
         let name = data.inputs()[0].name();
         let width =
             source.schema().first().and_then(|field| field.layout.width()).unwrap_or(0) as u64;
-        match metadata.columns {
+        match metadata.columns.filter(|_| metadata.frame_schema.is_none()) {
             Some(columns) if columns != width && metadata.rows != Some(0) => {
                 Err(mismatch("columns", columns, width, name))
             }

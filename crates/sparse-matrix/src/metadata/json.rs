@@ -14,12 +14,18 @@ impl Metadata {
     /// People write these by hand, so comments, trailing commas, single quotes, bare words, quoted
     /// numbers and any letter case in keys are accepted. Unknown keys are ignored.
     pub fn from_json(text: &str) -> Result<Self> {
+        Self::from_json_of(text, &["matrix"])
+    }
+
+    /// `kinds` are the data types that are not refused.
+    pub(super) fn from_json_of(text: &str, kinds: &[&str]) -> Result<Self> {
         let fields = JsonMembers::parse(text)?;
-        if let Some(kind) =
-            fields.text("data_type").filter(|k| !k.trim().eq_ignore_ascii_case("matrix"))
-        {
+        let kind = fields.text("data_type").unwrap_or("matrix".into()).trim().to_lowercase();
+        if !kinds.contains(&&*kind) {
             return Err(unsupported(format!("the data_type is {kind:?}, not a matrix")));
         }
+        let schema = fields.text("schema").unwrap_or_default();
+        let types = schema.split(',').map(|name| name.trim().to_uppercase());
         let format = fields.text("format").map(|name| {
             name.trim().parse().map_err(|_| {
                 unsupported(format!("the format is {name:?}, not binary, text, csv, libsvm or mm"))
@@ -31,6 +37,7 @@ impl Metadata {
             spelling => spelling.map(text_of).into_iter().collect(),
         };
         Ok(Self {
+            frame_schema: (kind == "frame").then(|| types.filter(|name| !name.is_empty()).collect()),
             format: format.transpose()?,
             rows: fields.count("rows")?,
             columns: fields.count("cols")?,

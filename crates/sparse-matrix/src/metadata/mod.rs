@@ -63,6 +63,9 @@ pub struct Metadata {
     pub fill_value: Option<f64>,
     /// For CSV, the spellings of NaN.
     pub na_strings: Vec<String>,
+    /// For a frame, the types of its columns as far as they are given, such as `STRING` and `FP64`.
+    #[doc(hidden)]
+    pub frame_schema: Option<Vec<String>>,
     /// Free text.
     pub description: Option<String>,
     /// Who wrote the matrix. If absent, `feedline` is written.
@@ -84,8 +87,14 @@ impl Metadata {
 
     /// Reads the `.mtd` of the first input: the one beside it, or else beside its folder.
     pub fn find(inputs: &InputSet, context: &Context) -> Result<Option<Self>> {
+        Self::find_of(inputs, &["matrix"], context)
+    }
+
+    /// The same, where it may describe any of these data types, such as `frame`.
+    #[doc(hidden)]
+    pub fn find_of(inputs: &InputSet, kinds: &[&str], context: &Context) -> Result<Option<Self>> {
         let mtd = inputs.first().map(|first| MtdFinder::default().find(first)).transpose()?;
-        mtd.flatten().map(|mtd| Self::read_checking(&mtd, true, context)).transpose()
+        mtd.flatten().map(|mtd| Self::read_of(&mtd, kinds, true, context)).transpose()
     }
 
     /// Reads a `.mtd` file, in any generation's dialect. Frames and scalars are refused.
@@ -94,6 +103,10 @@ impl Metadata {
     }
 
     pub(crate) fn read_checking(mtd: &Input, checksums: bool, context: &Context) -> Result<Self> {
+        Self::read_of(mtd, &["matrix"], checksums, context)
+    }
+
+    fn read_of(mtd: &Input, kinds: &[&str], checksums: bool, context: &Context) -> Result<Self> {
         const MOST_BYTES: usize = 16 << 20;
         let input = PartFile::new(mtd.clone(), checksums)?.checked()?;
         let mut text = input.head(MOST_BYTES + 1)?;
@@ -110,7 +123,7 @@ impl Metadata {
         if text.len() > MOST_BYTES {
             return Err(malformed("this is too large for a .mtd file").in_file(input.name()));
         }
-        Self::from_json(&String::from_utf8_lossy(&text)).map_err(|e| e.in_file(input.name()))
+        Self::from_json_of(&String::from_utf8_lossy(&text), kinds).map_err(|e| e.in_file(input.name()))
     }
 
     /// Writes the `.mtd` of the matrix at `data`, as the description in a publication with it.

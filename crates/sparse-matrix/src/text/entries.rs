@@ -1,5 +1,6 @@
 //! From lines to cells.
 
+use feedline_io::text::changed_integer;
 use feedline_io::text::{TextChunk, parse_f64_prefix};
 
 use super::fields::{self, quote};
@@ -133,7 +134,7 @@ impl EntryParser {
         }
         let value = fields::value(field, self.decimal_comma)?;
         let is_integer = self.keeps_integers();
-        if is_integer && field.parse().is_ok_and(|whole: i128| whole != value as i128) {
+        if is_integer && value.abs() >= EXACT && changed_integer(field.as_bytes()).is_some() {
             let message = format!("the integer {field} would become {value} as a double");
             let hint = match self.banner {
                 Some(_) => "to accept that, change `integer` to `real` in the banner",

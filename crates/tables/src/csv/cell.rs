@@ -43,7 +43,7 @@ impl Cell {
         if plain != Self::Text || !text.iter().any(|byte| b",.".contains(byte)) {
             return plain;
         }
-        let mut cells = [Marks::CommaAndDots, Marks::Thousands].iter().map(|marks| marks.read(text));
+        let mut cells = [Marks::Thousands, Marks::CommaAndDots].iter().map(|marks| marks.read(text));
         cells.find(|cell| *cell != Self::Text).unwrap_or(Self::Text)
     }
 
@@ -149,6 +149,11 @@ impl Spelling {
     #[inline]
     pub(super) fn is_missing_number(&self, number: f64) -> bool {
         self.has_missing_numbers() && self.missing_numbers.contains(&number)
+    }
+
+    /// Whether the caller has said that this content means a missing value.
+    pub(super) fn is_stated_missing(&self, text: &[u8]) -> bool {
+        !self.missing.is_empty() && !text.is_empty() && self.read(text) == Cell::Missing
     }
 
     /// Reads the content of a cell.

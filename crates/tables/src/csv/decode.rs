@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use feedline_columns::{Batch, Buffer, Column, DataType, Element, Field, Strings, Validity, Values};
+use feedline_columns::{Batch, Buffer, Column, DataType, Element, Strings, Validity, Values};
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cell::{Cell, shown};
+use super::cells::append;
 use super::guard::is_guarded;
 use super::number::{Number, parsed_as, read_plain};
 use super::plan::CsvColumns;
@@ -61,7 +62,7 @@ impl<'a> CsvDecoder<'a> {
                 } else if let Some(nulls) = absent.iter().find(|it| it.data_type() == field.data_type) {
                     columns.push(nulls.clone());
                 } else {
-                    absent.push(nulls(field, count)?);
+                    absent.push(Column::nulls(field, count));
                     columns.extend(absent.last().cloned());
                 }
             }
@@ -92,7 +93,7 @@ impl<'a> CsvDecoder<'a> {
             if column.data_type() != field.data_type {
                 column = column.cast(field.data_type).map_err(|mut error| {
                     let row = error.take_record().unwrap_or(0) as usize;
-                    let error = error.with_hint("state a wider type with `column_type=`");
+                    let error = error.with_hint("state another type with `column_type=`");
                     self.rows.origin()(row, error.in_column(&field.name))
                 })?;
             }
@@ -201,7 +202,7 @@ impl<'a> CsvDecoder<'a> {
         let (text, quote) = (rows.grid.text, syntax.quote.unwrap_or(b'"'));
         let escape = syntax.escape.filter(|&escape| memchr::memchr(escape, text).is_some());
         let share = text.len() / rows.file.names.len();
-        let mut bytes = Vec::with_capacity(share + share / 2 + SHORT);
+        let mut bytes = Vec::with_capacity(share + share / 2 + 2 * SHORT);
         for (row, (end, cell)) in offsets[1..].iter_mut().zip(rows.column(column)).enumerate() {
             let (start, raw) = (bytes.len(), &text[cell.clone()]);
             let is_plain = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
@@ -275,25 +276,6 @@ impl<'a> CsvDecoder<'a> {
             self.context.note(format!("{}: {}", self.rows.chunk.name(), note()));
         }
     }
-}
-
-fn nulls(field: &Field, rows: usize) -> Result<Column> {
-    let values = match parsed_as(field.data_type) {
-        DataType::Text => Values::Text(Strings::new(vec![0; rows + 1], Vec::new())?),
-        DataType::Bytes => Values::Bytes(Strings::new(vec![0; rows + 1], Vec::new())?),
-        _ => vec![0i64; rows].into(),
-    };
-    Column::scalars(values).with_validity(Validity::from_nulls(rows, 0..rows)).cast(field.data_type)
-}
-
-#[inline(always)]
-fn append(text: &[u8], span: Range<usize>, out: &mut Vec<u8>) {
-    let end = out.len() + span.len();
-    match text[span.start..].first_chunk::<SHORT>() {
-        Some(short) if span.len() <= SHORT => out.extend_from_slice(short),
-        _ => out.extend_from_slice(&text[span]),
-    }
-    out.truncate(end);
 }
 
 /// Whether `byte` is in `span`.

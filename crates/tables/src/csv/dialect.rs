@@ -85,7 +85,7 @@ impl<'a> Head<'a> {
         let spaced = self.spaced(syntax);
         let is_better = |fit: &Fit| match &best {
             Some((best, _)) if best.agreeing * 2 >= best.rows => {
-                fit.has_only_values() && fit.agreeing >= best.agreeing
+                fit.values == fit.judged() && fit.agreeing >= best.agreeing
             }
             _ if fit.agreeing == fit.rows => fit.has_column_of_values,
             _ => fit.has_only_values() && !fit.has_lone_name && fit.agreeing * 2 >= fit.rows,
@@ -193,7 +193,7 @@ pub(super) struct Fit {
     /// The cells of the last that are numbers, missing or quoted, and whether its first is.
     values: usize,
     starts_with_value: bool,
-    /// Whether some column has only such cells, below the first row.
+    /// Whether some column has only such cells in the lower rows, below any names.
     has_column_of_values: bool,
     /// Whether the first row is one cell with data right below it, as a lone column's name is.
     has_lone_name: bool,
@@ -220,7 +220,7 @@ impl Fit {
         };
         let columns = 0..width.min(CELLS_JUDGED);
         let values = |row: Row| columns.clone().filter(|&column| is_value(row, column)).count();
-        let data = rows[(first + 1).min(last)..=last].iter().filter(|row| row.len() == width);
+        let data = rows[first + (last - first).div_ceil(2)..=last].iter().filter(|row| row.len() == width);
         let fit = Self {
             rows: rows.len(),
             width,
@@ -233,7 +233,8 @@ impl Fit {
             has_lone_name: rows[0].len() == 1
                 && first == 1
                 && rows[1].line == rows[0].line + 1
-                && values(rows[1]) > 0,
+                && values(rows[1]) > 0
+ && grid.syntax.quoted(grid.line(rows[1])).next().is_none(),
         };
         let is_block = fit.misfits == 0 && agreeing > 2 && fit.has_column_of_values;
         (rows[0].len() > 1 || agreeing * 2 >= rows.len() || is_block).then_some(fit)

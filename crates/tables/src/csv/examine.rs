@@ -43,7 +43,8 @@ impl Examiner<'_> {
     }
 
     fn describe(&self) -> Result<CsvFile> {
-        let (options, (text, is_whole)) = (self.options, self.read_head()?);
+        let (options, (text, end)) = (self.options, self.read_head()?);
+        let is_whole = end.is_none();
         let stated = stated_delimiter(&text);
         let mut text = match stated {
             Some(_) => text.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default(),
@@ -59,6 +60,7 @@ impl Examiner<'_> {
 
         let lines_above = options.skip_lines.unwrap_or(0) + u64::from(stated.is_some());
         let mut file = CsvFile::new(grid.syntax, lines_above, options);
+        file.head_bytes = end.unwrap_or(u64::MAX);
         let (Some(first), Some(&last)) = (rows.first(), rows.last()) else {
             // Blank lines alone are the zeros of a matrix with one column.
             file.names.extend((options.matrix && !text.is_empty()).then(|| position_name(0)));
@@ -71,6 +73,7 @@ impl Examiner<'_> {
         if top.header.start > 0 {
             let (lines, title) = (table[0].line, shown(sample.line(0).trim_ascii()));
             self.note(format!("lines skipped above the table: {lines}, from {title}; see `skip_lines=`"));
+            file.lines_above_data += u64::from(lines);
         }
         file.row_bytes = grid.line(sample.body.last().map_or(last, |&at| rows[at])).len();
         file.number_columns = sample.columns_of(Holding::Numbers).collect();
@@ -79,7 +82,6 @@ impl Examiner<'_> {
             self.note("spaces around cells are taken for padding; see `trim=true`");
         }
         file.is_padded |= grid.syntax.is_aligned;
-        file.lines_above_data += u64::from(table[0].line);
         let mut names = names_in(&grid, table[0], options.keep_formula_guards);
         if let Some(&last) = rows[top.header.clone()].last() {
             file.has_header = true;
@@ -106,18 +108,18 @@ impl Examiner<'_> {
         reader.skip_to_line(lines_skipped).map(|()| reader)
     }
 
-    /// Whole lines from the start of the input, and whether they are all.
-    fn read_head(&self) -> Result<(Vec<u8>, bool)> {
+    /// Whole lines from the start of the input, and their end unless they are all.
+    fn read_head(&self) -> Result<(Vec<u8>, Option<u64>)> {
         let mut reader = self.preview(self.options.skip_lines.unwrap_or(0))?;
         let (mut head, mut lines) = (Vec::new(), 0);
         while let Some(line) = reader.read_line()? {
             head.extend_from_slice(line.bytes());
             lines += usize::from(!line.bytes().trim_ascii().is_empty());
             if head.len() >= LARGEST_HEAD || head.len() >= HEAD_BYTES && lines >= HEAD_LINES {
-                return check_size(head.len()).map(|()| (head, false));
+                return check_size(head.len()).map(|()| (head, Some(reader.border().offset)));
             }
         }
-        Ok((head, true))
+        Ok((head, None))
     }
 
     fn check_width(&self, columns: u64) -> Result<()> {

@@ -49,6 +49,8 @@ pub(super) struct CsvFile {
     /// Some of the columns that hold numbers.
     pub(super) number_columns: Vec<usize>,
     pub(super) lines_above_data: u64,
+    /// An offset that is not before the first row of data.
+    pub(super) head_bytes: u64,
     pub(super) skip_footer: Option<u64>,
     /// The usual size of a row.
     pub(super) row_bytes: usize,
@@ -89,6 +91,7 @@ impl CsvFile {
             header_line: Box::default(),
             number_columns: Vec::new(),
             lines_above_data,
+            head_bytes: 0,
             skip_footer: options.skip_footer,
             row_bytes: 0,
         }
@@ -109,10 +112,13 @@ impl CsvFile {
         let rows = (MOST_CELLS / self.names.len().max(1)).min(LEAST_ROWS);
         let least = self.row_bytes.saturating_mul(rows).clamp(CHUNK_BYTES, MOST_BYTES) / 2;
         let least = (least as u64).min(context.limit(Limit::LineLength)) as usize;
+        let is_row_by_row = context.chunk_bytes() == 1;
         // What is not cut is the rest of the text.
-        let mut is_rest = false;
+        let mut is_rest = true;
         let cut = |text: &[u8]| {
-            let end = if text.len() < least {
+            let end = if is_row_by_row {
+                self.last_border(text)
+            } else if text.len() < least {
                 None
             } else if reads_to_end {
                 self.last_border(&text[..text.len() - FOOTER_BYTES.min(text.len() / 2)])
@@ -130,6 +136,11 @@ impl CsvFile {
         let skipped = self.skip_footer.filter(|_| is_last).unwrap_or(0);
         let end = without_last_lines(text.bytes(), skipped).len();
         Ok(Some(CsvChunk { text, end, is_last }))
+    }
+
+    /// Whether the numbers of a later input are written as these are, as far as it shows.
+    pub(super) fn has_marks_of(&self, later: &Self) -> bool {
+        self.spelling.marks.point() == later.spelling.marks.point() || !later.shows_marks
     }
 
     /// Whether a row has a cell for each column, and no value beyond them.

@@ -41,10 +41,12 @@ impl Tail<'_> {
                 sample.look(at, 0) == Look::Word
                     && (0..=last_data).all(|row| sample.look(row, 0) != Look::Word)
             }
-            _ => (0..=last_data).all(|row| words(sample.content(row, 0)) * 3 < words(sample.content(at, 0))),
+            _ => {
+ let most = (0..=last_data).map(|row| words(sample.content(row, 0))).max();
+ words(sample.content(at, 0)) > (most.unwrap_or(0) * 3).max(4) }
         };
         let is_set_off = || {
-            sample.stands_apart(at) && sample.is_sparse(at) && !(1..=last_data).any(|it| sample.stands_apart(it))
+            sample.follows_gap(at) && sample.is_sparse(at) && sample.look(at, 0) == Look::Word && !(1..=last_data).any(|it| sample.follows_gap(it))
         };
         let has_units = || {
             let cells = sample.columns_of(Holding::Numbers).map(|it| sample.content(at, it));

@@ -74,15 +74,16 @@ impl<'a> Grid<'a> {
         between(&self.starts[row.first_cell as usize + column..][..2])
     }
 
-    /// The span of a column in each row, without the CR that may follow the last.
+    /// The span of a column in each of some rows, without the CR that may follow the last.
     #[inline(always)]
-    pub(super) fn column(
+    pub(super) fn column_in(
         &self,
+        rows: Range<usize>,
         column: usize,
         is_last: bool,
     ) -> impl Iterator<Item = Range<usize>> {
         let (text, starts) = (self.text, &self.starts[column.min(self.starts.len())..]);
-        self.rows.iter().map(move |row| {
+        self.rows[rows].iter().map(move |row| {
             let cell = between(&starts[row.first_cell as usize..][..2]);
             if is_last { without_return(text, cell) } else { cell }
         })

@@ -7,8 +7,14 @@ use feedline_io::text::parse_f64;
 /// Whether `text` is written with an apostrophe before it.
 #[inline]
 pub(super) fn needs_guard(text: &[u8]) -> bool {
-    let may_need_one = matches!(text, [b'=' | b'+' | b'-' | b'@' | b'\'' | ..=b' ', ..]);
-    may_need_one && is_formula(&text[text.iter().take_while(|&&byte| byte == b'\'').count()..])
+    text.first().copied().is_some_and(may_need_guard)
+        && is_formula(&text[text.iter().take_while(|&&byte| byte == b'\'').count()..])
+}
+
+/// Whether text that starts with this byte may be.
+#[inline(always)]
+pub(super) fn may_need_guard(first: u8) -> bool {
+    matches!(first, b'=' | b'+' | b'-' | b'@' | b'\'' | ..=b' ')
 }
 
 /// Whether `text` starts with an apostrophe that is no part of it.

@@ -188,7 +188,8 @@ impl HeaderSearch<'_> {
         }
         let row_names: HashSet<_> = rows().map(|row| sample.content(row, 0)).collect();
         let is_quoted = grid.cells(row).all(|raw| grid.syntax.between_quotes(raw).is_some());
-        let has_names = sample.looks(at).iter().all(|look| matches!(look, Look::Word | Look::Figure));
+        let has_names = sample.looks(at).iter().all(|look| matches!(look, Look::Word | Look::Figure))
+ || sample.columns[0] == Holding::Words && sample.looks(at).is_sorted_by(|a, b| a.number().is_some() && a.number() < b.number());
         // With commas, each row may instead have one too many, within a sentence or a number.
         let ends_in_number = |row: usize| {
             let is_digits = |it| sample.content(row, it).iter().all(u8::is_ascii_digit);

@@ -12,6 +12,9 @@
 //! ```
 
 mod cell;
+mod cells;
+mod chunks;
+mod copy;
 mod decimal;
 mod decode;
 mod dialect;
@@ -35,6 +38,8 @@ mod syntax;
 mod table;
 mod verdict;
 
+#[doc(hidden)]
+pub use copy::{CopiedColumns, CsvCopy};
 pub use dialect::sniff;
 pub use options::{CsvReadOptions, CsvWriteOptions};
 pub use sink::CsvSink;

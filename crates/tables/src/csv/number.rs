@@ -12,7 +12,8 @@ pub(super) fn parsed_as(data_type: DataType) -> DataType {
     match data_type {
         DataType::U64 | DataType::Text | DataType::Bytes => data_type,
         DataType::F32 | DataType::F64 => DataType::F64,
-        _ => DataType::I64,
+        _ if data_type.is_plain() => DataType::I64,
+        _ => DataType::Text,
     }
 }
 

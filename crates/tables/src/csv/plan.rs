@@ -5,10 +5,11 @@ use std::sync::Arc;
 use feedline_columns::{DataType, Field, Inference, Layout, Schema};
 use feedline_io::{Context, Pipeline, Result, Split};
 
+use super::chunks::Chunks;
 use super::file::{CsvChunk, SAMPLE_BYTES};
 use super::infer::Evidence;
 use super::rows::CsvRows;
-use super::table::{Chunks, CsvTable, Part, Place};
+use super::table::{CsvTable, Part, Place};
 
 /// So many columns get a note on why they are text.
 const MOST_NOTES: usize = 8;
@@ -26,19 +27,12 @@ pub(super) struct CsvColumns {
 }
 
 impl CsvColumns {
-    pub(super) fn new(table: &Arc<CsvTable>, context: &Context) -> Result<Self> {
-        if table.options.matrix {
-            return Self::of_matrix(table);
-        }
+    /// Those of a table, with the types that the options state or the cells show.
+    pub(super) fn new(table: &Arc<CsvTable>, wanted: Arc<[usize]>, context: &Context) -> Result<Self> {
         let (options, columns) = (&table.options, &table.columns);
-        let find = |name: &String| columns.find(name).map_err(|e| e.in_file(first_name(table)));
-        let wanted: Arc<[usize]> = match &options.columns {
-            Some(names) => names.iter().map(find).collect::<Result<_>>()?,
-            None => (0..columns.len()).collect(),
-        };
         let mut types = vec![None; columns.len()];
         for (name, data_type) in &options.column_type {
-            types[find(name)?] = Some(*data_type);
+            types[table.find(name)?] = Some(*data_type);
         }
         let declared = wanted.iter().map(|&column| types[column].is_some()).collect();
         // Columns declared as numbers are looked at too, for their decimal mark.
@@ -71,7 +65,7 @@ impl CsvColumns {
         })
     }
 
-    fn of_matrix(table: &CsvTable) -> Result<Self> {
+    pub(super) fn of_matrix(table: &CsvTable) -> Result<Self> {
         let (options, layout) = (&table.options, Layout::Dense(vec![table.columns.len()]));
         let schema = Schema::new([Field::new("features", DataType::F64, layout)])?;
         for name in options.columns.iter().flatten() {
@@ -86,17 +80,13 @@ impl CsvColumns {
     }
 }
 
-fn first_name(table: &CsvTable) -> &str {
-    table.inputs.first().map_or("", |input| input.name())
-}
-
 /// What the columns hold, and the different decimal marks among them.
 fn gather(
     table: &Arc<CsvTable>,
     columns: &Arc<[usize]>,
     context: &Context,
 ) -> Result<(Vec<Evidence>, Vec<u8>)> {
-    let mut chunks = Chunks::new(table, columns, Split::ALL.spans(table.inputs.len())?, context);
+    let mut chunks = Chunks::new(table, columns, &Split::ALL, context)?;
     let is_sample = table.options.inference == Inference::Sample;
     let mut budget = usize::MAX;
     if is_sample {

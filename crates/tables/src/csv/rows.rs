@@ -41,7 +41,7 @@ impl<'a> CsvRows<'a> {
         let mut rows = std::mem::take(&mut grid.rows);
         let mut skipped = Skipped::default();
         let is_bare = |row: &mut Row| grid.line(*row).iter().all(|&byte| file.is_filler(byte));
-        while file.keeps_inner_gaps() && rows.pop_if(is_bare).is_some() {
+        while chunk.is_last && file.keeps_inner_gaps() && rows.pop_if(is_bare).is_some() {
             skipped.blank_rows = true;
         }
         let quote = file.syntax.quote.filter(|_| file.quotes_everything);
@@ -91,7 +91,7 @@ impl<'a> CsvRows<'a> {
     /// Where each cell of a column lies, with its quotes and padding.
     #[inline(always)]
     pub(super) fn column(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
-        self.grid.column(column, column + 1 == self.file.names.len())
+        self.grid.column_in(0..self.len(), column, column + 1 == self.file.names.len())
     }
 
     /// The line of a row in its input.

@@ -162,11 +162,14 @@ impl<'a> Sample<'a> {
         self.width > 1 && self.grid.extent(self.rows[at]) == 1
     }
 
-    /// Whether an empty line or row stands above this one, unlike above all.
+    /// Whether a line was left out above this row, unlike above all.
+    pub(super) fn follows_gap(&self, at: usize) -> bool {
+        at > 0 && !self.is_double_spaced && has_gap(self.grid, self.rows[at - 1], self.rows[at])
+    }
+
+    /// Whether that is so, or the row above is empty.
     pub(super) fn stands_apart(&self, at: usize) -> bool {
-        at > 0
-            && (self.grid.extent(self.rows[at - 1]) == 0
-                || !self.is_double_spaced && has_gap(self.grid, self.rows[at - 1], self.rows[at]))
+        self.follows_gap(at) || at > 0 && self.grid.extent(self.rows[at - 1]) == 0
     }
 
     /// The columns that hold this.
@@ -193,7 +196,7 @@ fn has_gap(grid: &Grid<'_>, above: Row, row: Row) -> bool {
 
 /// Whether a cell is spelt as a unit of measurement.
 pub(super) fn is_unit(content: &[u8]) -> bool {
-    const UNITS: &str = "s ms sec min h m mm cm km nm g mg kg ml Hz Pa hPa kPa bar kW kWh mV mA \
+    const UNITS: &str = "s ms sec min h m mm cm km nm g mg kg ml Hz Pa hPa kPa kW kWh mV mA \
         ppm deg degC rad years days EUR USD GBP Anzahl";
     let text = String::from_utf8_lossy(content);
     let is_bracketed = text.starts_with(['(', '[']) && text.ends_with([')', ']']);

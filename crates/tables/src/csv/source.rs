@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Convention, Scan, Schema, Source, Task};
+use feedline_columns::{Convention, Cut, Extent, Scan, Schema, Source};
 use feedline_io::text::TextReader;
-use feedline_io::{Context, Error, ErrorKind, InputSet, Pipeline, Result, Split};
+use feedline_io::{Context, InputSet, Pipeline, Result, Split};
 
 use super::CsvReadOptions;
+use super::chunks::Chunks;
 use super::decode::CsvDecoder;
 use super::file::CsvChunk;
 use super::plan::CsvColumns;
-use super::rows::CsvRows;
-use super::table::{Chunks, CsvTable, Part};
+use super::table::{CsvTable, Part};
 
 /// One or more CSV files as a table of `int64`, `float64` and text columns, parsed in parallel.
 ///
@@ -30,36 +30,16 @@ impl CsvSource {
         options: &CsvReadOptions,
         context: &Context,
     ) -> Result<Self> {
-        options.check()?;
         let mut table = Arc::new(CsvTable::open(inputs.into(), options, context)?);
-        let plan = Arc::new(CsvColumns::new(&table, context)?);
+        let plan = Arc::new(if options.matrix {
+            CsvColumns::of_matrix(&table)?
+        } else {
+            CsvColumns::new(&table, table.find_all(options.columns.as_deref())?, context)?
+        });
         if let Some(table) = Arc::get_mut(&mut table) {
             table.share_names(&plan.schema);
         }
         Ok(Self { table, plan })
-    }
-
-    fn rows<'a>(&self, part: &'a Part, chunk: &'a CsvChunk, context: &Context) -> Result<CsvRows<'a>> {
-        let misfit = |error: Error| {
-            if !self.table.options.salvage || error.kind() == ErrorKind::SchemaChanged {
-                return Err(error);
-            }
-            let (name, line) = (chunk.text.name(), error.position().line.unwrap_or(0));
-            context.note(format!("dropped a row: {name}: line {line}: {}", error.message()));
-            Ok(())
-        };
-        CsvRows::new(chunk, &part.file, misfit).inspect(|rows| rows.report(context))
-    }
-
-    fn decode(&self, part: &Part, chunk: &CsvChunk, context: &Context) -> Result<Batch> {
-        let rows = self.rows(part, chunk, context)?;
-        let decoder = CsvDecoder::new(&self.plan, &rows, context);
-        if part.file.is_matrix { decoder.matrix() } else { decoder.table(&part.places) }
-    }
-
-    fn chunks(&self, split: &Split, context: &Context) -> Result<Chunks> {
-        let spans = split.spans(self.table.inputs.len())?;
-        Ok(Chunks::new(&self.table, &self.plan.wanted, spans, context))
     }
 }
 
@@ -69,19 +49,28 @@ impl Source for CsvSource {
     }
 
     fn scan(&self, split: &Split, context: &Context) -> Result<Scan> {
-        let chunks = self.chunks(split, context)?;
-        let shared = Arc::new((self.clone(), context.clone()));
-        Ok(Scan::new(chunks.map(move |next| {
-            let ((part, chunk), shared) = (next?, Arc::clone(&shared));
-            let size = part.file.weight(chunk.text.size());
-            Ok(Task::new(size, move || shared.0.decode(&part, &chunk, &shared.1)))
-        })))
+        let plan = Arc::clone(&self.plan);
+        self.table.scan(&self.plan.wanted, split, context, move |rows, places, context| {
+            let decoder = CsvDecoder::new(&plan, rows, context);
+            if rows.file.is_matrix { decoder.matrix() } else { decoder.table(places) }
+        })
+    }
+
+    /// A table can be entered at any row, unless nothing shows where one starts or the rows end.
+    fn extents(&self, _: &Context) -> Result<Vec<Extent>> {
+        let can_cut = self.table.first_file().is_some_and(|file| {
+            file.names.len() > 1
+                && file.skip_footer.unwrap_or(0) == 0
+                && file.syntax.bare_escape().is_none()
+        });
+        let cut = if can_cut { Cut::Bytes(TextReader::can_cut) } else { Cut::Never };
+        Ok(Extent::of_inputs(&self.table.inputs, cut))
     }
 
     /// Decodes only the columns that each input has, which may be few of all.
     fn count_rows(&self, context: &Context) -> Result<u64> {
         let count = |(part, chunk): (Arc<Part>, CsvChunk)| {
-            let rows = self.rows(&part, &chunk, context)?;
+            let rows = self.table.rows(&part.file, &chunk, context)?;
             let mut decoder = CsvDecoder::new(&self.plan, &rows, context);
             if part.file.is_matrix {
                 decoder.matrix()?;
@@ -91,7 +80,7 @@ impl Source for CsvSource {
             Ok(rows.len() as u64)
         };
         let mut total = 0;
-        let pipeline = Pipeline::new(self.chunks(&Split::ALL, context)?, context);
+        let pipeline = Pipeline::new(Chunks::new(&self.table, &self.plan.wanted, &Split::ALL, context)?, context);
         pipeline.weigh(|(part, chunk)| part.file.weight(chunk.text.size())).run(count, |rows| {
             total += rows;
             Ok(())

@@ -80,7 +80,7 @@ impl Syntax {
     }
 
     #[inline]
-    fn starts_cell(self, before: &[u8]) -> bool {
+    pub(super) fn starts_cell(self, before: &[u8]) -> bool {
         let is_border = |&byte: &u8| self.is_delimiter(byte) | (byte == b'\n');
         before.last().is_some_and(is_border)
             || before.iter().rfind(|byte| **byte != b' ' || is_border(byte)).is_none_or(is_border)

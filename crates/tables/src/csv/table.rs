@@ -1,15 +1,14 @@
-//! The inputs as one table: its columns, and its chunks.
+//! The inputs as one table: its columns, and where they lie in each.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use feedline_columns::{DataType, Field, Inference, Layout, Schema};
-use feedline_io::text::TextReader;
-use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result, Span};
+use feedline_io::{Context, Error, ErrorKind, InputSet, Result};
 
 use super::CsvReadOptions;
 use super::examine::Examiner;
-use super::file::{CsvChunk, CsvFile};
+use super::file::CsvFile;
 use super::names::NameIndex;
 
 /// The inputs, and what their starts say.
@@ -23,6 +22,8 @@ pub(super) struct CsvTable {
     pub(super) columns: Schema,
     /// Empty if there is only one input.
     index: NameIndex,
+    /// Whether some inputs that were examined have decimal points, and others decimal commas.
+    pub(super) has_mixed_marks: bool,
     has_noted_absence: AtomicBool,
 }
 
@@ -46,7 +47,9 @@ impl CsvTable {
         options: &CsvReadOptions,
         context: &Context,
     ) -> Result<Self> {
+        options.check()?;
         let mut table = Self {
+            has_mixed_marks: false,
             inputs,
             options: options.clone(),
             first: None,
@@ -70,10 +73,25 @@ impl CsvTable {
                     table.index.push(name);
                 }
             }
-            table.first.get_or_insert((index, file));
+            let (_, first) = table.first.get_or_insert((index, Arc::clone(&file)));
+            table.has_mixed_marks |= !first.has_marks_of(&file);
         }
         table.columns = Schema::new(fields)?;
         Ok(table)
+    }
+
+    /// The column that a user means by a name.
+    pub(super) fn find(&self, name: &str) -> Result<usize> {
+        let first = self.inputs.first().map_or("", |input| input.name());
+        self.columns.find(name).map_err(|error| error.in_file(first))
+    }
+
+    /// The columns of these names, or else all.
+    pub(super) fn find_all(&self, names: Option<&[String]>) -> Result<Arc<[usize]>> {
+        match names {
+            Some(names) => names.iter().map(|name| self.find(name)).collect(),
+            None => Ok((0..self.columns.len()).collect()),
+        }
     }
 
     /// Lets go of its own list of columns if `schema` has the same names: a wide table's is large.
@@ -99,7 +117,7 @@ impl CsvTable {
     }
 
     /// `fields` has for each column of the table its field, if it is among the `wanted`.
-    fn part(&self, index: usize, fields: &[Option<usize>], wanted: &[usize], context: &Context) -> Result<Part> {
+    pub(super) fn part(&self, index: usize, fields: &[Option<usize>], wanted: &[usize], context: &Context) -> Result<Part> {
         let (file, name) = (self.file(index, context)?, self.inputs[index].name());
         if self.options.matrix || file.names.is_empty() {
             let (found, width) = (file.names.len(), self.columns.len());
@@ -137,69 +155,5 @@ impl CsvTable {
             context.note(format!("{name}: absent columns, such as {column:?}, are read as missing in any input"));
         }
         Ok(Part { file, places })
-    }
-}
-
-/// The chunks of some spans, each with its part. Not to be asked again after an error.
-pub(super) struct Chunks {
-    table: Arc<CsvTable>,
-    wanted: Arc<[usize]>,
-    fields: Vec<Option<usize>>,
-    spans: std::vec::IntoIter<Span>,
-    open: fn(&Input, Span, &Context) -> Result<TextReader>,
-    /// With whether the span reaches the end of its input.
-    current: Option<(Arc<Part>, TextReader, bool)>,
-    context: Context,
-}
-
-impl Chunks {
-    pub(super) fn new(
-        table: &Arc<CsvTable>,
-        wanted: &Arc<[usize]>,
-        spans: Vec<Span>,
-        context: &Context,
-    ) -> Self {
-        let mut fields = vec![None; table.columns.len()];
-        wanted.iter().enumerate().for_each(|(field, &column)| fields[column] = Some(field));
-        Self {
-            fields,
-            table: Arc::clone(table),
-            wanted: Arc::clone(wanted),
-            spans: spans.into_iter(),
-            open: TextReader::open_span,
-            current: None,
-            context: context.clone(),
-        }
-    }
-
-    /// Reads whole inputs without using up a pipe.
-    pub(super) fn previewed(self) -> Self {
-        Self {
-            open: |input, _, context| TextReader::new(input.preview()?, input.name(), context),
-            ..self
-        }
-    }
-
-    fn read(&mut self) -> Result<Option<(Arc<Part>, CsvChunk)>> {
-        loop {
-            if let Some((part, reader, reads_to_end)) = &mut self.current
-                && let Some(chunk) = part.file.read_chunk(reader, *reads_to_end, &self.context)?
-            {
-                return Ok(Some((Arc::clone(part), chunk)));
-            }
-            let Some(span) = self.spans.next() else { return Ok(None) };
-            let part = self.table.part(span.input, &self.fields, &self.wanted, &self.context)?;
-            let mut reader = (self.open)(&self.table.inputs[span.input], span, &self.context)?;
-            part.file.skip_to_data(&mut reader)?;
-            self.current = Some((Arc::new(part), reader, span.end.is_none()));
-        }
-    }
-}
-
-impl Iterator for Chunks {
-    type Item = Result<(Arc<Part>, CsvChunk)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.read().transpose()
     }
 }

@@ -84,11 +84,12 @@ impl Sample<'_> {
         let recurring = Vec::from_iter(columns.clone().filter(|&column| self.recurs(at, column)));
         let is_data = words == 0
             || columns.len() > 1 && recurring.len() * 2 > columns.len()
-            || recurring.iter().any(|&column| self.repeats_itself(at, column, 2));
+            || recurring.iter().any(|&column| {
+ self.columns[column] == Holding::Numbers || self.repeats_itself(at, column, 2) });
         // pandas and R leave the first column without a name.
         let lacks_name = |column| match self.look(at, column) {
             Look::Empty => column > 0,
-            look => look == Look::Mark || self.recurs(at, column),
+            look => look == Look::Mark,
         };
         let lacks_names = self.columns_of(Holding::Numbers).any(lacks_name);
         let has_mark = self.looks(at).contains(&Look::Mark);
@@ -131,8 +132,11 @@ impl Sample<'_> {
         let is_named = are_years && (has_words || is_corner) || is_corner && counts_from(0.0);
         let recurring = cells.iter().filter(|&&(column, _)| self.recurs(at, column)).count();
         let is_typical = recurring * 2 > cells.len() && labels.len() < 5 && !is_corner;
-        if labels.is_empty() || !is_series && !is_named || is_typical || pairs().next().is_none() {
+        if labels.is_empty() || !is_series && !is_named || is_typical {
             return 0;
+        }
+        if pairs().next().is_none() {
+            return if is_named && is_series && !rows.is_empty() { 3 } else { 0 };
         }
 
         let is_unlike_rows = |test: fn(&[f64]) -> bool| {
@@ -151,7 +155,7 @@ impl Sample<'_> {
             (has_word_above_numbers || is_corner) && (counts_from(0.0) || counts_from(1.0)),
             counts_from(0.0) || are_years,
             has_even_steps && !is_plain_count,
-            has_even_steps && labels.len() >= 5,
+            has_even_steps && (labels.len() >= 5 || are_years),
             is_long_series,
             is_long_series,
             are_years && mostly(|_, value| !is_year(value)),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use feedline_io::text::{self, TextChunk, decode_head, parse_f64_prefix};
+use feedline_io::text::{self, TextChunk, changed_integer, decode_head, parse_f64_prefix};
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::text::digits;
@@ -10,9 +10,6 @@ use crate::text::marks::Places;
 
 /// So that a width, with a label in it, can be counted in 63 bits.
 const LARGEST_INDEX: u64 = 1 << 62;
-
-/// From here on, a double does not hold every integer.
-const FIRST_GAP: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Whether `head`, the start of a file, is lines of a label and `index:value` pairs.
 pub fn sniff(head: &[u8]) -> bool {
@@ -73,6 +70,7 @@ impl<'a> Line<'a> {
         if !(unlabelled || is_indented && self.is_at_pair()) {
             labels.push(self.number("a label")?);
             while let [b',', rest @ ..] = self.rest
+                && let rest = &rest[rest.iter().take_while(|&&byte| byte == b' ').count()..]
                 && rest.first().is_some_and(|&next| !is_separator(next))
                 && !(Self { rest, ..*self }).is_at_pair()
             {
@@ -180,7 +178,7 @@ impl<'a> Line<'a> {
     fn finite_or_spelt(&mut self) -> Option<f64> {
         let (number, length) = parse_f64_prefix(self.rest)?;
         let text = &self.rest[..length];
-        if number.abs() >= FIRST_GAP
+        if number.abs() >= digits::EXACT as f64
             && (number.is_infinite() && text.iter().any(u8::is_ascii_digit)
                 || changed_integer(text).is_some())
         {
@@ -216,12 +214,6 @@ fn is_separator(byte: u8) -> bool {
 #[inline(always)]
 fn token(text: &[u8]) -> &[u8] {
     &text[..text.iter().position(|&byte| is_separator(byte)).unwrap_or(text.len())]
-}
-
-#[cold]
-fn changed_integer(text: &[u8]) -> Option<i64> {
-    let integer: i64 = str::from_utf8(text).ok()?.parse().ok()?;
-    (integer as f64 as i128 != i128::from(integer)).then_some(integer)
 }
 
 #[cold]

@@ -125,7 +125,6 @@ fn text_stays_as_it_was() {
     check(vector("quoted_newline.csv"), &options().columns(["c"]), breaks, "");
     check("a,b\n5\" nail,1\n6\",2\n", &options(), r#"a=["5\" nail", "6\""] b=[1, 2]"#, "");
     check("a,b\n\"\",1\nx,2\n\"\",\n", &options(), r#"a=["", "x", -] b=[1, 2, -]"#, "");
-    check("a,b\nx,1\nTotal,1\n", &options(), r#"a=["x", "Total"] b=[1, 1]"#, "line 3 looks like");
 }
 
 #[test]

@@ -70,6 +70,13 @@ fn limits_stop_endless_rows() {
 }
 
 #[test]
+fn a_table_that_memory_cannot_hold_is_refused() {
+    let context = Context::new().with_memory(64 << 20);
+    let error = CsvSource::open(input(",".repeat(1 << 20)), &options(), &context).unwrap_err();
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("`memory=2G`"), "{error}");
+}
+
+#[test]
 fn every_cut_and_flip_gives_a_table_or_a_placed_error() {
     let whole =
         "sep=;\r\nTitle\r\nid;\"na\"\"me\";x\r\n1;\"a\nb\";1,5\r\n;;\r\n2;é;NA\r\n3;c;-1.234,5\r\n"

@@ -6,6 +6,7 @@ mod as_saved;
 mod faults;
 mod inputs;
 mod properties;
+mod published;
 mod types;
 mod write;
 

@@ -24,7 +24,7 @@ fn a_column_gets_the_narrowest_type_that_changes_no_value() {
         ("Inf -Infinity 4.9E-324", "[inf, -inf, 5e-324]", ""),
         ("1 NA n/a NULL nan ? ", "[1, -, -, -, -, -, -]", "missing value"),
         ("a NA null ", r#"["a", "NA", "null", -]"#, ""),
-        ("007 12", r#"["007", "12"]"#, "\"007\" on line 2 of t.csv has leading zeros"),
+        ("007 12", r#"["007", "12"]"#, "\"007\" on line 2 of t.csv is spelt as a code"),
         ("0.5 9007199254740993", r#"["0.5", "9007199254740993"]"#, "too many digits for float64"),
         ("0.5 9007199254740994", "[0.5, 9007199254740994.0]", ""),
         ("0.5 123456789012345680000", "[0.5, 1.2345678901234568e20]", ""),

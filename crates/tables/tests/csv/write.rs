@@ -47,6 +47,15 @@ fn each_type_and_layout_has_its_form() {
 }
 
 #[test]
+fn times_and_decimals_are_read_and_written_exactly() {
+    let text = "at,price\n2024-02-29T12:30:00.125Z,12345678901234567890.10\n,-0.05\n";
+    let typed = options()
+        .column_type("at", "timestamp[ms, UTC]".parse().unwrap())
+        .column_type("price", "decimal(30, 2)".parse().unwrap());
+    assert_eq!(write(&read(text, &typed).unwrap(), &CsvWriteOptions::new()).unwrap(), text);
+}
+
+#[test]
 fn options_change_the_header_and_the_delimiter() {
     let table = table(Column::dense(texts(&["a;b", "c,d"]), 1, &[2]).unwrap());
     let options = CsvWriteOptions::new().delimiter(b';');

@@ -50,6 +50,7 @@ fn lines_may_hold_more_or_less() {
         ("1:0.5 2:2\n", options().weighted(true), "features=0,2 label=1 weight=0.5", ""),
         ("1 qid:-7 1:2\n0 1:3\n", options(), "features=2|3 label=1|0 qid=-7|-", "one-based"),
         ("1,3 1:2\n 1:3\n", options(), "features=2|3 label=1,3|", "one-based"),
+        ("12, 40, 7 1:2\n3, 1:3\n", options(), "features=2|3 label=12,40,7|3", "one-based"),
         ("1 1:2\n 1:3\n", options(), "features=2|3 label=1|-", "one-based"),
         ("1:0.5 2:2\n", options().unlabelled(true), "features=0.5,2", "one-based"),
         ("1 1:2 1:3 1:0\n", options().duplicates(Duplicates::Last), "features=3 label=1", ""),
