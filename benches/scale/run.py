@@ -1,5 +1,7 @@
 """Shows how time and memory grow: `run.py FEEDLINE FOLDER` prints a Markdown table."""
 
+import gzip
+import json
 import os
 import random
 import subprocess
@@ -31,7 +33,7 @@ STREAMING = [
 ]
 
 
-def run(arguments: str, threads: int = 2) -> tuple[float, float]:
+def run(arguments: str, threads: int = 2, is_refused: bool = False) -> tuple[float, float]:
     """The least seconds and the highest peak MiB of a few runs of a command."""
     inputs, results = set(FOLDER.iterdir()), []
     for _ in range(RUNS):
@@ -39,19 +41,21 @@ def run(arguments: str, threads: int = 2) -> tuple[float, float]:
         for output in set(FOLDER.iterdir()) - inputs:
             output.unlink()
         os.sync()
-        results.append(run_once(arguments, threads))
+        results.append(run_once(arguments, threads, is_refused))
     seconds, peaks = zip(*results, strict=True)
     return min(seconds), max(peaks)
 
 
-def run_once(arguments: str, threads: int = 2) -> tuple[float, float]:
+def run_once(arguments: str, threads: int = 2, is_refused: bool = False) -> tuple[float, float]:
     # A child of this process would inherit its peak; one of GNU time's starts afresh.
     command = [FEEDLINE, "--quiet", "--no-sync", f"--threads={threads}", *arguments.split()]
     start = time.perf_counter()
-    subprocess.run(
-        ["time", "-f%M", "-o", "peak", *command], cwd=FOLDER, check=True, stdout=subprocess.DEVNULL
-    )
-    return time.perf_counter() - start, int((FOLDER / "peak").read_text()) / 1024
+    timed = ["time", "--quiet", "-f%M", "-o", "peak", *command]
+    done = subprocess.run(timed, cwd=FOLDER, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    seconds = time.perf_counter() - start
+    if not (b"GiB of memory" in done.stderr if is_refused else done.returncode == 0):
+        sys.exit(f"{arguments}: unexpected status {done.returncode}: {done.stderr.decode()}")
+    return seconds, int((FOLDER / "peak").read_text()) / 1024
 
 
 def write_table(rows: int, columns: int) -> None:
@@ -122,6 +126,79 @@ def other_axes() -> None:
         print(f"| {name} | `{command}` | {seconds:.3f} s | {peak:.0f} MiB | {widest:.0f} MiB |")
 
 
+def distinct_keys(count: int) -> None:
+    lines = (json.dumps({f"k{key}": 1}) + "\n" for key in range(count))
+    (FOLDER / "keys.jsonl").write_text("".join(lines))
+
+
+def distinct_features(count: int) -> None:
+    def nested(number: int, payload: bytes) -> bytes:
+        return bytes([number << 3 | 2, len(payload)]) + payload
+
+    # Examples of one int64 each, in dmlc's framing, which needs no checksum.
+    one = nested(2, nested(3, nested(1, b"\x01")))
+    with open(FOLDER / "keys.rec", "wb") as file:
+        for key in range(count):
+            example = nested(1, nested(1, nested(1, b"k%d" % key) + one))
+            file.write(b"\x0a\x23\xd7\xce" + len(example).to_bytes(4, "little"))
+            file.write(example + bytes(-len(example) % 4))
+    run_once("convert keys.rec keys.tfrecord")
+
+
+def growing_files(count: int) -> None:
+    (FOLDER / "parts").mkdir()
+    for part in range(count):
+        (FOLDER / f"parts/{part:05}.csv").write_text(f"id,x{part}\n{part},1\n")
+
+
+def fitted_levels(count: int) -> None:
+    lines = (f"user{level},{level % 2}\n" for level in range(count))
+    (FOLDER / "table.csv").write_text("user,y\n" + "".join(lines))
+    run_once("fit table.csv --label y --output encoder.json")
+
+
+def sparse_features(count: int) -> None:
+    numbers = random.Random(1)
+    with open(FOLDER / "train.libsvm", "w") as file:
+        for row in range(count // 47):
+            indexes = [*sorted(numbers.sample(range(1, count), 70)), count]
+            print(row % 2, *(f"{index}:{numbers.random():.3f}" for index in indexes), file=file)
+
+
+def wide_parquet(count: int) -> None:
+    write_table(20, count)
+    run_once("convert table.csv wide.parquet")
+
+
+def endless_row(count: int) -> None:
+    (FOLDER / "wide.csv.gz").write_bytes(gzip.compress((b"1," * (count - 1) + b"1\n") * 2))
+
+
+def growth() -> None:
+    """Shapes of input that invite work or memory by the square of their size."""
+    encode = "encode table.csv train.libsvm --encoder encoder.json"
+    cases: list[tuple[str, int, Callable[[int], None], str]] = [
+        ("JSON Lines with {} distinct keys", 2_000, distinct_keys, "count keys.jsonl"),
+        ("Examples with {} distinct keys", 2_000, distinct_features, "inspect keys.tfrecord"),
+        ("{} CSV files that each add a column", 500, growing_files, "count parts"),
+        ("{} levels to a sparse format", 4_000, fitted_levels, encode),
+        ("LIBSVM with {} features", 4_700, sparse_features, "fit train.libsvm --output e.json"),
+        ("Parquet of 20 rows and {} columns", 10_000, wide_parquet, "verify wide.parquet"),
+        ("A CSV of {} columns, refused", 1_500_000, endless_row, "count wide.csv.gz --memory 1G"),
+    ]
+    print("\n| Input | Command | Time | For 10x | Peak | For 10x |\n|---|---|--:|--:|--:|--:|")
+    for name, size, make, command in cases:
+        results = []
+        for count in size, 10 * size:
+            clear()
+            make(count)
+            results.append(run(command, is_refused=make is endless_row))
+        (seconds, peak), (longer, larger) = results
+        measures = f"{seconds:.3f} s | {longer:.3f} s | {peak:.0f} MiB | {larger:.0f} MiB"
+        print(f"| {name.format(f'{size:,}')} | `{command}` | {measures} |", flush=True)
+
+
 if __name__ == "__main__":
     streaming()
     other_axes()
+    growth()

@@ -16,7 +16,7 @@ fn seeds() -> seeds::Seeds {
 target!(seeds(), |case| {
     let mut csv = CsvReadOptions::new();
     for _ in 0..2 {
-        csv = match case.below(14) {
+        csv = match case.below(20) {
             1 => csv.delimiter(case.pick(b",;\t ")),
             2 => csv.header(case.one_in(2)),
             3 => csv.decimal_comma(true),
@@ -24,6 +24,10 @@ target!(seeds(), |case| {
             5 => csv.skip_lines(1),
             6 => csv.trim(case.one_in(2)),
             7 => csv.literal_quotes(true),
+            8 => csv.quote(case.pick(b"'\"")),
+            9 => csv.escape(b'\\'),
+            10 => csv.skip_footer(case.below(3) as u64),
+            11 => csv.header_rows(case.below(3) as u64),
             _ => csv,
         };
     }

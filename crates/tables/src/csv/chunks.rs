@@ -55,7 +55,7 @@ pub(super) struct Chunks {
     wanted: Arc<[usize]>,
     /// For each column of the table its place in `wanted`.
     fields: Vec<Option<usize>>,
-    spans: std::vec::IntoIter<Span>,
+    spans: Box<dyn Iterator<Item = Span> + Send>,
     open: fn(&Input, Span, &Context) -> Result<TextReader>,
     /// With whether the span reaches the end of its input.
     current: Option<(Arc<Part>, TextReader, bool)>,
@@ -70,16 +70,17 @@ impl Chunks {
             table: Arc::clone(table),
             wanted: Arc::clone(wanted),
             fields,
-            spans: split.spans(table.inputs.len())?.into_iter(),
+            spans: Box::new(table.inputs.spans_ahead(split.spans(table.inputs.len())?, context)),
             open: TextReader::open_span,
             current: None,
             context: context.clone(),
         })
     }
 
-    /// Reads whole inputs without using up a pipe.
+    /// Reads whole inputs without using up a pipe, and fetches none before it is needed.
     pub(super) fn previewed(self) -> Self {
         Self {
+            spans: Box::new((0..self.table.inputs.len()).map(Span::whole)),
             open: |input, _, context| TextReader::new(input.preview()?, input.name(), context),
             ..self
         }

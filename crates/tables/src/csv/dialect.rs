@@ -140,11 +140,12 @@ impl<'a> Head<'a> {
     /// Whether this is a TSV that knows no quotes: every line is a whole row, which quotes would
     /// break or join.
     fn has_stray_quotes(self, syntax: Syntax) -> bool {
-        let is_stray = |quoted: Quoted| {
-            let is_open = quoted.span.end == self.text.len() && !self.is_whole;
-            self.text[quoted.span].trim_ascii_end().contains(&b'\n') || !quoted.is_sound && !is_open
-        };
-        if syntax.delimiter != b'\t' || !syntax.quoted(self.text).any(is_stray) {
+        if syntax.delimiter != b'\t' || syntax.quoted(self.text).next().is_none() {
+            return false;
+        }
+        let quoted = self.grid(syntax);
+        let lines = || quoted.rows.iter().map(|&row| quoted.line(row));
+        if quoted.bad_quotes.is_empty() && !lines().any(joins_rows) {
             return false;
         }
         let grid = self.grid(Syntax { quote: None, ..syntax });
@@ -175,6 +176,19 @@ impl<'a> Head<'a> {
         (0..last.len().min(CELLS_JUDGED)).chain([last.len() - 1]).any(is_enclosed)
             || self.agreeing(single) > self.agreeing(usual)
     }
+}
+
+/// Whether a row of a TSV spans lines that are alike, as rows are that stray quotes have joined:
+/// they have as many cells, none is indented, and their numbers are in the same columns.
+pub(super) fn joins_rows(row: &[u8]) -> bool {
+    let numbers = |line: &[u8]| {
+        let cells = line.split(|&byte| byte == b'\t');
+        Vec::from_iter(cells.map(|cell| Cell::in_any_spelling(cell.trim_ascii()).is_number()))
+    };
+    let Some(end) = memchr::memchr(b'\n', row) else { return false };
+    let first = numbers(&row[..end]);
+    let is_alike = |line: &[u8]| !line.starts_with(b"\t") && numbers(line) == first;
+    first.len() > 1 && row.split(|&byte| byte == b'\n').all(is_alike)
 }
 
 fn is_missing(content: &[u8]) -> bool {

@@ -29,8 +29,8 @@ const MOST_BYTES: usize = 4 << 20;
 #[derive(Debug)]
 pub(super) struct CsvFile {
     pub(super) syntax: Syntax,
-    /// Whether the caller stated the quote.
-    pub(super) states_quote: bool,
+    /// Whether it is a TSV, read with quotes only because nothing spoke against them.
+    pub(super) may_have_stray_quotes: bool,
     pub(super) spelling: Spelling,
     /// Whether some number shows the marks of that spelling.
     pub(super) shows_marks: bool,
@@ -77,7 +77,7 @@ impl CsvFile {
         let marks = options.stated_marks().unwrap_or(Marks::Plain);
         Self {
             syntax,
-            states_quote: options.quote.is_some(),
+            may_have_stray_quotes: syntax == Syntax { delimiter: b'\t', ..Syntax::USUAL } && options.quote.is_none(),
             spelling: Spelling::new(&options.na_values, marks),
             shows_marks: false,
             is_padded: false,

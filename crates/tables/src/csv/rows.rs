@@ -6,6 +6,7 @@ use feedline_io::text::TextChunk;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
 use super::cell::shown;
+use super::dialect::joins_rows;
 use super::file::{CsvChunk, CsvFile};
 use super::footer;
 use super::grid::{Grid, Row};
@@ -47,7 +48,7 @@ impl<'a> CsvRows<'a> {
         let quote = file.syntax.quote.filter(|_| file.quotes_everything);
         let is_filler = |&byte: &u8| file.is_filler(byte) || Some(byte) == quote;
         let keeps_empty_rows = file.is_matrix || file.keeps_inner_gaps();
-        let may_be_joined = file.syntax.delimiter == b'\t' && !file.states_quote;
+        let may_be_joined = file.may_have_stray_quotes && chunk.bytes().contains(&b'"');
         let mut is_suspect = !grid.bad_quotes.is_empty();
         rows.retain(|&row| {
             let (line, fits) = (grid.line(row), file.fits(&grid, row));
@@ -61,7 +62,7 @@ impl<'a> CsvRows<'a> {
             } else if !is_blank && file.is_aside(&grid, row) {
                 if line.starts_with(b"#") { &mut skipped.comments } else { &mut skipped.headers }
             } else {
-                is_suspect |= !fits || may_be_joined && joins_rows(line, file);
+                is_suspect |= !fits || may_be_joined && joins_rows(line);
                 return true;
             };
             *reason = true;
@@ -150,22 +151,13 @@ fn fault(grid: &Grid<'_>, row: Row, footer: Option<&str>, file: &CsvFile) -> Opt
                 lines_left()
             ))
         }
-        None if !file.states_quote && joins_rows(line, file) => {
+        None if file.may_have_stray_quotes && joins_rows(line) => {
             Error::new(ErrorKind::Malformed, "quotes join lines that could each be a whole row")
                 .with_hint("if they are rows, add `literal_quotes=true`, and otherwise state `quote=`")
         }
         None => return None,
     };
     Some((start, error))
-}
-
-/// Whether a row of a TSV spans lines that each have all its cells, as stray quotes bring about.
-fn joins_rows(row: &[u8], file: &CsvFile) -> bool {
-    let is_row = |line: &[u8]| memchr::memchr_iter(b'\t', line).count() + 1 == file.cells;
-    file.syntax.delimiter == b'\t'
-        && file.syntax.quote.is_some()
-        && memchr::memchr(b'\n', row).is_some()
-        && row.split(|&byte| byte == b'\n').all(is_row)
 }
 
 /// `footer` has the lines from this one on, if no row of data follows it.

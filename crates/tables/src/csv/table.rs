@@ -58,8 +58,10 @@ impl CsvTable {
             has_noted_absence: AtomicBool::new(false),
         };
         let mut fields = Vec::new();
-        for index in 0..table.inputs.len() {
-            if table.first.is_some() && (options.inference == Inference::Sample || options.matrix) {
+        let (inputs, examines_all) = (table.inputs.clone(), options.inference != Inference::Sample && !options.matrix);
+        let mut ahead = examines_all.then(|| inputs.heads_ahead(context));
+        for index in 0..inputs.len() {
+            if ahead.as_mut().and_then(Iterator::next).is_none() && table.first.is_some() {
                 break;
             }
             let file = table.file(index, context)?;

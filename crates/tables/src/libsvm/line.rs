@@ -11,6 +11,8 @@ use crate::text::marks::Places;
 /// So that a width, with a label in it, can be counted in 63 bits.
 const LARGEST_INDEX: u64 = 1 << 62;
 
+const ENTRY: &str = "index:value";
+
 /// Whether `head`, the start of a file, is lines of a label and `index:value` pairs.
 pub fn sniff(head: &[u8]) -> bool {
     let (mut has_entries, mut labels) = (false, Vec::new());
@@ -105,10 +107,10 @@ impl<'a> Line<'a> {
         while !self.rest.is_empty() {
             let entry = self.rest;
             let (Some(index), Some(value)) = (self.index(), self.finite_or_spelt()) else {
-                return Err(unexpected("index:value", entry));
+                return Err(unexpected(ENTRY, entry));
             };
             if !self.skip_separators() && !self.rest.is_empty() {
-                return Err(unexpected("index:value", entry));
+                return Err(unexpected(ENTRY, entry));
             }
             visit(index, value);
         }
@@ -219,7 +221,8 @@ fn token(text: &[u8]) -> &[u8] {
 #[cold]
 fn unexpected(expected: &str, rest: &[u8]) -> Error {
     const LONGEST: usize = 40;
-    if let Some(integer) = token(rest).split(|&byte| byte == b':').find_map(changed_integer) {
+    let mut numbers = token(rest).split(|&byte| byte == b':').skip(usize::from(expected == ENTRY));
+    if let Some(integer) = numbers.find_map(changed_integer) {
         let message =
             format!("the integer {integer} would become {} as a double", integer as f64 as i128);
         return Error::new(ErrorKind::Value, message).with_hint("to accept that, end it with .0");
