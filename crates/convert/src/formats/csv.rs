@@ -35,10 +35,12 @@ impl Format for Csv {
         if target.format() != FormatName::CSV {
             return Ok(None);
         }
+        let reading = data.options_as()?;
         #[cfg(feature = "sparse-matrix")]
-        if super::text_matrix::declared_csv(data)?.is_some() {
-            return Ok(None);
-        }
+        let reading = match super::text_matrix::declared_csv(data)? {
+            Some((metadata, _)) if metadata.frame_schema.is_none() => return Ok(None),
+            declared => declared.map_or(reading, |(_, options)| options),
+        };
         let columns = CopiedColumns {
             decoded: &request.decoded,
             columns: request.columns.as_deref(),
@@ -48,7 +50,7 @@ impl Format for Csv {
         };
         // Where the decimal mark is a comma, a .csv has semicolons.
         let is_csv = format_suffix(target.name().path()).as_deref() == Some("csv");
-        let options = (&data.options_as()?, &write_options(target)?);
+        let options = (&reading, &write_options(target)?);
         let copy = CsvCopy::open(data.inputs().clone(), options, columns, is_csv, data.context())?;
         Ok(copy.map(|copy| {
             Verbatim::new(Arc::new(copy.clone()), move |target, schema| {

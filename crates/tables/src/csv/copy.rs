@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Column, DataType, Field, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Source,
+    Batch, Column, DataType, Field, Inference, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Source,
     Strings, Values,
 };
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, InputSet, Result, ShardWriter, Split};
@@ -59,7 +59,7 @@ struct CopyPlan {
 }
 
 impl CsvCopy {
-    /// `None` if there are no columns, or the label is not among them. If `may_keep_semicolons`,
+    /// `None` if there are no columns, or one that is named is not among them. If `may_keep_semicolons`,
     /// they are the default delimiter for an input that has them with decimal commas.
     pub fn open(
         inputs: InputSet,
@@ -70,6 +70,13 @@ impl CsvCopy {
     ) -> Result<Option<Self>> {
         let table = Arc::new(CsvTable::open(inputs, reading, context)?);
         let Some(first) = table.first_file() else { return Ok(None) };
+        let mut named = choice.decoded.iter().chain(choice.columns.unwrap_or_default()).chain(choice.exclude);
+        if let Some(unknown) = named.find_map(|name| table.find(name).err()) {
+            // A later input may have it.
+            let may_come = reading.inference == Inference::Sample && table.inputs.len() > 1;
+            let error = Error::new(ErrorKind::SchemaChanged, unknown.message());
+            return if may_come { Err(error.with_hint("use `inference=all`")) } else { Ok(None) };
+        }
         let Some(columns) = kept_columns(&table, choice, writing.label.as_deref())? else {
             return Ok(None);
         };

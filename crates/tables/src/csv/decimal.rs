@@ -33,6 +33,10 @@ struct Forms {
 
 impl Forms {
     fn see(&mut self, text: &[u8]) {
+        if text.iter().all(u8::is_ascii_digit) {
+            self.has_small = true;
+            return;
+        }
         let count = |mark| memchr::memchr_iter(mark, text).count();
         let (dots, commas) = (count(b'.'), count(b','));
         let with_point = Marks::Thousands.read(text);
