@@ -20,12 +20,19 @@ fn each_cell_keeps_its_spelling() {
         ("--columns code,price --where id<3", "code,price\n001.0,1.10\n+47,NA\n"),
         ("--exclude id,note --rename code=c --label c --limit 1", "c,price\n001.0,1.10\n"),
         ("--columns note --skip 2", "note\n\"\"\n"),
-        ("--columns price,code --column-type price=float64", "price,code\n1.1,001.0\n,+47\n-1000.0,7\n"),
+        (
+            "--columns price,code --column-type price=float64",
+            "price,code\n1.1,001.0\n,+47\n-1000.0,7\n",
+        ),
         ("--columns price,code --na 7 --na NA", "price,code\n1.10,001.0\n,+47\n-1e3,\n"),
         ("--limit 1 --output-delimiter tab", "id\tprice\tcode\tnote\n1\t1.10\t001.0\tx\n"),
     ];
     for (options, expected) in cases {
-        assert_eq!(folder.ok(&format!("convert t.csv - --to csv {options}")), expected, "{options}");
+        assert_eq!(
+            folder.ok(&format!("convert t.csv - --to csv {options}")),
+            expected,
+            "{options}"
+        );
     }
 }
 

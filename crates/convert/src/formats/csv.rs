@@ -5,7 +5,9 @@ use std::sync::Arc;
 use feedline_columns::{Layout, Schema, Sink, Source};
 use feedline_io::options::{Declaration, Options};
 use feedline_io::{Limit, Result};
-use feedline_tables::csv::{self, CopiedColumns, CsvCopy, CsvReadOptions, CsvSink, CsvSource, CsvWriteOptions};
+use feedline_tables::csv::{
+    self, CopiedColumns, CsvCopy, CsvReadOptions, CsvSink, CsvSource, CsvWriteOptions,
+};
 
 use crate::detect::is_text;
 use crate::format_name::format_suffix;
@@ -31,7 +33,12 @@ impl Format for Csv {
         Ok(Arc::new(CsvSource::open(data.inputs().clone(), &data.options_as()?, data.context())?))
     }
 
-    fn verbatim(&self, data: &DataFiles, target: &Target, request: &VerbatimRequest) -> Result<Option<Verbatim>> {
+    fn verbatim(
+        &self,
+        data: &DataFiles,
+        target: &Target,
+        request: &VerbatimRequest,
+    ) -> Result<Option<Verbatim>> {
         if target.format() != FormatName::CSV {
             return Ok(None);
         }

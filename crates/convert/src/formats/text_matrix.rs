@@ -12,7 +12,8 @@ use feedline_tables::csv::{CsvReadOptions, CsvSource};
 use crate::DataFiles;
 
 fn declared(data: &DataFiles, format: DeclaredFormat) -> Result<Option<Metadata>> {
-    let kinds: &[_] = if format == DeclaredFormat::Csv { &["matrix", "frame"] } else { &["matrix"] };
+    let kinds: &[_] =
+        if format == DeclaredFormat::Csv { &["matrix", "frame"] } else { &["matrix"] };
     let metadata = Metadata::find_of(data.inputs(), kinds, data.context())?;
     Ok(metadata.filter(|metadata| metadata.format.is_none_or(|declared| declared == format)))
 }
@@ -31,7 +32,8 @@ pub(super) fn declared_csv(data: &DataFiles) -> Result<Option<(Metadata, CsvRead
     if metadata.fill_value.is_some_and(|value| value != 0.0) {
         return Err(refusal("empty cells that are not 0"));
     }
-    let mut options = CsvReadOptions::new().delimiter(delimiter).header(metadata.header.unwrap_or(false));
+    let mut options =
+        CsvReadOptions::new().delimiter(delimiter).header(metadata.header.unwrap_or(false));
     if metadata.frame_schema.is_some() {
         options = options.skip_lines(0).skip_footer(0).keep_empty_rows(true);
     }
@@ -48,7 +50,11 @@ pub(super) fn csv(data: &DataFiles) -> Result<Option<Arc<dyn Source>>> {
     if let Some(types) = &metadata.frame_schema {
         let mut all = options.settings();
         all.remove("columns");
-        let all = CsvSource::open(inputs.clone(), &CsvReadOptions::parse(all)?, &data.context().for_new_job())?;
+        let all = CsvSource::open(
+            inputs.clone(),
+            &CsvReadOptions::parse(all)?,
+            &data.context().for_new_job(),
+        )?;
         let texts = all.schema().iter().zip(types).filter(|(_, name)| *name == "STRING");
         for (Field { name, .. }, _) in texts {
             if !stated.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {

@@ -11,6 +11,9 @@ pub use lines::{Line, TextChunk, TextReader};
 pub use {
     decode::decode_head,
     json::Json,
-    number::{changed_integer, missing_word, parse_f64, parse_f64_prefix, put_f32, put_f64, put_i64, put_u64},
+    number::{
+        changed_integer, missing_word, parse_f64, parse_f64_prefix, put_f32, put_f64, put_i64,
+        put_u64,
+    },
     printable::printable,
 };

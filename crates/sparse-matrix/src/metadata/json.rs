@@ -37,7 +37,8 @@ impl Metadata {
             spelling => spelling.map(text_of).into_iter().collect(),
         };
         Ok(Self {
-            frame_schema: (kind == "frame").then(|| types.filter(|name| !name.is_empty()).collect()),
+            frame_schema: (kind == "frame")
+                .then(|| types.filter(|name| !name.is_empty()).collect()),
             format: format.transpose()?,
             rows: fields.count("rows")?,
             columns: fields.count("cols")?,

@@ -123,7 +123,8 @@ impl Metadata {
         if text.len() > MOST_BYTES {
             return Err(malformed("this is too large for a .mtd file").in_file(input.name()));
         }
-        Self::from_json_of(&String::from_utf8_lossy(&text), kinds).map_err(|e| e.in_file(input.name()))
+        Self::from_json_of(&String::from_utf8_lossy(&text), kinds)
+            .map_err(|e| e.in_file(input.name()))
     }
 
     /// Writes the `.mtd` of the matrix at `data`, as the description in a publication with it.

@@ -43,7 +43,8 @@ impl Cell {
         if plain != Self::Text || !text.iter().any(|byte| b",.".contains(byte)) {
             return plain;
         }
-        let mut cells = [Marks::Thousands, Marks::CommaAndDots].iter().map(|marks| marks.read(text));
+        let mut cells =
+            [Marks::Thousands, Marks::CommaAndDots].iter().map(|marks| marks.read(text));
         cells.find(|cell| *cell != Self::Text).unwrap_or(Self::Text)
     }
 

@@ -42,7 +42,12 @@ impl Cells {
     }
 
     /// Moves all cells to `out` as so many rows, each of `width` cells.
-    pub(super) fn drain_rows(&mut self, rows: usize, width: usize, out: &mut EncodedRows) -> Result<()> {
+    pub(super) fn drain_rows(
+        &mut self,
+        rows: usize,
+        width: usize,
+        out: &mut EncodedRows,
+    ) -> Result<()> {
         self.bytes.extend([0; SHORT]);
         for row in 0..rows {
             out.push(|out| {
@@ -139,7 +144,12 @@ impl CellWriter {
     }
 
     /// Adds the cells of some rows of a column.
-    pub(super) fn put_column(&self, column: &Column, rows: Range<usize>, cells: &mut Cells) -> Result<()> {
+    pub(super) fn put_column(
+        &self,
+        column: &Column,
+        rows: Range<usize>,
+        cells: &mut Cells,
+    ) -> Result<()> {
         macro_rules! numbers {
             ($values:expr, $put:expr) => {{
                 let values = &**$values;
@@ -148,9 +158,11 @@ impl CellWriter {
         }
         let is_list = matches!(column.layout(), Layout::Ragged(_));
         match column.values() {
-            Values::Bool(values) if column.is_scalar() => self.put_values(column, rows, cells, |at, out| {
-                out.extend_from_slice(if values[at] { b"true" } else { b"false" });
-            }),
+            Values::Bool(values) if column.is_scalar() => {
+                self.put_values(column, rows, cells, |at, out| {
+                    out.extend_from_slice(if values[at] { b"true" } else { b"false" });
+                })
+            }
             Values::Bool(values) => numbers!(values, put_u64),
             Values::I8(values) => numbers!(values, put_i64),
             Values::I16(values) => numbers!(values, put_i64),
@@ -167,7 +179,9 @@ impl CellWriter {
                     Json::new(out).string(&String::from_utf8_lossy(strings.get(at)));
                 });
             }
-            Values::Text(strings) | Values::Bytes(strings) => self.put_strings(column, strings, rows, cells),
+            Values::Text(strings) | Values::Bytes(strings) => {
+                self.put_strings(column, strings, rows, cells)
+            }
             Values::Logical(values) => {
                 let is_json = values.data_type() == DataType::Json;
                 let is_string = is_list && !is_json && !values.data_type().prints_as_number();
@@ -190,11 +204,18 @@ impl CellWriter {
         Ok(())
     }
 
-    fn put_strings(&self, column: &Column, strings: &Strings, rows: Range<usize>, cells: &mut Cells) {
+    fn put_strings(
+        &self,
+        column: &Column,
+        strings: &Strings,
+        rows: Range<usize>,
+        cells: &mut Cells,
+    ) {
         let (offsets, bytes) = (&**strings.offsets(), &**strings.bytes());
         let all = || &bytes[offsets[rows.start] as usize..offsets[rows.end] as usize];
         if !column.is_scalar() || self.has_special(all()) {
-            return self.put_values(column, rows, cells, |at, out| self.put_text(strings.get(at), out));
+            return self
+                .put_values(column, rows, cells, |at, out| self.put_text(strings.get(at), out));
         }
         self.put_values(column, rows, cells, |at, out| {
             let span = offsets[at] as usize..offsets[at + 1] as usize;
@@ -264,7 +285,8 @@ impl CellWriter {
 /// Whether neither end of some text can call for quotes or a guard.
 #[inline(always)]
 pub(super) fn has_plain_ends(text: &[u8]) -> bool {
-    text.first().is_some_and(|&first| !may_need_guard(first) && ![b'"', b'#', 0xef].contains(&first))
+    text.first()
+        .is_some_and(|&first| !may_need_guard(first) && ![b'"', b'#', 0xef].contains(&first))
         && text.last().is_some_and(|&last| last > b' ')
 }
 

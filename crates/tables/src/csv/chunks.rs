@@ -36,7 +36,12 @@ impl CsvTable {
     }
 
     /// The rows of a chunk, with a note for what is left out.
-    pub(super) fn rows<'a>(&self, file: &'a CsvFile, chunk: &'a CsvChunk, context: &Context) -> Result<CsvRows<'a>> {
+    pub(super) fn rows<'a>(
+        &self,
+        file: &'a CsvFile,
+        chunk: &'a CsvChunk,
+        context: &Context,
+    ) -> Result<CsvRows<'a>> {
         let misfit = |error: Error| {
             if !self.options.salvage || error.kind() == ErrorKind::SchemaChanged {
                 return Err(error);
@@ -63,7 +68,12 @@ pub(super) struct Chunks {
 }
 
 impl Chunks {
-    pub(super) fn new(table: &Arc<CsvTable>, wanted: &Arc<[usize]>, split: &Split, context: &Context) -> Result<Self> {
+    pub(super) fn new(
+        table: &Arc<CsvTable>,
+        wanted: &Arc<[usize]>,
+        split: &Split,
+        context: &Context,
+    ) -> Result<Self> {
         let mut fields = vec![None; table.columns.len()];
         wanted.iter().enumerate().for_each(|(field, &column)| fields[column] = Some(field));
         Ok(Self {

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Column, DataType, Field, Inference, Layout, RowEncoder, RowSink, Scan, Schema, Sink, Source,
-    Strings, Values,
+    Batch, Column, DataType, Field, Inference, Layout, RowEncoder, RowSink, Scan, Schema, Sink,
+    Source, Strings, Values,
 };
 use feedline_io::{Context, EncodedRows, Error, ErrorKind, InputSet, Result, ShardWriter, Split};
 
@@ -70,7 +70,8 @@ impl CsvCopy {
     ) -> Result<Option<Self>> {
         let table = Arc::new(CsvTable::open(inputs, reading, context)?);
         let Some(first) = table.first_file() else { return Ok(None) };
-        let mut named = choice.decoded.iter().chain(choice.columns.unwrap_or_default()).chain(choice.exclude);
+        let mut named =
+            choice.decoded.iter().chain(choice.columns.unwrap_or_default()).chain(choice.exclude);
         if let Some(unknown) = named.find_map(|name| table.find(name).err()) {
             // A later input may have it.
             let may_come = reading.inference == Inference::Sample && table.inputs.len() > 1;
@@ -101,10 +102,12 @@ impl CsvCopy {
             })
         };
         let decoded = choice.decoded.iter().map(|name| table.find(name).map(&mut want));
-        let decoded = decoded.collect::<Result<Vec<_>>>()?.into_iter().max().map_or(0, |last| last + 1);
+        let decoded =
+            decoded.collect::<Result<Vec<_>>>()?.into_iter().max().map_or(0, |last| last + 1);
         let respelt = columns.iter().map(|(column, _)| *column).filter(|&column| is_typed(column));
         let typed = respelt.map(&mut want).fold(decoded, |count, field| count.max(field + 1));
-        let kept = Vec::from_iter(columns.iter().map(|&(column, _)| (want(column), is_typed(column))));
+        let kept =
+            Vec::from_iter(columns.iter().map(|&(column, _)| (want(column), is_typed(column))));
         let typed = CsvColumns::new(&table, wanted[..typed].into(), context)?;
 
         let row = Field::new("\0row", DataType::Bytes, Layout::SCALAR);
@@ -113,7 +116,8 @@ impl CsvCopy {
         let writer = CellWriter::new(delimiter, writing.guard_formulas, width);
         let has_header = writing.header.unwrap_or(first.has_header || !choice.rename.is_empty());
         let wanted = wanted.into();
-        let mut plan = CopyPlan { table, schema, typed, wanted, kept, is_converted, header: None, writer };
+        let mut plan =
+            CopyPlan { table, schema, typed, wanted, kept, is_converted, header: None, writer };
         plan.header = has_header.then(|| plan.header_line(&columns));
         Ok(Some(Self(Arc::new(plan))))
     }
@@ -164,12 +168,16 @@ impl CopyPlan {
                 && grid.rows.first().is_some_and(|row| row.len() == file.cells)
         });
         for &(column, new) in columns {
-            let stored = stored.as_ref().filter(|(file, _)| new.is_none() && column < file.names.len());
+            let stored =
+                stored.as_ref().filter(|(file, _)| new.is_none() && column < file.names.len());
             match stored.map(|(file, grid)| (file, &grid.text[grid.span(grid.rows[0], column)])) {
                 Some((file, raw)) if !raw.is_empty() || columns.len() > 1 && column == 0 => {
                     self.put_cell(file, raw, &mut line);
                 }
-                _ => self.writer.put_text(new.unwrap_or(&self.table.columns[column].name).as_bytes(), &mut line),
+                _ => self.writer.put_text(
+                    new.unwrap_or(&self.table.columns[column].name).as_bytes(),
+                    &mut line,
+                ),
             }
             line.push(self.writer.delimiter);
         }
@@ -179,7 +187,8 @@ impl CopyPlan {
 
     fn batch(&self, rows: &CsvRows<'_>, places: &[Place], context: &Context) -> Result<Batch> {
         self.check_marks(rows)?;
-        let typed_places = &places[..places.partition_point(|it| it.field < self.typed.schema.len())];
+        let typed_places =
+            &places[..places.partition_point(|it| it.field < self.typed.schema.len())];
         let typed = CsvDecoder::new(&self.typed, rows, context).table(typed_places)?;
         let mut columns = vec![None; self.wanted.len()];
         places.iter().for_each(|place| columns[place.field] = Some(place.column));
@@ -207,10 +216,12 @@ impl CopyPlan {
 
     /// Numbers with both decimal marks cannot go into one file as they are.
     fn check_marks(&self, rows: &CsvRows<'_>) -> Result<()> {
-        if self.is_converted || self.table.first_file().is_none_or(|it| it.has_marks_of(rows.file)) {
+        if self.is_converted || self.table.first_file().is_none_or(|it| it.has_marks_of(rows.file))
+        {
             return Ok(());
         }
-        let error = Error::new(ErrorKind::SchemaChanged, "its decimal mark is not the first input's");
+        let error =
+            Error::new(ErrorKind::SchemaChanged, "its decimal mark is not the first input's");
         Err(error.in_file(rows.chunk.name()).with_hint("use `inference=all`"))
     }
 
@@ -262,13 +273,19 @@ impl CopyPlan {
             && self.table.first_file().is_some_and(|first| first.syntax.quote == syntax.quote);
         let is_number = || file.spelling.read(text.trim_ascii()).is_number();
         let is_formula = needs_guard(text) && !is_number();
-        if is_same_dialect && !is_formula && (quoted.is_some() || !is_marked(raw) && !self.writer.could_be_split(raw)) {
+        if is_same_dialect
+            && !is_formula
+            && (quoted.is_some() || !is_marked(raw) && !self.writer.could_be_split(raw))
+        {
             return out.extend_from_slice(raw);
         }
         if text.is_empty() && (quoted.is_none() || file.quotes_everything) {
             return;
         }
-        if is_number() && !text.contains(&self.writer.delimiter) && !self.writer.could_be_split(text) {
+        if is_number()
+            && !text.contains(&self.writer.delimiter)
+            && !self.writer.could_be_split(text)
+        {
             return out.extend_from_slice(text);
         }
         let mut plain = Vec::with_capacity(text.len());

@@ -40,7 +40,9 @@ impl Forms {
         let count = |mark| memchr::memchr_iter(mark, text).count();
         let (dots, commas) = (count(b'.'), count(b','));
         let with_point = Marks::Thousands.read(text);
-        if dots + commas == 0 && with_point != Cell::Text || matches!(with_point, Cell::MissingWord(_)) {
+        if dots + commas == 0 && with_point != Cell::Text
+            || matches!(with_point, Cell::MissingWord(_))
+        {
             self.has_small |= with_point.is_number();
             return;
         }
@@ -128,7 +130,8 @@ impl<'a> MarkSurvey<'a> {
         let points = self.numeric().filter(|forms| forms.needs_point).count();
         let commas = self.numeric().filter(|forms| forms.has_decimal_comma()).count();
         let open = |cell: fn(&Forms) -> Option<&[u8]>| {
-            let is_open = |&(at, it): &(usize, &Forms)| it.is_numeric() && it.is_open() && is_read(at);
+            let is_open =
+                |&(at, it): &(usize, &Forms)| it.is_numeric() && it.is_open() && is_read(at);
             self.columns.iter().enumerate().filter(is_open).find_map(|(_, forms)| cell(forms))
         };
         let either_dot = open(|forms| forms.either_dot.as_deref());
@@ -159,7 +162,8 @@ impl<'a> MarkSurvey<'a> {
             let marks = if groups_by_dots { Marks::CommaAndDots } else { Marks::Comma };
             (marks, Some("decimal commas; see `decimal_comma=true`"))
         } else if has_points && commas == 0 {
-            let has_groups = self.numeric().any(|it| it.groups_by_commas || it.either_comma.is_some());
+            let has_groups =
+                self.numeric().any(|it| it.groups_by_commas || it.either_comma.is_some());
             (Marks::Thousands, has_groups.then_some("commas between thousands"))
         } else {
             (Marks::Plain, None)

@@ -59,7 +59,9 @@ impl<'a> CsvDecoder<'a> {
             for (at, field) in schema.iter().enumerate() {
                 if let Some((_, column)) = present.next_if(|(place, _)| place.field == at) {
                     columns.push(column);
-                } else if let Some(nulls) = absent.iter().find(|it| it.data_type() == field.data_type) {
+                } else if let Some(nulls) =
+                    absent.iter().find(|it| it.data_type() == field.data_type)
+                {
                     columns.push(nulls.clone());
                 } else {
                     absent.push(Column::nulls(field, count));
@@ -129,10 +131,13 @@ impl<'a> CsvDecoder<'a> {
     fn pool<T: Number>(&mut self, places: &[Place], nulls: &mut [Vec<usize>]) -> Result<Vec<T>> {
         let (schema, rows, spelling) = (&self.plan.schema, self.rows, &self.rows.file.spelling);
         let is_wanted = |place: &Place| parsed_as(schema[place.field].data_type) == T::TYPE;
-        let mut pool = vec![T::default(); places.iter().filter(|it| is_wanted(it)).count() * rows.len()];
+        let mut pool =
+            vec![T::default(); places.iter().filter(|it| is_wanted(it)).count() * rows.len()];
         let mut left = Vec::new();
         let wanted = places.iter().zip(nulls).filter(|(place, _)| is_wanted(place));
-        for ((&Place { field, column }, nulls), values) in wanted.zip(pool.chunks_exact_mut(rows.len().max(1))) {
+        for ((&Place { field, column }, nulls), values) in
+            wanted.zip(pool.chunks_exact_mut(rows.len().max(1)))
+        {
             read_plain(rows.grid.text, rows.column(column), spelling, values, &mut left);
             for (row, cell) in left.drain(..) {
                 let unusual = if cell.is_empty() { Ok(None) } else { self.unusual(cell, field) };
@@ -206,10 +211,15 @@ impl<'a> CsvDecoder<'a> {
         for (row, (end, cell)) in offsets[1..].iter_mut().zip(rows.column(column)).enumerate() {
             let (start, raw) = (bytes.len(), &text[cell.clone()]);
             let is_plain = |edge: Option<&u8>| edge.is_some_and(|&byte| byte > b'"');
-            let is_quoted = || raw.len() > 2 && raw[0] == quote && raw.last() == syntax.quote.as_ref();
+            let is_quoted =
+                || raw.len() > 2 && raw[0] == quote && raw.last() == syntax.quote.as_ref();
             let is_escaped = escape.is_some_and(|escape| has_byte(text, cell.clone(), escape));
             let mut is_present = true;
-            if is_plain(raw.first()) && is_plain(raw.last()) && ![b'\'', quote].contains(&raw[0]) && !is_escaped {
+            if is_plain(raw.first())
+                && is_plain(raw.last())
+                && ![b'\'', quote].contains(&raw[0])
+                && !is_escaped
+            {
                 append(text, cell, &mut bytes);
             } else if is_quoted()
                 && raw[1] != b'\''

@@ -74,9 +74,12 @@ impl<'a> Head<'a> {
 
     /// `syntax` with the delimiter on which most rows agree, if there is more than one column.
     pub(super) fn guess_delimiter(self, syntax: Syntax) -> Option<Syntax> {
-        let candidates = DELIMITERS.into_iter().rev().map(|delimiter| Syntax { delimiter, ..syntax });
+        let candidates =
+            DELIMITERS.into_iter().rev().map(|delimiter| Syntax { delimiter, ..syntax });
         let best = candidates.filter_map(|syntax| Some((self.fit(syntax)?, syntax))).max_by_key(
-            |(fit, _)| (fit.agreeing * 1000 / fit.rows, fit.values * 1000 / fit.judged(), fit.width),
+            |(fit, _)| {
+                (fit.agreeing * 1000 / fit.rows, fit.values * 1000 / fit.judged(), fit.width)
+            },
         );
         if best.as_ref().is_some_and(|(fit, _)| fit.has_only_values() && fit.misfits == 0) {
             return best.map(|(_, syntax)| syntax);
@@ -88,7 +91,11 @@ impl<'a> Head<'a> {
                 fit.values == fit.judged() && fit.agreeing >= best.agreeing
             }
             _ if fit.agreeing == fit.rows => fit.has_column_of_values,
-            _ => fit.has_only_values() && !fit.has_lone_name && fit.agreeing * 2 >= fit.rows,
+            _ => {
+                let is_table = fit.has_only_values()
+                    || fit.has_names && fit.has_column_of_values && fit.misfits == 0;
+                is_table && !fit.has_lone_name && fit.agreeing * 2 >= fit.rows
+            }
         };
         if self.fit(spaced).is_some_and(|fit| is_better(&fit)) {
             return Some(spaced);
@@ -115,7 +122,11 @@ impl<'a> Head<'a> {
         let Some(quote) = syntax.quote else { return syntax };
         if let Some(escape) = options.escape {
             let is_bare = has(&[escape, syntax.delimiter]) && options.quote.is_none();
-            return if is_bare && self.agreeing(literal) > self.agreeing(syntax) { literal } else { syntax };
+            return if is_bare && self.agreeing(literal) > self.agreeing(syntax) {
+                literal
+            } else {
+                syntax
+            };
         }
         // An escape that an earlier input needed holds for as long as it fits.
         let escaped = Syntax { escape: Some(b'\\'), ..syntax };
@@ -131,7 +142,10 @@ impl<'a> Head<'a> {
             Syntax { escape: None, ..literal }
         } else if has(b"'") && syntax.quoted(self.text).next().is_none() {
             let escaped = Syntax { escape: Some(b'\\'), ..single };
-            [single, escaped].into_iter().find(|&it| self.is_quoted_by(it, syntax)).unwrap_or(syntax)
+            [single, escaped]
+                .into_iter()
+                .find(|&it| self.is_quoted_by(it, syntax))
+                .unwrap_or(syntax)
         } else {
             syntax
         }
@@ -209,6 +223,8 @@ pub(super) struct Fit {
     starts_with_value: bool,
     /// Whether some column has only such cells in the lower rows, below any names.
     has_column_of_values: bool,
+    /// Whether the first that agrees has none, and several follow.
+    has_names: bool,
     /// Whether the first row is one cell with data right below it, as a lone column's name is.
     has_lone_name: bool,
 }
@@ -234,7 +250,8 @@ impl Fit {
         };
         let columns = 0..width.min(CELLS_JUDGED);
         let values = |row: Row| columns.clone().filter(|&column| is_value(row, column)).count();
-        let data = rows[first + (last - first).div_ceil(2)..=last].iter().filter(|row| row.len() == width);
+        let data =
+            rows[first + (last - first).div_ceil(2)..=last].iter().filter(|row| row.len() == width);
         let fit = Self {
             rows: rows.len(),
             width,
@@ -244,11 +261,12 @@ impl Fit {
             starts_with_value: is_value(rows[last], 0),
             has_column_of_values: (columns.clone())
                 .any(|column| data.clone().all(|&row| is_value(row, column))),
+            has_names: values(rows[first]) == 0 && agreeing > 2,
             has_lone_name: rows[0].len() == 1
                 && first == 1
                 && rows[1].line == rows[0].line + 1
                 && values(rows[1]) > 0
- && grid.syntax.quoted(grid.line(rows[1])).next().is_none(),
+                && grid.syntax.quoted(grid.line(rows[1])).next().is_none(),
         };
         let is_block = fit.misfits == 0 && agreeing > 2 && fit.has_column_of_values;
         (rows[0].len() > 1 || agreeing * 2 >= rows.len() || is_block).then_some(fit)

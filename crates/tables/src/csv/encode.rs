@@ -110,7 +110,8 @@ impl RowEncoder for CsvEncoder {
         let changed =
             batch.columns().iter().enumerate().map(prepare).collect::<Result<Vec<_>>>()?;
         let columns = batch.columns().iter().zip(&changed);
-        let columns = self.in_order(columns.map(|(own, it)| it.as_deref().unwrap_or(own)).collect());
+        let columns =
+            self.in_order(columns.map(|(own, it)| it.as_deref().unwrap_or(own)).collect());
         let mut cells = Cells::new();
         for strip in Cells::strips(batch.rows(), self.width) {
             for column in &columns {

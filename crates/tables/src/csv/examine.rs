@@ -72,7 +72,9 @@ impl Examiner<'_> {
         let table = &rows[top.header.start..];
         if top.header.start > 0 {
             let (lines, title) = (table[0].line, shown(sample.line(0).trim_ascii()));
-            self.note(format!("lines skipped above the table: {lines}, from {title}; see `skip_lines=`"));
+            self.note(format!(
+                "lines skipped above the table: {lines}, from {title}; see `skip_lines=`"
+            ));
             file.lines_above_data += u64::from(lines);
         }
         file.row_bytes = grid.line(sample.body.last().map_or(last, |&at| rows[at])).len();
@@ -183,7 +185,8 @@ impl Examiner<'_> {
             }
             // Only a plain header is not taken for data, and it then matches no column.
             Some(_) if search.has_header.is_none() => {
-                let is_plain = sample.verdict(0) == Verdict::Names && sample.misplaced(0).count() > 1;
+                let is_plain =
+                    sample.verdict(0) == Verdict::Names && sample.misplaced(0).count() > 1;
                 search.has_header = Some(false).filter(|_| !is_plain);
             }
             _ => {}
@@ -200,7 +203,9 @@ impl Examiner<'_> {
         };
         if top.header.len() > 1 && options.header_rows.is_none() {
             let (rows, second) = (top.header.len() - 1, shown(sample.line(first + 1)));
-            self.note(format!("rows skipped below the names: {rows}, from {second}; see `header_rows=`"));
+            self.note(format!(
+                "rows skipped below the names: {rows}, from {second}; see `header_rows=`"
+            ));
         }
         if search.may_have_titles && options.skip_footer.is_none() {
             search.check_one_table(first, top.header.end)?;
@@ -256,7 +261,9 @@ impl Examiner<'_> {
         if top.header.is_empty() {
             if is_guess && !self.options.matrix {
                 let last = first_row.len();
-                self.note(format!("no header, so the columns are called 1 to {last}; see `header=true`"));
+                self.note(format!(
+                    "no header, so the columns are called 1 to {last}; see `header=true`"
+                ));
             }
             let positions = || (0..first_row.len()).map(position_name).collect();
             return self.first.map_or_else(positions, |first| first.names.clone());
@@ -275,7 +282,13 @@ impl Examiner<'_> {
     }
 
     /// Finds the decimal mark in the head or, if that leaves it open, in as much as types come from.
-    fn settle_marks(&self, file: &mut CsvFile, head: &Grid<'_>, lines_above: u64, is_whole: bool) -> Result<()> {
+    fn settle_marks(
+        &self,
+        file: &mut CsvFile,
+        head: &Grid<'_>,
+        lines_above: u64,
+        is_whole: bool,
+    ) -> Result<()> {
         let (options, delimiter) = (self.options, file.syntax.delimiter);
         if options.stated_marks().is_some() || options.matrix {
             return Ok(());

@@ -77,7 +77,8 @@ impl CsvFile {
         let marks = options.stated_marks().unwrap_or(Marks::Plain);
         Self {
             syntax,
-            may_have_stray_quotes: syntax == Syntax { delimiter: b'\t', ..Syntax::USUAL } && options.quote.is_none(),
+            may_have_stray_quotes: syntax == Syntax { delimiter: b'\t', ..Syntax::USUAL }
+                && options.quote.is_none(),
             spelling: Spelling::new(&options.na_values, marks),
             shows_marks: false,
             is_padded: false,
@@ -155,8 +156,8 @@ impl CsvFile {
     #[inline]
     pub(super) fn is_aside(&self, grid: &Grid<'_>, row: Row) -> bool {
         let line = grid.line(row);
-        let is_header = line.first() == self.header_line.first()
-            && line.trim_ascii_end() == &*self.header_line;
+        let is_header =
+            line.first() == self.header_line.first() && line.trim_ascii_end() == &*self.header_line;
         is_header && self.has_word_for_number(grid, row)
             || line.starts_with(b"#") && self.is_comment(grid, row)
     }
@@ -165,7 +166,8 @@ impl CsvFile {
     fn is_comment(&self, grid: &Grid<'_>, row: Row) -> bool {
         let is_number = |column| self.look(grid, row, column).number().is_some();
         let is_sentence = grid.syntax.is_aligned || is_prose(grid, row) && !self.is_padded;
-        let is_remark = is_marked(grid.line(row)) && (is_sentence || !(0..row.len()).any(is_number));
+        let is_remark =
+            is_marked(grid.line(row)) && (is_sentence || !(0..row.len()).any(is_number));
         if self.fits(grid, row) {
             is_remark && self.has_word_for_number(grid, row)
         } else {

@@ -13,7 +13,8 @@ pub(super) fn find(grid: &Grid<'_>, rows: &[Row], file: &CsvFile) -> Option<(usi
     let sample = Sample::new(grid, &rows[skipped..], width, file.spelling.missing());
     let tail = Tail { sample: &sample, all: rows, skipped, file };
     let last_data = (0..sample.rows.len()).rfind(|&at| !tail.may_be_footer(at))?;
-    (last_data + 1..sample.rows.len()).find_map(|at| Some((skipped + at, tail.what(at, last_data)?)))
+    (last_data + 1..sample.rows.len())
+        .find_map(|at| Some((skipped + at, tail.what(at, last_data)?)))
 }
 
 struct Tail<'a> {
@@ -29,7 +30,11 @@ impl Tail<'_> {
         let sample = self.sample;
         let lacks_numbers = sample.columns.contains(&Holding::Numbers)
             && sample.looks(at).iter().all(|look| look.number().is_none());
-        self.is_misfit(at) || sample.is_lone(at) || lacks_numbers || self.is_remark(at) || self.is_summary(at)
+        self.is_misfit(at)
+            || sample.is_lone(at)
+            || lacks_numbers
+            || self.is_remark(at)
+            || self.is_summary(at)
     }
 
     /// What a row below the last sure row of data is, unless it too may well be data.
@@ -42,18 +47,24 @@ impl Tail<'_> {
                     && (0..=last_data).all(|row| sample.look(row, 0) != Look::Word)
             }
             _ => {
- let most = (0..=last_data).map(|row| words(sample.content(row, 0))).max();
- words(sample.content(at, 0)) > (most.unwrap_or(0) * 3).max(4) }
+                let most = (0..=last_data).map(|row| words(sample.content(row, 0))).max();
+                words(sample.content(at, 0)) > (most.unwrap_or(0) * 3).max(4)
+            }
         };
         let is_set_off = || {
-            sample.follows_gap(at) && sample.is_sparse(at) && sample.look(at, 0) == Look::Word && !(1..=last_data).any(|it| sample.follows_gap(it))
+            sample.follows_gap(at)
+                && sample.is_sparse(at)
+                && sample.look(at, 0) == Look::Word
+                && !(1..=last_data).any(|it| sample.follows_gap(it))
         };
         let has_units = || {
             let cells = sample.columns_of(Holding::Numbers).map(|it| sample.content(at, it));
-            let has_text = sample.columns_of(Holding::Words).any(|it| sample.look(at, it) == Look::Word);
+            let has_text =
+                sample.columns_of(Holding::Words).any(|it| sample.look(at, it) == Look::Word);
             let is_word = |column: &usize| sample.look(at, *column) == Look::Word;
             let count = sample.columns_of(Holding::Numbers).filter(is_word).count();
-            count > usize::from(has_text) && cells.clone().filter(|cell| is_unit(cell)).count() * 2 > count
+            count > usize::from(has_text)
+                && cells.clone().filter(|cell| is_unit(cell)).count() * 2 > count
         };
         if self.is_summary(at) {
             Some("a row of totals")
@@ -74,8 +85,17 @@ impl Tail<'_> {
 
     /// Whether a row is mostly empty, and starts as notes do.
     fn is_remark(&self, at: usize) -> bool {
-        const STARTS: [&str; 9] =
-            ["source", "note", "footnote", "quelle", "stand", "last updated", "data from", "exported", "generated"];
+        const STARTS: [&str; 9] = [
+            "source",
+            "note",
+            "footnote",
+            "quelle",
+            "stand",
+            "last updated",
+            "data from",
+            "exported",
+            "generated",
+        ];
         const SIGNS: [&str; 8] = ["___", "---", "===", "©", "(c)", "copyright ", "* ", "1) "];
         let sample = self.sample;
         let is_short = sample.is_sparse(at) || sample.columns == [Holding::Numbers];
@@ -91,7 +111,16 @@ impl Tail<'_> {
     /// Whether a row sums up those above it. Its label or its numbers alone could be data.
     fn is_summary(&self, at: usize) -> bool {
         const LABELS: [&str; 10] = [
-            "total", "totals", "grand total", "sum", "mean", "average", "insgesamt", "gesamt", "summe", "totale",
+            "total",
+            "totals",
+            "grand total",
+            "sum",
+            "mean",
+            "average",
+            "insgesamt",
+            "gesamt",
+            "summe",
+            "totale",
         ];
         let (sample, grid) = (self.sample, self.sample.grid);
         if sample.look(at, 0).number().is_some() || self.skipped + at == 0 {
@@ -100,7 +129,9 @@ impl Tail<'_> {
         let above = &self.all[..self.skipped + at];
         let column = sample.looks(at).iter().position(|look| !look.is_blank()).unwrap_or(0);
         let label = sample.content(at, column);
-        let is_label = |word: &&str| word.as_bytes().eq_ignore_ascii_case(label.strip_suffix(b":").unwrap_or(label));
+        let is_label = |word: &&str| {
+            word.as_bytes().eq_ignore_ascii_case(label.strip_suffix(b":").unwrap_or(label))
+        };
         let value = |row: Row, column| self.file.spelling.read(grid.content(row, column)).value();
         let mut totals = (0..sample.columns.len()).filter_map(|column| {
             let total = value(sample.rows[at], column)?;
@@ -118,11 +149,19 @@ impl Tail<'_> {
                             || is_near(total, sum / values.len() as f64, 0.01)
                     }));
         }
+        // Without a label, a sum must be too long to come about by chance.
+        let first_word = label.split(|&byte| byte == b' ').next().unwrap_or(label);
+        let least = if [&b"total"[..], b"all"].iter().any(|it| it.eq_ignore_ascii_case(first_word))
+        {
+            0
+        } else {
+            1
+        };
         let mut proofs = 0;
         let is_sum = |(total, values): (f64, Vec<f64>)| {
-            proofs += usize::from(values.iter().filter(|&&value| value != 0.0).count() > 2);
+            proofs += usize::from(values.iter().filter(|&&value| value != 0.0).count() > least + 1);
             is_near(total, values.iter().sum(), 1e-9)
         };
-        totals.all(is_sum) && proofs > 1
+        totals.all(is_sum) && proofs > least
     }
 }

@@ -117,7 +117,11 @@ impl<'a> Grid<'a> {
 
     /// One of those, which is empty if the row is too short for it.
     pub(super) fn content(&self, row: Row, column: usize) -> &'a [u8] {
-        if column < row.len() { self.syntax.content(&self.text[self.span(row, column)]) } else { &[] }
+        if column < row.len() {
+            self.syntax.content(&self.text[self.span(row, column)])
+        } else {
+            &[]
+        }
     }
 
     /// The number of cells in a row, up to the last that is not empty.
@@ -161,7 +165,8 @@ fn ends_of_runs(text: &[u8], feeds: &[u64]) -> Vec<u64> {
         // Adding its lowest bit clears a run, here that at the start of a line.
         let (sum, goes_on) = blanks.overflowing_add((feeds << 1 | u64::from(starts_line)) & blanks);
         starts_line = goes_on || feeds >> 63 == 1;
-        let before_content = contents[word] >> 1 | contents.get(word + 1).map_or(0, |next| next << 63);
+        let before_content =
+            contents[word] >> 1 | contents.get(word + 1).map_or(0, |next| next << 63);
         blanks & sum & before_content | feeds
     });
     ends.collect()

@@ -50,7 +50,10 @@ impl HeaderSearch<'_> {
             && self.has_header != Some(false)
             && let Some(at) = self.fullest_names()?
         {
-            return Ok(Top { is_plain: sample.verdict(at) == Verdict::Names, ..Top::header_at(at) });
+            return Ok(Top {
+                is_plain: sample.verdict(at) == Verdict::Names,
+                ..Top::header_at(at)
+            });
         }
         let at = if self.may_have_titles { self.end_of_titles() } else { 0 };
         if self.is_one_name_short(at) {
@@ -98,8 +101,18 @@ impl HeaderSearch<'_> {
                 continue;
             }
             let most = best.map_or(0, |(_, most)| most);
-            if are_names && names > most_above && names >= most {
-                if !passed_pair || sample.misplaced(at).count() > 1 || verdict == Verdict::Labels && names > 2 {
+            // A title may have as many commas as the table has.
+            let follows_title = sample.misplaced(at).count() > 1
+                && at > 0
+                && !passed_pair
+                && (!sample.fits(at - 1)
+                    || is_prose(sample.grid, sample.rows[at - 1])
+                        && !is_prose(sample.grid, sample.rows[at]));
+            if are_names && (names > most_above || follows_title) && names >= most {
+                if !passed_pair
+                    || sample.misplaced(at).count() > 1
+                    || verdict == Verdict::Labels && names > 2
+                {
                     (best, passed_pair) = (Some((at, names)), false);
                 } else if sample.stands_apart(at) {
                     let lines = self.lines_above + u64::from(sample.rows[at].line);
@@ -122,7 +135,8 @@ impl HeaderSearch<'_> {
             let next = (at + 1..sample.rows.len()).find(|&next| sample.filled(next) > 0);
             sample.is_lone(at) && next.is_some_and(|next| sample.stands_apart(next))
                 || next.is_some_and(|next| {
-                    sample.is_sparse(at) && matches!(sample.verdict(next), Verdict::Words | Verdict::Doubtful)
+                    sample.is_sparse(at)
+                        && matches!(sample.verdict(next), Verdict::Words | Verdict::Doubtful)
                         && !sample.is_sparse(next)
                 })
         };
@@ -143,9 +157,12 @@ impl HeaderSearch<'_> {
         let is_comment = |at: usize| {
             let line = sample.line(at);
             let is_data = sample.rows[at].len() == sample.width
-                && (!is_prose(sample.grid, sample.rows[at]) || is_prose(sample.grid, sample.rows[last]))
+                && (!is_prose(sample.grid, sample.rows[at])
+                    || is_prose(sample.grid, sample.rows[last]))
                 && sample.verdict(at) != Verdict::Names;
-            line.starts_with(b"#") && !is_data && (is_marked(line) || sample.cells(at) < sample.extent)
+            line.starts_with(b"#")
+                && !is_data
+                && (is_marked(line) || sample.cells(at) < sample.extent)
         };
         let may_be_title = |at: usize| {
             let is_text = sample.look(at, 0) == Look::Word;
@@ -165,7 +182,10 @@ impl HeaderSearch<'_> {
         };
         if is_above_header && (start..table).all(is_title) {
             table
-        } else if table > start && (start..table - 1).all(is_title) && self.is_one_name_short(table - 1) {
+        } else if table > start
+            && (start..table - 1).all(is_title)
+            && self.is_one_name_short(table - 1)
+        {
             table - 1
         } else {
             start
@@ -188,8 +208,12 @@ impl HeaderSearch<'_> {
         }
         let row_names: HashSet<_> = rows().map(|row| sample.content(row, 0)).collect();
         let is_quoted = grid.cells(row).all(|raw| grid.syntax.between_quotes(raw).is_some());
-        let has_names = sample.looks(at).iter().all(|look| matches!(look, Look::Word | Look::Figure))
- || sample.columns[0] == Holding::Words && sample.looks(at).is_sorted_by(|a, b| a.number().is_some() && a.number() < b.number());
+        let has_names =
+            sample.looks(at).iter().all(|look| matches!(look, Look::Word | Look::Figure))
+                || sample.columns[0] == Holding::Words
+                    && sample
+                        .looks(at)
+                        .is_sorted_by(|a, b| a.number().is_some() && a.number() < b.number());
         // With commas, each row may instead have one too many, within a sentence or a number.
         let ends_in_number = |row: usize| {
             let is_digits = |it| sample.content(row, it).iter().all(u8::is_ascii_digit);
@@ -214,12 +238,15 @@ impl HeaderSearch<'_> {
         }
         let is_empty = |look: &&Look| **look == Look::Empty;
         let mut columns = 0..sample.columns.len();
-        let is_believed = match sample.looks(at).iter().skip_while(is_empty).filter(is_empty).count() {
-            0 => false,
-            1 => columns.clone().any(|column| sample.repeats_itself(next, column, 3)),
-            _ => true,
-        };
-        is_believed && sample.verdict(next) == Verdict::Words && !columns.any(|it| sample.recurs(next, it))
+        let is_believed =
+            match sample.looks(at).iter().skip_while(is_empty).filter(is_empty).count() {
+                0 => false,
+                1 => columns.clone().any(|column| sample.repeats_itself(next, column, 3)),
+                _ => true,
+            };
+        is_believed
+            && sample.verdict(next) == Verdict::Words
+            && !columns.any(|it| sample.recurs(next, it))
     }
 
     /// Where the header ends that starts at a row: after any rows of units and further names.
@@ -229,35 +256,52 @@ impl HeaderSearch<'_> {
             let is_pure = move |&it: &usize| {
                 sample.columns[it] == Holding::Figures || sample.has_only_numbers(at, it)
             };
-            let is_word = move |&it: &usize| sample.look(at, it) == Look::Word || sample.look(at, 0) == Look::Empty;
-            sample.misplaced(at).filter(is_pure).filter(is_word).map(move |it| sample.content(at, it))
+            let is_word = move |&it: &usize| {
+                sample.look(at, it) == Look::Word || sample.look(at, 0) == Look::Empty
+            };
+            sample
+                .misplaced(at)
+                .filter(is_pure)
+                .filter(is_word)
+                .map(move |it| sample.content(at, it))
         };
         let distinct = |at: usize| words(at).collect::<HashSet<_>>().len();
         let texts = || sample.columns_of(Holding::Words);
         let has_text = |at: usize| texts().any(|column| sample.look(at, column) == Look::Word);
         let lacks_text = |at: usize| texts().next().is_some() && !has_text(at);
-        let has_labels = |at: usize| sample.verdict(at) == Verdict::Labels && sample.look(at, 0) == Look::Empty;
+        let has_labels =
+            |at: usize| sample.verdict(at) == Verdict::Labels && sample.look(at, 0) == Look::Empty;
+        let is_rule = |at: usize| {
+            let line = sample.line(at);
+            line.starts_with(b"---") && line.iter().all(|byte| b"-+ \t,;|".contains(byte))
+        };
         let may_be_header = |&at: &usize| {
-            let has_words = || sample.verdict(at) == Verdict::Names && distinct(at) > usize::from(has_text(at));
-            sample.fits(at) && (has_words() || has_labels(at))
+            let has_words =
+                || sample.verdict(at) == Verdict::Names && distinct(at) > usize::from(has_text(at));
+            is_rule(at) || sample.fits(at) && (has_words() || has_labels(at))
         };
         let end = (first + 1..sample.rows.len()).find(|at| !may_be_header(at)).unwrap_or(first + 1);
+        let data_lacks_text =
+            || sample.rows_below(end - 1).any(|row| sample.filled(row) > 0 && lacks_text(row));
         let is_clear = |at: usize| {
-            has_labels(at)
+            is_rule(at)
+                || has_labels(at)
+                || sample.is_lone(at)
                 || words(at).any(is_unit)
                 || distinct(at) > 2 && end + 1 < sample.rows.len()
-                || lacks_text(at) && !sample.rows_below(end - 1).any(|row| sample.fits(row) && lacks_text(row) && sample.filled(row) > 0)
+                || lacks_text(at) && !data_lacks_text()
         };
         if (first + 1..end).any(is_clear) {
             return Ok(end);
         }
-        match (first + 1..end).find(|&at| words(at).count() > 1 && end + 1 < sample.rows.len()) {
-            Some(at) => Err(self.doubt(at, "has words where the rows below have numbers").with_hint(format!(
-                "if it belongs to the header, add `header_rows={}`, and otherwise `header_rows=1`",
-                end - first
-            ))),
-            None => Ok(first + 1),
-        }
+        let Some(at) = (first + 1..end).find(|&at| distinct(at) > 1 && end + 1 < sample.rows.len())
+        else {
+            return Ok(first + 1);
+        };
+        let (rows, lines) = (end - first, self.lines_above + u64::from(sample.rows[end - 1].line));
+        Err(self.doubt(at, "has words where the rows below have numbers").with_hint(format!(
+            "add `header_rows={rows}` if the names are above it, `skip_lines={lines}` if those are titles, or `header_rows=1` if it is data"
+        )))
     }
 
     /// Refuses a second table below the one whose rows start at `data`.
@@ -274,10 +318,12 @@ impl HeaderSearch<'_> {
                 && sample.verdict(at + 1) == Verdict::Data
         };
         match (data + 1..sample.rows.len() - 1).find(starts_table) {
-            Some(at) => Err(self.doubt(at, "looks like the header of another table").with_hint(format!(
-                "to read that one, add `skip_lines={}`; for the first, give `skip_footer=`",
-                self.lines_above + u64::from(sample.rows[at].line)
-            ))),
+            Some(at) => {
+                Err(self.doubt(at, "looks like the header of another table").with_hint(format!(
+                    "to read that one, add `skip_lines={}`; for the first, give `skip_footer=`",
+                    self.lines_above + u64::from(sample.rows[at].line)
+                )))
+            }
             None => Ok(()),
         }
     }

@@ -13,7 +13,9 @@ pub(super) fn names_in(grid: &Grid<'_>, row: Row, keeps_guards: bool) -> Vec<Str
         match syntax.between_quotes(raw) {
             Some(quoted) => syntax.unescape(quoted, &mut name),
             // NumPy writes its header as a comment.
-            None if column == 0 && is_marked(raw) => name.extend(raw.strip_prefix(b"# ").unwrap_or(raw)),
+            None if column == 0 && is_marked(raw) => {
+                name.extend(raw.strip_prefix(b"# ").unwrap_or(raw))
+            }
             None if syntax.bare_escape().is_some() => syntax.unescape(raw, &mut name),
             None => name.extend(raw),
         }

@@ -71,7 +71,9 @@ impl Number for i64 {
     fn on_request(cell: Cell, _: &[u8]) -> Option<Self> {
         match cell {
             Cell::Padded(integer) => Some(integer),
-            Cell::Float(float) | Cell::Code(float) if float.fract() == 0.0 && float.abs() < digits::EXACT as f64 => {
+            Cell::Float(float) | Cell::Code(float)
+                if float.fract() == 0.0 && float.abs() < digits::EXACT as f64 =>
+            {
                 Some(float as i64)
             }
             _ => None,

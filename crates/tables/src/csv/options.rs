@@ -76,7 +76,11 @@ impl CsvReadOptions {
             "`quote=` does not go with `literal_quotes=true`"
         } else if self.thousands && self.decimal_comma == Some(true) {
             "`thousands=true` does not go with `decimal_comma=true`"
-        } else if self.header_rows.zip(self.header).is_some_and(|(rows, header)| (rows > 0) != header) {
+        } else if self
+            .header_rows
+            .zip(self.header)
+            .is_some_and(|(rows, header)| (rows > 0) != header)
+        {
             "`header_rows=` contradicts `header=`"
         } else {
             return Ok(());

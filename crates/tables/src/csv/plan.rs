@@ -28,7 +28,11 @@ pub(super) struct CsvColumns {
 
 impl CsvColumns {
     /// Those of a table, with the types that the options state or the cells show.
-    pub(super) fn new(table: &Arc<CsvTable>, wanted: Arc<[usize]>, context: &Context) -> Result<Self> {
+    pub(super) fn new(
+        table: &Arc<CsvTable>,
+        wanted: Arc<[usize]>,
+        context: &Context,
+    ) -> Result<Self> {
         let (options, columns) = (&table.options, &table.columns);
         let mut types = vec![None; columns.len()];
         for (name, data_type) in &options.column_type {
@@ -57,12 +61,7 @@ impl CsvColumns {
                 Layout::SCALAR,
             )
         };
-        Ok(Self {
-            schema: Schema::new(wanted.iter().map(field))?,
-            wanted,
-            declared,
-            decimal_comma,
-        })
+        Ok(Self { schema: Schema::new(wanted.iter().map(field))?, wanted, declared, decimal_comma })
     }
 
     pub(super) fn of_matrix(table: &CsvTable) -> Result<Self> {
@@ -71,12 +70,7 @@ impl CsvColumns {
         for name in options.columns.iter().flatten() {
             schema.find(name)?;
         }
-        Ok(Self {
-            schema,
-            wanted: Arc::default(),
-            declared: vec![true],
-            decimal_comma: None,
-        })
+        Ok(Self { schema, wanted: Arc::default(), declared: vec![true], decimal_comma: None })
     }
 }
 

@@ -133,7 +133,12 @@ impl<'a> CsvRows<'a> {
 
 /// What is wrong with a row, and where. `footer` says what it looks like, if it is part of one.
 #[cold]
-fn fault(grid: &Grid<'_>, row: Row, footer: Option<&str>, file: &CsvFile) -> Option<(usize, Error)> {
+fn fault(
+    grid: &Grid<'_>,
+    row: Row,
+    footer: Option<&str>,
+    file: &CsvFile,
+) -> Option<(usize, Error)> {
     let (line, start) = (grid.line(row), grid.start(row));
     if let Some(quote) = grid.bad_quote(row) {
         return Some((quote.start, quote_error(grid, quote)));
@@ -143,9 +148,12 @@ fn fault(grid: &Grid<'_>, row: Row, footer: Option<&str>, file: &CsvFile) -> Opt
         memchr::memchr_iter(b'\n', rest).count() + usize::from(!rest.ends_with(b"\n"))
     };
     let error = match footer {
-        _ if !file.fits(grid, row) => width_error(line, row.len(), footer.map(|_| lines_left()), file),
+        _ if !file.fits(grid, row) => {
+            width_error(line, row.len(), footer.map(|_| lines_left()), file)
+        }
         Some(what) => {
-            let message = format!("{} looks like {what} below the table", shown(line.trim_ascii_end()));
+            let message =
+                format!("{} looks like {what} below the table", shown(line.trim_ascii_end()));
             Error::new(ErrorKind::Malformed, message).with_hint(format!(
                 "leave the footer out with `skip_footer={}`, or read it as data with `skip_footer=0`",
                 lines_left()
@@ -153,7 +161,9 @@ fn fault(grid: &Grid<'_>, row: Row, footer: Option<&str>, file: &CsvFile) -> Opt
         }
         None if file.may_have_stray_quotes && joins_rows(line) => {
             Error::new(ErrorKind::Malformed, "quotes join lines that could each be a whole row")
-                .with_hint("if they are rows, add `literal_quotes=true`, and otherwise state `quote=`")
+                .with_hint(
+                    "if they are rows, add `literal_quotes=true`, and otherwise state `quote=`",
+                )
         }
         None => return None,
     };
@@ -178,7 +188,8 @@ fn width_error(line: &[u8], found: usize, footer: Option<usize>, file: &CsvFile)
         None => "check `delimiter=`, `skip_lines=` and `skip_footer=`".into(),
     };
     let (delimiter, line) = (delimiter.escape_ascii(), shown(line.trim_ascii_end()));
-    let message = format!("expected {width} cells with '{delimiter}' between them, found {found} in {line}");
+    let message =
+        format!("expected {width} cells with '{delimiter}' between them, found {found} in {line}");
     Error::new(ErrorKind::Malformed, message)
         .with_hint(format!("{advice}; `salvage=true` drops such rows"))
 }

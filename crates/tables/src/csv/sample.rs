@@ -143,7 +143,8 @@ impl<'a> Sample<'a> {
     /// Whether a row has the cells of the table, apart from empty ones at its end.
     pub(super) fn fits(&self, at: usize) -> bool {
         let row = self.rows[at];
-        self.cells(at) >= self.extent && self.grid.extent(row) - mark_cells(self.grid, row) <= self.width
+        self.cells(at) >= self.extent
+            && self.grid.extent(row) - mark_cells(self.grid, row) <= self.width
     }
 
     /// How many of the first cells of a row are not empty.
@@ -179,8 +180,9 @@ impl<'a> Sample<'a> {
 
     /// The rows of the table's width below one, but for copies of it.
     pub(super) fn rows_below(&self, at: usize) -> impl Iterator<Item = usize> + Clone {
-        (at + 1..self.rows.len())
-            .filter(move |&row| self.rows[row].len() == self.width && self.line(row) != self.line(at))
+        (at + 1..self.rows.len()).filter(move |&row| {
+            self.rows[row].len() == self.width && self.line(row) != self.line(at)
+        })
     }
 
     /// Whether a cell is filled, and occurs again further down its column.
@@ -204,6 +206,7 @@ pub(super) fn is_unit(content: &[u8]) -> bool {
     text.len() <= 16
         && (is_bracketed
             || is_ratio
-            || text.contains(['%', '°', 'µ', '²', '³', '€', '£', '$']) && !text.contains(|it: char| it.is_ascii_digit())
+            || text.contains(['%', '°', 'µ', '²', '³', '€', '£', '$'])
+                && !text.contains(|it: char| it.is_ascii_digit())
             || UNITS.split(' ').any(|unit| unit == text))
 }

@@ -80,7 +80,10 @@ impl Source for CsvSource {
             Ok(rows.len() as u64)
         };
         let mut total = 0;
-        let pipeline = Pipeline::new(Chunks::new(&self.table, &self.plan.wanted, &Split::ALL, context)?, context);
+        let pipeline = Pipeline::new(
+            Chunks::new(&self.table, &self.plan.wanted, &Split::ALL, context)?,
+            context,
+        );
         pipeline.weigh(|(part, chunk)| part.file.weight(chunk.text.size())).run(count, |rows| {
             total += rows;
             Ok(())

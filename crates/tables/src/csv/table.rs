@@ -58,7 +58,8 @@ impl CsvTable {
             has_noted_absence: AtomicBool::new(false),
         };
         let mut fields = Vec::new();
-        let (inputs, examines_all) = (table.inputs.clone(), options.inference != Inference::Sample && !options.matrix);
+        let (inputs, examines_all) =
+            (table.inputs.clone(), options.inference != Inference::Sample && !options.matrix);
         let mut ahead = examines_all.then(|| inputs.heads_ahead(context));
         for index in 0..inputs.len() {
             if ahead.as_mut().and_then(Iterator::next).is_none() && table.first.is_some() {
@@ -119,7 +120,13 @@ impl CsvTable {
     }
 
     /// `fields` has for each column of the table its field, if it is among the `wanted`.
-    pub(super) fn part(&self, index: usize, fields: &[Option<usize>], wanted: &[usize], context: &Context) -> Result<Part> {
+    pub(super) fn part(
+        &self,
+        index: usize,
+        fields: &[Option<usize>],
+        wanted: &[usize],
+        context: &Context,
+    ) -> Result<Part> {
         let (file, name) = (self.file(index, context)?, self.inputs[index].name());
         if self.options.matrix || file.names.is_empty() {
             let (found, width) = (file.names.len(), self.columns.len());
@@ -154,7 +161,9 @@ impl CsvTable {
         if places.len() < wanted.len() && !self.has_noted_absence.swap(true, Relaxed) {
             let absent = (0..).zip(&places).take_while(|(at, place)| place.field == *at).count();
             let column = &self.columns[wanted[absent]].name;
-            context.note(format!("{name}: absent columns, such as {column:?}, are read as missing in any input"));
+            context.note(format!(
+                "{name}: absent columns, such as {column:?}, are read as missing in any input"
+            ));
         }
         Ok(Part { file, places })
     }

@@ -85,7 +85,8 @@ impl Sample<'_> {
         let is_data = words == 0
             || columns.len() > 1 && recurring.len() * 2 > columns.len()
             || recurring.iter().any(|&column| {
- self.columns[column] == Holding::Numbers || self.repeats_itself(at, column, 2) });
+                self.columns[column] == Holding::Numbers || self.repeats_itself(at, column, 2)
+            });
         // pandas and R leave the first column without a name.
         let lacks_name = |column| match self.look(at, column) {
             Look::Empty => column > 0,
@@ -118,7 +119,8 @@ impl Sample<'_> {
         let labels = Vec::from_iter(cells.iter().map(|&(_, number)| number));
         let rows = Vec::from_iter(self.rows_below(at));
         let below = |column| rows.iter().filter_map(move |&row| self.look(row, column).number());
-        let pairs = || cells.iter().flat_map(|&(it, label)| below(it).map(move |value| (label, value)));
+        let pairs =
+            || cells.iter().flat_map(|&(it, label)| below(it).map(move |value| (label, value)));
         let mostly = |test: fn(f64, f64) -> bool| {
             pairs().filter(|&(label, value)| test(label, value)).count() * 2 > pairs().count()
         };
@@ -127,7 +129,8 @@ impl Sample<'_> {
         let is_corner = self.look(at, 0) == Look::Empty
             && rows.iter().all(|&row| self.look(row, 0) != Look::Empty || self.filled(row) == 0);
         let are_years = labels.iter().all(|&it| is_year(it));
-        let counts_from = |start: f64| (0..).zip(&labels).all(|(n, &it)| it == start + f64::from(n));
+        let counts_from =
+            |start: f64| (0..).zip(&labels).all(|(n, &it)| it == start + f64::from(n));
         let is_series = labels.len() > 1 && (is_ordered(&labels) || are_years);
         let is_named = are_years && (has_words || is_corner) || is_corner && counts_from(0.0);
         let recurring = cells.iter().filter(|&&(column, _)| self.recurs(at, column)).count();
@@ -161,7 +164,8 @@ impl Sample<'_> {
             are_years && mostly(|_, value| !is_year(value)),
             are_years && mostly(|_, value| !(1000.0..3000.0).contains(&value)),
             labels.iter().all(|it| it.fract() == 0.0) && mostly(|_, value| value.fract() != 0.0),
-            pairs().all(|(label, value)| label >= 100.0 && !(0.5..2.0).contains(&(value / label))) && !are_years,
+            pairs().all(|(label, value)| label >= 100.0 && !(0.5..2.0).contains(&(value / label)))
+                && !are_years,
             pairs().all(|(label, value)| label >= 100.0 && value.abs() * 50.0 < label),
         ];
         signs.into_iter().filter(|&sign| sign).count()

@@ -73,7 +73,10 @@ fn limits_stop_endless_rows() {
 fn a_table_that_memory_cannot_hold_is_refused() {
     let context = Context::new().with_memory(64 << 20);
     let error = CsvSource::open(input(",".repeat(1 << 20)), &options(), &context).unwrap_err();
-    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("`memory=2G`"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::Limit && error.to_string().contains("`memory=2G`"),
+        "{error}"
+    );
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn each_part_has_its_own_decimal_mark() {
     assert!(doubt.to_string().contains("`decimal_comma=true`"), "{doubt}");
 
     // Nor is a late dot taken for one between thousands.
-    let late = format!("a;b;pad\n{}1,5;1.250;p\n", beyond_sample(&format!("1,5;2;{}\n", "p".repeat(500))));
+    let late =
+        format!("a;b;pad\n{}1,5;1.250;p\n", beyond_sample(&format!("1,5;2;{}\n", "p".repeat(500))));
     assert_eq!(read(&late, &options()).unwrap_err().kind(), ErrorKind::SchemaChanged);
     let doubt = read(&late, &options().inference(Inference::All)).unwrap_err();
     assert!(doubt.to_string().contains("`decimal_comma=true`"), "{doubt}");
@@ -69,7 +70,8 @@ fn a_footer_is_found_and_skipped_wherever_chunks_and_splits_end() {
         let text = format!("name,n\n{}Total,{rows}\n\nSource: us,\n", row.repeat(rows));
         let error = read(&text, &options()).unwrap_err();
         assert!(error.to_string().contains("`skip_footer=3`"), "{rows}: {error}");
-        let source = CsvSource::open(set(&[&text, &text]), &options().skip_footer(3), &context).unwrap();
+        let source =
+            CsvSource::open(set(&[&text, &text]), &options().skip_footer(3), &context).unwrap();
         assert_eq!(join_splits(&source, 5, &context).0.rows(), 2 * rows);
     }
 }
@@ -85,7 +87,8 @@ fn quotes_that_join_late_rows_of_a_tsv_are_refused() {
 
 #[test]
 fn a_scan_can_start_at_any_byte() {
-    let row = |n: usize| format!("{n},\"{}\"\n", format!("{n},fake {}\n", "p".repeat(90)).repeat(n % 4));
+    let row =
+        |n: usize| format!("{n},\"{}\"\n", format!("{n},fake {}\n", "p".repeat(90)).repeat(n % 4));
     let text = format!("Title\n\nn,text\n{}", String::from_iter((0..900).map(row)));
     let context = Context::new();
     let source = CsvSource::open(input(&text), &options(), &context).unwrap();

@@ -18,7 +18,9 @@ fn run(name: &str) {
         let options = CsvReadOptions::parse(settings).unwrap();
         for input in [input.into(), input.trim_end_matches('\n').replace('\n', "\r\n")] {
             let found = match read(&input, &options) {
-                Ok(table) => format!("{} {}", table.rows(), show(&table.slice(0..table.rows().min(1)))),
+                Ok(table) => {
+                    format!("{} {}", table.rows(), show(&table.slice(0..table.rows().min(1))))
+                }
                 Err(error) => format!("error: {error}"),
             };
             let is_right = match expected.trim().strip_prefix("error: ") {
@@ -26,7 +28,8 @@ fn run(name: &str) {
                 None => found.replace("\\r", "") == expected.trim(),
             };
             if !is_right {
-                failures.push(format!("{head}\n  expected {}\n  found    {found}", expected.trim()));
+                failures
+                    .push(format!("{head}\n  expected {}\n  found    {found}", expected.trim()));
                 break;
             }
         }
