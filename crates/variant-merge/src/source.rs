@@ -112,6 +112,15 @@ pub(crate) struct Record<'a> {
     pub(crate) place: Border,
 }
 
+impl Record<'_> {
+    /// Whether it overlaps the regions, if there are any.
+    #[inline]
+    pub(crate) fn is_in(&self, regions: Option<&Regions>) -> bool {
+        regions
+            .is_none_or(|regions| regions.overlaps(self.key.contig, self.key.start..self.key.end))
+    }
+}
+
 /// `Variant` records that come from no file.
 pub(crate) trait MadeRecords: Send {
     /// Appends the next record. False at the end.
@@ -220,9 +229,15 @@ impl ShardFile {
     }
 
     /// The same input with each line made a `Variant` record.
-    pub(crate) fn parsed(self, fidelity: Fidelity, is_lossy: bool, context: &Context) -> Self {
+    pub(crate) fn parsed(
+        self,
+        fidelity: Fidelity,
+        is_lossy: bool,
+        regions: Option<Arc<Regions>>,
+        context: &Context,
+    ) -> Self {
         let Records::Lines(lines) = self.records else { return self };
-        let reader = VcfReader::new(*lines, fidelity, context).lossy(is_lossy);
+        let reader = VcfReader::new(*lines, fidelity, regions, context).lossy(is_lossy);
         Self { records: Records::Parsed(Box::new(reader)), ..self }
     }
 

@@ -90,10 +90,11 @@ impl Request<'_> {
             ContigOrder::AsFound => Contigs::default(),
         };
         let given = self.header.or(own.as_ref());
+        let overlapped = regions.clone().filter(|_| !self.is_gvcf).map(Arc::new);
         if let Some(fidelity) = self.fidelity {
             files = files
                 .into_iter()
-                .map(|file| file.parsed(fidelity, self.is_lossy, context))
+                .map(|file| file.parsed(fidelity, self.is_lossy, overlapped.clone(), context))
                 .collect();
         } else if let Some(header) = given {
             for file in &files {
@@ -102,7 +103,6 @@ impl Request<'_> {
             }
         }
 
-        let overlapped = regions.clone().filter(|_| !self.is_gvcf).map(Arc::new);
         let mut mergers = Vec::new();
         for (set, of_records) in inputs {
             let files = files.drain(..set.len()).collect();

@@ -158,11 +158,11 @@ impl Reading {
     /// False at the end of the input.
     fn fill(&mut self, source: &mut ShardFile, run: &mut ShardRun) -> Result<bool> {
         while run.payloads.len() < self.run_bytes {
-            let Some(Record { bytes, key, place }) = source.read()? else { return Ok(false) };
-            if self.regions.as_ref().is_some_and(|it| !it.overlaps(key.contig, key.start..key.end))
-            {
+            let Some(record) = source.read()? else { return Ok(false) };
+            if !record.is_in(self.regions.as_deref()) {
                 continue;
             }
+            let Record { bytes, key, place } = record;
             let key = self.next_key(key).map_err(|error| run.origin.locate(place, error))?;
             run.payloads.extend_from_slice(bytes);
             run.records.push(RecordEnd { key, payload_end: run.payloads.len(), place });

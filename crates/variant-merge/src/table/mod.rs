@@ -3,6 +3,7 @@
 mod cells;
 mod columns;
 mod parts;
+mod rows;
 mod sink;
 
 use std::fmt;
@@ -15,7 +16,8 @@ use feedline_io::{CHUNK_BYTES, Span, Split};
 use feedline_tfrecord::{Framing, RecordSet};
 pub use sink::LineSink;
 
-use self::columns::{Columns, RowBuilder};
+use self::columns::Columns;
+use self::rows::RowBuilder;
 use crate::merge::inputs::check_samples;
 use crate::message::FlatVariant;
 use crate::shared_options::REGIONS;
@@ -161,10 +163,6 @@ impl VariantSource {
         &self.header
     }
 
-    fn is_wanted(&self, contig: &[u8], bases: std::ops::Range<i64>) -> bool {
-        self.regions.as_ref().is_none_or(|regions| regions.overlaps(contig, bases))
-    }
-
     fn tasks(
         &self,
         span: Span,
@@ -190,8 +188,9 @@ impl VariantSource {
     fn decode_lines(&self, mut chunk: LineChunk) -> Result<Batch> {
         let (mut rows, origin, mut places) =
             (RowBuilder::new(&self.columns), chunk.origin.clone(), Vec::new());
-        while let Some(Record { bytes, key, place }) = chunk.read()? {
-            if self.is_wanted(key.contig, key.start..key.end) {
+        while let Some(record) = chunk.read()? {
+            if record.is_in(self.regions.as_deref()) {
+                let Record { bytes, key, place } = record;
                 rows.push(bytes, key.start..key.end)
                     .map_err(|error| origin.locate(place, error))?;
                 places.push(place);
@@ -226,7 +225,11 @@ impl VariantSource {
         for_each(&mut |payload| {
             let (mut variant, number) = (FlatVariant::default(), numbers.next());
             variant.decode_site(payload)?;
-            if !self.is_wanted(variant.contig, variant.start..variant.end) {
+            if self
+                .regions
+                .as_ref()
+                .is_some_and(|it| !it.overlaps(variant.contig, variant.start..variant.end))
+            {
                 return Ok(());
             }
             let empty = std::mem::take(&mut lines).cleared();

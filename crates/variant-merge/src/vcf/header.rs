@@ -90,9 +90,9 @@ impl Header {
         if section == Section::Info { &self.info } else { &self.format }
     }
 
-    /// Whether DeepVariant wrote it, by the filter that no other caller has.
+    /// Whether DeepVariant wrote it, by the two filters that no other caller has together.
     pub(crate) fn is_deepvariants(&self) -> bool {
-        self.filters.find(b"RefCall").is_some()
+        [&b"RefCall"[..], b"NoCall"].iter().all(|name| self.filters.find(name).is_some())
     }
 
     /// Without the text and the contigs, which are large, and which no line is parsed by.

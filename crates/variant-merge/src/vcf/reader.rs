@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::mem::take;
+use std::sync::Arc;
 
 use feedline_io::{Border, CHUNK_BYTES, Location};
 
@@ -12,7 +13,7 @@ use super::parse::LineParser;
 use super::{Fidelity, Formatter, Header, LineReader};
 use crate::message::{FlatVariant, RawKey};
 use crate::source::{Form, Record};
-use crate::{Context, Input, Result, Variant, VariantView};
+use crate::{Context, Input, Regions, Result, Variant, VariantView};
 
 /// Reads a VCF or a BCF, plain or compressed, as the records that Nucleus makes of it.
 ///
@@ -23,6 +24,8 @@ pub struct VcfReader {
     lines: LineReader,
     context: Context,
     fidelity: Fidelity,
+    /// The lines that do not overlap them are passed over, and so cannot be refused.
+    regions: Option<Arc<Regions>>,
     /// Absent unless changes are accepted.
     losses: Option<Losses>,
     payload: Vec<u8>,
@@ -46,12 +49,26 @@ impl VcfReader {
             CHUNK_BYTES,
             context,
         )?;
-        Ok(Self::new(lines, Fidelity::Held, context))
+        Ok(Self::new(lines, Fidelity::Held, None, context))
     }
 
-    pub(crate) fn new(lines: LineReader, fidelity: Fidelity, context: &Context) -> Self {
+    pub(crate) fn new(
+        lines: LineReader,
+        fidelity: Fidelity,
+        regions: Option<Arc<Regions>>,
+        context: &Context,
+    ) -> Self {
         let (payload, restored, context) = (Vec::new(), Lines::default(), context.clone());
-        Self { lines, context, fidelity, losses: None, payload, restored, has_ended: false }
+        Self {
+            lines,
+            context,
+            fidelity,
+            regions,
+            losses: None,
+            payload,
+            restored,
+            has_ended: false,
+        }
     }
 
     /// Drops what a record cannot hold, as Nucleus does, and tells the context how much that was.
@@ -85,7 +102,12 @@ impl VcfReader {
 
     fn parse_next(&mut self) -> Result<Option<Border>> {
         let (header, origin) = (self.lines.header.clone(), self.lines.origin().clone());
-        let Some(Record { bytes: line, key, place }) = self.lines.read()? else { return Ok(None) };
+        let Record { bytes: line, key, place } = loop {
+            let Some(record) = self.lines.read()? else { return Ok(None) };
+            if record.is_in(self.regions.as_deref()) {
+                break record;
+            }
+        };
         let locate = |error| origin.locate(place, error);
         self.payload.clear();
         LineParser::new(&header).parse(line, &key, &mut self.payload).map_err(locate)?;
