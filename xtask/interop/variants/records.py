@@ -117,7 +117,8 @@ def main(feedline: str, folder: Path) -> None:
     shortened.write_bytes(theirs.read_bytes().replace(b":.:.:.\t", b"\t"))
     for path in (theirs, shortened):
         with vcf.VcfReader(str(path)) as reader:
-            check_same(path.name, read(merge(path, "parsed.tfrecord")), list(reader))
+            parsed = merge(path, "parsed.tfrecord", "--lossy")
+            check_same(path.name, read(parsed), list(reader))
     print(f"variants: {len(variants)} records agree with Nucleus, both ways")
 
 
