@@ -164,7 +164,8 @@ fn main() -> Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let [folder, scale] = &arguments[..] else { panic!("usage: genome FOLDER SCALE") };
     let bases = CONTIG_BASES * scale.parse::<f64>().expect("the scale is a number");
-    let (folder, length) = (Path::new(folder), (bases as u64).next_multiple_of(REGION));
+    let (folder, length) =
+        (Path::new(folder), (bases as u64).max(REGION * SHARDS).next_multiple_of(REGION));
     let (context, mut totals) = (Context::new().with_sync(false), [0, 0]);
     fs::create_dir_all(folder)?;
     write_reference(folder, length)?;

@@ -98,3 +98,10 @@ def test_genotypes_are_arrays(vectors):
     assert table["pos"].tolist() == [1, 400000]
     assert table["format.GT"][0].tolist() == [[0, 1, -2], [1, 1, -2]]
     assert table["dosage"][0].tolist() == [1, 2]
+
+
+def test_genotypes_are_training_batches(vectors):
+    file = vectors("variant-merge") / "bcf" / "tabix.vcf.gz"
+    batches = list(feedline.stream(file, columns=["pos", "dosage"]).batches(5))
+    dosages = dict(zip(batches[0]["pos"].tolist(), batches[0]["dosage"].tolist(), strict=True))
+    assert len(dosages) == 5 and dosages[1] == [1, 2]

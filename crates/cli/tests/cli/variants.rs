@@ -124,7 +124,7 @@ fn postprocess_takes_the_flags_as_deepvariant_spells_them() {
     }
     let refused =
         "variants postprocess --ref=ref.fa --outfile=o --infile=x --use_multiallelic_model";
-    folder.fails(refused, 1, &["--use-multiallelic-model"]);
+    folder.fails(refused, 1, &["use_multiallelic_model needs"]);
 
     let first = &json_lines(&folder.ok("cat cnn@4.tfrecord.gz --limit 1"))[0];
     assert_eq!(first["genotype_probabilities"].as_array().unwrap().len(), 3);

@@ -138,7 +138,7 @@ impl PostprocessOptions {
         if self.use_multiallelic_model {
             return Err(Error::new(
                 ErrorKind::Unsupported,
-                "`use_multiallelic_model=true` needs a network that only DeepVariant's release has",
+                "use_multiallelic_model needs a network that only DeepVariant's release has",
             )
             .with_hint("leave it out, as DeepVariant does by default"));
         }

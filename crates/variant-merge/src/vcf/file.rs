@@ -87,12 +87,20 @@ fn as_bcf(lines: Lines, mut encoder: BcfEncoder) -> Result<Lines> {
         let text = &lines.text[std::mem::replace(&mut start, end + 1)..end];
         let (line, offset) = (VcfLine::split(text), records.len() as u64);
         let bases = line.bases()?;
-        encoder.encode(text, bases.clone(), &mut records).map_err(|error| {
-            error.in_file(format_args!("the record at {} {}", quoted(line.contig), bases.start + 1))
-        })?;
+        let encoded = encoder.encode(text, bases.clone(), &mut records);
+        encoded.map_err(|error| at_site(&line, &error))?;
         IndexedLines::add(&mut spans, line.contig, bases, offset..records.len() as u64);
     }
     Ok(Lines { text: records, spans, ..lines })
+}
+
+/// The line is no longer known by its place in an input.
+#[cold]
+fn at_site(line: &VcfLine<'_>, error: &Error) -> Error {
+    let (contig, position) = (quoted(line.contig), line.position.escape_ascii());
+    let located = Error::new(error.kind(), format!("at {contig} {position}: {}", error.message()));
+    let located = error.position().column.iter().fold(located, Error::in_column);
+    error.hint().into_iter().fold(located, Error::with_hint)
 }
 
 #[derive(Debug)]
