@@ -34,6 +34,8 @@ class Proxy(http.server.ThreadingHTTPServer):
     - "drop": the connection closes before the request is passed on;
     - "lose": it closes after the request has been obeyed;
     - "cut" and "stall": it closes or falls silent halfway through the answer.
+
+    Another process gets the counts since it last asked from the path `/traffic`.
     """
 
     request_queue_size = 1024
@@ -70,7 +72,15 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             super().handle()
         self.connection_up.close()
 
+    def tell_traffic(self) -> None:
+        requests, self.server.requests = self.server.requests, []
+        self.send_response_only(204)
+        self.send_header("Traffic", f"{len(requests)} {sum(it.answered for it in requests)}")
+        self.end_headers()
+
     def relay(self) -> None:
+        if self.path == "/traffic":
+            return self.tell_traffic()
         proxy, (outer, inner) = self.server, self.server.header_prefixes
         headers = {name.lower().replace(outer, inner): text for name, text in self.headers.items()}
         request = Request(self.command, self.path, headers)
