@@ -74,7 +74,11 @@ def _serve() -> None:
     user = {"name": "bench", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
     Path("users.json").write_text(json.dumps({"identities": [user]}))
     Path("data").mkdir(exist_ok=True)
-    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    names = [
+        f"{part}.port{kind}"
+        for part in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
     # The data remembers the master's address.
     saved = Path("data/ports.json")
     if not saved.exists():
@@ -94,7 +98,9 @@ def _serve() -> None:
                 draft = ADDRESSES.with_suffix(".tmp")
                 draft.write_text(json.dumps({"slow": slow.url, "fast": fast.url, "direct": direct}))
                 draft.rename(ADDRESSES)
-                while weed.poll() is None and time.time() - ADDRESSES.stat().st_mtime < IDLE_SECONDS:
+                while (
+                    weed.poll() is None and time.time() - ADDRESSES.stat().st_mtime < IDLE_SECONDS
+                ):
                     time.sleep(1)
                 ADDRESSES.unlink()
         finally:

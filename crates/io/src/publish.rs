@@ -151,7 +151,8 @@ impl Publication {
         let Some(marker) = self.name.as_ref().or(first).map(Self::marker_of) else { return Ok(()) };
         for member in self.files.iter_mut().chain(&mut self.descriptions) {
             if let StagedBytes::Draft(file) = &mut member.content {
-                member.target.attempt(|_, _| file.get().map(drop))?;
+                // This may take long, and a signal does not interrupt what follows the lock.
+                member.target.attempt(|_, _| file.get()?.draft.settle())?;
             }
             if member.target.with_key(marker.key()) != marker {
                 let message = "outputs that appear together must be in one store";

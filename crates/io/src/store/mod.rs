@@ -130,6 +130,11 @@ pub trait Draft: Write + Send {
         Ok(())
     }
 
+    /// Waits until a closed draft has all its bytes in the store, and gives any failure on the way.
+    fn settle(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Takes the permissions and the owner of a file that it replaces. Such a draft starts private.
     fn inherit(&mut self, _old: &OsStr) -> io::Result<()> {
         Ok(())

@@ -35,7 +35,7 @@ class Dataset:
         table: Files, as for `read`, or rows in memory, as for `write`.
         encoder: An `Encoder`, or a `Fit` to learn one in the same pass. Without either, the
             columns but the label and the weights are laid side by side.
-        storage_options: What fsspec needs for URLs.
+        storage_options: The options of the URLs' store.
         **options: Those of `feedline.keywords.Dataset`, such as ``label``, ``missing_label`` and
             ``cache``. They include those of `read`.
     """

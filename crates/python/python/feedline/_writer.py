@@ -25,7 +25,7 @@ class Writer:
 
     Args:
         target: A path, a URL or a file object, as for `write`.
-        storage_options: What fsspec needs for a URL.
+        storage_options: The options of a URL's store.
         **options: The options of `write`, but for ``shards``, ``shuffle`` and ``limit``, which
             need all rows at once. ``shard_size`` does not.
     """

@@ -41,7 +41,7 @@ mod declared {
 
     feedline::io::options! {
         pub(super) struct SparkOptions {
-            /// A JSON object for fsspec.
+            /// The options of a URL's store, as a JSON object.
             storage_options: Option<String> => usual("JSON"),
             /// The stored bytes for one task of a read.
             max_partition_bytes: u64 = 128 << 20 => usual("SIZE").of_kind(Kind::Size),

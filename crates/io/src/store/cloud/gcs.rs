@@ -1,8 +1,13 @@
 //! The options of Google Cloud Storage.
 
-use object_store::gcp::{GoogleCloudStorage, GoogleCloudStorageBuilder, GoogleConfigKey as Key};
+use std::sync::Arc;
 
-use super::settings::{Settings, endpoint, plain_name, variable};
+use object_store::StaticCredentialProvider;
+use object_store::gcp::{
+    GcpCredential, GoogleCloudStorage, GoogleCloudStorageBuilder, GoogleConfigKey as Key,
+};
+
+use super::settings::{Settings, endpoint, is_true, plain_name, variable};
 use super::transport::{Connector, client_options, no_retries};
 use crate::{Error, ErrorKind, Result};
 
@@ -42,6 +47,11 @@ pub(super) fn config(bucket: &str, settings: &mut Settings) -> Result<Vec<(Key, 
 
 pub(super) fn connect(config: &[(Key, String)]) -> object_store::Result<GoogleCloudStorage> {
     let builder = GoogleCloudStorageBuilder::new().with_client_options(client_options());
-    let builder = builder.with_retry(no_retries()).with_http_connector(Connector(None));
+    let mut builder = builder.with_retry(no_retries()).with_http_connector(Connector(None));
+    // Some requests fetch a token even if they are to be anonymous. An empty one is not sent.
+    if config.iter().any(|(key, value)| *key == Key::SkipSignature && is_true(value)) {
+        let nobody = GcpCredential { bearer: String::new() };
+        builder = builder.with_credentials(Arc::new(StaticCredentialProvider::new(nobody)));
+    }
     config.iter().fold(builder, |builder, (key, value)| builder.with_config(*key, value)).build()
 }

@@ -198,6 +198,10 @@ impl Draft for Upload {
         Ok(())
     }
 
+    fn settle(&mut self) -> io::Result<()> {
+        Ok(self.collect(true)?)
+    }
+
     fn commit(mut self: Box<Self>, key: &OsStr) -> io::Result<()> {
         let key = text(key)?;
         let Some(ticket) = self.send_rest()? else {
