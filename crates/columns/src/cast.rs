@@ -163,6 +163,7 @@ impl Column {
     ///
     /// Times and decimals are printed to text and parsed from it. A decimal or a duration, in
     /// seconds, becomes a number; an integer becomes a time by counting its units from 1970.
+    /// As text, a JSON string loses its quotes and escapes.
     pub fn cast(&self, to: DataType) -> Result<Self> {
         self.cast_counting(to, false).map(|(column, _)| column)
     }

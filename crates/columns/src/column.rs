@@ -272,15 +272,24 @@ impl Column {
     /// If one is out of range.
     #[must_use]
     pub fn take(&self, rows: &[usize]) -> Self {
+        self.gather(rows.iter().map(|&row| row..row + 1), rows.len())
+    }
+
+    /// A copy of these ranges, which have `count` rows in all.
+    pub(crate) fn gather(
+        &self,
+        rows: impl Iterator<Item = Range<usize>> + Clone,
+        count: usize,
+    ) -> Self {
         let width = if self.offsets.is_empty() { self.start_of(1) } else { 1 };
-        let items = rows.iter().map(|row| row * width..(row + 1) * width).collect();
+        let items = rows.clone().map(|rows| rows.start * width..rows.end * width).collect();
         let (offsets, values) = self.offsets_of(items);
         Self {
             offsets,
             indices: self.indices.as_ref().map(|indices| gather(indices, &values).into()),
-            ..Self::unchecked(rows.len(), self.layout.clone(), self.values.gather(&values))
+            ..Self::unchecked(count, self.layout.clone(), self.values.gather(&values))
         }
-        .with_nulls_of(self, rows.iter().copied())
+        .with_nulls_of(self, rows.flatten())
     }
 
     /// The offsets that these ranges of rows have on their own, and their ranges of values.

@@ -161,6 +161,7 @@ impl DataType {
         Some(match (&*name.trim().to_lowercase(), &parts[..]) {
             ("float16", []) => Self::F16,
             ("json", []) => Self::Json,
+            ("map", []) => Self::Map,
             ("date", []) => Self::Date,
             ("time", [] | [_]) => Self::Time(unit()?),
             ("duration", [] | [_]) => Self::Duration(unit()?),

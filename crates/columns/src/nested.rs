@@ -98,6 +98,11 @@ impl FieldPath {
         self.indexes[0]
     }
 
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn indexes(&self) -> &[usize] {
+        &self.indexes
+    }
+
     /// Its values in a batch of the schema that it was found in. None is copied.
     pub fn column(&self, batch: &Batch) -> Result<Column> {
         let root = batch.columns().get(self.root()).cloned();

@@ -62,6 +62,47 @@ impl Column {
         }
     }
 
+    /// The items of all rows, as the rows of a column with one level less. A scalar is its own item.
+    #[must_use]
+    pub fn items(&self) -> Self {
+        let layout = match &self.layout {
+            _ if self.is_scalar() => return self.clone(),
+            Layout::Dense(shape) => Layout::Dense(shape[1..].into()),
+            Layout::Ragged(depth @ 2..) => Layout::Ragged(depth - 1),
+            _ => Layout::SCALAR,
+        };
+        let mut item_validity = self.item_validity.clone();
+        let validity = item_validity.drain(layout.depth().min(self.item_validity.len())..).next();
+        while item_validity.pop_if(|outermost| outermost.is_none()).is_some() {}
+        Self {
+            offsets: self.offsets.iter().skip(1).cloned().collect(),
+            validity: validity.flatten(),
+            item_validity,
+            ..Self::unchecked(self.item_count(0), layout, self.values.clone())
+        }
+    }
+
+    /// Turns the record of an error from one of the [`items`](Self::items) into its row.
+    #[doc(hidden)]
+    pub fn locate_item(&self, mut error: Error) -> Error {
+        match error.take_record() {
+            Some(item) => error.at_record(self.parent_of(0, item as usize) as u64),
+            None => error,
+        }
+    }
+
+    /// Forgets the null items of the levels where all are in null rows.
+    #[cfg(feature = "arrow-60")]
+    pub(crate) fn without_hidden_nulls(mut self) -> Self {
+        for level in Vec::from_iter(self.levels_with_nulls()) {
+            if self.null_items(level).next().is_none() {
+                let none = Validity::from_nulls(self.item_count(level), []);
+                self = self.with_item_validity(level, none);
+            }
+        }
+        self
+    }
+
     pub(crate) fn levels_with_nulls(&self) -> impl Iterator<Item = usize> {
         let depth = if self.has_null_items() { self.layout.depth() } else { 0 };
         (0..depth).filter(|&level| self.item_validity(level).is_some())

@@ -22,6 +22,8 @@ pub struct DataFiles {
     pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
+    /// Whether the rows go to a target that [takes them as stored](Target::takes_stored_forms).
+    pub(crate) keeps_stored_forms: bool,
     options: ReadOptions,
     context: Context,
 }
@@ -68,8 +70,17 @@ impl DataFiles {
         if options.spec.is_some() {
             options.content.get_or_insert(Content::Example);
         }
-        let mut data =
-            Self { inputs, given, selection, format, compression, content: None, options, context };
+        let mut data = Self {
+            inputs,
+            given,
+            selection,
+            format,
+            compression,
+            content: None,
+            keeps_stored_forms: false,
+            options,
+            context,
+        };
         data.content =
             data.format.content(&data).map(|guess| data.options.content.unwrap_or(guess));
         if data.options.content.is_some() && data.content.is_none() {
@@ -197,6 +208,7 @@ impl DataFiles {
         self.check_given(&target)?;
         target.check_inputs(&self.inputs, || self.is_kept_whole_by(&target))?;
         let mut data = self.prepared_for(&mut target)?;
+        data.keeps_stored_forms = target.format() == self.format() && target.takes_stored_forms();
         let needed = target.options().label.iter().chain(&target.options().partition_by);
         needed.for_each(|column| data.options.add_column(column));
         data.begin_pass();
@@ -251,7 +263,10 @@ impl DataFiles {
     pub(crate) fn write(&self, source: &dyn Source, target: &mut Target) -> Result<u64> {
         // What went down a pipe cannot be taken back, so the schema must first prove itself.
         let is_settled = self.options.inference == Inference::All || self.format.is_matrix();
-        let is_decoded = !target.is_verbatim() || self.selection.filter.is_some();
+        // A later CSV file can add a column even to rows that are copied as they are.
+        let is_decoded = !target.is_verbatim()
+            || self.selection.filter.is_some()
+            || self.format() == FormatName::CSV;
         if is_decoded && !is_settled && target.is_direct() && self.inputs.size().is_some() {
             target.count_rows(source)?;
             self.begin_pass();

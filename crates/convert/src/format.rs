@@ -155,6 +155,13 @@ pub trait Format: Send + Sync {
         Ok(None)
     }
 
+    /// Whether `target`, which has this format, needs no layout for lists or vectors. A source of
+    /// the same format then gives them as they are stored.
+    #[doc(hidden)]
+    fn takes_stored_forms(&self, _target: &Target) -> bool {
+        false
+    }
+
     /// Converts without decoding rows, if the format knows a way to this target.
     fn convert_directly(&self, _data: &DataFiles, _target: &mut Target) -> Option<Result<u64>> {
         None

@@ -68,6 +68,10 @@ built_in! {
     NPZ "npz" ["npz"] "numpy" formats::numpy::Npz;
     /// Apache Parquet.
     PARQUET "parquet" ["parquet", "pq", "parq"] "parquet" formats::parquet::Parquet;
+    /// An Arrow IPC file, which is also Feather.
+    ARROW "arrow" ["arrow", "feather", "ipc"] "arrow-ipc" formats::arrow::FILE;
+    /// An Arrow IPC stream.
+    ARROW_STREAM "arrow-stream" ["arrows"] "arrow-ipc" formats::arrow::STREAM;
     /// VCF.
     VCF "vcf" ["vcf", "gvcf"] "variant-merge" formats::vcf::VCF;
     /// BCF, the binary form of VCF.

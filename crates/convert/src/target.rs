@@ -392,7 +392,15 @@ impl Target {
         self.sharding().is_some()
     }
 
-    pub(crate) fn needs_row_count(&self) -> bool {
+    /// Whether lists and vectors can be written as they are stored, with no layout found for them.
+    #[doc(hidden)]
+    pub fn takes_stored_forms(&self) -> bool {
+        self.options.label.is_none() && self.format.takes_stored_forms(self)
+    }
+
+    /// Whether the rows are counted before they are written.
+    #[doc(hidden)]
+    pub fn needs_row_count(&self) -> bool {
         self.options.shards.is_some() && !self.options.shuffle && !self.is_partitioned()
     }
 

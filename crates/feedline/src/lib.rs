@@ -13,6 +13,7 @@
 //! | `batch-iterator` | The encoder, and shuffled, resumable training batches |
 //! | `tables` | CSV, LIBSVM, JSON Lines, `.npy` and `.npz` |
 //! | `parquet` | Parquet, in `tables` |
+//! | `arrow-ipc` | Arrow IPC and Feather, in `tables` |
 //! | `convert` | Detection, conversion and inspection, for the formats that are on |
 //! | `ops` | Select, limit and shuffle, as stages over any source |
 //! | `columns` | The batch that all formats share |

@@ -5,7 +5,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use feedline::columns::{Batch, Column, Field, Layout, Schema};
+use feedline::columns::{Batch, Column, Field, Layout, Schema, Validity};
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -94,8 +94,9 @@ impl Columns {
         })
     }
 
-    /// The array of a dense column with no nulls; of any other, a tuple of its flat values,
-    /// offsets, indices and nulls. It is the same object each time.
+    /// The array of a dense column with no nulls and no structs; of any other, a tuple of its flat
+    /// values, offsets, indices, null items of each level, and null rows. It is the same object
+    /// each time.
     fn __getitem__(&self, name: &Bound<'_, PyAny>) -> Fallible<Py<PyAny>> {
         let (py, place) = (name.py(), self.place(name)?);
         let cell = &mut self.cells(py)[place];
@@ -121,17 +122,28 @@ impl Columns {
 }
 
 fn convert(py: Python<'_>, column: Column) -> Fallible<Bound<'_, PyAny>> {
-    if matches!(column.layout(), Layout::Dense(_)) && column.validity().is_none() {
+    let has_nulls = column.validity().is_some() || column.has_null_items();
+    if matches!(column.layout(), Layout::Dense(_)) && !has_nulls && !column.data_type().is_nested()
+    {
         return dense_array(py, column);
     }
-    let is_null = |row| !column.is_valid(row);
-    let nulls = column.validity().map(|_| Vec::from_iter((0..column.rows()).map(is_null)));
+    let mask = |validity: Option<&Validity>, count| {
+        let mut mask = validity.map(|_| vec![false; count])?;
+        validity?.nulls().for_each(|null| mask[null] = true);
+        Some(mask.into_pyarray(py))
+    };
+    let levels = 0..if column.has_null_items() { column.layout().depth() } else { 0 };
+    let null_items = Vec::from_iter(
+        levels.map(|level| mask(column.item_validity(level), column.item_count(level))),
+    );
+    let nulls = mask(column.validity(), column.rows());
     let (values, offsets, indices) = column.into_parts();
     let arrays = (
         into_array(py, values)?,
         Vec::from_iter(offsets.into_iter().map(|level| level.into_vec().into_pyarray(py))),
         indices.map(|indices| indices.into_vec().into_pyarray(py)),
-        nulls.map(|nulls| nulls.into_pyarray(py)),
+        null_items,
+        nulls,
     );
     Ok(arrays.into_bound_py_any(py)?)
 }

@@ -35,11 +35,11 @@ impl Held {
     }
 
     fn field(&self, name: String) -> Field {
-        let layout = match self {
-            Self::Ready(column) => column.layout().clone(),
-            Self::Narrow { shape, .. } => Layout::Sparse(shape.clone()),
-        };
-        Field::new(name, self.stored().data_type(), layout)
+        let mut field = self.stored().field(name);
+        if let Self::Narrow { shape, .. } = self {
+            field.layout = Layout::Sparse(shape.clone());
+        }
+        field
     }
 
     fn slice(&self, rows: Range<usize>) -> Result<Column> {

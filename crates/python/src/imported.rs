@@ -1,7 +1,7 @@
 //! Columns and batches that come from Python.
 
 use feedline::Result;
-use feedline::columns::{Batch, Column};
+use feedline::columns::{Batch, Column, DataType, Validity};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
@@ -19,6 +19,15 @@ enum Indices<'py> {
     Narrow(Bound<'py, PyArray1<i32>>),
 }
 
+/// The values, the offsets, the indices, the null items of each level, and the null rows.
+type Arrays<'py> = (
+    Bound<'py, PyAny>,
+    Vec<Indexes<'py>>,
+    Option<Indices<'py>>,
+    Vec<Option<Nulls<'py>>>,
+    Option<Nulls<'py>>,
+);
+
 /// A column that Rust can read as it is.
 #[pyclass(frozen, name = "Column", module = "feedline._native")]
 pub(crate) struct NativeColumn(Held);
@@ -26,16 +35,12 @@ pub(crate) struct NativeColumn(Held);
 #[pymethods]
 impl NativeColumn {
     #[new]
-    fn new(
-        dtype: &str,
-        rows: usize,
-        shape: Vec<usize>,
-        arrays: (Bound<'_, PyAny>, Vec<Indexes<'_>>, Option<Indices<'_>>, Option<Nulls<'_>>),
-    ) -> Fallible<Self> {
-        let (values, offsets, indices, nulls) = arrays;
-        let values = values_from(&values, dtype.parse()?)?;
+    fn new(dtype: &str, rows: usize, shape: Vec<usize>, arrays: Arrays<'_>) -> Fallible<Self> {
+        let (values, offsets, indices, null_items, nulls) = arrays;
+        let data_type = if dtype == "struct" { DataType::Struct } else { dtype.parse()? };
+        let values = values_from(&values, data_type)?;
         let offsets = offsets.iter().map(borrow).collect::<PyResult<Vec<_>>>()?;
-        let column = match (indices, &offsets[..]) {
+        let mut column = match (indices, &offsets[..]) {
             (None, []) => Column::dense(values, rows, &shape),
             (None, _) => offsets.into_iter().rev().try_fold(Column::scalars(values), Column::nest),
             (Some(Indices::Wide(indices)), [rows]) => {
@@ -47,14 +52,26 @@ impl NativeColumn {
             }
             (Some(_), _) => Err(usage("these arrays make no sparse column")),
         }?;
-        Ok(Self(Held::Ready(match nulls.as_ref().map(borrow).transpose()? {
-            Some(nulls) if nulls.len() != column.rows() => {
-                return Err(usage("the nulls are not as many as the rows").into());
+        if let Some(nulls) = nulls {
+            let validity = validity(&nulls, column.rows())?;
+            column = column.with_validity(validity);
+        }
+        for (level, nulls) in (0..column.layout().depth()).zip(null_items) {
+            if let Some(nulls) = nulls {
+                let validity = validity(&nulls, column.item_count(level))?;
+                column = column.with_item_validity(level, validity);
             }
-            Some(nulls) => column.with_validity(nulls.iter().map(|null| !null).collect()),
-            None => column,
-        })))
+        }
+        Ok(Self(Held::Ready(column.cast(data_type)?)))
     }
+}
+
+fn validity(nulls: &Nulls<'_>, count: usize) -> Fallible<Validity> {
+    let nulls = borrow(nulls)?;
+    if nulls.len() != count {
+        return Err(usage("the nulls are not as many as the rows or items").into());
+    }
+    Ok(nulls.iter().map(|null| !null).collect())
 }
 
 impl From<Column> for NativeColumn {

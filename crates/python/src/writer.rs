@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use feedline::columns::arrow_60::{ArrowSource, FromArrow, SchemaFinder};
+use feedline::columns::arrow_60::{ArrowSource, FromArrow, SchemaFinder, conform};
 use feedline::columns::{
     Batch, BatchBuilder, DataType, Inference, Scan, Schema, Sink, Source, Split, Task,
 };
 use feedline::convert::Target;
+use feedline::tables::arrow_ipc::{self, ArrowIpcReadOptions, ArrowIpcSource};
 use feedline::{Context, Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -61,11 +62,30 @@ impl Rows {
         })
     }
 
+    /// A source for one whole output. A stream that would have to be read twice, to count its rows or
+    /// to measure its lists, goes by way of a temporary file.
+    fn source_for(self, target: &Target, context: &Context) -> Result<Arc<dyn Source>> {
+        let Self::Arrow(stream, inference) = self else { return self.source(context) };
+        let as_stored = target.takes_stored_forms();
+        let mut finder = SchemaFinder::new(context).keeping_stored_forms(as_stored);
+        finder.add_schema(&stream.schema());
+        let is_read_twice = target.needs_row_count() || !finder.open_columns()?.is_empty();
+        if inference == Inference::Sample && is_read_twice {
+            let options = ArrowIpcReadOptions::new().as_stored(as_stored);
+            return Ok(Arc::new(ArrowIpcSource::open(
+                arrow_ipc::as_input(stream)?,
+                &options,
+                context,
+            )?));
+        }
+        Ok(Arc::new(ArrowSource::with_finder(stream, finder, inference, context)?))
+    }
+
     /// The rows in the types and layouts of `schema`, which earlier rows have settled.
     fn scan_as(self, schema: &Schema, context: &Context) -> Result<Scan> {
         let stream = match self {
             Self::Arrays(rows) => {
-                return conformed(&rows.batch()?, schema)?.scan(&Split::ALL, context);
+                return conformed(&rows.batch()?, schema, context)?.scan(&Split::ALL, context);
             }
             Self::Arrow(stream, _) => stream,
         };
@@ -86,10 +106,25 @@ fn check_names(found: &Schema, schema: &Schema) -> Result<()> {
         odd.map_or(Ok(()), |odd| Err(Error::new(ErrorKind::Schema, message).in_column(&odd.name)))
     };
     only_in(found, schema, "the first rows that were written had no such column")?;
+    for (field, first) in found.iter().filter_map(|f| Some((f, &schema[schema.index_of(&f.name)?])))
+    {
+        check_fields(&field.fields, &first.fields).map_err(|error| error.in_column(&field.name))?;
+    }
     only_in(schema, found, "the column is missing, but the first rows that were written had it")
 }
 
-fn conformed(batch: &Batch, schema: &Schema) -> Result<Batch> {
+/// A struct may lack a field, which is then null, but a new one would be lost.
+fn check_fields(found: &Schema, first: &Schema) -> Result<()> {
+    found.iter().try_for_each(|field| match first.index_of(&field.name) {
+        Some(index) => check_fields(&field.fields, &first[index].fields),
+        None => {
+            let message = format!("the first rows that were written had no field {:?}", field.name);
+            Err(Error::new(ErrorKind::Schema, message))
+        }
+    })
+}
+
+fn conformed(batch: &Batch, schema: &Schema, context: &Context) -> Result<Batch> {
     check_names(batch.schema(), schema)?;
     let columns = schema.iter().map(|field| {
         let column = batch.column(&field.name)?;
@@ -97,6 +132,11 @@ fn conformed(batch: &Batch, schema: &Schema) -> Result<Batch> {
         if (column.data_type(), field.data_type) == (DataType::F64, DataType::F32) {
             let message = "expected float32, as in the first rows, but found float64";
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name));
+        }
+        if field.data_type.is_nested() {
+            let hint = "the first rows settle its fields, so give those all of them";
+            let conformed = conform(column.clone(), field, context);
+            return conformed.map_err(|error| error.in_column(&field.name).with_hint(hint));
         }
         let hint = "the first rows settle its type, so give those a wider one";
         column.cast(field.data_type).map_err(|error| error.in_column(&field.name).with_hint(hint))
@@ -124,7 +164,8 @@ fn write(
     job::run(py, &options.context(), move |context| {
         let target = destination.target(&options.write, context)?;
         inputs.map_or(Ok(()), |inputs| target.check_inputs(&inputs.0, || Ok(false)))?;
-        target.write(&*rows.source(context)?)
+        let source = rows.source_for(&target, context)?;
+        target.write(&*source)
     })
 }
 
@@ -185,9 +226,9 @@ struct Writer {
 #[pymethods]
 impl Writer {
     #[new]
-    fn new(destination: Destination, options: Options) -> Fallible<Self> {
+    fn new(py: Python<'_>, destination: Destination, options: Options) -> Fallible<Self> {
         let context = options.context();
-        let target = destination.target(&options.write, &context)?;
+        let target = py.detach(|| destination.target(&options.write, &context))?;
         let must_copy = !["csv", "jsonl", "libsvm", "recordio", "sagemaker", "tfrecord"]
             .contains(&target.format().name());
         let progress = Progress { stage: Stage::Waiting(Box::new(target)), rows: 0, must_copy };

@@ -64,7 +64,6 @@ def test_sparse_stays_sparse(kind, name):
         ({"x": [[1], 2]}, feedline.SchemaError),
         ({"x": 1}, feedline.SchemaError),
         ({"y": [1], "x": [1, 2]}, feedline.SchemaError),
-        ({"x": np.ma.array([[1, 2]], mask=[[0, 1]])}, feedline.LossError),
         ({"x": feedline.Ragged(np.ones(2), (np.array([0, 9]),))}, feedline.SchemaError),
         (
             {"x": feedline.Sparse(np.ones(1), np.array([7]), np.arange(2), (1, 3))},
@@ -140,8 +139,8 @@ def test_tables_come_out_as_they_are(source):
 
 
 def test_an_unnamed_index_is_no_feature():
-    feedline.write("x.csv", pd.DataFrame({"x": [1, 2, 3]}).iloc[[2, 0, 1]])
-    assert list(feedline.read("x.csv")) == ["x"]
+    feedline.write("x.npy", pd.DataFrame({"x": [1, 2, 3]}).iloc[[2, 0, 1]])
+    assert np.load("x.npy").tolist() == [[3], [1], [2]]
 
 
 def test_a_table_can_be_counted_for_its_shards():

@@ -102,8 +102,9 @@ def test_a_nullable_column_in_a_dict(make, values):
 def test_lists_of_another_library_in_a_dict(make):
     assert stored({"x": make([[LONG], None, []])})["x"].to_pylist() == [[LONG], None, []]
     assert feedline.write("x.parquet", {"x": make([None, None])}) == 2
+    assert stored({"x": make([[LONG, None]])})["x"].to_pylist() == [[LONG, None]]
     with pytest.raises(feedline.LossError):
-        feedline.write("x.parquet", {"x": make([[LONG, None]])})
+        feedline.write("x.tfrecord", {"x": make([[LONG, None]])})
 
 
 def test_a_null_row_of_structs_is_null_in_each_column():

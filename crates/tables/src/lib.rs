@@ -1,5 +1,7 @@
 //! Tables and arrays in everyday formats, each a source and a sink of batches.
 
+#[cfg(feature = "arrow-ipc")]
+pub mod arrow_ipc;
 #[cfg(feature = "csv")]
 pub mod csv;
 #[cfg(feature = "jsonl")]
@@ -12,6 +14,8 @@ pub mod lines;
 pub mod numpy;
 #[cfg(feature = "parquet")]
 pub mod parquet;
+#[cfg(any(feature = "arrow-ipc", feature = "parquet"))]
+mod row_groups;
 #[cfg(any(feature = "csv", feature = "jsonl", feature = "libsvm", feature = "lines"))]
 mod text;
 

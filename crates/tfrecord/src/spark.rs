@@ -7,7 +7,7 @@ use feedline_columns::arrow_60::arrow_schema::{FieldRef, Schema as ArrowSchema};
 use feedline_columns::arrow_60::{
     FromArrow, SchemaFinder, SparkColumn, after_rows, holds_decimals,
 };
-use feedline_columns::{DataType, Field, Layout, SparkFeatures, Validity};
+use feedline_columns::{DataType, Field, Flattening, Layout, SparkFeatures, Validity};
 
 use crate::{Batch, Column, Context, Error, ErrorKind, Limit, Result, Schema, Sink, keys};
 
@@ -32,7 +32,7 @@ feedline_io::named!(SparkVectors, "form of vectors", Dense => "dense", Sparse =>
 #[derive(Debug)]
 pub struct SparkRows {
     /// For each of Spark's columns, a converter unless it holds vectors or matrices.
-    converters: Vec<Option<FromArrow>>,
+    converters: Vec<Option<(FromArrow, Flattening)>>,
     schema: Schema,
     vectors: SparkVectors,
     lossy: bool,
@@ -60,11 +60,12 @@ impl SparkRows {
                 (SchemaFinder::new(context), ArrowSchema::new([column.clone()]));
             finder.add_schema(&alone);
             let schema = finder.schema()?;
-            converters.push(Some(FromArrow::new(&alone, &schema, context)?));
+            let flattening = Flattening::new(&schema, |_| false, context)?;
             let floats = holds_decimals(column.data_type()).then_some(DataType::F32);
-            fields.extend(schema.iter().map(|field| {
+            fields.extend(flattening.schema().iter().map(|field| {
                 Field::new(&field.name, floats.unwrap_or(field.data_type), field.layout.clone())
             }));
+            converters.push(Some((FromArrow::new(&alone, &schema, context)?, flattening)));
         }
         let (schema, context) = (Schema::new(fields)?, context.clone());
         Ok(Self { converters, schema, vectors, lossy, rows: 0, context })
@@ -109,12 +110,12 @@ impl SparkRows {
         index: usize,
         field: &FieldRef,
     ) -> Result<Vec<Column>> {
-        let Some(Some(converter)) = self.converters.get(index) else {
+        let Some(Some((converter, flattening))) = self.converters.get(index) else {
             return self.lists(rows.column(index));
         };
         let alone = rows.project(&[index]);
         let alone = alone.map_err(|error| Error::new(ErrorKind::Schema, error.to_string()))?;
-        let columns = converter.convert(&alone)?.into_columns();
+        let columns = flattening.apply(&converter.convert(&alone)?)?.into_columns();
         if !holds_decimals(field.data_type()) {
             return Ok(columns);
         }

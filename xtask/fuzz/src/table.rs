@@ -117,3 +117,17 @@ pub fn read_matrix(case: &Case, formats: &[FormatName]) -> Result<()> {
     }
     read(case, input, options)
 }
+
+/// Some readers turn the panics of their dependencies into errors. One that escapes still crashes.
+pub fn abort_only_at_our_panics() {
+    static HOOK: std::sync::Once = std::sync::Once::new();
+    HOOK.call_once(|| {
+        let abort = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            let file = panic.location().map_or("", |location| location.file());
+            if !["registry", "rustc", "library"].iter().any(|folder| file.contains(folder)) {
+                abort(panic);
+            }
+        }));
+    });
+}

@@ -1,8 +1,5 @@
 #![no_main]
 
-use std::panic;
-use std::sync::Once;
-
 use feedline::columns::Split;
 use feedline::convert::{DataFiles, FormatName, ReadOptions};
 use feedline_fuzz::{context, seeds, table, target};
@@ -40,19 +37,7 @@ fn seeds() -> seeds::Seeds {
     [bare.flatten().collect(), files].concat()
 }
 
-/// The reader turns the panics of its dependencies into errors. One that escapes it still crashes.
-fn abort_only_at_our_panics() {
-    let abort = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        let file = panic.location().map_or("", |location| location.file());
-        if !["registry", "rustc", "library"].iter().any(|folder| file.contains(folder)) {
-            abort(panic);
-        }
-    }));
-}
-
 target!(seeds(), |case| {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(abort_only_at_our_panics);
+    table::abort_only_at_our_panics();
     table::read_parts(case, ReadOptions::new().format(FormatName::PARQUET))
 });

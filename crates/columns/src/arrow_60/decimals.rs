@@ -1,37 +1,24 @@
 //! Numbers as Arrow's decimals.
 
-use std::sync::Arc;
-
 use arrow_array::types::{Decimal128Type, DecimalType};
-use arrow_array::{ArrayRef, Decimal128Array};
-use arrow_buffer::NullBuffer;
 
-use super::arrow_error;
 use crate::cast::Wide;
 use crate::values::with_buffer;
 use crate::{Column, Element, Error, ErrorKind, Result, Values};
 
-/// The values of a column of numbers. The record of an error is the row.
-pub(super) fn decimals(
-    column: &Column,
-    precision: u8,
-    scale: i8,
-    nulls: Option<NullBuffer>,
-) -> Result<Option<ArrayRef>> {
-    let all_digits = with_buffer!(column.values(), values => {
-        let of_value = |(index, &value)| match digits(value, precision, scale) {
+/// The digits of each row, if the rows are numbers. The record of an error is the row.
+pub(super) fn decimals(column: &Column, precision: u8, scale: i8) -> Result<Option<Vec<i128>>> {
+    with_buffer!(column.values(), values => {
+        let of_value = |(row, &value)| match digits(value, precision, scale) {
             Some(digits) => Ok(digits),
-            None if !column.is_valid(column.row_of_value(index)) => Ok(0),
+            None if !column.is_valid(row) => Ok(0),
             None => {
                 let message = format!("{value:?} does not fit decimal({precision}, {scale})");
-                let row = column.row_of_value(index) as u64;
-                Err(Error::new(ErrorKind::Value, message).at_record(row))
+                Err(Error::new(ErrorKind::Value, message).at_record(row as u64))
             }
         };
-        values.iter().enumerate().map(of_value).collect::<Result<Vec<_>>>()?
-    }, _strings => return Ok(None), _ => return Ok(None));
-    let array = Decimal128Array::new(all_digits.into(), nulls);
-    Ok(Some(Arc::new(array.with_precision_and_scale(precision, scale).map_err(arrow_error)?)))
+        values.iter().enumerate().map(of_value).collect::<Result<_>>().map(Some)
+    }, _strings => Ok(None), _ => Ok(None))
 }
 
 /// The digits of the nearest decimal, if the value is in turn the nearest of its type to that.

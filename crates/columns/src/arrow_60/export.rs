@@ -2,21 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::*;
-use arrow_array::{
-    ArrayRef, BooleanArray, FixedSizeListArray, GenericByteArray, LargeListArray, ListArray,
-    PrimitiveArray, RecordBatch, RecordBatchOptions,
-};
-use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType as ArrowType, Field as ArrowField, Schema as ArrowSchema, SchemaRef};
 
-use super::decimals::decimals;
-use super::layout::to_ragged;
-use super::share::lend;
-use super::{arrow_error, metadata, scalars, spark_vector_type, sparse_export};
+use super::arrays::array;
+use super::{arrow_error, metadata, scalars, spark_vector_type, stored};
 use crate::{
-    Batch, BatchBuilder, Buffer, Column, Context, DataType, Error, ErrorKind, Field, Layout,
-    Result, Schema, Strings, Values,
+    Batch, BatchBuilder, Column, Context, DataType, Error, ErrorKind, Field, Layout, Result, Schema,
 };
 
 /// Converts batches of one [`Schema`] to record batches of one Arrow schema.
@@ -30,21 +22,40 @@ pub struct ToArrow {
 impl ToArrow {
     /// A converter to the types that the [module](super) lists.
     pub fn new(schema: &Schema, context: &Context) -> Self {
-        Self::with_fields(schema, schema.iter().map(arrow_field).collect(), context)
+        Self::with_fields(schema, schema.iter().map(usual_field).collect(), context)
     }
 
-    /// As [`new`](Self::new), but dense vectors too become Spark's vectors, where they fit.
+    /// As [`new`](Self::new), but a column that came from Arrow or Parquet has the type, the
+    /// nullability and the metadata that it had there. Dictionaries and views stay their values.
+    pub fn as_stored(schema: &Schema, context: &Context) -> Self {
+        Self::with_fields(schema, schema.iter().map(stored::arrow_field).collect(), context)
+            .with_metadata_of_origin()
+    }
+
+    /// As [`as_stored`](Self::as_stored), but dense vectors become Spark's vectors, where they fit.
     pub fn for_spark(schema: &Schema, context: &Context) -> Self {
         let fields = schema.iter().map(|field| match &field.layout {
             Layout::Dense(shape) if shape.len() == 1 && fits_spark(field) => spark_vector(field),
-            _ => arrow_field(field),
+            _ => stored::arrow_field(field),
         });
-        Self::with_fields(schema, fields.collect(), context)
+        Self::with_fields(schema, fields.collect(), context).with_metadata_of_origin()
     }
 
     fn with_fields(schema: &Schema, fields: Vec<ArrowField>, context: &Context) -> Self {
         let arrow_schema = Arc::new(ArrowSchema::new(fields));
         Self { schema: schema.clone(), arrow_schema, context: context.clone() }
+    }
+
+    /// Such metadata describes columns by name, so it is true only of those that came with it.
+    fn with_metadata_of_origin(mut self) -> Self {
+        let origins = self.schema.iter().map(|field| {
+            let stored = stored::StoredAs::of(field)?;
+            (stored.root.is_some() && *stored.arrow.name() == field.name).then_some(&stored.origin)
+        });
+        if let Some([first, ..]) = origins.collect::<Option<Vec<_>>>().as_deref() {
+            Arc::make_mut(&mut self.arrow_schema).metadata = first.metadata.clone();
+        }
+        self
     }
 
     /// A converter to exactly this Arrow schema, as Spark demands, with a field for each column in
@@ -90,11 +101,7 @@ impl ToArrow {
             let error = Error::new(ErrorKind::Value, "the row is null, which its field forbids");
             return Err(error.at_record(row as u64));
         }
-        let note = |note: &str| self.context.note(format!("column {:?}: {note}", field.name()));
-        match field.data_type() {
-            ArrowType::Struct(fields) => sparse_export::structs(column, fields, &note),
-            other => array(column, other),
-        }
+        array(column, field, &self.context)
     }
 }
 
@@ -111,184 +118,47 @@ fn spark_vector(field: &Field) -> ArrowField {
     metadata::describe(ArrowField::new(&field.name, spark_vector_type(), true), field)
 }
 
-fn arrow_field(field: &Field) -> ArrowField {
+/// The field of a column, and of each field in its structs what `child` makes of that.
+pub(super) fn arrow_field(field: &Field, child: &dyn Fn(&Field) -> ArrowField) -> ArrowField {
+    let element = |inner: ArrowField| Arc::new(inner.with_name("element"));
     let named = |arrow| ArrowField::new(&field.name, arrow, true);
-    let element = |arrow| Arc::new(ArrowField::new("element", arrow, true));
-    let list = |arrow| ArrowType::LargeList(element(arrow));
-    let value = arrow_type(field.data_type);
+    let list = |inner| named(ArrowType::LargeList(element(inner)));
+    let (value, lists_within) = match (field.data_type, &field.fields[..]) {
+        (DataType::Map, [key, value]) => {
+            let entry = vec![child(key).with_nullable(false), child(value)];
+            let entries = ArrowField::new("key_value", ArrowType::Struct(entry.into()), false);
+            (named(ArrowType::Map(Arc::new(entries), false)), 1)
+        }
+        (DataType::Struct, fields) => {
+            (named(ArrowType::Struct(fields.iter().map(child).collect())), 0)
+        }
+        (DataType::Json, _) => (metadata::mark_json(named(ArrowType::LargeUtf8)), 0),
+        (other, _) => (named(scalars::arrow_type(other)), 0),
+    };
     let described = match (&field.layout, small_width(&field.layout)) {
-        (Layout::Dense(shape), _) if shape.is_empty() => return named(value),
+        (Layout::Dense(shape), _) if shape.is_empty() => return value,
         (Layout::Dense(shape), Some(width @ 1..)) => {
             let flat = named(ArrowType::FixedSizeList(element(value), width));
             return if shape.len() == 1 { flat } else { metadata::mark_tensor(flat, shape) };
         }
         (Layout::Dense(_), _) => list(value),
-        (Layout::Ragged(depth), _) => (0..*depth).fold(value, |inner, _| list(inner)),
+        (Layout::Ragged(depth), _) => {
+            let lists = (lists_within..*depth).fold(value, |inner, _| list(inner));
+            // Only lists of numbers could be taken for dense.
+            if field.data_type.is_nested() {
+                return lists;
+            }
+            lists
+        }
         (Layout::Sparse(_), _) if fits_spark(field) => return spark_vector(field),
         (Layout::Sparse(_), _) => {
-            let indices = ArrowField::new("indices", list(ArrowType::Int64), true);
-            ArrowType::Struct(vec![indices, ArrowField::new("values", list(value), true)].into())
+            let indices = list(named(ArrowType::Int64)).with_name("indices");
+            named(ArrowType::Struct(vec![indices, list(value).with_name("values")].into()))
         }
     };
-    metadata::describe(named(described), field)
+    metadata::describe(described, field)
 }
 
-fn arrow_type(data_type: DataType) -> ArrowType {
-    match data_type {
-        DataType::Bool => ArrowType::Boolean,
-        DataType::I8 => ArrowType::Int8,
-        DataType::I16 => ArrowType::Int16,
-        DataType::I32 => ArrowType::Int32,
-        DataType::I64 => ArrowType::Int64,
-        DataType::U8 => ArrowType::UInt8,
-        DataType::U16 => ArrowType::UInt16,
-        DataType::U32 => ArrowType::UInt32,
-        DataType::U64 => ArrowType::UInt64,
-        DataType::F32 => ArrowType::Float32,
-        DataType::F64 => ArrowType::Float64,
-        DataType::Text => ArrowType::LargeUtf8,
-        _ => ArrowType::LargeBinary,
-    }
-}
-
-pub(super) fn impossible(column: &Column, arrow: &ArrowType) -> Error {
-    let from = Field::new("", column.data_type(), column.layout().clone()).describe();
-    Error::new(ErrorKind::Schema, format!("{from} cannot become {arrow}"))
-}
-
-pub(super) fn nulls(column: &Column) -> Option<NullBuffer> {
-    let bits = arrow_buffer::Buffer::from(column.validity()?.bits());
-    Some(BooleanBuffer::new(bits, 0, column.rows()).into())
-}
-
-/// A dense or ragged column as an array of a type without structs.
-pub(super) fn array(column: &Column, arrow: &ArrowType) -> Result<ArrayRef> {
-    let (mut lists, mut leaf) = (Vec::new(), arrow);
-    while let ArrowType::List(inner)
-    | ArrowType::LargeList(inner)
-    | ArrowType::FixedSizeList(inner, _) = leaf
-    {
-        lists.push(leaf);
-        leaf = inner.data_type();
-    }
-    let cannot = || impossible(column, arrow);
-    let is_decimal = matches!(leaf, ArrowType::Decimal128(_, 0..));
-    let data_type = scalars::same_type(leaf).or(is_decimal.then(|| column.data_type()));
-    let column = &column.cast(data_type.ok_or_else(cannot)?)?;
-    let flat = |nulls| {
-        let values = match leaf {
-            ArrowType::Decimal128(digits, scale) => decimals(column, *digits, *scale, nulls)?,
-            _ => flat_array(column.values(), leaf, nulls)?,
-        };
-        values.ok_or_else(cannot)
-    };
-    let ragged = match (column.layout(), &lists[..]) {
-        (_, []) if column.is_scalar() => return flat(nulls(column)),
-        (Layout::Dense(_), [ArrowType::FixedSizeList(element, size)])
-            if small_width(column.layout()) == Some(*size) =>
-        {
-            let (element, rows) = (Arc::clone(element), column.rows());
-            let lists = FixedSizeListArray::try_new_with_length(
-                element,
-                *size,
-                flat(None)?,
-                nulls(column),
-                rows,
-            );
-            return Ok(Arc::new(lists.map_err(arrow_error)?));
-        }
-        (Layout::Dense(shape), [_]) => to_ragged(column, &[shape.iter().product()])?,
-        (Layout::Dense(shape), _) if shape.len() == lists.len() => to_ragged(column, shape)?,
-        (Layout::Ragged(depth), _) if *depth == lists.len() => column.clone(),
-        _ => return Err(cannot()),
-    };
-    let mut levels = lists.into_iter().zip(ragged.offsets()).enumerate();
-    levels.try_rfold(flat(None)?, |values, (level, (list, offsets))| {
-        let nulls = if level == 0 { nulls(column) } else { None };
-        Ok(match list {
-            ArrowType::List(element) => {
-                let lists =
-                    ListArray::try_new(Arc::clone(element), narrowed(offsets)?, values, nulls);
-                Arc::new(lists.map_err(arrow_error)?) as ArrayRef
-            }
-            ArrowType::LargeList(element) => {
-                let offsets = OffsetBuffer::new(lend(offsets));
-                let lists = LargeListArray::try_new(Arc::clone(element), offsets, values, nulls);
-                Arc::new(lists.map_err(arrow_error)?)
-            }
-            _ => return Err(cannot()),
-        })
-    })
-}
-
-/// Offsets in 32 bits, from 0.
-fn narrowed(offsets: &[i64]) -> Result<OffsetBuffer<i32>> {
-    let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
-    if i32::try_from(last - first).is_err() {
-        let message = format!("{} items in one batch do not fit 32-bit offsets", last - first);
-        return Err(Error::new(ErrorKind::Limit, message).with_hint("use smaller batches"));
-    }
-    Ok(OffsetBuffer::new(offsets.iter().map(|offset| (offset - first) as i32).collect()))
-}
-
-/// The values as an array of their own type, if it is a form that can be made.
-fn flat_array(
-    values: &Values,
-    arrow: &ArrowType,
-    nulls: Option<NullBuffer>,
-) -> Result<Option<ArrayRef>> {
-    Ok(Some(match (values, arrow) {
-        (Values::Bool(values), _) => Arc::new(BooleanArray::new((&**values).into(), nulls)),
-        (Values::I8(values), _) => numbers::<Int8Type>(values, nulls),
-        (Values::I16(values), _) => numbers::<Int16Type>(values, nulls),
-        (Values::I32(values), _) => numbers::<Int32Type>(values, nulls),
-        (Values::I64(values), _) => numbers::<Int64Type>(values, nulls),
-        (Values::U8(values), _) => numbers::<UInt8Type>(values, nulls),
-        (Values::U16(values), _) => numbers::<UInt16Type>(values, nulls),
-        (Values::U32(values), _) => numbers::<UInt32Type>(values, nulls),
-        (Values::U64(values), _) => numbers::<UInt64Type>(values, nulls),
-        (Values::F32(values), _) => numbers::<Float32Type>(values, nulls),
-        (Values::F64(values), _) => numbers::<Float64Type>(values, nulls),
-        (Values::Text(text), ArrowType::Utf8) => small::<Utf8Type>(text, nulls)?,
-        (Values::Text(text), ArrowType::LargeUtf8) => large::<LargeUtf8Type>(text, nulls)?,
-        (Values::Bytes(bytes), ArrowType::Binary) => small::<BinaryType>(bytes, nulls)?,
-        (Values::Bytes(bytes), ArrowType::LargeBinary) => large::<LargeBinaryType>(bytes, nulls)?,
-        _ => return Ok(None),
-    }))
-}
-
-fn numbers<T: ArrowPrimitiveType>(
-    values: &Buffer<T::Native>,
-    nulls: Option<NullBuffer>,
-) -> ArrayRef {
-    Arc::new(PrimitiveArray::<T>::new(lend(values), nulls))
-}
-
-fn small<T: ByteArrayType<Offset = i32>>(
-    all: &Strings,
-    nulls: Option<NullBuffer>,
-) -> Result<ArrayRef> {
-    strings::<T>(all, narrowed(all.offsets())?, nulls)
-}
-
-fn large<T: ByteArrayType<Offset = i64>>(
-    all: &Strings,
-    nulls: Option<NullBuffer>,
-) -> Result<ArrayRef> {
-    let offsets = match all.offsets()[0] {
-        0 => lend(all.offsets()),
-        first => all.offsets().iter().map(|offset| offset - first).collect(),
-    };
-    strings::<T>(all, OffsetBuffer::new(offsets), nulls)
-}
-
-/// Arrow checks all the bytes that it is given, so a slice hands over only its own.
-fn strings<T: ByteArrayType>(
-    all: &Strings,
-    offsets: OffsetBuffer<T::Offset>,
-    nulls: Option<NullBuffer>,
-) -> Result<ArrayRef> {
-    let start = all.offsets()[0] as usize;
-    let bytes = lend(&all.bytes().slice(start..start + all.content().len())).into_inner();
-    Ok(Arc::new(GenericByteArray::<T>::try_new(offsets, bytes, nulls).map_err(arrow_error)?))
+fn usual_field(field: &Field) -> ArrowField {
+    arrow_field(field, &usual_field)
 }

@@ -8,10 +8,11 @@ use arrow_array::{Array, GenericListViewArray, OffsetSizeTrait};
 use arrow_buffer::{ArrowNativeType, NullBuffer};
 use arrow_schema::DataType as ArrowType;
 
+use super::place::Place;
 use super::share::borrow;
-use super::{LEAVE_OUT, scalars, unsupported};
+use super::{scalars, unsupported};
 use crate::values::with_buffer;
-use crate::{Buffer, Column, Element, Error, ErrorKind, Layout, Result, Validity, Values};
+use crate::{Batch, Buffer, Column, Result, Schema, Validity, Values};
 
 /// The slots of an array that are in use, in order.
 #[derive(Clone)]
@@ -94,15 +95,15 @@ impl<'a> Items<'a> {
     }
 
     /// Makes a column of these items null where they are.
-    pub(super) fn mark_nulls(&self, column: Column) -> Column {
+    fn mark_nulls(&self, column: Column) -> Column {
         match &self.nulls {
-            Some(nulls) => column.with_validity(nulls.iter().collect::<Validity>()),
+            Some(nulls) => column.with_validity(validity(nulls)),
             None => column,
         }
     }
 
     /// A field of these structs.
-    pub(super) fn field(&self, index: usize) -> Result<Self> {
+    fn field(&self, index: usize) -> Result<Self> {
         let child = self.array.as_struct_opt().and_then(|array| array.columns().get(index));
         let child = child.ok_or_else(|| unsupported(self.array.data_type()))?;
         Ok(Self::of(child, self.slots.clone(), self.nulls.as_ref()))
@@ -188,86 +189,81 @@ impl<'a> Items<'a> {
                 None => error,
             }
         })?;
-        Ok(with_buffer!(&all, buffer => pick(buffer, slots), strings => {
-            let get = |&slot: &usize| if slot < strings.len() { strings.get(slot) } else { &[] };
-            Values::from_strings(all.data_type(), slots.iter().map(get).collect())
-        }, _ => all.clone()))
+        Ok(picked(&all, slots))
     }
 
-    /// Fixed-size lists of plain values, which keep their filler under null rows and so need no
-    /// copy.
+    /// Fixed-size lists of values, which keep their filler under null rows and so need no copy.
     fn as_dense(&self) -> Option<Column> {
         let (lists, Slots::Run(run)) = (self.array.as_fixed_size_list_opt()?, &self.slots) else {
             return None;
         };
-        scalars::same_type(lists.values().data_type())?;
+        scalars::data_type(lists.values().data_type())?;
         let width = lists.value_length() as usize;
         let elements = lists.values().slice(run.start * width, run.len() * width);
-        if let Some(nulls) = elements.nulls().filter(|nulls| nulls.null_count() > 0)
-            && !self.nulls.as_ref()?.expand(width).contains(nulls)
-        {
-            return None;
+        let mut column =
+            Column::dense(scalars::values(&elements).ok()?, run.len(), &[width]).ok()?;
+        if let Some(nulls) = elements.nulls() {
+            column = column.with_item_validity(0, validity(nulls));
         }
-        let column = Column::dense(scalars::values(&elements).ok()?, run.len(), &[width]).ok()?;
-        Some(self.mark_nulls(column))
+        Some(self.mark_nulls(column).without_hidden_nulls())
     }
 
-    /// The column that lies down these struct fields, through any lists on the way. The record of
-    /// an error is the row.
-    pub(super) fn column(&self, mut fields: &[usize], note: &dyn Fn(&str)) -> Result<Column> {
-        let mut rows = self.clone();
-        while let ([field, rest @ ..], ArrowType::Struct(_)) = (fields, rows.array.data_type()) {
-            (rows, fields) = (rows.field(*field)?, rest);
-        }
-        if let Some(column) = rows.as_dense() {
+    /// The column as it is stored: lists as lists, and structs as structs. Those have the fields
+    /// that `place` has, or else all. The record of an error is the row.
+    pub(super) fn column(&self, place: Option<&Place>) -> Result<Column> {
+        if let Some(column) = self.as_dense() {
             return Ok(column);
         }
-        let Some((offsets, elements)) = rows.elements() else {
-            return Ok(rows.mark_nulls(Column::scalars(rows.values()?)));
+        if let ArrowType::Struct(fields) = self.array.data_type() {
+            let wanted: Vec<_> = match place {
+                Some(place) => {
+                    place.children.iter().map(|child| (child.index, Some(child))).collect()
+                }
+                None => (0..fields.len()).map(|index| (index, None)).collect(),
+            };
+            let columns = wanted.into_iter().map(|(index, child)| {
+                Ok((fields[index].name().as_str(), self.field(index)?.column(child)?))
+            });
+            let columns = columns.collect::<Result<Vec<_>>>()?;
+            return Ok(self.mark_nulls(structs(columns, self.slots.len())?));
+        }
+        let Some((offsets, elements)) = self.elements() else {
+            return Ok(self.mark_nulls(Column::scalars(self.values()?)));
         };
-        let to_row = |mut error: Error| match error.take_record() {
+        let inner = elements.column(place).map_err(|mut error| match error.take_record() {
             Some(element) => {
                 error.at_record(offsets.partition_point(|&at| at as u64 <= element) as u64 - 1)
             }
             None => error,
-        };
-        let inner = elements.column(fields, note).and_then(|inner| without_nulls(inner, note));
-        let inner = inner.map_err(to_row)?;
-        let inner = match inner.layout() {
-            Layout::Dense(shape) if !shape.is_empty() => super::layout::to_ragged(&inner, shape)?,
-            _ => inner,
-        };
-        Ok(rows.mark_nulls(inner.nest(offsets)?))
+        });
+        Ok(self.mark_nulls(inner?.nest(offsets)?))
     }
+}
+
+/// So many structs of these fields, of which there may be none.
+#[doc(hidden)]
+pub fn structs(fields: Vec<(&str, Column)>, rows: usize) -> Result<Column> {
+    let schema = Schema::new(fields.iter().map(|(name, column)| column.field(*name)))?;
+    let columns = fields.into_iter().map(|(_, column)| column).collect();
+    Batch::new(schema, columns, rows).map(Column::structs)
+}
+
+fn validity(nulls: &NullBuffer) -> Validity {
+    Validity::from_bits(&nulls.inner().sliced(), nulls.len())
 }
 
 fn between<O: ArrowNativeType>(offsets: &[O], slot: usize) -> Range<usize> {
     offsets[slot].as_usize()..offsets[slot + 1].as_usize()
 }
 
-fn pick<T: Element>(all: &[T], slots: &[usize]) -> Values {
-    Vec::from_iter(slots.iter().map(|&slot| all.get(slot).copied().unwrap_or_default())).into()
-}
-
-/// The elements of lists, which have no validity of their own in a column.
-fn without_nulls(elements: Column, note: &dyn Fn(&str)) -> Result<Column> {
-    fn fill<T: Element>(values: &[T], validity: &Validity, filler: T) -> Column {
-        let mut values = values.to_vec();
-        validity.nulls().for_each(|element| values[element] = filler);
-        Column::scalars(values)
-    }
-    let (Some(validity), Some(first)) = (elements.validity(), elements.first_null()) else {
-        return Ok(elements);
-    };
-    let filled = match elements.values() {
-        Values::F32(values) if elements.is_scalar() => fill(values, validity, f32::NAN),
-        Values::F64(values) if elements.is_scalar() => fill(values, validity, f64::NAN),
-        _ => {
-            let message = "a list holds a null, which only a list of floats can keep, as NaN";
-            let error = Error::new(ErrorKind::Value, message).at_record(first as u64);
-            return Err(error.with_hint(LEAVE_OUT));
-        }
-    };
-    note("nulls inside lists are read as NaN");
-    Ok(filled)
+/// The values in these slots, and a filler for a slot that is outside.
+fn picked(all: &Values, slots: &[usize]) -> Values {
+    with_buffer!(all, numbers => {
+        let numbers = &**numbers;
+        Vec::from_iter(slots.iter().map(|&at| numbers.get(at).copied().unwrap_or_default())).into()
+    }, strings => {
+        let get = |&slot: &usize| if slot < strings.len() { strings.get(slot) } else { &[] };
+        Values::from_strings(all.data_type(), slots.iter().map(get).collect())
+    }, Values::Logical(logical) => logical.with_stored(picked(logical.stored(), slots)).into(),
+    _ => all.clone())
 }

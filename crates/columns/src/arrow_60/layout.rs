@@ -1,9 +1,13 @@
 //! Finding a layout for many rows, and bringing rows into it.
 
-use feedline_io::reserve_large;
+use std::ops::Range;
 
-use crate::values::with_buffer;
-use crate::{Buffer, Column, Error, ErrorKind, Field, Layout, Result, Validity, Values};
+use feedline_io::Limit;
+
+use crate::{
+    Batch, BatchBuilder, Column, Context, DataType, Error, ErrorKind, Field, Layout, Result,
+    Validity, Values,
+};
 
 fn is_all_null(column: &Column) -> bool {
     column.validity().map_or(0, Validity::null_count) == column.rows()
@@ -46,39 +50,40 @@ pub(super) fn widen(first: &Layout, second: &Layout) -> Option<Layout> {
     }
 }
 
+/// The values that a row takes even if it is null.
+pub(super) fn least_values(field: &Field) -> u64 {
+    let Layout::Dense(_) = field.layout else { return 1 };
+    let each = field.fields.iter().map(least_values).fold(0, u64::saturating_add).max(1);
+    each.saturating_mul(field.layout.width().map_or(u64::MAX, |width| width as u64))
+}
+
+/// Nothing in the input backs the fillers of nulls.
+fn check_fillers(field: &Field, rows: usize, context: &Context) -> Result<()> {
+    match least_values(field) {
+        ..=1 => Ok(()),
+        each => context.check_limit(Limit::BlockSize, each.saturating_mul(rows as u64)),
+    }
+}
+
 /// A column in which every row is null.
-pub(super) fn all_null(field: &Field, rows: usize) -> Result<Column> {
-    let empty = Values::empty(field.data_type);
-    let no_lists = |depth| {
-        let inner =
-            (1..depth).try_fold(Column::scalars(empty.clone()), |inner, _| inner.nest(vec![0]));
-        inner?.nest(vec![0; rows + 1])
-    };
-    let nulls = Validity::from_nulls(rows, 0..rows);
-    let column = match &field.layout {
-        Layout::Dense(shape) => return to_dense(&no_lists(1)?.with_validity(nulls), shape),
-        Layout::Ragged(depth) => no_lists(*depth)?,
-        Layout::Sparse(shape) => Column::sparse(empty, Vec::new(), vec![0; rows + 1], shape)?,
-    };
-    Ok(column.with_validity(nulls))
+pub(super) fn all_null(field: &Field, rows: usize, context: &Context) -> Result<Column> {
+    check_fillers(field, rows, context).map(|()| Column::nulls(field, rows))
 }
 
 /// The same rows with the type and layout of `field`, or [`ErrorKind::SchemaChanged`].
-pub(super) fn conform(column: Column, field: &Field) -> Result<Column> {
+#[doc(hidden)]
+pub fn conform(column: Column, field: &Field, context: &Context) -> Result<Column> {
     use Layout::{Dense, Ragged, Sparse};
-    if (column.data_type(), column.layout()) == (field.data_type, &field.layout) {
+    if column.is_of(field) {
         return Ok(column);
     }
     if is_all_null(&column) {
-        return all_null(field, column.rows());
+        return all_null(field, column.rows(), context);
     }
-    let column = if column.values().is_empty() {
-        column.with_values(Values::empty(field.data_type))
-    } else {
-        column.cast(field.data_type)?
-    };
+    let column = column.with_values(values_as(&column, field, context)?);
     let relabelled = || Ok(Column { layout: field.layout.clone(), ..column.clone() });
     let same_width = column.layout().width() == field.layout.width();
+    let without_nulls = |column: &Column| column.without_null_items(&|_| {});
     match (column.layout(), &field.layout) {
         (from, to) if from == to => Ok(column),
         (Dense(from), Dense(_)) | (Sparse(from), Sparse(_)) if from.len() == 1 && same_width => {
@@ -86,19 +91,54 @@ pub(super) fn conform(column: Column, field: &Field) -> Result<Column> {
         }
         (Sparse(from), Sparse(to)) if (from.len(), to.len()) == (1, 1) && from < to => relabelled(),
         (Ragged(depth), Dense(to)) if !to.is_empty() && [1, to.len()].contains(depth) => {
-            to_dense(&column, to)
+            to_dense(&column, to, context)
         }
-        (Dense(from), Ragged(depth)) if from.len() == *depth => to_ragged(&column, from),
+        (Dense(from), Ragged(depth)) if from.len() == *depth => Ok(column.into_lists()),
         (Dense(from), Sparse(to)) if from == to || (from.len(), to.len()) == (1, 1) => {
-            to_sparse(&column, to)
+            to_sparse(&without_nulls(&column)?, to)
         }
-        (Ragged(1), Sparse(to)) if to.len() == 1 => to_sparse(&column, to),
-        (Ragged(depth), Sparse(to)) if *depth == to.len() => to_sparse(&to_dense(&column, to)?, to),
-        (from, _) => {
-            let found = Field::new("", field.data_type, from.clone()).describe();
-            let row = (0..column.rows()).find(|&row| column.is_valid(row)).unwrap_or(0);
-            Err(changed(format!("expected {}, found {found} from here on", field.describe()), row))
+        (Ragged(1), Sparse(to)) if to.len() == 1 => to_sparse(&without_nulls(&column)?, to),
+        (Ragged(depth), Sparse(to)) if *depth == to.len() => {
+            to_sparse(&without_nulls(&to_dense(&column, to, context)?)?, to)
         }
+        _ => Err(mismatch(&column, field)),
+    }
+}
+
+fn mismatch(column: &Column, field: &Field) -> Error {
+    let (wanted, found) = (field.describe(), column.field("").describe());
+    let row = (0..column.rows()).find(|&row| column.is_valid(row)).unwrap_or(0);
+    changed(format!("expected {wanted}, found {found} from here on"), row)
+}
+
+/// The values in the type of `field`. The fields of structs are matched by name.
+fn values_as(column: &Column, field: &Field, context: &Context) -> Result<Values> {
+    let (count, scalar) =
+        (column.values().len(), Field { layout: Layout::SCALAR, ..field.clone() });
+    let is_other = column.data_type() != field.data_type;
+    if is_other && !(0..count).any(|index| column.is_value_valid(index)) {
+        return check_fillers(&scalar, count, context).map(|()| Values::fillers(&scalar, count));
+    }
+    let batch = match (column.values().as_batch(), column.data_type(), field.data_type) {
+        (Some(batch), ..) if !is_other => batch,
+        (_, DataType::Timestamp(from, _), DataType::Timestamp(to, _)) if from > to => {
+            return Ok(column.cast(field.data_type).map_err(|_| mismatch(column, field))?.values);
+        }
+        _ => return Ok(column.cast(field.data_type)?.values),
+    };
+    let children = field.fields.iter().map(|child| match batch.schema().index_of(&child.name) {
+        Some(index) => conform(batch.columns()[index].clone(), child, context),
+        None => all_null(child, count, context),
+    });
+    let children = children.collect::<Result<_>>().map_err(|error| at_row(column, error))?;
+    Ok(Values::nested(field.data_type, Batch::unchecked(&field.fields, children, count)))
+}
+
+/// Turns the record of an error from a value of the column into its row.
+pub(super) fn at_row(column: &Column, mut error: Error) -> Error {
+    match error.take_record() {
+        Some(index) => error.at_record(column.row_of_value(index as usize) as u64),
+        None => error,
     }
 }
 
@@ -106,56 +146,66 @@ fn changed(message: String, row: usize) -> Error {
     Error::new(ErrorKind::SchemaChanged, message).at_record(row as u64)
 }
 
-/// Lists, nested as `shape` is or flat, as dense rows. Null rows must have no values.
-fn to_dense(column: &Column, shape: &[usize]) -> Result<Column> {
+/// Lists, nested as `shape` is or flat, as dense rows.
+fn to_dense(column: &Column, shape: &[usize], context: &Context) -> Result<Column> {
     let too_large = || Error::new(ErrorKind::Limit, format!("the shape {shape:?} is too large"));
     let width = Layout::Dense(shape.into()).width().ok_or_else(too_large)?;
-    let sizes = if column.offsets().len() == 1 { &[width] } else { shape };
-    for (level, &size) in sizes.iter().enumerate() {
-        if let Some((list, length)) = lengths(column, level).find(|&(_, length)| length != size) {
-            let row = column.offsets()[..level].iter().rfold(list, |item, offsets| {
-                offsets.partition_point(|&start| start as usize <= item) - 1
-            });
-            return Err(changed(format!("expected a list of {size} items, found {length}"), row));
-        }
+    let is_flat = column.layout().depth() == 1;
+    let size = if is_flat { width } else { shape[0] };
+    let mut items = padded_items(column, size, context)?;
+    if !is_flat {
+        items = to_dense(&items, &shape[1..], context).map_err(|mut error| {
+            let row = error.take_record().unwrap_or(0) / size.max(1) as u64;
+            error.at_record(row)
+        })?;
     }
-    let count = width.checked_mul(column.rows()).ok_or_else(too_large)?;
-    let values = match column.validity() {
-        None => column.values().clone(),
-        Some(_) => with_buffer!(column.values(), buffer => {
-            with_filler(buffer, column, width, count)?.into()
-        }, strings => {
-            let strings = with_filler(&Vec::from_iter(strings.iter()), column, width, count)?;
-            Values::from_strings(column.data_type(), strings.into_iter().collect())
-        }, _ => column.values().clone()),
-    };
-    let dense = Column::dense(values, column.rows(), shape)?;
-    Ok(Column { validity: column.validity.clone(), ..dense })
+    if items.validity.is_some() {
+        items.item_validity.resize(items.layout.depth(), None);
+        items.item_validity.push(items.validity.take());
+    }
+    let (rows, validity) = (column.rows(), column.validity.clone());
+    Ok(Column { rows, layout: Layout::Dense(shape.into()), validity, ..items }
+        .without_hidden_nulls())
 }
 
-fn with_filler<T: Copy + Default>(
-    values: &[T],
-    column: &Column,
-    width: usize,
-    count: usize,
-) -> Result<Vec<T>> {
-    let mut filled = Vec::new();
-    reserve_large(&mut filled, count)?;
-    for row in 0..column.rows() {
-        filled.extend_from_slice(&values[column.row_range(row)]);
-        filled.resize((row + 1) * width, T::default());
+/// The items of lists that all have this size, with fillers for as many in each null row.
+pub(super) fn padded_items(lists: &Column, size: usize, context: &Context) -> Result<Column> {
+    let items = lists.items();
+    let is_odd = |&row: &usize| lists.item_range(row, 0).len() != size;
+    let odd = Vec::from_iter((0..lists.rows()).filter(is_odd));
+    if let Some(&row) = odd.iter().find(|&&row| lists.is_valid(row)) {
+        let length = lists.item_range(row, 0).len();
+        return Err(changed(format!("expected a list of {size} items, found {length}"), row));
     }
-    Ok(filled)
+    if odd.is_empty() {
+        return Ok(items);
+    }
+    let field = items.field("");
+    let fillers = (size as u64).saturating_mul(odd.len() as u64);
+    context.check_limit(Limit::BlockSize, fillers.saturating_mul(least_values(&field)))?;
+    let mut filler = Column::nulls(&field, size);
+    if filler.is_scalar() && !field.data_type.is_nested() {
+        filler.validity = None;
+    }
+    let (pad, parts) = (items.rows()..items.rows() + size, [items, filler]);
+    let parts = parts.map(|part| Batch::from_columns([("", part)]));
+    let mut both = BatchBuilder::new(&crate::Schema::new([field])?);
+    parts.into_iter().try_for_each(|part| both.push(&part?))?;
+    let ranges = (0..lists.rows()).map(|row| -> Range<usize> {
+        if is_odd(&row) { pad.clone() } else { lists.item_range(row, 0) }
+    });
+    Ok(both.finish()?.columns()[0].gather(ranges, lists.rows() * size))
 }
 
-/// Dense rows as lists, one level for each size in `shape`.
-pub(super) fn to_ragged(column: &Column, shape: &[usize]) -> Result<Column> {
-    let mut lists = Column::scalars(column.values().clone());
-    for (level, &size) in shape.iter().enumerate().rev() {
-        let count = shape[..level].iter().product::<usize>() * column.rows();
-        lists = lists.nest(Buffer::from_iter((0..=count).map(|list| (list * size) as i64)))?;
+/// Dense rows in another shape of the same width. What is in a null item is null.
+pub(super) fn reshaped(column: &Column, shape: &[usize]) -> Column {
+    let layout = Layout::Dense(shape.into());
+    let reshaped = Column { layout, item_validity: Vec::new(), ..column.clone() };
+    if !column.has_null_items() {
+        return reshaped;
     }
-    Ok(Column { validity: column.validity.clone(), ..lists })
+    let validity = (0..column.values().len()).map(|index| column.is_value_valid(index)).collect();
+    reshaped.with_item_validity(shape.len() - 1, validity).without_hidden_nulls()
 }
 
 /// Dense rows or flat lists as sparse rows that store every value.

@@ -7,6 +7,7 @@ use crate::{DataType, Field, Layout};
 const LAYOUT: &str = "feedline.layout";
 const SHAPE: &str = "feedline.shape";
 const TYPE: &str = "feedline.type";
+const JSON: &str = "arrow.json";
 const TENSOR: &str = "arrow.fixed_shape_tensor";
 
 /// Records the type and layout of `field`.
@@ -31,6 +32,18 @@ pub(super) fn mark_tensor(mut arrow: ArrowField, shape: &[usize]) -> ArrowField 
     metadata.insert("ARROW:extension:name", TENSOR);
     metadata.insert("ARROW:extension:metadata", format!("{{\"shape\":{shape:?}}}"));
     arrow
+}
+
+/// Marks text as Arrow's canonical JSON.
+pub(super) fn mark_json(mut arrow: ArrowField) -> ArrowField {
+    let metadata = arrow.metadata_mut();
+    metadata.insert("ARROW:extension:name", JSON);
+    metadata.insert("ARROW:extension:metadata", "");
+    arrow
+}
+
+pub(super) fn is_json(arrow: &ArrowField) -> bool {
+    arrow.extension_type_name() == Some(JSON)
 }
 
 /// The layout that the metadata gives a field of lists nested `depth` deep.

@@ -20,27 +20,23 @@
 //!
 //! | Arrow | Column |
 //! |---|---|
-//! | Integers, floats, booleans; strings and binary in any form | The same type |
-//! | Float16 | `float32` |
-//! | Decimal | `int64` if it has no fraction, else the nearest `float64` |
-//! | Date, time, timestamp | ISO 8601 text; in UTC and ending in `Z` if there is a time zone |
-//! | Duration | `float64` seconds |
+//! | Numbers, decimals, dates, times, timestamps, durations; strings and binary in any form | The same type |
+//! | `arrow.json` | `json` |
 //! | Null | `float64`, all null |
 //! | Dictionary, run-end encoded | Their values |
 //! | Fixed-size list, `arrow.fixed_shape_tensor` | Dense |
 //! | Other lists | Dense if they hold numbers and all have one length; else ragged |
-//! | Struct | A column `parent.child` for each field, null where the struct is |
-//! | List of structs; map | A list column for each field; `parent.key` and `parent.value` |
+//! | Struct, map | The same, with fields by these rules |
 //! | Spark's vector and matrix structs | Sparse if any row is; else as lists, row-major |
-//! | Interval, union, list of Spark's vectors | An error, unless the column is left out |
+//! | Interval, union | An error, unless the column is left out |
 //!
-//! A null row stays null. Inside a list, a null float becomes NaN and any other null is an error.
-//! Each change of type or value is reported through [`Context::note`].
+//! Nulls stay where they are, at any level.
 //!
 //! # To Arrow
 //!
 //! | Column | Arrow |
 //! |---|---|
+//! | Numbers, decimals, times, structs, maps | The same type |
 //! | Text, bytes | Large string, large binary |
 //! | Dense vector; more dimensions | Fixed-size list; `arrow.fixed_shape_tensor` |
 //! | Ragged | Large lists |
@@ -48,8 +44,10 @@
 //! | Any other sparse | A struct of the lists `indices` and `values` |
 //!
 //! The field metadata `feedline.layout`, `feedline.shape` and `feedline.type` carry what the Arrow
-//! type does not say, so that a column comes back as it left.
+//! type does not say, so that a column comes back as it left. A [`Field`](crate::Field) that came
+//! from Arrow also remembers its exact type, which [`ToArrow::as_stored`] gives it again.
 
+mod arrays;
 mod decimals;
 mod export;
 mod import;
@@ -64,6 +62,7 @@ mod source;
 mod spark;
 mod sparse_export;
 mod stated;
+mod stored;
 
 use arrow_array::{Array, RecordBatch};
 pub use export::ToArrow;
@@ -72,6 +71,15 @@ pub use schema_finder::SchemaFinder;
 pub use source::ArrowSource;
 pub use spark::{SparkColumn, spark_matrix_type, spark_vector_type};
 pub use stated::{StatedReader, holds_decimals, stated_schema};
+#[doc(hidden)]
+pub use {
+    arrays::{Parts, parts},
+    import::Selection,
+    items::structs,
+    layout::conform,
+    scalars::data_type,
+    stored::{Origin, StoredAs, map_types},
+};
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
 use crate::{Batch, Column, Context, Error, ErrorKind, Result};
@@ -88,7 +96,8 @@ pub fn from_record_batch(rows: &RecordBatch, context: &Context) -> Result<Batch>
 
 /// An array of numbers or decimals, which must have no null. The record of an error is the row.
 pub fn numbers(array: &dyn Array) -> Result<Column> {
-    let column = items::Items::new(array).column(&[], &|_| {})?;
+    let column = items::Items::new(array).column(None)?;
+    let column = column.cast(column.data_type().stand_in())?;
     let Some(row) = column.first_null() else { return Ok(column) };
     let error = Error::new(ErrorKind::Value, "the value is null").at_record(row as u64);
     Err(error.with_hint("drop or fill such rows first"))

@@ -1,18 +1,19 @@
-//! Where in an Arrow schema each column lies, and what the schema says of it.
+//! What an Arrow field says of its column.
 
 use std::ops::Range;
 
-use arrow_array::RecordBatch;
-use arrow_schema::{DataType as ArrowType, Field as ArrowField, Schema as ArrowSchema};
+use arrow_schema::{DataType as ArrowType, FieldRef, Fields};
 
-use super::items::Items;
-use super::layout::conform;
+use super::layout::{at_row, conform};
 use super::{metadata, scalars, spark, unsupported};
-use crate::{Column, Context, DataType, Error, ErrorKind, Field, Layout, Result};
+use crate::{
+    Batch, Column, Context, DataType, Error, ErrorKind, Field, Layout, Result, Schema, Values,
+};
 
 /// How a column is stored.
 #[derive(Clone, Debug, PartialEq)]
-enum Form {
+pub(super) enum Form {
+    /// As its own type, which may be a struct or a map.
     Plain,
     SparkVector,
     SparkMatrix,
@@ -21,139 +22,120 @@ enum Form {
     Unsupported(ArrowType),
 }
 
-/// A column of an Arrow schema, once its structs are flattened.
+/// A field of an Arrow schema, or of a struct or a map in one, through any lists.
 #[derive(Clone, Debug)]
 pub(super) struct Place {
-    pub(super) name: String,
-    /// The index of the top-level field, then of the field in each struct on the way.
-    path: Vec<usize>,
-    form: Form,
+    pub(super) arrow: FieldRef,
+    /// Its index among the fields beside it.
+    pub(super) index: usize,
+    pub(super) form: Form,
+    /// Those of the fields of its structs that are read.
+    pub(super) children: Vec<Place>,
     /// The fields without children that hold the column, numbered depth first.
-    pub(super) leaves: Range<usize>,
+    leaves: Range<usize>,
     /// Arrow's null type has none.
     pub(super) data_type: Option<DataType>,
     /// The layout, if the schema settles it.
     pub(super) layout: Option<Layout>,
     /// How deep the rows nest.
     pub(super) depth: usize,
-    /// What a user should know of the way that it is read.
-    pub(super) remark: Option<String>,
 }
 
-/// The columns of a schema, in order.
-pub(super) fn places(schema: &ArrowSchema) -> Vec<Place> {
-    let mut places = Vec::new();
-    for (index, field) in schema.fields().iter().enumerate() {
-        let way = Way { name: field.name().clone(), path: vec![index], lists: Vec::new(), field };
-        way.descend(field.data_type(), &mut places);
-    }
-    places
+/// The places of these fields. Unless `finds_vectors`, only metadata makes a struct a vector.
+pub(super) fn places(fields: &Fields, finds_vectors: bool) -> Vec<Place> {
+    places_from(fields, finds_vectors, &mut 0)
 }
 
-/// The way from a top-level field down to a type.
-#[derive(Clone)]
-struct Way<'a> {
-    name: String,
-    path: Vec<usize>,
-    /// The fixed size, if any, of each list passed.
-    lists: Vec<Option<usize>>,
-    /// The innermost field that is not a list's element.
-    field: &'a ArrowField,
-}
-
-impl<'a> Way<'a> {
-    fn descend(mut self, arrow: &'a ArrowType, places: &mut Vec<Place>) {
-        use ArrowType::*;
-        if let Some(form) = self.struct_form(arrow) {
-            return self.arrive(arrow, form, places);
-        }
-        match arrow {
-            Dictionary(_, values) => self.descend(values, places),
-            RunEndEncoded(_, values) => self.descend(values.data_type(), places),
-            FixedSizeList(element, size) => {
-                self.lists.push(usize::try_from(*size).ok());
-                self.descend(element.data_type(), places);
-            }
-            List(element) | LargeList(element) | ListView(element) | LargeListView(element) => {
-                self.lists.push(None);
-                self.descend(element.data_type(), places);
-            }
-            Map(entries, _) => {
-                self.lists.push(None);
-                let Struct(fields) = entries.data_type() else { return };
-                for (index, (field, name)) in fields.iter().zip(["key", "value"]).enumerate() {
-                    self.enter(index, name, field, places);
-                }
-            }
-            Struct(fields) => {
-                for (index, field) in fields.iter().enumerate() {
-                    self.enter(index, field.name(), field, places);
-                }
-            }
-            _ => self.arrive(arrow, Form::Plain, places),
-        }
-    }
-
-    fn enter(&self, index: usize, name: &str, field: &'a ArrowField, places: &mut Vec<Place>) {
-        let (name, path) = (format!("{}.{name}", self.name), [&self.path[..], &[index]].concat());
-        Way { name, path, lists: self.lists.clone(), field }.descend(field.data_type(), places);
-    }
-
-    /// The form of a struct that is one column.
-    fn struct_form(&self, arrow: &ArrowType) -> Option<Form> {
-        let ArrowType::Struct(fields) = arrow else { return None };
-        let form = match metadata::layout(self.field, 1) {
-            _ if spark::is_like(arrow, &spark::spark_vector_type()) => Form::SparkVector,
-            _ if spark::is_like(arrow, &spark::spark_matrix_type()) => Form::SparkMatrix,
-            Some(Layout::Sparse(shape)) if fields.len() == 2 => Form::Sparse(shape),
-            _ => return None,
-        };
-        Some(if self.lists.is_empty() {
-            form
-        } else {
-            Form::Unsupported(self.field.data_type().clone())
-        })
-    }
-
-    fn arrive(self, arrow: &ArrowType, mut form: Form, places: &mut Vec<Place>) {
-        let first_leaf = places.last().map_or(0, |place| place.leaves.end);
-        let leaves = if let ArrowType::Struct(fields) = arrow { fields.len() } else { 1 };
-        let depth = match form {
-            Form::SparkMatrix => 2,
-            Form::SparkVector | Form::Sparse(_) => 1,
-            _ => self.lists.len(),
-        };
-        let stand_in = scalars::stand_in(arrow);
-        let mut layout = metadata::layout(self.field, depth).filter(|_| depth > 0);
-        let data_type = match form {
-            Form::Plain => scalars::same_type(arrow).or(stand_in.map(|(data_type, _)| data_type)),
-            _ => metadata::data_type(self.field).or(Some(DataType::F64)),
-        };
-        match (&form, data_type) {
-            (Form::Plain, Some(data_type)) => {
-                let shape = self.lists.iter().copied().collect::<Option<_>>();
-                let lists = (!data_type.is_numeric()).then_some(Layout::Ragged(depth));
-                layout = layout.or(shape.map(Layout::Dense)).or(lists);
-            }
-            (Form::Plain, None) if !arrow.is_null() => form = Form::Unsupported(arrow.clone()),
-            _ => {}
-        }
-        let remark = match stand_in {
-            Some((_, words)) => Some(format!("{arrow} is read as {words}")),
-            None => metadata::is_permuted(self.field)
-                .then(|| "the tensor's axes are read in their stored order".into()),
-        };
-        let (Self { name, path, .. }, leaves) = (self, first_leaf..first_leaf + leaves);
-        places.push(Place { name, path, form, leaves, data_type, layout, depth, remark });
-    }
+fn places_from(fields: &Fields, finds_vectors: bool, next_leaf: &mut usize) -> Vec<Place> {
+    let place = |(index, field)| Place::new(field, index, finds_vectors, next_leaf);
+    fields.iter().enumerate().map(place).collect()
 }
 
 impl Place {
-    /// Fails if no column can hold what is here.
-    pub(super) fn check(&self) -> Result<()> {
-        match &self.form {
-            Form::Unsupported(arrow) => Err(unsupported(arrow).in_column(&self.name)),
-            _ => Ok(()),
+    fn new(arrow: &FieldRef, index: usize, finds_vectors: bool, next_leaf: &mut usize) -> Self {
+        use ArrowType::*;
+        // The fixed size, if any, of each list on the way to the values.
+        let (mut lists, mut is_map) = (Vec::new(), false);
+        let (mut field, mut inner) = (arrow, arrow.data_type());
+        loop {
+            field = match inner {
+                Dictionary(_, values) => {
+                    inner = values;
+                    continue;
+                }
+                RunEndEncoded(_, values) => values,
+                FixedSizeList(element, size) => {
+                    lists.push(usize::try_from(*size).ok());
+                    element
+                }
+                List(element)
+                | LargeList(element)
+                | ListView(element)
+                | LargeListView(element)
+                | Map(element, _) => {
+                    is_map = matches!(inner, Map(..));
+                    lists.push(None);
+                    element
+                }
+                _ => break,
+            };
+            inner = field.data_type();
+        }
+        let first_leaf = *next_leaf;
+        let children = if let Struct(fields) = inner {
+            places_from(fields, finds_vectors, next_leaf)
+        } else {
+            *next_leaf += 1;
+            Vec::new()
+        };
+        let stated = metadata::layout(arrow, 1);
+        let may_be_vector = lists.is_empty() && (finds_vectors || stated.is_some());
+        let form = match (inner, stated) {
+            (Struct(_), _) if !may_be_vector => Form::Plain,
+            _ if spark::is_like(inner, &spark::spark_vector_type()) => Form::SparkVector,
+            _ if spark::is_like(inner, &spark::spark_matrix_type()) => Form::SparkMatrix,
+            (Struct(fields), Some(Layout::Sparse(shape))) if fields.len() == 2 => {
+                Form::Sparse(shape)
+            }
+            (Struct(_) | Null, _) => Form::Plain,
+            _ if scalars::data_type(inner).is_some() => Form::Plain,
+            _ => Form::Unsupported(inner.clone()),
+        };
+        let (depth, data_type) = match (&form, inner) {
+            (Form::Plain | Form::Unsupported(_), Struct(_)) => {
+                (lists.len(), Some(if is_map { DataType::Map } else { DataType::Struct }))
+            }
+            (Form::Plain | Form::Unsupported(_), _) => {
+                let json = |data_type| data_type == DataType::Text && metadata::is_json(field);
+                let found = scalars::data_type(inner);
+                (lists.len(), found.map(|found| if json(found) { DataType::Json } else { found }))
+            }
+            _ => {
+                let data_type = metadata::data_type(arrow).unwrap_or(DataType::F64);
+                (1 + usize::from(form == Form::SparkMatrix), Some(data_type))
+            }
+        };
+        let mut layout = metadata::layout(arrow, depth).filter(|_| depth > 0);
+        if let (Form::Plain, Some(data_type)) = (&form, data_type) {
+            let shape = lists.into_iter().collect::<Option<_>>();
+            let lists = (!data_type.stand_in().is_numeric()).then_some(Layout::Ragged(depth));
+            layout = layout.or(shape.map(Layout::Dense)).or(lists);
+        }
+        let (arrow, leaves) = (arrow.clone(), first_leaf..*next_leaf);
+        Self { arrow, index, form, children, leaves, data_type, layout, depth }
+    }
+
+    /// Whether its children are columns too.
+    pub(super) fn is_nested(&self) -> bool {
+        self.data_type.is_some_and(DataType::is_nested)
+    }
+
+    /// The name of one of its children. Writers differ in those of a map's.
+    pub(super) fn name_of<'a>(&self, child: &'a Self) -> &'a str {
+        match (self.data_type, child.index) {
+            (Some(DataType::Map), 0) => "key",
+            (Some(DataType::Map), 1) => "value",
+            _ => child.arrow.name(),
         }
     }
 
@@ -162,26 +144,72 @@ impl Place {
         self.layout.is_none() && self.depth > 0
     }
 
-    pub(super) fn note(&self, note: &str, context: &Context) {
-        context.note(format!("column {:?}: {note}", self.name));
+    /// Leaves out the children that `field` has no use for, and fails if no column holds the rest.
+    pub(super) fn keep_for(&mut self, field: &Field) -> Result<()> {
+        if let Form::Unsupported(arrow) = &self.form {
+            return Err(unsupported(arrow));
+        }
+        if !self.is_nested() {
+            return Ok(());
+        }
+        for mut child in std::mem::take(&mut self.children) {
+            if let Some(index) = field.fields.index_of(self.name_of(&child)) {
+                child.keep_for(&field.fields[index])?;
+                self.children.push(child);
+            }
+        }
+        Ok(())
     }
 
-    /// The column, in the layout that the schema gives it, or else as lists or sparse rows.
-    pub(super) fn read(&self, rows: &RecordBatch, context: &Context) -> Result<Column> {
-        let note = |note: &str| self.note(note, context);
-        let (top, fields) = (Items::new(rows.column(self.path[0])), &self.path[1..]);
-        let structs = || fields.iter().try_fold(top.clone(), |items, &field| items.field(field));
+    /// Adds the leaves that are read. Some leaf must tell where a struct's lists and nulls are.
+    pub(super) fn push_leaves(&self, leaves: &mut Vec<usize>) {
+        if self.children.is_empty() {
+            leaves.extend(self.leaves.clone().take(1));
+        }
+        self.children.iter().for_each(|child| child.push_leaves(leaves));
+    }
+
+    /// The column that stored lists and structs stand for: in the layout that the schema gives it,
+    /// or else as lists or sparse rows.
+    pub(super) fn read(&self, stored: Column, context: &Context) -> Result<Column> {
+        let note = |note: &str| context.note(format!("column {:?}: {note}", self.arrow.name()));
         let column = match &self.form {
-            Form::Plain => top.column(fields, &note)?,
-            Form::SparkVector => spark::read_vectors(&structs()?, &note)?,
-            Form::SparkMatrix => spark::read_matrices(&structs()?, &note)?,
-            Form::Sparse(shape) => read_sparse(&structs()?, shape, &note)?,
+            Form::Plain if self.is_nested() => self.read_children(&stored, context)?,
+            Form::Plain => stored,
+            Form::SparkVector => spark::read_vectors(&stored, &note, context)?,
+            Form::SparkMatrix => spark::read_matrices(&stored, context)?,
+            Form::Sparse(shape) => read_sparse(&stored, shape)?,
             Form::Unsupported(arrow) => return Err(unsupported(arrow)),
         };
-        let (Some(data_type), Some(layout)) = (self.data_type, &self.layout) else {
+        let (Some(mut data_type), Some(layout)) = (self.data_type, &self.layout) else {
             return Ok(column);
         };
-        conform(column, &Field::new("", data_type, layout.clone())).map_err(contradiction)
+        // The rows of some formats have a finer unit than their schema can promise.
+        if matches!(data_type, DataType::Timestamp(..)) {
+            data_type = column.data_type();
+        }
+        if (data_type, layout) == (column.data_type(), column.layout()) {
+            return Ok(column);
+        }
+        let field = Field { data_type, layout: layout.clone(), ..column.field("") };
+        conform(column, &field, context).map_err(contradiction)
+    }
+
+    fn read_children(&self, stored: &Column, context: &Context) -> Result<Column> {
+        let (count, mut fields, mut columns) = (stored.values().len(), Vec::new(), Vec::new());
+        for child in &self.children {
+            let batch = stored.values().as_batch();
+            let found = batch.and_then(|batch| {
+                batch.columns().get(batch.schema().index_of(child.arrow.name())?)
+            });
+            let Some(found) = found else { continue };
+            let column =
+                child.read(found.clone(), context).map_err(|error| at_row(stored, error))?;
+            fields.push(column.field(self.name_of(child)));
+            columns.push(column);
+        }
+        let batch = Batch::unchecked(&Schema::new(fields)?, columns, count);
+        Ok(stored.with_values(Values::nested(self.data_type.unwrap_or(DataType::Struct), batch)))
     }
 }
 
@@ -196,17 +224,20 @@ fn contradiction(mut error: Error) -> Error {
     }
 }
 
-fn read_sparse(structs: &Items, shape: &[usize], note: &dyn Fn(&str)) -> Result<Column> {
-    let indices = structs.column(&[0], note)?.cast(DataType::I64)?;
-    let values = structs.column(&[1], note)?;
+fn read_sparse(structs: &Column, shape: &[usize]) -> Result<Column> {
+    let unequal =
+        || Error::new(ErrorKind::Malformed, "expected as many indices as values in each row");
+    let Some([indices, values]) = structs.values().as_batch().map(Batch::columns) else {
+        return Err(unequal());
+    };
+    let indices = indices.cast(DataType::I64)?.without_null_items(&|_| {})?;
+    let values = values.without_null_items(&|_| {})?;
     match (indices.values(), values.offsets()) {
-        (crate::Values::I64(flat), [offsets]) if indices.offsets() == values.offsets() => {
+        (Values::I64(flat), [offsets]) if indices.offsets() == values.offsets() => {
             let column =
-                Column::sparse(values.values().clone(), flat.clone(), offsets.clone(), shape);
-            Ok(structs.mark_nulls(column?))
+                Column::sparse(values.values().clone(), flat.clone(), offsets.clone(), shape)?;
+            Ok(Column { validity: structs.validity.clone(), ..column })
         }
-        _ => {
-            Err(Error::new(ErrorKind::Malformed, "expected as many indices as values in each row"))
-        }
+        _ => Err(unequal()),
     }
 }

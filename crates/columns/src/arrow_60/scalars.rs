@@ -1,68 +1,100 @@
-//! The values of Arrow arrays that have no children.
-
-use std::fmt::{Debug, Display, Write};
+//! Arrow's types that have no children, and their values.
 
 use arrow_array::cast::AsArray;
-use arrow_array::temporal_conversions::{as_date, as_datetime, as_time};
 use arrow_array::types::*;
 use arrow_array::{Array, GenericByteArray};
-use arrow_buffer::{ArrowNativeType, ScalarBuffer};
-use arrow_schema::{DataType as ArrowType, TimeUnit};
+use arrow_buffer::ScalarBuffer;
+use arrow_schema::{DataType as ArrowType, TimeUnit as ArrowUnit};
 
 use super::share::borrow;
 use super::{LEAVE_OUT, unsupported};
+use crate::logical::decimal::Digits;
 use crate::{
-    Buffer, DataType, Element, Error, ErrorKind, Result, Strings, StringsBuilder, Values,
-    cast_number,
+    Buffer, DataType, Element, Error, ErrorKind, Logical, Result, Strings, TimeUnit, Values,
 };
 
-/// The type that holds the values of an Arrow type as they are.
-pub(super) fn same_type(arrow: &ArrowType) -> Option<DataType> {
+pub(super) const MILLISECONDS_IN_DAY: i64 = 86_400_000;
+
+const UNITS: [(TimeUnit, ArrowUnit); 4] = [
+    (TimeUnit::Second, ArrowUnit::Second),
+    (TimeUnit::Milli, ArrowUnit::Millisecond),
+    (TimeUnit::Micro, ArrowUnit::Microsecond),
+    (TimeUnit::Nano, ArrowUnit::Nanosecond),
+];
+
+/// The type that holds the values of an Arrow type without children, as they are.
+#[doc(hidden)]
+pub fn data_type(arrow: &ArrowType) -> Option<DataType> {
+    use ArrowType::*;
+    let unit = |unit: &ArrowUnit| UNITS.iter().find(|pair| pair.1 == *unit).map(|pair| pair.0);
     Some(match arrow {
-        ArrowType::Boolean => DataType::Bool,
-        ArrowType::Int8 => DataType::I8,
-        ArrowType::Int16 => DataType::I16,
-        ArrowType::Int32 => DataType::I32,
-        ArrowType::Int64 => DataType::I64,
-        ArrowType::UInt8 => DataType::U8,
-        ArrowType::UInt16 => DataType::U16,
-        ArrowType::UInt32 => DataType::U32,
-        ArrowType::UInt64 => DataType::U64,
-        ArrowType::Float32 => DataType::F32,
-        ArrowType::Float64 => DataType::F64,
-        ArrowType::Utf8 | ArrowType::LargeUtf8 | ArrowType::Utf8View => DataType::Text,
-        ArrowType::Binary | ArrowType::LargeBinary | ArrowType::BinaryView => DataType::Bytes,
-        ArrowType::FixedSizeBinary(_) => DataType::Bytes,
+        Boolean => DataType::Bool,
+        Int8 => DataType::I8,
+        Int16 => DataType::I16,
+        Int32 => DataType::I32,
+        Int64 => DataType::I64,
+        UInt8 => DataType::U8,
+        UInt16 => DataType::U16,
+        UInt32 => DataType::U32,
+        UInt64 => DataType::U64,
+        Float16 => DataType::F16,
+        Float32 => DataType::F32,
+        Float64 => DataType::F64,
+        Utf8 | LargeUtf8 | Utf8View => DataType::Text,
+        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => DataType::Bytes,
+        Date32 | Date64 => DataType::Date,
+        Time32(of) | Time64(of) => DataType::Time(unit(of)?),
+        Duration(of) => DataType::Duration(unit(of)?),
+        Timestamp(of, zone) => {
+            let zone = zone.as_deref().filter(|zone| !zone.is_empty());
+            DataType::Timestamp(unit(of)?, zone.map(str::parse).transpose().ok()?)
+        }
+        Decimal32(digits, scale)
+        | Decimal64(digits, scale)
+        | Decimal128(digits, scale)
+        | Decimal256(digits, scale) => DataType::Decimal(*digits, *scale),
         _ => return None,
     })
 }
 
-/// The type that stands in for an Arrow type that columns lack, and the same in words.
-pub(super) fn stand_in(arrow: &ArrowType) -> Option<(DataType, &'static str)> {
+/// The Arrow type that shares the memory of these values, or else the usual one.
+pub(super) fn arrow_type(data_type: DataType) -> ArrowType {
     use ArrowType::*;
-    Some(match arrow {
-        Float16 => (DataType::F32, "float32"),
-        Decimal32(_, 0) | Decimal64(_, 0) | Decimal128(_, 0) | Decimal256(_, 0) => {
-            (DataType::I64, "int64")
-        }
-        Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => {
-            (DataType::F64, "the nearest float64")
-        }
-        Timestamp(_, Some(_)) => (DataType::Text, "ISO 8601 text, in UTC"),
-        Date32 | Date64 | Time32(_) | Time64(_) | Timestamp(..) => {
-            (DataType::Text, "ISO 8601 text")
-        }
-        Duration(_) => (DataType::F64, "float64 seconds"),
-        _ => return None,
-    })
+    let unit = |unit: TimeUnit| UNITS[unit as usize].1;
+    match data_type {
+        DataType::Bool => Boolean,
+        DataType::I8 => Int8,
+        DataType::I16 => Int16,
+        DataType::I32 => Int32,
+        DataType::I64 => Int64,
+        DataType::U8 => UInt8,
+        DataType::U16 => UInt16,
+        DataType::U32 => UInt32,
+        DataType::U64 => UInt64,
+        DataType::F16 => Float16,
+        DataType::F32 => Float32,
+        DataType::F64 => Float64,
+        DataType::Text | DataType::Json => LargeUtf8,
+        DataType::Bytes => LargeBinary,
+        DataType::Date => Date32,
+        DataType::Time(of @ (TimeUnit::Second | TimeUnit::Milli)) => Time32(unit(of)),
+        DataType::Time(of) => Time64(unit(of)),
+        DataType::Timestamp(of, zone) => Timestamp(unit(of), zone.map(|zone| zone.as_str().into())),
+        DataType::Duration(of) => Duration(unit(of)),
+        DataType::Decimal(digits @ ..=38, scale) => Decimal128(digits, scale),
+        DataType::Decimal(digits, scale) => Decimal256(digits, scale),
+        DataType::Struct | DataType::Map => Null,
+    }
 }
 
 /// One value for each slot, null or not. The record of an error is the slot.
 pub(super) fn values(array: &dyn Array) -> Result<Values> {
     use ArrowType::*;
-    use TimeUnit::*;
-    Ok(match array.data_type() {
-        Null => vec![f64::NAN; array.len()].into(),
+    let Some(data_type) = data_type(array.data_type()) else {
+        let nulls = array.data_type().is_null().then(|| vec![0.0f64; array.len()].into());
+        return nulls.ok_or_else(|| unsupported(array.data_type()));
+    };
+    let stored = match array.data_type() {
         Boolean => Vec::from_iter(array.as_boolean().values()).into(),
         Int8 => shared::<Int8Type>(array),
         Int16 => shared::<Int16Type>(array),
@@ -82,26 +114,45 @@ pub(super) fn values(array: &dyn Array) -> Result<Values> {
         LargeBinary => Values::Bytes(strings(array.as_binary::<i64>(), borrow)?),
         BinaryView => Values::Bytes(copied(array.as_binary_view())),
         FixedSizeBinary(_) => Values::Bytes(copied(array.as_fixed_size_binary())),
-        Decimal32(_, scale) => decimals::<Decimal32Type>(array, *scale, |n| Some(n.into()))?,
-        Decimal64(_, scale) => decimals::<Decimal64Type>(array, *scale, |n| Some(n.into()))?,
-        Decimal128(_, scale) => decimals::<Decimal128Type>(array, *scale, Some)?,
-        Decimal256(_, scale) => decimals::<Decimal256Type>(array, *scale, |n| n.to_i128())?,
-        Date32 => iso::<Date32Type, _>(array, as_date::<Date32Type>)?,
-        Date64 => iso::<Date64Type, _>(array, as_date::<Date64Type>)?,
-        Time32(Second) => times::<Time32SecondType>(array)?,
-        Time32(Millisecond) => times::<Time32MillisecondType>(array)?,
-        Time64(Microsecond) => times::<Time64MicrosecondType>(array)?,
-        Time64(Nanosecond) => times::<Time64NanosecondType>(array)?,
-        Timestamp(Second, _) => timestamps::<TimestampSecondType>(array)?,
-        Timestamp(Millisecond, _) => timestamps::<TimestampMillisecondType>(array)?,
-        Timestamp(Microsecond, _) => timestamps::<TimestampMicrosecondType>(array)?,
-        Timestamp(Nanosecond, _) => timestamps::<TimestampNanosecondType>(array)?,
-        Duration(Second) => mapped::<DurationSecondType, _>(array, |n| n as f64),
-        Duration(Millisecond) => mapped::<DurationMillisecondType, _>(array, |n| n as f64 / 1e3),
-        Duration(Microsecond) => mapped::<DurationMicrosecondType, _>(array, |n| n as f64 / 1e6),
-        Duration(Nanosecond) => mapped::<DurationNanosecondType, _>(array, |n| n as f64 / 1e9),
-        other => return Err(unsupported(other)),
-    })
+        Date32 | Time32(_) => widened(&counts(array)).into(),
+        Date64 => {
+            let all = counts::<i64>(array);
+            let is_whole = |slot: usize| all[slot] % MILLISECONDS_IN_DAY == 0;
+            narrowed(array, |slot| is_whole(slot).then(|| all[slot] / MILLISECONDS_IN_DAY))?
+        }
+        Time64(_) | Timestamp(..) | Duration(_) => borrow(&counts::<i64>(array)).into(),
+        _ => decimals(array, data_type)?,
+    };
+    Ok(if data_type.is_logical() { Logical::new(data_type, stored)?.into() } else { stored })
+}
+
+/// The values of any array of fixed width, as integers of that width or as bytes.
+fn counts<T: arrow_buffer::ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+    let (data, width) = (array.to_data(), array.data_type().primitive_width().unwrap_or(0));
+    let each = width / size_of::<T>();
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset() * each, data.len() * each)
+}
+
+fn decimals(array: &dyn Array, data_type: DataType) -> Result<Values> {
+    let (bytes, width) = (counts::<u8>(array), array.data_type().primitive_width().unwrap_or(0));
+    if data_type.storage() == DataType::I64 {
+        return narrowed(array, |slot| {
+            Digits::from_bytes(&bytes[slot * width..][..width]).to_i64()
+        });
+    }
+    let offsets = Buffer::from_iter((0..=array.len()).map(|slot| (slot * width) as i64));
+    Strings::new(offsets, borrow(&bytes)).map(Values::Bytes)
+}
+
+/// The integer of each slot, which only one that is null may lack.
+fn narrowed(array: &dyn Array, integer: impl Fn(usize) -> Option<i64>) -> Result<Values> {
+    let of_slot = |slot| {
+        integer(slot).or_else(|| array.is_null(slot).then_some(0)).ok_or_else(|| {
+            let message = format!("the value is not one that {} allows", array.data_type());
+            Error::new(ErrorKind::Value, message).at_record(slot as u64).with_hint(LEAVE_OUT)
+        })
+    };
+    Ok((0..array.len()).map(of_slot).collect::<Result<Vec<_>>>()?.into())
 }
 
 fn shared<T: ArrowPrimitiveType<Native: Element>>(array: &dyn Array) -> Values {
@@ -126,72 +177,4 @@ fn strings<T: ByteArrayType>(
 
 fn copied<S: AsRef<[u8]> + Default>(strings: impl IntoIterator<Item = Option<S>>) -> Strings {
     strings.into_iter().map(Option::unwrap_or_default).collect()
-}
-
-fn out_of_range(slot: usize, message: String) -> Error {
-    Error::new(ErrorKind::Value, message).at_record(slot as u64).with_hint(LEAVE_OUT)
-}
-
-fn decimals<T: ArrowPrimitiveType<Native: Display>>(
-    array: &dyn Array,
-    scale: i8,
-    narrow: fn(T::Native) -> Option<i128>,
-) -> Result<Values> {
-    let all_digits = array.as_primitive::<T>().iter().map(Option::unwrap_or_default);
-    if scale == 0 {
-        let integers = all_digits.enumerate().map(|(slot, digits)| {
-            let integer = narrow(digits).and_then(|digits| i64::try_from(digits).ok());
-            integer.ok_or_else(|| out_of_range(slot, format!("{digits} does not fit in int64")))
-        });
-        return Ok(integers.collect::<Result<Vec<_>>>()?.into());
-    }
-    let power = (0..=22).contains(&scale).then(|| 10u128.pow(scale as u32) as f64);
-    let mut text = String::new();
-    let nearest = all_digits.enumerate().map(|(slot, digits)| match (narrow(digits), power) {
-        // Both are exact as doubles, so their quotient is rounded once.
-        (Some(digits), Some(power)) if digits.unsigned_abs() < 1 << 53 => Ok(digits as f64 / power),
-        (narrowed, _) => {
-            let whole = narrowed.and_then(|digits| whole_part(digits, scale));
-            let kept = whole.map(cast_number::<i64, f64>).transpose();
-            kept.map_err(|error| out_of_range(slot, error.message().into()))?;
-            text.clear();
-            let _ = write!(text, "{digits}e{}", -i32::from(scale));
-            Ok(text.parse().unwrap_or(f64::NAN))
-        }
-    });
-    Ok(nearest.collect::<Result<Vec<_>>>()?.into())
-}
-
-/// The whole part of a decimal, if it is below 2^63 in size.
-fn whole_part(digits: i128, scale: i8) -> Option<i64> {
-    let power = 10i128.checked_pow(scale.unsigned_abs().into())?;
-    (if scale < 0 { digits.checked_mul(power)? } else { digits / power }).try_into().ok()
-}
-
-fn times<T: ArrowPrimitiveType>(array: &dyn Array) -> Result<Values> {
-    iso::<T, _>(array, as_time::<T>)
-}
-
-fn timestamps<T: ArrowPrimitiveType>(array: &dyn Array) -> Result<Values> {
-    iso::<T, _>(array, as_datetime::<T>)
-}
-
-/// The `Debug` forms of chrono's dates and times are documented to be those of ISO 8601.
-fn iso<T: ArrowPrimitiveType, M: Debug>(
-    array: &dyn Array,
-    moment: fn(i64) -> Option<M>,
-) -> Result<Values> {
-    let zone = if matches!(array.data_type(), ArrowType::Timestamp(_, Some(_))) { "Z" } else { "" };
-    let (mut strings, mut text) = (StringsBuilder::new(), String::new());
-    for (slot, ticks) in array.as_primitive::<T>().iter().enumerate() {
-        text.clear();
-        if let Some(ticks) = ticks {
-            let moment = ticks.to_i64().and_then(moment).ok_or_else(|| {
-                out_of_range(slot, format!("{ticks:?} is out of range for {}", array.data_type()))
-            })?;
-            let _ = write!(text, "{moment:?}{zone}");
-        }
-        strings.push(text.as_bytes());
-    }
-    Ok(Values::Text(strings.finish()))
 }

@@ -33,8 +33,20 @@ impl ArrowSource {
         inference: Inference,
         context: &Context,
     ) -> Result<Self> {
-        let (arrow_schema, mut finder) = (reader.schema(), SchemaFinder::new(context));
-        finder.add_schema(&arrow_schema);
+        let mut finder = SchemaFinder::new(context);
+        finder.add_schema(&reader.schema());
+        Self::with_finder(reader, finder, inference, context)
+    }
+
+    /// The same, with a finder that has seen the reader's schema.
+    #[doc(hidden)]
+    pub fn with_finder(
+        reader: impl RecordBatchReader + Send + 'static,
+        mut finder: SchemaFinder,
+        inference: Inference,
+        context: &Context,
+    ) -> Result<Self> {
+        let arrow_schema = reader.schema();
         let mut stream = reader
             .scan(0, |count, rows| {
                 let first = *count;

@@ -6,7 +6,8 @@ use arrow_array::Array;
 use arrow_schema::{DataType as ArrowType, Field as ArrowField};
 
 use super::items::Items;
-use crate::{Column, Element, Error, ErrorKind, Layout, Result, SparkFeatures};
+use super::layout::conform;
+use crate::{Column, Context, Element, Error, ErrorKind, Field, Layout, Result, SparkFeatures};
 
 pub(super) const SPARSE: i8 = 0;
 pub(super) const DENSE: i8 = 1;
@@ -66,18 +67,21 @@ struct StructField<T> {
 }
 
 impl<T: Element> StructField<T> {
-    fn read(structs: &Items, field: usize, layout: Layout, note: &dyn Fn(&str)) -> Result<Self> {
-        let wanted = crate::Field::new("", T::TYPE, layout);
-        let column = super::layout::conform(structs.column(&[field], note)?, &wanted)?;
+    fn read(structs: &Column, field: usize, layout: Layout, context: &Context) -> Result<Self> {
+        let stored = structs.values().as_batch().and_then(|batch| batch.columns().get(field));
+        let stored = stored.ok_or_else(|| malformed("a field is missing", 0))?;
+        let column = conform(stored.clone(), &Field::new("", T::TYPE, layout), context)?;
+        let column =
+            column.without_null_items(&|_| context.note("nulls in a vector become NaN"))?;
         Ok(Self { values: T::buffer(column.values()).cloned().unwrap_or_default(), column })
     }
 
-    fn scalars(structs: &Items, field: usize) -> Result<Self> {
-        Self::read(structs, field, Layout::SCALAR, &|_| {})
+    fn scalars(structs: &Column, field: usize, context: &Context) -> Result<Self> {
+        Self::read(structs, field, Layout::SCALAR, context)
     }
 
-    fn lists(structs: &Items, field: usize, note: &dyn Fn(&str)) -> Result<Self> {
-        Self::read(structs, field, Layout::Ragged(1), note)
+    fn lists(structs: &Column, field: usize, context: &Context) -> Result<Self> {
+        Self::read(structs, field, Layout::Ragged(1), context)
     }
 
     fn get(&self, row: usize) -> Option<T> {
@@ -118,29 +122,33 @@ impl SparkColumn {
             let message = format!("expected vectors or matrices, found {}", array.data_type());
             return Err(Error::new(ErrorKind::Schema, message));
         }
-        Self::read(&Items::new(array), is_like(array.data_type(), &spark_matrix_type()), &|_| {})
+        let has_matrices = is_like(array.data_type(), &spark_matrix_type());
+        Self::read(&Items::new(array).column(None)?, has_matrices, &Context::new())
     }
 
-    fn read(structs: &Items, has_matrices: bool, note: &dyn Fn(&str)) -> Result<Self> {
+    fn read(structs: &Column, has_matrices: bool, context: &Context) -> Result<Self> {
         let (indices, values) = if has_matrices { (4, 5) } else { (2, 3) };
-        let values = StructField::lists(structs, values, note)?;
-        let kinds = StructField::<i8>::scalars(structs, 0)?;
-        let rows = structs.mark_nulls(Column::scalars(kinds.values.clone()));
+        let values = StructField::lists(structs, values, context)?;
+        let kinds = StructField::<i8>::scalars(structs, 0, context)?;
         let is_sparse = |row| match kinds.get(row) {
-            _ if !rows.is_valid(row) => Ok(None),
+            _ if !structs.is_valid(row) => Ok(None),
             _ if !values.column.is_valid(row) => Err(malformed("the values are null", row)),
             Some(SPARSE) => Ok(Some(true)),
             Some(DENSE) => Ok(Some(false)),
             _ => Err(malformed("the type is neither 0 (sparse) nor 1 (dense)", row)),
         };
         let matrices = || -> Result<_> {
-            let offsets = StructField::lists(structs, 3, note)?;
-            Ok((StructField::scalars(structs, 2)?, offsets, StructField::scalars(structs, 6)?))
+            let offsets = StructField::lists(structs, 3, context)?;
+            Ok((
+                StructField::scalars(structs, 2, context)?,
+                offsets,
+                StructField::scalars(structs, 6, context)?,
+            ))
         };
         Ok(Self {
-            is_sparse: (0..rows.rows()).map(is_sparse).collect::<Result<_>>()?,
-            sizes: StructField::scalars(structs, 1)?,
-            indices: StructField::lists(structs, indices, note)?,
+            is_sparse: (0..structs.rows()).map(is_sparse).collect::<Result<_>>()?,
+            sizes: StructField::scalars(structs, 1, context)?,
+            indices: StructField::lists(structs, indices, context)?,
             values,
             matrices: has_matrices.then(matrices).transpose()?,
         })
@@ -182,8 +190,12 @@ impl SparkColumn {
 }
 
 /// Lists if all vectors are dense, and sparse rows otherwise. The values are shared.
-pub(super) fn read_vectors(structs: &Items, note: &dyn Fn(&str)) -> Result<Column> {
-    let vectors = SparkColumn::read(structs, false, note)?;
+pub(super) fn read_vectors(
+    structs: &Column,
+    note: &dyn Fn(&str),
+    context: &Context,
+) -> Result<Column> {
+    let vectors = SparkColumn::read(structs, false, context)?;
     if !vectors.has_sparse() {
         return Ok(vectors.values.column);
     }
@@ -199,14 +211,15 @@ pub(super) fn read_vectors(structs: &Items, note: &dyn Fn(&str)) -> Result<Colum
         note(SIZES_DIFFER);
     }
     let StructField { column, values } = vectors.values;
-    Ok(structs.mark_nulls(Column::sparse(values, indices, column.offsets()[0].clone(), &[widest])?))
+    let sparse = Column::sparse(values, indices, column.offsets()[0].clone(), &[widest])?;
+    Ok(Column { validity: structs.validity.clone(), ..sparse })
 }
 
 pub(super) const SIZES_DIFFER: &str = "vectors differ in size, and all are given the largest";
 
 /// Lists of lists if all matrices are dense, and sparse rows otherwise; row-major either way.
-pub(super) fn read_matrices(structs: &Items, note: &dyn Fn(&str)) -> Result<Column> {
-    let matrices = SparkColumn::read(structs, true, note)?;
+pub(super) fn read_matrices(structs: &Column, context: &Context) -> Result<Column> {
+    let matrices = SparkColumn::read(structs, true, context)?;
     let mut values = Vec::with_capacity(matrices.values.values.len());
     let (mut indices, mut shapes, mut entries) = (Vec::new(), Vec::new(), Vec::new());
     for (row, matrix) in zip(0.., matrices.iter()) {
@@ -227,7 +240,7 @@ pub(super) fn read_matrices(structs: &Items, note: &dyn Fn(&str)) -> Result<Colu
     } else {
         nested_lists(values, &shapes)?
     };
-    Ok(structs.mark_nulls(column))
+    Ok(Column { validity: structs.validity.clone(), ..column })
 }
 
 fn one_shape(shapes: &[Option<[usize; 2]>]) -> Result<[usize; 2]> {

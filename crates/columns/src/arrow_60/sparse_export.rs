@@ -1,31 +1,32 @@
 //! Columns as structs: Spark's vectors and matrices, and other sparse rows.
 
-use std::sync::Arc;
+use arrow_schema::DataType as ArrowType;
 
-use arrow_array::{ArrayRef, StructArray};
-use arrow_schema::{DataType as ArrowType, Fields};
-
-use super::export::{array, impossible, nulls, small_width};
-use super::layout::{all_null, to_ragged};
+use super::export::small_width;
+use super::layout::reshaped;
 use super::spark::{DENSE, SPARSE, is_like};
-use super::{arrow_error, spark_matrix_type, spark_vector_type};
+use super::{spark_matrix_type, spark_vector_type};
 use crate::{Column, DataType, Field, Layout, Result};
 
-pub(super) fn structs(column: &Column, fields: &Fields, note: &dyn Fn(&str)) -> Result<ArrayRef> {
-    let arrow = ArrowType::Struct(fields.clone());
-    let parts = if is_like(&arrow, &spark_vector_type()) {
-        vector_parts(&column.cast(DataType::F64)?, note)?
-    } else if is_like(&arrow, &spark_matrix_type()) {
-        matrix_parts(&column.cast(DataType::F64)?, note)?
-    } else {
-        let is_pair = fields.iter().map(|field| field.name()).eq(["indices", "values"]);
-        entry_lists(column)?.filter(|_| is_pair).map(Vec::from)
-    };
-    let parts = parts.ok_or_else(|| impossible(column, &arrow))?;
-    let arrays = parts.iter().zip(fields).map(|(part, field)| array(part, field.data_type()));
-    let structs =
-        StructArray::try_new(fields.clone(), arrays.collect::<Result<_>>()?, nulls(column));
-    Ok(Arc::new(structs.map_err(arrow_error)?))
+/// The fields of the structs that stand for a column of other values, if it can be these.
+pub(super) fn fields(
+    column: &Column,
+    arrow: &ArrowType,
+    note: &dyn Fn(&str),
+) -> Result<Option<Vec<Column>>> {
+    if is_like(arrow, &spark_vector_type()) {
+        return vector_parts(&doubles(column, note)?, note);
+    }
+    if is_like(arrow, &spark_matrix_type()) {
+        return matrix_parts(&doubles(column, note)?, note);
+    }
+    let ArrowType::Struct(fields) = arrow else { return Ok(None) };
+    let is_pair = fields.iter().map(|field| field.name()).eq(["indices", "values"]);
+    Ok(entry_lists(column)?.filter(|_| is_pair).map(Vec::from))
+}
+
+fn doubles(column: &Column, note: &dyn Fn(&str)) -> Result<Column> {
+    column.cast(DataType::F64)?.without_null_items(&|_| note("nulls in a vector become NaN"))
 }
 
 /// The indices and the values of a sparse column, each as lists.
@@ -36,8 +37,8 @@ fn entry_lists(column: &Column) -> Result<Option<[Column; 2]>> {
     Ok(Some([indices, Column::ragged(column.values().clone(), offsets.clone())?]))
 }
 
-fn absent(layout: Layout, rows: usize) -> Result<Column> {
-    all_null(&Field::new("", DataType::I32, layout), rows)
+fn absent(layout: Layout, rows: usize) -> Column {
+    Column::nulls(&Field::new("", DataType::I32, layout), rows)
 }
 
 fn vector_parts(column: &Column, note: &dyn Fn(&str)) -> Result<Option<Vec<Column>>> {
@@ -47,11 +48,11 @@ fn vector_parts(column: &Column, note: &dyn Fn(&str)) -> Result<Option<Vec<Colum
             let head = [Column::scalars(vec![SPARSE; rows]), Column::scalars(vec![width; rows])];
             return Ok(entry_lists(&in_order(column, note)?)?.map(|lists| [head, lists].concat()));
         }
-        (Layout::Dense(_), Some(width)) => to_ragged(column, &[width as usize])?,
+        (Layout::Dense(_), Some(width)) => reshaped(column, &[width as usize]),
         (Layout::Ragged(1), _) => column.clone(),
         _ => return Ok(None),
     };
-    let (size, indices) = (absent(Layout::SCALAR, rows)?, absent(Layout::Ragged(1), rows)?);
+    let (size, indices) = (absent(Layout::SCALAR, rows), absent(Layout::Ragged(1), rows));
     Ok(Some(vec![Column::scalars(vec![DENSE; rows]), size, indices, values]))
 }
 
@@ -68,8 +69,8 @@ fn matrix_parts(column: &Column, note: &dyn Fn(&str)) -> Result<Option<Vec<Colum
             (SPARSE, compressed_rows(&in_order(column, note)?, height.into(), width.into())?)
         }
         None => {
-            let absent = absent(Layout::Ragged(1), rows)?;
-            (DENSE, [absent.clone(), absent, to_ragged(column, &[shape[0] * shape[1]])?])
+            let absent = absent(Layout::Ragged(1), rows);
+            (DENSE, [absent.clone(), absent, reshaped(column, &[shape[0] * shape[1]])])
         }
     };
     let mut parts = vec![Column::scalars(vec![kind; rows])];

@@ -99,7 +99,7 @@ impl StatedReader {
         {
             column = steps_as_values(&column, batch)?;
         }
-        let own = Field::new(field.name(), column.data_type(), column.layout().clone());
+        let own = column.field(field.name());
         let (schema, alone) = (Schema::new([own])?, ArrowSchema::new([field.clone()]));
         let converter = ToArrow::to_schema(&schema, Arc::new(alone), &self.context)?;
         Ok(converter.convert(&batch.with_columns(schema, vec![column])?)?.column(0).clone())
@@ -144,6 +144,7 @@ pub fn stated_schema(stated: &ArrowSchema, found: Option<&Schema>) -> Result<Sch
         {
             field.layout = Layout::Ragged(2);
         }
+        field.data_type = field.data_type.stand_in();
         if holds_decimals(stated.data_type()) {
             field.data_type = found.map_or(DataType::F32, |found| found.data_type);
         }

@@ -2,7 +2,7 @@
 
 use feedline_io::{Error, ErrorKind, Result};
 
-use super::{Logical, LogicalBuilder, parse_f64, put};
+use super::{Logical, LogicalBuilder, json, parse_f64, put};
 use crate::values::with_buffer;
 use crate::{Column, DataType, StringsBuilder, Values, cast_number};
 
@@ -13,6 +13,7 @@ impl Column {
         let from = self.data_type();
         let values = match (&self.values, to) {
             (Values::Struct(_) | Values::Map(_), _) | (_, Struct | Map) => return Ok(None),
+            (Values::Logical(json), Text | Bytes) if from == Json => json::unquoted(json, to),
             (Values::Logical(_), Text | Bytes) => self.printed(to),
             (Values::Logical(logical), _) if to.is_numeric() => {
                 let numbers = match from {
@@ -27,6 +28,11 @@ impl Column {
             (_, Date | Time(_) | Timestamp(..)) if from.is_numeric() => {
                 Logical::unchecked(to, self.cast(I64)?.values).into()
             }
+            (Values::Logical(logical), _) => match rescaled(logical, to) {
+                Some(ticks) => Logical::unchecked(to, ticks.into()).into(),
+                None if to == Json => return Ok(None),
+                None => self.parsed(to)?,
+            },
             (Values::Text(_), Json) => Logical::unchecked(to, self.values.clone()).into(),
             (_, Json) => return Ok(None),
             _ => self.parsed(to)?,
@@ -106,4 +112,16 @@ impl Column {
         };
         Ok((0..self.values.len()).map(nearest).collect::<Result<Vec<_>>>()?.into())
     }
+}
+
+/// The quick way to a unit that is no coarser, unless a value is then too large.
+fn rescaled(times: &Logical, to: DataType) -> Option<Vec<i64>> {
+    use DataType::*;
+    let (from, to) = match (times.data_type(), to) {
+        (Time(from), Time(to)) | (Duration(from), Duration(to)) => (from, to),
+        (Timestamp(from, a), Timestamp(to, b)) if a.is_some() == b.is_some() => (from, to),
+        _ => return None,
+    };
+    let factor = (from <= to).then(|| to.per_second() / from.per_second())?;
+    times.stored().as_slice::<i64>()?.iter().map(|ticks| ticks.checked_mul(factor)).collect()
 }

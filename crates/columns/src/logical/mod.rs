@@ -2,6 +2,7 @@
 
 mod cast;
 pub(crate) mod decimal;
+mod json;
 mod time;
 
 use std::cmp::Ordering;
@@ -109,6 +110,12 @@ impl Logical {
             DataType::Time(unit) | DataType::Timestamp(unit, _) => Some(Civil::of(ticks, unit)),
             _ => None,
         }
+    }
+
+    /// The digits of a decimal, little-endian in two's complement.
+    #[doc(hidden)]
+    pub fn decimal_bytes(&self, index: usize) -> [u8; 32] {
+        self.digits(index).to_bytes()
     }
 
     pub(crate) fn digits(&self, index: usize) -> Digits {

@@ -2,7 +2,7 @@
 
 use feedline_columns::arrow_60::arrow_buffer::i256;
 use feedline_columns::arrow_60::arrow_schema::IntervalUnit;
-use feedline_columns::{Inference, Source};
+use feedline_columns::{DataType, Flattening, Inference, Source};
 
 use super::*;
 
@@ -60,22 +60,27 @@ fn nested_lists_of_one_shape_are_dense() {
     assert_eq!(import(lists(pairs, [0, 1, 3], None)).unwrap().offsets().len(), 2);
 }
 
-#[test]
-fn a_null_inside_a_list_is_nan_or_an_error() {
-    let (context, floats) = (Context::new(), Float32Array::from(vec![Some(1.0), None]));
-    for rows in
-        [record_batch(lists(floats.clone(), [0, 2], None)), record_batch(fixed(floats, 2, None))]
-    {
-        let column = from_record_batch(&rows, &context).unwrap().into_columns().remove(0);
-        assert!(matches!(column.values().as_slice::<f32>(), Some([1.0, nan]) if nan.is_nan()));
-    }
-    assert_eq!(context.take_notes(), ["column \"x\": nulls inside lists are read as NaN"]);
+/// As a flat format gets it.
+fn flat(array: impl Array + 'static) -> Result<Batch> {
+    let (batch, context) = (batch(import(array)?), Context::new());
+    Flattening::new(batch.schema(), |_| false, &context)?.apply(&batch)
+}
 
+#[test]
+fn a_null_inside_a_list_stays_there() {
     let holed = || Int32Array::from(vec![Some(1), Some(2), Some(3), None]);
-    assert_fails(import(lists(holed(), [0, 2, 2, 4], None)), ErrorKind::Value, Some(2));
-    assert_fails(import(fixed(holed(), 2, nulls([0, 1]))), ErrorKind::Value, Some(1));
     let null_list = lists(ints([1, 2]), [0, 1, 2, 2], nulls([1, 1, 0]));
-    assert_fails(import(lists(null_list, [0, 1, 3], None)), ErrorKind::Value, Some(1));
+    let forms: [ArrayRef; 4] = [
+        Arc::new(lists(holed(), [0, 2, 2, 4], None)),
+        Arc::new(fixed(holed(), 2, nulls([0, 1]))),
+        Arc::new(lists(null_list, [0, 1, 3], None)),
+        Arc::new(fixed(fixed(ints([1, 2, 3, 4]), 1, nulls([1, 1, 1, 0])), 2, None)),
+    ];
+    for array in forms {
+        let column = import(array.clone()).unwrap();
+        assert_eq!(&export_as(&column, array.data_type().clone()).unwrap(), &array);
+        assert_fails(flat(array.clone()), ErrorKind::Value, Some(array.len() as u64 - 1));
+    }
 
     for hidden in
         [import(fixed(holed(), 2, nulls([1, 0]))), import(lists(holed(), [0, 2, 4], nulls([1, 0])))]
@@ -87,37 +92,43 @@ fn a_null_inside_a_list_is_nan_or_an_error() {
 }
 
 #[test]
-fn structs_are_flattened_and_pass_their_nulls_down() {
+fn structs_pass_their_nulls_down() {
     let wrap = |name, array: ArrayRef, nulls| {
         StructArray::new(vec![field(name, array.data_type().clone())].into(), vec![array], nulls)
     };
     let inner = wrap("b", Arc::new(ints([1, 2, 3, 4])), nulls([1, 1, 0, 1]));
     let outer = wrap("a", Arc::new(inner), nulls([1, 0, 1, 1])).slice(1, 3);
-    let found = from_record_batch(&record_batch(outer.clone()), &Context::new()).unwrap();
+    let found = flat(outer.clone()).unwrap();
     let expected = Column::scalars(vec![2, 3, 4]).with_validity(Validity::from_nulls(3, [0, 1]));
     assert_eq!(found, Batch::from_columns([("x.a.b", expected)]).unwrap());
-
-    let clash = [("x", Arc::new(outer) as ArrayRef), ("x.a.b", Arc::new(ints([1, 2, 3])))];
-    let error = from_record_batch(&RecordBatch::try_from_iter(clash).unwrap(), &Context::new());
-    assert_eq!(error.unwrap_err().message(), "two columns have this name");
+    assert_eq!(export(&import(outer.clone()).unwrap()).as_ref(), &outer);
 }
 
 #[test]
-fn decimals_are_rounded_once_and_integers_never() {
+fn flat_decimals_are_rounded_once_and_integers_never() {
     let digits = vec![1, -123_456_789_012_345_678_901_234_567_890];
     let long = Decimal128Array::from(digits.clone()).with_precision_and_scale(38, 18).unwrap();
-    assert_eq!(import(long).unwrap(), Column::scalars(vec![1e-18, -123_456_789_012.345_67f64]));
+    assert_eq!(
+        flat(long).unwrap(),
+        batch(Column::scalars(vec![1e-18, -123_456_789_012.345_67f64]))
+    );
     let hundreds = Decimal256Array::from(vec![i256::from(7)]).with_precision_and_scale(50, -2);
-    assert_eq!(import(hundreds.unwrap()).unwrap(), Column::scalars(vec![700.0f64]));
+    assert_eq!(flat(hundreds.unwrap()).unwrap(), batch(Column::scalars(vec![700.0f64])));
     let ids = Decimal128Array::from(vec![900_719_925_474_099_250, 900_719_925_474_099_300]);
-    assert_fails(import(ids.with_precision_and_scale(38, 2).unwrap()), ErrorKind::Value, Some(1));
+    assert_fails(flat(ids.with_precision_and_scale(38, 2).unwrap()), ErrorKind::Value, Some(1));
     let whole = Decimal128Array::from(digits).with_precision_and_scale(38, 0).unwrap();
-    assert_fails(import(whole), ErrorKind::Value, Some(1));
+    assert_fails(flat(whole), ErrorKind::Value, Some(1));
 }
 
 #[test]
-fn dates_and_times_are_iso_8601() {
-    let cases: [(ArrayRef, _); 5] = [
+fn times_and_decimals_keep_their_type() {
+    let cases: [(ArrayRef, _); 8] = [
+        (
+            Arc::new(Decimal32Array::from(vec![-110]).with_precision_and_scale(5, 2).unwrap()),
+            "-1.10",
+        ),
+        (Arc::new(Decimal256Array::from(vec![i256::from(-1)])), "-0.0000000001"),
+        (Arc::new(TimestampSecondArray::from(vec![i64::MAX])), "+292277026596-12-04T15:30:07"),
         (Arc::new(Date64Array::from(vec![86_400_000])), "1970-01-02"),
         (Arc::new(Time32SecondArray::from(vec![3661])), "01:01:01"),
         (Arc::new(Time64NanosecondArray::from(vec![1])), "00:00:00.000000001"),
@@ -128,9 +139,11 @@ fn dates_and_times_are_iso_8601() {
         ),
     ];
     for (array, expected) in cases {
-        assert_eq!(import(array).unwrap(), Column::scalars(text([expected])));
+        let column = import(array.clone()).unwrap();
+        assert_eq!(column.cast(DataType::Text).unwrap(), Column::scalars(text([expected])));
+        assert_eq!(&export_as(&column, array.data_type().clone()).unwrap(), &array);
     }
-    assert_fails(import(TimestampSecondArray::from(vec![0, i64::MAX])), ErrorKind::Value, Some(1));
+    assert_fails(import(Date64Array::from(vec![0, 1])), ErrorKind::Value, Some(1));
 }
 
 #[test]

@@ -84,6 +84,13 @@ fn long_decimals_keep_every_digit_and_their_order() {
 }
 
 #[test]
+fn a_json_string_is_what_it_says_as_text() {
+    let json =
+        text(&["12", r#""a\"\n\ud83d\ude00é""#, r#"{"a": "b"}"#]).cast(DataType::Json).unwrap();
+    assert_eq!(json.cast(DataType::Text).unwrap(), text(&["12", "a\"\n😀é", r#"{"a": "b"}"#]));
+}
+
+#[test]
 fn a_day_has_its_place_in_the_week_and_the_year() {
     let days = text(&["2024-12-31", "2023-03-01", "1900-01-01"]).cast(DataType::Date).unwrap();
     let places = [0, 1, 2].map(|at| logical(&days).civil(at).unwrap());

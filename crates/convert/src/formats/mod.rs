@@ -1,5 +1,7 @@
 //! The built-in formats.
 
+#[cfg(feature = "arrow-ipc")]
+pub(crate) mod arrow;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
 mod framed;

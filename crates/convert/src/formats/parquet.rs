@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Schema, Sink, Source};
+use feedline_columns::{DataType, Schema, Sink, Source};
 use feedline_io::Result;
 use feedline_io::options::{Declaration, Options};
 use feedline_tables::parquet::{
@@ -23,7 +23,7 @@ impl Format for Parquet {
     }
 
     fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
-        let options = data.options_as()?;
+        let options = data.options_as::<ParquetReadOptions>()?.as_stored(data.keeps_stored_forms);
         Ok(Arc::new(ParquetSource::open(data.inputs().clone(), &options, data.context())?))
     }
 
@@ -35,6 +35,15 @@ impl Format for Parquet {
         }
         options = target.options().level.into_iter().fold(options, ParquetWriteOptions::level);
         Ok(Box::new(ParquetSink::new(target.writer()?, schema, &options, target.context())?))
+    }
+
+    fn holds(&self, _: DataType) -> bool {
+        true
+    }
+
+    fn takes_stored_forms(&self, target: &Target) -> bool {
+        let options = target.options_as::<ParquetWriteOptions>();
+        options.is_ok_and(|options| !options.makes_spark_vectors())
     }
 
     fn names_all_columns(&self, _: &DataFiles) -> bool {

@@ -17,12 +17,15 @@ fn content_tells_the_format_whatever_the_name_and_also_on_a_pipe() {
         FormatName::LINES,
         FormatName::VCF,
         FormatName::BCF,
+        FormatName::ARROW_STREAM,
     ];
     for &format in FormatName::ALL.iter().filter(|format| !marked.contains(format)) {
         for compression in [Compression::None, Compression::Gzip, Compression::Zstd] {
             let (path, options) = (folder.path("out"), WriteOptions::new().format(format));
             if convert(&table, &path, &options.compression(compression)).is_err() {
-                assert_eq!((format, compression), (FormatName::NPZ, Compression::Zstd));
+                let lacking =
+                    [(FormatName::NPZ, Compression::Zstd), (FormatName::ARROW, Compression::Gzip)];
+                assert!(lacking.contains(&(format, compression)), "{format} {compression}");
                 continue;
             }
             let bytes = fs::read(&path).unwrap();

@@ -9,7 +9,7 @@
 
 from feedline import _native, keywords, recordio, sagemaker, tfrecord, variants
 from feedline._batch import Batch
-from feedline._columns import Field, Ragged, Sparse
+from feedline._columns import Field, Ragged, Sparse, Structs
 from feedline._dataset import Dataset, TrainingBatches
 from feedline._encoder import Encoder, Fit
 from feedline._errors import (
@@ -73,6 +73,7 @@ __all__ = [
     "Sparse",
     "Stream",
     "StreamBatches",
+    "Structs",
     "TrainingBatches",
     "TruncatedError",
     "UnsupportedError",

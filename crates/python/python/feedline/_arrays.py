@@ -4,37 +4,63 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from feedline import _native
-from feedline._columns import Array, Ragged, Sparse, flat_array, is_list
+from feedline import _logical, _native
+from feedline._columns import (
+    Array,
+    Ragged,
+    Sparse,
+    Structs,
+    column_of,
+    even_offsets,
+    flat_array,
+    is_list,
+)
 from feedline._errors import LossError, SchemaError
 
-_STRINGS = ("text", "bytes")
+_MISSING: dict[str, Any] = {"f": np.nan, "O": None, "M": "NaT", "m": "NaT"}
 # The numbers that Rust reads as they are. NumPy takes microseconds to name a type.
 _PLAIN = {np.dtype(code): np.dtype(code).name for code in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}
 
 
 def from_native(arrays: _native.Arrays, field: _native.Description, rows: int) -> Any:
-    """A column that is ragged or sparse, or has nulls, as users get it."""
-    values, offsets, indices, nulls = arrays
+    """A column that is ragged, sparse or nested, or has nulls, as users get it.
+
+    The values of structs must be a `Batch` already.
+    """
+    values, offsets, indices, null_items, nulls = arrays
     _, dtype, layout, sizes = field
-    if layout == "ragged":
-        return Ragged(values, tuple(offsets), nulls)
     shape = _known(sizes)
     if indices is not None:
         return csr(values, indices, offsets[0], (rows, math.prod(shape)))
+    levels = [nulls, *(null_items or [None] * len(sizes))]
+    if dtype in ("struct", "map"):
+        values = Structs(values, values.num_rows, levels.pop(), dtype == "map")
+        return (
+            Ragged._of_levels(values, offsets or even_offsets(rows, shape), levels)
+            if sizes
+            else values
+        )
+    if layout == "ragged":
+        return Ragged._of_levels(_masked(values, levels.pop()), offsets, levels)
     values = values.reshape(rows, *shape)
-    if dtype in _STRINGS:
-        values[nulls] = None
-        return values
-    if values.dtype.kind == "f":
-        values[nulls] = np.nan  # So that they stay missing if the mask is dropped.
     mask = np.zeros(values.shape, bool)
-    mask[nulls] = True
-    return np.ma.MaskedArray(values, mask)
+    for depth, missing in enumerate(levels, 1):
+        if missing is not None:
+            mask[missing.reshape(mask.shape[:depth])] = True
+    return _masked(values, mask)
+
+
+def _masked(values: Array, mask: Array | None) -> Array:
+    if mask is None:
+        return values
+    if values.dtype.kind in _MISSING:
+        values[mask] = _MISSING[values.dtype.kind]  # So that they stay missing without the mask.
+    return values if values.dtype == object else np.ma.MaskedArray(values, mask)
 
 
 def csr(data: Array, indices: Array, indptr: Array, shape: tuple[int, int]) -> Any:
@@ -64,8 +90,8 @@ def _is_plain(value: object) -> bool:
 
 
 def normalized(value: Any) -> Any:
-    """Anything that can be a column, as an array, a `Ragged` or a CSR matrix."""
-    if _is_plain(value) or isinstance(value, Ragged | Sparse):
+    """Anything that can be a column, as an array, a `Ragged`, `Structs` or a CSR matrix."""
+    if _is_plain(value) or isinstance(value, Ragged | Sparse | Structs):
         return value
     if is_sparse(value):
         if value.ndim != 2:
@@ -76,39 +102,56 @@ def normalized(value: Any) -> Any:
     array = value if isinstance(value, np.ma.MaskedArray) else np.asarray(value)
     if array.ndim == 0:
         raise SchemaError(f"expected a value for each row, but found one {type(value).__name__}")
-    if array.dtype == object and array.ndim == 1 and any(map(is_list, array)):
+    if array.dtype == object and array.ndim == 1 and any(map(_is_nested, array)):
         return _from_rows(list(array))
     return array
 
 
-def _from_rows(rows: list[Any]) -> Array | Ragged:
-    if not any(map(is_list, rows)):
-        return flat_array(rows)
-    lists = Ragged.from_lists(rows)
-    lengths = [np.unique(np.diff(level)) for level in lists.offsets]
-    if lists.nulls is not None or any(len(found) != 1 for found in lengths):
-        return lists
-    return lists.values.reshape(len(rows), *(int(found[0]) for found in lengths))
+def _is_nested(item: object) -> bool:
+    return is_list(item) or isinstance(item, dict)
+
+
+def _from_rows(rows: list[Any]) -> Array | Ragged | Structs:
+    column = column_of(rows)
+    if not isinstance(column, Ragged) or isinstance(column.values, Structs):
+        return column
+    lengths = [np.unique(np.diff(level)) for level in column.offsets]
+    has_none = column.values.dtype == object and any(item is None for item in column.values)
+    if (
+        column.nulls is not None
+        or column.inner_nulls
+        or has_none
+        or any(len(n) != 1 for n in lengths)
+    ):
+        return column
+    dense: Array = column.values.reshape(len(rows), *(int(found[0]) for found in lengths))
+    return dense
 
 
 def row_count(column: Any) -> int:
     """The rows of a normalized column."""
-    return len(column) if isinstance(column, Ragged) else int(column.shape[0])
+    return len(column) if isinstance(column, Ragged | Structs) else int(column.shape[0])
 
 
 def to_native(
-    column: Any, origin: _native.Description | None = None, nulls: Array | None = None
+    column: Any,
+    origin: _native.Description | None,
+    nulls: Array | None,
+    table: Callable[[Structs], _native.Imported],
 ) -> _native.Column:
-    """A normalized column for Rust. `origin` and `nulls` say what a CSR matrix cannot."""
+    """A normalized column for Rust.
+
+    `origin` and `nulls` say what the arrays cannot, and `table` gives the fields of structs.
+    """
     if _is_plain(column):
-        flat: _native.Arrays = (vector(column, column.dtype), [], None, None)
+        flat: _native.Arrays = (vector(column, column.dtype), [], None, [], None)
         return _native.Column(_PLAIN[column.dtype], len(column), column.shape[1:], flat)
     rows, stated = row_count(column), origin[1] if origin else None
     offsets: list[Array] = []
-    indices, shape = None, ()
+    values, indices, shape, levels = column, None, (), []
     if isinstance(column, Ragged):
-        values, offsets, nulls = column.values, list(column.offsets), column.nulls
-        if np.ndim(values) != 1:
+        values, offsets, levels = column.values, list(column.offsets), column._null_levels()
+        if not isinstance(values, Structs) and np.ndim(values) != 1:
             raise SchemaError("the values of a ragged column must be a vector")
     elif is_sparse(column):
         count = column.indptr[-1]
@@ -116,11 +159,25 @@ def to_native(
         is_narrow = indices.dtype == np.int32 and nulls is None
         indices = vector(indices, np.int32) if is_narrow else _indexes(indices)
         offsets, shape = [column.indptr], _known(origin[3]) if origin else column.shape[1:]
+        levels = [nulls]
+    elif not isinstance(column, Structs):
+        shape = column.shape[1:]
+    if isinstance(values, Structs):
+        dtype, missing, values = "map" if values.is_map else "struct", values.nulls, table(values)
     else:
-        (values, nulls), shape = _without_nulls(column), column.shape[1:]
-    dtype, values = _typed(np.asarray(values), stated)
-    nulls = None if nulls is None else vector(np.asarray(nulls) != 0, np.bool_)
-    arrays = (values, [_indexes(level) for level in offsets], indices, nulls)
+        values, missing = _without_nulls(np.asanyarray(values), stated)
+        dtype, values = _typed(values, stated)
+    if shape and indices is None and missing is not None:
+        whole = missing.reshape(rows, -1).all(axis=1)
+        if origin:  # A row whose items are all null need not be null itself.
+            whole &= False if nulls is None else nulls
+        levels = [whole, *[None] * (len(shape) - 1)]
+        missing = missing.reshape(rows, -1) & ~whole[:, None]
+    masks = [
+        None if mask is None else vector(np.asarray(mask) != 0, np.bool_)
+        for mask in (*levels, missing)
+    ]
+    arrays = (values, [_indexes(level) for level in offsets], indices, masks[1:], masks[0])
     return _native.Column(dtype, rows, shape, arrays)
 
 
@@ -141,29 +198,24 @@ def _indexes(array: Any) -> Array:
     return vector(array, np.int64)
 
 
-def _without_nulls(array: Array) -> tuple[Array, Array | None]:
-    """The values with fillers where they are masked or None, and the rows that are all so."""
+def _without_nulls(array: Array, stated: str | None) -> tuple[Array, Array | None]:
+    """The values with fillers where they are masked, None or NaT, and where that is."""
     if array.dtype.kind == "T":  # NumPy's strings of any length, which may be missing.
         array = array.astype(object)
-    values = np.ma.getdata(array)
+    values, missing = np.ma.getdata(array), np.ma.getmask(array)
     if values.dtype == object:
         is_none = np.fromiter((item is None for item in values.flat), bool, values.size)
-        missing = is_none.reshape(values.shape) | np.ma.getmask(array)
-    else:
-        missing = np.ma.getmask(array)
+        missing = is_none.reshape(values.shape) | missing
+    elif values.dtype.kind in "Mm":
+        missing = np.isnat(values) | missing
     if not missing.any():
         return values, None
     if values.dtype == object:
         present = values[~missing]
         values = values.copy()
-        filler = present[0] if len(present) else np.nan
+        filler = present[0] if len(present) else "" if stated else np.nan
         values[missing] = filler[:0] if isinstance(filler, str | bytes) else filler
-    nulls = missing.reshape(len(values), -1).all(axis=1)
-    if missing[~nulls].any():
-        if values.dtype.kind != "f":
-            raise LossError("only floats can be missing from a part of a row")
-        values = np.where(missing, np.nan, values)
-    return values, nulls
+    return values, np.asarray(missing)
 
 
 def _typed(values: Array, stated: str | None) -> tuple[str, Any]:
@@ -173,17 +225,26 @@ def _typed(values: Array, stated: str | None) -> tuple[str, Any]:
         if not items:
             return stated or ("bytes" if values.dtype.kind == "S" else "text"), items
         if all(isinstance(item, str) for item in items):
-            return "text", items
+            return stated if stated in ("json", "bytes") or stated and not any(
+                items
+            ) else "text", items
         if all(isinstance(item, str | bytes) for item in items):
             return "bytes", items
+        if typed := _logical.of_objects(items, stated):
+            return typed
         values = flat_array(items)
         if values.dtype == object:
             found = ", ".join(sorted({type(item).__name__ for item in items}))
-            raise SchemaError(f"expected numbers of up to 64 bits, or strings, but found {found}")
+            raise SchemaError(f"expected numbers of up to 64 bits, strings or times, not {found}")
     dtype = values.dtype.newbyteorder("=")
     if dtype.kind == "b":
         # A view can hold other bytes than 0 and 1.
         return "bool", vector(values.view(np.uint8) != 0, np.bool_)
+    if dtype.kind in "Mm":
+        name, counts = _logical.of_times(values, stated)
+        return name, vector(counts, np.int64)
+    if dtype == np.float16:
+        return "float16", vector(values, np.float32)
     if dtype.kind not in "iuf":
         raise SchemaError(f"no format holds {dtype}", hint="convert it to numbers or text")
     if dtype.kind == "f":

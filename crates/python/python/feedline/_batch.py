@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, KeysView, Mapping
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Iterator, KeysView, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from feedline import _arrays, _native, _options
-from feedline._columns import Array, Field, Ragged, Sparse, check_floats_hold
+from feedline._columns import (
+    Array,
+    Field,
+    Ragged,
+    Sparse,
+    Structs,
+    by_key,
+    check_floats_hold,
+    find,
+)
 from feedline._errors import Error, SchemaError
 
 
@@ -26,15 +35,26 @@ class SparseMatrix(Protocol):
     def tocsr(self) -> Any: ...
 
 
-Data: TypeAlias = Mapping[str, Any] | ArrowStream | SparseMatrix | Sparse | Ragged | ArrayLike
+Data: TypeAlias = (
+    Mapping[str, Any]
+    | Sequence[Mapping[str, Any]]
+    | ArrowStream
+    | SparseMatrix
+    | Sparse
+    | Ragged
+    | Structs
+    | ArrayLike
+)
 
 
 class Batch(Mapping[str, Any]):
     """Some rows, as a mapping from each column's name to its values.
 
-    A dense column is a NumPy array whose first axis is the rows: masked if a row is null, and of
-    objects if it holds ``str`` or ``bytes``. A sparse column is SciPy's ``csr_array`` with each row
-    flattened, and one of lists is a `Ragged`. Numbers are not copied, and may be changed in place.
+    A dense column is a NumPy array whose first axis is the rows: masked where it is null, of
+    ``datetime64`` for times, and of objects for ``str``, ``bytes`` and ``Decimal``. A sparse column is
+    SciPy's ``csr_array`` with each row flattened, one of lists or maps is a `Ragged`, and one of
+    structs is `Structs`, whose fields are also ``batch["user.id"]``. Numbers are not copied, and may
+    be changed in place.
 
     ``pyarrow.table(batch)`` and ``polars.DataFrame(batch)`` take it as it is.
     """
@@ -58,11 +78,11 @@ class Batch(Mapping[str, Any]):
             self.__dict__.update(data.__getstate__())
             return
         self._columns = {}
-        for name, value in (data if isinstance(data, Mapping) else {"features": data}).items():
+        for name, value in _named(data).items():
             if not isinstance(name, str):
                 raise SchemaError(f"a column's name is a str, not {name!r}")
             try:
-                self._columns[name] = _arrays.normalized(_from_library(value))
+                self._add(name, _from_library(value))
             except Error as error:
                 error.column = error.column or name
                 raise
@@ -71,6 +91,16 @@ class Batch(Mapping[str, Any]):
         for name, rows in counts.items():
             if rows != self._rows:
                 raise SchemaError(f"expected {self._rows} rows, but found {rows}", column=name)
+
+    def _add(self, name: str, value: Any) -> None:
+        assert isinstance(self._columns, dict)
+        if not isinstance(value, _Lone):
+            self._columns[name] = _arrays.normalized(value)
+            return
+        self._columns[name] = value.rows[value.name]
+        self._assembled[name] = self._columns[name], value.rows._known_nulls(value.name)
+        if field := value.rows._field(value.name):
+            self._fields[name] = (name, *field[1:])
 
     @classmethod
     def _from_native(cls, columns: _native.Columns) -> Batch:
@@ -85,7 +115,8 @@ class Batch(Mapping[str, Any]):
         if isinstance(self._columns, _native.Columns) and (kept := self._columns.native(name)):
             return kept
         try:
-            return _arrays.to_native(self[name], self._field(name), self._known_nulls(name))
+            column = self[name]
+            return _arrays.to_native(column, self._field(name), self._known_nulls(name), _fields_of)
         except Error as error:
             error.column = error.column or name
             raise
@@ -119,18 +150,27 @@ class Batch(Mapping[str, Any]):
     def nulls(self, name: str) -> NDArray[np.bool_]:
         """True for each row that has no value in a column. In a sparse one, such a row is empty."""
         column = self[name]
-        if self._field(name) is None:
+        if name not in self or self._field(name) is None:
             return Batch({name: column})._through_rust().nulls(name)
         nulls = self._known_nulls(name)
         return np.zeros(self._rows, bool) if nulls is None else nulls
 
     def __getitem__(self, name: str) -> Any:
-        column = self._columns[name]
+        try:
+            column = self._columns[name]
+        except KeyError:
+            if not isinstance(name, str):
+                raise
+            return find(self, name)
         if type(column) is not tuple:
             return column
         if name not in self._assembled:
             assert isinstance(self._columns, _native.Columns)
-            whole = _arrays.from_native(column, self._columns.field(name), self._rows)
+            values = column[0]
+            values = Batch._from_native(values) if isinstance(values, _native.Columns) else values
+            whole = _arrays.from_native(
+                (values, *column[1:]), self._columns.field(name), self._rows
+            )
             self._assembled.setdefault(name, (whole, column[-1]))  # Another thread may be first.
         return self._assembled[name][0]
 
@@ -164,8 +204,35 @@ class Batch(Mapping[str, Any]):
         return _native.arrow_stream(rows, iter([rows]))
 
 
+class _Lone(NamedTuple):
+    """The one column of a batch, with what Rust knows of it."""
+
+    rows: Batch
+    name: str
+
+
+def _named(data: Any) -> Mapping[Any, Any]:
+    """The columns of anything but an Arrow table."""
+    if isinstance(data, Mapping):
+        return data
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        return by_key(list(data))
+    name = data.name if _is_series(data) else None
+    return {name if name and isinstance(name, str) else "features": data}
+
+
+def _fields_of(structs: Structs) -> _native.Imported:
+    fields = structs.fields if isinstance(structs.fields, Batch) else Batch(structs.fields)
+    return len(structs), fields._to_native()[1]
+
+
+def _is_series(data: object) -> bool:
+    libraries = filter(None, map(sys.modules.get, ("pandas", "polars")))
+    return any(isinstance(data, library.Series) for library in libraries)
+
+
 def _from_library(value: Any) -> Any:
-    """A column of pandas, polars or Arrow with its nulls, or any other value as it is.
+    """A column of pandas, polars or Arrow with its type and its nulls, or any other value as it is.
 
     Asked for an array, those libraries turn integers into floats if one is missing.
     """
@@ -173,20 +240,21 @@ def _from_library(value: Any) -> Any:
         return value
     if hasattr(value, "columns") and hasattr(value, "__array__"):
         return _from_frame(value)
-    dtype = getattr(value, "dtype", None)
-    if hasattr(dtype, "pyarrow_dtype"):
-        value = sys.modules["pyarrow"].array(value)
+    dtype, pyarrow = getattr(value, "dtype", None), sys.modules.get("pyarrow")
+    if pyarrow and (hasattr(dtype, "pyarrow_dtype") or hasattr(dtype, "tz")):
+        value = pyarrow.array(value)
     if hasattr(value, "isna"):
         is_plain = isinstance(dtype, np.dtype) and dtype.kind != "O"
         return value if is_plain else _from_pandas(value)
-    if not is_arrow(value) and hasattr(value, "__arrow_c_array__") and "pyarrow" in sys.modules:
-        value = sys.modules["pyarrow"].chunked_array([value])
-    if not is_arrow(value) or "Null" in str(dtype):  # Arrow refuses polars' form of that type.
+    # As the one column of a table, a column of structs is not taken for a table itself.
+    if _is_series(value):
+        return _Lone(Batch(value.to_frame("column")), "column")
+    if pyarrow and isinstance(value, pyarrow.Array | pyarrow.ChunkedArray):
+        return _Lone(Batch(pyarrow.table({"column": value})), "column")
+    if not is_arrow(value):
         return value
     rows = Batch(value)
-    if list(rows) != ["features"]:
-        raise SchemaError("a struct cannot be one column", hint="give each field a name")
-    return rows["features"]
+    return _Lone(rows, "features") if list(rows) == ["features"] else Structs(rows, rows.num_rows)
 
 
 def _from_pandas(column: Any) -> Array:
@@ -206,7 +274,9 @@ def _from_frame(frame: Any) -> Array:
     """A table's columns side by side, in the type that its library finds for them all."""
     matrix = np.asarray(frame)
     if matrix.dtype.kind == "f" and ((matrix >= 2.0**53).any() or (matrix <= -(2.0**53)).any()):
-        for column in Batch(frame).values():
+        for column in Batch(
+            frame.reset_index(drop=True) if hasattr(frame, "index") else frame
+        ).values():
             if column.dtype.kind in "iu":
                 check_floats_hold(np.ma.compressed(column))
     return matrix
@@ -214,15 +284,44 @@ def _from_frame(frame: Any) -> Array:
 
 def is_arrow(data: object) -> bool:
     """Whether the rows come best through Arrow."""
-    return hasattr(data, "__arrow_c_stream__") and not isinstance(data, Batch)
+    return hasattr(data, "__arrow_c_stream__") and not (isinstance(data, Batch) or _is_series(data))
 
 
 def arrow_rows(data: Any, *, is_whole: bool) -> _native.Rows:
     """A stream, and whether all of it is looked at for the layout of its lists."""
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, pandas.DataFrame) and not any(data.index.names):
-        data = data.reset_index(drop=True)  # Or the index would become a feature.
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if pandas and isinstance(data, pandas.DataFrame):
+        data = _with_plain_index(data, pandas)
+    if polars and isinstance(data, polars.DataFrame):
+        nulls = {name: dtype for name, dtype in data.schema.items() if "Null" in str(dtype)}
+        data = (
+            data.cast({name: _without_null(dtype, polars) for name, dtype in nulls.items()})
+            if nulls
+            else data
+        )
     return data.__arrow_c_stream__(), is_whole
+
+
+def _with_plain_index(frame: Any, pandas: Any) -> Any:
+    """pandas makes a column of any index but a `RangeIndex`. One that only counts rows needs none."""
+    index = frame.index
+    if any(name is not None for name in index.names):
+        is_range = isinstance(index, pandas.RangeIndex)
+        return (
+            frame.set_axis(pandas.Index(index.to_numpy(), name=index.name)) if is_range else frame
+        )
+    return frame.reset_index(drop=True) if index.equals(pandas.RangeIndex(len(index))) else frame
+
+
+def _without_null(dtype: Any, polars: Any) -> Any:
+    """Arrow refuses polars' form of its null type. That is read as floats anyway."""
+    if isinstance(dtype, polars.List):
+        return polars.List(_without_null(dtype.inner, polars))
+    if isinstance(dtype, polars.Array):
+        return polars.Array(_without_null(dtype.inner, polars), dtype.size)
+    if isinstance(dtype, polars.Struct):
+        return polars.Struct({one.name: _without_null(one.dtype, polars) for one in dtype.fields})
+    return polars.Float64 if dtype == polars.Null else dtype
 
 
 def native_rows(data: Data) -> _native.Rows:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch, Data, is_arrow
+from feedline._spool import kept
 from feedline._columns import Array
 from feedline._files import PathName, Source, StorageOptions, Target
 
@@ -153,6 +154,8 @@ def held(table: Any) -> Batch | list[Any]:
     """A table in a form that can be read again: rows in memory, or a list of files."""
     if isinstance(table, Batch):
         return table
+    if is_arrow(table) and not hasattr(table, "shape"):
+        return kept(table)
     if is_arrow(table) or isinstance(table, Mapping):
         return Batch(table)
     items = list(table) if isinstance(table, list | tuple | Iterator) else None

@@ -55,8 +55,8 @@ def write(
     Args:
         target: A file or a ``name@N`` set of shards, as a path or a URL; or a binary file object.
         data: A mapping of names to arrays of any layout and numeric type, sparse matrices,
-            `Ragged` columns or lists; one of those alone, which is called ``"features"``; or a
-            table or stream of pyarrow, polars or pandas.
+            `Ragged` columns or lists; one of those alone, which is called ``"features"``; a list
+            of dicts, one for each row; or a table, series or stream of pyarrow, polars or pandas.
         storage_options: What fsspec needs for a URL.
         **options: Those of `feedline.keywords.Write`, such as ``label="y"``, ``dtype="float64"``
             and ``shards=8``.

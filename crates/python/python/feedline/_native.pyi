@@ -9,7 +9,7 @@ from feedline._files import Location
 
 _Array: TypeAlias = NDArray[Any]
 Description: TypeAlias = tuple[str, str, Literal["dense", "ragged", "sparse"], list[int | None]]
-Arrays: TypeAlias = tuple[_Array, list[_Array], _Array | None, _Array | None]
+Arrays: TypeAlias = tuple[Any, list[_Array], _Array | None, list[_Array | None], _Array | None]
 Imported: TypeAlias = tuple[int, list[tuple[str, Column]]]
 Rows: TypeAlias = Imported | tuple[Any, bool]
 Destination: TypeAlias = Location | tuple[str, Callable[[bytes], None], Callable[[], object]]
@@ -28,7 +28,7 @@ class Column:
         dtype: str,
         rows: int,
         shape: Sequence[int],
-        arrays: tuple[Any, list[_Array], _Array | None, _Array | None],
+        arrays: Arrays,
     ) -> Column: ...
 
 @final

@@ -238,7 +238,8 @@ def _rows_of(batch: Batch) -> Iterator[dict[str, Any]]:
 
 def _cell(column: Any, row: int) -> Any:
     if not _arrays.is_sparse(column):
-        return np.ma.getdata(column)[row] if isinstance(column, np.ma.MaskedArray) else column[row]
+        cell = column[row]
+        return cell.data if isinstance(cell, np.ma.MaskedArray) and not cell.mask.any() else cell
     part = slice(*column.indptr[row : row + 2])
     data, indices = column.data[part], column.indices[part]
     return _arrays.csr(data, indices, np.array([0, len(data)]), (1, column.shape[1]))

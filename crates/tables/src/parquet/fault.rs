@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use feedline_columns::arrow_60::arrow_schema::ArrowError;
 use feedline_io::{Error, ErrorKind, Result};
 use parquet::errors::ParquetError;
 
@@ -29,38 +28,12 @@ pub(super) fn guarded<T>(decode: impl FnOnce() -> Result<T, ParquetError>) -> Re
 
 fn read_error(error: ParquetError) -> Error {
     match error {
-        ParquetError::General(message) if message.contains("CRC checksum") => {
-            Error::new(ErrorKind::Checksum, "the page does not match its checksum")
-        }
         ParquetError::NYI(message) => Error::new(ErrorKind::Unsupported, message),
         ParquetError::General(message)
         | ParquetError::EOF(message)
         | ParquetError::ArrowError(message) => malformed(message),
-        ParquetError::External(inner) => match inner.downcast::<Error>() {
-            Ok(ours) => *ours,
-            // The codecs report damage as I/O errors, and ours travel inside such errors too.
-            Err(other) => match other.downcast::<std::io::Error>() {
-                Ok(io) => io.downcast::<Error>().unwrap_or_else(|io| malformed(io.to_string())),
-                Err(other) => malformed(other.to_string()),
-            },
-        },
         other => malformed(other.to_string()),
     }
-}
-
-/// An error that the Arrow reader has turned into text, without the labels that it added.
-pub(super) fn unwrapped(error: ArrowError) -> ParquetError {
-    let text = error.to_string();
-    let message = text.trim_start_matches("Parquet argument error: ");
-    match message.strip_prefix("NYI: ") {
-        Some(feature) => ParquetError::NYI(feature.into()),
-        None => ParquetError::General(message.trim_start_matches("Parquet error: ").into()),
-    }
-}
-
-/// Sends one of our errors through the parquet crate.
-pub(super) fn external(error: Error) -> ParquetError {
-    ParquetError::External(Box::new(error))
 }
 
 /// The parquet crate writes only to memory here, so what fails is a limit of the format.

@@ -1,4 +1,4 @@
-//! Parquet files, with lists, tensors and Spark's vectors.
+//! Parquet files, with times, decimals, structs, maps, tensors and Spark's vectors.
 //!
 //! ```
 //! use feedline_tables::columns::ndarray::array;
@@ -19,30 +19,27 @@
 //! # Ok::<(), feedline_tables::Error>(())
 //! ```
 //!
-//! Types map to columns by the rules of [`feedline_columns::arrow_60`].
+//! Types map to columns by the rules of [`feedline_columns::arrow_60`]. The `parquet` crate reads
+//! and writes footers. Pages go straight to and from columns here, which is several times faster for
+//! lists and strings, and lets a column keep the exact Parquet type that it came with.
 
-mod chunk;
-mod encodings;
 mod fault;
-mod file;
-mod footer;
-mod inflate;
 mod options;
-mod pages;
-mod peaks;
-mod row_group;
-mod sink;
-mod source;
-mod spark;
-mod survey;
+mod origin;
+mod read;
 mod thrift;
+mod tree;
+mod write;
 
 pub use options::{ParquetCodec, ParquetReadOptions, ParquetWriteOptions};
-pub use sink::ParquetSink;
-pub use source::ParquetSource;
+pub use read::ParquetSource;
+pub use write::ParquetSink;
 
 const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
+/// An INT96 timestamp is a Julian day, and the nanoseconds within that.
+const JULIAN_1970: i64 = 2_440_588;
+const NANOSECONDS_IN_DAY: i64 = 86_400_000_000_000;
 
 /// Whether a file that starts with `head` is Parquet.
 pub fn sniff(head: &[u8]) -> bool {

@@ -8,12 +8,15 @@ use parquet::basic::{BrotliLevel, Compression, GzipLevel, ZstdLevel};
 feedline_io::options! {
     /// How a [`ParquetSource`](super::ParquetSource) reads.
     pub struct ParquetReadOptions {
-        /// Decodes only these columns, in this order. The name of a struct stands for all its fields.
+        /// Decodes only these columns, in this order. A struct's field is named as in `user.id`.
         columns: Option<Vec<String>> => COLUMNS,
         /// How many rows decide whether lists have one length and whether vectors are sparse.
         inference: Inference => INFERENCE,
         /// Drops, with a note, the rest of a damaged row group and any file with a damaged footer.
         salvage: bool => SALVAGE,
+        /// For rows that only go to Parquet again: lists stay lists, Spark's vectors stay structs, and
+        /// categories keep their order.
+        as_stored: bool,
     }
 }
 
@@ -62,6 +65,12 @@ feedline_io::options! {
 }
 
 impl ParquetWriteOptions {
+    /// Whether dense vectors are written as Spark's.
+    #[doc(hidden)]
+    pub fn makes_spark_vectors(&self) -> bool {
+        self.spark_vectors
+    }
+
     pub(super) fn compression(&self) -> Result<Compression> {
         let compression = match (self.codec, self.level) {
             (ParquetCodec::None, None) => Some(Compression::UNCOMPRESSED),

@@ -1,5 +1,7 @@
-//! As much of Thrift's compact protocol as it takes to check footers and to amend page headers.
+//! As much of Thrift's compact protocol as it takes to check footers, and for page headers.
 
+/// A boolean field has its value in its type.
+pub(super) const FALSE: u8 = 2;
 pub(super) const I32: u8 = 5;
 pub(super) const LIST: u8 = 9;
 pub(super) const STRUCT: u8 = 12;
@@ -98,25 +100,18 @@ impl<'a> ThriftCursor<'a> {
             _ => None,
         }
     }
-
-    /// The three fields that start a page header: the page's type, and its size before and after
-    /// compression.
-    pub(super) fn page_start(&mut self) -> Option<[u64; 3]> {
-        let mut next_field = || {
-            self.byte().filter(|&header| header == 1 << 4 | I32)?;
-            u64::try_from(self.signed()?).ok()
-        };
-        Some([next_field()?, next_field()?, next_field()?])
-    }
 }
 
 /// Appends a 32-bit field whose number is one above the last.
 pub(super) fn push_next_i32(out: &mut Vec<u8>, value: i32) {
     out.push(1 << 4 | I32);
-    let mut zigzag = (value << 1 ^ value >> 31) as u32;
-    while zigzag >= 0x80 {
-        out.push(zigzag as u8 | 0x80);
-        zigzag >>= 7;
+    push_unsigned(out, (value << 1 ^ value >> 31) as u32);
+}
+
+pub(super) fn push_unsigned(out: &mut Vec<u8>, mut value: u32) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
     }
-    out.push(zigzag as u8);
+    out.push(value as u8);
 }

@@ -42,7 +42,7 @@ fn every_cut_is_an_error() {
     }
 }
 
-fn flip_each(file: &[u8], bytes: std::ops::Range<usize>) {
+fn flip_each(file: &[u8], bytes: impl Iterator<Item = usize>) {
     for (at, mask) in bytes.zip([0x01, 0xff, 0x04, 0x80, 0x10].into_iter().cycle()) {
         if let Err(error) = read(flipped(file, at, mask)) {
             assert_placed(&error);
@@ -56,6 +56,8 @@ fn no_flip_panics() {
     for file in ["pyarrow_none", "pyarrow_delta", "pyarrow_zstd"].map(bytes_of) {
         flip_each(&file, 0..file.len());
     }
+    let nested = bytes_of("pyarrow_types");
+    flip_each(&nested, (0..footer_start(&nested)).step_by(7));
 }
 
 #[test]

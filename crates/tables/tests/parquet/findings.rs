@@ -57,8 +57,9 @@ fn the_pages_that_are_held_at_once_count_as_one_block() {
 
 #[test]
 fn null_lists_are_not_padded_to_a_huge_fixed_size() {
-    for (column, kind) in [("outer", ErrorKind::Limit), ("inner", ErrorKind::Value)] {
-        let options = ParquetReadOptions::new().columns([column]);
-        assert_eq!(read_with(vector("pyarrow_padded"), &options).unwrap_err().kind(), kind);
-    }
+    let column =
+        |name| read_with(vector("pyarrow_padded"), &ParquetReadOptions::new().columns([name]));
+    assert_eq!(column("outer").unwrap_err().kind(), ErrorKind::Limit);
+    let inner = column("inner").unwrap();
+    assert_eq!((inner.columns()[0].item_count(0), inner.columns()[0].values().len()), (100, 0));
 }

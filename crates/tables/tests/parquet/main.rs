@@ -3,13 +3,17 @@
 
 mod damage;
 mod findings;
+mod footers;
+mod nested;
 mod originals;
 mod reading;
 mod writing;
 
 use std::path::{Path, PathBuf};
 
-use feedline_columns::{Batch, Column, Context, Sink, Source, Strings, Validity, Values};
+use feedline_columns::{
+    Batch, Column, Context, Flattening, Sink, Source, Strings, Validity, Values,
+};
 use feedline_io::{Input, InputSet, Output, Result, ShardWriter};
 use feedline_tables::parquet::{
     ParquetReadOptions, ParquetSink, ParquetSource, ParquetWriteOptions,
@@ -34,6 +38,11 @@ fn read_with(inputs: impl Into<InputSet>, options: &ParquetReadOptions) -> Resul
 
 fn read(inputs: impl Into<InputSet>) -> Result<Batch> {
     read_with(inputs, &ParquetReadOptions::new())
+}
+
+/// As a flat format gets it.
+fn flat(batch: &Batch) -> Batch {
+    Flattening::new(batch.schema(), |_| false, &Context::new()).unwrap().apply(batch).unwrap()
 }
 
 fn write_to(writer: ShardWriter, batch: &Batch, options: &ParquetWriteOptions, context: &Context) {

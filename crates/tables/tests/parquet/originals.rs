@@ -69,12 +69,46 @@ fn types() -> Batch {
 
 #[test]
 fn many_types_follow_the_rules() {
-    let context = Context::new();
-    let source = ParquetSource::open(vector("pyarrow_types"), &ParquetReadOptions::new(), &context);
-    assert_same(&source.unwrap().read_all(&context).unwrap(), &types());
-    let notes = context.take_notes();
-    let noted = Vec::from_iter(notes.iter().filter_map(|note| note.split('"').nth(1)));
-    assert_eq!(noted, ["half", "money", "count", "date", "moment", "wait"]);
+    let batch = read(vector("pyarrow_types")).unwrap();
+    let found = Vec::from_iter(batch.schema().iter().map(|field| field.describe()));
+    let point = "{x: int32, tag: text}";
+    let expected = format!(
+        "bool; uint64; float16; decimal(9, 2); decimal(38, 0); date; timestamp[ms, Europe/Paris]; \
+         duration[ms]; text; text; bytes; float64; list of int16; list of list of int8; {point}; \
+         list of {point}; map from text to int32; float32[2, 3]"
+    );
+    assert_eq!(found.join("; "), expected);
+    assert_same(&flat(&batch), &types());
+}
+
+#[test]
+fn files_of_our_first_release_read_as_they_did() {
+    assert_same(&read(vector("feedline_0.1_types")).unwrap(), &types());
+    assert_same(&read(vector("feedline_0.1_spark")).unwrap(), &spark_rows());
+    let sparse = Column::sparse(vec![0.5, 2.0, 7.0], vec![0, 2, 1], vec![0, 2, 3], &[3]);
+    let found = read(vector("feedline_0.1_sparse")).unwrap();
+    assert_eq!(*found.column("features").unwrap(), sparse.unwrap());
+    let point = ParquetReadOptions::new().columns(["point"]);
+    assert_eq!(read_with(vector("feedline_0.1_types"), &point).unwrap().schema().len(), 2);
+}
+
+#[test]
+fn a_copy_has_the_parquet_types_and_the_rows_of_its_original() {
+    use parquet::file::metadata::ParquetMetaDataReader;
+    let stored = |file: Vec<u8>| {
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&bytes::Bytes::from(file));
+        let file = footer.unwrap().file_metadata().clone();
+        let arrow =
+            parquet::arrow::parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata());
+        (file.schema().get_fields().to_vec(), arrow.unwrap().fields)
+    };
+    let options = ParquetReadOptions::new().as_stored(true);
+    for name in ["pyarrow_types", "pandas", "polars", "spark_3", "spark_4", "feedline_0.1_spark"] {
+        let batch = read_with(vector(name), &options).unwrap();
+        let copy = written(&batch, &ParquetWriteOptions::new(), 1);
+        assert_eq!(read_with(in_memory(&copy), &options).unwrap(), batch, "{name}");
+        assert_eq!(stored(copy), stored(std::fs::read(vector_path(name)).unwrap()), "{name}");
+    }
 }
 
 #[test]
@@ -83,23 +117,22 @@ fn each_column_can_be_read_alone() {
     for (field, column) in all.schema().iter().zip(all.columns()) {
         let options = ParquetReadOptions::new().columns([&field.name]);
         let expected = Batch::from_columns([(&field.name, column.clone())]).unwrap();
-        assert_same(&read_with(vector("pyarrow_types"), &options).unwrap(), &expected);
+        assert_same(&flat(&read_with(vector("pyarrow_types"), &options).unwrap()), &expected);
     }
-    let options = ParquetReadOptions::new().columns(["TENSOR", "point"]);
+    let options = ParquetReadOptions::new().columns(["TENSOR", "point.tag", "point"]);
     let batch = read_with(vector("pyarrow_types"), &options).unwrap();
     let names = Vec::from_iter(batch.schema().iter().map(|field| &field.name));
-    assert_eq!(names, ["tensor", "point.x", "point.tag"]);
+    assert_eq!(names, ["tensor", "point.tag", "point"]);
 }
 
-#[test]
-fn sparks_vectors_matrices_and_timestamps() {
+fn spark_rows() -> Batch {
     let matrices = [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0f64]; 3].concat();
     let mixed =
         Column::sparse(vec![1.0, 0.0, 3.0, 5.0f64], vec![0, 1, 2, 1], vec![0, 3, 3, 4], &[3]);
     let sparse =
         Column::sparse(vec![8.0, 7.0, 8.0, 7.0f64], vec![2, 3, 2, 3], vec![0, 2, 2, 4], &[2, 3]);
     let dense = Column::dense(vec![1.0, 2.0, 0.0, 0.0, 3.0, 4.0f64], 3, &[2]);
-    let expected = Batch::from_columns([
+    Batch::from_columns([
         ("label", Column::scalars(vec![1.0, 0.0, 1.0f64])),
         ("dense", with_null(dense.unwrap(), 1)),
         ("mixed", with_null(mixed.unwrap(), 1)),
@@ -107,8 +140,12 @@ fn sparks_vectors_matrices_and_timestamps() {
         ("sparse_matrix", with_null(sparse.unwrap(), 1)),
         ("until", Column::scalars(text(["9999-12-31T23:59:59.000001"; 3]))),
     ])
-    .unwrap();
+    .unwrap()
+}
+
+#[test]
+fn sparks_vectors_matrices_and_timestamps() {
     for name in ["spark_3", "spark_4"] {
-        assert_same(&read(vector(name)).unwrap(), &expected);
+        assert_same(&flat(&read(vector(name)).unwrap()), &spark_rows());
     }
 }

@@ -1,26 +1,22 @@
 //! Reading and checking the metadata at the end of a file.
 
-use std::sync::Arc;
+use std::ops::Range;
 
-use feedline_columns::arrow_60::arrow_schema::{
-    DataType, Field, FieldRef, Fields, Schema, TimeUnit,
-};
+use feedline_columns::arrow_60::arrow_schema::Schema;
 use feedline_io::{Context, Error, ErrorKind, Input, Limit, Result};
-use parquet::arrow::parquet_to_arrow_schema;
-use parquet::basic::{Compression, Type};
-use parquet::file::metadata::{
-    ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
-};
-use parquet::schema::types::ColumnDescPtr;
+use parquet::basic::Compression;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 
-use super::fault::{guarded, malformed};
-use super::thrift::{I32, LIST, ThriftCursor};
-use super::{ENCRYPTED_MAGIC, MAGIC};
+use crate::parquet::fault::{guarded, malformed};
+use crate::parquet::thrift::{I32, LIST, ThriftCursor};
+use crate::parquet::tree::arrow_schema;
+use crate::parquet::{ENCRYPTED_MAGIC, MAGIC};
 
 /// The footer's length, and the magic word again.
 const TAIL: u64 = 8;
 
 /// What a file says of itself.
+#[derive(Debug)]
 pub(super) struct Footer {
     pub(super) metadata: ParquetMetaData,
     /// The Arrow types to decode to.
@@ -44,10 +40,7 @@ impl Footer {
         context.check_limit(Limit::Nesting, depth as u64)?;
         let metadata = guarded(|| ParquetMetaDataReader::decode_metadata(bytes))?;
         let file = metadata.file_metadata();
-        let stored =
-            guarded(|| parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata()))?;
-        let mut columns = file.schema_descr().columns().iter();
-        let schema = Schema::new(decoded_fields(stored.fields(), &mut columns));
+        let schema = arrow_schema(file.schema_descr(), file.key_value_metadata())?;
 
         let rows = metadata.row_groups().iter().try_fold(0i64, |rows, group| {
             let is_backed =
@@ -68,15 +61,16 @@ impl Footer {
         self.metadata.row_groups().iter().map(|group| group.num_rows() as u64).collect()
     }
 
-    /// Fails unless a column chunk lies in the file and agrees with its row group.
-    pub(super) fn check_chunk(&self, group: &RowGroupMetaData, leaf: usize) -> Result<()> {
+    /// Fails unless a column chunk starts in the file and agrees with its row group.
+    pub(super) fn check_chunk(&self, group: usize, leaf: usize) -> Result<()> {
+        let group = self.metadata.row_group(group);
         let chunk = group.column(leaf);
         let (values, rows) = (chunk.num_values(), group.num_rows());
         let error = if chunk.file_path().is_some_and(|path| !path.is_empty()) {
             Error::new(ErrorKind::Unsupported, "the column is stored in another file")
         } else if chunk.compression() == Compression::LZO {
             Error::new(ErrorKind::Unsupported, "the codec LZO is not supported")
-        } else if chunk_end(chunk).is_none_or(|end| end > self.start) {
+        } else if !(MAGIC.len() as u64..self.start).contains(&self.chunk_range(chunk).start) {
             malformed("the footer places the column outside the file's pages")
         } else if values < rows || values > rows && chunk.column_descr().max_rep_level() == 0 {
             malformed(format!("the footer gives the column {values} values for {rows} rows"))
@@ -85,16 +79,43 @@ impl Footer {
         };
         Err(error.in_column(chunk.column_path().string()).at_offset(self.start))
     }
+
+    /// Where the chunk after this one starts, or else the footer.
+    pub(super) fn next_start(&self, group: usize, leaf: usize) -> u64 {
+        let groups = &self.metadata.row_groups()[group..];
+        let chunks = groups[0].columns()[leaf..]
+            .iter()
+            .chain(groups[1..].iter().flat_map(|next| next.columns()));
+        let mut starts = chunks.map(|chunk| self.chunk_range(chunk).start);
+        let (own, next) = (starts.next(), starts.next());
+        next.filter(|_| next > own).map_or(self.start, |next| next.min(self.start))
+    }
+
+    /// Where the footer places a chunk. Some writers give 0 for the offset of a dictionary that is
+    /// not there, and some a size that is a little off, so only the start can be relied on.
+    pub(super) fn chunk_range(&self, chunk: &ColumnChunkMetaData) -> Range<u64> {
+        let offsets = chunk.dictionary_page_offset().into_iter().chain([chunk.data_page_offset()]);
+        let start = offsets.filter(|&offset| offset > 0).min().unwrap_or(0) as u64;
+        let end = start.saturating_add(chunk.compressed_size().max(0) as u64);
+        start..end.min(self.start).max(start)
+    }
 }
 
-fn chunk_end(chunk: &ColumnChunkMetaData) -> Option<u64> {
-    let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
-    u64::try_from(start).ok()?.checked_add(chunk.compressed_size().try_into().ok()?)
+/// Whether the file ends as Parquet does.
+pub(super) fn has_tail(input: &Input) -> Result<bool> {
+    let Some(start) = input.size().and_then(|size| size.checked_sub(MAGIC.len() as u64)) else {
+        return Ok(false);
+    };
+    let mut tail = [0; MAGIC.len()];
+    input.open_at()?.read_exact_at(&mut tail, start)?;
+    Ok(tail == MAGIC)
 }
 
 fn footer_bytes(input: &Input, context: &Context) -> Result<(u64, Vec<u8>)> {
-    let (file, size, head) =
-        (input.open_at()?, input.size().unwrap_or(0), input.head(MAGIC.len())?);
+    let (file, size) = (input.open_at()?, input.size().unwrap_or(0));
+    // In a bucket, a look at the start would be one more request for each file.
+    let is_vouched_for = input.is_remote() && has_tail(input)?;
+    let head = if is_vouched_for { MAGIC.into() } else { input.head(MAGIC.len())? };
     if head == ENCRYPTED_MAGIC {
         return Err(Error::new(ErrorKind::Unsupported, "encrypted Parquet is not supported"));
     }
@@ -147,48 +168,4 @@ fn schema_depth(footer: &[u8]) -> Option<usize> {
         Some(())
     })?;
     Some(deepest)
-}
-
-type Columns<'a> = std::slice::Iter<'a, ColumnDescPtr>;
-
-fn decoded_fields(fields: &Fields, columns: &mut Columns) -> Fields {
-    fields.iter().map(|field| decoded_field(field, columns)).collect()
-}
-
-fn decoded_field(field: &Field, columns: &mut Columns) -> FieldRef {
-    Arc::new(field.clone().with_data_type(decoded_type(field.data_type(), columns)))
-}
-
-/// A field without fixed-size lists. Each null among those would be padded to that size, and inside
-/// a list there can be any number of nulls.
-fn unpadded(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::FixedSizeList(element, _) => DataType::LargeList(unpadded(element)),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(unpadded).collect()),
-        _ => return Arc::clone(field),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(data_type))
-}
-
-/// The form of a type that a column takes over without a copy.
-fn decoded_type(stored: &DataType, columns: &mut Columns) -> DataType {
-    use DataType::*;
-    match stored {
-        Dictionary(_, values) => decoded_type(values, columns),
-        List(element) | LargeList(element) | ListView(element) | LargeListView(element) => {
-            LargeList(unpadded(&decoded_field(element, columns)))
-        }
-        FixedSizeList(element, size) => FixedSizeList(decoded_field(element, columns), *size),
-        Map(entries, sorted) => Map(unpadded(&decoded_field(entries, columns)), *sorted),
-        Struct(fields) => Struct(decoded_fields(fields, columns)),
-        _ => match (stored, columns.next().map(|column| column.physical_type())) {
-            (Utf8 | Utf8View, _) => LargeUtf8,
-            (Binary | BinaryView, _) => LargeBinary,
-            // In nanoseconds, dates outside 1677 to 2262 would wrap around without an error.
-            (Timestamp(_, zone), Some(Type::INT96)) => {
-                Timestamp(TimeUnit::Microsecond, zone.clone())
-            }
-            _ => stored.clone(),
-        },
-    }
 }

@@ -4,17 +4,16 @@ use std::io::Write;
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use feedline_columns::arrow_60::ToArrow;
-use feedline_columns::arrow_60::arrow_schema::SchemaRef;
 use feedline_columns::{Batch, Schema, Sink};
 use feedline_io::{Context, Error, ErrorKind, Output, Pipeline, Result, ShardWriter};
-use parquet::arrow::ArrowWriter;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::chunk::{ColumnEncoder, EncodedChunk};
-use super::fault::write_error;
-use super::{ParquetWriteOptions, spark};
+use super::chunk::EncodedChunk;
+use super::plan::FilePlan;
+use crate::parquet::ParquetWriteOptions;
+use crate::parquet::fault::write_error;
 
 /// Full row groups wait until there is this much for each thread, so that one column keeps all busy.
 const WAITING_BYTES: usize = 6 << 20;
@@ -29,9 +28,8 @@ const COLUMN_OVERHEAD: usize = 1024;
 pub struct ParquetSink {
     writer: ShardWriter,
     schema: Schema,
-    arrow_schema: SchemaRef,
-    encoders: Vec<ColumnEncoder>,
-    properties: WriterProperties,
+    plan: FilePlan,
+    codec: Compression,
     options: ParquetWriteOptions,
     shard: Option<Shard>,
     /// The row groups not yet encoded. Only the last may have room.
@@ -56,33 +54,19 @@ struct Shard {
 }
 
 impl ParquetSink {
-    /// A sink for batches of `schema`, which may have any types and layouts.
+    /// A sink for batches of `schema`, which may have any types and layouts. A column that came from
+    /// Parquet or Arrow keeps the exact type that it had there.
     pub fn new(
         writer: ShardWriter,
         schema: &Schema,
         options: &ParquetWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let converter = if options.spark_vectors {
-            ToArrow::for_spark(schema, context)
-        } else {
-            ToArrow::new(schema, context)
-        };
-        let arrow_schema = Arc::clone(converter.arrow_schema());
-        let fields = arrow_schema.fields().iter().enumerate();
-        let encoders =
-            fields.map(|(index, field)| ColumnEncoder::new(schema, index, field, context));
-        let properties = WriterProperties::builder()
-            .set_compression(options.compression()?)
-            .set_max_row_group_row_count(None)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true);
         Ok(Self {
             writer,
             schema: schema.clone(),
-            encoders: encoders.collect::<Result<_>>()?,
-            arrow_schema,
-            properties: properties.build(),
+            plan: FilePlan::new(schema, options.spark_vectors, context)?,
+            codec: options.compression()?,
             options: options.clone(),
             shard: None,
             waiting: Vec::new(),
@@ -113,15 +97,11 @@ impl ParquetSink {
         if let Some(shard) = self.shard.take() {
             return Ok(shard);
         }
-        let entries = spark::footer_entry(&self.arrow_schema).map(|entry| vec![entry]);
-        let properties = self.properties.clone().into_builder().set_key_value_metadata(entries);
-        let writer = ArrowWriter::try_new(
-            Vec::new(),
-            Arc::clone(&self.arrow_schema),
-            Some(properties.build()),
-        );
-        let (file, _) =
-            writer.and_then(ArrowWriter::into_serialized_writer).map_err(write_error)?;
+        let properties = WriterProperties::builder()
+            .set_key_value_metadata(Some(self.plan.entries.clone()).filter(|all| !all.is_empty()))
+            .set_offset_index_disabled(true);
+        let (root, properties) = (self.plan.stored.root_schema_ptr(), Arc::new(properties.build()));
+        let file = SerializedFileWriter::new(Vec::new(), root, properties).map_err(write_error)?;
         Ok(Shard { file, output: self.writer.next_output()?, has_rows: false })
     }
 
@@ -174,7 +154,7 @@ impl ParquetSink {
     fn enough_is_waiting(&self) -> bool {
         let (groups, threads) = (self.waiting.len(), self.context.threads());
         let size = self.waiting.iter().map(|group| group.size).sum::<usize>();
-        let each_helper_has_a_job = groups * self.encoders.len() >= threads - 1;
+        let each_helper_has_a_job = groups * self.schema.len() >= threads - 1;
         (size >= WAITING_BYTES * threads && each_helper_has_a_job)
             || groups >= WAITING_GROUPS * threads
             || size as u64 >= self.context.memory() / 4
@@ -182,18 +162,22 @@ impl ParquetSink {
 
     fn encode_waiting(&mut self) -> Result<()> {
         let groups = mem::take(&mut self.waiting);
-        let Self { shard: Some(shard), encoders, properties, context, .. } = self else {
+        let Self { shard: Some(shard), schema, plan, codec, context, .. } = self else {
             return Ok(());
         };
+        let (width, plan, codec) = (schema.len(), &*plan, *codec);
         let groups = groups.iter().filter(|group| group.rows > 0);
         let jobs =
-            groups.flat_map(|group| encoders.iter().map(move |encoder| Ok((group, encoder))));
+            groups.flat_map(|group| (0..width).map(move |index| Ok((&group.batches, index))));
+        let size = |(batches, index): &(&Vec<Batch>, usize)| {
+            batches.iter().map(|batch| batch.columns()[*index].size()).sum()
+        };
         let mut columns = Vec::new();
-        Pipeline::new(jobs, context).weigh(|(group, encoder)| encoder.size(&group.batches)).run(
-            |(group, encoder)| encoder.encode(&group.batches, properties),
+        Pipeline::new(jobs, context).weigh(size).run(
+            |(batches, index)| plan.encode(batches, index, codec, context),
             |chunks| {
                 columns.push(chunks);
-                if columns.len() == encoders.len() {
+                if columns.len() == width {
                     shard.append(columns.drain(..).flatten())
                 } else {
                     Ok(())

@@ -1,0 +1,279 @@
+//! The footers of all inputs, and their row groups in turn.
+
+use std::collections::HashMap;
+use std::io;
+use std::iter::{empty, once};
+use std::ops::Range;
+use std::sync::Arc;
+
+use feedline_columns::arrow_60::arrow_schema::{DataType as ArrowType, Schema as ArrowSchema};
+use feedline_columns::arrow_60::{FromArrow, Origin, SchemaFinder};
+use feedline_columns::{Extent, Pruner, Schema, Strings};
+use feedline_io::{
+    BufferPool, Context, Error, Fetch, Input, InputSet, Pipeline, Result, Span, fetch_ahead,
+};
+use parquet::arrow::ARROW_SCHEMA_META_KEY;
+use parquet::basic::Type as Physical;
+
+use super::file::OpenFile;
+use super::footer::Footer;
+use super::pages::Chunk;
+use super::row_group::{RowGroup, Slice};
+use super::statistics::bounds;
+use super::survey::SLOT;
+use crate::parquet::ParquetReadOptions;
+use crate::parquet::fault::is_damage;
+use crate::parquet::origin::{ParquetOrigin, SPARK_KEY};
+use crate::row_groups::RowGroups;
+
+#[derive(Debug)]
+pub(super) struct FileSet {
+    pub(super) inputs: InputSet,
+    pub(super) groups: RowGroups,
+    /// Those that a share of the memory holds. Others are read again when their turn comes.
+    footers: Vec<Option<Arc<Footer>>>,
+    pub(super) salvage: bool,
+    /// Whether there are INT96 timestamps that Spark, which has only microseconds, did not write.
+    pub(super) may_have_nanoseconds: bool,
+    pages: Arc<BufferPool<u8>>,
+}
+
+/// What a pass reads.
+pub(super) struct Wanted {
+    pub(super) schema: Schema,
+    /// With the schema that it knows the columns by.
+    pub(super) pruner: Option<(Arc<dyn Pruner>, Schema)>,
+    /// Whether it may stop soon, and its bytes be wanted again.
+    pub(super) is_sample: bool,
+}
+
+/// A row group that is to be read.
+struct Group {
+    file: Arc<OpenFile>,
+    index: usize,
+    /// Counted from the start of the file.
+    rows: Range<u64>,
+}
+
+type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
+
+impl FileSet {
+    /// Reads the footers, and shows `finder` their schemas.
+    pub(super) fn open(
+        inputs: impl Iterator<Item = Result<Input>> + Send,
+        options: &ParquetReadOptions,
+        finder: &mut SchemaFinder,
+        context: &Context,
+    ) -> Result<Self> {
+        let (mut all, mut group_rows, mut footers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut kept, mut may_have_nanoseconds) = (0, false);
+        let pages = Arc::new(BufferPool::for_chunks());
+        let read = |input: Input| {
+            let footer = Footer::read(&input, context).map(Arc::new);
+            Ok((input, footer))
+        };
+        Pipeline::new(inputs, context).depth(context.threads()).run(read, |(input, footer)| {
+            let footer = match footer {
+                Err(error) if options.salvage && is_damage(&error) => {
+                    context.note(format!("dropped a whole file: {error}"));
+                    None
+                }
+                footer => Some(footer?),
+            };
+            let is_first = kept == 0;
+            if let Some(footer) = &footer {
+                // Only the first file can be the model for an output.
+                let reads_categories = options.as_stored && is_first;
+                let categories =
+                    reads_categories.then(|| categories(&input, footer, &pages, context));
+                finder.add_schema_from(&footer.schema, origin(footer, categories));
+                may_have_nanoseconds |=
+                    has_int96(footer) && !footer.schema.metadata().contains_key(SPARK_KEY);
+                kept += footer.metadata.memory_size() as u64;
+            }
+            group_rows.push(footer.as_deref().map(Footer::group_rows).unwrap_or_default());
+            footers.push(footer.filter(|_| is_first || kept <= context.memory() / 8));
+            all.push(input);
+            Ok(())
+        })?;
+        let (inputs, salvage) = (all.into_iter().collect(), options.salvage);
+        Ok(Self {
+            inputs,
+            groups: RowGroups(group_rows),
+            footers,
+            salvage,
+            may_have_nanoseconds,
+            pages,
+        })
+    }
+
+    fn footer(&self, index: usize, context: &Context) -> Result<Arc<Footer>> {
+        if let Some(footer) = &self.footers[index] {
+            return Ok(Arc::clone(footer));
+        }
+        let footer = Footer::read(&self.inputs[index], context)?;
+        if footer.group_rows() != self.groups.0[index] {
+            let error = io::Error::other("the file changed while it was being read");
+            return Err(Error::from(error).in_file(self.inputs[index].name()));
+        }
+        Ok(Arc::new(footer))
+    }
+
+    /// The spans, each once its footer is at hand.
+    fn with_footers(
+        self: &Arc<Self>,
+        spans: Vec<Span>,
+        context: &Context,
+    ) -> impl Iterator<Item = (Span, Fetch)> + use<> {
+        let files = Arc::clone(self);
+        let tail = move |span: &Span| match files.footers[span.input] {
+            Some(_) => Vec::new(),
+            None => files.inputs[span.input].tail_ranges(),
+        };
+        fetch_ahead(spans, tail, context)
+    }
+
+    /// One for each row group, as large as the chunks of `schema` say that they are.
+    pub(super) fn extents(
+        self: &Arc<Self>,
+        schema: &Schema,
+        context: &Context,
+    ) -> Result<Vec<Extent>> {
+        let files = (0..self.inputs.len()).filter(|&input| !self.groups.0[input].is_empty());
+        let mut extents = Vec::new();
+        for (Span { input, .. }, _fetched) in
+            self.with_footers(files.map(Span::whole).collect(), context)
+        {
+            let footer = self.footer(input, context)?;
+            let leaves = FromArrow::new(&footer.schema, schema, context)?.leaves();
+            for ((span, rows), group) in self.groups.spans(input).zip(footer.metadata.row_groups())
+            {
+                let sizes =
+                    leaves.iter().filter_map(|&leaf| group.columns().get(leaf)).map(|chunk| {
+                        let slots = (chunk.num_values().max(0) as u64).saturating_mul(SLOT);
+                        slots.max(chunk.uncompressed_size().max(0) as u64)
+                    });
+                extents.push(Extent::new(
+                    span,
+                    sizes.fold(0, u64::saturating_add),
+                    (!self.salvage).then_some(rows),
+                ));
+            }
+        }
+        Ok(extents)
+    }
+
+    pub(super) fn slices(
+        self: &Arc<Self>,
+        spans: Vec<Span>,
+        wanted: Wanted,
+        context: &Context,
+    ) -> Stream<Slice> {
+        let (files, own, is_sample) = (Arc::clone(self), context.clone(), wanted.is_sample);
+        let groups =
+            self.with_footers(spans, context).flat_map(move |(span, _fetched)| {
+                match files.wanted_groups(span, &wanted, &own) {
+                    Ok(groups) => groups.into_iter().map(Ok).collect(),
+                    Err(error) => vec![Err(error)],
+                }
+            });
+        let fetched: Stream<(Group, Fetch)> = if is_sample {
+            Box::new(groups.map(|group| {
+                let group = group?;
+                let fetch = group.file.input.fetch(group.file.ranges(group.index));
+                fetch.keep();
+                Ok((group, fetch))
+            }))
+        } else {
+            let chunks = |group: &Result<Group>| match group {
+                Ok(Group { file, index, .. }) if file.input.is_remote() => {
+                    file.ranges(*index).map(|range| (file.input.clone(), range)).collect()
+                }
+                _ => Vec::new(),
+            };
+            Box::new(fetch_ahead(groups, chunks, context).map(|(group, fetch)| Ok((group?, fetch))))
+        };
+        let salvage = self.salvage;
+        Box::new(fetched.flat_map(move |next| -> Stream<Slice> {
+            let (Group { file, index, rows }, fetch) = match next {
+                Ok(next) => next,
+                Err(error) => return Box::new(once(Err(error))),
+            };
+            match RowGroup::slices(&file, index, rows.clone(), fetch) {
+                Ok(slices) => Box::new(slices.map(Ok)),
+                Err(error) if salvage && is_damage(&error) => {
+                    note_dropped(rows, &error, &file.context);
+                    Box::new(empty())
+                }
+                Err(error) => Box::new(once(Err(error))),
+            }
+        }))
+    }
+
+    fn wanted_groups(&self, span: Span, wanted: &Wanted, context: &Context) -> Result<Vec<Group>> {
+        let (input, groups) = (&self.inputs[span.input], self.groups.within(span)?);
+        if groups.is_empty() {
+            return Ok(Vec::new());
+        }
+        let footer = self.footer(span.input, context)?;
+        let file = Arc::new(OpenFile::new(input, footer, &wanted.schema, &self.pages, context)?);
+        let may_match = |index| {
+            let pruner = wanted.pruner.as_ref();
+            pruner.is_none_or(|(pruner, schema)| {
+                pruner.may_match(&|name| bounds(&file, index, schema, name))
+            })
+        };
+        let groups = groups.into_iter().filter(|(index, _)| may_match(*index));
+        Ok(groups.map(|(index, rows)| Group { file: Arc::clone(&file), index, rows }).collect())
+    }
+}
+
+pub(super) fn note_dropped(rows: Range<u64>, error: &Error, context: &Context) {
+    context.note(format!("dropped records {} to {}: {error}", rows.start, rows.end - 1));
+}
+
+fn has_int96(footer: &Footer) -> bool {
+    let leaves = footer.metadata.file_metadata().schema_descr().columns();
+    leaves.iter().any(|leaf| leaf.physical_type() == Physical::INT96)
+}
+
+fn origin(footer: &Footer, categories: Option<HashMap<usize, Strings>>) -> Origin {
+    let file = footer.metadata.file_metadata();
+    let mut entries = file.key_value_metadata().into_iter().flatten();
+    let stated = entries
+        .find(|entry| entry.key == ARROW_SCHEMA_META_KEY)
+        .and_then(|entry| entry.value.clone());
+    let detail = ParquetOrigin { stored: file.schema_descr_ptr(), stated, categories };
+    Origin { metadata: footer.schema.metadata().clone(), detail: Some(Box::new(detail)) }
+}
+
+/// The first dictionary of each column of categories, which has them all in their order. Whatever
+/// keeps one from being read is reported if its rows are wanted.
+fn categories(
+    input: &Input,
+    footer: &Arc<Footer>,
+    pages: &Arc<BufferPool<u8>>,
+    context: &Context,
+) -> HashMap<usize, Strings> {
+    let read = || {
+        let fields = footer.schema.fields().iter();
+        let fields = fields.filter(|field| matches!(field.data_type(), ArrowType::Dictionary(..)));
+        let mut finder = SchemaFinder::new(context);
+        finder.add_schema(&ArrowSchema::new(Vec::from_iter(fields.cloned())));
+        let schema = finder
+            .schema()
+            .ok()
+            .filter(|schema| !schema.is_empty() && footer.metadata.num_row_groups() > 0)?;
+        let file = OpenFile::new(input, Arc::clone(footer), &schema, pages, context).ok()?;
+        let found = file.leaves.iter().filter(|leaf| leaf.width.is_none()).filter_map(|leaf| {
+            let (chunk, _) = Chunk::open(&file, leaf, 0).ok()?;
+            let dictionary = chunk.read_dictionary(&file).ok()??;
+            let entry = |&[start, length]: &[u32; 2]| {
+                &dictionary.bytes[start as usize..][..length as usize]
+            };
+            Some((leaf.index, dictionary.strings.iter().map(entry).collect()))
+        });
+        Some(found.collect())
+    };
+    read().unwrap_or_default()
+}

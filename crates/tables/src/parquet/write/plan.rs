@@ -1,0 +1,178 @@
+//! The schema of the files to be written: each column as it was stored, or else in its usual type.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use base64::Engine;
+use feedline_columns::arrow_60::arrow_schema::{
+    DataType, Field as ArrowField, Fields, Schema as ArrowSchema, TimeUnit,
+};
+use feedline_columns::arrow_60::{Origin, StoredAs, ToArrow, map_types};
+use feedline_columns::{Batch, Field, Schema, Strings};
+use feedline_io::{Context, Error, ErrorKind, Result};
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_schema};
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+
+use super::chunk::{EncodedChunk, encode_chunk};
+use super::shred::{Shredded, shred};
+use super::spark;
+use crate::parquet::fault::write_error;
+use crate::parquet::origin::{ParquetOrigin, SPARK_KEY};
+use crate::parquet::tree::{Node, arrow_schema, nodes};
+
+pub(super) struct FilePlan {
+    pub(super) stored: SchemaDescriptor,
+    /// The footer's keys and values.
+    pub(super) entries: Vec<KeyValue>,
+    /// One for each column, as a reader will see it.
+    nodes: Vec<Node>,
+    /// By column, the entries that its dictionaries start with.
+    categories: HashMap<usize, Strings>,
+}
+
+/// How one column is stored.
+struct ColumnPlan {
+    stored: TypePtr,
+    /// What the footer's Arrow schema says of it.
+    stated: ArrowField,
+    /// Whether both are those of the file that it came from.
+    is_kept: bool,
+    /// Whether it needs the Arrow schema.
+    is_stated: bool,
+    categories: Option<Strings>,
+}
+
+impl FilePlan {
+    pub(super) fn new(schema: &Schema, spark_vectors: bool, context: &Context) -> Result<Self> {
+        let usual = ToArrow::as_stored(schema, context);
+        let wanted =
+            if spark_vectors { ToArrow::for_spark(schema, context) } else { usual.clone() };
+        let (usual, wanted) = (usual.arrow_schema().fields(), wanted.arrow_schema());
+        let mut originals = Originals::default();
+        let columns =
+            schema.iter().zip(usual).zip(wanted.fields()).map(|((field, usual), wanted)| {
+                let kept = (usual == wanted).then(|| originals.column(field, usual)).flatten();
+                kept.map_or_else(|| ColumnPlan::new(wanted), Ok)
+            });
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let root = Type::group_type_builder("schema");
+        let root = root.with_fields(columns.iter().map(|column| column.stored.clone()).collect());
+        let stored = SchemaDescriptor::new(Arc::new(root.build().map_err(write_error)?));
+
+        let fields = Fields::from_iter(columns.iter().map(|column| column.stated.clone()));
+        let is_kept = Vec::from_iter(columns.iter().map(|column| column.is_kept));
+        let mut metadata = wanted.metadata().clone();
+        metadata.remove(SPARK_KEY);
+        let spark = spark::footer_entry(schema, &fields, &is_kept);
+        metadata.extend(spark.map(|entry| (SPARK_KEY, entry)));
+        let mut entries = Vec::from_iter(
+            metadata.iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone())),
+        );
+        if columns.iter().any(|column| column.is_stated) {
+            let stated = encode_arrow_schema(&ArrowSchema::new_with_metadata(fields, metadata));
+            entries.push(KeyValue::new(ARROW_SCHEMA_META_KEY.into(), stated));
+        }
+        let nodes = nodes(&stored, arrow_schema(&stored, Some(&entries))?.fields())?;
+        let categories =
+            columns.into_iter().enumerate().filter_map(|(at, one)| Some((at, one.categories?)));
+        Ok(Self { stored, entries, nodes, categories: categories.collect() })
+    }
+
+    /// One chunk for each leaf of a column of the batches.
+    pub(super) fn encode(
+        &self,
+        batches: &[Batch],
+        index: usize,
+        codec: Compression,
+        context: &Context,
+    ) -> Result<Vec<EncodedChunk>> {
+        let node = &self.nodes[index];
+        let mut leaves =
+            Vec::from_iter(node.leaves.clone().map(|leaf| Shredded::new(self.stored.column(leaf))));
+        for batch in batches {
+            let shredded = shred(&batch.columns()[index], node, &mut leaves, context);
+            shredded.map_err(|error| batch.locate_in_column(index, error))?;
+        }
+        let rows = batches.iter().map(Batch::rows).sum();
+        leaves
+            .into_iter()
+            .map(|leaf| encode_chunk(leaf, rows, self.categories.get(&index), codec))
+            .collect()
+    }
+}
+
+impl ColumnPlan {
+    fn new(arrow: &ArrowField) -> Result<Self> {
+        // Parquet has no seconds, and other readers would take them for plain integers.
+        let stated = map_types(arrow, &mut |arrow| match arrow {
+            DataType::Timestamp(TimeUnit::Second, zone) => {
+                DataType::Timestamp(TimeUnit::Millisecond, zone)
+            }
+            DataType::Time32(TimeUnit::Second) => DataType::Time32(TimeUnit::Millisecond),
+            DataType::Date64 => DataType::Date32,
+            other => other,
+        });
+        let converted =
+            ArrowSchemaConverter::new().convert(&ArrowSchema::new(vec![stated.clone()]));
+        let converted = converted.map_err(|error| {
+            Error::new(ErrorKind::Schema, format!("Parquet cannot hold its type: {error}"))
+                .in_column(arrow.name())
+                .with_hint("leave the column out with `columns=`")
+        })?;
+        let stored = converted.root_schema().get_fields()[0].clone();
+        Ok(Self { stored, stated, is_kept: false, is_stated: true, categories: None })
+    }
+}
+
+/// The files that columns came from, each with the fields of its footer's Arrow schema.
+#[derive(Default)]
+struct Originals(Vec<(Arc<Origin>, Option<Fields>)>);
+
+impl Originals {
+    /// The column as its file had it, if that still describes it.
+    fn column(&mut self, field: &Field, arrow: &ArrowField) -> Option<ColumnPlan> {
+        let came =
+            StoredAs::of(field).filter(|came| came.arrow.is_nullable() == arrow.is_nullable())?;
+        let (file, root) =
+            (came.origin.detail.as_ref()?.downcast_ref::<ParquetOrigin>()?, came.root?);
+        let stored = file.stored.root_schema().get_fields().get(root);
+        let stored = stored
+            .filter(|stored| stored.name() == field.name && *came.arrow.name() == field.name)?;
+        let known = self.0.iter().position(|(origin, _)| Arc::ptr_eq(origin, &came.origin));
+        let known = known.unwrap_or_else(|| {
+            self.0
+                .push((Arc::clone(&came.origin), file.stated.as_deref().and_then(decoded_fields)));
+            self.0.len() - 1
+        });
+        let stated = self.0[known].1.as_ref().and_then(|fields| fields.get(root));
+        let mut plan = ColumnPlan {
+            stored: stored.clone(),
+            stated: ArrowField::clone(stated.unwrap_or(&came.arrow)),
+            is_kept: true,
+            is_stated: stated.is_some(),
+            categories: None,
+        };
+        match &file.categories {
+            Some(all) => {
+                let mut own =
+                    all.iter().filter(|(leaf, _)| file.stored.get_column_root_idx(**leaf) == root);
+                plan.categories = own.next().map(|(_, categories)| categories.clone());
+            }
+            // Their order is not known, so they are categories no more.
+            None => {
+                plan.stated = map_types(&plan.stated, &mut |arrow| match arrow {
+                    DataType::Dictionary(_, values) => *values,
+                    other => other,
+                });
+            }
+        }
+        Some(plan)
+    }
+}
+
+fn decoded_fields(encoded: &str) -> Option<Fields> {
+    let bytes = base64::engine::general_purpose::STANDARD.decode(encoded).ok()?;
+    Some(arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok()?.fields)
+}
