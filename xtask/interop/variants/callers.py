@@ -138,7 +138,8 @@ def main(feedline: str, folder: Path) -> None:
         check_regions(rng, feedline, ours)
         for indexer in (("bcftools", "index", "--force"), (feedline, "index", "-q")):
             run(*indexer, theirs)
-            assert run("bcftools", "index", "--nrecords", theirs) == [str(len(lines))]
+            contigs = run("bcftools", "index", "--stats", theirs)
+            assert sum(int(contig.split()[-1]) for contig in contigs) == len(lines)
             check_regions(rng, feedline, theirs)
     check_gvcf(feedline, source)
     print(f"{len(lines)} lines agree with bcftools as BCF, through indexes and as a table")

@@ -123,7 +123,16 @@ impl<'a> AnyAllele<'a> {
             }
             true
         };
-        line.edit_info(|name, value, out| pad(Section::Info, name, value, 2, out));
+        line.edit_info(|name, value, out| {
+            // bcftools takes one `.` for all of a sample's values, but not for all of INFO's.
+            let added = match self.header.info.get(name).map(|field| field.count) {
+                Some(Count::PerAlternate) if value == MISSING => alleles - 1,
+                Some(Count::PerAllele) if value == MISSING => alleles,
+                _ => return pad(Section::Info, name, value, 2, out),
+            };
+            out.extend_from_slice(&b",.".repeat(added));
+            true
+        });
         line.edit_samples(|name, value, genotype, out| {
             let separators = genotype.iter().skip(1).filter(|byte| matches!(byte, b'/' | b'|'));
             pad(Section::Format, name, value, 1 + separators.count(), out)

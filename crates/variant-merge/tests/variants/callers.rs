@@ -165,6 +165,7 @@ fn a_gvcf_gives_every_field_a_value_for_the_any_allele() {
             "C,<*> . . . GT:AD:GP:PL 1:0,4,0:0,1,.:9,0,990",
             11,
         ),
+        ("<*>", "C 30.25 . AC=. GT:AD 0/1:.", "C,<*> 30.25 . AC=.,. GT:AD 0/1:.", 11),
         (".", "<DEL> . . END=40;SVLEN=30 GT 0/1", "<DEL>,<*> . . END=40;SVLEN=30,. GT 0/1", 41),
     ];
     let folder = tempfile::tempdir().unwrap();
@@ -183,6 +184,7 @@ fn a_gvcf_gives_every_field_a_value_for_the_any_allele() {
         let expected = format!("{}c 10 . G {expected}\n{}", block(1, 'A', 9), block(next, 'G', 60));
         assert_eq!(run(calls.clone(), &GvcfOptions::new()), expected);
         assert_eq!(lines(&text(&vcf)), format!("c 10 . G {call}\n"));
+        // A record would have its QUAL rounded.
         if !call.contains("30.25") {
             let records =
                 memory("calls", merged([calls], "c.tfrecord", &MergeOptions::new()).unwrap());
