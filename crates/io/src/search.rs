@@ -2,7 +2,7 @@
 
 mod braces;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use glob::Pattern;
 use crate::companions::is_companion;
 use crate::location::{Listing, is_denied};
 use crate::marker::{self, refuse_arriving};
+use crate::remote::request_each;
 use crate::{Entry, Error, ErrorKind, Input, Location, Result, ShardSpec, ShardWriter};
 
 const GLOB_RULES: glob::MatchOptions = glob::MatchOptions {
@@ -24,6 +25,9 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// What a folder or a glob has found, with the listing that it came from.
 type Found = (Location, Option<Arc<Listing>>);
+
+/// The answers for remote names that were asked for before their turn.
+type Probed = HashMap<Location, Option<Entry>>;
 
 #[derive(Default)]
 pub(crate) struct Search {
@@ -60,7 +64,7 @@ impl Search {
             let (start, pattern) =
                 text.split_at(text[..wildcard].rfind('/').map_or(0, |at| at + 1));
             let (start, first) = (name.with_key(start), self.inputs.len());
-            let found = self.matches(&start, &Vec::from_iter(pattern.split('/')));
+            let found = self.matches(&start, false, &Vec::from_iter(pattern.split('/')));
             let found = found.map_err(|error| error.in_file(name))?;
             self.below(&start, |search| search.add_all(found))?;
             if self.inputs.len() == first {
@@ -91,12 +95,16 @@ impl Search {
     /// Adds what a brace pattern stands for. One listing answers for all the names in a folder.
     fn add_each(&mut self, names: impl Iterator<Item = Location>) -> Result<()> {
         let mut listed: Option<(Location, Option<Arc<Listing>>)> = None;
-        for name in names {
+        let (names, mut probed) = (Vec::from_iter(names), Probed::new());
+        for (index, name) in names.iter().cloned().enumerate() {
             let folder = name.folder();
             listed.take_if(|(last, _)| *last != folder);
             let list = || (folder.clone(), folder.listing().ok().map(Arc::new));
             let listing = listed.get_or_insert_with(list).1.clone();
-            let entry = listing.as_ref().and_then(|all| all.get(name.file_name())?.clone());
+            let entry = match &listing {
+                Some(all) => all.get(name.file_name()).cloned().flatten(),
+                None => probe_ahead(&mut probed, names[index..].iter().cloned())?,
+            };
             let added = match entry.map_or_else(|| name.probe(), |entry| Ok(Some(entry)))? {
                 Some(entry) => self.below(&name, |search| search.add(&name, Some(entry), listing)),
                 None => self.find_absent(&name),
@@ -120,7 +128,12 @@ impl Search {
             self.inputs.push(Input::from_entry(at, entry, listing)?);
             return Ok(());
         }
-        let (first, found) = (self.inputs.len(), self.pick(at, |_| true)?);
+        let found = self.pick(at, false, |_| true)?;
+        self.add_folder(at, found)
+    }
+
+    fn add_folder(&mut self, at: &Location, found: Vec<Found>) -> Result<()> {
+        let first = self.inputs.len();
         self.add_all(found)?;
         if self.inputs.len() == first {
             return Err(
@@ -133,28 +146,62 @@ impl Search {
     fn add_all(&mut self, mut found: Vec<Found>) -> Result<()> {
         found.retain(|(at, _)| is_data_at(at));
         found.sort_by(|a, b| a.0.path().cmp(b.0.path()));
-        found.into_iter().try_for_each(|(at, listing)| {
-            let entry = listing.as_ref().and_then(|listing| listing.get(at.file_name())?.clone());
+        let listed = |(at, listing): &Found| listing.as_ref()?.get(at.file_name())?.clone();
+        let folders = found.iter().filter(|it| listed(it) == Some(Entry::Folder));
+        let folders = Vec::from_iter(folders.map(|(at, _)| at.clone()));
+        let picked = self.search_each(&folders, |search, at| search.pick(at, true, |_| true))?;
+        let mut picked = HashMap::<_, _>::from_iter(folders.into_iter().zip(picked));
+        found.into_iter().try_for_each(|found| {
+            let (entry, (at, listing)) = (listed(&found), found);
             let entry = if entry.is_some() { entry } else { at.find()? };
-            // A partition may be empty.
-            if entry == Some(Entry::Folder) && is_partition(at.file_name()) {
-                let found = self.pick(&at, |_| true)?;
-                return self.add_all(found);
+            if entry != Some(Entry::Folder) {
+                return self.add(&at, entry, listing);
             }
-            self.add(&at, entry, listing)
+            let found = picked.remove(&at).map_or_else(|| self.pick(&at, false, |_| true), Ok)?;
+            // A partition may be empty.
+            if is_partition(at.file_name()) { self.add_all(found) } else { self.add_folder(&at, found) }
         })
+    }
+
+    /// What is found in each of some folders, which in a remote store are searched at once.
+    fn search_each(
+        &mut self,
+        folders: &[Location],
+        find: impl Fn(&mut Self, &Location) -> Result<Vec<Found>> + Sync,
+    ) -> Result<Vec<Vec<Found>>> {
+        let (is_remote, most_missing) = (folders.iter().any(|at| at.store().is_remote()), self.most_missing);
+        let searched = request_each(is_remote, folders, |folder| {
+            let mut search = Self { most_missing, ..Self::default() };
+            Ok((find(&mut search, folder)?, search.missing))
+        })?;
+        let merge = |(found, missing): (_, Vec<_>)| {
+            missing.into_iter().try_for_each(|error| self.miss(error)).map(|()| found)
+        };
+        searched.into_iter().map(merge).collect()
     }
 
     fn add_shards(&mut self, name: &Location, spec: &ShardSpec) -> Result<()> {
         // The shards may be readable where listing is not allowed.
         let listing = name.folder().listing().ok().map(Arc::new);
         let listed = |at: &Location| listing.as_ref()?.get(at.file_name())?.clone();
+        let mut probed = Probed::new();
         'shards: for index in 0..spec.count() {
+            let rest = (index..spec.count()).map(|index| name.sibling(spec.name(index)));
+            if listing.is_none()
+                && let Some(entry) = probe_ahead(&mut probed, rest)?
+            {
+                self.add(&name.sibling(spec.name(index)), Some(entry), None)?;
+                continue;
+            }
             for at in spec.spellings(index).map(|shard| name.sibling(shard)) {
                 if let Some(entry) = listed(&at).map_or_else(|| at.probe(), |e| Ok(Some(e)))? {
                     self.add(&at, Some(entry), listing.clone())?;
                     continue 'shards;
                 }
+            }
+            if name.store().is_remote() {
+                // What may not be looked at is not known to be missing.
+                name.sibling(spec.name(index)).find()?;
             }
             let error = missing_shard(&name.folder(), spec, index);
             self.miss(marker::explain_absence(error, &name.sibling(spec.set_name())))
@@ -168,10 +215,13 @@ impl Search {
         if self.missing.len() > self.most_missing { Err(self.missing.remove(0)) } else { Ok(()) }
     }
 
-    /// What the parts of a glob, between its slashes, match in a folder.
-    fn matches(&mut self, folder: &Location, parts: &[&str]) -> Result<Vec<Found>> {
+    /// What the parts of a glob, between its slashes, match in a folder. `was_listed` is as for `pick`.
+    fn matches(&mut self, folder: &Location, was_listed: bool, parts: &[&str]) -> Result<Vec<Found>> {
         let [part, rest @ ..] = parts else { return Ok(vec![(folder.clone(), None)]) };
-        if !folder.is_folder()? {
+        // A bucket that refuses to answer must not seem to hold no match.
+        let is_remote = folder.store().is_remote();
+        let entry = if is_remote { folder.find()? } else { folder.probe()? };
+        if entry != Some(Entry::Folder) {
             return Ok(Vec::new());
         }
         let pattern =
@@ -182,7 +232,7 @@ impl Search {
             marker::refuse_unfinished(folder)?;
             Vec::from_iter(folder.join(part).probe()?.map(|_| folder.join(part)))
         } else if rest.is_empty() {
-            return self.pick(folder, is_match);
+            return self.pick(folder, was_listed, is_match);
         } else {
             let listing = data_listing(folder)?;
             let matched = listing.iter().filter(|(name, entry)| {
@@ -198,20 +248,26 @@ impl Search {
         };
         // `**` stands for any number of folders.
         let is_deep = *part == "**";
-        let mut found = if is_deep { self.matches(folder, rest)? } else { Vec::new() };
-        for folder in inner {
-            found.extend(self.matches(&folder, if is_deep { parts } else { rest })?);
+        let mut found = if is_deep { self.matches(folder, was_listed, rest)? } else { Vec::new() };
+        let parts = if is_deep { parts } else { rest };
+        let within = |search: &mut Self, folder: &Location| search.matches(folder, !is_literal, parts);
+        // Folders are searched at once only where that ends the search, or else threads would multiply.
+        let at_once = if is_deep || rest.len() > 1 { 1 } else { usize::MAX };
+        for folders in inner.chunks(at_once) {
+            found.extend(self.search_each(folders, within)?.into_iter().flatten());
         }
         Ok(found)
     }
 
-    /// The names in a folder that are asked for, of which none may be missing or on its way.
-    fn pick(&mut self, folder: &Location, is_asked: impl Fn(&str) -> bool) -> Result<Vec<Found>> {
+    /// The names in a folder that are asked for, of which none may be missing or on its way. If the
+    /// folder `was_listed` in another, the table that a partition belongs to has been checked.
+    fn pick(&mut self, folder: &Location, was_listed: bool, is_asked: impl Fn(&str) -> bool) -> Result<Vec<Found>> {
         // A glob may pick a few shards of a set whose declared size is absurd.
         const MOST_CHECKED: u64 = 1 << 20;
         // A set may be finished, or begun, while its folder is listed.
         marker::refuse_unfinished(folder)?;
-        let listing = Arc::new(data_listing(folder)?);
+        let is_checked = was_listed && is_partition(folder.file_name()) && !folder.is_link();
+        let listing = Arc::new(if is_checked { folder.listing() } else { data_listing(folder) }?);
         marker::refuse_unfinished(folder)?;
         let mut names = Vec::new();
         for name in listing.keys() {
@@ -233,6 +289,19 @@ impl Search {
         }
         Ok(names.into_iter().map(|name| (folder.join(name), Some(Arc::clone(&listing)))).collect())
     }
+}
+
+/// What is at the first of some remote names. The next ones are asked for at the same time.
+fn probe_ahead(probed: &mut Probed, names: impl Iterator<Item = Location>) -> Result<Option<Entry>> {
+    const AT_ONCE: usize = 128;
+    let mut names = names.peekable();
+    let Some(first) = names.next_if(|name| name.store().is_remote()) else { return Ok(None) };
+    if !probed.contains_key(&first) {
+        let names = Vec::from_iter([first.clone()].into_iter().chain(names.take(AT_ONCE)));
+        let probe = |name: Location| Ok((name.clone(), name.probe_in(None)?));
+        probed.extend(request_each(true, names, probe)?);
+    }
+    Ok(probed.remove(&first).flatten())
 }
 
 /// Lists a folder, unless it is in a table whose log says which of its files still count.

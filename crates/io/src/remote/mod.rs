@@ -35,11 +35,12 @@ pub(crate) fn request_each<T: Send, U: Send>(
     items: impl IntoIterator<Item = T, IntoIter: Send>,
     request: impl Fn(T) -> Result<U> + Send + Sync,
 ) -> Result<Vec<U>> {
-    if !is_remote {
-        return items.into_iter().map(request).collect();
+    let items = items.into_iter();
+    if !is_remote || items.size_hint().1.is_some_and(|count| count < 2) {
+        return items.map(request).collect();
     }
     let (waiters, mut answers) = (Context::new().with_threads(MOST_REQUESTS / 2), Vec::new());
-    let outcome = Pipeline::new(items.into_iter().map(Ok), &waiters).run(request, |answer| {
+    let outcome = Pipeline::new(items.map(Ok), &waiters).run(request, |answer| {
         answers.push(answer);
         Ok(())
     });

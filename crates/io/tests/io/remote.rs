@@ -142,6 +142,52 @@ fn many_named_files_share_one_listing() {
     );
 }
 
+#[test]
+fn partitions_are_listed_at_once_and_their_table_is_checked_once() {
+    let store = MemoryStore::new();
+    (0..40).for_each(|n| store.insert(&format!("t/day={n:02}/x"), n.to_string()));
+    for name in ["t", "t/*/x*"] {
+        let threads = Arc::new(std::sync::Mutex::new(std::collections::HashSet::new()));
+        let listers = Arc::clone(&threads);
+        let bucket = Bucket::new(&store, move |kind, _| {
+            if kind == "list" {
+                listers.lock().unwrap().insert(std::thread::current().id());
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            false
+        });
+        let inputs = InputSet::resolve(bucket.at(name)).unwrap();
+        assert_eq!((inputs.len(), inputs[7].name()), (40, "bucket://t/day=07/x"));
+        assert!(bucket.count("list") == 41 && bucket.count("find") <= 3 * 41 + 2);
+        assert_eq!(threads.lock().unwrap().len() > 1, cfg!(feature = "rayon"));
+    }
+    store.insert("t/_delta_log/0.json", "");
+    for name in ["t", "t/*/x*", "t/day=01"] {
+        let error = InputSet::resolve(Bucket::new(&store, |_, _| false).at(name)).unwrap_err();
+        assert!(error.message().contains("Delta Lake"), "{error}");
+    }
+}
+
+#[test]
+fn names_are_found_where_nothing_may_be_listed() {
+    let store = MemoryStore::new();
+    (0..150).for_each(|n| store.insert(&format!("x-{n:05}-of-00150"), n.to_string()));
+    for name in ["x@150", "x-{00000..00149}-of-00150"] {
+        let bucket = Bucket::new(&store, |kind, _| kind == "list");
+        let inputs = InputSet::resolve(bucket.at(name)).unwrap();
+        assert_eq!((all_of(&inputs[140]).unwrap(), bucket.count("find")), (b"140".to_vec(), 151));
+    }
+}
+
+#[test]
+fn a_url_that_cannot_be_used_shows_no_secret() {
+    for url in ["ftp://me:secret@host/x", "ftp://me:se/cret@host/x", "ftp://host/x?sig=secret"] {
+        let error = InputSet::resolve(url).unwrap_err();
+        let file = error.position().file.as_deref();
+        assert_eq!((error.kind(), file), (ErrorKind::Unsupported, Some("ftp://host/x")));
+    }
+}
+
 fn cache_files(folder: &Path) -> Vec<std::path::PathBuf> {
     let pattern = folder.join("feedline-cache-1/*/*");
     glob::glob(pattern.to_str().unwrap()).unwrap().map(Result::unwrap).collect()
