@@ -159,7 +159,11 @@ impl Search {
             }
             let found = picked.remove(&at).map_or_else(|| self.pick(&at, false, |_| true), Ok)?;
             // A partition may be empty.
-            if is_partition(at.file_name()) { self.add_all(found) } else { self.add_folder(&at, found) }
+            if is_partition(at.file_name()) {
+                self.add_all(found)
+            } else {
+                self.add_folder(&at, found)
+            }
         })
     }
 
@@ -169,7 +173,8 @@ impl Search {
         folders: &[Location],
         find: impl Fn(&mut Self, &Location) -> Result<Vec<Found>> + Sync,
     ) -> Result<Vec<Vec<Found>>> {
-        let (is_remote, most_missing) = (folders.iter().any(|at| at.store().is_remote()), self.most_missing);
+        let (is_remote, most_missing) =
+            (folders.iter().any(|at| at.store().is_remote()), self.most_missing);
         let searched = request_each(is_remote, folders, |folder| {
             let mut search = Self { most_missing, ..Self::default() };
             Ok((find(&mut search, folder)?, search.missing))
@@ -216,7 +221,12 @@ impl Search {
     }
 
     /// What the parts of a glob, between its slashes, match in a folder. `was_listed` is as for `pick`.
-    fn matches(&mut self, folder: &Location, was_listed: bool, parts: &[&str]) -> Result<Vec<Found>> {
+    fn matches(
+        &mut self,
+        folder: &Location,
+        was_listed: bool,
+        parts: &[&str],
+    ) -> Result<Vec<Found>> {
         let [part, rest @ ..] = parts else { return Ok(vec![(folder.clone(), None)]) };
         // A bucket that refuses to answer must not seem to hold no match.
         let is_remote = folder.store().is_remote();
@@ -250,7 +260,8 @@ impl Search {
         let is_deep = *part == "**";
         let mut found = if is_deep { self.matches(folder, was_listed, rest)? } else { Vec::new() };
         let parts = if is_deep { parts } else { rest };
-        let within = |search: &mut Self, folder: &Location| search.matches(folder, !is_literal, parts);
+        let within =
+            |search: &mut Self, folder: &Location| search.matches(folder, !is_literal, parts);
         // Folders are searched at once only where that ends the search, or else threads would multiply.
         let at_once = if is_deep || rest.len() > 1 { 1 } else { usize::MAX };
         for folders in inner.chunks(at_once) {
@@ -261,7 +272,12 @@ impl Search {
 
     /// The names in a folder that are asked for, of which none may be missing or on its way. If the
     /// folder `was_listed` in another, the table that a partition belongs to has been checked.
-    fn pick(&mut self, folder: &Location, was_listed: bool, is_asked: impl Fn(&str) -> bool) -> Result<Vec<Found>> {
+    fn pick(
+        &mut self,
+        folder: &Location,
+        was_listed: bool,
+        is_asked: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Found>> {
         // A glob may pick a few shards of a set whose declared size is absurd.
         const MOST_CHECKED: u64 = 1 << 20;
         // A set may be finished, or begun, while its folder is listed.
@@ -292,7 +308,10 @@ impl Search {
 }
 
 /// What is at the first of some remote names. The next ones are asked for at the same time.
-fn probe_ahead(probed: &mut Probed, names: impl Iterator<Item = Location>) -> Result<Option<Entry>> {
+fn probe_ahead(
+    probed: &mut Probed,
+    names: impl Iterator<Item = Location>,
+) -> Result<Option<Entry>> {
     const AT_ONCE: usize = 128;
     let mut names = names.peekable();
     let Some(first) = names.next_if(|name| name.store().is_remote()) else { return Ok(None) };

@@ -203,3 +203,14 @@ def test_ctrl_c_ends_a_wait_for_the_store(method, proxy, bucket):
     proxy.fault = stall
     with pytest.raises(KeyboardInterrupt):
         feedline.read(f"{bucket.url}/x.pbr")
+
+
+def test_a_broken_pipe_is_a_failure_unless_it_is_standard_output(here):
+    feedline.write("x.pbr", LARGE[:20])
+    os.mkfifo("pipe")
+    for output, status in (("pipe", 1), ("-", 0)):
+        command = [sys.executable, "-m", "feedline", "convert", "x.pbr", output, "--to", "tfrecord"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            with open(output, "rb") if status else process.stdout as pipe:
+                pipe.read(1)
+            assert process.wait() == status
