@@ -46,6 +46,8 @@ pub use encoder::{
     EncodeOptions, EncodedSource, Encoder, FitOptions, Form, Levels, Missing, Transform,
 };
 pub use feedline_columns::{self as columns, Batch, Column, Schema, Source};
+#[cfg(feature = "images")]
+pub use feedline_images::{self as images, ChannelOrder, Crop, ImageOptions};
 pub use feedline_io::{
     self as io, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,
 };

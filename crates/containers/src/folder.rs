@@ -5,7 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use feedline_io::{Context, Entry, Error, ErrorKind, Input, Limit, Location, Publication, Result};
+use feedline_io::{
+    Cache, Context, Entry, Error, ErrorKind, Input, Limit, Location, Publication, Result, Version,
+};
 
 use crate::malformed;
 
@@ -17,12 +19,34 @@ pub struct Folder {
     location: Location,
     /// By path within the folder. A store that cannot be listed has none.
     listings: Mutex<BTreeMap<String, Option<Arc<Listing>>>>,
+    cache: Option<Cache>,
 }
 
 impl Folder {
     /// The folder at a path or URL. Nothing is read yet.
     pub fn new(location: impl Into<Location>) -> Self {
-        Self { location: location.into(), listings: Mutex::default() }
+        Self { location: location.into(), listings: Mutex::default(), cache: None }
+    }
+
+    /// The same folder, whose remote files are read through a cache.
+    #[must_use]
+    pub fn with_cache(&self, cache: &Cache) -> Self {
+        let listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Self {
+            location: self.location.clone(),
+            listings: listings.into(),
+            cache: Some(cache.clone()),
+        }
+    }
+
+    /// A folder in this one.
+    pub(crate) fn inner(&self, name: &str) -> Self {
+        Self { cache: self.cache.clone(), ..Self::new(self.location.join(name)) }
+    }
+
+    /// A file of this folder that was listed.
+    pub(crate) fn input(&self, file: Location, version: Version) -> Input {
+        self.cache.iter().fold(Input::from_version(file, version), |it, cache| it.with_cache(cache))
     }
 
     /// Where it is.
@@ -76,7 +100,7 @@ impl Folder {
     /// The file at a path within the folder, if there is one.
     pub(crate) fn find(&self, path: &str) -> Result<Option<Input>> {
         let Some(Entry::File(version)) = self.entry(path)? else { return Ok(None) };
-        Ok(Some(Input::from_version(self.location.join(path.trim_start_matches("./")), version)))
+        Ok(Some(self.input(self.location.join(path.trim_start_matches("./")), version)))
     }
 
     /// A file that a description lists.

@@ -30,12 +30,41 @@ pub struct DataFiles {
 
 impl DataFiles {
     /// Opens files, folders, globs, `name@N` specs or `-`, as [`InputSet::resolve_all`] finds them.
+    /// A folder may also be a data set of its own format, such as MDS.
     pub fn open(
         names: impl IntoIterator<Item = impl Into<Location>>,
         options: &ReadOptions,
         context: &Context,
     ) -> Result<Self> {
-        Self::from_inputs(InputSet::resolve_all(names)?, options, context)
+        Self::from_inputs(Self::resolve_all(names, options)?, options, context)
+    }
+
+    /// What [`open`](Self::open) would hand to [`from_inputs`](Self::from_inputs).
+    #[doc(hidden)]
+    pub fn resolve_all(
+        names: impl IntoIterator<Item = impl Into<Location>>,
+        options: &ReadOptions,
+    ) -> Result<InputSet> {
+        let names = Vec::<Location>::from_iter(names.into_iter().map(Into::into));
+        // A shell may give thousands of files, so the first name speaks for them.
+        let Some(first) =
+            names.first().map(|name| Self::claim(name, options)).transpose()?.flatten()
+        else {
+            return InputSet::resolve_all(names);
+        };
+        let mut inputs = first.to_vec();
+        for name in &names[1..] {
+            inputs.extend_from_slice(
+                &Self::claim(name, options)?.map_or_else(|| InputSet::resolve(name), Ok)?,
+            );
+        }
+        Ok(inputs.into_iter().collect())
+    }
+
+    #[cfg(not(feature = "containers"))]
+    #[doc(hidden)]
+    pub fn claim(_: &Location, _: &ReadOptions) -> Result<Option<InputSet>> {
+        Ok(None)
     }
 
     /// Opens inputs, which may be the caller's readers.
@@ -44,9 +73,14 @@ impl DataFiles {
         options: &ReadOptions,
         context: &Context,
     ) -> Result<Self> {
+        let inputs: InputSet = inputs.into();
+        #[cfg(feature = "containers")]
+        let (inputs, options) = crate::folders::opened(inputs, options, context)?;
+        #[cfg(feature = "containers")]
+        let options = &options;
         let inputs = match options.inference {
-            Inference::All => inputs.into().spooled(context)?,
-            _ => inputs.into(),
+            Inference::All => inputs.spooled(context)?,
+            _ => inputs,
         };
         inputs.check_shards(options.some_shards, context)?;
         if options.seed != 0 && options.sample.is_none() {
@@ -302,7 +336,11 @@ impl DataFiles {
 
     pub(crate) fn verify(&self) -> Result<u64> {
         self.begin_pass();
-        self.format.verify(self)
+        let rows = self.format.verify(self)?;
+        if self.options.touches_pictures() && self.is_table() {
+            self.read(|source| source.count_rows(&self.context))?;
+        }
+        Ok(rows)
     }
 
     pub(crate) fn part(&self, input: &Input) -> Self {
@@ -311,7 +349,8 @@ impl DataFiles {
 
     #[cfg(feature = "batch-iterator")]
     pub(crate) fn cached(&self, cache: &feedline_io::Cache) -> Self {
-        Self { inputs: self.inputs.with_cache(cache), ..self.clone() }
+        let options = ReadOptions { cache: Some(cache.clone()), ..self.options.clone() };
+        Self { inputs: self.inputs.with_cache(cache), options, ..self.clone() }
     }
 
     pub(crate) fn spooled(&self) -> Result<Self> {

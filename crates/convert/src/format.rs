@@ -53,6 +53,16 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether a data set is a folder, or a list of files, that is only read and written as a whole.
+    fn is_folder(&self) -> bool {
+        false
+    }
+
+    /// The file that is written for the name that a user gives.
+    fn output_name(&self, name: Location) -> Location {
+        name
+    }
+
     /// The options that [`source`](Self::source) obeys, which it gets from
     /// [`DataFiles::options_as`]. Setting one that is not listed is an error.
     fn read_options(&self) -> Vec<Declaration> {

@@ -23,7 +23,10 @@
     not(all(
         feature = "default",
         feature = "batch-iterator",
+        feature = "hf",
+        feature = "megatron",
         feature = "parquet",
+        feature = "webdataset",
         feature = "variant-merge"
     )),
     allow(unused)
@@ -36,6 +39,8 @@ mod data_files;
 mod detect;
 #[cfg(feature = "batch-iterator")]
 mod encoding;
+#[cfg(feature = "containers")]
+mod folders;
 mod format;
 mod format_name;
 mod formats;
@@ -45,6 +50,8 @@ mod options;
 mod overwrite;
 mod partitioning;
 mod partitions;
+#[cfg(feature = "images")]
+mod pictures;
 mod selection;
 #[cfg(feature = "batch-iterator")]
 mod streaming;

@@ -51,6 +51,14 @@ feedline_io::options! {
         /// The files of a ZIP archive that are read, as a name or a glob. By default all its data
         /// files are, if they are alike.
         member: Option<String> => rare("NAME"),
+        /// Makes each larger picture's shorter side so many pixels.
+        shrink: Option<usize> => usual("PIXELS"),
+        /// The quality of the JPEGs that are shrunk, from 1 to 100. By default it is 95.
+        quality: Option<u32> => rare("N"),
+        /// Decodes each picture, so that a damaged one is an error.
+        check_images: bool => usual(""),
+        /// The columns whose pictures are shrunk or checked. By default the first rows tell.
+        image_columns: Vec<String> => rare("A,B"),
         /// The spellings that mean a missing value in CSV or JSON Lines.
         na_values: Vec<String> => NA,
         /// States the type of a column of CSV or JSON Lines.
@@ -63,6 +71,10 @@ feedline_io::options! {
         spec: Option<feedline_tfrecord::ParseSpec>,
         /// The formats that the files may have, by default those that are built in.
         formats: Formats,
+        // Whether a data set with several splits gives them all, unless one is named.
+        reads_all_splits: bool,
+        // For the files that a folder's description names.
+        cache: Option<feedline_io::Cache>,
         ..of_format: FormatSettings<ReadOptions>,
     }
 }
@@ -233,6 +245,10 @@ impl Direction for ReadOptions {
         "seed",
         "skip",
         "partitions",
+        "shrink",
+        "quality",
+        "check_images",
+        "image_columns",
     ];
 
     fn obeyed_by(format: &dyn Format) -> Vec<Declaration> {

@@ -1,7 +1,7 @@
 //! From the rows as they are stored to those that the options ask for.
 //!
 //! ```text
-//! stored columns -> partitions -> where -> sample -> skip -> columns -> exclude -> rename
+//! stored columns -> partitions -> where -> sample -> skip -> columns -> exclude -> pictures -> rename
 //! ```
 
 use std::sync::Arc;
@@ -86,6 +86,14 @@ pub(crate) fn is_alike(one: &str, other: &str) -> bool {
 }
 
 impl ReadOptions {
+    /// Whether an option is set that checks or changes pictures.
+    pub(crate) fn touches_pictures(&self) -> bool {
+        self.shrink.is_some()
+            || self.quality.is_some()
+            || self.check_images
+            || !self.image_columns.is_empty()
+    }
+
     /// What a column is called before it is renamed.
     pub(crate) fn old_name<'a>(&'a self, name: &'a str) -> &'a str {
         self.rename.iter().find(|(_, new)| new == name).map_or(name, |(old, _)| old)
@@ -128,7 +136,10 @@ impl DataFiles {
 
     pub(crate) fn alters_columns(&self) -> bool {
         let ReadOptions { exclude, rename, .. } = self.options();
-        self.selection.partitions.is_some() || !exclude.is_empty() || !rename.is_empty()
+        self.selection.partitions.is_some()
+            || !exclude.is_empty()
+            || !rename.is_empty()
+            || self.options().touches_pictures()
     }
 
     /// The rows and the columns that the options ask for.
@@ -175,10 +186,22 @@ impl DataFiles {
         if !options.exclude.is_empty() {
             source = feedline_ops::exclude(source, &options.exclude)?;
         }
+        if options.touches_pictures() {
+            source = self.with_pictures(source)?;
+        }
         if !options.rename.is_empty() {
             source = feedline_ops::rename(source, &options.rename)?;
         }
         Ok(source)
+    }
+
+    #[cfg(not(feature = "images"))]
+    pub(crate) fn with_pictures(&self, _: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
+        let error = feedline_io::Error::new(
+            feedline_io::ErrorKind::Unsupported,
+            "this build decodes no pictures",
+        );
+        Err(error.with_hint("enable the `images` feature"))
     }
 
     /// All rows, in the columns that are needed.
@@ -231,6 +254,9 @@ impl DataFiles {
 
     fn open_verbatim(&self, target: &Target) -> Result<Option<Verbatim>> {
         let (options, selection) = (self.options(), &self.selection);
+        if options.touches_pictures() {
+            return Ok(None);
+        }
         let keys = target.options().partition_by.iter().map(|key| options.old_name(key));
         let keys = Vec::from_iter(keys);
         let removed =

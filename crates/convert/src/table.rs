@@ -76,6 +76,20 @@ built_in! {
     VCF "vcf" ["vcf", "gvcf"] "variant-merge" formats::vcf::VCF;
     /// BCF, the binary form of VCF.
     BCF "bcf" ["bcf"] "variant-merge" formats::vcf::BCF;
+    /// WebDataset's tar files.
+    WEBDATASET "webdataset" ["tar", "tgz"] "webdataset" formats::containers::WebDataset;
+    /// ArrayRecord.
+    ARRAYRECORD "arrayrecord" ["array_record", "arrayrecord", "array-record"] "arrayrecord" formats::arrayrecord::ArrayRecord;
+    /// A folder of TensorFlow Datasets.
+    TFDS "tfds" [] "tfds" crate::folders::Folders::new(formats::containers::TFDS);
+    /// A folder of MosaicML Streaming.
+    MDS "mds" ["mds"] "mds" crate::folders::Folders::new(formats::containers::MDS);
+    /// A folder that Hugging Face's `save_to_disk` wrote.
+    HF "hf" [] "hf" crate::folders::Folders::new(formats::containers::HF);
+    /// Megatron's `.bin` of tokens, with its `.idx`.
+    MEGATRON "megatron" [] "megatron" formats::containers::Megatron;
+    /// A folder of pictures by class, or an im2rec list of them.
+    FILES "files" ["lst"] "files" crate::folders::Folders::new(formats::containers::FILES);
 }
 
 /// The formats that files may have, for [`ReadOptions::formats`](crate::ReadOptions::formats) and

@@ -82,7 +82,7 @@ impl Target {
             Some(Compression::from_name(name.path())).filter(|named| *named != Compression::None);
         options.compression = options.compression.or(named.map(Into::into));
         let target = Self {
-            name,
+            name: if given.is_none() { format.output_name(name) } else { name },
             given,
             format,
             options,
@@ -104,6 +104,9 @@ impl Target {
             }
             _ if target.is_partitioned() && target.is_direct() => {
                 Err(target.refusal("partitions need the name of a folder, not a pipe"))
+            }
+            _ if target.is_partitioned() && target.format.is_folder() => {
+                Err(target.refusal(&format!("{} has no partitions", target.format())))
             }
             _ if target.is_partitioned() && target.is_matrix() => {
                 Err(target.refusal("a matrix has no partitions"))
@@ -248,6 +251,18 @@ impl Target {
         Ok(writer.compressed(compression, self.options.level).with_companions(companions))
     }
 
+    /// Starts an `.idx` for each file of the output. The caller closes one with each of those.
+    pub(crate) fn index_writer(&self) -> Result<ShardWriter> {
+        let (name, context) = (self.name.with_extension("idx"), &self.context);
+        if self.joins.is_some() {
+            Err(self.refusal("files with an index have no partitions"))
+        } else if self.is_sharded() {
+            ShardWriter::sharded(name, Sharding::Size(u64::MAX), context)
+        } else {
+            Ok(ShardWriter::single(Output::create(name, context)?, context))
+        }
+    }
+
     /// The files that are there now, and will not be once the output has appeared.
     pub(crate) fn replaced_files(&self) -> Vec<Location> {
         if self.is_partitioned() {
@@ -268,7 +283,8 @@ impl Target {
     ) -> Result<()> {
         let Some(output) = self.path() else { return Ok(()) };
         // The parts of a matrix are in a folder of its name.
-        let replaced = if self.is_matrix() { vec![output.clone()] } else { self.replaced_files() };
+        let is_folder = self.is_matrix() || self.format.is_folder();
+        let replaced = if is_folder { vec![output.clone()] } else { self.replaced_files() };
         Overwrite { output, replaced: &replaced, force: self.options.force }
             .check(inputs, || Ok(!self.is_sharded() && is_lossless()?))
     }

@@ -28,7 +28,9 @@ pub fn verify(
     for name in names {
         let name: Location = name.into();
         let shown = name.to_string();
-        match InputSet::resolve_present(name) {
+        let whole = |inputs| Ok((inputs, Vec::new()));
+        let claimed = DataFiles::claim(&name, options);
+        match claimed.and_then(|it| it.map_or_else(|| InputSet::resolve_present(name), whole)) {
             Ok((inputs, missing)) => {
                 if missing.is_empty() {
                     all.extend_from_slice(&inputs);
@@ -67,7 +69,8 @@ pub fn verify_inputs(
     }
     let inputs = matching.as_ref().unwrap_or(inputs);
     // The caller reports the shards that are missing.
-    let options = &ReadOptions { filter: None, some_shards: true, ..options.clone() };
+    let options =
+        &ReadOptions { filter: None, some_shards: true, reads_all_splits: true, ..options.clone() };
     inputs.iter().for_each(|input| input.note_missing_checksums(context));
     let together = DataFiles::from_inputs(inputs.clone(), options, context);
     if let Some(matrix) = together.as_ref().ok().filter(|data| data.format.is_matrix()) {
@@ -78,8 +81,11 @@ pub fn verify_inputs(
         }
         return faults.into_iter().try_for_each(|fault| deliver(name, Err(fault), &mut report));
     }
-    // The parts of a text matrix have one `.mtd`, whose shape they must fill together.
-    if let Some(matrix) = together.as_ref().ok().filter(|data| data.is_matrix()) {
+    // The parts of a text matrix have one `.mtd`, whose shape they must fill together. A
+    // folder has one description too.
+    if let Some(matrix) =
+        together.as_ref().ok().filter(|data| data.is_matrix() || data.format.is_folder())
+    {
         return deliver(name, matrix.verify(), &mut report);
     }
     inputs.iter().try_for_each(|input| {

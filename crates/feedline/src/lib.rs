@@ -14,6 +14,8 @@
 //! | `tables` | CSV, LIBSVM, JSON Lines, `.npy` and `.npz` |
 //! | `parquet` | Parquet, in `tables` |
 //! | `arrow-ipc` | Arrow IPC and Feather, in `tables` |
+//! | `containers` | The containers of data sets. Each is a feature too: `webdataset`, `arrayrecord`, `tfds`, `mds`, `hf`, `megatron`, `files` |
+//! | `images` | JPEG, PNG and WebP: decoding, crops and resizing |
 //! | `convert` | Detection, conversion and inspection, for the formats that are on |
 //! | `ops` | Select, limit and shuffle, as stages over any source |
 //! | `columns` | The batch that all formats share |
@@ -29,8 +31,20 @@
 pub use feedline_batch_iterator as batch_iterator;
 #[cfg(feature = "columns")]
 pub use feedline_columns::{self as columns, Batch, Column, Schema, Sink, Source};
+#[cfg(any(
+    feature = "arrayrecord",
+    feature = "files",
+    feature = "hf",
+    feature = "mds",
+    feature = "megatron",
+    feature = "tfds",
+    feature = "webdataset"
+))]
+pub use feedline_containers as containers;
 #[cfg(feature = "convert")]
 pub use feedline_convert as convert;
+#[cfg(feature = "images")]
+pub use feedline_images as images;
 #[cfg(feature = "io")]
 pub use feedline_io::{
     self as io, Compression, Context, Error, ErrorKind, Input, InputSet, Limit, Output, Result,

@@ -49,13 +49,14 @@ impl<'a> Opened<'a> {
         };
         let (header, codec) = match format {
             ImageFormat::Jpeg => {
-                let options = DecoderOptions::default().set_strict_mode(true);
+                // Cameras leave stray bytes between headers, which harm no pixel.
+                let options = DecoderOptions::default().set_strict_mode(false);
                 let options = options.set_max_width(usize::MAX).set_max_height(usize::MAX);
                 let mut jpeg = Box::new(JpegDecoder::new_with_options(ZCursor::new(file), options));
                 jpeg.decode_headers().map_err(|error| format.damaged(error))?;
                 let is_grey = jpeg.input_colorspace() == Some(ColorSpace::Luma);
                 let colours = if is_grey { ColorSpace::Luma } else { ColorSpace::RGB };
-                jpeg.set_options(options.jpeg_set_out_colorspace(colours));
+                jpeg.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(colours));
                 let (width, height) = jpeg.dimensions().unwrap_or_default();
                 let orientation = jpeg.exif().and_then(|exif| orientation(exif)).unwrap_or(1);
                 let header = header(width, height, colours.num_components());

@@ -21,11 +21,10 @@ pub struct ImageDecoder {
     decoded: Arc<BufferPool<u8>>,
     bytes: Arc<BufferPool<u8>>,
     floats: Arc<BufferPool<f32>>,
-    context: Context,
 }
 
 impl ImageDecoder {
-    /// A decoder of one column of `schema`. The context gives the limit on pixels, and takes notes.
+    /// A decoder of one column of `schema`. The context gives the limit on pixels.
     pub fn new(
         schema: &Schema,
         column: &str,
@@ -56,7 +55,6 @@ impl ImageDecoder {
             decoded: Arc::default(),
             bytes: Arc::default(),
             floats: Arc::default(),
-            context: context.clone(),
         })
     }
 
@@ -67,7 +65,7 @@ impl ImageDecoder {
 
     /// Decodes the pictures of a batch. A row's crop and flip follow from its seed alone. A null row
     /// stays null, and has zeros.
-    pub fn decode(&self, batch: &Batch, seeds: &[u64]) -> Result<Batch> {
+    pub fn decode(&self, batch: &Batch, seeds: &[u64], context: &Context) -> Result<Batch> {
         let pictures = (self.column < batch.columns().len() && seeds.len() == batch.rows())
             .then(|| PictureColumn::new(batch, self.column));
         let pictures = pictures.flatten().ok_or_else(|| {
@@ -76,14 +74,14 @@ impl ImageDecoder {
         let (values, nulls): (Values, _) = match &self.normalised {
             Some(tables) => {
                 let mut scratch = Vec::new();
-                self.fill(&pictures, seeds, &self.floats, |picture, out| {
+                self.fill(&pictures, seeds, context, &self.floats, |picture, out| {
                     self.arrange(picture, &mut scratch, out, |at, byte| tables[at][byte as usize])
                 })
                 .map(|(values, nulls)| (values.into(), nulls))?
             }
             None => {
                 let mut scratch = Vec::new();
-                self.fill(&pictures, seeds, &self.bytes, |picture, out| {
+                self.fill(&pictures, seeds, context, &self.bytes, |picture, out| {
                     if self.options.layout == ChannelOrder::Last || self.options.channels == 1 {
                         self.resize(picture, out)
                     } else {
@@ -105,6 +103,7 @@ impl ImageDecoder {
         &self,
         pictures: &PictureColumn<'_>,
         seeds: &[u64],
+        context: &Context,
         pool: &Arc<BufferPool<T>>,
         mut put: impl FnMut(&mut Cropped, &mut [T]) -> Result<()>,
     ) -> Result<(Buffer<T>, Vec<usize>)> {
@@ -117,28 +116,22 @@ impl ImageDecoder {
             resizer: Resizer::new(),
         };
         for (row, (out, &seed)) in values.chunks_exact_mut(row_size).zip(seeds).enumerate() {
-            self.context.check_cancelled()?;
-            let file = pictures.files(row).next();
-            match file.map(|file| self.crop(file, seed, &mut picture)) {
-                Some(Ok(())) => {
-                    put(&mut picture, out)?;
-                    continue;
-                }
-                Some(Err(error)) if self.options.salvage => {
-                    self.context.note(format!("masked: {}", pictures.locate(row, error)));
-                }
-                Some(Err(error)) => return Err(pictures.locate(row, error)),
-                None => {}
+            context.check_cancelled()?;
+            if let Some(file) = pictures.files(row).next() {
+                self.crop(file, seed, &mut picture, context)
+                    .map_err(|error| pictures.locate(row, error))?;
+                put(&mut picture, out)?;
+            } else {
+                out.fill(T::default());
+                nulls.push(row);
             }
-            out.fill(T::default());
-            nulls.push(row);
         }
         self.decoded.give(picture.pixels.values);
         Ok((values.into(), nulls))
     }
 
     /// Chooses the crop from the header, and decodes the rows that it needs.
-    fn crop(&self, file: &[u8], seed: u64, picture: &mut Cropped) -> Result<()> {
+    fn crop(&self, file: &[u8], seed: u64, picture: &mut Cropped, context: &Context) -> Result<()> {
         let (opened, options, mut draws) = (Opened::new(file)?, &self.options, Draws(seed));
         let size = (opened.header.width, opened.header.height);
         picture.is_flipped = draws.up_to(1) == 1 && options.flip;
@@ -151,7 +144,7 @@ impl ImageDecoder {
             }
         };
         let reused = std::mem::take(&mut picture.pixels.values);
-        let mut pixels = opened.decode(picture.region.rows(), reused, &self.context)?;
+        let mut pixels = opened.decode(picture.region.rows(), reused, context)?;
         pixels.drop_alpha();
         picture.pixels = if options.channels == 1 { pixels.into_grey() } else { pixels };
         Ok(())

@@ -37,19 +37,17 @@ impl ImageFormat {
 
     pub(crate) fn of(file: &[u8]) -> Result<Self> {
         Self::sniff(file).ok_or_else(|| {
-            let (kind, found) = match file {
-                [b'G', b'I', b'F', b'8', ..] => (ErrorKind::Unsupported, "a GIF".into()),
-                [b'B', b'M', ..] => (ErrorKind::Unsupported, "a BMP".into()),
-                [b'I', b'I', 42, 0, ..] | [b'M', b'M', 0, 42, ..] => {
-                    (ErrorKind::Unsupported, "a TIFF".into())
-                }
-                [] => (ErrorKind::Truncated, "no bytes".into()),
-                _ => {
-                    let start = file[..file.len().min(12)].escape_ascii();
-                    (ErrorKind::Malformed, format!("bytes that start \"{start}\""))
-                }
+            let found = match file {
+                [b'G', b'I', b'F', b'8', ..] => "a GIF".into(),
+                [b'B', b'M', ..] => "a BMP".into(),
+                [b'I', b'I', 42, 0, ..] | [b'M', b'M', 0, 42, ..] => "a TIFF".into(),
+                [] => "no bytes".into(),
+                _ => format!("bytes that start \"{}\"", file[..file.len().min(12)].escape_ascii()),
             };
-            Error::new(kind, format!("expected a JPEG, PNG or WebP picture, found {found}"))
+            Error::new(
+                ErrorKind::Malformed,
+                format!("expected a JPEG, PNG or WebP picture, found {found}"),
+            )
         })
     }
 

@@ -9,8 +9,9 @@
 //! let batch = Batch::from_columns([("jpg", files)])?;
 //!
 //! let options = ImageOptions::new().size(32, 32).crop(Crop::Random).flip(true);
-//! let decoder = ImageDecoder::new(batch.schema(), "jpg", &options, &Context::new())?;
-//! let pixels = decoder.decode(&batch, &[7])?; // A seed for each row.
+//! let context = Context::new();
+//! let decoder = ImageDecoder::new(batch.schema(), "jpg", &options, &context)?;
+//! let pixels = decoder.decode(&batch, &[7], &context)?; // A seed for each row.
 //! assert_eq!(pixels.schema()[0].describe(), "uint8[32, 32, 3]");
 //! # Ok::<(), feedline_images::Error>(())
 //! ```

@@ -54,12 +54,20 @@ feedline_io::options! {
         mean: Option<Vec<f32>>,
         /// The same for the divisor.
         std: Option<Vec<f32>>,
-        /// Makes the row of a bad picture null and names it in a note, instead of failing.
-        salvage: bool,
     }
 }
 
 impl ImageOptions {
+    /// The options that decide the pixels, as text that stays the same in every release.
+    #[doc(hidden)]
+    pub fn describe(&self) -> String {
+        let Self { size, crop, resize, scale, ratio, flip, channels, layout, mean, std } = self;
+        let crop = crop.map(|crop| crop.to_string());
+        format!(
+            "{size:?} {crop:?} {resize:?} {scale:?} {ratio:?} {flip} {channels} {layout} {mean:?} {std:?}"
+        )
+    }
+
     /// The height and the width, if the options make sense.
     pub(crate) fn check(&self) -> Result<(usize, usize)> {
         let (height, width) = self.size.unwrap_or_default();

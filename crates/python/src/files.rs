@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
-use feedline::convert::{Target, WriteOptions};
+use feedline::convert::{DataFiles, ReadOptions, Target, WriteOptions};
 use feedline::io::{Input, InputSet, Location, Output, Publication, ReadAt, Version};
 use feedline::{Context, Result};
 use pyo3::prelude::*;
@@ -37,13 +37,19 @@ impl Inputs {
     #[staticmethod]
     fn resolve_all(py: Python<'_>, names: Vec<PathOrUrl>) -> Fallible<Self> {
         let names = Vec::from_iter(names.into_iter().map(|name| name.0));
-        Ok(Self(looked_up(py, &names.clone(), || InputSet::resolve_all(names))?))
+        Ok(Self(looked_up(py, &names.clone(), || {
+            DataFiles::resolve_all(names, &ReadOptions::new())
+        })?))
     }
 
     #[staticmethod]
     fn resolve_present(py: Python<'_>, name: PathOrUrl) -> Fallible<(Self, Vec<PyErr>)> {
-        let (inputs, missing) =
-            looked_up(py, &[name.0.clone()], || InputSet::resolve_present(name.0))?;
+        let (inputs, missing) = looked_up(py, &[name.0.clone()], || {
+            match DataFiles::claim(&name.0, &ReadOptions::new())? {
+                Some(inputs) => Ok((inputs, Vec::new())),
+                None => InputSet::resolve_present(name.0),
+            }
+        })?;
         Ok((Self(inputs), missing.into_iter().map(|error| Raised::from(error).into()).collect()))
     }
 

@@ -11,6 +11,7 @@ mod examples;
 mod exported;
 mod files;
 mod held;
+mod images;
 mod imported;
 mod job;
 mod options;
@@ -38,6 +39,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     commands::register(module)?;
     examples::register(module)?;
     reader::register(module)?;
+    images::register(module)?;
     recordio::register(module)?;
     training::register(module)?;
     variants::register(module)?;

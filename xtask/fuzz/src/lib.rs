@@ -5,6 +5,7 @@
 
 pub mod checksums;
 pub mod encoding;
+pub mod folders;
 pub mod framing;
 mod memory;
 pub mod mutate;

@@ -57,6 +57,8 @@ pub fn read(case: &Case, inputs: impl Into<InputSet>, options: ReadOptions) -> R
 
 fn command(case: &Case, files: &DataFiles) -> Result<()> {
     let writing = WriteOptions::new().format(case.pick(FormatName::ALL)).lossy(case.one_in(2));
+    // Some formats leave a folder there.
+    let _ = std::fs::remove_dir_all(scratch("output"));
     let target = |writing| Target::new(scratch("output"), &writing, &case.context);
     match case.below(10) {
         1 | 2 => drop(files.inspect(&InspectOptions::new().exact(case.one_in(2)))?.to_string()),

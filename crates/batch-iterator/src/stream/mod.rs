@@ -16,6 +16,8 @@ mod counts;
 mod dealer;
 mod finish;
 mod gather;
+#[cfg(feature = "images")]
+mod image;
 mod index;
 mod iterator;
 mod lane;

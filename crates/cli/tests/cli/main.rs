@@ -1,5 +1,6 @@
 //! The command, run as a user runs it, on the files that the originals wrote.
 
+mod containers;
 mod csv;
 mod damage;
 mod encoding;

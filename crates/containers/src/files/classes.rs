@@ -36,7 +36,7 @@ fn level(root: &Folder, path: &str, listing: &Listing, context: &Context) -> Res
         match entry.clone().map_or_else(|| location.find(), |entry| Ok(Some(entry)))? {
             Some(Entry::Folder) => level.folders.push(inner()?),
             Some(Entry::File(version)) if is_picture(name) => {
-                level.pictures.push((inner()?, Input::from_version(&location, version)));
+                level.pictures.push((inner()?, root.input(location.clone(), version)));
             }
             _ if is_picture(name) => {
                 return Err(

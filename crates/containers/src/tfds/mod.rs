@@ -38,5 +38,5 @@ fn only_version(folder: &Folder) -> Option<Folder> {
     let listing = folder.list("").ok()?;
     let name = listing.keys().next().filter(|_| listing.len() == 1)?.to_str()?;
     let is_version = name.split('.').map(|number| number.parse::<u32>().is_ok()).eq([true; 3]);
-    is_version.then(|| Folder::new(folder.location().join(name)))
+    is_version.then(|| folder.inner(name))
 }

@@ -156,7 +156,7 @@ pub(super) fn takes_payloads(data: &DataFiles, target: &Target) -> bool {
     let is_at_home = match target.format() {
         FormatName::RECORDIO => true,
         FormatName::SAGEMAKER => content == Content::Record,
-        FormatName::TFRECORD => {
+        FormatName::TFRECORD | FormatName::ARRAYRECORD => {
             data.format() == FormatName::TFRECORD
                 || !matches!(content, Content::Record | Content::Image)
         }

@@ -1,10 +1,16 @@
 //! The built-in formats.
 
+#[cfg(feature = "arrayrecord")]
+pub(crate) mod arrayrecord;
 #[cfg(feature = "arrow-ipc")]
 pub(crate) mod arrow;
+#[cfg(feature = "containers")]
+pub(crate) mod containers;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
 mod framed;
+#[cfg(feature = "recordio")]
+mod image_records;
 #[cfg(feature = "jsonl")]
 pub(crate) mod jsonl;
 #[cfg(feature = "libsvm")]

@@ -12,7 +12,7 @@ use feedline_recordio::{
     RecordSource, RecordWriteOptions,
 };
 
-use super::{framed, payloads, record_keys};
+use super::{framed, image_records, payloads, record_keys};
 use crate::content::{PayloadCodec, codec, payload_rows};
 use crate::{
     Content, DataFiles, Evidence, Format, FormatName, ReadOptions, Target, Verbatim,
@@ -72,6 +72,10 @@ impl Format for RecordIo {
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         if !target.is_accompanied() {
             record_keys::check_replaced(target, &[])?;
+        }
+        let has_pictures = !self.holds_records && !payloads::is_payloads(schema);
+        if let Some(body) = image_records::body_of(schema).filter(|_| has_pictures) {
+            return image_records::sink(target, schema, body);
         }
         let writer = framed::writer(target, INDEX_SEPARATOR)?;
         let (given, context) = (target.options(), target.context());

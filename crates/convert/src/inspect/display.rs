@@ -58,8 +58,27 @@ impl Facts {
         ];
         let facts = facts.into_iter().filter_map(|(name, value)| Some([name.into(), value?]));
         let details = self.extra.details.iter().filter(|(_, value)| !value.is_null());
-        facts.chain(details.map(|(name, value)| [name.replace('_', " "), detail(value)])).collect()
+        let details = details.flat_map(|(name, value)| match value.as_object() {
+            Some(columns) if ["images", "class_names"].contains(&&**name) => {
+                let show = if name == "images" { pictures } else { detail };
+                let line = |(column, facts)| {
+                    [name.replace('_', " "), format!("{column}: {}", show(facts))]
+                };
+                columns.iter().map(line).collect()
+            }
+            _ => vec![[name.replace('_', " "), detail(value)]],
+        });
+        facts.chain(details).collect()
     }
+}
+
+fn pictures(facts: &Value) -> String {
+    let side =
+        |name: &str| format!("{} to {}", detail(&facts[name]["min"]), detail(&facts[name]["max"]));
+    let channels =
+        facts["channels"].as_object().into_iter().flat_map(|counts| counts.keys().cloned());
+    let (formats, channels) = (detail(&facts["formats"]), Vec::from_iter(channels).join(" or "));
+    format!("{formats}; {} wide, {} high, {channels} channels", side("width"), side("height"))
 }
 
 fn balance(files: &[FileFacts]) -> String {

@@ -6,6 +6,8 @@ mod histogram;
 mod profile;
 mod sketch;
 
+use std::path::PathBuf;
+
 use feedline_columns::{FeatureMap, FeatureOptions, Flattening, Source};
 use feedline_io::{Input, Result, Split};
 
@@ -32,23 +34,37 @@ feedline_io::options! {
         exact: bool => usual(""),
         /// The column whose values are all counted. By default it is the one called label.
         label: Option<String> => usual("COLUMN"),
+        /// Writes up to 64 of the pictures on one page, as a .jpg, .png or .webp.
+        contact_sheet: Option<PathBuf> => usual("FILE"),
     }
 }
 
 impl DataFiles {
     /// Describes the files, the columns and their values.
     pub fn inspect(&self, options: &InspectOptions) -> Result<Inspection> {
-        let data = self.spooled()?;
+        let (data, mut pictures) = (self.spooled()?, None::<serde_json::Value>);
         let mut found = if data.is_table() || data.picks_rows() {
-            data.read(|source| data.profile(&*source, options))?
+            data.read(|source| {
+                #[cfg(feature = "images")]
+                pictures.replace(data.describe_pictures(&*source, options)?);
+                #[cfg(not(feature = "images"))]
+                options
+                    .contact_sheet
+                    .as_ref()
+                    .map(|_| data.with_pictures(source.clone()))
+                    .transpose()?;
+                data.profile(&*source, options)
+            })?
         } else {
             Facts { exact: options.exact, ..data.outline() }
         };
         found.extra = data.format.describe(&data, found.exact)?;
+        let pictures = pictures.filter(|found| !found.is_null());
+        found.extra.details.extend(pictures.map(|found| ("images".into(), found)));
         if let Some((rows, exact)) = found.extra.rows_read {
             (found.rows_read, found.rows, found.exact) = (rows, exact.then_some(rows), exact);
         }
-        if found.exact && !data.is_matrix() && !data.numbers_rows() {
+        if found.exact && !data.is_matrix() && !data.format.is_folder() && !data.numbers_rows() {
             for (file, input) in found.files.iter_mut().zip(data.inputs().iter()) {
                 let is_alone = data.inputs().len() == 1;
                 file.rows =

@@ -31,7 +31,7 @@ fn batch(files: &[&[u8]]) -> Batch {
 
 fn decoded(batch: &Batch, options: &ImageOptions, seeds: &[u64]) -> Result<Column> {
     let decoder = ImageDecoder::new(batch.schema(), "image", options, &Context::new())?;
-    Ok(decoder.decode(batch, seeds)?.columns()[0].clone())
+    Ok(decoder.decode(batch, seeds, &Context::new())?.columns()[0].clone())
 }
 
 fn bytes(file: &[u8], options: &ImageOptions, seed: u64) -> Vec<u8> {
@@ -161,7 +161,7 @@ fn every_cut_is_an_error_and_no_flip_panics() {
 }
 
 #[test]
-fn a_bad_picture_is_named_or_masked_and_a_null_stays_one() {
+fn a_bad_picture_is_named_and_a_null_stays_one() {
     let jpeg = file("colour.jpg");
     let rows = batch(&[&jpeg, b"GIF89a", &jpeg]);
     let error = decoded(&rows, &small(), &[0; 3]).unwrap_err().to_string();
@@ -170,13 +170,21 @@ fn a_bad_picture_is_named_or_masked_and_a_null_stays_one() {
         "record 1, column \"image\": key \"k1\": expected a JPEG, PNG or WebP picture, found a GIF"
     );
     let mut columns = rows.columns().to_vec();
-    columns[0] = columns[0].clone().with_validity(Validity::from_nulls(3, [2]));
+    columns[0] = columns[0].clone().with_validity(Validity::from_nulls(3, [1, 2]));
     let rows = rows.with_columns(rows.schema().clone(), columns).unwrap();
-    let masked = decoded(&rows, &small().salvage(true), &[0; 3]).unwrap();
+    let masked = decoded(&rows, &small(), &[0; 3]).unwrap();
     assert_eq!(Vec::from_iter(masked.validity().unwrap().nulls()), [1, 2]);
     assert!(
         masked.values().as_slice::<u8>().unwrap()[20 * 24 * 3..].iter().all(|&value| value == 0)
     );
+}
+
+#[test]
+fn stray_bytes_between_headers_and_after_the_end_change_nothing() {
+    let jpeg = file("colour.jpg");
+    let frame = jpeg.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    let untidy = [&jpeg[..frame], b"stray bytes", &jpeg[frame..], b"\0\0trailer"].concat();
+    assert_eq!(bytes(&untidy, &small(), 0), bytes(&jpeg, &small(), 0));
 }
 
 #[test]

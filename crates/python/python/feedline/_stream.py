@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from feedline import _files, _native, _options
 from feedline._batch import Batch, Data, is_arrow, native_rows
@@ -183,6 +183,49 @@ class Stream:
             raise UsageError(f"a packed row cannot have {length} tokens")
         how = (length, eos, method, pad, segments)
         return Stream(self._native.pack(column, how), Stream.pack, self, column, *how)
+
+    def image(
+        self,
+        column: str,
+        size: int | Sequence[int],
+        crop: Literal["center", "random"] | None = None,
+        flip: bool = False,
+        *,
+        resize: int | None = None,
+        scale: Sequence[float] | None = None,
+        ratio: Sequence[float] | None = None,
+        mean: ArrayLike | None = None,
+        std: ArrayLike | None = None,
+        layout: Literal["hwc", "chw"] = "hwc",
+        channels: int = 3,
+    ) -> Stream:
+        """Puts pixels of `uint8` in the place of a column of JPEG, PNG or WebP files.
+
+        Crops and flips follow from the seed, the epoch and the row.
+
+        Args:
+            column: The bytes of the files, or a struct that has them as ``bytes``.
+            size: The side of the result, or its height and width.
+            crop: ``"center"`` is torchvision's `Resize` and `CenterCrop`, and ``"random"`` its
+                `RandomResizedCrop`. Without one the whole picture is resized.
+            flip: Mirrors half of the pictures.
+            resize: The shorter side before a center crop. By default it just covers the result.
+            scale: The least and the most of the area that a random crop has.
+            ratio: The least and the most of its width to its height.
+            mean: With this or `std` the values are `float32`: ``(value / 255 - mean) / std``.
+            std: Like `mean`, one number or one for each channel.
+            layout: The order of height, width and channel.
+            channels: 3 for red, green and blue, or 1 for grey.
+        """
+        sides = np.atleast_1d(size).tolist()
+        if len(sides) not in (1, 2) or min(sides) < 1:
+            raise UsageError(f"expected a side, or a height and a width, not {size}")
+        options: dict[str, Any] = {"resize": resize, "scale": scale, "ratio": ratio}
+        options |= {"layout": layout, "channels": channels, "crop": crop, "flip": flip}
+        for name, numbers in [("mean", mean), ("std", std)]:
+            options[name] = None if numbers is None else np.ravel(numbers).tolist()
+        native = self._native.image(column, {"size": (sides[0], sides[-1]), **options})
+        return Stream(native, _called, self, "image", (column, sides), options)
 
     def batches(
         self,

@@ -22,11 +22,21 @@ Format: TypeAlias = Literal[
     "csv",
     "libsvm",
     "jsonl",
+    "lines",
     "npy",
     "npz",
     "parquet",
+    "arrow",
+    "arrow-stream",
     "vcf",
     "bcf",
+    "webdataset",
+    "arrayrecord",
+    "tfds",
+    "mds",
+    "hf",
+    "megatron",
+    "files",
 ]
 
 
@@ -115,6 +125,14 @@ class _Input(Limits, total=False):
     """The files of a ZIP archive that are read, as a name or a glob. By default all its data files
     are, if they are alike.
     """
+    shrink: int | None
+    """Makes each larger picture's shorter side so many pixels."""
+    quality: int | None
+    """The quality of the JPEGs that are shrunk, from 1 to 100. By default it is 95."""
+    check_images: bool | None
+    """Decodes each picture, so that a damaged one is an error."""
+    image_columns: str | Sequence[str] | None
+    """The columns whose pictures are shrunk or checked. By default the first rows tell."""
     na: str | Sequence[str] | None
     """A spelling of a missing value."""
     column_type: Mapping[str, DTypeLike] | None
@@ -132,13 +150,24 @@ class _Input(Limits, total=False):
     decimal_comma: bool | None
     """Numbers are written as 1.234,5."""
     delimiter: str | None
-    """The ASCII character between cells, or `tab`."""
+    """The ASCII character between cells, `tab`, or `space` for any run of spaces and tabs."""
+    quote: str | None
+    """The character that encloses cells, such as " or '."""
+    escape: str | None
+    """The character before a quote within a quoted cell, such as the backslash that Spark writes.
+    """
     header: bool | None
     """The first row holds names."""
+    header_rows: int | None
+    """The rows that the header takes. The first has the names, and the others, such as units, are
+    skipped.
+    """
     thousands: bool | None
     """Numbers are written as 1,234.5."""
     skip_lines: int | None
     """The lines of each input that stand above the data."""
+    skip_footer: int | None
+    """The lines of each input that stand below the table, such as totals and notes."""
     trim: bool | None
     """Spaces around unquoted text are padding. By default they are if most cells have them."""
     literal_quotes: bool | None
@@ -155,10 +184,18 @@ class _Input(Limits, total=False):
     """The lines have no label, so a first 1:0.5 is a feature and not a label with its weight."""
     weighted: bool | None
     """The lines start with label:weight, even if each could also start with a feature."""
+    json_form: Literal["lines", "objects", "array", "columns", "index", "split", "table"] | None
+    """How the rows lie in a JSON file: as lines, objects or an array, or in pandas's forms columns,
+    index, split and table. By default each file's start tells.
+    """
     regions: str | Sequence[str] | None
     """Keeps the variants that overlap these regions: chr1, chr1:100-200 or a BED file. A .tbi or
     .csi is used if there is one.
     """
+    split: str | None
+    """The split of a data set, such as train, train+test or all. TFDS also takes train[:10%]."""
+    root: str | None
+    """The folder in which the paths of a .lst start. By default it is the list's own."""
 
 
 class _Output(Limits, total=False):
@@ -236,6 +273,11 @@ class _Output(Limits, total=False):
     """The most rows in a row group. The default is 1048576."""
     spark_vectors: bool | None
     """Writes dense vectors as Spark's vectors, and not as lists. Sparse ones always are."""
+    file_column: str | None
+    """The column whose values become files. By default it is the only one of bytes."""
+    name_column: str | None
+    """The column that names the files. By default it is path or __key__, or else they are numbered.
+    """
 
 
 class _Inspect(TypedDict, total=False):
@@ -245,6 +287,8 @@ class _Inspect(TypedDict, total=False):
     """Reads all rows, and not just the first."""
     label: str | None
     """The column whose values are all counted. By default it is the one called label."""
+    contact_sheet: str | os.PathLike[str] | None
+    """Writes up to 64 of the pictures on one page, as a .jpg, .png or .webp."""
 
 
 class CumulativeArray(Limits, total=False):

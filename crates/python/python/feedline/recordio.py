@@ -13,11 +13,20 @@ from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from feedline import _files, _native
 from feedline._errors import UsageError, warn
 
-__all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack"]
+__all__ = [
+    "IRHeader",
+    "MXIndexedRecordIO",
+    "MXRecordIO",
+    "pack",
+    "pack_img",
+    "unpack",
+    "unpack_img",
+]
 
 _File = TypeVar("_File", bound="MXRecordIO")
 
@@ -46,6 +55,46 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
     if isinstance(label, float):
         return IRHeader(0, label, first_id, second_id), body
     return IRHeader(len(label), np.array(label, np.float32), first_id, second_id), body
+
+
+def pack_img(
+    header: Sequence[Any], img: ArrayLike, quality: int = 95, img_fmt: str = ".jpg"
+) -> bytes:
+    """The payload of a header and pixels of `uint8`: grey, or blue, green, red and perhaps alpha.
+
+    `img_fmt` is ``.jpg``, ``.png`` or ``.webp``. `quality` is a JPEG's; the others are lossless.
+    """
+    pixels = np.atleast_3d(img)
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        found = f"{pixels.dtype} of shape {np.shape(img)}"
+        raise UsageError(f"expected uint8 with 1, 3 or 4 channels, found {found}")
+    values = _swap_red_and_blue(pixels).tobytes()
+    return pack(header, _native.encode_image(values, pixels.shape, img_fmt.lstrip("."), quality))
+
+
+def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[np.uint8]]:
+    """The header and the pixels of a payload, as OpenCV's `imdecode` gives them.
+
+    `iscolor` is 1 for blue, green and red, 0 for grey, or -1 for the picture's own channels. The
+    first two turn a JPEG upright by its EXIF data.
+    """
+    if iscolor not in (-1, 0, 1):
+        raise UsageError(f"iscolor is -1, 0 or 1, not {iscolor}")
+    header, body = unpack(s)
+    values, shape, orientation = _native.decode_image(body, {-1: None, 0: 1, 1: 3}[iscolor])
+    pixels = np.frombuffer(values, np.uint8).reshape(shape)
+    if iscolor >= 0:
+        pixels = pixels.swapaxes(0, 1) if orientation > 4 else pixels
+        pixels = pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
+        pixels = pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+    pixels = _swap_red_and_blue(pixels)
+    return header, pixels[:, :, 0] if shape[2] == 1 else pixels
+
+
+def _swap_red_and_blue(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A copy, in which grey with alpha has become colours with alpha."""
+    order = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}[pixels.shape[2]]
+    return pixels.take(order, axis=2)
 
 
 class MXRecordIO:

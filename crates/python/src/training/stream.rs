@@ -14,6 +14,7 @@ use super::stream_batches::NativeBatches;
 use crate::errors::{Fallible, usage};
 use crate::exported::Exported;
 use crate::files::{Destination, Inputs};
+use crate::images::GivenImageOptions;
 use crate::imported::Imported;
 use crate::job::{self, attached};
 use crate::options::{Given, Options};
@@ -120,6 +121,11 @@ impl NativeStream {
             given.map_err(Error::from)?
         };
         self.derived(py, |stream| stream.map(call))
+    }
+
+    fn image(&self, py: Python<'_>, column: &str, given: GivenImageOptions) -> Fallible<Self> {
+        let options = given.parse()?;
+        self.derived(py, |stream| stream.image(column, &options))
     }
 
     fn pack(
