@@ -8,7 +8,8 @@ use xshell::{Shell, cmd};
 use super::Stage;
 use super::licences::{self, THIRD_PARTY};
 
-const TOOLS: [&str; 2] = ["maturin==1.16.0", "ziglang==0.15.2"];
+/// zig 0.15 cannot compile libdeflate's AVX-512 code.
+const TOOLS: [&str; 2] = ["maturin==1.16.0", "ziglang==0.17.1"];
 /// zig links against the glibc of 2012, whatever this machine has.
 const PORTABLE: &[&str] =
     if cfg!(target_os = "linux") { &["--zig", "--compatibility=manylinux_2_17"] } else { &[] };
