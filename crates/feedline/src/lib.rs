@@ -17,7 +17,7 @@
 //! | `containers` | The containers of data sets. Each is a feature too: `webdataset`, `arrayrecord`, `tfds`, `mds`, `hf`, `megatron`, `files` |
 //! | `images` | JPEG, PNG and WebP: decoding, crops and resizing |
 //! | `convert` | Detection, conversion and inspection, for the formats that are on |
-//! | `ops` | Select, limit and shuffle, as stages over any source |
+//! | `ops` | Select, filter, sample, shuffle and more, as stages over any source |
 //! | `columns` | The batch that all formats share |
 //! | `arrow-60` | Its conversion to and from arrow-rs 60 |
 //! | `io` | Inputs, outputs, errors and the parallel pipeline |
