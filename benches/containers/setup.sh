@@ -13,6 +13,6 @@ install() {
 install tfds tensorflow-datasets 'tensorflow-cpu==2.22.*' 'tensorflow-datasets==4.9.*' \
   'array_record==0.10.*' grain pillow importlib_resources
 install containers webdataset torch torchvision pillow 'webdataset==1.0.*' 'datasets==5.2.*' \
-  opencv-python-headless brotli python-snappy xxhash zstd catalogue transformers paramiko psutil
+  opencv-python-headless scikit-learn brotli python-snappy xxhash zstd catalogue transformers paramiko psutil
 # These two ask for every cloud's client and for GPU libraries, which their file formats never use.
 install containers megatron-core --no-deps 'megatron-core==0.16.*' 'mosaicml-streaming==0.13.*'

@@ -141,3 +141,27 @@ def test_unpack_img_turns_a_jpeg_upright_unless_it_is_to_be_unchanged(orientatio
     assert np.array_equal(
         recordio.unpack_img(packed, 1)[1][:, :, ::-1], ImageOps.exif_transpose(stored)
     )
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [("mds/merged", 12), ("tfds/pictures_ar/1.0.0", 4), ("hf/stale", 3), ("imagefolder/tree", 10)],
+)
+def test_a_folder_in_a_bucket_is_streamed_through_the_cache(vectors, bucket, tmp_path, name, rows):
+    folder = vectors("containers") / name
+    for file in filter(lambda path: path.is_file(), folder.rglob("*")):
+        bucket.fs.pipe(f"{bucket.url}/set/{file.relative_to(folder)}", file.read_bytes())
+    options = {"storage_options": bucket.options}
+    assert feedline.verify(f"{bucket.url}/set", **options) == rows
+    batches = feedline.stream(f"{bucket.url}/set", cache=tmp_path, **options).shuffle().batches(5)
+    assert sum(batch.num_rows for batch in batches) == rows
+    assert any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+@pytest.mark.parametrize(("name", "to"), [("m", "mds"), ("t", "megatron"), ("a.array_record", "arrayrecord")])
+def test_containers_are_written_to_a_bucket(bucket, name, to):
+    rows, options = {"tokens": np.arange(12).reshape(4, 3)}, {"storage_options": bucket.options}
+    feedline.write(f"{bucket.url}/{name}", rows, to=to, **options)
+    reader = feedline.Reader(f"{bucket.url}/{name}", **options)
+    assert reader[2]["tokens"].tolist() == [6, 7, 8]

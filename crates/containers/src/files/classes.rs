@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 
-use feedline_io::{Context, Entry, Error, ErrorKind, Input, Result};
+use feedline_io::{Context, Entry, Error, ErrorKind, Input, Pipeline, Result};
 
 use crate::folder::Listing;
 use crate::{Folder, malformed};
 
+const LISTINGS_AT_ONCE: usize = 32;
 const SUFFIXES: [&str; 9] = ["jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"];
 
 fn is_picture(name: &OsStr) -> bool {
@@ -103,22 +104,21 @@ pub(super) fn classify(root: &Folder, context: &Context) -> Result<Classified> {
         };
     }
     let (mut pictures, mut labels, mut skipped) = (Vec::new(), Vec::new(), 0);
-    for (label, class) in (0..).zip(&classes) {
-        let (mut waiting, mut folders) = (vec![class.clone()], Vec::new());
-        // The system refuses a path through too many links, which ends a loop of them.
-        while let Some(path) = waiting.pop() {
-            let level = level(root, &format!("{path}/"), &root.list_anew(&path)?, context)?;
-            waiting.extend(level.folders);
-            folders.push((path, level.pictures));
-            skipped += level.other_files;
-        }
-        folders.sort_by(|a, b| a.0.cmp(&b.0));
-        pictures.extend(folders.into_iter().flat_map(|(_, pictures)| pictures));
-        if pictures.len() == labels.len() {
-            return Err(empty(class).with_hint("remove it, since every folder counts as a class"));
-        }
-        labels.resize(pictures.len(), label);
-    }
+    // A store's answers are only waited for, so many more can be under way than there are cores.
+    let is_remote = root.location().store().is_remote();
+    let walkers = context.clone().with_threads(if is_remote { LISTINGS_AT_ONCE } else { context.threads() });
+    Pipeline::new((0..).zip(&classes).map(Ok), &walkers).run(
+        |(label, class)| Ok((label, class, walk(root, class, context)?)),
+        |(label, class, found)| {
+            if found.pictures.is_empty() {
+                return Err(empty(class).with_hint("remove it, since every folder counts as a class"));
+            }
+            pictures.extend(found.pictures);
+            labels.resize(pictures.len(), label);
+            skipped += found.other_files;
+            Ok(())
+        },
+    )?;
     for (count, what) in
         [(loose.len(), "pictures in no class"), (skipped, "files that are not named as pictures")]
     {
@@ -127,4 +127,19 @@ pub(super) fn classify(root: &Folder, context: &Context) -> Result<Classified> {
         }
     }
     Ok(Classified { pictures, classes, labels })
+}
+
+/// All that is in a class's folder, at any depth. Its folders go by their whole paths.
+fn walk(root: &Folder, class: &str, context: &Context) -> Result<Level> {
+    let (mut all, mut folders) = (Level { folders: vec![class.into()], ..Level::default() }, Vec::new());
+    // The system refuses a path through too many links, which ends a loop of them.
+    while let Some(path) = all.folders.pop() {
+        let level = level(root, &format!("{path}/"), &root.list_anew(&path)?, context)?;
+        all.folders.extend(level.folders);
+        all.other_files += level.other_files;
+        folders.push((path, level.pictures));
+    }
+    folders.sort_by(|a, b| a.0.cmp(&b.0));
+    all.pictures.extend(folders.into_iter().flat_map(|(_, pictures)| pictures));
+    Ok(all)
 }

@@ -161,18 +161,20 @@ fn decode_features(
         if inference == Inference::Sample {
             return Ok(shards);
         }
-        let key = match ShardedSource::new(Arc::clone(&shards), &(), context).count_rows(context) {
-            Err(error) if error.kind() == ErrorKind::SchemaChanged => {
-                error.position().column.clone()
-            }
+        let error = match ShardedSource::new(Arc::clone(&shards), &(), context).count_rows(context) {
+            Err(error) if error.kind() == ErrorKind::SchemaChanged => error,
             outcome => return outcome.map(|_| shards),
         };
+        let (key, mut is_changed) = (error.position().column.as_ref(), false);
         for (_, feature) in &mut features {
             feature.for_each_leaf(&mut Vec::new(), &mut |_, leaf| {
-                if leaf.data_type == DataType::Text && key.as_ref() == Some(&leaf.key) {
-                    leaf.data_type = DataType::Bytes;
+                if leaf.data_type == DataType::Text && key == Some(&leaf.key) {
+                    (leaf.data_type, is_changed) = (DataType::Bytes, true);
                 }
             });
+        }
+        if !is_changed {
+            return Err(error);
         }
     }
 }

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# ruff: noqa
 """Has the originals write the container vectors, then read them back for the expected rows.
 
     make.py all OUT SEED        rebuilds every case under OUT
