@@ -1,4 +1,7 @@
-"""Reading each container from Python, beside its original. Every side sums the same values."""
+"""Reading each container from Python, beside its original. Every side sums the same values.
+
+The workload `photos` is in photos.py.
+"""
 
 import json
 import os
@@ -8,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import photos
 from harness import FEEDLINE, Clock, main, output_of, side
 
 os.environ.update(HF_HUB_OFFLINE="1", NO_GCE_CHECK="true", TFDS_DISABLE_GCS="1")
@@ -21,6 +25,7 @@ def make_inputs() -> None:
     import datasets
     import pyarrow as pa
 
+    photos.make_inputs()
     rng = np.random.default_rng(0)
     sizes = rng.integers(10_000, 30_000, FILES)
     for number, size in enumerate(sizes):

@@ -159,7 +159,9 @@ def test_a_folder_in_a_bucket_is_streamed_through_the_cache(vectors, bucket, tmp
     assert any(path.is_file() for path in tmp_path.rglob("*"))
 
 
-@pytest.mark.parametrize(("name", "to"), [("m", "mds"), ("t", "megatron"), ("a.array_record", "arrayrecord")])
+@pytest.mark.parametrize(
+    ("name", "to"), [("m", "mds"), ("t", "megatron"), ("a.array_record", "arrayrecord")]
+)
 def test_containers_are_written_to_a_bucket(bucket, name, to):
     rows, options = {"tokens": np.arange(12).reshape(4, 3)}, {"storage_options": bucket.options}
     feedline.write(f"{bucket.url}/{name}", rows, to=to, **options)

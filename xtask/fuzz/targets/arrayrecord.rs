@@ -18,7 +18,9 @@ fn seeds() -> seeds::Seeds {
         std::io::copy(&mut flate2::read::GzDecoder::new(&stored[..]), &mut file).unwrap();
         file
     });
-    let trimmed = |block: &[u8]| block[..block.iter().rposition(|&it| it != 0).map_or(0, |at| at + 1)].to_vec();
+    let trimmed = |block: &[u8]| {
+        block[..block.iter().rposition(|&it| it != 0).map_or(0, |at| at + 1)].to_vec()
+    };
     let files = files.filter(|file| file.len() == 2 * BLOCK);
     files.map(|file| [trimmed(&file[..BLOCK]), trimmed(&file[BLOCK..])].join(BORDER)).collect()
 }

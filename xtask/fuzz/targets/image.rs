@@ -6,7 +6,10 @@ use feedline::io::Limit;
 use feedline_fuzz::{seeds, target};
 
 fn seeds() -> seeds::Seeds {
-    ["images", "containers"].into_iter().flat_map(|it| seeds::vectors(it, &[".jpg", ".png", ".webp"])).collect()
+    ["images", "containers"]
+        .into_iter()
+        .flat_map(|it| seeds::vectors(it, &[".jpg", ".png", ".webp"]))
+        .collect()
 }
 
 target!(seeds(), |case| {

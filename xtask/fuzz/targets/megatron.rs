@@ -5,7 +5,8 @@ use feedline::io::Input;
 use feedline_fuzz::{folders, put, seeds, table, target};
 
 fn seeds() -> seeds::Seeds {
-    let pair = |name| folders::seeds(&["megatron"], &[&format!("{name}.idx"), &format!("{name}.bin")]);
+    let pair =
+        |name| folders::seeds(&["megatron"], &[&format!("{name}.idx"), &format!("{name}.bin")]);
     ["u16", "i32", "modes"].into_iter().flat_map(pair).collect()
 }
 

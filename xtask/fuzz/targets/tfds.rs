@@ -5,7 +5,8 @@ use feedline::io::records::Framing as _;
 use feedline::tfrecord::Framing;
 use feedline_fuzz::{BORDER, folders, seeds, target};
 
-const FILES: [&str; 3] = ["dataset_info.json", "features.json", "kinds-train.tfrecord-00000-of-00001"];
+const FILES: [&str; 3] =
+    ["dataset_info.json", "features.json", "kinds-train.tfrecord-00000-of-00001"];
 
 /// The two descriptions, and then each Example without its frame.
 fn seeds() -> seeds::Seeds {

@@ -106,12 +106,15 @@ pub(super) fn classify(root: &Folder, context: &Context) -> Result<Classified> {
     let (mut pictures, mut labels, mut skipped) = (Vec::new(), Vec::new(), 0);
     // A store's answers are only waited for, so many more can be under way than there are cores.
     let is_remote = root.location().store().is_remote();
-    let walkers = context.clone().with_threads(if is_remote { LISTINGS_AT_ONCE } else { context.threads() });
+    let walkers =
+        context.clone().with_threads(if is_remote { LISTINGS_AT_ONCE } else { context.threads() });
     Pipeline::new((0..).zip(&classes).map(Ok), &walkers).run(
         |(label, class)| Ok((label, class, walk(root, class, context)?)),
         |(label, class, found)| {
             if found.pictures.is_empty() {
-                return Err(empty(class).with_hint("remove it, since every folder counts as a class"));
+                return Err(
+                    empty(class).with_hint("remove it, since every folder counts as a class")
+                );
             }
             pictures.extend(found.pictures);
             labels.resize(pictures.len(), label);
@@ -131,7 +134,8 @@ pub(super) fn classify(root: &Folder, context: &Context) -> Result<Classified> {
 
 /// All that is in a class's folder, at any depth. Its folders go by their whole paths.
 fn walk(root: &Folder, class: &str, context: &Context) -> Result<Level> {
-    let (mut all, mut folders) = (Level { folders: vec![class.into()], ..Level::default() }, Vec::new());
+    let (mut all, mut folders) =
+        (Level { folders: vec![class.into()], ..Level::default() }, Vec::new());
     // The system refuses a path through too many links, which ends a loop of them.
     while let Some(path) = all.folders.pop() {
         let level = level(root, &format!("{path}/"), &root.list_anew(&path)?, context)?;

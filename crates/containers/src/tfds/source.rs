@@ -161,7 +161,8 @@ fn decode_features(
         if inference == Inference::Sample {
             return Ok(shards);
         }
-        let error = match ShardedSource::new(Arc::clone(&shards), &(), context).count_rows(context) {
+        let error = match ShardedSource::new(Arc::clone(&shards), &(), context).count_rows(context)
+        {
             Err(error) if error.kind() == ErrorKind::SchemaChanged => error,
             outcome => return outcome.map(|_| shards),
         };

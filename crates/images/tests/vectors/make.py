@@ -1,4 +1,4 @@
-"""Has Pillow and torchvision make the pictures here, and what each should become. Run it in this folder."""
+"""Has Pillow and torchvision make these pictures, and what each should become. Run it here."""
 
 import numpy as np
 from PIL import Image
