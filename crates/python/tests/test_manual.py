@@ -13,7 +13,7 @@ PACKAGE = Path(__file__).parents[1]
 pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("ignore::feedline.Note")]
 
 
-@pytest.mark.parametrize("page", ["../../docs/python.md", "README.md"])
+@pytest.mark.parametrize("page", ["../../docs/python.md", "../../docs/stream.md", "README.md"])
 def test_the_code_blocks_run(page, bucket, vectors):
     """Blocks that import PyTorch are run by `cargo xtask interop` instead."""
     shutil.copytree(vectors("variant-merge") / "gvcf" / "splits", ".", dirs_exist_ok=True)

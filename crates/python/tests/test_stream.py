@@ -7,6 +7,7 @@ import pickle
 import shutil
 import signal
 import threading
+import zlib
 from pathlib import Path
 
 import feedline
@@ -203,6 +204,7 @@ def test_changed_files_are_refused_and_copies_taken_on_request():
 
 
 def test_an_index_or_a_cache_spares_the_count():
+    os.mkdir("set")
     feedline.write(
         "set/part@4.tfrecord", {"id": np.arange(8000), "pad": np.zeros((8000, 250), "f4")}
     )
@@ -261,3 +263,27 @@ def test_ctrl_c_loses_no_batch():
         next(batches)
     assert ids(batches) == list(range(ROWS))
     assert batches.stats()["rows"] == ROWS and batches.stats()["seconds"]["map"] > 0
+
+
+def pinned_recipe(path, recipe):
+    stream = feedline.stream(path, copied_files=True).shuffle(7, memory="16K", lanes=2)
+    if recipe == "split":
+        return stream.split(0.3, seed=2)[0]
+    if recipe == "packed":
+        lists = stream.map(lambda batch, rng: {"id": [[id] * (id % 5) for id in batch["id"]]})
+        return lists.pack("id", 6, method="best-fit")
+    return stream
+
+
+def test_the_first_orders_and_states_hold(vectors):
+    """Nothing in that folder may ever change."""
+    folder = vectors("batch-iterator") / "saved" / "stream"
+    cases = json.loads((folder / "cases.json").read_text())
+    assert len(cases) > 10
+    for case in cases:
+        stream = pinned_recipe(folder / case["file"], case["recipe"])
+        whole = list(stream.batches(8, epochs=2))
+        assert zlib.crc32(np.array(ids(whole, case["column"]), "<i8")) == case["order"], case["file"]
+        resumed = stream.batches(8, epochs=2)
+        resumed.load_state_dict(case["state"])
+        assert ids(resumed, case["column"]) == ids(whole[11:], case["column"]), case["file"]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use feedline::batch_iterator::{BatchOptions, DatasetOptions};
+use feedline::batch_iterator::{BatchOptions, DatasetOptions, StreamBatchOptions, StreamOptions};
 use feedline::io::options::Options;
 
 use crate::Folder;
@@ -101,8 +101,9 @@ fn libraries_name_only_options_that_exist_and_spell_no_flag() {
     let flags = help.split_whitespace().filter_map(|word| word.strip_prefix("--"));
     let known =
         BTreeSet::from_iter(flags.map(|flag| flag.trim_start_matches("no-").replace('-', "_")));
-    // The command makes no datasets or batches.
+    // The command makes no datasets, streams or batches.
     let unflagged = <(DatasetOptions, BatchOptions)>::declarations();
+    let unflagged = [unflagged, <(StreamOptions, StreamBatchOptions)>::declarations()].concat();
     let unflagged = Vec::from_iter(unflagged.iter().map(|option| option.name));
 
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();

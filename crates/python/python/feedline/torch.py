@@ -305,7 +305,8 @@ class _StreamPass(Iterator[dict[str, Any]]):
             else:
                 self._start(passes.begin(self._runs_ahead))
         if not self._shares:
-            self._before = self._batches.state_dict() if self._lags else None
+            if self._lags or self._ranks.under_accelerate:
+                self._before = self._batches.state_dict()
             batch = tensors(next(self._batches))
             ranks = self._ranks
             self._shares = cut_by_rows(batch, ranks.world_size if ranks.under_accelerate else 1)
@@ -313,7 +314,9 @@ class _StreamPass(Iterator[dict[str, Any]]):
         return self._shares.pop(0)
 
     def state(self) -> dict[str, Any]:
-        return self._before or self._batches.state_dict()
+        # Accelerate asks while it takes the shares of the step after the loop's.
+        is_ahead = self._lags or bool(self._shares)
+        return self._before if self._before and is_ahead else self._batches.state_dict()
 
     def state_dict(self) -> dict[str, Any]:
         return {"epoch": self._position.epoch, "stream": None if self._is_idle else self.state()}

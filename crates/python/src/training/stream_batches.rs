@@ -125,6 +125,11 @@ impl NativeBatches {
 
     fn close(&self, py: Python<'_>) {
         self.reached().context.cancel();
-        self.running.clear(py);
+        // Python may collect garbage inside a stream's function, whose thread must not wait for itself.
+        if feedline::io::rayon::current_thread_index().is_none() {
+            self.running.clear(py);
+        } else if let Ok(running) = self.running.take() {
+            std::thread::spawn(move || drop(running));
+        }
     }
 }
