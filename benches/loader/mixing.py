@@ -1,4 +1,4 @@
-"""How well each loader mixes sorted data in 16 MiB: `mixing.py make`, then `mixing.py try labels SIDE`.
+"""How well each loader mixes sorted data in 16 MiB: `make`, and then `try labels SIDE`.
 
 A million rows of 150 bytes are sorted by 100 labels, in four files. It prints the labels in a batch
 of 1,024, on average over an epoch. `mixing.py sides labels` lists the sides.

@@ -49,7 +49,9 @@ def make_inputs() -> None:
         ends = rng.lognormal(5.8, 1.0, DOCUMENTS // 8).astype("int64").clip(8, 8192).cumsum()
         tokens = (1 + rng.zipf(1.15, ends[-1]) % 50_000).astype("int32")
         lists = pa.ListArray.from_arrays(np.concatenate([[0], ends]).astype("int32"), tokens)
-        pq.write_table(pa.table({"input_ids": lists}), f"tokens/{shard}.parquet", row_group_size=2500)
+        pq.write_table(
+            pa.table({"input_ids": lists}), f"tokens/{shard}.parquet", row_group_size=2500
+        )
         count, total = count + len(tokens), total + int(tokens.sum())
     Path("tokens.json").write_text(json.dumps([count, total]))
 

@@ -283,7 +283,9 @@ def test_the_first_orders_and_states_hold(vectors):
     for case in cases:
         stream = pinned_recipe(folder / case["file"], case["recipe"])
         whole = list(stream.batches(8, epochs=2))
-        assert zlib.crc32(np.array(ids(whole, case["column"]), "<i8")) == case["order"], case["file"]
+        assert zlib.crc32(np.array(ids(whole, case["column"]), "<i8")) == case["order"], case[
+            "file"
+        ]
         resumed = stream.batches(8, epochs=2)
         resumed.load_state_dict(case["state"])
         assert ids(resumed, case["column"]) == ids(whole[11:], case["column"]), case["file"]

@@ -46,6 +46,9 @@ def columns_are_tensors() -> None:
         assert isinstance(batch["n"], Masked) and batch["n"].nulls.tolist() == [False, True]
         assert isinstance(batch["l"], Lists) and batch["l"].nulls.tolist() == [False, True]
         assert batch["l"].values.offsets.tolist() == [0, 1, 3] and list(batch["s"]) == ["a", "b"]
+    nested = feedline.stream({"s": [{"x": 1}, {"x": 2}], "l": [[[1], None], []]})
+    (batch,) = BatchDataset(nested, 2)
+    assert batch["s"]["x"].tolist() == [1, 2] and batch["l"].values.nulls.tolist() == [False, True]
 
 
 def workers_change_nothing() -> None:
@@ -95,8 +98,12 @@ class Recorder(lightning.LightningModule):
 def lightning_resumes() -> None:
     def fit(workers: int, steps: int | None, resume: str | None, **options: Any) -> list[list[int]]:
         quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-        trainer = lightning.Trainer(accelerator="cpu", max_epochs=1 if steps else 3, **quiet, **options)
-        loader = StatefulDataLoader(BatchDataset(shuffled(), 64, steps=steps), None, num_workers=workers)
+        trainer = lightning.Trainer(
+            accelerator="cpu", max_epochs=1 if steps else 3, **quiet, **options
+        )
+        loader = StatefulDataLoader(
+            BatchDataset(shuffled(), 64, steps=steps), None, num_workers=workers
+        )
         trainer.fit(recorder := Recorder(), loader, ckpt_path=resume)
         return recorder.seen
 

@@ -95,7 +95,10 @@ def main() -> None:
     batches = recipe(endpoint).batches(GLOBAL, steps=STEPS)
     expected = [sorted(batch["tokens"].tolist()) for batch in batches]
 
-    faults, shared_memory = itertools.cycle([None, 503, None, "cut", None, "drop"]), os.listdir("/dev/shm")
+    faults, shared_memory = (
+        itertools.cycle([None, 503, None, "cut", None, "drop"]),
+        os.listdir("/dev/shm"),
+    )
     with Proxy(endpoint) as proxy:
         proxy.fault = lambda request: next(faults)
         status, seen = torchrun(4, proxy.url)

@@ -48,7 +48,7 @@ def stream(
     if cache := given.pop("cache", None):
         given["cache"] = os.path.abspath(cache)
     parsed = _options.parse(given, "stream", "read")
-    rows = source if is_arrow(source) and not hasattr(source, "shape") else held(source)
+    rows: Any = source if is_arrow(source) and not hasattr(source, "shape") else held(source)
     if not isinstance(rows, list):
         return Stream(_native.Stream(native_rows(rows), parsed), _reopen, rows, None, given, None)
     items, inputs = list(map(_files.portable, rows)), _files.inputs(rows, storage_options)
@@ -280,7 +280,7 @@ class Stream:
         storage_options: StorageOptions = None,
         **options: Unpack[keywords.Write],
     ) -> int:
-        """Writes one epoch in any format, as `feedline.write` does, and gives the number of rows."""
+        """Writes one epoch in any format, as `feedline.write` does, and counts the rows."""
         destination = _files.destination(output, storage_options)
         return _raising(self._native.write, destination, _options.parse(options, "write"))
 

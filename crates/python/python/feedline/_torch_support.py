@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from feedline import _arrays
-from feedline._columns import Ragged
+from feedline._columns import Ragged, Structs
 from feedline._errors import UsageError
 
 
@@ -45,11 +45,11 @@ class Masked(NamedTuple):
     """A dense column of a batch in which some values are missing.
 
     Attributes:
-        values: The values, with filler where there are none.
+        values: The values, with filler where there are none. Those of structs are a dict.
         nulls: True for each value that is missing.
     """
 
-    values: torch.Tensor
+    values: Any
     nulls: torch.Tensor
 
 
@@ -63,9 +63,13 @@ def tensors(value: Any) -> Any:
         return torch.from_numpy(value.view(np.int64) if value.dtype.kind in "mM" else value)
     if isinstance(value, Ragged):
         lists = tensors(value.values)
-        for offsets in reversed(value.offsets):
-            lists = Lists(lists, tensors(offsets), None)
-        return lists._replace(nulls=tensors(value.nulls))
+        nulls = (value.nulls, *(value.inner_nulls or [None] * (len(value.offsets) - 1)))
+        for offsets, missing in zip(value.offsets[::-1], nulls[::-1], strict=True):
+            lists = Lists(lists, tensors(offsets), tensors(missing))
+        return lists
+    if isinstance(value, Structs):
+        fields = tensors(value.fields)
+        return fields if value.nulls is None else Masked(fields, tensors(value.nulls))
     if _arrays.is_sparse(value):
         # COO, because a row's indices may be in any order and may repeat.
         rows = np.repeat(np.arange(value.shape[0]), np.diff(value.indptr))

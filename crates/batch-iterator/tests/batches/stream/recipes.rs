@@ -152,10 +152,14 @@ fn the_first_state_resumes_at_the_same_rows() {
     let (web, code) = (shuffled(&part(0..3000), 1, 2), shuffled(&part(5000..5040), 2, 2));
     let mix = Stream::mix([("web", &web, 0.7), ("code", &code, 0.3)], 3).unwrap();
     let packed = mix.pack("tokens", &PackOptions::new(3).eos(-1)).unwrap();
-    let (options, path) = (StreamBatchOptions::new(2), crate::vectors("saved/stream-state-v1.json"));
+    let (options, path) =
+        (StreamBatchOptions::new(2), crate::vectors("saved/stream-state-v1.json"));
     let mut batches = packed.batches(&options, &context()).unwrap();
     batches.restore(&[StreamState::load(path, &context()).unwrap()]).unwrap();
-    assert_eq!(numbers(&batches.next().unwrap().unwrap(), "tokens"), [501_000, 501_001, 501_002, 110_015, 110_016, 110_017]);
+    assert_eq!(
+        numbers(&batches.next().unwrap().unwrap(), "tokens"),
+        [501_000, 501_001, 501_002, 110_015, 110_016, 110_017]
+    );
 }
 
 #[test]
