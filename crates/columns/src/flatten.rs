@@ -63,7 +63,7 @@ impl Flattening {
 
     /// A batch of the schema that it was planned for, made flat.
     pub fn apply(&self, batch: &Batch) -> Result<Batch> {
-        if self.paths.is_none() && !batch.columns().iter().any(Column::has_null_items) {
+        if !self.changes(batch) {
             return Ok(batch.clone());
         }
         let columns = self.schema.iter().enumerate().map(|(index, field)| {
@@ -73,6 +73,11 @@ impl Flattening {
             })
         });
         batch.with_columns(self.schema.clone(), columns.collect::<Result<_>>()?)
+    }
+
+    /// Asking first spares a wide batch the copy of its list of columns.
+    pub(crate) fn changes(&self, batch: &Batch) -> bool {
+        self.paths.is_some() || batch.columns().iter().any(Column::has_null_items)
     }
 
     fn column(&self, batch: &Batch, index: usize, field: &Field) -> Result<Column> {
@@ -126,7 +131,8 @@ impl Sink for FlatSink {
 
     fn write_all(&mut self, scan: Scan, context: &Context) -> Result<u64> {
         let flattening = self.flattening.clone();
-        self.sink.write_all(scan.map_batches(move |batch| flattening.apply(&batch)), context)
+        let flat = move |batch| if flattening.changes(&batch) { flattening.apply(&batch) } else { Ok(batch) };
+        self.sink.write_all(scan.map_batches(flat), context)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

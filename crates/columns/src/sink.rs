@@ -2,7 +2,7 @@
 
 use feedline_io::{Context, EncodedRows, Result, ShardWriter};
 
-use crate::{Batch, Scan, Task};
+use crate::{Batch, DataType, Flattening, Scan, Schema, Task};
 
 /// Takes batches of one schema, and makes an output of them on [`finish`](Self::finish). Dropping
 /// it discards the output.
@@ -43,6 +43,7 @@ pub trait RowEncoder: Send + Sync {
 #[derive(Debug)]
 pub struct RowSink<E> {
     encoder: E,
+    flattening: Option<Flattening>,
     writer: ShardWriter,
     context: Context,
 }
@@ -50,7 +51,22 @@ pub struct RowSink<E> {
 impl<E: RowEncoder> RowSink<E> {
     /// Sends what `encoder` makes to `writer`.
     pub fn new(encoder: E, writer: ShardWriter, context: &Context) -> Self {
-        Self { writer: writer.with_header(encoder.header()), encoder, context: context.clone() }
+        let writer = writer.with_header(encoder.header());
+        Self { writer, encoder, flattening: None, context: context.clone() }
+    }
+
+    /// The same for batches of any `schema`, with an encoder that is made for their
+    /// [flat form](Flattening::new).
+    pub fn flat(
+        schema: &Schema,
+        keeps: impl Fn(DataType) -> bool,
+        encoder: impl FnOnce(&Schema) -> Result<E>,
+        writer: ShardWriter,
+        context: &Context,
+    ) -> Result<Self> {
+        let flattening = Flattening::new(schema, keeps, context)?;
+        let sink = Self::new(encoder(flattening.schema())?, writer, context);
+        Ok(Self { flattening: Some(flattening), ..sink })
     }
 
     /// Completes the output and makes it appear.
@@ -61,21 +77,22 @@ impl<E: RowEncoder> RowSink<E> {
     }
 }
 
-fn encode(encoder: &impl RowEncoder, batch: &Batch) -> Result<EncodedRows> {
+fn encode(encoder: &impl RowEncoder, flattening: Option<&Flattening>, batch: &Batch) -> Result<EncodedRows> {
+    let flat = flattening.filter(|all| all.changes(batch)).map(|all| all.apply(batch)).transpose()?;
     let mut rows = EncodedRows::new();
-    encoder.encode(batch, &mut rows).map(|()| rows)
+    encoder.encode(flat.as_ref().unwrap_or(batch), &mut rows).map(|()| rows)
 }
 
 impl<E: RowEncoder> Sink for RowSink<E> {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.writer.write(&encode(&self.encoder, batch)?)
+        self.writer.write(&encode(&self.encoder, self.flattening.as_ref(), batch)?)
     }
 
     fn write_all(&mut self, scan: Scan, context: &Context) -> Result<u64> {
-        let Self { encoder, writer, .. } = self;
-        let (encoder, mut count) = (&*encoder, 0);
+        let Self { encoder, flattening, writer, .. } = self;
+        let (encoder, flattening, mut count) = (&*encoder, flattening.as_ref(), 0);
         scan.pipeline(context).run(
-            |task| encode(encoder, &task.run()?),
+            |task| encode(encoder, flattening, &task.run()?),
             |rows| {
                 count += rows.len() as u64;
                 writer.write(&rows)

@@ -61,6 +61,14 @@ def test_parquet_to_parquet_keeps_the_whole_table(settings):
     assert pq.read_table("some.parquet").equals(expected.select(["level", "turns"]).slice(1))
 
 
+def test_the_categories_of_several_files_may_outgrow_their_indices():
+    names = [[f"{file}-{number}" for number in range(100)] for file in "ab"]
+    for file, own in zip("ab", names, strict=True):
+        pd.DataFrame({"x": pd.Categorical(own)}).to_parquet(f"{file}.parquet")
+    feedline.convert(["a.parquet", "b.parquet"], "both.parquet")
+    assert pd.read_parquet("both.parquet")["x"].tolist() == names[0] + names[1]
+
+
 def test_old_timestamps_keep_their_nanoseconds():
     table = pa.table({"at": pa.array([1_000, 1_001], pa.timestamp("ns"))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, row_group_size=1)

@@ -45,7 +45,8 @@ impl RecordSink {
         options: &RecordWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        Ok(Self(RowSink::new(RecordEncoder::new(schema, options)?, writer, context)))
+        let encoder = |flat: &Schema| RecordEncoder::new(flat, options);
+        RowSink::flat(schema, |_| false, encoder, writer, context).map(Self)
     }
 
     /// Completes the output and makes it appear.

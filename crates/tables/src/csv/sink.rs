@@ -26,10 +26,15 @@ impl CsvSink {
         options: &CsvWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let encoder = CsvEncoder::new(schema, options, context)?;
-        let is_sparse = schema.iter().any(|field| matches!(field.layout, Layout::Sparse(_)));
-        let step = is_sparse.then(|| (CHUNK_BYTES / encoder.width().max(1)).max(1));
-        Ok(Self { sink: RowSink::new(encoder, writer, context), step, context: context.clone() })
+        let mut step = None;
+        let encoder = |flat: &Schema| {
+            let encoder = CsvEncoder::new(flat, options, context)?;
+            let is_sparse = flat.iter().any(|field| matches!(field.layout, Layout::Sparse(_)));
+            step = is_sparse.then(|| (CHUNK_BYTES / encoder.width().max(1)).max(1));
+            Ok(encoder)
+        };
+        let sink = RowSink::flat(schema, |_| true, encoder, writer, context)?;
+        Ok(Self { sink, step, context: context.clone() })
     }
 
     /// Completes the output and makes it appear.

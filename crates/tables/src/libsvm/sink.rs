@@ -25,7 +25,8 @@ impl LibsvmSink {
         options: &LibsvmWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        Ok(Self(RowSink::new(LibsvmEncoder::new(schema, options)?, writer, context)))
+        let encoder = |flat: &Schema| LibsvmEncoder::new(flat, options);
+        RowSink::flat(schema, |_| false, encoder, writer, context).map(Self)
     }
 
     /// Completes the output and makes it appear.

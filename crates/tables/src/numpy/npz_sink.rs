@@ -1,6 +1,6 @@
 //! Writing `.npz` files.
 
-use feedline_columns::{Batch, FeatureMap, FeatureOptions, Field, Layout, Scan, Schema, Sink};
+use feedline_columns::{Batch, FeatureMap, FeatureOptions, Field, Flattening, Layout, Scan, Schema, Sink};
 use feedline_io::zip::ZipWriter;
 use feedline_io::{Context, Error, ErrorKind, Output, Result, ShardWriter};
 
@@ -38,6 +38,7 @@ pub struct NpzSink {
 #[derive(Debug)]
 struct Mapping {
     given: Schema,
+    flattening: Flattening,
     written: Schema,
     map: Option<FeatureMap>,
 }
@@ -59,10 +60,10 @@ impl NpzSink {
         options: &NpzWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        let mapping = Mapping::new(schema, options.features.as_ref())?;
+        let mapping = Mapping::new(schema, options.features.as_ref(), context)?;
         let written = mapping.written.clone();
         if written.iter().any(|field| matches!(field.layout, Layout::Ragged(_))) {
-            return Err(ragged_among(schema));
+            return Err(ragged_among(mapping.flattening.schema()));
         }
         check_matrix(&written, context)?;
         let nulls = vec![0; written.len()];
@@ -128,20 +129,23 @@ fn check_matrix(schema: &Schema, context: &Context) -> Result<()> {
 }
 
 impl Mapping {
-    fn new(schema: &Schema, features: Option<&FeatureOptions>) -> Result<Self> {
+    fn new(schema: &Schema, features: Option<&FeatureOptions>, context: &Context) -> Result<Self> {
+        let (given, flattening) = (schema.clone(), Flattening::new(schema, |_| false, context)?);
+        let schema = &flattening.schema().clone();
         let Some(map) = features.map(|options| FeatureMap::new(schema, options)).transpose()?
         else {
-            return Ok(Self { given: schema.clone(), written: schema.clone(), map: None });
+            return Ok(Self { given, flattening, written: schema.clone(), map: None });
         };
         let label = map.label_index().map(|index| &schema[index]);
         let label = label.map(|label| Field::new("label", label.data_type, label.layout.clone()));
         let features = Field::new(FEATURES, map.data_type(), map.layout().clone());
         let written = Schema::new([features].into_iter().chain(label))?;
-        Ok(Self { given: schema.clone(), written, map: Some(map) })
+        Ok(Self { given, flattening, written, map: Some(map) })
     }
 
     fn columns(&self, batch: Batch) -> Result<Batch> {
         check_schema(&self.given, &batch)?;
+        let batch = self.flattening.apply(&batch)?;
         let Some(map) = &self.map else { return Ok(batch) };
         let mut columns = vec![map.features(&batch)?];
         if let Some(label) = self.written.get(1) {

@@ -149,3 +149,19 @@ fn sparks_vectors_matrices_and_timestamps() {
         assert_same(&flat(&read(vector(name)).unwrap()), &spark_rows());
     }
 }
+
+#[test]
+#[cfg(feature = "csv")]
+fn a_flat_formats_own_sink_takes_structs_and_times() {
+    use feedline_tables::csv::{CsvSink, CsvWriteOptions};
+    let options = ParquetReadOptions::new().columns(["point", "money", "date"]);
+    let (batch, context) = (read_with(vector("pyarrow_types"), &options).unwrap(), Context::new());
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    let writer = ShardWriter::single(Output::create(&path, &context).unwrap(), &context);
+    let mut sink = CsvSink::new(writer, batch.schema(), &CsvWriteOptions::new(), &context).unwrap();
+    sink.write(&batch).unwrap();
+    sink.finish().unwrap();
+    let expected = "point.x,point.tag,money,date\n1,,0.10,1969-12-31\n,,,\n2,b,-12.34,9999-12-31\n";
+    assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
+}

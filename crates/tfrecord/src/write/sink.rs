@@ -53,7 +53,8 @@ impl ExampleSink {
         options: &ExampleWriteOptions,
         context: &Context,
     ) -> Result<Self> {
-        Ok(Self(RowSink::new(ExampleEncoder::new(schema, options, context)?, writer, context)))
+        let encoder = |flat: &Schema| ExampleEncoder::new(flat, options, context);
+        RowSink::flat(schema, |_| false, encoder, writer, context).map(Self)
     }
 
     /// Completes the output and makes it appear.

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::io;
 use std::iter::{empty, once};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use feedline_columns::arrow_60::arrow_schema::{DataType as ArrowType, Schema as ArrowSchema};
 use feedline_columns::arrow_60::{FromArrow, Origin, SchemaFinder};
 use feedline_columns::{Extent, Pruner, Schema, Strings};
 use feedline_io::{
@@ -15,9 +14,9 @@ use feedline_io::{
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 use parquet::basic::Type as Physical;
 
+use super::categories::Categories;
 use super::file::OpenFile;
 use super::footer::Footer;
-use super::pages::Chunk;
 use super::row_group::{RowGroup, Slice};
 use super::statistics::bounds;
 use super::survey::SLOT;
@@ -68,6 +67,7 @@ impl FileSet {
         let (mut all, mut group_rows, mut footers) = (Vec::new(), Vec::new(), Vec::new());
         let (mut kept, mut may_have_nanoseconds) = (0, false);
         let pages = Arc::new(BufferPool::for_chunks());
+        let (mut categories, all_categories) = (Categories::default(), Arc::new(OnceLock::new()));
         let read = |input: Input| {
             let footer = Footer::read(&input, context).map(Arc::new);
             Ok((input, footer))
@@ -82,11 +82,10 @@ impl FileSet {
             };
             let is_first = kept == 0;
             if let Some(footer) = &footer {
-                // Only the first file can be the model for an output.
-                let reads_categories = options.as_stored && is_first;
-                let categories =
-                    reads_categories.then(|| categories(&input, footer, &pages, context));
-                finder.add_schema_from(&footer.schema, origin(footer, categories));
+                if options.as_stored {
+                    categories.add(&input, footer, &pages, context);
+                }
+                finder.add_schema_from(&footer.schema, origin(footer, Arc::clone(&all_categories)));
                 may_have_nanoseconds |=
                     has_int96(footer) && !footer.schema.metadata().contains_key(SPARK_KEY);
                 kept += footer.metadata.memory_size() as u64;
@@ -96,6 +95,9 @@ impl FileSet {
             all.push(input);
             Ok(())
         })?;
+        if options.as_stored {
+            all_categories.get_or_init(|| categories.finish());
+        }
         let (inputs, salvage) = (all.into_iter().collect(), options.salvage);
         Ok(Self {
             inputs,
@@ -237,7 +239,7 @@ fn has_int96(footer: &Footer) -> bool {
     leaves.iter().any(|leaf| leaf.physical_type() == Physical::INT96)
 }
 
-fn origin(footer: &Footer, categories: Option<HashMap<usize, Strings>>) -> Origin {
+fn origin(footer: &Footer, categories: Arc<OnceLock<HashMap<String, Strings>>>) -> Origin {
     let file = footer.metadata.file_metadata();
     let mut entries = file.key_value_metadata().into_iter().flatten();
     let stated = entries
@@ -245,35 +247,4 @@ fn origin(footer: &Footer, categories: Option<HashMap<usize, Strings>>) -> Origi
         .and_then(|entry| entry.value.clone());
     let detail = ParquetOrigin { stored: file.schema_descr_ptr(), stated, categories };
     Origin { metadata: footer.schema.metadata().clone(), detail: Some(Box::new(detail)) }
-}
-
-/// The first dictionary of each column of categories, which has them all in their order. Whatever
-/// keeps one from being read is reported if its rows are wanted.
-fn categories(
-    input: &Input,
-    footer: &Arc<Footer>,
-    pages: &Arc<BufferPool<u8>>,
-    context: &Context,
-) -> HashMap<usize, Strings> {
-    let read = || {
-        let fields = footer.schema.fields().iter();
-        let fields = fields.filter(|field| matches!(field.data_type(), ArrowType::Dictionary(..)));
-        let mut finder = SchemaFinder::new(context);
-        finder.add_schema(&ArrowSchema::new(Vec::from_iter(fields.cloned())));
-        let schema = finder
-            .schema()
-            .ok()
-            .filter(|schema| !schema.is_empty() && footer.metadata.num_row_groups() > 0)?;
-        let file = OpenFile::new(input, Arc::clone(footer), &schema, pages, context).ok()?;
-        let found = file.leaves.iter().filter(|leaf| leaf.width.is_none()).filter_map(|leaf| {
-            let (chunk, _) = Chunk::open(&file, leaf, 0).ok()?;
-            let dictionary = chunk.read_dictionary(&file).ok()??;
-            let entry = |&[start, length]: &[u32; 2]| {
-                &dictionary.bytes[start as usize..][..length as usize]
-            };
-            Some((leaf.index, dictionary.strings.iter().map(entry).collect()))
-        });
-        Some(found.collect())
-    };
-    read().unwrap_or_default()
 }

@@ -4,6 +4,7 @@
 //! [`survey`] how many rows a slice can have. The task of a slice then has the [`cutter`] of each
 //! chunk mark off its rows, decodes their [`values`], and joins the leaves in [`row_group`].
 
+mod categories;
 mod cutter;
 mod encodings;
 mod file;

@@ -19,7 +19,7 @@ use super::chunk::{EncodedChunk, encode_chunk};
 use super::shred::{Shredded, shred};
 use super::spark;
 use crate::parquet::fault::write_error;
-use crate::parquet::origin::{ParquetOrigin, SPARK_KEY};
+use crate::parquet::origin::{ParquetOrigin, SPARK_KEY, most_categories};
 use crate::parquet::tree::{Node, arrow_schema, nodes};
 
 pub(super) struct FilePlan {
@@ -154,11 +154,16 @@ impl Originals {
             is_stated: stated.is_some(),
             categories: None,
         };
-        match &file.categories {
+        match file.categories.get() {
             Some(all) => {
-                let mut own =
-                    all.iter().filter(|(leaf, _)| file.stored.get_column_root_idx(**leaf) == root);
-                plan.categories = own.next().map(|(_, categories)| categories.clone());
+                plan.categories = all.get(&field.name).cloned();
+                let count = plan.categories.as_ref().map_or(0, Strings::len);
+                // Files that each have few categories may have many together.
+                if let DataType::Dictionary(indices, values) = plan.stated.data_type()
+                    && most_categories(indices).is_some_and(|most| count > most)
+                {
+                    plan.stated.set_data_type(DataType::Dictionary(DataType::Int32.into(), values.clone()));
+                }
             }
             // Their order is not known, so they are categories no more.
             None => {
