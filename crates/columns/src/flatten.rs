@@ -131,7 +131,9 @@ impl Sink for FlatSink {
 
     fn write_all(&mut self, scan: Scan, context: &Context) -> Result<u64> {
         let flattening = self.flattening.clone();
-        let flat = move |batch| if flattening.changes(&batch) { flattening.apply(&batch) } else { Ok(batch) };
+        let flat = move |batch| {
+            if flattening.changes(&batch) { flattening.apply(&batch) } else { Ok(batch) }
+        };
         self.sink.write_all(scan.map_batches(flat), context)
     }
 

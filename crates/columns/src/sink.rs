@@ -77,8 +77,13 @@ impl<E: RowEncoder> RowSink<E> {
     }
 }
 
-fn encode(encoder: &impl RowEncoder, flattening: Option<&Flattening>, batch: &Batch) -> Result<EncodedRows> {
-    let flat = flattening.filter(|all| all.changes(batch)).map(|all| all.apply(batch)).transpose()?;
+fn encode(
+    encoder: &impl RowEncoder,
+    flattening: Option<&Flattening>,
+    batch: &Batch,
+) -> Result<EncodedRows> {
+    let flat =
+        flattening.filter(|all| all.changes(batch)).map(|all| all.apply(batch)).transpose()?;
     let mut rows = EncodedRows::new();
     encoder.encode(flat.as_ref().unwrap_or(batch), &mut rows).map(|()| rows)
 }

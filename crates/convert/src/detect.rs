@@ -101,7 +101,8 @@ impl Head {
 
     fn format(self, input: &Input, formats: &Formats, context: &Context) -> Result<FormatName> {
         // In a bucket, looking for a file beside it takes several requests.
-        let mut signed = formats.iter().filter(|it| it.evidence(&self.bytes) == Evidence::Signature);
+        let mut signed =
+            formats.iter().filter(|it| it.evidence(&self.bytes) == Evidence::Signature);
         if let (Some(only), None) = (signed.next(), signed.next()) {
             return Ok(only.name());
         }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, KeysView, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,10 +51,10 @@ class Batch(Mapping[str, Any]):
     """Some rows, as a mapping from each column's name to its values.
 
     A dense column is a NumPy array whose first axis is the rows: masked where it is null, of
-    ``datetime64`` for times, and of objects for ``str``, ``bytes`` and ``Decimal``. A sparse column is
-    SciPy's ``csr_array`` with each row flattened, one of lists or maps is a `Ragged`, and one of
-    structs is `Structs`, whose fields are also ``batch["user.id"]``. Numbers are not copied, and may
-    be changed in place.
+    ``datetime64`` for times, and of objects for ``str``, ``bytes`` and ``Decimal``. A sparse column
+    is SciPy's ``csr_array`` with each row flattened, one of lists or maps is a `Ragged`, and one of
+    structs is `Structs`, whose fields are also ``batch["user.id"]``. Numbers are not copied, and
+    may be changed in place.
 
     ``pyarrow.table(batch)`` and ``polars.DataFrame(batch)`` take it as it is.
     """
@@ -166,11 +166,10 @@ class Batch(Mapping[str, Any]):
             return column
         if name not in self._assembled:
             assert isinstance(self._columns, _native.Columns)
-            values = column[0]
-            values = Batch._from_native(values) if isinstance(values, _native.Columns) else values
-            whole = _arrays.from_native(
-                (values, *column[1:]), self._columns.field(name), self._rows
-            )
+            if isinstance(column[0], _native.Columns):
+                column = (Batch._from_native(column[0]), *column[1:])
+            arrays = cast("_native.Arrays", column)
+            whole = _arrays.from_native(arrays, self._columns.field(name), self._rows)
             self._assembled.setdefault(name, (whole, column[-1]))  # Another thread may be first.
         return self._assembled[name][0]
 
@@ -303,7 +302,7 @@ def arrow_rows(data: Any, *, is_whole: bool) -> _native.Rows:
 
 
 def _with_plain_index(frame: Any, pandas: Any) -> Any:
-    """pandas makes a column of any index but a `RangeIndex`. One that only counts rows needs none."""
+    """pandas makes a column of any index but a `RangeIndex`. A mere count of rows needs none."""
     index = frame.index
     if any(name is not None for name in index.names):
         is_range = isinstance(index, pandas.RangeIndex)

@@ -233,7 +233,7 @@ def find(columns: Mapping[str, Any], name: str) -> Any:
 
 
 def as_list(column: Any) -> list[Any]:
-    """The rows of any column. Nanoseconds stay NumPy's, since Python's own would be bare integers."""
+    """The rows of any column. Nanoseconds stay NumPy's, or they would be bare integers."""
     is_fine = isinstance(column, np.ndarray) and column.dtype in ("M8[ns]", "m8[ns]")
     if (is_fine or np.ma.is_masked(column)) and column.ndim > 1:
         return [None if np.ma.getmaskarray(row).all() else as_list(row) for row in column]

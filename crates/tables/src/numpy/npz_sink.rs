@@ -1,6 +1,8 @@
 //! Writing `.npz` files.
 
-use feedline_columns::{Batch, FeatureMap, FeatureOptions, Field, Flattening, Layout, Scan, Schema, Sink};
+use feedline_columns::{
+    Batch, FeatureMap, FeatureOptions, Field, Flattening, Layout, Scan, Schema, Sink,
+};
 use feedline_io::zip::ZipWriter;
 use feedline_io::{Context, Error, ErrorKind, Output, Result, ShardWriter};
 

@@ -162,6 +162,7 @@ fn a_flat_formats_own_sink_takes_structs_and_times() {
     let mut sink = CsvSink::new(writer, batch.schema(), &CsvWriteOptions::new(), &context).unwrap();
     sink.write(&batch).unwrap();
     sink.finish().unwrap();
-    let expected = "point.x,point.tag,money,date\n1,,0.10,1969-12-31\n\"\",,,\n2,b,-12.34,9999-12-31\n";
+    let expected =
+        "point.x,point.tag,money,date\n1,,0.10,1969-12-31\n\"\",,,\n2,b,-12.34,9999-12-31\n";
     assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
 }

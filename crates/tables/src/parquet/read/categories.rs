@@ -32,19 +32,24 @@ impl Categories {
         let mut finder = SchemaFinder::new(context);
         finder.add_schema(&Schema::new(Vec::from_iter(fields.cloned())));
         let Some(schema) = finder.schema().ok().filter(|schema| !schema.is_empty()) else { return };
-        let Ok(file) = OpenFile::new(input, Arc::clone(footer), &schema, pages, context) else { return };
+        let Ok(file) = OpenFile::new(input, Arc::clone(footer), &schema, pages, context) else {
+            return;
+        };
         for leaf in file.leaves.iter().filter(|leaf| leaf.width.is_none()) {
-            let field = &file.nodes[file.nodes.partition_point(|node| node.leaves.end <= leaf.index)].arrow;
+            let field =
+                &file.nodes[file.nodes.partition_point(|node| node.leaves.end <= leaf.index)].arrow;
             let DataType::Dictionary(indices, _) = field.data_type() else { continue };
             let known = self.0.entry(field.name().clone()).or_default();
             for group in 0..footer.metadata.num_row_groups() {
                 if known.len() > most_categories(indices).unwrap_or(0) {
                     break;
                 }
-                let read = Chunk::open(&file, leaf, group).and_then(|(chunk, _)| chunk.read_dictionary(&file));
+                let read = Chunk::open(&file, leaf, group)
+                    .and_then(|(chunk, _)| chunk.read_dictionary(&file));
                 let Ok(Some(dictionary)) = read else { break };
                 for &[start, length] in &dictionary.strings {
-                    let (entry, next) = (&dictionary.bytes[start as usize..][..length as usize], known.len());
+                    let (entry, next) =
+                        (&dictionary.bytes[start as usize..][..length as usize], known.len());
                     known.entry(entry.into()).or_insert(next);
                 }
             }

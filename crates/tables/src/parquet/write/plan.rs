@@ -162,7 +162,10 @@ impl Originals {
                 if let DataType::Dictionary(indices, values) = plan.stated.data_type()
                     && most_categories(indices).is_some_and(|most| count > most)
                 {
-                    plan.stated.set_data_type(DataType::Dictionary(DataType::Int32.into(), values.clone()));
+                    plan.stated.set_data_type(DataType::Dictionary(
+                        DataType::Int32.into(),
+                        values.clone(),
+                    ));
                 }
             }
             // Their order is not known, so they are categories no more.
