@@ -107,7 +107,7 @@ def read(clock: Clock, name: str) -> None:
     with clock:
         table = feedline.read(f"{name}.csv")
     check(name, *summary(pa.table(table)))
-    clock.did(table.rows, "rows", Path(f"{name}.csv").stat().st_size)
+    clock.did(table.num_rows, "rows", Path(f"{name}.csv").stat().st_size)
 
 
 def arrow_table(path: str, block: int = 1 << 20) -> pa.Table:
@@ -169,7 +169,7 @@ def write(clock: Clock, library: str) -> None:
         table = feedline.read("mixed.csv")
         with clock:
             feedline.write(output, table, sync=False)
-        clock.did(table.rows, "rows", output.stat().st_size)
+        clock.did(table.num_rows, "rows", output.stat().st_size)
     elif library == "polars":
         frame = polars.read_csv("mixed.csv").rechunk()
         with clock:

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Layout, Schema, Sink, Source};
+use feedline_columns::{DataType, Layout, Schema, Sink, Source};
 use feedline_io::options::{Declaration, Options};
 use feedline_io::{Limit, Result};
 use feedline_tables::csv::{
@@ -91,6 +91,10 @@ impl Format for Csv {
 
     fn names_all_columns(&self, data: &DataFiles) -> bool {
         data.inputs().len() == 1
+    }
+
+    fn holds(&self, data_type: DataType) -> bool {
+        data_type.is_plain() || data_type.is_logical()
     }
 
     fn names_elements(&self) -> bool {

@@ -44,7 +44,8 @@ impl Sample<'_> {
             (Holding::Numbers, look) => matches!(look, Look::Word | Look::Figure),
             (Holding::Figures, Look::Word) => {
                 !self.content(at, column).iter().any(u8::is_ascii_digit)
-                    || self.body.iter().any(|&row| self.look(row, column).number().is_some())
+                    || self.body.iter().all(|&row| self.look(row, column) != Look::Word)
+                        && self.body.iter().any(|&row| self.look(row, column).number().is_some())
             }
             _ => false,
         };
