@@ -1,4 +1,4 @@
-"""SeaweedFS on loopback, behind one proxy that adds 30 ms to each request and one that adds nothing.
+"""SeaweedFS on loopback, behind a proxy that adds 30 ms to each request and one that adds none.
 
 It takes seconds to start, so the tries share it: the first starts it, and it ends once none has
 used it for a while. Its data stays in the working folder.

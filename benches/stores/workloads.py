@@ -1,11 +1,11 @@
 """Reading from S3 with 30 ms added to each request, beside pyarrow and Polars.
 
-    parquet/     8 files of 1,000,000 rows and 8 columns, in row groups of 250,000 (about 370 MB)
-    tfrecord/    4 files of 100,000 records of 1,000 bytes (406 MB)
-    shards/      200 files of 2,000 such records (406 MB)
+    parquet/     8 files of 1,000,000 rows and 8 columns, in row groups of 250,000 (413 MB)
+    tfrecord/    4 files of 100,000 records of 1,000 bytes (405 MB)
+    shards/      200 files of 2,000 such records (405 MB)
 
-The peer of the TFRecords is feedline itself, through the same proxy with no latency. feedline's side
-also checks what it has asked of the server: the bytes once, in few requests.
+The peer of the TFRecords is feedline itself, through the same proxy with no latency. feedline's
+side also checks what it has asked of the server: the bytes once, in few requests.
 """
 
 import tempfile

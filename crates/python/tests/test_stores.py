@@ -228,7 +228,7 @@ def test_one_parquet_column_takes_its_own_bytes(proxy, bucket):
     assert_array_equal(feedline.read(f"{bucket.url}/x.parquet", columns=["c"])["c"], values[2])
     stored = bucket.fs.du(bucket.url)
     assert sum(request.answered for request in proxy.requests) <= 1.1 * stored / 5
-    assert len(proxy.requests) <= 8
+    assert sum("range" in request.headers for request in proxy.requests) <= 2 + 3
 
 
 def test_a_cache_serves_the_same_version_only(proxy, bucket, tmp_path):

@@ -54,7 +54,7 @@ class Encoder:
 
         Args:
             table: Files, as for `read`, rows in memory, as for `write`, or a `Stream`.
-            storage_options: What fsspec needs for URLs.
+            storage_options: The options of the URLs' store.
             **options: Those of `Fit`, such as ``label="y"``, and those of `read`.
         """
         if hasattr(table, "_fit"):
@@ -123,7 +123,7 @@ class Encoder:
 
         Args:
             table: Files, as for `read`, or rows in memory, as for `write`.
-            storage_options: What fsspec needs for URLs.
+            storage_options: The options of the URLs' store.
             **options: Those of ``feedline encode``, such as ``form="sparse"``, and those of `read`.
         """
         parsed = _options.parse(options, "encode", "read")

@@ -32,7 +32,7 @@ def read(
     Args:
         source: A file, a folder of parts, a glob or a ``name@N`` set of shards, as a path or a
             URL; a binary file object, from its current position; or a list of any of those.
-        storage_options: What fsspec needs for URLs, such as an endpoint and keys.
+        storage_options: The options of the URLs' store, such as an endpoint and keys.
         **options: Those of `feedline.keywords.Read`, such as ``columns=["a", "b"]``,
             ``salvage=True``, ``header=False`` and ``threads=4``.
 
@@ -57,7 +57,7 @@ def write(
         data: A mapping of names to arrays of any layout and numeric type, sparse matrices,
             `Ragged` columns or lists; one of those alone, which is called ``"features"``; a list
             of dicts, one for each row; or a table, series or stream of pyarrow, polars or pandas.
-        storage_options: What fsspec needs for a URL.
+        storage_options: The options of a URL's store.
         **options: Those of `feedline.keywords.Write`, such as ``label="y"``, ``dtype="float64"``
             and ``shards=8``.
     """

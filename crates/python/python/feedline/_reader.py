@@ -33,7 +33,7 @@ class Reader:
 
     Args:
         source: Paths, URLs or file objects, as for `read`.
-        storage_options: What fsspec needs for URLs.
+        storage_options: The options of the URLs' store.
         **options: The options of `read`.
     """
 

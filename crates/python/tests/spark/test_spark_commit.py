@@ -6,7 +6,6 @@ import shutil
 
 import feedline
 import pytest
-from feedline._stores import Store
 from feedline.spark import TFRecordSource
 from pyspark import TaskContext
 from pyspark.sql.types import LongType, StructType
@@ -169,42 +168,37 @@ def test_a_speculative_attempt_adds_no_rows(tmp_path):
     assert ids(tmp_path) == [1] and len(listing(tmp_path)) == 2
 
 
-def refuse(*arguments):
-    raise PermissionError("refused")
-
-
 @pytest.mark.parametrize("remedy", ["finish", "overwrite"])
-def test_a_commit_that_is_cut_short_never_looks_whole_and_loses_nothing(bucket, remedy):
-    url, options = f"{bucket.url}/ids", {"storageOptions": json.dumps(bucket.options)}
-    write(TFRecordSource, url, IDS, [(1,)], **options)
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(feedline.IoError, match="refused"):
-        patch.setattr(Store, "rename", refuse)
-        write(TFRecordSource, url, IDS, [(2,)], **options)
+def test_a_commit_that_is_cut_short_never_looks_whole_and_loses_nothing(proxy, bucket, remedy):
+    url = f"{bucket.url}/ids"
+    write(TFRecordSource, url, IDS, [(1,)])
+    proxy.fault = lambda request: 403 if "x-amz-copy-source" in request.headers else None
+    with pytest.raises(feedline.IoError, match="403"):
+        write(TFRecordSource, url, IDS, [(2,)])
+    proxy.fault = lambda request: None
     for path in (url, f"{url}/*.tfrecord"):
         with pytest.raises(feedline.NotFoundError, match="interrupted") as caught:
-            read(TFRecordSource, path, **options)
+            read(TFRecordSource, path)
     if remedy == "finish":
-        feedline.finish(caught.value.file, storage_options=bucket.options)
+        feedline.finish(caught.value.file)
     else:
-        write(TFRecordSource, url, IDS, [(2,)], **options)
-    assert read(TFRecordSource, url, **options) == [(2,)]
+        write(TFRecordSource, url, IDS, [(2,)])
+    assert read(TFRecordSource, url) == [(2,)]
 
 
-def test_two_jobs_that_overwrite_at_once_never_look_whole(bucket, monkeypatch):
-    url, options = f"{bucket.url}/ids", {"storageOptions": json.dumps(bucket.options)}
-    upload = Store.upload
+def test_two_jobs_that_overwrite_at_once_never_look_whole(proxy, bucket):
+    url = f"{bucket.url}/ids"
 
-    def after_the_other_job(store, local, key):
-        if key.endswith("unfinished"):
-            monkeypatch.undo()
-            write(TFRecordSource, url, IDS, [(2,)], **options)
-        upload(store, local, key)
+    def after_the_other_job(request):
+        if request.method == "PUT" and request.path.endswith("unfinished"):
+            proxy.fault = lambda request: None
+            write(TFRecordSource, url, IDS, [(2,)])
 
-    monkeypatch.setattr(Store, "upload", after_the_other_job)
+    proxy.fault = after_the_other_job
     with pytest.raises(feedline.IoError, match="another job"):
-        write(TFRecordSource, url, IDS, [(1,)], **options)
+        write(TFRecordSource, url, IDS, [(1,)])
     with pytest.raises(feedline.NotFoundError):
-        read(TFRecordSource, url, **options)
+        read(TFRecordSource, url)
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
