@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-pytest.importorskip("pyspark", minversion="4.1")
+pytest.importorskip("pyspark", minversion="4.0")
 
 SETTINGS = {
     "spark.driver.bindAddress": "127.0.0.1",

@@ -1,6 +1,7 @@
 """`format("tfrecord")`: files that TensorFlow wrote, and the options of spark-tfrecord."""
 
 import base64
+import datetime
 import gzip
 import hashlib
 import json
@@ -264,3 +265,26 @@ def test_no_rows_make_one_empty_part(tmp_path):
     assert read(TFRecordSource, tmp_path, schema) == []
     with pytest.raises(feedline.UsageError, match="state one"):
         read(TFRecordSource, tmp_path)
+
+
+def test_times_read_back_under_the_frames_schema(spark, tmp_path):
+    at = datetime.datetime(2024, 2, 29, 3, 4, 5, 678901)
+    columns = "at timestamp, local timestamp_ntz, day date, all array<timestamp>, flag boolean"
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
+    try:
+        frame = spark.createDataFrame([(at, at, at.date(), [at], True), (None,) * 5], columns)
+        frame.coalesce(1).write.format("feedline-tfrecord").mode("overwrite").save(str(tmp_path))
+        back = spark.read.format("feedline-tfrecord").schema(frame.schema).load(str(tmp_path))
+        assert back.collect() == frame.collect()
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
+def test_a_catalog_table_is_refused_and_a_view_works(spark, tmp_path):
+    feedline.spark.register(spark)  # Once more does no harm.
+    feedline.write(tmp_path / "a.tfrecord", {"id": [7]})
+    source = f"USING tfrecord OPTIONS (path '{tmp_path}')"
+    with pytest.raises(Exception, match="CREATE TEMPORARY VIEW"):
+        spark.sql(f"CREATE TABLE clicks {source}")
+    spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW clicks {source}")
+    assert spark.sql("SELECT id FROM clicks").first().id == 7

@@ -25,7 +25,7 @@ pub(super) enum Expected {
 
 impl Expected {
     pub(super) fn for_type(data_type: DataType) -> Self {
-        match data_type {
+        match data_type.stand_in() {
             DataType::F64 => Self::Numbers,
             DataType::F32 => Self::Values(FeatureKind::Float),
             DataType::Text | DataType::Bytes => Self::Values(FeatureKind::Bytes),

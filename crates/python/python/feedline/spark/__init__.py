@@ -11,6 +11,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from pyspark.errors import AnalysisException
+
 from feedline.spark._matrix import DistributedMatrix
 from feedline.spark._matrix_sources import BinaryBlockSource, BinaryCellSource
 from feedline.spark._sagemaker import PrefixedSageMakerSource, SageMakerSource
@@ -38,4 +40,10 @@ def register(spark: SparkSession, *, plain_names: bool = True) -> None:
     ours = [PrefixedSageMakerSource, PrefixedTFRecordSource, BinaryBlockSource, BinaryCellSource]
     plain = [SageMakerSource, TFRecordSource] if plain_names else []
     for source in (*ours, *plain):
-        spark.dataSource.register(source)
+        try:
+            spark.dataSource.register(source)
+        except AnalysisException as error:
+            # No jar has the first name. Spark 4.0 refuses it if it has found the sources by itself.
+            if source is ours[0] and error.getCondition() == "DATA_SOURCE_ALREADY_EXISTS":
+                return
+            raise

@@ -20,6 +20,11 @@ from feedline.spark import _native
 PARTITION_BYTES = 128 << 20
 LEAST_PARTITION_BYTES = 4 << 20
 
+_NO_TABLES = (
+    "Spark does not give a Python source the path of a catalog table, so use"
+    " CREATE TEMPORARY VIEW name USING format OPTIONS (path '...')"
+)
+
 # What every read obeys.
 TASKS = ("max_partition_bytes", "num_partitions")
 
@@ -66,6 +71,8 @@ class Options:
 
     def __init__(self, options: Mapping[str, str], *obeyed: str) -> None:
         given = {name.lower(): value for name, value in options.items()}
+        if "provider" in given:
+            raise UsageError("this source cannot be a table in Spark's catalog", hint=_NO_TABLES)
         self._paths = [
             *json.loads(given.pop("paths", "[]")),
             *filter(None, [given.pop("path", "")]),
@@ -81,7 +88,7 @@ class Options:
     def locations(self) -> list[Location]:
         """What `load` or `save` was given."""
         if not self._paths:
-            raise UsageError("no path was given to load() or save()")
+            raise UsageError("no path was given to load() or save()", hint=_NO_TABLES)
         # Spark starts the Python of such a session in a folder of its own, and later deletes it.
         is_isolated = os.environ.get("SPARK_JOB_ARTIFACT_UUID", "default") != "default"
         for name in map(_files.name_of, self._paths if is_isolated else ()):

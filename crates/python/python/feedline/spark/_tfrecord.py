@@ -99,5 +99,9 @@ class _Writer(PartsWriter):
     def write_part(self, file: NewFile, batches: Iterable[pa.RecordBatch]) -> list[str]:
         part = _native.ExamplePart(file, self.columns.empty_table(), self.encoding)
         for batch in batches:
+            # A task's timestamps are marked with the session's zone, which the driver cannot see.
+            for at, field in enumerate(self.columns):
+                if batch.schema[at].type != field.type and "timestamp" in str(field.type):
+                    batch = batch.set_column(at, field, batch.column(at).cast(field.type))
             part.write(batch)
         return part.finish()
