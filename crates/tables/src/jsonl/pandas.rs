@@ -14,7 +14,7 @@ type Member<'a> = (&'a [u8], &'a [u8]);
 /// How much an object looks like a table.
 pub(super) enum Resemblance {
     None,
-    /// Objects with the same keys, of which neither the inner nor the outer ones number rows.
+    /// Objects with the same keys, none of which number rows, or with numbers that differ.
     Possible,
     Sure(JsonForm),
 }
@@ -40,8 +40,12 @@ pub(super) fn resemblance(object: &[u8]) -> Resemblance {
                 members(value, &context).is_ok_and(|own| own.iter().map(|it| it.0).eq(&inner_keys))
             };
             let are_numbers = |members: &[Member]| members.iter().all(|it| number(it.0).is_some());
+            let is_numbered = |(_, value): &Member| {
+                members(value, &context).is_ok_and(|own| !own.is_empty() && are_numbers(&own))
+            };
             if !others.iter().all(has_same_keys) {
-                Resemblance::None
+                let are_columns = outer.iter().filter(|member| is_numbered(member)).count() > 1;
+                if are_columns { Resemblance::Possible } else { Resemblance::None }
             } else if are_numbers(&inner) {
                 Resemblance::Sure(JsonForm::Columns)
             } else if are_numbers(&outer) {

@@ -47,6 +47,7 @@ fn each_form_gives_the_same_rows() {
 fn an_index_that_does_more_than_count_is_kept() {
     let filtered = read("t.json", r#"{"a":{"3":1,"7":2}}"#).unwrap();
     assert_eq!(write(&filtered), "{\"index\":3,\"a\":1}\n{\"index\":7,\"a\":2}\n");
+    assert!(read("t.json", r#"{"a":{"0":1,"1":2},"b":{"1":2}}"#).is_err());
     let named = r#"{"a":{"ann":1},"b":{"ann":2}}"#;
     assert!(read("t.json", named).unwrap_err().hint().unwrap().contains("`json_form=columns`"));
     let stated = open("t.json", named, Some(JsonForm::Columns)).unwrap().read_all(&Context::new());
