@@ -1,9 +1,9 @@
 """JSON beside polars and DuckDB. Python's `json` writes the inputs.
 
-    flat.jsonl      500,000 rows of two integers, four floats, a flag and two words (80 MB)
+    flat.jsonl      500,000 rows of two integers, four floats, a flag and two words (75 MB)
     flat.json       the same rows as one array
     vectors.jsonl   30,000 rows of an id and 256 floats (80 MB)
-    chat.jsonl      40,000 conversations of 2 to 8 messages (80 MB)
+    chat.jsonl      40,000 conversations of 2 to 8 messages (73 MB)
 
 Readers go from the page cache to whole columns in memory, and infer the schema. Each result is
 checked by the sum of its ids and of one more column.

@@ -44,6 +44,21 @@ fn json_lines_keep_their_text() {
     assert_eq!(folder.text("out.jsonl"), rejoined);
 }
 
+#[test]
+fn nested_rows_come_back_from_parquet_and_are_flat_in_csv() {
+    let rows = r#"{"id":1,"answer":4,"by":{"name":"a"},"messages":[{"role":"user","calls":[{"n":[1,null]}]},null]}
+{"id":2,"answer":"4 \"a\"","by":null,"messages":[]}
+{"id":3,"answer":null,"by":{"name":null},"messages":[{"role":null,"calls":null}]}
+"#;
+    let (folder, all, plainly) = (Folder::new(), ReadOptions::new(), WriteOptions::new());
+    let (input, parquet) = (folder.file("in.jsonl", rows), folder.path("t.parquet"));
+    convert(&input, &parquet, &all, &plainly).unwrap();
+    convert(&parquet, &folder.path("back.jsonl"), &all, &plainly).unwrap();
+    assert_eq!(folder.text("back.jsonl"), rows);
+    convert(&input, &folder.path("t.csv"), &all.exclude(["messages"]), &plainly).unwrap();
+    assert_eq!(folder.text("t.csv"), "id,answer,by.name\n1,4,a\n2,\"4 \"\"a\"\"\",\n3,,\n");
+}
+
 fn write_records(folder: &Folder, payloads: &[Vec<u8>]) -> std::path::PathBuf {
     let mut writer = Writer::create(folder.path("in.tfrecord")).unwrap();
     payloads.iter().for_each(|payload| writer.write(payload).unwrap());
