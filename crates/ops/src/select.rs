@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use feedline_columns::{
     Batch, Column, Convention, DataType, Element, Extent, Field, Flattening, Layout, Scan, Schema,
-    Source, with_element,
+    Source, Values, with_element,
 };
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
@@ -25,16 +25,59 @@ pub fn select<'a>(
     Ok(map_columns(source, schema, "select".into(), pick))
 }
 
-/// All columns of `source` but these.
+/// All columns of `source` but these. A dotted name takes a field out of its struct.
 pub fn exclude<'a>(
     source: impl SourceRef + 'a,
     names: &[impl AsRef<str>],
 ) -> Result<Arc<dyn Source + 'a>> {
-    let schema = source.schema().clone();
-    let excluded = names.iter().map(|name| find_whole(&schema, name.as_ref()));
-    let excluded = excluded.collect::<Result<HashSet<_>>>()?;
-    let kept = (0..schema.len()).filter(|at| !excluded.contains(at));
-    select(source, &Vec::from_iter(kept.map(|at| &schema[at].name)))
+    let found = |name| Ok(source.schema().find_path(AsRef::as_ref(name))?.field().name.clone());
+    let excluded = names.iter().map(found).collect::<Result<HashSet<_>>>()?;
+    let remains = Remains::of(source.schema(), "", &excluded)?;
+    let schema = remains.schema.clone();
+    Ok(map_columns(source, schema, "exclude".into(), move |batch| remains.columns(batch)))
+}
+
+/// What is left of some columns, or of a struct's fields.
+struct Remains {
+    schema: Schema,
+    /// The place of each, and what is left of its own fields if it loses some.
+    places: Vec<(usize, Option<Self>)>,
+}
+
+impl Remains {
+    fn of(whole: &Schema, prefix: &str, excluded: &HashSet<String>) -> Result<Self> {
+        let (mut fields, mut places) = (Vec::new(), Vec::new());
+        for (at, field) in whole.iter().enumerate() {
+            let name = format!("{prefix}{}", field.name);
+            if excluded.contains(&name) {
+                continue;
+            }
+            let within = Self::of(&field.fields, &format!("{name}."), excluded)?;
+            if within.schema == field.fields {
+                fields.push(field.clone());
+                places.push((at, None));
+            } else if field.data_type == DataType::Map {
+                let error = Error::new(ErrorKind::Schema, "a map is left out whole or not at all");
+                return Err(error.in_column(name));
+            } else if !within.schema.is_empty() {
+                fields.push(Field::structs(&field.name, within.schema.clone(), field.layout.clone()));
+                places.push((at, Some(within)));
+            }
+        }
+        Ok(Self { schema: Schema::new(fields)?, places })
+    }
+
+    fn columns(&self, whole: &Batch) -> Result<Vec<Column>> {
+        let left = |(at, within): &(usize, Option<Self>)| {
+            let column = &whole.columns()[*at];
+            let (Some(within), Values::Struct(fields)) = (within, column.values()) else {
+                return Ok(column.clone());
+            };
+            let fields = fields.with_columns(within.schema.clone(), within.columns(fields)?)?;
+            Ok(column.with_values(Values::Struct(fields)))
+        };
+        self.places.iter().map(left).collect()
+    }
 }
 
 /// `source` with some columns under new names. Each pair is an old name and a new one.

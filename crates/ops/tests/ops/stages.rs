@@ -105,6 +105,18 @@ fn columns_are_left_out_and_renamed() {
 }
 
 #[test]
+fn a_field_is_left_out_of_its_struct() {
+    let lists_of = |fields: Batch| {
+        let lists = Column::structs(fields).nest(vec![0, 2, 2, 3]).unwrap();
+        Batch::from_columns([("users", lists.with_validity(Validity::from_nulls(3, [1])))]).unwrap()
+    };
+    let (context, whole) = (Context::new(), lists_of(table(3)));
+    let ids = select(&table(3), &["id"]).unwrap().read_all(&context).unwrap();
+    assert!(exclude(&whole, &["users.name"]).unwrap().read_all(&context).unwrap() == lists_of(ids));
+    assert!(exclude(&whole, &["users.name", "users.id"]).unwrap().schema().is_empty());
+}
+
+#[test]
 fn groups_keep_the_order_of_their_rows_at_any_budget() {
     let table = table(12_000);
     let name = |id: &i64| (id * id % 7).to_string();
