@@ -112,9 +112,18 @@ impl ReadOptions {
     /// Reads just these of the columns that the options give, by their new names.
     pub(crate) fn narrowed<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
         let names = Vec::from_iter(names.into_iter().map(|name| self.old_name(name).to_owned()));
-        let mut options = Self { exclude: Vec::new(), ..self.clone() };
+        let mut options = self.clone();
         options.rename.retain(|(old, _)| names.contains(old));
-        options.columns(names)
+        options.in_place_of_exclusion(names)
+    }
+
+    /// Reads just these columns, which are not excluded, though some of their fields may be.
+    fn in_place_of_exclusion(mut self, columns: Vec<String>) -> Self {
+        self.exclude.retain(|name| {
+            let is_chosen = |parent: &str| columns.iter().any(|column| is_alike(column, parent));
+            name.match_indices('.').any(|(dot, _)| is_chosen(&name[..dot]))
+        });
+        self.columns(columns)
     }
 }
 
@@ -173,8 +182,8 @@ impl DataFiles {
             let first_look = self.with_options(options.clone().inference(Inference::Sample));
             let kept =
                 feedline_ops::exclude(first_look.without_notes().whole()?, &options.exclude)?;
-            let names = kept.schema().iter().map(|field| &field.name);
-            let options = ReadOptions { exclude: Vec::new(), ..options.clone() }.columns(names);
+            let names = kept.schema().iter().map(|field| field.name.clone());
+            let options = options.clone().in_place_of_exclusion(names.collect());
             return self.with_options(options).open_selected();
         }
         let mut source = self.picked(self.whole()?)?;
@@ -315,7 +324,8 @@ impl DataFiles {
 
     /// A payload that is not made of named columns can gain none.
     fn partitions_to_add(&self) -> impl Iterator<Item = &str> {
-        let is_opaque = matches!(self.content(), Some(Content::Raw | Content::Image));
+        let is_opaque =
+            matches!(self.content(), Some(Content::Raw | Content::Image | Content::Variant));
         let partitions = self.selection.partitions.iter().filter(move |_| !is_opaque);
         partitions.flat_map(|all| all.schema().iter().map(|field| field.name.as_str()))
     }

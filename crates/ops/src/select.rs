@@ -60,7 +60,11 @@ impl Remains {
                 let error = Error::new(ErrorKind::Schema, "a map is left out whole or not at all");
                 return Err(error.in_column(name));
             } else if !within.schema.is_empty() {
-                fields.push(Field::structs(&field.name, within.schema.clone(), field.layout.clone()));
+                fields.push(Field::structs(
+                    &field.name,
+                    within.schema.clone(),
+                    field.layout.clone(),
+                ));
                 places.push((at, Some(within)));
             }
         }

@@ -7,6 +7,7 @@ from decimal import Decimal
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -94,6 +95,18 @@ def test_a_row_group_that_cannot_match_is_not_read(here):
     assert feedline.count("t.parquet", where="day < '2026-01-02' or id >= 250") == 150
     with pytest.raises(feedline.Error):
         feedline.count("t.parquet", where="day < '2026-01-03'")
+
+
+def test_parquet_keeps_its_types_through_a_condition_and_partitions(here):
+    table = random_table(random.Random(1), 96).drop_columns(["f", "g"])
+    people = pa.array([{"id": row, "email": "a@b"} for row in range(96)])
+    pq.write_table(table.append_column("user", people), "t.parquet")
+    options = {"where": "d > 0 and who.age is not null", "exclude": ["user.email", "u"]}
+    feedline.convert("t.parquet", "p.parquet", partition_by="day", **options)
+    kept = table.filter((pc.field("d") > Decimal(0)) & pc.field("who", "age").is_valid())
+    expected = kept.append_column("user", pa.array({"id": row} for row in kept["id"].to_pylist()))
+    found = pa.table(feedline.read("p.parquet")).sort_by("id")
+    assert len(kept) > 10 and found.to_pylist() == expected.drop_columns("u").to_pylist()
 
 
 KEYS = {
