@@ -22,6 +22,7 @@
 //! | `arrow-60` | Its conversion to and from arrow-rs 60 |
 //! | `io` | Inputs, outputs, errors and the parallel pipeline |
 //! | `prost` | The formats' messages as prost 0.14 generates them, and your own as records |
+//! | `object-stores` | URLs of S3, Google Cloud Storage, Azure and web servers, wherever a path goes. Builds C code |
 //! | `zstd` | Zstandard around any stream, and in binary matrices. Builds C code |
 //! | `libdeflate` | Faster `.vcf.gz`. Builds C code |
 //! | `rayon` | Work on many threads. It is on by default |

@@ -29,9 +29,9 @@ impl Files {
 pub(super) struct NewFile(PathOrUrl, Options);
 
 impl NewFile {
-    pub(super) fn create(self) -> Result<(Output, Context)> {
+    pub(super) fn create(self, py: Python<'_>) -> Result<(Output, Context)> {
         let context = self.1.context();
-        Ok((Output::create(self.0.0, &context)?, context))
+        Ok((py.detach(|| Output::create(self.0.0, &context))?, context))
     }
 }
 

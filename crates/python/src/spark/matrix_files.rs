@@ -175,8 +175,8 @@ struct MatrixPart(Slot<PartWriter>);
 #[pymethods]
 impl MatrixPart {
     #[new]
-    fn new(file: NewFile, encoding: Encoding) -> Fallible<Self> {
-        Ok(Self(Slot::new(encoding.start(file.create()?.0)?)))
+    fn new(py: Python<'_>, file: NewFile, encoding: Encoding) -> Fallible<Self> {
+        Ok(Self(Slot::new(encoding.start(file.create(py)?.0)?)))
     }
 
     /// Fails as a task would on these options, so that no job is started for nothing.

@@ -20,8 +20,8 @@ pub(super) struct RecordPart(Slot<(SparkRowWriter, Output)>);
 #[pymethods]
 impl RecordPart {
     #[new]
-    fn new(file: NewFile, lossy: bool) -> Fallible<Self> {
-        Ok(Self(Slot::new((SparkRowWriter::new().lossy(lossy), file.create()?.0))))
+    fn new(py: Python<'_>, file: NewFile, lossy: bool) -> Fallible<Self> {
+        Ok(Self(Slot::new((SparkRowWriter::new().lossy(lossy), file.create(py)?.0))))
     }
 
     fn write(&self, py: Python<'_>, rows: Rows) -> Fallible<()> {
@@ -70,8 +70,8 @@ pub(super) struct ExamplePart {
 #[pymethods]
 impl ExamplePart {
     #[new]
-    fn new(file: NewFile, columns: Rows, encoding: ExampleEncoding) -> Fallible<Self> {
-        let (output, context) = file.create()?;
+    fn new(py: Python<'_>, file: NewFile, columns: Rows, encoding: ExampleEncoding) -> Fallible<Self> {
+        let (output, context) = file.create(py)?;
         Ok(encoding.start(output, &columns, context)?)
     }
 
