@@ -5,13 +5,12 @@ import random
 from decimal import Decimal
 
 import duckdb
+import feedline
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-
-import feedline
 
 START = dt.datetime(2026, 1, 1)
 NUMBERS = ["-2", "0", "1", "2", "0.5", "1.25", "-0.75", "0.1", "300"]

@@ -64,9 +64,11 @@ impl Bench {
         let limits = limits(shell)?;
         let (mut rows, mut failed) = (Vec::new(), Vec::new());
         for area in areas {
-            match self.measure(shell, area, &limits) {
-                Ok(more) => rows.extend(more),
-                Err(error) => failed.push(format!("{area}: {error:#}")),
+            for row in self.measure(shell, area, &limits).unwrap_or_else(|error| vec![Err(error)]) {
+                match row {
+                    Ok(row) => rows.push(row),
+                    Err(error) => failed.push(format!("{area}: {error:#}")),
+                }
             }
             if self.publish {
                 let page = table::replace_rows(&shell.read_file(PAGE)?, &rows)?;
@@ -79,12 +81,13 @@ impl Bench {
         Ok(())
     }
 
+    /// A row for each workload. One that fails does not stop the others.
     fn measure(
         &self,
         shell: &Shell,
         area: &str,
         limits: &HashMap<String, f64>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Result<String>>> {
         let folder = shell.current_dir().join("benches").join(area);
         let (goals, script) = (folder.join("workloads.tsv"), folder.join("workloads.py"));
         let python = Path::new(&shell.var("PEERS")?).join("python/bin/python");
@@ -107,8 +110,8 @@ impl Bench {
                 let one: Try = serde_json::from_str(printed.lines().last().unwrap_or_default())?;
                 eprintln!("{area} {workload}, {side}: {:.4} s", one.seconds);
                 Ok(one)
-            })?;
-            rows.push(table::row(area, &goal, &race, limits));
+            });
+            rows.push(race.map(|race| table::row(area, &goal, &race, limits)));
         }
         Ok(rows)
     }

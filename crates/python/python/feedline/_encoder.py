@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from feedline import _arrays, _files, _native, _options
 from feedline._batch import Batch, Data, is_arrow
-from feedline._spool import kept
 from feedline._columns import Array
 from feedline._files import PathName, Source, StorageOptions, Target
+from feedline._spool import kept
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
