@@ -27,7 +27,7 @@ fn frame(id: u64, out: &mut Vec<u8>) {
         out.extend(b"\x0a\x3e\x0a\x01x\x12\x39\x0a\x37\x0a\x35");
         out.extend([b'.'; 53]);
     };
-    Framing.encode(out, example).expect("any payload can be framed");
+    Framing::default().encode(out, example).expect("any payload can be framed");
 }
 
 #[derive(Debug)]

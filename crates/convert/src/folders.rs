@@ -23,12 +23,15 @@ pub(crate) struct FolderFormat {
     pub(crate) name: FormatName,
     pub(crate) sniff: fn(&Folder) -> Result<bool>,
     pub(crate) open: fn(&[Folder], &ReadOptions, &Context) -> Result<OpenedFolder>,
-    pub(crate) sink: Option<fn(&mut Target, &Schema) -> Result<Box<dyn Sink>>>,
+    pub(crate) sink: Option<OpenSink>,
     pub(crate) read_options: fn() -> Vec<Declaration>,
     pub(crate) write_options: fn() -> Vec<Declaration>,
     /// Reads files of the format that are no folder, such as a list.
-    pub(crate) open_files: Option<fn(&DataFiles) -> Result<Arc<dyn Source>>>,
+    pub(crate) open_files: Option<OpenSource>,
 }
+
+type OpenSink = fn(&mut Target, &Schema) -> Result<Box<dyn Sink>>;
+type OpenSource = fn(&DataFiles) -> Result<Arc<dyn Source>>;
 
 #[derive(Clone)]
 pub(crate) struct OpenedFolder {

@@ -64,7 +64,9 @@ impl Proportions {
     #[must_use]
     pub fn in_lane(mut self, lane: u64, lanes: u64) -> Self {
         // Steps of the golden ratio keep neighbouring lanes, and every n-th lane, far apart.
-        let is_coprime = |step: &u64| (2..=*step).all(|by| step % by != 0 || lanes % by != 0);
+        let is_coprime = |step: &u64| {
+            (2..=*step).all(|by| !step.is_multiple_of(by) || !lanes.is_multiple_of(by))
+        };
         let step = ((lanes * 618 / 1000).max(1)..).find(is_coprime).unwrap_or(1);
         // The rows of a half come from the lanes in the order of their shifts, so it shifts anew.
         let mut halves = vec![(0, self.sources.len(), lane)];

@@ -87,7 +87,7 @@ impl Packer {
     pub fn documents(&self, batch: &Batch) -> Result<Batch> {
         let at = batch.schema().find(&self.column)?;
         let (field, column) = (&batch.schema()[at], &batch.columns()[at]);
-        if !is_list(field) && !(is_vector(field) && field.data_type.is_numeric()) {
+        if !(is_list(field) || is_vector(field) && field.data_type.is_numeric()) {
             let message = format!("expected lists of numbers to pack, found {}", field.describe());
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name));
         }

@@ -59,6 +59,7 @@ impl Places {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "each starts as the large one")]
 enum Cell {
     Native(Column),
     Converted(Py<PyAny>),

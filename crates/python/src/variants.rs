@@ -88,8 +88,9 @@ fn postprocess_variants(
     options: Options,
 ) -> Fallible<[u64; 4]> {
     type Set = PostprocessOptions;
+    type Setter = fn(Set, Location) -> Set;
     job::run(py, &options.context(), move |context| {
-        let files: [(_, fn(Set, Location) -> Set); 8] = [
+        let files: [(_, Setter); 8] = [
             (given.small_model_cvo_records, Set::small_model_cvo_records),
             (given.nonvariant_site_tfrecord_path, Set::nonvariant_site_tfrecord_path),
             (given.gvcf_outfile, Set::gvcf_outfile),

@@ -24,7 +24,10 @@ target!(
         let mut options = ReadOptions::new().format(FormatName::JSONL);
         if case.one_in(5) {
             options = options
-                .column_type("v", case.pick(&[Bool, Bytes, Date, Decimal(9, 2), F32, I32, Json, Map, Text]))
+                .column_type(
+                    "v",
+                    case.pick(&[Bool, Bytes, Date, Decimal(9, 2), F32, I32, Json, Map, Text]),
+                )
                 .na_values(["1"]);
         }
         table::read_parts(case, options)

@@ -24,6 +24,7 @@ pub(super) struct Preparer {
     fields: Vec<Field>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a dataset has one")]
 enum Features {
     Encoded(Box<Compactor>, Expander),
     Plain(Plain),

@@ -78,8 +78,9 @@ pub(crate) struct Postprocess {
 impl Postprocess {
     pub(super) fn run(self, context: &Context) -> Result<String> {
         type Options = PostprocessOptions;
+        type Setter = fn(Options, PathBuf) -> Options;
         let has_gvcf = self.gvcf_outfile.is_some();
-        let files: [(_, fn(Options, PathBuf) -> Options); 8] = [
+        let files: [(_, Setter); 8] = [
             (self.small_model_cvo_records, Options::small_model_cvo_records),
             (self.nonvariant_site_tfrecord_path, Options::nonvariant_site_tfrecord_path),
             (self.gvcf_outfile, Options::gvcf_outfile),

@@ -59,7 +59,7 @@ fn agrees(expected: &Value, found: &Cell) -> bool {
         (Value::Number(expected), Cell::Number(found)) if expected.is_f64() => {
             expected.as_f64() == found.parse().ok()
         }
-        (_, Cell::Number(number)) => *number == expected.to_string(),
+        (_, Cell::Number(number)) => expected.to_string().as_str() == number,
         (Value::String(text), Cell::String(bytes)) => text.as_bytes() == bytes,
         (_, Cell::String(bytes)) if expected["hex"].is_string() => expected["hex"] == hex(bytes),
         (_, Cell::String(bytes)) if expected["sha256"].is_string() => {

@@ -70,7 +70,12 @@ pub(super) struct ExamplePart {
 #[pymethods]
 impl ExamplePart {
     #[new]
-    fn new(py: Python<'_>, file: NewFile, columns: Rows, encoding: ExampleEncoding) -> Fallible<Self> {
+    fn new(
+        py: Python<'_>,
+        file: NewFile,
+        columns: Rows,
+        encoding: ExampleEncoding,
+    ) -> Fallible<Self> {
         let (output, context) = file.create(py)?;
         Ok(encoding.start(output, &columns, context)?)
     }

@@ -8,6 +8,7 @@ use feedline_io::{Error, ErrorKind, Result};
 use crate::view::{Item, take_item};
 use crate::{Framing, Record};
 
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(super) enum Run {
     /// Neighbours in one input.
     Scanned(RecordChunk<Framing>),

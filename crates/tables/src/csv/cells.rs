@@ -103,12 +103,12 @@ impl CellWriter {
             self.guarded.fetch_add(1, Relaxed);
         }
         let guard: &[u8] = if is_formula { b"'" } else { b"" };
-        let is_bare = !text.is_empty()
-            && text.trim_ascii().len() == text.len()
-            && !is_marked(text)
-            && !matches!(text, [b'\'', .., b'\''] | [0xef, 0xbb, 0xbf, ..])
-            && !(self.has_special(text) && self.has_cause_for_quotes(text));
-        if is_bare {
+        let needs_quotes = text.is_empty()
+            || text.trim_ascii().len() != text.len()
+            || is_marked(text)
+            || matches!(text, [b'\'', .., b'\''] | [0xef, 0xbb, 0xbf, ..])
+            || self.has_special(text) && self.has_cause_for_quotes(text);
+        if !needs_quotes {
             out.extend_from_slice(guard);
             return out.extend_from_slice(text);
         }

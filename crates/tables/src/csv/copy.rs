@@ -128,18 +128,21 @@ impl CsvCopy {
     }
 }
 
+/// A column's position, and its new name if it has one.
+type Chosen<'a> = (usize, Option<&'a str>);
+
 /// The columns of a row in their order, each with its new name if it gets one.
 fn kept_columns<'a>(
     table: &CsvTable,
     choice: CopiedColumns<'a>,
     label: Option<&str>,
-) -> Result<Option<Vec<(usize, Option<&'a str>)>>> {
+) -> Result<Option<Vec<Chosen<'a>>>> {
     let mut columns = Vec::from_iter(table.find_all(choice.columns)?.iter().map(|&it| (it, None)));
     for name in choice.exclude {
         let excluded = table.find(name)?;
         columns.retain(|&(column, _)| column != excluded);
     }
-    let named = |columns: &[(usize, Option<&str>)]| {
+    let named = |columns: &[Chosen<'_>]| {
         let field = |&(column, new): &(usize, Option<&str>)| {
             table.columns[column].renamed(new.unwrap_or(&table.columns[column].name))
         };

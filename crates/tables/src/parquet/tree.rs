@@ -127,7 +127,7 @@ impl TreeBuilder<'_> {
             _ => return None,
         };
         let (arrow, leaves) = (arrow.clone(), first..self.next_leaf);
-        (defined >= above).then(|| Node {
+        (defined >= above).then_some(Node {
             arrow,
             defined,
             is_nullable: defined > above,

@@ -45,7 +45,7 @@ fn an_index_reads_little_and_misses_nothing() {
         let (contig, position) = (number / 8000, 1 + number % 8000 * 97);
         format!(
             "c{contig} {position} . A <DEL> . . END={}\n",
-            position + if number % 501 == 0 { 40_000 } else { 5 }
+            position + if number.is_multiple_of(501) { 40_000 } else { 5 }
         )
     };
     let folder = tempfile::tempdir().unwrap();

@@ -17,6 +17,7 @@ use crate::{Entry, Version};
 
 /// All that says how to reach a bucket. It holds secrets.
 #[derive(PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "a bucket has one")]
 pub(super) enum Service {
     S3(S3),
     Gcs(Vec<(GoogleConfigKey, String)>),
