@@ -56,6 +56,25 @@ pub struct VariantCall {
     pub is_phased: bool,
 }
 #[derive(Clone, PartialEq, ::prost::Message)]
+pub struct CallVariantsOutput {
+    #[prost(message, optional, tag = "1")]
+    pub variant: ::core::option::Option<Variant>,
+    #[prost(message, optional, tag = "2")]
+    pub alt_allele_indices: ::core::option::Option<call_variants_output::Alleles>,
+    #[prost(double, repeated, tag = "3")]
+    pub genotype_probabilities: ::prost::alloc::vec::Vec<f64>,
+    #[prost(bytes = "vec", tag = "4")]
+    pub debug_info: ::prost::alloc::vec::Vec<u8>,
+}
+/// Nested message and enum types in `CallVariantsOutput`.
+pub mod call_variants_output {
+    #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+    pub struct Alleles {
+        #[prost(int32, repeated, tag = "1")]
+        pub indices: ::prost::alloc::vec::Vec<i32>,
+    }
+}
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct ListValue {
     #[prost(message, repeated, tag = "1")]
     pub values: ::prost::alloc::vec::Vec<Value>,
