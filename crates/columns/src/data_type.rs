@@ -120,7 +120,8 @@ impl DataType {
     }
 
     /// A type for the values of both: their own if they agree, the finer of two times or decimals,
-    /// or else `I64`, `F64`, `Text` or `Bytes`. Numbers and strings have none.
+    /// or else `I64`, `F64`, `Text` or `Bytes`. Numbers and strings have none, nor have
+    /// timestamps with a zone and without one.
     pub fn common(self, other: Self) -> Option<Self> {
         use DataType::*;
         match (self, other) {
@@ -131,6 +132,7 @@ impl DataType {
             (Timestamp(a, here), Timestamp(b, there)) if here.is_some() == there.is_some() => {
                 Some(Timestamp(a.max(b), if here == there { here } else { Some(Zone::UTC) }))
             }
+            (Timestamp(..), Timestamp(..)) => None,
             (Decimal(a, a_scale), Decimal(b, b_scale)) => {
                 let whole = |digits: u8, scale: i8| i16::from(digits) - i16::from(scale);
                 let scale = a_scale.max(b_scale);

@@ -86,17 +86,21 @@ impl DataFiles {
         if options.seed != 0 && options.sample.is_none() {
             return Err(Error::new(ErrorKind::Usage, "`seed=` has no effect without `sample=`"));
         }
-        let (selection, matching) = Selection::new(&inputs, options, context)?;
+        let (mut selection, matching) = Selection::new(&inputs, options, context)?;
         let unpacked =
             crate::archive::unpack(matching.as_ref().unwrap_or(&inputs), options, context)?;
         let is_unpacked = unpacked.is_some();
-        let (inputs, given) = match unpacked.or(matching) {
+        let (mut inputs, mut given) = match unpacked.or(matching) {
             Some(read) => (read, Some(inputs)),
             None => (inputs, None),
         };
         let (name, compression) = detect(&inputs, options.format, &options.formats, context)?;
         let compression = if is_unpacked { Compression::Zip } else { compression };
         let format = Arc::clone(options.formats.get(name)?);
+        if let Some(all) = given.take_if(|_| format.guesses_from_all_files() && !is_unpacked) {
+            (inputs, selection.filter) =
+                (all, options.filter.as_deref().map(str::parse).transpose()?);
+        }
         let obeyed = selection.for_format(options).check_obeyed_by(&*format, &options.formats);
         obeyed.map_err(|error| error.in_file(inputs[0].name()))?;
         let (mut options, context) = (options.clone(), context.clone());

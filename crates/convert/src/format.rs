@@ -85,6 +85,12 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether one file's values depend on what is guessed from the others, so that a partition
+    /// cannot be left unopened.
+    fn guesses_from_all_files(&self) -> bool {
+        false
+    }
+
     /// Whether the start of the files names every column, so that no later row can add one.
     fn names_all_columns(&self, _data: &DataFiles) -> bool {
         false

@@ -28,8 +28,17 @@ fn is_workbook(head: &[u8]) -> bool {
 }
 
 fn is_page(text: &[u8]) -> bool {
-    const STARTS: [&str; 7] =
-        ["<!doctype html", "<html>", "<html ", "<html\n", "<head>", "<?xml ", "<error><code>"];
+    const STARTS: [&str; 9] = [
+        "<!doctype html",
+        "<html>",
+        "<html ",
+        "<html\n",
+        "<head>",
+        "<?xml ",
+        "<error><code>",
+        "<h1>not found",
+        "404: not found",
+    ];
     let starts_with = |text: &[u8], start: &str| {
         text.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()))
     };

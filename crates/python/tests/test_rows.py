@@ -176,3 +176,28 @@ def test_an_inspection_has_numpys_statistics(here):
         assert quartiles == pytest.approx(np.quantile(some, [0.25, 0.5, 0.75]), abs=tolerance)
         assert x["quantiles"]["exact"] == (n["distinct"] is not None) == (count == 1_000)
         assert (n["distinct"] or n["distinct_estimated"]) == pytest.approx(count / 2, rel=tolerance)
+
+
+def test_pandas_indexes_and_gaps_are_not_lost():
+    import pandas as pd
+
+    feedline.write(
+        "sums.parquet", pd.DataFrame({"k": ["a", "b"], "x": [1, 2]}).groupby("k").x.sum()
+    )
+    assert feedline.read("sums.parquet")["k"].tolist() == ["a", "b"]
+
+    feedline.write(
+        "gaps.parquet", [{"at": pd.Timestamp(2026, 1, 1), "n": 1}, {"at": pd.NaT, "n": pd.NA}]
+    )
+    assert feedline.count("gaps.parquet", where="at is null and n is null") == 1
+
+    pd.DataFrame({"x": [5, 6]}, pd.RangeIndex(1, 3, name="id")).to_parquet("ids.parquet")
+    with pytest.raises(feedline.Error, match="index to other rows"):
+        feedline.convert("ids.parquet", "mixed.parquet", shuffle=True)
+
+
+def test_a_missing_word_leaves_times_times():
+    times = [f"2026-01-{day:02}T10:00:00" for day in range(1, 29)]
+    clean = feedline.Encoder.fit({"at": times, "label": [0] * 28})
+    gapped = feedline.Encoder.fit({"at": [*times, "NA"], "label": [0] * 29})
+    assert len(gapped.feature_names) <= len(clean.feature_names) + 4 < 28

@@ -81,7 +81,11 @@ pub(super) fn type_of_texts<'a>(texts: impl Iterator<Item = &'a [u8]> + Clone) -
 /// A column of text in which what means a missing value is null.
 pub(super) fn without_gaps(column: &Column, na_values: &[String]) -> Column {
     let Some(texts) = column.values().as_strings() else { return column.clone() };
-    let is_gap = |text: &[u8]| text.is_empty() || na_values.iter().any(|na| na.as_bytes() == text);
+    let is_gap = |text: &[u8]| {
+        text.is_empty()
+            || feedline_io::text::missing_word(text).is_some()
+            || na_values.iter().any(|na| na.as_bytes() == text)
+    };
     let is_valid =
         texts.iter().enumerate().map(|(row, text)| column.is_valid(row) && !is_gap(text));
     column.clone().with_validity(is_valid.collect())

@@ -206,3 +206,19 @@ fn a_set_of_partitions_replaces_no_others_unasked() {
     assert_eq!(folder.0.path().join("p").read_dir().unwrap().count(), 1);
     assert_eq!(folder.names(), ["bad.jsonl", "p", "t.csv"]);
 }
+
+#[test]
+fn a_partition_of_libsvm_has_the_places_and_the_width_of_the_whole_set() {
+    let folder = Folder::new();
+    folder.write_within("set/k=1/a.libsvm", "1 1:1\n");
+    folder.write_within("set/k=2/a.libsvm", "0 0:5 3:1\n");
+    let whole = folder.ok("cat set");
+    assert_eq!(folder.ok_where("cat set", "k = 1").trim_end(), whole.lines().next().unwrap());
+}
+
+#[test]
+fn a_copy_of_csv_keeps_an_empty_name() {
+    let folder = Folder::new();
+    folder.write("t.csv", "a,,c\n1,2,3\n4,5,6\n");
+    assert_eq!(folder.ok("convert t.csv - --to csv --header --limit 1"), "a,,c\n1,2,3\n");
+}

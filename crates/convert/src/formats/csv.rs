@@ -94,7 +94,7 @@ impl Format for Csv {
     }
 
     fn holds(&self, data_type: DataType) -> bool {
-        data_type.is_plain() || data_type.is_logical()
+        data_type.is_plain() || data_type.is_logical() && data_type != DataType::Json
     }
 
     fn names_elements(&self) -> bool {

@@ -43,6 +43,11 @@ impl Format for Libsvm {
         true
     }
 
+    /// The first index, and the width.
+    fn guesses_from_all_files(&self) -> bool {
+        true
+    }
+
     fn is_for_training(&self) -> bool {
         true
     }

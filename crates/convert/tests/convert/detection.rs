@@ -11,15 +11,9 @@ use crate::{Folder, context, convert, open, read};
 fn content_tells_the_format_whatever_the_name_and_also_on_a_pipe() {
     let folder = Folder::new();
     let table = folder.file("table.csv", "x,label\n0.5,1\n2.5,0\n");
-    let marked = [
-        FormatName::RECORDIO,
-        FormatName::IJV,
-        FormatName::LINES,
-        FormatName::VCF,
-        FormatName::BCF,
-        FormatName::ARROW_STREAM,
-    ];
-    for &format in FormatName::ALL.iter().filter(|format| !marked.contains(format)) {
+    let marked = [FormatName::RECORDIO, FormatName::IJV, FormatName::ARROW_STREAM];
+    let formats = crate::table_formats().filter(|format| !marked.contains(format));
+    for format in formats.chain([FormatName::WEBDATASET]) {
         for compression in [Compression::None, Compression::Gzip, Compression::Zstd] {
             let (path, options) = (folder.path("out"), WriteOptions::new().format(format));
             if convert(&table, &path, &options.compression(compression)).is_err() {

@@ -13,11 +13,21 @@ mod verbatim;
 use std::path::{Path, PathBuf};
 
 use feedline_columns::Batch;
-use feedline_convert::{Context, DataFiles, ReadOptions, Result, Target, WriteOptions};
+use feedline_convert::{Context, DataFiles, FormatName, ReadOptions, Result, Target, WriteOptions};
 use tempfile::TempDir;
 
 fn context() -> Context {
     Context::new().with_sync(false)
+}
+
+/// The formats that take any table as it is. The others have rows of a fixed kind or names of their
+/// own, and tests of their own.
+fn table_formats() -> impl Iterator<Item = FormatName> {
+    const OTHERS: &str = "lines vcf bcf webdataset arrayrecord tfds mds hf megatron files";
+    FormatName::ALL
+        .iter()
+        .copied()
+        .filter(|format| !OTHERS.split(' ').any(|it| it == format.name()))
 }
 
 fn open(path: impl AsRef<Path>) -> Result<DataFiles> {

@@ -4,14 +4,7 @@ use feedline_columns::ndarray::{Array2, array};
 use feedline_columns::{Batch, Column, DataType, FeatureMap, FeatureOptions};
 use feedline_convert::{FormatName, Result, WriteOptions};
 
-use crate::{Folder, context, convert, read, write};
-
-fn formats() -> impl Iterator<Item = FormatName> {
-    FormatName::ALL
-        .iter()
-        .copied()
-        .filter(|format| ![FormatName::LINES, FormatName::VCF, FormatName::BCF].contains(format))
-}
+use crate::{Folder, context, convert, read, table_formats, write};
 
 fn samples() -> [(&'static str, Batch); 5] {
     let sparse = Column::sparse(vec![1.5f32, -2.0, 3.0], vec![1, 39, 0], vec![0, 2, 2, 3], &[40]);
@@ -46,10 +39,10 @@ fn every_pair_of_formats_carries_every_kind_of_data() {
     let mut faults = Vec::new();
     for (name, batch) in samples() {
         let folder = Folder::new();
-        for from in formats() {
+        for from in table_formats() {
             let first = folder.path(&format!("first.{from}"));
             write(&batch, &first, &WriteOptions::new().format(from)).unwrap();
-            for to in formats() {
+            for to in table_formats() {
                 let second = folder.path(&format!("from-{from}.{to}"));
                 // A matrix has lost the label's name, and LIBSVM cannot do without one.
                 let options = match (to, read(&first).unwrap().columns().len()) {
@@ -74,7 +67,9 @@ fn sparse_stays_sparse_in_every_format_that_can_hold_it() {
     let batch = Batch::from_columns([("features", features.unwrap())]).unwrap();
     let mut last = folder.path("start.pbr");
     write(&batch, &last, &WriteOptions::new()).unwrap();
-    for format in formats().filter(|format| ![FormatName::CSV, FormatName::NPY].contains(format)) {
+    for format in
+        table_formats().filter(|format| ![FormatName::CSV, FormatName::NPY].contains(format))
+    {
         let next = folder.path(&format!("next.{format}"));
         let mut options = WriteOptions::new().format(format);
         #[cfg(feature = "libsvm")]
@@ -97,7 +92,7 @@ fn sparse_stays_sparse_in_every_format_that_can_hold_it() {
 fn text_is_carried_or_refused_by_name() {
     let folder = Folder::new();
     let table = folder.file("table.csv", "name,size\n\"a,\"\"b\n\",1\né,\n");
-    for format in formats() {
+    for format in table_formats() {
         let path = folder.path(&format!("out.{format}"));
         match convert(&table, &path, &WriteOptions::new().format(format)) {
             Ok(_) => {

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use feedline_convert::{
-    DataFiles, ErrorKind, FormatName, ReadOptions, Result, Target, WriteOptions, verify,
-};
+use feedline_convert::{DataFiles, ErrorKind, ReadOptions, Result, Target, WriteOptions, verify};
 use feedline_io::{Location, MemoryStore};
 
 use crate::{Folder, context};
@@ -51,11 +49,7 @@ fn every_format_gives_the_same_files_and_rows_in_memory_as_on_disk() {
     store.insert("in.csv", TABLE);
     folder.file("in.csv", TABLE);
     let places = |name: &str| [store.at(name), folder.path(name).into()];
-    for format in FormatName::ALL
-        .iter()
-        .copied()
-        .filter(|format| !matches!(format.name(), "lines" | "vcf" | "bcf"))
-    {
+    for format in crate::table_formats() {
         // Each replaces the one before: a file, shards or parts, fewer of them, and a file again.
         for shards in [None, Some(3), Some(2), None] {
             let shards = shards.filter(|_| format.name() != "mtx");

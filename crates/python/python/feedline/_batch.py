@@ -230,6 +230,12 @@ def _is_series(data: object) -> bool:
     return any(isinstance(data, library.Series) for library in libraries)
 
 
+def _has_named_index(data: Any) -> bool:
+    """Whether it is a pandas Series whose index is data, as after a `groupby`."""
+    names = data.index.names if _is_series(data) and hasattr(data, "index") else ()
+    return any(name is not None for name in names)
+
+
 def _from_library(value: Any) -> Any:
     """A column of pandas, polars or Arrow with its type and its nulls, or any other value as it is.
 
@@ -325,6 +331,8 @@ def _without_null(dtype: Any, polars: Any) -> Any:
 
 def native_rows(data: Data) -> _native.Rows:
     """Anything that `write` takes, for Rust."""
+    if _has_named_index(data):
+        data = cast(Any, data).to_frame(next(iter(_named(data))))
     if not is_arrow(data):
         return (data if isinstance(data, Batch) else Batch(data))._to_native()
     # What has a shape is a table in memory, and not a stream.

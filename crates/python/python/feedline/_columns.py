@@ -253,6 +253,8 @@ def by_key(rows: list[Any]) -> dict[str, list[Any]]:
 def column_of(items: list[Any]) -> Array | Ragged | Structs:
     """Python's values, lists or dicts as a column."""
     kinds = set(map(type, items))
+    if gaps := {kind for kind in kinds if kind.__name__ in ("NaTType", "NAType")}:  # Of pandas.
+        return column_of([None if type(item) in gaps else item for item in items])
     if any(issubclass(kind, Mapping) for kind in kinds):
         return Structs.from_dicts(items)
     may_be_lists = any(issubclass(kind, list | tuple | np.ndarray) for kind in kinds)

@@ -174,7 +174,10 @@ impl CopyPlan {
             let stored =
                 stored.as_ref().filter(|(file, _)| new.is_none() && column < file.names.len());
             match stored.map(|(file, grid)| (file, &grid.text[grid.span(grid.rows[0], column)])) {
-                Some((file, raw)) if !raw.is_empty() || columns.len() > 1 && column == 0 => {
+                Some((file, raw))
+                    if !raw.is_empty()
+                        || columns.len() > 1 && column + 1 < file.names.len().max(2) =>
+                {
                     self.put_cell(file, raw, &mut line);
                 }
                 _ => self.writer.put_text(

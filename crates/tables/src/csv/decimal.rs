@@ -145,7 +145,8 @@ impl<'a> MarkSurvey<'a> {
                 || points == 0 && delimiter == b';' && either_comma.is_some());
         let groups_by_dots = points == 0 && self.numeric().any(Forms::has_thousands_dots);
         let doubtful = match has_commas {
-            false => None,
+            false => either_comma
+                .filter(|_| delimiter == b';' && !self.numeric().any(|it| it.groups_by_commas)),
             _ if earlier_mark == Some(b'.') || points > 0 => either_dot.or(either_comma),
             _ => either_dot.filter(|_| !groups_by_dots),
         };

@@ -1,5 +1,6 @@
 //! Notes, totals and units below a table.
 
+use super::cell::Cell;
 use super::dialect::ROWS_JUDGED;
 use super::file::CsvFile;
 use super::grid::{Grid, Row};
@@ -132,7 +133,10 @@ impl Tail<'_> {
         let is_label = |word: &&str| {
             word.as_bytes().eq_ignore_ascii_case(label.strip_suffix(b":").unwrap_or(label))
         };
-        let value = |row: Row, column| self.file.spelling.read(grid.content(row, column)).value();
+        let value = |row: Row, column| {
+            let text = grid.content(row, column);
+            self.file.spelling.read(text).value().or_else(|| Cell::in_any_spelling(text).value())
+        };
         let mut totals = (0..sample.columns.len()).filter_map(|column| {
             let total = value(sample.rows[at], column)?;
             Some((total, Vec::from_iter(above.iter().filter_map(|&row| value(row, column)))))

@@ -269,8 +269,13 @@ impl HeaderSearch<'_> {
         let texts = || sample.columns_of(Holding::Words);
         let has_text = |at: usize| texts().any(|column| sample.look(at, column) == Look::Word);
         let lacks_text = |at: usize| texts().next().is_some() && !has_text(at);
-        let has_labels =
-            |at: usize| sample.verdict(at) == Verdict::Labels && sample.look(at, 0) == Look::Empty;
+        // Numbers only complete a header that has gaps or repeats. Data can start with 0, 1 too.
+        let lacks_names = self.count_names(first) < sample.extent.min(CELLS_JUDGED);
+        let has_labels = |at: usize| {
+            lacks_names
+                && sample.verdict(at) == Verdict::Labels
+                && sample.look(at, 0) == Look::Empty
+        };
         let is_rule = |at: usize| {
             let line = sample.line(at);
             line.starts_with(b"---") && line.iter().all(|byte| b"-+ \t,;|".contains(byte))
@@ -286,9 +291,11 @@ impl HeaderSearch<'_> {
         let is_clear = |at: usize| {
             is_rule(at)
                 || has_labels(at)
-                || sample.is_lone(at)
+                || sample.is_lone(at) && (at > first + 1 || sample.look(first, 0) == Look::Empty)
                 || words(at).any(is_unit)
-                || distinct(at) > 2 && end + 1 < sample.rows.len()
+                || distinct(at) > 2
+                    && end + 1 < sample.rows.len()
+                    && words(at).any(|word| word.contains(&b' '))
                 || lacks_text(at) && !data_lacks_text()
         };
         if (first + 1..end).any(is_clear) {

@@ -202,7 +202,10 @@ pub(super) fn is_unit(content: &[u8]) -> bool {
         ppm deg degC rad years days EUR USD GBP Anzahl";
     let text = String::from_utf8_lossy(content);
     let is_bracketed = text.starts_with(['(', '[']) && text.ends_with([')', ']']);
-    let is_ratio = text.contains('/') && !text.contains(|it: char| it.is_ascii_digit() && it > '3');
+    // `#DIV/0!` and `N/D` stand where a number is missing.
+    let is_gap = text.starts_with('#') || text.eq_ignore_ascii_case("n/d");
+    let is_ratio =
+        text.contains('/') && !is_gap && !text.contains(|it: char| it.is_ascii_digit() && it > '3');
     text.len() <= 16
         && (is_bracketed
             || is_ratio

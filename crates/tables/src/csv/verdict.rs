@@ -154,6 +154,8 @@ impl Sample<'_> {
         let is_long_series = labels.len() >= 10 && is_unlike_rows(is_ordered);
         // Small examples of data often start with 1, 2, 3.
         let is_plain_count = counts_from(1.0) && labels.len() < 5;
+        let are_only_whole =
+            labels.iter().all(|it| it.fract() == 0.0) && mostly(|_, value| value.fract() != 0.0);
         let signs = [
             has_word_above_numbers || is_corner,
             (has_word_above_numbers || is_corner) && (counts_from(0.0) || counts_from(1.0)),
@@ -164,7 +166,8 @@ impl Sample<'_> {
             is_long_series,
             are_years && mostly(|_, value| !is_year(value)),
             are_years && mostly(|_, value| !(1000.0..3000.0).contains(&value)),
-            labels.iter().all(|it| it.fract() == 0.0) && mostly(|_, value| value.fract() != 0.0),
+            are_only_whole,
+            are_only_whole && has_words && labels.len() > 2,
             pairs().all(|(label, value)| label >= 100.0 && !(0.5..2.0).contains(&(value / label)))
                 && !are_years,
             pairs().all(|(label, value)| label >= 100.0 && value.abs() * 50.0 < label),

@@ -32,6 +32,8 @@ mod tree;
 mod write;
 
 pub use options::{ParquetCodec, ParquetReadOptions, ParquetWriteOptions};
+#[doc(hidden)]
+pub use origin::has_index_by_position;
 pub use read::ParquetSource;
 pub use write::ParquetSink;
 
