@@ -285,6 +285,9 @@ class _StreamPass(Iterator[dict[str, Any]]):
     The first worker makes all batches, on its threads. Any other would have to read the same rows.
     """
 
+    _shares: list[dict[str, Any]]
+    _before: dict[str, Any] | None
+
     def __init__(self, source: _StreamDataset) -> None:
         self._source, self._ranks, worker = source, source._ranks(), get_worker_info()
         self._runs_ahead = self._ranks.under_accelerate or worker is not None
@@ -331,5 +334,4 @@ class _StreamPass(Iterator[dict[str, Any]]):
     def _start(self, start: Position) -> None:
         self._position, self.given, self._source._has_moved = start, 0, False
         self._batches = self._source._opened(self._ranks, start)
-        self._shares: list[dict[str, Any]] = []
-        self._before: dict[str, Any] | None = None
+        self._shares, self._before = [], None
