@@ -30,7 +30,7 @@ impl ParquetSource {
     /// Reads each footer, and some rows if there are lists or vectors whose layout is not stated.
     ///
     /// A pipe or a compressed file is first copied to a temporary file. A pipe cannot be opened
-    /// again after [`ErrorKind::SchemaChanged`], so all its rows are used for inference.
+    /// again after a `SchemaChanged` error, so all its rows are used for inference.
     pub fn open(
         inputs: impl Into<InputSet>,
         options: &ParquetReadOptions,
