@@ -125,8 +125,16 @@ def docstring(text: str) -> str:
 
 
 def source() -> str:
-    formats = next(option[2] for option in _native.Options.describe("read") if option[0] == "from_")
-    lines = [HEAD, "Format: TypeAlias = Literal[", *(f"    {it}," for it in literals(formats)), "]"]
+    choices_of = {option[0]: option[2] for option in _native.Options.describe("read")}
+    # Lists that are too long for the line of their keyword.
+    aliases = {"Format": choices_of["from_"], "Content": choices_of["as_"]}
+    lines = [HEAD]
+    for alias, choices in aliases.items():
+        lines += [
+            f"{alias}: TypeAlias = Literal[",
+            *(f"    {it}," for it in literals(choices)),
+            "]",
+        ]
     for native, (name, base, purpose) in CLASSES.items():
         lines += ["", "", f"class {name}({base}, total=False):", docstring(purpose), ""]
         for keyword, kind, choices, value_name, default, text in _native.Options.describe(native):
@@ -136,7 +144,7 @@ def source() -> str:
                 annotation = "Mapping[str, str]"
             elif choices:
                 listed = f"Literal[{', '.join(literals(choices))}]"
-                annotation = "Format" if choices == formats else listed
+                annotation = next((it for it in aliases if aliases[it] == choices), listed)
             else:
                 annotation = TYPES[kind]
             if default and kind != "Switch":

@@ -83,6 +83,11 @@ impl Folder {
             .clone()
     }
 
+    /// Whether a listing shows anything in it. That listing then serves later looks.
+    pub fn has_entries(&self) -> bool {
+        self.listing("").is_some_and(|listing| !listing.is_empty())
+    }
+
     /// What is at a path within the folder.
     pub(crate) fn entry(&self, path: &str) -> Result<Option<Entry>> {
         check_inner_path(path).map_err(|error| error.in_file(&self.location))?;

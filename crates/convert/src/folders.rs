@@ -160,7 +160,12 @@ impl DataFiles {
         if is_pattern || has_suffix && stated.is_none() && name.local_path().is_none() {
             return Ok(None);
         }
-        match (name.probe()?, stated) {
+        let folder = Folder::new(name);
+        // The listing is needed anyway, so it spares a remote store the question.
+        let is_listed =
+            options.format.is_none() && name.local_path().is_none() && folder.has_entries();
+        let entry = if is_listed { Some(feedline_io::Entry::Folder) } else { name.probe()? };
+        match (entry, stated) {
             // A web server does not say what is a folder.
             (Some(feedline_io::Entry::Folder), Some(format)) => {
                 Ok(Some(standing_for(name.clone(), format.name)))
@@ -169,7 +174,6 @@ impl DataFiles {
                 Ok(Some(standing_for(name.clone(), format.name)))
             }
             (Some(feedline_io::Entry::Folder), _) if options.format.is_none() => {
-                let folder = Folder::new(name);
                 for format in FOLDER_FORMATS {
                     if (format.sniff)(&folder)? {
                         return Ok(Some(standing_for(name.clone(), format.name)));

@@ -7,8 +7,7 @@ import feedline
 import numpy as np
 import pytest
 from feedline import recordio
-
-Image = pytest.importorskip("PIL.Image")
+from PIL import Image
 
 
 def picture(number, kind="JPEG", **options):

@@ -200,4 +200,5 @@ def test_a_missing_word_leaves_times_times():
     times = [f"2026-01-{day:02}T10:00:00" for day in range(1, 29)]
     clean = feedline.Encoder.fit({"at": times, "label": [0] * 28})
     gapped = feedline.Encoder.fit({"at": [*times, "NA"], "label": [0] * 29})
-    assert len(gapped.feature_names) <= len(clean.feature_names) + 4 < 28
+    assert "at.day.1" in clean.feature_names
+    assert set(clean.feature_names) <= set(gapped.feature_names)

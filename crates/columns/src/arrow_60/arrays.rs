@@ -39,7 +39,7 @@ fn element_of(arrow: &ArrowType) -> Option<&ArrowField> {
     }
 }
 
-/// Takes a column apart as `field` is. A dense row may be one flat list, and a row of numbers
+/// Takes a column apart as `field` is. A dense row or a lone value may be one flat list, and a row of numbers
 /// Spark's vector.
 #[doc(hidden)]
 pub fn parts(column: &Column, field: &ArrowField, context: &Context) -> Result<Parts> {
@@ -50,9 +50,10 @@ pub fn parts(column: &Column, field: &ArrowField, context: &Context) -> Result<P
             let flat = is_flat.then(|| reshaped(column, &[shape.iter().product()]));
             Some(Parts::Lists(flat.unwrap_or_else(|| column.clone())))
         }
-        (Some(_), _, Layout::Dense(_) | Layout::Ragged(_)) => {
-            (!column.is_scalar()).then(|| Parts::Lists(column.clone()))
+        (Some(element), ..) if column.is_scalar() => {
+            element_of(element.data_type()).is_none().then(|| Parts::Lists(reshaped(column, &[1])))
         }
+        (Some(_), _, Layout::Dense(_) | Layout::Ragged(_)) => Some(Parts::Lists(column.clone())),
         (None, ArrowType::Struct(fields), _) => match column.values().as_batch() {
             Some(batch) => (column.is_scalar() && batch.columns().len() == fields.len())
                 .then(|| Parts::Fields(batch.columns().to_vec())),

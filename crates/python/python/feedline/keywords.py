@@ -38,6 +38,15 @@ Format: TypeAlias = Literal[
     "megatron",
     "files",
 ]
+Content: TypeAlias = Literal[
+    "raw",
+    "record",
+    "image",
+    "example",
+    "sequence-example",
+    "variant",
+    "call-variants-output",
+]
 
 
 class Limits(TypedDict, total=False):
@@ -80,7 +89,7 @@ class _Input(Limits, total=False):
 
     from_: Format | None
     """The format. By default it is found from the content, a .mtd or the name."""
-    as_: Literal["raw", "record", "image", "example", "sequence-example", "variant", "call-variants-output"] | None
+    as_: Content | None
     """What the payloads of RecordIO or TFRecord are. By default the first ones tell."""
     columns: str | Sequence[str] | None
     """Reads only these columns, in this order."""

@@ -162,7 +162,15 @@ impl NpyFile {
         let size = move |rows: &Range<u64>| (rows.end - rows.start) as usize * row_size;
         if self.is_plain {
             let stored = self.input.open_unchecked()?;
-            return Ok(Box::new(ranges.map(move |rows| {
+            let file = Arc::clone(&self);
+            // Threads read out of order, which would cut a remote file into small requests.
+            let wanted = move |rows: &Range<u64>| {
+                let offset = |row: u64| file.array.start + row * row_size as u64;
+                let bytes = (file.input.clone(), offset(rows.start)..offset(rows.end));
+                if file.array.is_fortran { Vec::new() } else { vec![bytes] }
+            };
+            let ranges = feedline_io::fetch_ahead(ranges, wanted, &context);
+            return Ok(Box::new(ranges.map(move |(rows, fetch)| {
                 let (file, stored, schema) =
                     (Arc::clone(&self), Arc::clone(&stored), schema.clone());
                 context.advance(size(&rows) as u64);
@@ -170,6 +178,7 @@ impl NpyFile {
                     let mut bytes = Vec::new();
                     let read =
                         file.array.read_rows(&stored, file.array.start, rows.clone(), &mut bytes);
+                    drop(fetch);
                     let read = stored.check_unchanged().map_err(Error::from).and(read);
                     read.map_err(|error| file.locate(rows.start, error))?;
                     file.decode(&bytes, rows, &schema)
