@@ -202,7 +202,8 @@ def test_a_listing_has_many_pages_and_serves_named_files(proxy, bucket):
     for source in (f"{bucket.url}/d/", [f"{bucket.url}/d/{n:03}.csv" for n in range(40)]):
         proxy.requests.clear()
         assert list(feedline.read(source)["x"]) == list(range(40))
-        assert len(proxy.requests) <= 40 + 10
+        # A folder's three pages are listed twice, the first time to see if it is a container.
+        assert len(proxy.requests) <= 40 + 11
 
 
 @pytest.mark.parametrize(
