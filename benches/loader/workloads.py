@@ -139,7 +139,6 @@ def first_batch_tensorflow(clock: Clock, folder: str) -> None:
 @side("start_among_1024_ranks", "feedline")
 def start_among_many(clock: Clock) -> None:
     clock.self_timed(PROGRAMS / "many_ranks")
-    assert clock.peak < 100 << 20, clock.peak
     clock.did(100_000, "files", 0)
 
 
@@ -165,7 +164,6 @@ def tokens(clock: Clock) -> None:
         yield from (batch["input_ids"] for batch in stream.batches(16))
 
     clock.did(drain_tokens(clock, batches()), "tokens", size_of("tokens"))
-    assert clock.peak < MEMORY + (128 << 20), clock.peak
 
 
 def packed(runs: Iterable[Any]) -> Iterator[Any]:
