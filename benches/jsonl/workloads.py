@@ -76,7 +76,7 @@ def read(clock: Clock, library: str, name: str) -> None:
 
         with clock:
             table = feedline.read(name)
-        clock.did(table.rows, "rows", Path(name).stat().st_size)
+        clock.did(table.num_rows, "rows", Path(name).stat().st_size)
     elif library == "polars":
         import polars
 
@@ -112,7 +112,7 @@ def write(clock: Clock, library: str) -> None:
         table = feedline.read("flat.jsonl")
         with clock:
             feedline.write("output.jsonl", table, sync=False)
-        clock.did(table.rows, "rows", Path("output.jsonl").stat().st_size)
+        clock.did(table.num_rows, "rows", Path("output.jsonl").stat().st_size)
     else:
         import polars
 

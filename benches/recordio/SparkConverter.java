@@ -4,7 +4,6 @@ import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -120,8 +119,8 @@ public class SparkConverter {
         writer.write(NullWritable.get(), new BytesWritable(record.toByteArray()));
       }
       return output;
-    } catch (IOException error) {
-      throw new UncheckedIOException(error);
+    } catch (IOException | InterruptedException error) {
+      throw new IllegalStateException(error);
     }
   }
 
