@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use feedline_io::{Error, ErrorKind, Result, reserve_large};
+use feedline_io::{Error, ErrorKind, Result, reserve_expected, reserve_large};
 
 use crate::{
     Batch, Column, DataType, Element, Field, Layout, Logical, Schema, StringsBuilder, Validity,
@@ -100,7 +100,11 @@ impl GrowingValidity {
     }
 
     fn finish(mut self) -> Option<Validity> {
-        (self.bits.rows() > 0).then(|| self.fill()).map(|()| self.bits)
+        if self.bits.rows() == 0 {
+            return None;
+        }
+        self.fill();
+        Some(self.bits)
     }
 }
 
@@ -155,21 +159,6 @@ impl ColumnBuilder {
         }
         column
     }
-}
-
-/// Makes room for a guess at a vector's final size, if there is memory for it.
-///
-/// The room is whole huge pages, at whose borders Linux then puts it. Otherwise half of a column of
-/// 4 MiB lies in small pages. What is left over should be given back with `shrink_to_fit`.
-pub(crate) fn reserve_expected<T>(vector: &mut Vec<T>, additional: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    /// More than an allocator puts before a block.
-    const HEADER: usize = 64;
-    let size = size_of::<T>().max(1);
-    let bytes = vector.len().saturating_add(additional).saturating_mul(size);
-    let pages = bytes.saturating_add(HEADER).checked_next_multiple_of(HUGE_PAGE);
-    let room = pages.filter(|_| bytes >= HUGE_PAGE).map_or(bytes, |pages| pages - HEADER);
-    let _ = reserve_large(vector, room / size - vector.len());
 }
 
 fn append<T: Copy>(all: &mut Vec<T>, more: &[T]) -> Result<()> {

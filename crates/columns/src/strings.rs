@@ -3,10 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use feedline_io::{Error, ErrorKind, Result};
+use feedline_io::{Error, ErrorKind, Result, reserve_expected};
 
 use crate::Buffer;
-use crate::builder::reserve_expected;
 
 /// Byte strings end to end, with the offset of each: Arrow's large binary layout.
 #[derive(Clone)]

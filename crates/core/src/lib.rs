@@ -19,6 +19,7 @@ pub mod options;
 mod pipeline;
 #[cfg(feature = "rayon")]
 mod pool;
+mod simd;
 #[doc(hidden)]
 pub mod watch;
 
@@ -31,10 +32,12 @@ pub use context_options::ContextOptions;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use limit::Limit;
 #[doc(hidden)]
-pub use memory::{CHUNK_BYTES, prefer_huge_pages, reserve_large};
+pub use memory::{CHUNK_BYTES, prefer_huge_pages, reserve_expected, reserve_large};
 pub use pipeline::{Ordered, Pipeline};
 #[cfg(feature = "rayon")]
 pub use rayon;
+#[doc(hidden)]
+pub use simd::vectorised;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

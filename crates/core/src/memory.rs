@@ -4,6 +4,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// The size of a read, and of a typical job: it fits a core's own cache beside its decoded form.
 pub const CHUNK_BYTES: usize = 256 << 10;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Reserves room for `additional` more items, and fails instead of aborting if there is none.
 ///
@@ -20,6 +21,20 @@ pub fn reserve_large<T>(vector: &mut Vec<T>, additional: usize) -> Result<()> {
     Ok(())
 }
 
+/// Makes room for a guess at a vector's final size, if there is memory for it.
+///
+/// The room is whole huge pages, at whose borders Linux then puts it. Otherwise half of a column of
+/// 4 MiB lies in small pages. What is left over should be given back with `shrink_to_fit`.
+pub fn reserve_expected<T>(vector: &mut Vec<T>, additional: usize) {
+    /// More than an allocator puts before a block.
+    const HEADER: usize = 64;
+    let size = size_of::<T>().max(1);
+    let bytes = vector.len().saturating_add(additional).saturating_mul(size);
+    let pages = bytes.saturating_add(HEADER).checked_next_multiple_of(HUGE_PAGE);
+    let room = pages.filter(|_| bytes >= HUGE_PAGE).map_or(bytes, |pages| pages - HEADER);
+    let _ = reserve_large(vector, room / size - vector.len());
+}
+
 /// Asks for huge pages under a large array that has not been touched yet, such as a zeroed one.
 pub fn prefer_huge_pages<T>(array: &[T]) {
     advise_huge_pages(array.as_ptr().cast(), size_of_val(array));
@@ -29,7 +44,7 @@ pub fn prefer_huge_pages<T>(array: &[T]) {
 #[allow(unsafe_code)]
 fn advise_huge_pages(start: *const u8, bytes: usize) {
     // Two huge pages, less an allocator's header.
-    if bytes < (4 << 20) - 4096 {
+    if bytes < 2 * HUGE_PAGE - 4096 {
         return;
     }
     // SAFETY: `sysconf` takes no pointer. `MADV_HUGEPAGE` changes how pages are backed and never

@@ -2,13 +2,15 @@
 
 /// A width and a height.
 pub(crate) type Size = (usize, usize);
+/// A left, a top, a width and a height.
+pub(crate) type Rectangle = [usize; 4];
 
 /// The part of a picture that is resized.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Region {
-    /// The left, top, width and height of the pixels that the filter may see.
-    pub(crate) seen: [usize; 4],
-    /// The same of what fills the output, within those.
+    /// The pixels that the filter may see.
+    pub(crate) seen: Rectangle,
+    /// What fills the output, within those.
     pub(crate) shown: [f64; 4],
 }
 
@@ -66,11 +68,6 @@ impl Region {
             _ => picture,
         };
         Self::cut((width - size.0) / 2, (height - size.1) / 2, size)
-    }
-
-    /// How many of the picture's rows are needed.
-    pub(crate) fn rows(&self) -> usize {
-        self.seen[1] + self.seen[3]
     }
 }
 

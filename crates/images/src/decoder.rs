@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use fast_image_resize::Resizer;
 use feedline_columns::{Batch, Buffer, Column, DataType, Field, Layout, Schema, Validity, Values};
-use feedline_io::{BufferPool, Context, Error, ErrorKind, Limit, Result};
+use feedline_io::{BufferPool, Context, Error, ErrorKind, Limit, Pipeline, Result};
 
 use crate::crop::{Draws, Region, Size};
 use crate::decode::Opened;
 use crate::{ChannelOrder, Crop, ImageOptions, PictureColumn, Pixels};
+
+/// About a millisecond of work.
+const VALUES_IN_JOB: usize = 128 << 10;
 
 /// Puts pixels in the place of a column of picture files. Threads may share it.
 #[derive(Debug)]
@@ -63,8 +66,8 @@ impl ImageDecoder {
         &self.schema
     }
 
-    /// Decodes the pictures of a batch. A row's crop and flip follow from its seed alone. A null row
-    /// stays null, and has zeros.
+    /// Decodes the pictures of a batch, on the context's threads. A row's crop and flip follow from
+    /// its seed alone. A null row stays null, and has zeros.
     pub fn decode(&self, batch: &Batch, seeds: &[u64], context: &Context) -> Result<Batch> {
         let pictures = (self.column < batch.columns().len() && seeds.len() == batch.rows())
             .then(|| PictureColumn::new(batch, self.column));
@@ -72,24 +75,20 @@ impl ImageDecoder {
             Error::new(ErrorKind::Usage, "expected the decoder's schema, and a seed for each row")
         })?;
         let (values, nulls): (Values, _) = match &self.normalised {
-            Some(tables) => {
-                let mut scratch = Vec::new();
-                self.fill(&pictures, seeds, context, &self.floats, |picture, out| {
-                    self.arrange(picture, &mut scratch, out, |at, byte| tables[at][byte as usize])
+            Some(tables) => self
+                .fill(&pictures, seeds, context, &self.floats, |picture, out| {
+                    self.arrange(picture, out, |at, byte| tables[at][byte as usize])
                 })
-                .map(|(values, nulls)| (values.into(), nulls))?
-            }
-            None => {
-                let mut scratch = Vec::new();
-                self.fill(&pictures, seeds, context, &self.bytes, |picture, out| {
+                .map(|(values, nulls)| (values.into(), nulls))?,
+            None => self
+                .fill(&pictures, seeds, context, &self.bytes, |picture, out| {
                     if self.options.layout == ChannelOrder::Last || self.options.channels == 1 {
                         self.resize(picture, out)
                     } else {
-                        self.arrange(picture, &mut scratch, out, |_, byte| byte)
+                        self.arrange(picture, out, |_, byte| byte)
                     }
                 })
-                .map(|(values, nulls)| (values.into(), nulls))?
-            }
+                .map(|(values, nulls)| (values.into(), nulls))?,
         };
         let Layout::Dense(shape) = &self.schema[self.column].layout else { unreachable!() };
         let mut columns = batch.columns().to_vec();
@@ -99,38 +98,48 @@ impl ImageDecoder {
     }
 
     /// Has `put` write each decoded picture to its place. Gives the values and the null rows.
-    fn fill<T: Copy + Default>(
+    fn fill<T: Copy + Default + Send>(
         &self,
         pictures: &PictureColumn<'_>,
         seeds: &[u64],
         context: &Context,
         pool: &Arc<BufferPool<T>>,
-        mut put: impl FnMut(&mut Cropped, &mut [T]) -> Result<()>,
+        put: impl Fn(&mut Cropped, &mut [T]) -> Result<()> + Sync,
     ) -> Result<(Buffer<T>, Vec<usize>)> {
         let row_size = self.size.0 * self.size.1 * self.options.channels;
         let (mut values, mut nulls) = (pool.dirty(row_size * seeds.len())?, Vec::new());
-        let mut picture = Cropped {
-            pixels: Pixels { values: self.decoded.take(), ..Pixels::default() },
-            region: Region::whole(self.size),
-            is_flipped: false,
-            resizer: Resizer::new(),
-        };
-        for (row, (out, &seed)) in values.chunks_exact_mut(row_size).zip(seeds).enumerate() {
-            context.check_cancelled()?;
-            if let Some(file) = pictures.files(row).next() {
-                self.crop(file, seed, &mut picture, context)
-                    .map_err(|error| pictures.locate(row, error))?;
-                put(&mut picture, out)?;
-            } else {
-                out.fill(T::default());
-                nulls.push(row);
+        let fill_some = |(first, out): (usize, &mut [T])| {
+            let mut picture = Cropped {
+                pixels: Pixels { values: self.decoded.take(), ..Pixels::default() },
+                region: Region::whole(self.size),
+                is_flipped: false,
+                resizer: Resizer::new(),
+            };
+            let mut nulls = Vec::new();
+            for (row, out) in (first..).zip(out.chunks_exact_mut(row_size)) {
+                context.check_cancelled()?;
+                if let Some(file) = pictures.files(row).next() {
+                    self.crop(file, seeds[row], &mut picture, context)
+                        .map_err(|error| pictures.locate(row, error))?;
+                    put(&mut picture, out)?;
+                } else {
+                    out.fill(T::default());
+                    nulls.push(row);
+                }
             }
-        }
-        self.decoded.give(picture.pixels.values);
+            self.decoded.give(picture.pixels.values);
+            Ok(nulls)
+        };
+        let rows = VALUES_IN_JOB.div_ceil(row_size);
+        let jobs = (0..).step_by(rows).zip(values.chunks_mut(rows * row_size));
+        Pipeline::new(jobs.map(Ok), context).run(fill_some, |more| {
+            nulls.extend(more);
+            Ok(())
+        })?;
         Ok((values.into(), nulls))
     }
 
-    /// Chooses the crop from the header, and decodes the rows that it needs.
+    /// Chooses the crop from the header, and decodes the part that it needs.
     fn crop(&self, file: &[u8], seed: u64, picture: &mut Cropped, context: &Context) -> Result<()> {
         let (opened, options, mut draws) = (Opened::new(file)?, &self.options, Draws(seed));
         let size = (opened.header.width, opened.header.height);
@@ -144,7 +153,7 @@ impl ImageDecoder {
             }
         };
         let reused = std::mem::take(&mut picture.pixels.values);
-        let mut pixels = opened.decode(picture.region.rows(), reused, context)?;
+        let mut pixels = opened.decode_around(&mut picture.region.seen, reused, context)?;
         pixels.drop_alpha();
         picture.pixels = if options.channels == 1 { pixels.into_grey() } else { pixels };
         Ok(())
@@ -174,15 +183,14 @@ impl ImageDecoder {
     fn arrange<T>(
         &self,
         picture: &mut Cropped,
-        scratch: &mut Vec<u8>,
         out: &mut [T],
         value: impl Fn(usize, u8) -> T,
     ) -> Result<()> {
-        scratch.resize(out.len(), 0);
-        self.resize(picture, scratch)?;
+        let mut scratch = self.decoded.dirty(out.len())?;
+        self.resize(picture, &mut scratch)?;
         let colours = scratch.as_chunks::<3>().0;
         if self.options.channels == 1 {
-            out.iter_mut().zip(&*scratch).for_each(|(out, &byte)| *out = value(0, byte));
+            out.iter_mut().zip(scratch.iter()).for_each(|(out, &byte)| *out = value(0, byte));
         } else if self.options.layout == ChannelOrder::Last {
             for (out, colour) in out.as_chunks_mut::<3>().0.iter_mut().zip(colours) {
                 *out = std::array::from_fn(|channel| value(channel, colour[channel]));

@@ -67,7 +67,7 @@ pub fn shrink(file: &[u8], side: usize, quality: u8, context: &Context) -> Resul
     let opened = Opened::new(file)?;
     let (header, kept) = (opened.header, opened.metadata());
     // One that stays as it is must be whole too.
-    let pixels = opened.decode(header.height, Vec::new(), context)?;
+    let pixels = opened.decode(context)?;
     if header.width.min(header.height) <= side {
         return Ok(None);
     }

@@ -33,10 +33,10 @@ mod decode;
 mod decoder;
 mod encode;
 mod header;
+mod jpeg;
 mod options;
 mod pixels;
 mod resize;
-mod scans;
 mod sheet;
 
 pub use column::PictureColumn;

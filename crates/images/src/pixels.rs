@@ -31,9 +31,7 @@ impl Pixels {
     /// Decodes a JPEG, PNG or WebP file. A palette and CMYK become colours, and an animation gives
     /// its first frame. EXIF rotation and colour profiles are not applied, as in Pillow.
     pub fn decode(file: &[u8], context: &Context) -> Result<Self> {
-        let opened = Opened::new(file)?;
-        let rows = opened.header.height;
-        opened.decode(rows, Vec::new(), context)
+        Opened::new(file)?.decode(context)
     }
 
     /// The height, the width and the number of channels.

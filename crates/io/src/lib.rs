@@ -77,7 +77,9 @@ pub use feedline_core::rayon;
 #[doc(hidden)]
 pub use feedline_core::{BufferPool, Pooled};
 #[doc(hidden)]
-pub use feedline_core::{CHUNK_BYTES, named, prefer_huge_pages, reserve_large};
+pub use feedline_core::{
+    CHUNK_BYTES, named, prefer_huge_pages, reserve_expected, reserve_large, vectorised,
+};
 pub use feedline_core::{
     Context, ContextOptions, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,
 };

@@ -36,7 +36,6 @@ mod memory;
 mod metadata;
 mod read;
 mod sequence;
-mod simd;
 #[cfg(feature = "arrow-60")]
 pub mod spark;
 mod text;

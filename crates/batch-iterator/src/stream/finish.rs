@@ -108,7 +108,8 @@ pub(super) fn apply(
     shared: &Shared,
 ) -> Result<Batch> {
     let (origin, timer) = (origin_of(&rows)?, shared.clock.time(stage.name()));
-    let changed = stage.apply(rows, keys, &shared.inline)?;
+    let context = if stage.is_parallel() { &shared.making } else { &shared.inline };
+    let changed = stage.apply(rows, keys, context)?;
     drop(timer);
     if stage.placement() == Placement::Filter {
         Ok(changed)

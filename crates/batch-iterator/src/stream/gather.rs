@@ -51,6 +51,11 @@ impl Gatherer {
         Ok(gatherer)
     }
 
+    /// Whether one batch can keep several threads busy.
+    pub(super) fn is_parallel(&self) -> bool {
+        self.stages.iter().any(|stage| stage.is_parallel())
+    }
+
     pub(super) fn gather(&self, share: &Share) -> Result<Batch> {
         let timer = self.shared.clock.time("gather");
         let mut rows = in_turn(share);

@@ -55,6 +55,10 @@ impl Stage for Images {
         Placement::Batches
     }
 
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
     fn apply(&self, rows: Batch, keys: &[u64], context: &Context) -> Result<Batch> {
         self.decoder(rows.schema(), context)?.decode(&rows, keys, context)
     }

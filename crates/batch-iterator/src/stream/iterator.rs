@@ -15,6 +15,11 @@ use super::{Stream, StreamBatchOptions, StreamState, usage};
 use crate::LastBatch;
 use crate::iterator::Ranks;
 
+/// What a batch is taken to weigh until one has been made.
+const LARGE_BATCH: usize = 16 << 20;
+/// How many share a batch whose stages are parallel. Its other steps take too long for more.
+const THREADS_FOR_A_BATCH: usize = 4;
+
 /// The batches of a [`Stream`], made ahead on other threads while the caller works.
 ///
 /// Threads, prefetching and the store never change a batch. After an error it gives nothing more, and
@@ -157,10 +162,13 @@ impl StreamBatches {
     fn start(&self) -> Ordered<(Batch, Outcome)> {
         let Standing { progress, marks, phases, .. } = &self.standing;
         let dealer = Dealer::new(&self.plan, self.ranks, self.end, phases, progress, marks);
-        let (plan, last_size) = (Arc::clone(&self.plan), Arc::new(AtomicUsize::new(0)));
+        let (plan, last_size) = (Arc::clone(&self.plan), Arc::new(AtomicUsize::new(LARGE_BATCH)));
         let (pipeline, guess) = (Pipeline::new(dealer, &self.context), Arc::clone(&last_size));
         let pipeline = match self.options.prefetch {
             Some(batches) => pipeline.depth(batches.min(u16::MAX.into())),
+            None if plan.gatherer.is_parallel() => {
+                pipeline.depth(self.context.threads().div_ceil(THREADS_FOR_A_BATCH))
+            }
             None => pipeline.weigh(move |_| guess.load(Relaxed)),
         };
         pipeline.spawn(move |(share, outcome)| {

@@ -36,6 +36,8 @@ pub(super) struct Shared {
     pub(super) has_spare_threads: bool,
     /// For reading ahead. Its threads are its own, since whoever waits for a run cannot help.
     pub(super) loading: Context,
+    /// For making batches.
+    pub(super) making: Context,
     /// For work that already is one of many.
     pub(super) inline: Context,
     pub(super) clock: Arc<Clock>,
@@ -56,6 +58,7 @@ impl Shared {
             has_endless_lanes,
             has_spare_threads: own_lanes < threads as u64,
             loading: context.clone().with_threads(if threads > 1 { threads + 1 } else { 1 }),
+            making: context.clone(),
             inline: context.clone().with_threads(1),
             clock: Arc::clone(clock),
         })

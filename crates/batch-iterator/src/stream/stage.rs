@@ -36,6 +36,11 @@ pub trait Stage: Send + Sync {
     /// Where it can run.
     fn placement(&self) -> Placement;
 
+    /// Whether it divides the rows among the context's threads, so that few batches need be under way.
+    fn is_parallel(&self) -> bool {
+        false
+    }
+
     /// The changed rows. There may be none. Each has a random key, which follows from the seed, the
     /// epoch and its place in the data.
     fn apply(&self, rows: Batch, keys: &[u64], context: &Context) -> Result<Batch>;

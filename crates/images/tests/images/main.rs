@@ -1,5 +1,7 @@
 //! Pictures that Pillow wrote, against what Pillow and torchvision make of them.
 
+mod jpeg;
+
 use feedline_images::columns::{Batch, Column, Validity, Values};
 use feedline_images::{
     ChannelOrder, ContactSheet, Context, Crop, ErrorKind, ImageDecoder, ImageFormat, ImageHeader,
@@ -86,22 +88,6 @@ fn a_random_crop_follows_from_the_seed_and_keeps_to_its_ranges() {
 }
 
 #[test]
-fn decoding_only_the_rows_of_a_crop_changes_no_pixel() {
-    let options = small().crop(Crop::Random).scale([0.05, 0.2]);
-    for name in &NAMES[..4] {
-        let whole = Pixels::decode(&file(name), &Context::new()).unwrap();
-        let lossless = whole.encode(ImageFormat::Png, 0).unwrap();
-        for seed in 0..12 {
-            assert_eq!(
-                bytes(&file(name), &options, seed),
-                bytes(&lossless, &options, seed),
-                "{name}"
-            );
-        }
-    }
-}
-
-#[test]
 fn layouts_channels_and_normalising_rearrange_the_same_values() {
     let (jpeg, (mean, std)) = (file("colour.jpg"), ([0.5, 0.4, 0.3], [0.2, 0.25, 0.3]));
     let last = bytes(&jpeg, &small(), 0);
@@ -154,18 +140,6 @@ fn every_cut_is_an_error_and_no_flip_panics() {
         let patched = [&whole[..whole.len() * 9 / 10], &[0xff, 0xd9]].concat();
         assert!(Pixels::decode(&patched, &Context::new()).is_err(), "{name}");
     }
-}
-
-#[test]
-fn an_end_marker_hides_no_cut_of_a_progressive_jpeg() {
-    let whole = file("progressive.jpg");
-    let scans = (0..whole.len()).filter(|&at| whole[at..].starts_with(&[0xff, 0xda]));
-    let scans = Vec::from_iter(scans);
-    let within_last = (scans[scans.len() - 1]..whole.len() - 4).step_by(7);
-    let passes = |&cut: &usize| {
-        Pixels::decode(&[&whole[..cut], &[0xff, 0xd9]].concat(), &Context::new()).is_ok()
-    };
-    assert_eq!(Vec::from_iter(scans.iter().copied().chain(within_last).filter(passes)), [0; 0]);
 }
 
 #[test]

@@ -75,16 +75,28 @@ impl ValueCodec for DataType {
     }
 
     fn read(&self, spans: Spans, records: &mut [&[u8]]) -> Option<Values> {
-        let mut strings = StringsBuilder::new();
-        for (row, record) in records.iter_mut().enumerate() {
-            for _ in spans.of(row) {
-                let length = u32::from_le_bytes(record.split_off(..4)?.try_into().ok()?);
-                strings.push(record.split_off(..length as usize)?);
-            }
+        const LONG_RECORD: usize = 4096;
+        // Long strings are measured first, since growing would copy them and double their room.
+        let mut size = 0;
+        if records.first().is_some_and(|first| first.len() > LONG_RECORD) {
+            take_strings(spans, &mut records.to_vec(), |string| size += string.len())?;
         }
+        let mut strings = StringsBuilder::with_capacity(records.len(), size);
+        take_strings(spans, records, |string| strings.push(string))?;
         let bytes = Column::scalars(Values::Bytes(strings.finish()));
         Some(bytes.cast(*self).ok()?.into_parts().0)
     }
+}
+
+#[inline]
+fn take_strings(spans: Spans, records: &mut [&[u8]], mut visit: impl FnMut(&[u8])) -> Option<()> {
+    for (row, record) in records.iter_mut().enumerate() {
+        for _ in spans.of(row) {
+            let length = u32::from_le_bytes(record.split_off(..4)?.try_into().ok()?);
+            visit(record.split_off(..length as usize)?);
+        }
+    }
+    Some(())
 }
 
 pub(super) fn write_numbers<T: Number>(values: &[T], spans: Spans, records: &mut [&mut [u8]]) {

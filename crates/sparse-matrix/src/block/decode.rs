@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use feedline_io::Limit;
+use feedline_io::{Limit, vectorised};
 
 use super::has_long_count;
 use crate::cell::Tally;
 use crate::sequence::ByteCursor;
-use crate::simd::vectorised;
 use crate::{BlockKind, Cell, Context, Result, malformed};
 
 /// What starts every block.

@@ -1,7 +1,8 @@
 //! From values and cells to the bytes of a block. Each function gives the number of non-zeros.
 
+use feedline_io::vectorised;
+
 use super::has_long_count;
-use crate::simd::vectorised;
 use crate::{BlockKind, Cell};
 
 /// Appends a block given as runs of whole rows.

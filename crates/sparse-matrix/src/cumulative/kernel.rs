@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use feedline_io::vectorised;
+
 use super::Aggregate;
-use crate::simd::vectorised;
 
 /// A running value, and for a sum its correction.
 type RunningValue = (f64, f64);
