@@ -126,12 +126,15 @@ impl HeaderSearch<'_> {
     /// Whether a row goes with the `header` rows above it.
     fn belongs_to_header(&self, at: usize, header: Range<usize>) -> Belonging {
         let (sample, first) = (self.sample, header.start);
-        if is_underline(sample.line(at)) {
+        if is_underline(sample.line(at)) || self.declares_columns(at, header.len() > 1) {
             return Belonging::Surely;
         }
         let verdict = sample.verdict(at);
         if !sample.fits(at) || sample.filled(at) == 0 {
             return Belonging::No;
+        }
+        if self.has_only_dashes(at) {
+            return Belonging::Perhaps;
         }
         let columns = 0..sample.columns.len();
         let is_named = |column: usize| sample.look(first, column) != Look::Empty;
@@ -188,6 +191,27 @@ impl HeaderSearch<'_> {
         }
     }
 
+    /// Whether a row mostly names types or roles: above numbers, or else under another such row.
+    fn declares_columns(&self, at: usize, follows_another: bool) -> bool {
+        let sample = self.sample;
+        let declares =
+            |&it: &usize| is_declaration(sample.content(at, it)) && !sample.recurs(at, it);
+        let declared = Vec::from_iter((0..sample.columns.len()).filter(declares));
+        let is_above_numbers = declared.iter().any(|&it| sample.has_only_numbers(at, it));
+        declared.len() * 2 > sample.filled(at)
+            && !sample.has_number(at)
+            && (declared.len() > 1 && is_above_numbers || follows_another && !sample.has_copy(at))
+    }
+
+    /// Whether a row may say that no column has a unit, since no row below has a dash for a value.
+    fn has_only_dashes(&self, at: usize) -> bool {
+        let (sample, columns) = (self.sample, 0..self.sample.columns.len());
+        let is_dash = |row, column| matches!(sample.content(row, column), b"-" | b"(-)" | b"[-]");
+        columns.clone().all(|it| is_dash(at, it) || sample.look(at, it) == Look::Empty)
+            && !sample.has_copy(at)
+            && !sample.rows_below(at).any(|row| columns.clone().any(|it| is_dash(row, it)))
+    }
+
     /// Whether the first cell of a row says what the others are, and not what stands below it.
     fn names_periods(&self, at: usize) -> bool {
         let name = self.sample.content(at, 0).to_ascii_lowercase();
@@ -225,6 +249,14 @@ enum Belonging {
     /// Alone, it is a row of data with a stray word.
     IfLaterRowsDo,
     No,
+}
+
+/// Whether a cell is a column's type or role, as Orange and the exports of databases state them.
+fn is_declaration(cell: &[u8]) -> bool {
+    const WORDS: &str = "c d s t continuous discrete string time class meta ignore weight m i int \
+        integer long float double real numeric number decimal bool boolean text date datetime \
+        timestamp int32 int64 float32 float64 object category nominal";
+    WORDS.split(' ').any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
 }
 
 /// Whether a line is the dashes of a database's console, or the column formats of an RDB file.

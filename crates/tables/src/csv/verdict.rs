@@ -41,7 +41,7 @@ impl Sample<'_> {
         match self.signs_of_labels(at, words > 0 || names_key) {
             3.. => Verdict::Labels,
             _ if words >= numbers && words > figures && !has_level() => Verdict::Names,
-            signs if signs == 2 || names_key => Verdict::Doubtful,
+            signs if signs == 2 || names_key || self.may_be_ids(at) => Verdict::Doubtful,
             _ => Verdict::Data,
         }
     }
@@ -149,6 +149,23 @@ impl Sample<'_> {
             (counts.iter().sum::<usize>(), counts.iter().filter(|&&it| it == 1).count());
         let is_filled = self.rows_below(at).any(|row| !self.look(row, column).is_blank());
         is_filled && all > 2 && single * 20 < all
+    }
+
+    /// Whether a row may name its columns by ids in no order: it starts with a word that does not
+    /// recur, and goes on with whole numbers that are each unlike all below them.
+    fn may_be_ids(&self, at: usize) -> bool {
+        let rows = Vec::from_iter(self.rows_below(at));
+        let is_unlike_column = |column: usize| {
+            let Some(id) = self.look(at, column).number() else { return false };
+            let below = || rows.iter().filter_map(|&row| self.look(row, column).number());
+            let is_outside = below().all(|it| it < id / 2.0) || below().all(|it| it > id * 2.0);
+            id.fract() == 0.0 && id > 0.0 && (is_outside || below().all(|it| it.fract() != 0.0))
+        };
+        self.columns.len() > 2
+            && rows.len() > 3
+            && self.look(at, 0) == Look::Word
+            && !self.recurs(at, 0)
+            && (1..self.columns.len()).all(is_unlike_column)
     }
 
     /// How strongly the numbers of a row look like labels: years, wavelengths, or the 0, 1, 2 that
