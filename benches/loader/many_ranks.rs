@@ -1,5 +1,5 @@
 //! Starts one of 1,024 ranks on 10^10 rows in 100,000 TFRecord files, which a store makes up as they
-//! are read. Checks the first batch, and prints the seconds up to it.
+//! are read. Checks the plan's memory and the first batch, and prints the seconds up to it.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -92,6 +92,12 @@ impl Store for MadeUp {
     }
 }
 
+fn peak_memory() -> Result<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let kibibytes = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+    Ok(kibibytes.and_then(|count| count.parse::<u64>().ok()).expect("Linux states it") << 10)
+}
+
 fn main() -> Result<()> {
     let (start, context) = (Instant::now(), Context::new());
     let inputs = InputSet::resolve(Location::new(Arc::new(MadeUp), "set"))?;
@@ -100,6 +106,7 @@ fn main() -> Result<()> {
     let stream = Stream::new(source, &StreamOptions::new(), &context)?.shuffle(&shuffle)?;
     let options = StreamBatchOptions::new(256).steps(1_000_000).rank(700, RANKS);
     let mut batches = stream.batches(&options, &context)?;
+    let planned = peak_memory()?;
     let batch = batches.next().expect("there are a million")?;
     let (state, seconds) = (batches.state()?.to_json(), start.elapsed().as_secs_f64());
 
@@ -107,6 +114,7 @@ fn main() -> Result<()> {
     let all = FIRST_ID..FIRST_ID + FILES * ROWS_IN_FILE;
     assert!(ids.len() == 256 && ids.iter().all(|&&id| all.contains(&(id as u64))));
     assert!(batches.stats().traffic.bytes < 64 << 20 && state.len() < 1 << 10);
-    println!("{seconds}");
+    assert!(planned < 100 << 20, "the plan takes {planned} bytes");
+    println!("the plan peaks at {} MiB\n{seconds}", planned >> 20);
     Ok(())
 }

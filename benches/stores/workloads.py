@@ -4,6 +4,8 @@
     tfrecord/    4 files of 100,000 records of 1,000 bytes (405 MB)
     shards/      200 files of 2,000 such records (405 MB)
 
+Parquet is read to a NumPy array for each column, as in the area `parquet`.
+
 The peer of the TFRecords is feedline itself, through the same proxy with no latency. feedline's
 side also checks what it has asked of the server: the bytes once, in few requests.
 """
@@ -96,7 +98,7 @@ def read_parquet(clock: Clock, columns: list[str] | None) -> None:
     store = options("slow")
     server.traffic(server.endpoint("slow"))
     with clock:
-        table = feedline.read("s3://bench/parquet/", columns=columns, storage_options=store)
+        table = dict(feedline.read("s3://bench/parquet/", columns=columns, storage_options=store))
     check_table(table, columns)
     size = check_traffic("slow", "column" if columns else "parquet", FILES)
     clock.did(FILES * ROWS, "rows", size)
@@ -113,7 +115,8 @@ def read_by_pyarrow(clock: Clock, columns: list[str] | None) -> None:
     with clock:
         files = ds.dataset("bench/parquet", filesystem=bucket, format="parquet")
         table = files.to_table(columns, fragment_readahead=FILES, fragment_scan_options=scan)
-    check_table(table, columns)
+        arrays = {name: table[name].to_numpy() for name in table.column_names}
+    check_table(arrays, columns)
 
 
 @side("parquet-read", "polars", None)
@@ -124,8 +127,8 @@ def read_by_polars(clock: Clock, columns: list[str] | None) -> None:
     store = options("slow")
     with clock:
         frame = pl.scan_parquet("s3://bench/parquet/*.parquet", storage_options=store)
-        table = frame.select(columns or pl.all()).collect()
-    check_table(table, columns)
+        arrays = {it.name: it.to_numpy() for it in frame.select(columns or pl.all()).collect()}
+    check_table(arrays, columns)
 
 
 @side("tfrecord-read", "feedline", "tfrecord", 4, "slow")

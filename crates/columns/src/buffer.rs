@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use feedline_io::{BufferPool, Pooled};
 
 /// An immutable array that is cloned and sliced without a copy.
@@ -16,14 +17,50 @@ pub struct Buffer<T> {
 
 enum Owner<T> {
     Vec(Arc<Vec<T>>),
-    Foreign(Arc<dyn AsRef<[T]> + Send + Sync>),
+    Other(Arc<dyn Memory<T>>),
     Pooled(Arc<Pooled<T>>),
+}
+
+trait Memory<T>: Send + Sync {
+    fn items(&self) -> &[T];
+    fn items_mut(&mut self) -> Option<&mut [T]>;
+}
+
+struct Foreign<O>(O);
+
+impl<T, O: AsRef<[T]> + Send + Sync> Memory<T> for Foreign<O> {
+    fn items(&self) -> &[T] {
+        self.0.as_ref()
+    }
+
+    fn items_mut(&mut self) -> Option<&mut [T]> {
+        None
+    }
+}
+
+impl<T: Pod> Memory<T> for Buffer<u8> {
+    fn items(&self) -> &[T] {
+        bytemuck::cast_slice(self)
+    }
+
+    fn items_mut(&mut self) -> Option<&mut [T]> {
+        self.get_mut().map(bytemuck::cast_slice_mut)
+    }
+}
+
+impl Buffer<u8> {
+    /// If `items` lie in these bytes, a buffer of them that can be written once it is their last holder.
+    pub(crate) fn holding<T: Pod>(&self, items: &[T]) -> Option<Buffer<T>> {
+        let start = items.as_ptr().addr().checked_sub(self.as_ptr().addr())?;
+        let bytes = Some(start..start + size_of_val(items)).filter(|it| it.end <= self.len())?;
+        Some(Buffer { range: 0..items.len(), owner: Owner::Other(Arc::new(self.slice(bytes))) })
+    }
 }
 
 impl<T> Buffer<T> {
     /// A buffer over memory that `owner` keeps alive and unchanged.
     pub fn from_owner(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
-        Self { range: 0..owner.as_ref().len(), owner: Owner::Foreign(Arc::new(owner)) }
+        Self { range: 0..owner.as_ref().len(), owner: Owner::Other(Arc::new(Foreign(owner))) }
     }
 
     /// A buffer whose vector, unless it is small, goes to `pool` once nothing refers to it.
@@ -39,7 +76,7 @@ impl<T> Buffer<T> {
         let all = match &mut self.owner {
             Owner::Vec(vector) => Arc::get_mut(vector)?.as_mut_slice(),
             Owner::Pooled(vector) => Arc::get_mut(vector)?.as_mut_slice(),
-            Owner::Foreign(_) => return None,
+            Owner::Other(memory) => Arc::get_mut(memory)?.items_mut()?,
         };
         Some(&mut all[self.range.clone()])
     }
@@ -80,7 +117,7 @@ impl<T> Deref for Buffer<T> {
     fn deref(&self) -> &[T] {
         let all = match &self.owner {
             Owner::Vec(vector) => vector.as_slice(),
-            Owner::Foreign(owner) => (**owner).as_ref(),
+            Owner::Other(memory) => memory.items(),
             Owner::Pooled(vector) => vector.as_slice(),
         };
         &all[self.range.clone()]
@@ -97,7 +134,7 @@ impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
         let owner = match &self.owner {
             Owner::Vec(vector) => Owner::Vec(Arc::clone(vector)),
-            Owner::Foreign(owner) => Owner::Foreign(Arc::clone(owner)),
+            Owner::Other(memory) => Owner::Other(Arc::clone(memory)),
             Owner::Pooled(vector) => Owner::Pooled(Arc::clone(vector)),
         };
         Self { owner, range: self.range.clone() }
@@ -150,5 +187,14 @@ mod tests {
             assert_eq!(part.get_mut(), Some(&mut [2, 3][..]));
         }
         assert_eq!(Buffer::from_owner(vec![1]).get_mut(), None);
+    }
+
+    #[test]
+    fn items_within_bytes_may_be_written_by_their_last_holder() {
+        let bytes = Buffer::from(vec![1u8, 2, 3, 255]);
+        let mut items = bytes.holding::<i8>(bytemuck::cast_slice(&bytes[2..])).unwrap();
+        assert_eq!((bytes.holding(&[3u8; 2]), items.get_mut()), (None, None));
+        drop(bytes);
+        assert_eq!(items.get_mut(), Some(&mut [3, -1][..]));
     }
 }

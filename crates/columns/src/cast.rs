@@ -111,10 +111,11 @@ fn append_nearest<S: Element, T: Element>(values: &[S], out: &mut Vec<T>) -> u64
         _ => !T::nearest(wide).1,
     };
     let mut has_suspects = false;
-    out.extend(values.iter().map(|value| {
-        has_suspects |= is_suspect(value.widen());
-        T::nearest(value.widen()).0
-    }));
+    // Two plain loops are vectorised, and the second finds its block in the cache.
+    for block in values.chunks(1024) {
+        out.extend(block.iter().map(|value| T::nearest(value.widen()).0));
+        has_suspects |= block.iter().fold(false, |any, value| any | is_suspect(value.widen()));
+    }
     if !has_suspects {
         return 0;
     }

@@ -157,6 +157,21 @@ impl Values {
         })
     }
 
+    /// The same numbers as a part of `bytes`, if they lie there. Another library's view of our own
+    /// memory would have to be copied for NumPy, which may write to it.
+    #[doc(hidden)]
+    pub fn held_by(&self, bytes: &Buffer<u8>) -> Option<Self> {
+        macro_rules! numbers {
+            ($($variant:ident)*) => {
+                match self {
+                    $(Self::$variant(items) => bytes.holding(items).map(Self::$variant),)*
+                    _ => None,
+                }
+            };
+        }
+        numbers!(I8 I16 I32 I64 U8 U16 U32 U64 F32 F64)
+    }
+
     /// The number of values.
     pub fn len(&self) -> usize {
         with_buffer!(self, buffer => buffer.len(), strings => strings.len(),

@@ -134,6 +134,21 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// Makes room for so many more bytes.
+    #[cfg(feature = "files")]
+    pub(crate) fn expect(&mut self, bytes: usize) {
+        self.grow(bytes);
+    }
+
+    /// Adds a string of zeros, for the caller to fill.
+    #[cfg(feature = "files")]
+    pub(crate) fn push_room(&mut self, size: usize) -> &mut [u8] {
+        let start = self.bytes.len();
+        self.bytes.resize(start + size, 0);
+        self.ends.iter_mut().for_each(|ends| ends.push((start + size) as i64));
+        &mut self.bytes[start..]
+    }
+
     /// Moves to a used buffer once the values prove large.
     fn grow(&mut self, more: usize) {
         let (needed, least) = (self.bytes.len() + more, BufferPool::<u8>::LEAST_BYTES);

@@ -217,7 +217,7 @@ impl Input {
 
     /// Whether it is a file that the operating system reads, so that small reads are cheap.
     pub fn is_local(&self) -> bool {
-        self.location().is_some_and(|location| location.local_path().is_some())
+        self.location().is_some_and(|location| location.store().is_local())
     }
 
     /// The file that goes with this one at the place that `locate` derives, if one is there. The

@@ -56,15 +56,17 @@ impl Steps {
         for ((from, to), is_waiting) in all.into_iter().zip(waiting) {
             if is_waiting {
                 self.moves.push((from, to));
-            } else if if self.copies { from.is_file()? } else { has_moved && to.find()?.is_some() }
-            {
-                self.removals.clear();
-                self.leftovers.push(from);
-            } else {
+                continue;
+            }
+            let is_safe =
+                if self.copies { from.is_file()? } else { has_moved && to.find()?.is_some() };
+            if !is_safe {
                 return Err(Error::new(ErrorKind::NotFound, format!("the new {to} is gone"))
                     .in_file(from)
                     .with_hint("write the output again"));
             }
+            self.removals.clear();
+            self.leftovers.push(from);
         }
         Ok(self)
     }

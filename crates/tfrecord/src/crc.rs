@@ -3,7 +3,7 @@
 /// Below this a plain loop over the instruction beats the `crc32c` crate, which aligns its input
 /// and interleaves three streams: 8 ns against 17 for 100 bytes.
 #[cfg(target_arch = "x86_64")]
-const SHORT: usize = 768;
+const SHORT: usize = 512;
 
 #[inline]
 pub(crate) fn masked(bytes: &[u8]) -> u32 {

@@ -14,11 +14,13 @@ use feedline_io::{
 use super::classes::{Classified, classify};
 use super::{PATH, list};
 use crate::cells::Cells;
-use crate::pieces::{read, runs};
+use crate::pieces::runs;
 use crate::shards::{ShardedSource, Shards, impl_source, within};
 use crate::{Folder, chosen};
 
 const IMAGE: &str = "image";
+/// A chunk holds only a few pictures, which are too little work for a batch.
+const CHUNKS_IN_BATCH: u64 = 4;
 
 feedline_io::options! {
     /// How a [`FilesSource`] reads.
@@ -152,11 +154,16 @@ impl FileRows {
             if let Some(column) = self.table.columns().get(at) {
                 return Ok(column.take(&rows));
             }
-            let mut cells = Cells::new(field);
-            for file in rows.iter().map(|&row| &self.inputs[row]) {
+            let (mut cells, files) = (Cells::new(field), rows.iter().map(|&row| &self.inputs[row]));
+            let size = |file: &Input| {
                 let size = file.size().unwrap_or(0);
                 context.check_limit(Limit::RecordSize, size).map_err(|e| e.in_file(file.name()))?;
-                cells.push(&read(file, 0..size, context)?);
+                Ok(size as usize)
+            };
+            cells.expect(files.clone().map(size).sum::<Result<_>>()?);
+            for file in files {
+                read_whole(file, cells.push_room(size(file)?), context)
+                    .map_err(|error| error.in_file(file.name()))?;
             }
             cells.finish(rows.len())
         };
@@ -168,6 +175,13 @@ impl FileRows {
             row => error.in_file(inputs[0].name()).at_record(row.map_or(0, |&row| row as u64)),
         }))
     }
+}
+
+fn read_whole(file: &Input, room: &mut [u8], context: &Context) -> Result<()> {
+    context.check_cancelled()?;
+    file.open_at()?.read_exact_at(room, 0)?;
+    context.advance(room.len() as u64);
+    Ok(())
 }
 
 impl Shards for FileRows {
@@ -196,7 +210,7 @@ impl Shards for FileRows {
         let (sizes, files) = (Arc::clone(&self), Arc::clone(&self));
         let runs = runs(
             rows.start as usize..rows.end as usize,
-            context.chunk_bytes() as u64,
+            CHUNKS_IN_BATCH * context.chunk_bytes() as u64,
             move |row| sizes.offsets[row],
         );
         let fetched =

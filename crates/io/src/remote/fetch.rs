@@ -95,7 +95,7 @@ fn remote_part(ranges: impl IntoIterator<Item = (Input, Range<u64>)>, mut most: 
 
 /// Gives each job with a [`Fetch`] of the ranges that it will read, and fetches for later jobs meanwhile.
 ///
-/// It is ahead by a sixteenth of the memory budget. Of a job that wants over half of the budget, the
+/// It is ahead by an eighth of the memory budget. Of a job that wants over half of the budget, the
 /// rest is fetched as it is read. With local inputs it does not look ahead at all.
 pub fn fetch_ahead<T, J, R>(
     jobs: J,
@@ -106,7 +106,7 @@ where
     J: IntoIterator<Item = T>,
     R: FnMut(&T) -> Vec<(Input, Range<u64>)>,
 {
-    let (window, most) = (window(context), context.memory() / 2);
+    let (window, most) = (2 * window(context), context.memory() / 2);
     let (mut jobs, mut ahead) = (jobs.into_iter().fuse(), VecDeque::new());
     let (mut bytes_ahead, mut is_remote) = (0, false);
     std::iter::from_fn(move || {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use feedline_core::lock;
 
 use super::piece::{Origin, Piece};
-use super::{EDGE, PIECE};
+use super::{EDGE, PIECE, PLANNED_PIECE};
 use crate::ReadAt;
 use crate::per_process::PerProcess;
 
@@ -131,7 +131,7 @@ impl RemoteFile {
     /// The pieces that hold a range, cut to the size.
     pub(super) fn cover(&self, range: Range<u64>) -> Vec<Arc<Piece>> {
         let end = range.end.min(self.origin.version.size());
-        let at = |start: u64| (start < end).then(|| self.first_piece(start..end, PIECE));
+        let at = |start: u64| (start < end).then(|| self.first_piece(start..end, PLANNED_PIECE));
         std::iter::successors(at(range.start), |piece| at(piece.range.end)).collect()
     }
 

@@ -17,8 +17,10 @@ pub(crate) use read_ahead::ReadAhead;
 
 use crate::{Context, Pipeline, Result, interrupt};
 
-/// The most bytes in one request. It takes about as long to come as the request to be answered.
+/// The most bytes that are guessed at. They take about as long to come as a request to be answered.
 const PIECE: u64 = 4 << 20;
+/// The most bytes in one request, where all are known to be wanted.
+const PLANNED_PIECE: u64 = 8 << 20;
 /// What a look at the start or the end of a file fetches.
 const EDGE: u64 = 64 << 10;
 /// The requests that a process makes at once.

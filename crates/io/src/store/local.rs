@@ -123,6 +123,10 @@ impl Store for LocalStore {
         Version::new(version.size(), version.tag().split(':').next().unwrap_or_default())
     }
 
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn local_path(&self, key: &OsStr) -> Option<PathBuf> {
         Some(self.path(key))
     }

@@ -121,6 +121,12 @@ pub trait Store: fmt::Debug + Send + Sync {
     fn local_path(&self, _key: &OsStr) -> Option<PathBuf> {
         None
     }
+
+    /// Whether its keys have a [`local_path`](Self::local_path).
+    #[doc(hidden)]
+    fn is_local(&self) -> bool {
+        self.local_path(OsStr::new("")).is_some()
+    }
 }
 
 /// A file that is being written and cannot be seen. Dropping it discards it.

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
+use feedline_columns::Buffer;
 use feedline_columns::arrow_60::arrow_array::cast::AsArray;
 use feedline_columns::arrow_60::arrow_array::{Array, ArrayRef, RecordBatch, make_array};
-use feedline_columns::arrow_60::arrow_buffer::{Buffer, MutableBuffer};
+use feedline_columns::arrow_60::arrow_buffer;
 use feedline_columns::arrow_60::arrow_schema::{ArrowError, DataType};
-use feedline_io::{Context, Input, Limit, Result};
+use feedline_io::{BufferPool, Context, Input, Limit, Result};
 
 use super::index::{Block, Bytes, Index, message};
 use super::malformed;
@@ -17,6 +19,8 @@ use super::malformed;
 const SLOT: u64 = 8;
 /// Memory of up to this many times the stored bytes counts as backed by them, as a bitmap's is.
 const BACKED: u64 = 64;
+/// That of Arrow's own buffers.
+const ALIGNMENT: usize = 64;
 
 pub(super) type Dictionaries = HashMap<i64, ArrayRef>;
 
@@ -26,13 +30,32 @@ pub(super) fn guarded<T>(decode: impl FnOnce() -> Result<T, ArrowError>) -> Resu
     outcome.map_err(|_| malformed("the data cannot be decoded"))?.map_err(malformed)
 }
 
-/// The header and the body of a message.
-fn read(input: &Input, block: &Block, context: &Context) -> Result<(Vec<u8>, Buffer)> {
-    let bytes = Bytes::new(input, context)?;
-    let mut body = MutableBuffer::from_len_zeroed((block.body.end - block.body.start) as usize);
-    bytes.read_into(&mut body, block.body.start)?;
-    context.advance(body.len() as u64);
-    Ok((bytes.read(block.header.clone())?, body.into()))
+/// The bytes of a message.
+pub(super) struct Message {
+    header: Vec<u8>,
+    pub(super) body: Buffer<u8>,
+}
+
+impl Message {
+    pub(super) fn read(
+        input: &Input,
+        block: &Block,
+        bodies: &Arc<BufferPool<u8>>,
+        context: &Context,
+    ) -> Result<Self> {
+        let (bytes, size) =
+            (Bytes::new(input, context)?, (block.body.end - block.body.start) as usize);
+        let mut room = bodies.dirty(size + ALIGNMENT)?;
+        let start = room.as_ptr().align_offset(ALIGNMENT);
+        bytes.read_into(&mut room[start..start + size], block.body.start)?;
+        context.advance(size as u64);
+        let body = Buffer::from(room).slice(start..start + size);
+        Ok(Self { header: bytes.read(block.header.clone())?, body })
+    }
+
+    fn lent_body(&self) -> arrow_buffer::Buffer {
+        bytes::Bytes::from_owner(self.body.clone()).into()
+    }
 }
 
 fn check_unbacked(size: u64, body: &[u8], context: &Context) -> Result<()> {
@@ -57,8 +80,8 @@ pub(super) fn add_dictionary(
     dictionaries: &mut Dictionaries,
     context: &Context,
 ) -> Result<()> {
-    let (header, body) = read(input, block, context)?;
-    let message = message(&header)?;
+    let stored = Message::read(input, block, &Arc::default(), context)?;
+    let (message, body) = (message(&stored.header)?, stored.lent_body());
     let batch = message.header_as_dictionary_batch().and_then(|batch| Some((batch, batch.data()?)));
     let (batch, values) = batch.ok_or_else(|| malformed("expected a dictionary"))?;
     check_inflated(values, &body, context)?;
@@ -67,14 +90,12 @@ pub(super) fn add_dictionary(
 
 /// The `wanted` fields of a record batch.
 pub(super) fn record_batch(
-    input: &Input,
+    stored: &Message,
     index: &Index,
-    block: &Block,
     (dictionaries, wanted): (&Dictionaries, &[usize]),
     context: &Context,
 ) -> Result<RecordBatch> {
-    let (header, body) = read(input, block, context)?;
-    let message = message(&header)?;
+    let (message, body) = (message(&stored.header)?, stored.lent_body());
     let batch =
         message.header_as_record_batch().ok_or_else(|| malformed("expected a record batch"))?;
     check_inflated(batch, &body, context)?;

@@ -5,13 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use feedline_columns::arrow_60::arrow_array::RecordBatch;
 use feedline_columns::arrow_60::{FromArrow, SchemaFinder, Selection};
-use feedline_columns::{Batch, BatchBuilder, Extent, Inference, Scan, Schema, Source, Task};
+use feedline_columns::{
+    Batch, BatchBuilder, Buffer, Column, Extent, Inference, Scan, Schema, Source, Task,
+};
 use feedline_io::{
-    Context, Error, ErrorKind, Fetch, InputSet, Limit, Pipeline, Result, Split, fetch_ahead,
+    BufferPool, Context, Error, ErrorKind, Fetch, InputSet, Limit, Pipeline, Result, Split,
+    fetch_ahead,
 };
 
 use super::ArrowIpcReadOptions;
-use super::decode::{Dictionaries, add_dictionary, record_batch};
+use super::decode::{Dictionaries, Message, add_dictionary, record_batch};
 use super::index::{Block, Index};
 use crate::row_groups::{RowGroups, seekable};
 
@@ -37,6 +40,7 @@ struct Files {
     groups: RowGroups,
     /// An input, and what so many of its dictionary messages amount to.
     last_dictionaries: Mutex<(usize, usize, Arc<Dictionaries>)>,
+    bodies: Arc<BufferPool<u8>>,
 }
 
 /// A record batch that is to be read.
@@ -78,7 +82,8 @@ impl ArrowIpcSource {
             },
         )?;
         let (inputs, last_dictionaries) = (all.into_iter().collect(), Mutex::default());
-        let files = Arc::new(Files { inputs, indexes, groups, last_dictionaries });
+        let files =
+            Arc::new(Files { inputs, indexes, groups, last_dictionaries, bodies: Arc::default() });
         if let Some(columns) = &options.columns {
             finder.select(columns)?;
         }
@@ -91,7 +96,7 @@ impl ArrowIpcSource {
         for stored in
             files.stored(&Split::ALL)?.into_iter().take(if open.is_empty() { 0 } else { most })
         {
-            let rows = stored.read(&*stored.dictionaries(context)?, &open, context)?;
+            let (rows, _) = stored.read(&*stored.dictionaries(context)?, &open, context)?;
             finder.add_rows(&rows).map_err(|error| stored.locate(error))?;
             if inference != Inference::All && finder.is_settled() {
                 break;
@@ -108,7 +113,7 @@ impl ArrowIpcSource {
             (body.end - body.start, Arc::clone(&self.selection), context.clone());
         Ok(Task::new(size as usize, move || {
             let _fetched = fetched;
-            let rows = stored.read(&dictionaries, selection.stored(), &context)?;
+            let (rows, body) = stored.read(&dictionaries, selection.stored(), &context)?;
             let converted = FromArrow::new(rows.schema_ref(), selection.stored(), &context)
                 .and_then(|converter| {
                     // A column that this input lacks is filled in.
@@ -120,6 +125,12 @@ impl ArrowIpcSource {
                     converter.convert(&rows)
                 });
             let batch = converted.map_err(|error| stored.locate(error))?;
+            let own = |column: &Column| match column.values().held_by(&body) {
+                Some(values) => column.with_values(values),
+                None => column.clone(),
+            };
+            let columns = batch.columns().iter().map(own).collect();
+            let batch = batch.with_columns(batch.schema().clone(), columns)?;
             selection
                 .apply(batch.with_origin(move |row, error| stored.locate_row(row as u64, error)))
         }))
@@ -204,19 +215,22 @@ impl Stored {
         Ok(Arc::clone(&last.2))
     }
 
-    /// The fields that `schema` has.
+    /// The fields that `schema` has, and the bytes that they lie in.
     fn read(
         &self,
         dictionaries: &Dictionaries,
         schema: &Schema,
         context: &Context,
-    ) -> Result<RecordBatch> {
+    ) -> Result<(RecordBatch, Buffer<u8>)> {
         let (input, index) = (&self.files.inputs[self.input], &self.files.indexes[self.input]);
         let fields = index.schema.fields();
         let wanted = Vec::from_iter(
             (0..fields.len()).filter(|&at| schema.index_of(fields[at].name()).is_some()),
         );
-        let rows = record_batch(input, index, self.block(), (dictionaries, &wanted), context);
+        let rows =
+            Message::read(input, self.block(), &self.files.bodies, context).and_then(|stored| {
+                Ok((record_batch(&stored, index, (dictionaries, &wanted), context)?, stored.body))
+            });
         rows.map_err(|error| self.locate(error.at_offset(self.block().header.start)))
     }
 }

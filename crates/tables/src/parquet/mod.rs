@@ -23,6 +23,7 @@
 //! and writes footers. Pages go straight to and from columns here, which is several times faster for
 //! lists and strings, and lets a column keep the exact Parquet type that it came with.
 
+mod copy;
 mod fault;
 mod options;
 mod origin;

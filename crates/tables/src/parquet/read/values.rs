@@ -11,11 +11,9 @@ use parquet::basic::Type as Physical;
 use super::file::Leaf;
 use super::pages::{Cursor, Dictionary, plain_strings, take};
 use super::runs::Numbers;
+use crate::parquet::copy::{BLOCK, copy_start};
 use crate::parquet::fault::malformed;
 use crate::parquet::{JULIAN_1970, NANOSECONDS_IN_DAY};
-
-/// A string up to this long is copied as a whole block, which needs no call.
-const BLOCK: usize = 32;
 
 /// Where the values of some items are.
 pub(super) struct Stored<'a> {
@@ -125,15 +123,13 @@ impl Stored<'_> {
             }));
             let more = end - bytes.len() + BLOCK;
             reserve_large(&mut bytes, more)?;
+            let mut at = bytes.len();
+            bytes.resize(end + BLOCK, 0);
             for &[start, length] in &places {
-                let (rest, end) = (&source[start as usize..], bytes.len() + length as usize);
-                if length as usize <= BLOCK {
-                    bytes.extend_from_slice(&rest[..BLOCK]);
-                    bytes.truncate(end);
-                } else {
-                    bytes.extend_from_slice(&rest[..length as usize]);
-                }
+                copy_start(&source[start as usize..], length as usize, &mut bytes[at..]);
+                at += length as usize;
             }
+            bytes.truncate(end);
         }
         if let Some(validity) = self.validity {
             let (mut next, bits) = (offsets.len() - 1, validity.bits());

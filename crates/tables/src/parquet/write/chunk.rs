@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use feedline_columns::Strings;
-use feedline_io::{Error, ErrorKind, Result};
+use feedline_io::{Error, ErrorKind, Result, reserve_expected};
 use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -40,7 +40,7 @@ pub(super) fn encode_chunk(
     let mut pages = Pages { bytes: Vec::new(), codec, plain_size: 0, scratch: Vec::new() };
     match &dictionary {
         Some(Dictionary { entries, .. }) => pages.push(&entries.bytes, entries.len(), None)?,
-        None => pages.bytes.reserve(values.bytes.len() + values.bytes.len() / 64),
+        None => reserve_expected(&mut pages.bytes, values.bytes.len() + values.bytes.len() / 64),
     }
     let first_data_page = pages.bytes.len() as i64;
     let mut page = DataPage::new(&leaf, 0);
@@ -100,7 +100,8 @@ impl Dictionary {
     /// A dictionary, if it is asked for or saves room.
     fn of(values: &Plain, leaf: &ColumnDescriptor, categories: Option<&Strings>) -> Option<Self> {
         let (bytes, each) = (&values.bytes, 0..values.len());
-        let mut all = Self { entries: Plain::new(leaf), indices: Vec::with_capacity(values.len()) };
+        let mut all = Self { entries: Plain::new(leaf), indices: Vec::new() };
+        reserve_expected(&mut all.indices, values.len());
         if let (None, Some(categories)) = (values.width, categories) {
             let value = |at: usize| {
                 at.checked_sub(categories.len())
@@ -119,8 +120,10 @@ impl Dictionary {
             (_, Some(8)) => {
                 all.add(bytes.as_chunks().0.iter().map(|&key| u64::from_le_bytes(key)), value, most)
             }
-            _ if values.longest < 16 => all.add(each.map(|at| values.short(at)), value, most),
-            _ => all.add(each.map(value), value, most),
+            _ => match values.shorts() {
+                Some(shorts) => all.add(shorts, value, most),
+                None => all.add(each.map(value), value, most),
+            },
         }?;
         let bits = all.entries.len().checked_ilog2()? as usize + 1;
         (all.entries.bytes.len() + values.len() * bits / 8 < bytes.len()).then_some(all)

@@ -6,20 +6,19 @@ use std::ops::Range;
 use feedline_columns::arrow_60::arrow_schema::DataType as ArrowType;
 use feedline_columns::arrow_60::data_type;
 use feedline_columns::{Column, DataType, Values};
-use feedline_io::{Error, ErrorKind, Result};
+use feedline_io::{Error, ErrorKind, Result, reserve_expected};
 use half::f16;
 use parquet::basic::{SortOrder, Type as Physical};
 use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
+use crate::parquet::copy::{BLOCK, copy_start};
 use crate::parquet::tree::width;
 use crate::parquet::{JULIAN_1970, NANOSECONDS_IN_DAY};
 
 /// The extremes of strings are cut to this length.
 const LONGEST_EXTREME: usize = 64;
-/// A string up to this long is copied as a whole block, which needs no call.
-const BLOCK: usize = 32;
 
 /// Values end to end, each string behind its length. A boolean is still a whole byte.
 pub(super) struct Plain {
@@ -29,8 +28,8 @@ pub(super) struct Plain {
     /// Where each string starts, and the last ends.
     starts: Vec<usize>,
     count: usize,
-    /// The length of the longest value.
-    pub(super) longest: usize,
+    /// The length of the longest string.
+    longest: usize,
 }
 
 impl Plain {
@@ -57,42 +56,61 @@ impl Plain {
         &self.range(index..index + 1)[if self.width.is_some() { 0 } else { 4 }..]
     }
 
-    /// A value of up to 15 bytes as a number, which sorts as the bytes do.
+    /// If all are strings of up to 15 bytes, each as a number that sorts as its bytes do.
     #[inline]
-    pub(super) fn short(&self, index: usize) -> u128 {
-        let length = self.get(index).len();
-        let end = self.width.map_or_else(|| self.starts[index + 1], |width| (index + 1) * width);
-        let block = self.bytes[end - length..].first_chunk().copied().unwrap_or_else(|| {
-            std::array::from_fn(|at| self.get(index).get(at).copied().unwrap_or(0))
-        });
-        u128::from_be_bytes(block) & !(u128::MAX >> (8 * length)) | length as u128
+    pub(super) fn shorts(&self) -> Option<impl Iterator<Item = u128>> {
+        let short = |ends: &[usize]| {
+            let (rest, length) = (&self.bytes[ends[0] + 4..], ends[1] - ends[0] - 4);
+            let block = rest.first_chunk().copied();
+            let block =
+                block.unwrap_or_else(|| std::array::from_fn(|at| *rest.get(at).unwrap_or(&0)));
+            u128::from_be_bytes(block) & !(u128::MAX >> (8 * length)) | length as u128
+        };
+        (self.width.is_none() && self.longest < 16).then(|| self.starts.windows(2).map(short))
     }
 
-    /// Makes room for about so many bytes, since growing would copy them again and again.
-    pub(super) fn expect(&mut self, bytes: usize) {
-        self.bytes.reserve(bytes + BLOCK);
+    /// Makes room for about so many bytes and values, since growing would copy them again and again.
+    pub(super) fn expect(&mut self, bytes: usize, values: usize) {
+        reserve_expected(&mut self.bytes, bytes + BLOCK);
+        reserve_expected(&mut self.starts, if self.width.is_none() { values } else { 0 });
     }
 
     #[inline]
     pub(super) fn push(&mut self, value: &[u8]) {
-        self.push_start(value, value.len());
+        if self.width.is_none() {
+            self.bytes.extend((value.len() as u32).to_le_bytes());
+            self.starts.push(self.bytes.len() + value.len());
+        }
+        self.bytes.extend_from_slice(value);
+        (self.count, self.longest) = (self.count + 1, self.longest.max(value.len()));
     }
 
-    /// Adds the first `length` bytes as a value.
-    #[inline(always)]
-    fn push_start(&mut self, bytes: &[u8], length: usize) {
-        if self.width.is_none() {
-            self.bytes.extend((length as u32).to_le_bytes());
-            self.starts.push(self.bytes.len() + length);
+    /// Adds the strings between these offsets in `bytes`, unless one does not fit. Gives its place then.
+    fn push_strings(&mut self, offsets: &[i64], bytes: &[u8]) -> Result<(), usize> {
+        let lengths = || offsets.windows(2).map(|ends| (ends[1] - ends[0]) as usize);
+        let longest = lengths().max().unwrap_or(0);
+        if self.width.is_some() || longest > i32::MAX as usize {
+            let misfits = |length| self.width.map_or(length > i32::MAX as usize, |it| it != length);
+            lengths().position(misfits).map_or(Ok(()), Err)?;
         }
-        match bytes.first_chunk::<BLOCK>().filter(|_| length <= BLOCK) {
-            Some(block) => {
-                self.bytes.extend_from_slice(block);
-                self.bytes.truncate(self.bytes.len() - BLOCK + length);
-            }
-            None => self.bytes.extend_from_slice(&bytes[..length]),
+        let (count, content) =
+            (offsets.len() - 1, offsets[0] as usize..offsets[offsets.len() - 1] as usize);
+        (self.count, self.longest) = (self.count + count, self.longest.max(longest));
+        if self.width.is_some() {
+            self.bytes.extend_from_slice(&bytes[content]);
+            return Ok(());
         }
-        (self.count, self.longest) = (self.count + 1, self.longest.max(length));
+        let mut at = self.bytes.len();
+        self.bytes.resize(at + 4 * count + content.len() + BLOCK, 0);
+        let room = &mut self.bytes[..];
+        self.starts.extend(offsets.iter().zip(lengths()).map(|(&start, length)| {
+            room[at..at + 4].copy_from_slice(&(length as u32).to_le_bytes());
+            copy_start(&bytes[start as usize..], length, &mut room[at + 4..]);
+            at += 4 + length;
+            at
+        }));
+        self.bytes.truncate(at);
+        Ok(())
     }
 
     /// Adds these rows of a column of scalars. The record of an error is the row.
@@ -173,13 +191,8 @@ impl Plain {
             (_, _, Values::Text(all) | Values::Bytes(all)) => {
                 let (offsets, bytes) = (&**all.offsets(), &**all.bytes());
                 for rows in rows {
-                    for (row, ends) in rows.clone().zip(offsets[rows.start..=rows.end].windows(2)) {
-                        let length = (ends[1] - ends[0]) as usize;
-                        if self.width.map_or(length > i32::MAX as usize, |width| width != length) {
-                            return Err(misfit(row));
-                        }
-                        self.push_start(&bytes[ends[0] as usize..], length);
-                    }
+                    let pushed = self.push_strings(&offsets[rows.start..=rows.end], bytes);
+                    pushed.map_err(|place| misfit(rows.start + place))?;
                 }
             }
             _ => return Err(misfit(first.start)),
@@ -203,7 +216,7 @@ impl Plain {
                 .zip(&all[rows.clone()])
                 .for_each(|(place, &value)| *place = bytes(value));
         }
-        (self.count, self.longest) = (self.count + count, N);
+        self.count += count;
     }
 
     /// The statistics of a chunk with these values, or with these among its values.
@@ -258,12 +271,12 @@ impl Plain {
                 let by_sign =
                     |a: &&[u8], b: &&[u8]| signed(a).cmp(&signed(b)).then_with(|| a.cmp(b));
                 let ends = match order {
-                    SortOrder::UNSIGNED if self.longest < 16 => {
-                        let all = || (0..self.count).map(|index| (self.short(index), index));
-                        let ends = all().min().zip(all().max());
-                        ends.map(|((_, least), (_, most))| (self.get(least), self.get(most)))
-                    }
-                    SortOrder::UNSIGNED => all().min().zip(all().max()),
+                    SortOrder::UNSIGNED => match self.shorts() {
+                        Some(shorts) => {
+                            places_of_ends(shorts).map(|(a, b)| (self.get(a), self.get(b)))
+                        }
+                        None => all().min().zip(all().max()),
+                    },
                     SortOrder::SIGNED if leaf.type_precision() > 0 => {
                         all().min_by(by_sign).zip(all().max_by(by_sign))
                     }
@@ -310,6 +323,21 @@ fn ends<const N: usize, T: Copy>(
     Some(values.fold((first, first), |(least, most), value| {
         (std::cmp::min_by(least, value, &order), std::cmp::max_by(most, value, &order))
     }))
+}
+
+/// Where the least and the greatest are.
+fn places_of_ends(keys: impl Iterator<Item = u128>) -> Option<(usize, usize)> {
+    let mut keys = keys.zip(0..);
+    let mut least = keys.next()?;
+    let mut most = least;
+    for key in keys {
+        if key.0 < least.0 {
+            least = key;
+        } else if key.0 > most.0 {
+            most = key;
+        }
+    }
+    Some((least.1, most.1))
 }
 
 /// Short strings that are still bounds, and still UTF-8 if these were.

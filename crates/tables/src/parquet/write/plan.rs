@@ -109,7 +109,10 @@ impl FilePlan {
         let mut leaves =
             Vec::from_iter(node.leaves.clone().map(|leaf| Shredded::new(self.stored.column(leaf))));
         if let [only] = &mut leaves[..] {
-            only.values.expect(batches.iter().map(|batch| batch.columns()[index].size()).sum());
+            let columns = || batches.iter().map(|batch| &batch.columns()[index]);
+            let (bytes, values) =
+                (columns().map(|it| it.size()), columns().map(|it| it.values().len()));
+            only.values.expect(bytes.sum(), values.sum());
         }
         for batch in batches {
             let shredded = shred(&batch.columns()[index], node, &mut leaves, context);

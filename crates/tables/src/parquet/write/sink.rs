@@ -1,11 +1,14 @@
 //! Writing batches as Parquet files.
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::mem;
 use std::sync::Arc;
 
 use feedline_columns::{Batch, Schema};
-use feedline_io::{Context, Error, ErrorKind, Output, Pipeline, Result, ShardWriter};
+use feedline_io::{
+    Context, Error, ErrorKind, Output, Pipeline, Result, ShardWriter, reserve_large,
+};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
@@ -156,28 +159,32 @@ impl ParquetSink {
         };
         let (width, plan, codec) = (plan.width(), &*plan, *codec);
         let groups = groups.iter().filter(|group| group.rows > 0);
-        let jobs =
-            groups.flat_map(|group| (0..width).map(move |index| Ok((&group.batches, index))));
-        let size = |(batches, index): &(&Vec<Batch>, usize)| {
-            batches.iter().map(|batch| batch.columns()[*index].size()).sum()
-        };
+        // The largest columns start first, so that the threads end together.
+        let jobs = groups.flat_map(|Group { batches, .. }| {
+            let size =
+                |index: usize| batches.iter().map(move |batch| batch.columns()[index].size());
+            let mut indexes = Vec::from_iter(0..width);
+            indexes.sort_by_cached_key(|&index| Reverse(size(index).sum::<usize>()));
+            indexes.into_iter().map(move |index| Ok((batches, index)))
+        });
         let mut columns = Vec::new();
-        Pipeline::new(jobs, context).weigh(size).run(
-            |(batches, index)| plan.encode(batches, index, codec, context),
-            |chunks| {
-                columns.push(chunks);
-                if columns.len() == width {
-                    shard.append(columns.drain(..).flatten())
-                } else {
-                    Ok(())
+        Pipeline::new(jobs, context).depth(width + 2 * context.threads()).run(
+            |(batches, index)| Ok((index, plan.encode(batches, index, codec, context)?)),
+            |column| {
+                columns.push(column);
+                if columns.len() < width {
+                    return Ok(());
                 }
+                columns.sort_by_key(|(index, _)| *index);
+                shard.append(columns.drain(..).flat_map(|(_, chunks)| chunks).collect())
             },
         )
     }
 }
 
 impl Shard {
-    fn append(&mut self, chunks: impl Iterator<Item = EncodedChunk>) -> Result<()> {
+    fn append(&mut self, chunks: Vec<EncodedChunk>) -> Result<()> {
+        reserve_large(self.file.inner_mut(), chunks.iter().map(|(pages, _)| pages.len()).sum())?;
         let mut group = self.file.next_row_group().map_err(write_error)?;
         for (pages, closed) in chunks {
             group.append_column(&pages, closed).map_err(write_error)?;
