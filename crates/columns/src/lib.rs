@@ -69,6 +69,8 @@ pub use pruning::{Bounds, Pruner};
 pub use schema::{Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};
 pub use source::{Convention, Inference, Scan, Source, Task};
+#[doc(hidden)]
+pub use source::{FEW_ROWS, MANY_COLUMNS};
 pub use spark::SparkFeatures;
 pub use strings::{Strings, StringsBuilder};
 pub use validity::Validity;

@@ -105,11 +105,18 @@ impl FieldPath {
 
     /// Its values in a batch of the schema that it was found in. None is copied.
     pub fn column(&self, batch: &Batch) -> Result<Column> {
-        let root = batch.columns().get(self.root()).cloned();
-        let found = self.indexes[1..].iter().fold(root, |column, &index| column?.child(index));
-        found.ok_or_else(|| {
-            Error::new(ErrorKind::Schema, "the batch lacks it").in_column(&self.field.name)
-        })
+        self.within(batch.columns().get(self.root()).ok_or_else(|| self.absence())?)
+    }
+
+    /// The same, from the column at its [root](Self::root).
+    #[doc(hidden)]
+    pub fn within(&self, root: &Column) -> Result<Column> {
+        let found = self.indexes[1..].iter().try_fold(root.clone(), |it, &index| it.child(index));
+        found.ok_or_else(|| self.absence())
+    }
+
+    fn absence(&self) -> Error {
+        Error::new(ErrorKind::Schema, "the batch lacks it").in_column(&self.field.name)
     }
 }
 

@@ -52,6 +52,13 @@ impl Convention {
     }
 }
 
+/// With more columns than this, [`Source::scan_present`] is worth a schema for each batch.
+#[doc(hidden)]
+pub const MANY_COLUMNS: usize = 1024;
+/// The rows of such a batch. Each column that one of them has takes room for all.
+#[doc(hidden)]
+pub const FEW_ROWS: usize = 256;
+
 /// Rows of one schema: a file in any format, a set of them, or a [`Batch`] in memory.
 ///
 /// An implementation gives the [`schema`](Self::schema), a [`scan`](Self::scan) and its
@@ -74,6 +81,13 @@ pub trait Source: Send + Sync {
         context: &Context,
     ) -> Result<Scan> {
         self.scan(split, context)
+    }
+
+    /// Reads all rows, in batches that may lack the columns which none of their rows has. Where keys
+    /// are many and rare, that costs only as much as the values.
+    #[doc(hidden)]
+    fn scan_present(&self, context: &Context) -> Result<Scan> {
+        self.scan(&Split::ALL, context)
     }
 
     /// The files behind the source. If one is a pipe, the source can be scanned only once.

@@ -8,6 +8,7 @@ use feedline_io::options::Options;
 use feedline_io::{Compression, Context, Error, ErrorKind, Input, InputSet, Location, Result};
 
 use crate::detect::detect;
+use crate::operations::Effect;
 use crate::options::Direction;
 use crate::selection::Selection;
 use crate::{Content, Format, FormatName, ReadOptions, Target};
@@ -346,7 +347,7 @@ impl DataFiles {
     pub(crate) fn verify(&self) -> Result<u64> {
         self.begin_pass();
         let rows = self.format.verify(self)?;
-        if self.options.touches_pictures() && self.is_table() {
+        if self.options.asks_for(Effect::NeedsValues) && self.is_table() {
             self.read(|source| source.count_rows(&self.context))?;
         }
         Ok(rows)

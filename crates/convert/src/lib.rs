@@ -47,6 +47,7 @@ mod format_name;
 mod formats;
 mod hive;
 mod inspect;
+mod operations;
 mod options;
 mod overwrite;
 mod partitioning;

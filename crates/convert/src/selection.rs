@@ -1,7 +1,7 @@
 //! From the rows as they are stored to those that the options ask for.
 //!
 //! ```text
-//! stored columns -> partitions -> where -> sample -> skip -> columns -> exclude -> pictures -> rename
+//! stored columns -> partitions -> where -> the table of operations
 //! ```
 
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use feedline_io::options::Options;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result};
 use feedline_ops::Predicate;
 
+use crate::operations::Effect;
 use crate::partitions::Partitions;
 use crate::{Content, DataFiles, ReadOptions, Target, Verbatim, VerbatimRequest};
 
@@ -86,18 +87,22 @@ pub(crate) fn is_alike(one: &str, other: &str) -> bool {
     one == other || one.to_lowercase() == other.to_lowercase()
 }
 
+fn filtered(source: Arc<dyn Source>, filter: Option<&Predicate>) -> Result<Arc<dyn Source>> {
+    filter.into_iter().try_fold(source, feedline_ops::filter)
+}
+
 impl ReadOptions {
     /// The rows and columns that the options pick from a source that is no file, such as a [`Batch`].
     /// An option that only files can obey is an error.
     pub fn applied_to(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
-        const OBEYED: [&str; 7] =
-            ["where", "sample", "seed", "skip", "columns", "exclude", "rename"];
-        if let Some(name) = self.settings().names().find(|name| !OBEYED.contains(name)) {
+        let effects = [Effect::PicksByNumber, Effect::ChoosesColumns, Effect::ArrangesColumns];
+        let obeyed = Vec::from_iter(effects.into_iter().flat_map(Effect::options).chain(["where"]));
+        if let Some(name) = self.settings().names().find(|name| !obeyed.contains(name)) {
             let message = format!("`{name}=` has no effect on rows in memory");
             return Err(Error::new(ErrorKind::Usage, message));
         }
         self.check_seed()?;
-        self.renamed(self.chosen(self.picked(source, self.predicate()?.as_ref())?)?)
+        self.operate(filtered(source, self.predicate()?.as_ref())?, &effects, None)
     }
 
     pub(crate) fn check_seed(&self) -> Result<()> {
@@ -109,45 +114,6 @@ impl ReadOptions {
 
     pub(crate) fn predicate(&self) -> Result<Option<Predicate>> {
         self.filter.as_deref().map(str::parse).transpose()
-    }
-
-    fn picked(
-        &self,
-        mut source: Arc<dyn Source>,
-        filter: Option<&Predicate>,
-    ) -> Result<Arc<dyn Source>> {
-        if let Some(predicate) = filter {
-            source = feedline_ops::filter(source, predicate)?;
-        }
-        if let Some(fraction) = self.sample {
-            source = feedline_ops::sample(source, fraction, self.seed)?;
-        }
-        Ok(if self.skip > 0 { feedline_ops::skip(source, self.skip) } else { source })
-    }
-
-    fn chosen(&self, mut source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
-        if let Some(names) = &self.columns
-            && !names.iter().eq(source.schema().iter().map(|field| &field.name))
-        {
-            source = feedline_ops::select(source, names)?;
-        }
-        if self.exclude.is_empty() {
-            Ok(source)
-        } else {
-            feedline_ops::exclude(source, &self.exclude)
-        }
-    }
-
-    fn renamed(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
-        if self.rename.is_empty() { Ok(source) } else { feedline_ops::rename(source, &self.rename) }
-    }
-
-    /// Whether an option is set that checks or changes pictures.
-    pub(crate) fn touches_pictures(&self) -> bool {
-        self.shrink.is_some()
-            || self.quality.is_some()
-            || self.check_images
-            || !self.image_columns.is_empty()
     }
 
     /// What a column is called before it is renamed.
@@ -191,7 +157,7 @@ impl DataFiles {
 
     /// Whether a row's fate depends on how many come before it, in other inputs too.
     pub(crate) fn numbers_rows(&self) -> bool {
-        self.options().skip > 0 || self.options().sample.is_some()
+        self.options().asks_for(Effect::PicksByNumber)
     }
 
     /// Whether the rows are those that the format gives, but for `columns`, which it knows of.
@@ -200,11 +166,9 @@ impl DataFiles {
     }
 
     pub(crate) fn alters_columns(&self) -> bool {
-        let ReadOptions { exclude, rename, .. } = self.options();
         self.selection.partitions.is_some()
-            || !exclude.is_empty()
-            || !rename.is_empty()
-            || self.options().touches_pictures()
+            || self.options().asks_for(Effect::ArrangesColumns)
+            || self.options().asks_for(Effect::NeedsValues)
     }
 
     /// The rows and the columns that the options ask for.
@@ -242,12 +206,7 @@ impl DataFiles {
             let options = options.clone().in_place_of_exclusion(names.collect());
             return self.with_options(options).open_selected();
         }
-        let source = options.chosen(self.picked(self.whole()?)?)?;
-        options.renamed(if options.touches_pictures() {
-            self.with_pictures(source)?
-        } else {
-            source
-        })
+        self.operated(self.whole()?, &Effect::ALL)
     }
 
     #[cfg(not(feature = "images"))]
@@ -272,8 +231,13 @@ impl DataFiles {
         }
     }
 
+    fn operated(&self, source: Arc<dyn Source>, effects: &[Effect]) -> Result<Arc<dyn Source>> {
+        let source = filtered(source, self.selection.filter.as_ref())?;
+        self.options().operate(source, effects, Some(self))
+    }
+
     fn picked(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
-        self.options().picked(source, self.selection.filter.as_ref())
+        self.operated(source, &[Effect::PicksByNumber])
     }
 
     /// Counts the rows that are picked, and decodes only what the condition needs.
@@ -299,7 +263,7 @@ impl DataFiles {
 
     fn open_verbatim(&self, target: &Target) -> Result<Option<Verbatim>> {
         let (options, selection) = (self.options(), &self.selection);
-        if options.touches_pictures() {
+        if options.asks_for(Effect::NeedsValues) {
             return Ok(None);
         }
         let keys = target.options().partition_by.iter().map(|key| options.old_name(key));

@@ -5,9 +5,10 @@ use feedline_io::options::Options;
 use feedline_io::{ErrorKind, Location, Result};
 
 use crate::DataFiles;
+use crate::operations::Effect;
 
-/// The options of reading that leave the rows as many and where they are.
-const OF_COLUMNS: [&str; 6] = ["columns", "exclude", "rename", "from", "inference", "some_shards"];
+/// Other options of reading that leave the rows as many and where they are.
+const OF_FILES: [&str; 3] = ["from", "inference", "some_shards"];
 /// A stream reads a lone file of less in one lane, and so never counts it.
 const LEAST_COUNTED: u64 = 2 << 20;
 
@@ -17,7 +18,8 @@ impl DataFiles {
         let cached = options.open_cache()?.map(|cache| self.cached(&cache));
         let source = cached.as_ref().unwrap_or(self).source()?;
         let mut reading = self.options().settings();
-        for name in OF_COLUMNS {
+        let of_columns = Effect::ChoosesColumns.options().chain(Effect::ArrangesColumns.options());
+        for name in of_columns.chain(OF_FILES) {
             reading.remove(name);
         }
         Stream::new(source, &options.clone().reading(reading), self.context())

@@ -238,3 +238,16 @@ def test_the_command_is_installed():
     assert subprocess.check_output([command, "count", "x.pbr"]) == b"10\n"
     statuses = [subprocess.run([command, *line]).returncode for line in (["count", "no"], ["no"])]
     assert statuses == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["keys.jsonl", "keys.tfrecord"])
+def test_inspecting_many_rare_keys_counts_each_value(name):
+    rows = [f'{{"id": {row}, "k{row % 1100}": {row}}}\n' for row in range(1500)]
+    with open("keys.jsonl", "w") as file:
+        file.writelines(rows)
+    feedline.convert("keys.jsonl", "keys.tfrecord")
+    found = feedline.inspect(name, exact=True)
+    columns = {column["name"]: column for column in found["columns"]}
+    assert (found["rows"], len(columns), columns["id"]["present"]) == (1500, 1101, 1500)
+    assert (columns["k7"]["present"], columns["k7"]["values"]["max"]) == (2, 1107)
+    assert (columns["k1099"]["present"], columns["k1099"]["values"]["min"]) == (1, 1099)

@@ -9,7 +9,7 @@ mod sketch;
 use std::path::PathBuf;
 
 use feedline_columns::{FeatureMap, FeatureOptions, Flattening, Source};
-use feedline_io::{Input, Result, Split};
+use feedline_io::{Input, Result};
 
 use crate::DataFiles;
 pub use facts::Details;
@@ -119,17 +119,21 @@ impl DataFiles {
         let context =
             context.clone().with_threads(if options.exact { context.threads() } else { 1 });
         context.begin_pass(self.inputs().size());
-        let mut batches = source.scan(&Split::ALL, &context)?.batches(&context);
+        let mut batches = source.scan_present(&context)?.batches(&context);
         let (mut rows_read, mut decoded) = (0, 0);
         while (options.exact || decoded < SAMPLE_BYTES)
             && let Some(batch) = batches.next().transpose()?
         {
             rows_read += batch.rows() as u64;
             decoded += batch.size().max(batch.rows());
-            profiles
-                .iter_mut()
-                .zip(&leaves)
-                .try_for_each(|(p, leaf)| p.add(&leaf.column(&batch)?))?;
+            for field in batch.schema().iter() {
+                let root = source.schema().find(&field.name)?;
+                let first = leaves.partition_point(|leaf| leaf.root() < root);
+                let own = leaves[first..].iter().zip(&mut profiles[first..]);
+                for (leaf, profile) in own.take_while(|(leaf, _)| leaf.root() == root) {
+                    profile.add(&leaf.within(batch.column(&field.name)?)?)?;
+                }
+            }
         }
         let (bytes_read, bytes) = context.progress();
         let exact = batches.next().transpose()?.is_none();

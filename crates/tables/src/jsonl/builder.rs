@@ -89,6 +89,14 @@ impl<'a> ObjectBuilder<'a> {
     }
 
     /// An error's record is the row.
+    /// As [`finish`](Self::finish), but without the columns that no row has.
+    pub(super) fn finish_present(self) -> Result<Batch> {
+        let present = self.builders.into_iter().enumerate().filter_map(|(at, it)| Some((at, it?)));
+        let (places, builders): (Vec<_>, Vec<_>) = present.unzip();
+        let columns = builders.into_iter().map(|builder| builder.finish(self.rows));
+        Batch::new(self.plan.schema.select(&places)?, columns.collect::<Result<_>>()?, self.rows)
+    }
+
     pub(super) fn finish(self) -> Result<Batch> {
         let Self { plan, filling, builders, rows } = self;
         // Columns that no row has share their buffers, if they are alike.

@@ -69,20 +69,27 @@ impl JsonColumns {
         salvage: bool,
         context: &Context,
     ) -> Result<Batch> {
-        let (builder, places) = self.fill(chunk, salvage, true, context)?;
-        let origin = origin(&chunk.text, places);
-        let batch = match builder.finish() {
-            Ok(batch) => batch.with_origin(origin),
-            Err(mut error) => {
-                return Err(origin(
-                    error.take_record().map_or(usize::MAX, |row| row as usize),
-                    error,
-                ));
-            }
-        };
+        let batch = self.decode_with(ObjectBuilder::finish, chunk, salvage, context)?;
         let Some(paths) = &self.chosen else { return Ok(batch) };
         let columns = paths.iter().map(|path| path.column(&batch)).collect::<Result<_>>()?;
         batch.with_columns(self.schema.clone(), columns)
+    }
+
+    pub(super) fn decode_with<'a>(
+        &'a self,
+        finish: fn(ObjectBuilder<'a>) -> Result<Batch>,
+        chunk: &JsonChunk,
+        salvage: bool,
+        context: &'a Context,
+    ) -> Result<Batch> {
+        let (builder, places) = self.fill(chunk, salvage, true, context)?;
+        let origin = origin(&chunk.text, places);
+        match finish(builder) {
+            Ok(batch) => Ok(batch.with_origin(origin)),
+            Err(mut error) => {
+                Err(origin(error.take_record().map_or(usize::MAX, |row| row as usize), error))
+            }
+        }
     }
 
     /// Counts the rows, and fails where decoding would unless a type is stated. Absent keys cost

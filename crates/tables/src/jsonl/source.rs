@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use feedline_columns::shared_options::{COLUMN_TYPE, COLUMNS, INFERENCE, NA, SALVAGE, SKIP_LINES};
-use feedline_columns::{Batch, Cut, DataType, Extent, Inference, Scan, Schema, Source, Task};
+use feedline_columns::{
+    Batch, Cut, DataType, Extent, FEW_ROWS, Inference, MANY_COLUMNS, Scan, Schema, Source, Task,
+};
 use feedline_io::text::TextReader;
 use feedline_io::{
     CHUNK_BYTES, Context, Error, ErrorKind, Input, InputSet, Pipeline, Result, Split,
 };
 
+use super::builder::ObjectBuilder;
 use super::chunks::{JsonChunk, JsonForm, JsonReader, has_lines};
 use super::decode::visit_rows;
 use super::infer::{Observer, Seen};
@@ -252,6 +255,16 @@ impl Source for JsonlSource {
         let decode =
             move |chunk: &JsonChunk, context: &Context| plan.decode(chunk, salvage, context);
         self.files.scan(split, self.plan.most_rows(), context, decode)
+    }
+
+    fn scan_present(&self, context: &Context) -> Result<Scan> {
+        if self.schema().len() <= MANY_COLUMNS || self.plan.chosen.is_some() {
+            return self.scan(&Split::ALL, context);
+        }
+        let (plan, salvage) = (Arc::clone(&self.plan), self.files.salvage);
+        self.files.scan(&Split::ALL, FEW_ROWS, context, move |chunk, context| {
+            plan.decode_with(ObjectBuilder::finish_present, chunk, salvage, context)
+        })
     }
 
     fn inputs(&self) -> Option<&InputSet> {

@@ -39,6 +39,10 @@ impl Keys {
         Ok(slot)
     }
 
+    pub(super) fn slot(&self, name: &[u8], is_list: bool) -> Option<usize> {
+        self.by_name[usize::from(is_list)].get(name).copied()
+    }
+
     pub(super) fn len(&self) -> usize {
         self.slots.len()
     }
@@ -164,11 +168,11 @@ impl<'a> Gatherer<'a> {
     #[inline]
     fn find_short(&self, map: &[u8]) -> Option<usize> {
         let [_, ..0x80, _, length, rest @ ..] = map else { return None };
-        self.keys.by_name[0].get(rest.get(..usize::from(*length))?).copied()
+        self.keys.slot(rest.get(..usize::from(*length))?, false)
     }
 
     fn find(&self, key: &[u8], is_list: bool) -> Result<Option<usize>> {
-        let slot = self.keys.by_name[usize::from(is_list)].get(key).copied();
+        let slot = self.keys.slot(key, is_list);
         if slot.is_none() && !key.is_ascii() {
             wire::read_str(key)?;
         }

@@ -10,6 +10,7 @@ mod infer;
 mod parser;
 mod partition;
 mod plan;
+mod present;
 mod shape;
 mod source;
 mod spec;

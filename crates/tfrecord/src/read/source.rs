@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use feedline_columns::shared_options::{COLUMNS, INFERENCE, SALVAGE};
-use feedline_columns::{Batch, Cut, Extent, Inference, Scan, Schema, Source, Task};
+use feedline_columns::{
+    Batch, Cut, Extent, FEW_ROWS, Inference, MANY_COLUMNS, Scan, Schema, Source, Task,
+};
 use feedline_io::records::NumberedRecords;
 use feedline_io::{Context, Error, ErrorKind, InputSet, Result, Split};
 
 use super::infer;
 use super::parser::{ExampleDecoder, relocate};
 use super::plan::ReadPlan;
+use super::present::PresentDecoder;
 use crate::{Framing, IndexedReader, ParseSpec, RecordSet, SequenceExample};
 
 /// Tiny records under a wide schema grow a lot, so a batch has no more rows than fill this.
@@ -161,6 +164,20 @@ impl Source for ExampleSource {
             let (chunk, decoder, context) = (chunk?, Arc::clone(&decoder), context.clone());
             let size = chunk.size().max(chunk.len().saturating_mul(row_size) / 2);
             Ok(Task::new(size, move || decoder.decode(&chunk, &context)))
+        })))
+    }
+
+    fn scan_present(&self, context: &Context) -> Result<Scan> {
+        if self.schema().len() <= MANY_COLUMNS || !self.decoder.is_closed {
+            return self.scan(&Split::ALL, context);
+        }
+        let chunks =
+            self.records.clone().with_chunk_records(FEW_ROWS).chunks(&Split::ALL, context)?;
+        let (decoder, context) =
+            (Arc::new(PresentDecoder::new(self.decoder.clone())), context.clone());
+        Ok(Scan::new(chunks.map(move |chunk| {
+            let (chunk, decoder, context) = (chunk?, Arc::clone(&decoder), context.clone());
+            Ok(Task::new(chunk.size(), move || decoder.decode(&chunk, &context)))
         })))
     }
 
