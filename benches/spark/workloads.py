@@ -5,7 +5,8 @@
     matrix.bin       20,000 x 2,000 dense, in binary block (320 MB)
 
 Each side runs on `local[2]` in a session that has started and warmed up. A write goes from a cached
-DataFrame to a committed folder; cumsum goes from one stored matrix to another.
+DataFrame to a committed folder; cumsum goes from one stored matrix to another. feedline
+is registered as the manual shows, but for one row, in which Spark finds it by itself.
 """
 
 import os
@@ -36,10 +37,15 @@ def peaks_of_spark() -> int:
     return sum(map(peak_memory, descendants(os.getpid())))
 
 
-@side("dense-write", "feedline", "dense")
-@side("sparse-write", "feedline", "sparse")
-def write(clock: Clock, kind: str) -> None:
+@side("dense-write", "feedline", "dense", True)
+@side("dense-write-unregistered", "feedline", "dense", False)
+@side("sparse-write", "feedline", "sparse", True)
+def write(clock: Clock, kind: str, registers: bool) -> None:
+    import feedline.spark
+
     with session({}) as spark:
+        if registers:
+            feedline.spark.register(spark)
         clock.seconds, rows, size = time_write(spark, kind)
         clock.peak = peaks_of_spark()
     clock.did(rows, "rows", size)

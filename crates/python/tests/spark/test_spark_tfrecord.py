@@ -288,3 +288,17 @@ def test_a_catalog_table_is_refused_and_a_view_works(spark, tmp_path):
         spark.sql(f"CREATE TABLE clicks {source}")
     spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW clicks {source}")
     assert spark.sql("SELECT id FROM clicks").first().id == 7
+
+
+def test_registering_shortens_batches_unless_their_length_is_stated(spark):
+    key = "spark.sql.execution.arrow.maxRecordsPerBatch"
+    before = spark.conf.get(key)
+    try:
+        spark.conf.set(key, "77")
+        feedline.spark.register(spark)
+        assert spark.conf.get(key) == "77"
+        spark.conf.unset(key)
+        feedline.spark.register(spark)
+        assert spark.conf.get(key) == "1000"
+    finally:
+        spark.conf.set(key, before)

@@ -30,13 +30,20 @@ __all__ = [
     "register",
 ]
 
+_BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+
 
 def register(spark: SparkSession, *, plain_names: bool = True) -> None:
-    """Registers the sources with a session that has not found them by itself.
+    """Makes a session ready: registers the sources, and has Spark hand them short batches.
+
+    Those make dense vectors quicker to write. A length that the session states already is kept.
 
     Where the original jars are installed, Spark refuses their names: `plain_names=False` leaves
     out `sagemaker` and `tfrecord`, and keeps `feedline-sagemaker` and `feedline-tfrecord`.
     """
+    # Spark measures a whole batch after each row, which takes time by the square of its length.
+    if spark.conf.get(_BATCH_ROWS, None) is None:
+        spark.conf.set(_BATCH_ROWS, "1000")
     ours = [PrefixedSageMakerSource, PrefixedTFRecordSource, BinaryBlockSource, BinaryCellSource]
     plain = [SageMakerSource, TFRecordSource] if plain_names else []
     for source in (*ours, *plain):
