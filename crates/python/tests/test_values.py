@@ -121,11 +121,25 @@ def test_a_missing_string_is_not_an_empty_one_in_npz():
     assert np.load("x.npz")["x"].tolist() == ["a", ""]
 
 
-def test_times_of_two_units_are_not_mixed():
+def test_times_of_two_units_get_the_finer():
     for unit in ("s", "ms"):
         np.save(f"{unit}.npy", np.array([1], f"datetime64[{unit}]"))
-    with pytest.raises(feedline.SchemaError, match='"ms"'):
-        feedline.read(["s.npy", "ms.npy"])
+    times = feedline.read(["s.npy", "ms.npy"])["features"]
+    assert times.dtype == "M8[ms]" and times.view("i8").tolist() == [1000, 1]
+
+
+@pytest.mark.parametrize("unit", ["Y", "M", "W", "D", "h", "15m", "s", "ms", "us", "ns"])
+@pytest.mark.parametrize("kind", ["M8", "m8"])
+def test_numpys_times_keep_their_values_through_every_copy(kind, unit):
+    if kind == "m8" and unit in "YM":
+        unit = "2" + "WD"["YM".index(unit)]
+    times = np.array([-13, 0, 50, "NaT"], f"{kind}[{unit}]")
+    np.save("x.npy", times)
+    feedline.convert("x.npy", "copy.npy")
+    feedline.convert("x.npy", "copy.parquet")
+    feedline.convert("copy.parquet", "copy.npz")
+    for copy in (np.load("copy.npy"), np.load("copy.npz")["features"]):
+        assert np.array_equal(copy, times, equal_nan=True)
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use feedline_columns::shared_options::DTYPE;
-use feedline_columns::{Schema, Sink, Source};
+use feedline_columns::{DataType, FlatSink, Flattening, Schema, Sink, Source};
 use feedline_io::Result;
 use feedline_io::options::Declaration;
 use feedline_tables::numpy::{
@@ -31,7 +31,15 @@ impl Format for Npy {
 
     fn sink(&self, target: &mut Target, schema: &Schema) -> Result<Box<dyn Sink>> {
         let options = NpyWriteOptions::new().features(target.options().labelled_features());
-        Ok(Box::new(NpySink::new(target.writer()?, schema, &options, target.context())?))
+        // Times cannot share an array with other columns.
+        let is_alone = schema.len() == 1 && !target.options().changes_columns();
+        let flat = Flattening::new(schema, |_| is_alone, target.context())?;
+        let sink = NpySink::new(target.writer()?, flat.schema(), &options, target.context())?;
+        Ok(Box::new(FlatSink::new(flat, Box::new(sink))))
+    }
+
+    fn holds(&self, data_type: DataType) -> bool {
+        data_type.is_plain() || numpy::is_numpy_time(data_type)
     }
 
     fn write_options(&self) -> Vec<Declaration> {
@@ -68,6 +76,10 @@ impl Format for Npz {
             options = options.features(given.labelled_features());
         }
         Ok(Box::new(NpzSink::new(target.writer()?, schema, &options, target.context())?))
+    }
+
+    fn holds(&self, data_type: DataType) -> bool {
+        data_type.is_plain() || numpy::is_numpy_time(data_type)
     }
 
     fn write_options(&self) -> Vec<Declaration> {

@@ -7,7 +7,7 @@ use feedline_columns::{Column, Field, Layout};
 use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, Limit, ReadAt, Result, reserve_large};
 
 use super::item::Item;
-use super::malformed;
+use super::{malformed, time};
 
 /// A read of fewer bytes costs as much.
 const PAGE: usize = 4096;
@@ -111,7 +111,8 @@ impl Array {
 
     pub(super) fn field(&self, part: usize, name: String) -> Field {
         let part = &self.parts[part];
-        Field::new(name, part.item.data_type, Layout::Dense(self.shape_of(part)))
+        let data_type = part.item.step().map_or(part.item.data_type, |step| step.data_type);
+        Field::new(name, data_type, Layout::Dense(self.shape_of(part)))
     }
 
     fn shape_of(&self, part: &Part) -> Vec<usize> {
@@ -132,17 +133,16 @@ impl Array {
             Cow::Owned(own)
         };
         let shape = self.shape_of(part);
-        let values = part.item.decode(&own).map_err(|mut error| {
+        let in_row = |mut error: Error| {
             let item = error.take_record().unwrap_or(0);
             error.at_record(item / shape.iter().product::<usize>() as u64)
-        })?;
-        let column = Column::dense(values, rows, &shape)?;
-        if !(part.item.is_time() && shape.is_empty()) {
-            return Ok(column);
-        }
-        // NumPy's "not a time".
-        let validity = column.as_slice::<i64>()?.iter().map(|&time| time != i64::MIN).collect();
-        Ok(column.with_validity(validity))
+        };
+        let values = part.item.decode(&own).map_err(in_row)?;
+        let Some(counts) = values.as_slice::<i64>().filter(|_| part.item.is_time()) else {
+            return Column::dense(values, rows, &shape);
+        };
+        let times = part.item.step().map_or_else(|| Ok(values.clone()), |step| step.values(counts));
+        Ok(time::with_nulls(Column::dense(times.map_err(in_row)?, rows, &shape)?, counts))
     }
 
     /// Appends these rows, in row-major order, from a file whose data is at `start`.

@@ -4,6 +4,7 @@ use feedline_columns::{DataType, Element, StringsBuilder, Values, with_element};
 use feedline_io::{Error, ErrorKind, Result};
 
 use super::malformed;
+use super::time::{self, Step};
 
 /// This machine's byte order, in which arrays are written.
 pub(super) const NATIVE: char = if cfg!(target_endian = "big") { '>' } else { '<' };
@@ -11,13 +12,14 @@ pub(super) const NATIVE: char = if cfg!(target_endian = "big") { '>' } else { '<
 /// A type such as `<f4` or `|S12`.
 #[derive(Clone, Debug)]
 pub(super) struct Item {
+    /// That of the values that it decodes to.
     pub(super) data_type: DataType,
     /// In bytes.
     pub(super) size: usize,
     /// NumPy's letter for the kind.
     kind: char,
     is_big_endian: bool,
-    /// Of a time, such as `[ns]`.
+    /// Of a time, such as `ns`.
     unit: String,
 }
 
@@ -59,7 +61,13 @@ impl Item {
         };
         let size = count.checked_mul(if kind == 'U' { 4 } else { 1 }).ok_or_else(unknown)?;
         let is_big_endian = name.starts_with('>') || NATIVE == '>' && !name.starts_with('<');
-        Ok(Self { data_type, size, kind, is_big_endian, unit: unit.into() })
+        Ok(Self {
+            data_type,
+            size,
+            kind,
+            is_big_endian,
+            unit: unit.trim_matches(['[', ']']).into(),
+        })
     }
 
     /// Whether each item is two values, the real and the imaginary part.
@@ -71,14 +79,20 @@ impl Item {
         matches!(self.kind, 'M' | 'm')
     }
 
+    /// What a time's counts stand for, if a column has a type for that.
+    pub(super) fn step(&self) -> Option<Step> {
+        Step::of(self.kind == 'm', &self.unit).filter(|_| self.is_time())
+    }
+
     pub(super) fn is_integer(&self) -> bool {
         matches!(self.kind, 'i' | 'u')
     }
 
     /// How the items are read, if a column has no type of their own.
     pub(super) fn remark(&self) -> Option<String> {
-        let unit = self.unit.trim_matches(['[', ']']);
+        let unit = &self.unit;
         match self.kind {
+            _ if self.step().is_some() => None,
             'c' => Some("complex numbers are read as pairs of floats".into()),
             'M' => Some(format!("times are read as counts of {unit:?} since 1970")),
             'm' => Some(format!("durations are read as counts of {unit:?}")),
@@ -149,8 +163,11 @@ pub(super) fn size_of_type(data_type: DataType) -> usize {
     with_element!(data_type, T => size_of::<T>(), _ => 0)
 }
 
-/// NumPy's name for a numeric type in this machine's byte order.
+/// NumPy's name for a type of numbers or times, in this machine's byte order.
 pub(super) fn name_of_type(data_type: DataType) -> String {
+    if let Some(name) = time::name_of(data_type) {
+        return format!("{NATIVE}{name}");
+    }
     let kind = match data_type {
         DataType::Bool => 'b',
         DataType::U8 | DataType::U16 | DataType::U32 | DataType::U64 => 'u',

@@ -34,11 +34,13 @@ mod scipy;
 mod shards;
 mod spill;
 mod table;
+mod time;
 
 pub use npy_sink::{NpySink, NpyWriteOptions};
 pub use npy_source::{NpyReadOptions, NpySource};
 pub use npz_sink::{NpzSink, NpzWriteOptions};
 pub use npz_source::{NpzReadOptions, NpzSource};
+pub use time::is_numpy_time;
 
 use feedline_io::{Error, ErrorKind, zip};
 

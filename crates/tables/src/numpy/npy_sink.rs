@@ -9,6 +9,7 @@ use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, Limit, Output, Result,
 
 use super::shards::{FileFormat, Shards, check_schema};
 use super::spill::{Spill, put_counted, take_counted};
+use super::time::{counts_of, is_numpy_time};
 use super::{FEATURES, header, item};
 
 feedline_io::options! {
@@ -20,6 +21,7 @@ feedline_io::options! {
 }
 
 /// Writes the columns, laid side by side by a [`FeatureMap`], as one array in row-major order.
+/// A lone column may also hold [times](is_numpy_time).
 ///
 /// Sparse rows wait until all are known to be within [`Limit::Cells`], and are then made dense a
 /// few at a time.
@@ -33,6 +35,8 @@ pub struct NpySink {
 #[derive(Debug)]
 struct Mapping {
     schema: Schema,
+    /// Whether it is a lone column of times.
+    has_times: bool,
     map: FeatureMap,
     /// The label and the features as two columns, and how they are joined.
     with_label: Option<(Schema, FeatureMap)>,
@@ -66,7 +70,7 @@ impl NpySink {
             context.check_limit(Limit::Columns, shape.iter().product::<usize>() as u64)?;
         }
         let mut format = NpyFormat {
-            data_type: map.data_type(),
+            data_type: if mapping.has_times { schema[0].data_type } else { map.data_type() },
             shape,
             header_size: 0,
             context: context.clone(),
@@ -96,9 +100,16 @@ pub(super) fn ragged_among(schema: &Schema) -> Error {
 
 impl Mapping {
     fn new(schema: &Schema, options: &FeatureOptions, context: &Context) -> Result<Self> {
+        if let [only] = &schema[..]
+            && is_numpy_time(only.data_type)
+        {
+            let counts = Schema::new([Field::new(&only.name, DataType::I64, only.layout.clone())])?;
+            let map = FeatureMap::new(&counts, &FeatureOptions::new())?;
+            return Ok(Self { schema: schema.clone(), has_times: true, map, with_label: None });
+        }
         let map = FeatureMap::new(schema, options)?;
         let Some(label) = map.label_index().map(|index| &schema[index]) else {
-            return Ok(Self { schema: schema.clone(), map, with_label: None });
+            return Ok(Self { schema: schema.clone(), has_times: false, map, with_label: None });
         };
         if [&label.layout, map.layout()].iter().any(|layout| matches!(layout, Layout::Ragged(_))) {
             return Err(ragged_among(schema));
@@ -118,11 +129,14 @@ impl Mapping {
                 label.name
             ));
         }
-        Ok(Self { schema: schema.clone(), map, with_label: Some((pair, joined)) })
+        Ok(Self { schema: schema.clone(), has_times: false, map, with_label: Some((pair, joined)) })
     }
 
     fn rows(&self, batch: &Batch) -> Result<Column> {
         check_schema(&self.schema, batch)?;
+        if self.has_times {
+            return counts_of(&batch.columns()[0]);
+        }
         let mut rows = self.map.features(batch)?;
         if let Some((pair, joined)) = &self.with_label {
             let label = self.map.label(batch, joined.data_type())?;
@@ -227,7 +241,7 @@ impl NpyFormat {
     }
 
     fn row_size(&self) -> usize {
-        self.width().saturating_mul(item::size_of_type(self.data_type))
+        self.width().saturating_mul(item::size_of_type(self.data_type.storage()))
     }
 
     fn write(&self, dense: &Column, shards: &mut Shards<NpyFile>) -> Result<()> {

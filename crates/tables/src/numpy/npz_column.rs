@@ -9,6 +9,7 @@ use feedline_io::{CHUNK_BYTES, Context, Error, ErrorKind, Limit, Result};
 use super::header;
 use super::item::{self, NATIVE};
 use super::spill::{Spill, put_counted, take_counted};
+use super::time::{counts_of, is_numpy_time};
 
 /// The streams of a spill that each column has.
 pub(super) const STREAMS: usize = 3;
@@ -43,7 +44,7 @@ impl PendingColumn {
 
     /// Whether its integers became doubles, to have NaN for their nulls.
     fn is_widened(&self) -> bool {
-        self.has_nulls && !self.field.data_type.is_float()
+        self.has_nulls && self.field.data_type.is_numeric() && !self.field.data_type.is_float()
     }
 
     /// Adds rows. An error's record is the row.
@@ -52,6 +53,9 @@ impl PendingColumn {
         match (column.indices(), column.values().as_strings()) {
             (Some(_), _) => self.push_sparse(&column.canonical()?, spill),
             (_, Some(strings)) => self.push_strings(column, strings, spill),
+            _ if is_numpy_time(column.data_type()) => {
+                self.push_numbers(VALUES, &counts_of(column)?, spill)
+            }
             _ if self.is_widened() => self.push_numbers(WIDENED, &widen(column)?, spill),
             _ => self.push_numbers(VALUES, column, spill),
         }

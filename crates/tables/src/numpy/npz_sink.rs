@@ -6,11 +6,11 @@ use feedline_columns::{
 use feedline_io::zip::ZipWriter;
 use feedline_io::{Context, Error, ErrorKind, Output, Result, ShardWriter};
 
-use super::FEATURES;
 use super::npy_sink::ragged_among;
 use super::npz_column::{MATRIX_ARRAYS, PendingColumn, STREAMS};
 use super::shards::{FileFormat, Shards, check_schema};
 use super::spill::Spill;
+use super::{FEATURES, is_numpy_time};
 
 feedline_io::options! {
     /// How to write `.npz` files.
@@ -28,7 +28,7 @@ feedline_io::options! {
 /// Writes an array for each column. One may be sparse, and is then what `scipy.sparse.load_npz`
 /// gives.
 ///
-/// A null becomes NaN, for which integers become `float64`. Whole columns are
+/// A null becomes NaT, or else NaN, for which integers become `float64`. Whole columns are
 /// needed first, so all but a small output waits in a temporary file.
 #[derive(Debug)]
 pub struct NpzSink {
@@ -132,7 +132,8 @@ fn check_matrix(schema: &Schema, context: &Context) -> Result<()> {
 
 impl Mapping {
     fn new(schema: &Schema, features: Option<&FeatureOptions>, context: &Context) -> Result<Self> {
-        let (given, flattening) = (schema.clone(), Flattening::new(schema, |_| false, context)?);
+        let keeps = |data_type| features.is_none() && is_numpy_time(data_type);
+        let (given, flattening) = (schema.clone(), Flattening::new(schema, keeps, context)?);
         let schema = &flattening.schema().clone();
         let Some(map) = features.map(|options| FeatureMap::new(schema, options)).transpose()?
         else {
@@ -165,14 +166,16 @@ impl Writer {
             file.rows += run.rows() as u64;
             for (index, (pending, column)) in file.columns.iter_mut().zip(run.columns()).enumerate()
             {
+                let is_time = is_numpy_time(column.data_type());
                 if let Some(row) = column.first_null()
-                    && !(self.lossy || column.data_type().is_numeric())
+                    && !(self.lossy || is_time || column.data_type().is_numeric())
                 {
                     let error = Error::new(ErrorKind::Value, "NumPy has no missing string")
                         .with_hint("accept empty ones with `lossy=true`, or write Parquet");
                     return Err(run.locate_in_column(index, error.at_record(row as u64)));
                 }
-                self.nulls[index] += column.validity().map_or(0, |valid| valid.null_count() as u64);
+                let changed = column.validity().filter(|_| !is_time);
+                self.nulls[index] += changed.map_or(0, |valid| valid.null_count() as u64);
                 pending
                     .push(column, &mut file.spill)
                     .map_err(|error| run.locate_in_column(index, error))?;

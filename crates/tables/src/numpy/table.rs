@@ -49,8 +49,8 @@ impl CommonSchema {
         places.collect()
     }
 
-    /// Notes how a column's items are read, which must be alike in all inputs: counts of seconds
-    /// and of milliseconds are both integers.
+    /// Notes how a column's items are read, which must be alike in all inputs: counts of months
+    /// and of picoseconds are both integers.
     pub(super) fn remark(&mut self, column: &str, item: &Item, context: &Context) -> Result<()> {
         let remark = item.remark();
         let first = self.remarks.entry(column.into()).or_insert_with(|| remark.clone());

@@ -36,7 +36,10 @@ fn reads_arrays() {
         ("complex.npy", dense(vec![1f32, 2., 3., -4.], &[2, 2])),
         (
             "times.npy",
-            Column::scalars(vec![86_400, i64::MIN]).with_validity(Validity::from_nulls(2, [1])),
+            Column::scalars(vec![86_400i64, 0])
+                .cast("timestamp[s]".parse().unwrap())
+                .unwrap()
+                .with_validity(Validity::from_nulls(2, [1])),
         ),
         ("text.npy", text(&["", "a\0b", "é😀"])),
         ("bytes.npy", Column::scalars(Values::Bytes(bytes.into_iter().collect()))),

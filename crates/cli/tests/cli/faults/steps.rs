@@ -100,6 +100,9 @@ fn a_hangup_or_quit_leaves_no_litter_unless_it_is_ignored_and_ends_nothing() {
     let trial = WRITERS[2].trial(12);
     for (setup, signal) in [("", "HUP"), ("", "QUIT"), ("trap '' HUP;", "HUP")] {
         trial.reset();
+        // A job in a script's background inherits an ignored QUIT.
+        let probe = format!("{setup} ulimit -c 0; kill -{signal} $$");
+        let is_ignored = Command::new("sh").args(["-c", &probe]).status().unwrap().success();
         let mut shell = Command::new("sh");
         let script =
             format!("{setup} ulimit -c 0; ulimit -n 24; exec \"$0\" {}", trial.writer.later);
@@ -108,8 +111,8 @@ fn a_hangup_or_quit_leaves_no_litter_unless_it_is_ignored_and_ends_nothing() {
         assert!(!trial.folder.files(".").is_empty());
         trial.folder.run_after(&format!("kill -{signal} {}; :", run.id()), "");
         // Only a run that outlasts the signal is let go on.
-        let _held = run.stdin.take_if(|_| setup.is_empty());
-        assert_eq!(run.wait().unwrap().success(), !setup.is_empty(), "{setup} {signal}");
+        let _held = run.stdin.take_if(|_| !is_ignored);
+        assert_eq!(run.wait().unwrap().success(), is_ignored, "{setup} {signal}");
         trial.assert_whole_and_tidy(signal);
     }
 }
