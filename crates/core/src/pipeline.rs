@@ -209,7 +209,7 @@ impl<'a, T, U> Running<'a, T, U> {
     fn has_room(&self, state: &RunState<'a, T, U>) -> bool {
         let (jobs, threads) = (state.flight.len(), self.context.threads());
         // Results wait for those before them, so each helper needs a second job to go on with.
-        let is_needed = jobs < 2 * threads - 1 || state.weight < WEIGHT_PER_THREAD * threads;
+        let is_needed = jobs < 2 * (threads - 1) || state.weight < WEIGHT_PER_THREAD * threads;
         let fits = (state.weight as u64) < self.context.memory() / 2;
         !state.ended && jobs < self.depth && (jobs < 2 || (is_needed && fits))
     }

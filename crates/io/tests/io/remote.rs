@@ -72,7 +72,7 @@ fn a_fetch_joins_neighbours_and_serves_reads_while_it_lives() {
 #[test]
 fn small_jobs_share_requests_and_the_look_ahead_follows_the_budget() {
     let (_, input, bytes) = with_file(16 * MIB);
-    let (step, small) = (64 << 10, context(1).with_memory(32 * MIB));
+    let (step, small) = (64 << 10, context(1).with_memory(16 * MIB));
     let range = |job: &u64| vec![(input.clone(), job * step..(job + 1) * step)];
     for (job, fetch) in fetch_ahead(0..16 * MIB / step, range, &small) {
         fetch.wait(&small).unwrap();
