@@ -124,7 +124,7 @@ fn sum(header: &[u8; BLOCK]) -> u64 {
 }
 
 fn has_sound_sum(header: &[u8; BLOCK]) -> bool {
-    number(&header[SUM]) == Some(sum(header))
+    number(&header[SUM]).is_some_and(|stated| stated == sum(header))
 }
 
 /// Octal text, or big-endian binary after a byte 0x80.

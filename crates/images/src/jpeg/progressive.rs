@@ -1,13 +1,13 @@
 //! Scans that each give some bits of some coefficients.
 
-use feedline_io::{Result, vectorised};
+use feedline_io::Result;
 
 use super::bits::{Bits, ScanData};
 use super::damaged;
 use super::frame::Frame;
 use super::huffman::{END, INVALID, Table, bad_code};
 use super::plane::{Block, Plane};
-use super::scan::{Interval, Scan};
+use super::scan::{Interval, Member, Scan};
 
 /// For each coefficient of each component, the lowest bit that has come. A cut file that some
 /// program has closed with an end marker would otherwise give a coarse picture.
@@ -36,38 +36,33 @@ impl Progress {
 }
 
 pub(super) fn decode(scan: &Scan, data: &ScanData, planes: &mut [Plane]) -> Result<()> {
-    let [dc_tables, ac_tables] = &scan.tables;
     scan.members.iter().try_for_each(|member| planes[member.plane].hold_coefficients())?;
-    let (is_mean, is_first) = (*scan.band.start() == 0, scan.known_bit == 0);
     let mut beyond = [0; 64];
-    vectorised(
+    scan.each_block(
+        data,
         #[inline(always)]
-        || {
-            scan.each_block(
-                data,
-                #[inline(always)]
-                |interval, member, column, row| {
-                    let block =
-                        planes[member.plane].coefficients(column, row).unwrap_or(&mut beyond);
-                    match (is_mean, is_first) {
-                        (true, true) => {
-                            let difference =
-                                dc_tables[member.tables[0]].read_difference(&mut interval.bits)?;
-                            let mean = &mut interval.means[member.plane];
-                            *mean = mean.wrapping_add(difference);
-                            block[0] = *mean << scan.lowest_bit;
-                        }
-                        (true, false) => {
-                            block[0] |= (interval.bits.take(1) as i16) << scan.lowest_bit
-                        }
-                        (false, true) => start_band(scan, &ac_tables[0], interval, block)?,
-                        (false, false) => refine_band(scan, &ac_tables[0], interval, block)?,
-                    }
-                    Ok(())
-                },
-            )
+        |interval, member, column, row| {
+            let block = planes[member.plane].coefficients(column, row).unwrap_or(&mut beyond);
+            add_to_block(scan, member, interval, block)
         },
     )
+}
+
+#[inline(always)]
+fn add_to_block(
+    scan: &Scan,
+    member: &Member,
+    at: &mut Interval<'_>,
+    block: &mut Block,
+) -> Result<()> {
+    let [dc_tables, ac_tables] = &scan.tables;
+    match (*scan.band.start() == 0, scan.known_bit == 0) {
+        (true, true) => block[0] = at.read_mean(member, dc_tables)? << scan.lowest_bit,
+        (true, false) => block[0] |= (at.bits.take(1) as i16) << scan.lowest_bit,
+        (false, true) => start_band(scan, &ac_tables[0], at, block)?,
+        (false, false) => refine_band(scan, &ac_tables[0], at, block)?,
+    }
+    Ok(())
 }
 
 /// The number of blocks that an ending code ends, this one included.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use feedline_io::Result;
+use feedline_io::{Result, vectorised};
 
 use super::bits::{Bits, ScanData};
 use super::damaged;
@@ -40,9 +40,20 @@ pub(super) struct Member {
 pub(super) struct Interval<'a> {
     pub(super) bits: Bits<'a>,
     /// For each plane.
-    pub(super) means: [i16; 4],
+    means: [i16; 4],
     /// How many of the next blocks have no new coefficients.
     pub(super) ended_blocks: u32,
+}
+
+impl Interval<'_> {
+    /// Reads a block's first coefficient, which is stored as its difference from the last block's.
+    #[inline(always)]
+    pub(super) fn read_mean(&mut self, member: &Member, tables: &[Box<Table>]) -> Result<i16> {
+        let difference = tables[member.tables[0]].read_difference(&mut self.bits)?;
+        let mean = &mut self.means[member.plane];
+        *mean = mean.wrapping_add(difference);
+        Ok(*mean)
+    }
 }
 
 impl Scan {
@@ -113,6 +124,18 @@ impl Scan {
     /// Calls `visit` with the column and row of each block, down to the last that is wanted.
     #[inline(always)]
     pub(super) fn each_block<'a>(
+        &self,
+        data: &'a ScanData,
+        visit: impl FnMut(&mut Interval<'a>, &Member, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        vectorised(
+            #[inline(always)]
+            || self.walk(data, visit),
+        )
+    }
+
+    #[inline(always)]
+    fn walk<'a>(
         &self,
         data: &'a ScanData,
         mut visit: impl FnMut(&mut Interval<'a>, &Member, usize, usize) -> Result<()>,

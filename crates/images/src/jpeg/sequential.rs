@@ -1,6 +1,6 @@
 //! Scans that give each block whole.
 
-use feedline_io::{Result, vectorised};
+use feedline_io::Result;
 
 use super::bits::{Bits, ScanData};
 use super::huffman::{END, Pairs, bad_code, signed};
@@ -19,39 +19,35 @@ pub(super) fn decode(scan: &Scan, data: &ScanData, planes: &mut [Plane]) -> Resu
     let ac_tables = Vec::from_iter(ac_tables.iter().map(|table| table.pairs()));
     // Any byte is a place in these, so that none is checked. Values get their signs all at once.
     let (mut stored, mut masks) = ([0; 256], [0; 256]);
-    vectorised(
+    scan.each_block(
+        data,
         #[inline(always)]
-        || {
-            scan.each_block(
-                data,
-                #[inline(always)]
-                |interval, member, column, row| {
-                    let (mut bits, [dc, ac]) = (interval.bits, member.tables);
-                    let mean = &mut interval.means[member.plane];
-                    *mean = mean.wrapping_add(dc_tables[dc].read_difference(&mut bits)?);
-                    let plane = &mut planes[member.plane];
-                    let reached = if plane.wants(column, row) {
-                        masks[..64].fill(0);
-                        let reached = read(&mut bits, &ac_tables[ac], |position, bits, mask| {
-                            let place = usize::from(PLACES[position]);
-                            (stored[place], masks[place]) = (bits as u16, mask);
-                        });
-                        let mut block = [0; 64];
-                        for (at, value) in block.iter_mut().enumerate() {
-                            *value = signed(stored[at], masks[at]);
-                        }
-                        block[0] = *mean;
-                        plane.put(&block, column, row);
-                        reached
-                    } else {
-                        read(&mut bits, &ac_tables[ac], |_, _, _| ())
-                    };
-                    interval.bits = bits;
-                    if reached == 63 || reached >= END.into() { Ok(()) } else { Err(bad_code()) }
-                },
-            )
+        |interval, member, column, row| {
+            let mean = interval.read_mean(member, dc_tables)?;
+            let (bits, table) = (&mut interval.bits, &ac_tables[member.tables[1]]);
+            let plane = &mut planes[member.plane];
+            if !plane.wants(column, row) {
+                return check_end(read(bits, table, |_, _, _| ()));
+            }
+            masks[..64].fill(0);
+            let reached = read(bits, table, |position, bits, mask| {
+                let place = usize::from(PLACES[position]);
+                (stored[place], masks[place]) = (bits as u16, mask);
+            });
+            let mut block = [0; 64];
+            for (at, value) in block.iter_mut().enumerate() {
+                *value = signed(stored[at], masks[at]);
+            }
+            block[0] = mean;
+            plane.put(&block, column, row);
+            check_end(reached)
         },
     )
+}
+
+#[inline(always)]
+fn check_end(reached: usize) -> Result<()> {
+    if reached == 63 || reached >= END.into() { Ok(()) } else { Err(bad_code()) }
 }
 
 /// Gives `keep` each value's position, bits and mask. The result is where the last code led.

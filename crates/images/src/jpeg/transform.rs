@@ -57,7 +57,6 @@ fn transform([c0, c1, c2, c3, c4, c5, c6, c7]: [Number; 8], shift: usize) -> [Nu
         times(c5, 16819) - of_3_5 + of_1_5,
         times(c7, 2446) - of_1_7 + of_3_7,
     ];
-    std::array::from_fn(
-        |at| if at < 4 { even[at] + odd[at] } else { even[7 - at] - odd[7 - at] } >> shift,
-    )
+    let sample = |at: usize| if at < 4 { even[at] + odd[at] } else { even[7 - at] - odd[7 - at] };
+    std::array::from_fn(|at| sample(at) >> shift)
 }
