@@ -88,7 +88,6 @@ impl<'a> ObjectBuilder<'a> {
         self.builders[column].get_or_insert_with(start).push(self.rows, cursor, scratch)
     }
 
-    /// An error's record is the row.
     /// As [`finish`](Self::finish), but without the columns that no row has.
     pub(super) fn finish_present(self) -> Result<Batch> {
         let present = self.builders.into_iter().enumerate().filter_map(|(at, it)| Some((at, it?)));
@@ -97,6 +96,7 @@ impl<'a> ObjectBuilder<'a> {
         Batch::new(self.plan.schema.select(&places)?, columns.collect::<Result<_>>()?, self.rows)
     }
 
+    /// An error's record is the row.
     pub(super) fn finish(self) -> Result<Batch> {
         let Self { plan, filling, builders, rows } = self;
         // Columns that no row has share their buffers, if they are alike.

@@ -35,8 +35,6 @@ pub struct NpySink {
 #[derive(Debug)]
 struct Mapping {
     schema: Schema,
-    /// Whether it is a lone column of times.
-    has_times: bool,
     map: FeatureMap,
     /// The label and the features as two columns, and how they are joined.
     with_label: Option<(Schema, FeatureMap)>,
@@ -70,7 +68,7 @@ impl NpySink {
             context.check_limit(Limit::Columns, shape.iter().product::<usize>() as u64)?;
         }
         let mut format = NpyFormat {
-            data_type: if mapping.has_times { schema[0].data_type } else { map.data_type() },
+            data_type: lone_times(schema).map_or(map.data_type(), |only| only.data_type),
             shape,
             header_size: 0,
             context: context.clone(),
@@ -98,18 +96,21 @@ pub(super) fn ragged_among(schema: &Schema) -> Error {
     ragged.fold(error, |error, field| error.in_column(&field.name))
 }
 
+/// The only column, if it holds times.
+fn lone_times(schema: &Schema) -> Option<&Field> {
+    schema.first().filter(|only| schema.len() == 1 && is_numpy_time(only.data_type))
+}
+
 impl Mapping {
     fn new(schema: &Schema, options: &FeatureOptions, context: &Context) -> Result<Self> {
-        if let [only] = &schema[..]
-            && is_numpy_time(only.data_type)
-        {
+        if let Some(only) = lone_times(schema) {
             let counts = Schema::new([Field::new(&only.name, DataType::I64, only.layout.clone())])?;
             let map = FeatureMap::new(&counts, &FeatureOptions::new())?;
-            return Ok(Self { schema: schema.clone(), has_times: true, map, with_label: None });
+            return Ok(Self { schema: schema.clone(), map, with_label: None });
         }
         let map = FeatureMap::new(schema, options)?;
         let Some(label) = map.label_index().map(|index| &schema[index]) else {
-            return Ok(Self { schema: schema.clone(), has_times: false, map, with_label: None });
+            return Ok(Self { schema: schema.clone(), map, with_label: None });
         };
         if [&label.layout, map.layout()].iter().any(|layout| matches!(layout, Layout::Ragged(_))) {
             return Err(ragged_among(schema));
@@ -129,12 +130,12 @@ impl Mapping {
                 label.name
             ));
         }
-        Ok(Self { schema: schema.clone(), has_times: false, map, with_label: Some((pair, joined)) })
+        Ok(Self { schema: schema.clone(), map, with_label: Some((pair, joined)) })
     }
 
     fn rows(&self, batch: &Batch) -> Result<Column> {
         check_schema(&self.schema, batch)?;
-        if self.has_times {
+        if lone_times(&self.schema).is_some() {
             return counts_of(&batch.columns()[0]);
         }
         let mut rows = self.map.features(batch)?;
