@@ -128,6 +128,14 @@ def test_times_of_two_units_get_the_finer():
     assert times.dtype == "M8[ms]" and times.view("i8").tolist() == [1000, 1]
 
 
+@pytest.mark.parametrize("dtype", ["M8[ps]", "m8[as]", "m8[M]", "m8[Y]", "m8"])
+def test_a_time_whose_unit_no_column_has_is_refused(dtype):
+    np.savez("x.npz", times=np.array([1], dtype), n=[7])
+    with pytest.raises(feedline.UnsupportedError, match=r"view\('int64'\)"):
+        feedline.read("x.npz")
+    assert feedline.read("x.npz", columns=["n"])["n"].tolist() == [7]
+
+
 @pytest.mark.parametrize("unit", ["Y", "M", "W", "D", "h", "15m", "s", "ms", "us", "ns"])
 @pytest.mark.parametrize("kind", ["M8", "m8"])
 def test_numpys_times_keep_their_values_through_every_copy(kind, unit):

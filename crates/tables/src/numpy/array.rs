@@ -111,7 +111,7 @@ impl Array {
 
     pub(super) fn field(&self, part: usize, name: String) -> Field {
         let part = &self.parts[part];
-        let data_type = part.item.step().map_or(part.item.data_type, |step| step.data_type);
+        let data_type = part.item.step.map_or(part.item.data_type, |step| step.data_type);
         Field::new(name, data_type, Layout::Dense(self.shape_of(part)))
     }
 
@@ -138,11 +138,11 @@ impl Array {
             error.at_record(item / shape.iter().product::<usize>() as u64)
         };
         let values = part.item.decode(&own).map_err(in_row)?;
-        let Some(counts) = values.as_slice::<i64>().filter(|_| part.item.is_time()) else {
+        let Some((step, counts)) = part.item.step.zip(values.as_slice::<i64>()) else {
             return Column::dense(values, rows, &shape);
         };
-        let times = part.item.step().map_or_else(|| Ok(values.clone()), |step| step.values(counts));
-        Ok(time::with_nulls(Column::dense(times.map_err(in_row)?, rows, &shape)?, counts))
+        let times = step.values(counts).map_err(in_row)?;
+        Ok(time::with_nulls(Column::dense(times, rows, &shape)?, counts))
     }
 
     /// Appends these rows, in row-major order, from a file whose data is at `start`.

@@ -19,8 +19,8 @@ pub(super) struct Item {
     /// NumPy's letter for the kind.
     kind: char,
     is_big_endian: bool,
-    /// Of a time, such as `ns`.
-    unit: String,
+    /// What the counts of a time stand for.
+    pub(super) step: Option<Step>,
 }
 
 impl Item {
@@ -61,13 +61,14 @@ impl Item {
         };
         let size = count.checked_mul(if kind == 'U' { 4 } else { 1 }).ok_or_else(unknown)?;
         let is_big_endian = name.starts_with('>') || NATIVE == '>' && !name.starts_with('<');
-        Ok(Self {
-            data_type,
-            size,
-            kind,
-            is_big_endian,
-            unit: unit.trim_matches(['[', ']']).into(),
-        })
+        let step = matches!(kind, 'M' | 'm').then(|| {
+            Step::of(kind == 'm', unit.trim_matches(['[', ']'])).ok_or_else(|| {
+                let message = format!("{name:?} counts in a unit that no column of times has");
+                Error::new(ErrorKind::Unsupported, message)
+                    .with_hint("save it in days to nanoseconds, or its counts with .view('int64')")
+            })
+        });
+        Ok(Self { data_type, size, kind, is_big_endian, step: step.transpose()? })
     }
 
     /// Whether each item is two values, the real and the imaginary part.
@@ -75,29 +76,8 @@ impl Item {
         self.kind == 'c'
     }
 
-    pub(super) fn is_time(&self) -> bool {
-        matches!(self.kind, 'M' | 'm')
-    }
-
-    /// What a time's counts stand for, if a column has a type for that.
-    pub(super) fn step(&self) -> Option<Step> {
-        Step::of(self.kind == 'm', &self.unit).filter(|_| self.is_time())
-    }
-
     pub(super) fn is_integer(&self) -> bool {
         matches!(self.kind, 'i' | 'u')
-    }
-
-    /// How the items are read, if a column has no type of their own.
-    pub(super) fn remark(&self) -> Option<String> {
-        let unit = &self.unit;
-        match self.kind {
-            _ if self.step().is_some() => None,
-            'c' => Some("complex numbers are read as pairs of floats".into()),
-            'M' => Some(format!("times are read as counts of {unit:?} since 1970")),
-            'm' => Some(format!("durations are read as counts of {unit:?}")),
-            _ => None,
-        }
     }
 
     /// The values of whole items. An error's record is the item.

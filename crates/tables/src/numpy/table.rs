@@ -12,8 +12,8 @@ use super::item::Item;
 pub(super) struct CommonSchema {
     first: Option<(String, Schema)>,
     fields: Vec<Field>,
-    /// How the first input's columns are read, by name, if they have no type of their own.
-    remarks: HashMap<String, Option<String>>,
+    /// Of the first input's columns, by name.
+    is_complex: HashMap<String, bool>,
 }
 
 impl CommonSchema {
@@ -49,18 +49,15 @@ impl CommonSchema {
         places.collect()
     }
 
-    /// Notes how a column's items are read, which must be alike in all inputs: counts of months
-    /// and of picoseconds are both integers.
+    /// Notes a column of complex numbers, which must be such in all inputs or in none.
     pub(super) fn remark(&mut self, column: &str, item: &Item, context: &Context) -> Result<()> {
-        let remark = item.remark();
-        let first = self.remarks.entry(column.into()).or_insert_with(|| remark.clone());
-        if *first != remark {
-            let [first, here] =
-                [&*first, &remark].map(|r| r.as_deref().unwrap_or("they are plain"));
-            let message = format!("in the first input {first}, but here {here}");
+        if *self.is_complex.entry(column.into()).or_insert(item.is_complex()) != item.is_complex() {
+            let message = "some inputs have complex numbers, and some pairs of floats";
             return Err(Error::new(ErrorKind::Schema, message).in_column(column));
         }
-        remark.inspect(|remark| context.note(format!("column {column:?}: {remark}")));
+        if item.is_complex() {
+            context.note(format!("column {column:?}: complex numbers are read as pairs of floats"));
+        }
         Ok(())
     }
 

@@ -91,5 +91,10 @@ pub(super) fn counts_of(column: &Column) -> Result<Column> {
     let mut counts = column.values().stored().as_slice::<i64>().unwrap_or_default().to_vec();
     let nulls = column.validity().into_iter().flat_map(Validity::nulls);
     nulls.for_each(|row| counts[column.row_range(row)].fill(NAT));
+    for level in 0..shape.len() {
+        let each: usize = shape[level + 1..].iter().product();
+        let nulls = column.item_validity(level).into_iter().flat_map(Validity::nulls);
+        nulls.for_each(|item| counts[item * each..][..each].fill(NAT));
+    }
     Column::dense(counts, column.rows(), shape)
 }
