@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use fast_image_resize::Resizer;
 use feedline_columns::{Batch, Buffer, Column, DataType, Field, Layout, Schema, Validity, Values};
 use feedline_io::{BufferPool, Context, Error, ErrorKind, Limit, Pipeline, Result};
 
@@ -104,7 +103,7 @@ impl ImageDecoder {
         seeds: &[u64],
         context: &Context,
         pool: &Arc<BufferPool<T>>,
-        put: impl Fn(&mut Cropped, &mut [T]) -> Result<()> + Sync,
+        put: impl Fn(&Cropped, &mut [T]) -> Result<()> + Sync,
     ) -> Result<(Buffer<T>, Vec<usize>)> {
         let row_size = self.size.0 * self.size.1 * self.options.channels;
         let (mut values, mut nulls) = (pool.dirty(row_size * seeds.len())?, Vec::new());
@@ -113,7 +112,6 @@ impl ImageDecoder {
                 pixels: Pixels { values: self.decoded.take(), ..Pixels::default() },
                 region: Region::whole(self.size),
                 is_flipped: false,
-                resizer: Resizer::new(),
             };
             let mut nulls = Vec::new();
             for (row, out) in (first..).zip(out.chunks_exact_mut(row_size)) {
@@ -121,7 +119,7 @@ impl ImageDecoder {
                 if let Some(file) = pictures.files(row).next() {
                     self.crop(file, seeds[row], &mut picture, context)
                         .map_err(|error| pictures.locate(row, error))?;
-                    put(&mut picture, out)?;
+                    put(&picture, out)?;
                 } else {
                     out.fill(T::default());
                     nulls.push(row);
@@ -160,16 +158,9 @@ impl ImageDecoder {
     }
 
     /// Fills `out` with bytes, channels last.
-    fn resize(&self, picture: &mut Cropped, out: &mut [u8]) -> Result<()> {
-        let Cropped { pixels, region, is_flipped, resizer } = picture;
-        let (count, width) = (self.size.0 * self.size.1, self.size.0);
-        let resized = &mut out[..count * pixels.channels];
-        pixels.resize_into(*region, self.size, resized, resizer)?;
-        if *is_flipped && pixels.channels == 1 {
-            resized.chunks_exact_mut(width).for_each(<[u8]>::reverse);
-        } else if *is_flipped {
-            resized.as_chunks_mut::<3>().0.chunks_exact_mut(width).for_each(<[_]>::reverse);
-        }
+    fn resize(&self, picture: &Cropped, out: &mut [u8]) -> Result<()> {
+        let (Cropped { pixels, region, is_flipped }, count) = (picture, self.size.0 * self.size.1);
+        pixels.resize_into(*region, self.size, *is_flipped, &mut out[..count * pixels.channels])?;
         if pixels.channels < self.options.channels {
             for at in (0..count).rev() {
                 let grey = out[at];
@@ -182,7 +173,7 @@ impl ImageDecoder {
     /// Fills `out` in the wanted layout, with what `value` makes of each channel's bytes.
     fn arrange<T>(
         &self,
-        picture: &mut Cropped,
+        picture: &Cropped,
         out: &mut [T],
         value: impl Fn(usize, u8) -> T,
     ) -> Result<()> {
@@ -211,5 +202,4 @@ struct Cropped {
     pixels: Pixels,
     region: Region,
     is_flipped: bool,
-    resizer: Resizer,
 }

@@ -27,6 +27,7 @@
 //! A format is told by content. A cut picture is an error, and so is one of more pixels than
 //! [`Limit::Pixels`].
 
+mod across;
 mod column;
 mod crop;
 mod decode;

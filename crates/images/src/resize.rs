@@ -6,6 +6,7 @@ use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resize
 use feedline_io::{Error, ErrorKind, Result};
 
 use crate::Pixels;
+use crate::across::Across;
 use crate::crop::{Region, Size};
 
 impl Pixels {
@@ -13,7 +14,7 @@ impl Pixels {
     pub(crate) fn resized(&self, (width, height): Size) -> Result<Self> {
         let mut values = vec![0; width * height * self.channels];
         let whole = Region::whole((self.width, self.height));
-        self.resize_into(whole, (width, height), &mut values, &mut Resizer::new())?;
+        self.resize_into(whole, (width, height), false, &mut values)?;
         Self::new(width, height, self.channels, values)
     }
 
@@ -22,26 +23,42 @@ impl Pixels {
         &self,
         region: Region,
         size: Size,
+        is_flipped: bool,
         out: &mut [u8],
-        resizer: &mut Resizer,
     ) -> Result<()> {
         let resized = match self.channels {
-            1 => resize::<U8>(self, region, size, out, resizer),
-            2 => resize::<U8x2>(self, region, size, out, resizer),
-            3 => resize::<U8x3>(self, region, size, out, resizer),
-            _ => resize::<U8x4>(self, region, size, out, resizer),
+            1 => resize::<U8>(self, region, size, is_flipped, out),
+            2 => resize::<U8x2>(self, region, size, is_flipped, out),
+            3 => resize_colours(self, region, size, is_flipped, out),
+            _ => resize::<U8x4>(self, region, size, is_flipped, out),
         };
         resized
             .map_err(|error| Error::new(ErrorKind::Internal, format!("resizing failed: {error}")))
     }
 }
 
+fn resize_colours(
+    picture: &Pixels,
+    Region { seen, shown: [left, top, shown_width, shown_height] }: Region,
+    (width, height): Size,
+    is_flipped: bool,
+    out: &mut [u8],
+) -> Result<(), Box<dyn std::error::Error>> {
+    let across = Across::new(seen[2], [left, shown_width], width, is_flipped);
+    let (first, columns) = (across.columns.start, across.columns.len());
+    let down = Region { seen, shown: [first as f64, top, columns as f64, shown_height] };
+    let mut rows = vec![0; 3 * columns * height];
+    resize::<U8x3>(picture, down, (columns, height), false, &mut rows)?;
+    across.apply(&rows, out);
+    Ok(())
+}
+
 fn resize<P: PixelTrait>(
     picture: &Pixels,
     Region { seen, shown }: Region,
     (width, height): Size,
+    is_flipped: bool,
     out: &mut [u8],
-    resizer: &mut Resizer,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let whole = TypedImageRef::<P>::from_buffer(
         picture.width as u32,
@@ -53,5 +70,9 @@ fn resize<P: PixelTrait>(
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
     let options = options.crop(shown[0], shown[1], shown[2], shown[3]);
     let mut out = TypedImage::<P>::from_buffer(width as u32, height as u32, out)?;
-    Ok(resizer.resize_typed(&seen, &mut out, &options)?)
+    Resizer::new().resize_typed(&seen, &mut out, &options)?;
+    if is_flipped {
+        out.pixels_mut().chunks_exact_mut(width).for_each(<[P]>::reverse);
+    }
+    Ok(())
 }

@@ -72,8 +72,9 @@ impl Bits<'_> {
     /// Makes 56 bits ready.
     #[inline(always)]
     pub(super) fn refill(&mut self) {
-        let next = self.bytes.get(self.loaded..).and_then(<[u8]>::first_chunk);
-        self.word |= u64::from_be_bytes(*next.unwrap_or(&[0; SLACK])) >> self.count;
+        if let Some(next) = self.bytes.get(self.loaded..).and_then(<[u8]>::first_chunk) {
+            self.word |= u64::from_be_bytes(*next) >> self.count;
+        }
         self.loaded += (63 - self.count as usize) / 8;
         self.count |= 56;
     }

@@ -98,7 +98,7 @@ impl Table {
     }
 
     #[cold]
-    fn long_code(&self, next: usize) -> Code {
+    pub(super) fn long_code(&self, next: usize) -> Code {
         let found = self.sorted.partition_point(|(end, _)| *end <= next);
         self.sorted.get(found).map_or(NO_CODE, |(_, code)| *code)
     }
@@ -112,40 +112,42 @@ impl Table {
     }
 
     pub(super) fn pairs(&self) -> Box<Pairs<'_>> {
-        let mut pairs = Box::new(Pairs { quick: [[LONG_CODE; 2]; 1 << QUICK_BITS], table: self });
-        for (next, (pair, &first)) in pairs.quick.iter_mut().zip(&self.quick).enumerate() {
+        let mut pairs = Box::new(Pairs { quick: [LONG_PAIR; 1 << QUICK_BITS], table: self });
+        let quick = pairs.quick.iter_mut().zip(&self.quick).enumerate();
+        for (next, (pair, &first)) in quick.filter(|(_, (_, first))| first.bits > 0) {
             let second = self.quick[(next << first.bits) % self.quick.len()];
-            let bits = first.bits + second.bits;
-            let is_known =
-                second.bits > 0 && u32::from(bits) - second.mask.count_ones() <= QUICK_BITS;
-            *pair = [first, if is_known { Code { bits, ..second } } else { in_place(first) }];
+            let (bits, step) = (first.bits + second.bits, first.step.wrapping_add(second.step));
+            let is_known = first.step < INVALID
+                && second.bits > 0
+                && u32::from(bits) - second.mask.count_ones() <= QUICK_BITS;
+            let both = if is_known { Code { bits, step, ..second } } else { first };
+            *pair = Pair { first, both };
         }
         pairs
     }
 }
 
-/// Finds two codes at a time, since each look at a table must wait for the one before.
+/// Two codes, since each look at a table must wait for the one before.
+#[derive(Clone, Copy)]
+pub(super) struct Pair {
+    pub(super) first: Code,
+    /// The bits and steps of both, and the second's mask. If that is not known yet, the first again.
+    pub(super) both: Code,
+}
+
+/// It has no bits, and leads past the end of any block, so the usual path need not look for it.
+const LONG_PAIR: Pair = Pair { first: LONG_CODE, both: Code { step: u8::MAX, ..LONG_CODE } };
+
 pub(super) struct Pairs<'a> {
-    quick: [[Code; 2]; 1 << QUICK_BITS],
-    table: &'a Table,
+    quick: [Pair; 1 << QUICK_BITS],
+    pub(super) table: &'a Table,
 }
 
 impl Pairs<'_> {
-    /// The second's bits include the first's. Where it is not known yet, it repeats the first in place.
     #[inline(always)]
-    pub(super) fn peek(&self, bits: &Bits<'_>) -> [Code; 2] {
-        let pair = self.quick[bits.peek(QUICK_BITS)];
-        if pair[1].bits == 0 {
-            let first = self.table.long_code(bits.peek(16));
-            return [first, in_place(first)];
-        }
-        pair
+    pub(super) fn peek(&self, bits: &Bits<'_>) -> &Pair {
+        &self.quick[bits.peek(QUICK_BITS)]
     }
-}
-
-#[inline(always)]
-fn in_place(first: Code) -> Code {
-    Code { step: 0, ..first }
 }
 
 /// The value in the lowest bits of `stored`. The lower half of their range is negative.

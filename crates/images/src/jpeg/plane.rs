@@ -5,25 +5,8 @@ use std::ops::Range;
 use feedline_io::{Result, reserve_large, vectorised};
 
 use super::frame::Component;
-use super::transform::to_samples;
+use super::transform::{Block, to_samples};
 use crate::crop::Rectangle;
-
-pub(super) type Block = [i16; 64];
-
-/// The place in a block of each coefficient, in the order of the file.
-pub(super) const ZIGZAG: [u8; 64] = [
-    0, 1, 8, 16, 9, 2, 3, 10, 17, 24, 32, 25, 18, 11, 4, 5, 12, 19, 26, 33, 40, 48, 41, 34, 27, 20,
-    13, 6, 7, 14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, 30, 37, 44, 51, 58, 59,
-    52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63,
-];
-
-/// From the order of the file.
-#[inline(always)]
-fn row_by_row<T: Copy + Default>(zigzag: &[T; 64]) -> [T; 64] {
-    let mut rows = [T::default(); 64];
-    ZIGZAG.iter().zip(zigzag).for_each(|(&place, &item)| rows[usize::from(place % 64)] = item);
-    rows
-}
 
 pub(super) struct Plane {
     pub(super) component: Component,
@@ -31,7 +14,7 @@ pub(super) struct Plane {
     columns: Range<usize>,
     pub(super) rows: Range<usize>,
     quantisers: Option<[u16; 64]>,
-    /// Of a progressive file, in its order, all blocks down to the last row: their codes depend on them.
+    /// Of a progressive file, all blocks down to the last row: their codes depend on them.
     coefficients: Vec<Block>,
     samples: Vec<u8>,
 }
@@ -53,7 +36,7 @@ impl Plane {
 
     /// Keeps the quantisers of the component's first scan.
     pub(super) fn adopt(&mut self, quantisers: [u16; 64]) {
-        self.quantisers.get_or_insert(row_by_row(&quantisers));
+        self.quantisers.get_or_insert(quantisers);
     }
 
     fn blocks_across(&self) -> usize {
@@ -65,7 +48,6 @@ impl Plane {
         self.columns.contains(&column) && self.rows.contains(&row)
     }
 
-    /// Takes coefficients row by row.
     #[inline(always)]
     pub(super) fn put(&mut self, block: &Block, column: usize, row: usize) {
         let stride = 8 * self.columns.len();
@@ -99,8 +81,7 @@ impl Plane {
             || {
                 for row in self.rows.clone() {
                     for column in self.columns.clone() {
-                        let block = row_by_row(&blocks[row * self.blocks_across() + column]);
-                        self.put(&block, column, row);
+                        self.put(&blocks[row * self.blocks_across() + column], column, row);
                     }
                 }
             },

@@ -6,8 +6,9 @@ use super::bits::{Bits, ScanData};
 use super::damaged;
 use super::frame::Frame;
 use super::huffman::{END, INVALID, Table, bad_code};
-use super::plane::{Block, Plane};
+use super::plane::Plane;
 use super::scan::{Interval, Member, Scan};
+use super::transform::Block;
 
 /// For each coefficient of each component, the lowest bit that has come. A cut file that some
 /// program has closed with an end marker would otherwise give a coarse picture.

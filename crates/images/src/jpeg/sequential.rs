@@ -1,24 +1,19 @@
 //! Scans that give each block whole.
 
+use std::hint::select_unpredictable;
+
 use feedline_io::Result;
 
 use super::bits::{Bits, ScanData};
-use super::huffman::{END, Pairs, bad_code, signed};
-use super::plane::{Plane, ZIGZAG};
+use super::huffman::{END, Pair, Pairs, bad_code, signed};
+use super::plane::Plane;
 use super::scan::Scan;
-
-/// As [`ZIGZAG`], with a spare place for the codes that lead past a block.
-const PLACES: [u8; 512] = {
-    let mut places = [64; 512];
-    places.split_at_mut(64).0.copy_from_slice(&ZIGZAG);
-    places
-};
 
 pub(super) fn decode(scan: &Scan, data: &ScanData, planes: &mut [Plane]) -> Result<()> {
     let [dc_tables, ac_tables] = &scan.tables;
     let ac_tables = Vec::from_iter(ac_tables.iter().map(|table| table.pairs()));
-    // Any byte is a place in these, so that none is checked. Values get their signs all at once.
-    let (mut stored, mut masks) = ([0; 256], [0; 256]);
+    // Any step leads to a place in these, so that none is checked. Values get their signs all at once.
+    let mut found = [[0; 512]; 2];
     scan.each_block(
         data,
         #[inline(always)]
@@ -29,10 +24,10 @@ pub(super) fn decode(scan: &Scan, data: &ScanData, planes: &mut [Plane]) -> Resu
             if !plane.wants(column, row) {
                 return check_end(read(bits, table, |_, _, _| ()));
             }
+            let [stored, masks] = &mut found;
             masks[..64].fill(0);
             let reached = read(bits, table, |position, bits, mask| {
-                let place = usize::from(PLACES[position]);
-                (stored[place], masks[place]) = (bits as u16, mask);
+                (stored[position], masks[position]) = (bits as u16, mask);
             });
             let mut block = [0; 64];
             for (at, value) in block.iter_mut().enumerate() {
@@ -57,17 +52,25 @@ fn read(bits: &mut Bits<'_>, table: &Pairs<'_>, mut keep: impl FnMut(usize, u32,
     loop {
         bits.refill();
         for _ in 0..2 {
-            let [first, second] = table.peek(bits);
-            let between = position + usize::from(first.step);
-            keep(between, bits.ending_at(first.bits.into()), first.mask);
-            if between >= 63 {
-                bits.advance(first.bits.into());
-                return between;
-            }
-            position = between + usize::from(second.step);
-            keep(position, bits.advance(second.bits.into()), second.mask);
-            if position >= 63 {
-                return position;
+            let Pair { first, both } = table.peek(bits);
+            let [between, next] = [first.step, both.step].map(|step| position + usize::from(step));
+            if next < 63 {
+                keep(between, bits.ending_at(first.bits.into()), first.mask);
+                keep(next, bits.advance(both.bits.into()), both.mask);
+                position = next;
+            } else if both.bits > 0 {
+                keep(between, bits.ending_at(first.bits.into()), first.mask);
+                keep(next, bits.ending_at(both.bits.into()), both.mask);
+                let last = select_unpredictable(between < 63, both, first);
+                bits.advance(last.bits.into());
+                return position + usize::from(last.step);
+            } else {
+                let code = table.table.long_code(bits.peek(16));
+                position += usize::from(code.step);
+                keep(position, bits.advance(code.bits.into()), code.mask);
+                if position >= 63 {
+                    return position;
+                }
             }
         }
     }

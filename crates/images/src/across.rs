@@ -1,0 +1,95 @@
+//! Resizing rows of colours across.
+//!
+//! `fast_image_resize` takes each pixel's own number of neighbours, which no processor predicts. Here
+//! all take equally many, and a pixel's three channels are multiplied in one word.
+
+use std::ops::Range;
+
+use feedline_io::vectorised;
+
+/// The weights of a pixel add up to 2 to this power.
+const WEIGHT_BITS: u32 = 13;
+/// The bits for each channel in a word.
+const FIELD: u32 = 8 + WEIGHT_BITS;
+const ONES: u64 = 1 | 1 << FIELD | 1 << (2 * FIELD);
+
+/// Which source pixels make each pixel of a row, by Pillow's bilinear filter.
+pub(crate) struct Across {
+    /// The source pixels that are used.
+    pub(crate) columns: Range<usize>,
+    /// For each pixel, the first of its sources among those.
+    starts: Vec<usize>,
+    /// Equally many for each pixel.
+    weights: Vec<u64>,
+}
+
+impl Across {
+    /// `width` pixels from the stretch that starts at `left` and is `shown` wide, in a row of `seen`.
+    pub(crate) fn new(
+        seen: usize,
+        [left, shown]: [f64; 2],
+        width: usize,
+        is_flipped: bool,
+    ) -> Self {
+        let scale = shown / width as f64;
+        let reach = scale.max(1.0);
+        let middle = |at: usize| left + (at as f64 + 0.5) * scale;
+        let sources = |at: usize| {
+            let [start, end] = [-reach, reach].map(|side| (middle(at) + side + 0.5) as usize);
+            start.min(seen - 1)..end.min(seen)
+        };
+        let count = (0..width).map(|at| sources(at).len()).max().unwrap_or(1);
+        let start_of = |at: usize| sources(at).start.min(seen - count);
+        let columns = start_of(0)..start_of(width - 1) + count;
+        let (mut starts, mut weights) = (Vec::new(), Vec::with_capacity(width * count));
+        for at in (0..width).map(|at| if is_flipped { width - 1 - at } else { at }) {
+            let (start, middle) = (start_of(at), middle(at));
+            let share = |source: usize| (reach - (source as f64 + 0.5 - middle).abs()).max(0.0);
+            let unit = f64::from(1 << WEIGHT_BITS) / (start..start + count).map(share).sum::<f64>();
+            // Rounding the running sum keeps the total exact.
+            let (mut sum, mut given) = (0.0, 0);
+            for source in start..start + count {
+                sum += share(source);
+                let rounded = (sum * unit + 0.5) as u64;
+                weights.push(rounded - std::mem::replace(&mut given, rounded));
+            }
+            starts.push(start - columns.start);
+        }
+        Self { columns, starts, weights }
+    }
+
+    /// Fills the rows of `out` from those of `rows`, which have just the `columns`.
+    pub(crate) fn apply(&self, rows: &[u8], out: &mut [u8]) {
+        vectorised(
+            #[inline(always)]
+            || match self.weights.len() / self.starts.len() {
+                2 => self.apply_with(2, rows, out),
+                3 => self.apply_with(3, rows, out),
+                4 => self.apply_with(4, rows, out),
+                count => self.apply_with(count, rows, out),
+            },
+        );
+    }
+
+    /// A `count` that is a constant unrolls the inner loop.
+    #[inline(always)]
+    fn apply_with(&self, count: usize, rows: &[u8], out: &mut [u8]) {
+        let (mut words, mut sums) = (vec![0; self.columns.len()], vec![0; self.starts.len()]);
+        let rows = rows.chunks_exact(3 * words.len());
+        for (row, out) in rows.zip(out.chunks_exact_mut(3 * sums.len())) {
+            for (word, pixel) in words.iter_mut().zip(row.chunks_exact(3)) {
+                let [red, green, blue] = [pixel[0], pixel[1], pixel[2]].map(u64::from);
+                *word = red | green << FIELD | blue << (2 * FIELD);
+            }
+            let taps = self.starts.iter().zip(self.weights.chunks_exact(count));
+            for (sum, (&start, weights)) in sums.iter_mut().zip(taps) {
+                let products = words[start..start + count].iter().zip(weights).map(|(a, b)| a * b);
+                *sum = products.sum::<u64>() + (ONES << (WEIGHT_BITS - 1));
+            }
+            for (pixel, sum) in out.chunks_exact_mut(3).zip(&sums) {
+                let channel = |at: u32| (sum >> (at * FIELD + WEIGHT_BITS)) as u8;
+                (pixel[0], pixel[1], pixel[2]) = (channel(0), channel(1), channel(2));
+            }
+        }
+    }
+}
