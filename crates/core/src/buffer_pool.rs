@@ -1,7 +1,7 @@
 //! The reuse of buffers. Fresh memory costs a page fault for each 4 KiB, more than reading into it.
 
 use std::ops::{Deref, DerefMut, RangeInclusive};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, ThreadId};
 
 use crate::context::CORES;
@@ -79,7 +79,7 @@ impl<T> BufferPool<T> {
 
     /// A vector that this thread fills, and that comes to the pool when it is dropped.
     pub fn lend(self: &Arc<Self>, items: Vec<T>) -> Pooled<T> {
-        Pooled { items, filler: thread::current().id(), pool: Arc::clone(self) }
+        Pooled { items, filler: thread::current().id(), pool: Arc::downgrade(self) }
     }
 
     /// Lends a vector of any length and content.
@@ -112,12 +112,15 @@ impl<T> BufferPool<T> {
 pub struct Pooled<T> {
     items: Vec<T>,
     filler: ThreadId,
-    pool: Arc<BufferPool<T>>,
+    /// A caller who keeps one batch must not keep all the spares of a job that is over.
+    pool: Weak<BufferPool<T>>,
 }
 
 impl<T> Drop for Pooled<T> {
     fn drop(&mut self) {
-        self.pool.keep(std::mem::take(&mut self.items), self.filler);
+        if let Some(pool) = self.pool.upgrade() {
+            pool.keep(std::mem::take(&mut self.items), self.filler);
+        }
     }
 }
 

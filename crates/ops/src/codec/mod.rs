@@ -19,7 +19,12 @@ use feedline_columns::{
 };
 use feedline_io::{BufferPool, Error, ErrorKind, Result};
 
-use self::values::{Number, Spans, ValueCodec, read_numbers, reserve, write_numbers};
+use self::values::{
+    Number, Spans, StringCodec, ValueCodec, read_flags, read_numbers, reserve, write_numbers,
+};
+
+/// So many records stay in the nearest cache while one column after another is written to them.
+const ROWS_AT_ONCE: usize = 128;
 
 /// Records end to end.
 #[derive(Debug, Default)]
@@ -59,7 +64,7 @@ impl RowCodec {
         self.0.iter().try_fold(0usize, |sum, column| sum.checked_add(column.fixed_size()?))
     }
 
-    /// Each column in turn is written into all records, so that no loop has to look at a type.
+    /// Each column in turn is written into many records, so that no loop has to look at a type.
     pub fn pack(&self, columns: &[Column], rows: usize) -> Result<PackedRows> {
         let plain = self.0.iter().zip(columns).map(|(codec, column)| codec.to_plain(column));
         let (columns, mut sizes) = (&plain.collect::<Result<Vec<_>>>()?, vec![0; rows]);
@@ -73,8 +78,10 @@ impl RowCodec {
         let (mut bytes, mut ends, mut end) = (vec![0; sizes.iter().sum()], Vec::new(), 0);
         let mut rest = &mut bytes[..];
         let mut records: Vec<_> = sizes.iter().map(|&size| reserve(&mut rest, size)).collect();
-        for (codec, column) in self.0.iter().zip(columns) {
-            codec.write(column, &mut records);
+        for (first, records) in (0..).step_by(ROWS_AT_ONCE).zip(records.chunks_mut(ROWS_AT_ONCE)) {
+            for (codec, column) in self.0.iter().zip(columns) {
+                codec.write(column, first, records);
+            }
         }
         ends.extend(sizes.iter().map(|size| {
             end += size;
@@ -134,7 +141,10 @@ impl ColumnCodec {
         let stored = field.data_type.storage();
         let values: Box<dyn ValueCodec> = with_element!(
             stored, T => Box::new(Arc::<BufferPool<T>>::default()),
-            _ => Box::new(if stored.is_nested() { DataType::Bytes } else { stored })
+            _ => Box::new(StringCodec {
+                data_type: if stored.is_nested() { DataType::Bytes } else { stored },
+                buffers: Arc::default(),
+            })
         );
         let children = field.fields.iter().map(|field| Self::new(field, true));
         Self { field: field.clone(), is_nullable, values, children: RowCodec(children.collect()) }
@@ -160,7 +170,12 @@ impl ColumnCodec {
     }
 
     fn read_values(&self, spans: Spans, records: &mut [&[u8]]) -> Option<Values> {
-        let (plain, data_type) = (self.values.read(spans, records)?, self.field.data_type);
+        self.typed(self.values.read(spans, records)?)
+    }
+
+    /// The reverse of [`to_plain`](Self::to_plain).
+    fn typed(&self, plain: Values) -> Option<Values> {
+        let data_type = self.field.data_type;
         if data_type.is_plain() {
             return Some(plain);
         }
@@ -200,17 +215,28 @@ impl ColumnCodec {
         }
     }
 
-    fn write(&self, column: &Column, records: &mut [&mut [u8]]) {
-        if self.is_nullable {
-            for (row, record) in records.iter_mut().enumerate() {
+    /// Whether each record has a flag and then one value.
+    fn is_flagged_scalar(&self) -> bool {
+        self.is_nullable && self.field.layout == Layout::SCALAR
+    }
+
+    /// The records are those of up to [`ROWS_AT_ONCE`] rows from `first` on.
+    fn write(&self, column: &Column, first: usize, records: &mut [&mut [u8]]) {
+        let flags = &mut [IS_VALID; ROWS_AT_ONCE][..records.len()];
+        if column.validity().is_some() || column.has_null_items() {
+            for (row, flag) in (first..).zip(&mut *flags) {
                 let has_nulls = column.has_null_items() && has_null_item(column, row);
-                let flags = u8::from(column.is_valid(row)) + u8::from(has_nulls) * HAS_NULL_ITEMS;
-                u8::write(&[flags], record);
+                *flag = u8::from(column.is_valid(row)) + u8::from(has_nulls) * HAS_NULL_ITEMS;
             }
+        }
+        if self.is_flagged_scalar() {
+            return self.values.write_flagged(column.values(), flags, first, records);
+        } else if self.is_nullable {
+            write_numbers(flags, Spans::Even(1), 0, records);
         }
         let levels = column.offsets();
         for (depth, level) in levels.iter().enumerate() {
-            for (row, record) in records.iter_mut().enumerate() {
+            for (row, record) in (first..).zip(&mut *records) {
                 for list in Spans::Listed(&levels[..depth]).of(row) {
                     u32::write(&[(level[list + 1] - level[list]) as u32], record);
                 }
@@ -218,23 +244,38 @@ impl ColumnCodec {
         }
         let spans = Spans::new(&self.field.layout, levels);
         if let Some(indices) = column.indices() {
-            write_numbers(indices, spans, records);
+            write_numbers(indices, spans, first, records);
         }
-        self.values.write(column.values(), spans, records);
-        if column.has_null_items() {
-            for (row, record) in records.iter_mut().enumerate() {
-                if has_null_item(column, row) {
-                    items(column, row).for_each(|is_valid| bool::write(&[is_valid], record));
-                }
+        self.values.write(column.values(), spans, first, records);
+        for ((row, record), flag) in (first..).zip(records).zip(flags) {
+            if *flag & HAS_NULL_ITEMS != 0 {
+                items(column, row).for_each(|is_valid| bool::write(&[is_valid], record));
             }
         }
     }
 
     /// `None` if the records are not what [`write`](Self::write) makes.
     fn read(&self, records: &mut [&[u8]]) -> Option<Column> {
-        let flagged = records.iter_mut().take(if self.is_nullable { usize::MAX } else { 0 });
-        let flags = flagged.map(|record| record.split_off_first().copied());
-        let flags = flags.collect::<Option<Vec<u8>>>()?;
+        let (flags, column) = if self.is_flagged_scalar() {
+            let (flags, values) = self.values.read_flagged(records)?;
+            (flags, Column::scalars(self.typed(values)?))
+        } else {
+            let flags = if self.is_nullable { read_flags(records)? } else { Vec::new() };
+            (flags, self.read_rows(records)?)
+        };
+        if flags.iter().fold(true, |all, &flag| all & (flag == IS_VALID)) {
+            return Some(column);
+        }
+        let column = column.with_validity(flags.iter().map(|flag| flag & IS_VALID != 0).collect());
+        match flags.iter().copied().max() {
+            None | Some(0 | IS_VALID) => Some(column),
+            Some(..=3) => read_null_items(column, &flags, records),
+            Some(_) => None,
+        }
+    }
+
+    /// What follows the flags, up to those of any items.
+    fn read_rows(&self, records: &mut [&[u8]]) -> Option<Column> {
         let depth = match self.field.layout {
             Layout::Dense(_) => 0,
             Layout::Ragged(depth) => depth,
@@ -258,16 +299,7 @@ impl ColumnCodec {
                 Column::sparse(self.read_values(spans, records)?, indices, levels.pop()?, shape)
             }
         };
-        let mut column = column.ok()?;
-        if flags.iter().any(|&flags| flags != IS_VALID) {
-            column =
-                column.with_validity(flags.iter().map(|flags| flags & IS_VALID != 0).collect());
-        }
-        match flags.iter().copied().max() {
-            None | Some(0 | IS_VALID) => Some(column),
-            Some(..=3) => read_null_items(column, &flags, records),
-            Some(_) => None,
-        }
+        column.ok()
     }
 }
 

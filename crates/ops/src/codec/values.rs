@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_columns::{Buffer, Column, DataType, Element, Layout, StringsBuilder, Values};
+use feedline_columns::{Buffer, Column, DataType, Element, Layout, Strings, Values};
 use feedline_io::BufferPool;
 
 /// Which values belong to which row.
@@ -37,8 +37,23 @@ impl<'a> Spans<'a> {
 pub(super) trait ValueCodec: Send + Sync {
     /// The bytes of a value, unless it is a string.
     fn size(&self) -> Option<usize>;
-    fn write(&self, values: &Values, spans: Spans, records: &mut [&mut [u8]]);
+    /// The records are those of the rows from `first` on.
+    fn write(&self, values: &Values, spans: Spans, first: usize, records: &mut [&mut [u8]]);
     fn read(&self, spans: Spans, records: &mut [&[u8]]) -> Option<Values>;
+
+    /// A flag and one value for each record, which is what most columns of a table are.
+    fn write_flagged(&self, values: &Values, flags: &[u8], first: usize, out: &mut [&mut [u8]]) {
+        write_numbers(flags, Spans::Even(1), 0, out);
+        self.write(values, Spans::Even(1), first, out);
+    }
+
+    fn read_flagged(&self, records: &mut [&[u8]]) -> Option<(Vec<u8>, Values)> {
+        Some((read_flags(records)?, self.read(Spans::Even(1), records)?))
+    }
+}
+
+pub(super) fn read_flags(records: &mut [&[u8]]) -> Option<Vec<u8>> {
+    read_numbers(Spans::Even(1), records, Vec::with_capacity)
 }
 
 impl<T: Number> ValueCodec for Arc<BufferPool<T>> {
@@ -46,8 +61,28 @@ impl<T: Number> ValueCodec for Arc<BufferPool<T>> {
         Some(size_of::<T>())
     }
 
-    fn write(&self, values: &Values, spans: Spans, records: &mut [&mut [u8]]) {
-        write_numbers(values.as_slice::<T>().unwrap_or_default(), spans, records);
+    fn write(&self, values: &Values, spans: Spans, first: usize, records: &mut [&mut [u8]]) {
+        write_numbers(values.as_slice::<T>().unwrap_or_default(), spans, first, records);
+    }
+
+    fn write_flagged(&self, values: &Values, flags: &[u8], first: usize, out: &mut [&mut [u8]]) {
+        let values = &values.as_slice::<T>().unwrap_or_default()[first..];
+        for ((record, &flag), &value) in out.iter_mut().zip(flags).zip(values) {
+            let place = &mut reserve(record, 1 + size_of::<T>());
+            u8::write(&[flag], place);
+            T::write(&[value], place);
+        }
+    }
+
+    fn read_flagged(&self, records: &mut [&[u8]]) -> Option<(Vec<u8>, Values)> {
+        let (mut flags, mut values) = (vec![0; records.len()], self.take_local(records.len()));
+        values.resize(records.len(), T::default());
+        for ((record, flag), value) in records.iter_mut().zip(&mut flags).zip(&mut values) {
+            let bytes = record.split_off(..1 + size_of::<T>())?;
+            *flag = bytes[0];
+            T::read(&bytes[1..], std::slice::from_mut(value));
+        }
+        Some((flags, Buffer::pooled(values, self).into()))
     }
 
     fn read(&self, spans: Spans, records: &mut [&[u8]]) -> Option<Values> {
@@ -59,14 +94,20 @@ impl<T: Number> ValueCodec for Arc<BufferPool<T>> {
 }
 
 /// Text or bytes.
-impl ValueCodec for DataType {
+pub(super) struct StringCodec {
+    pub(super) data_type: DataType,
+    /// Batches of pictures would otherwise leave holes of their size in the heap of each thread.
+    pub(super) buffers: Arc<BufferPool<u8>>,
+}
+
+impl ValueCodec for StringCodec {
     fn size(&self) -> Option<usize> {
         None
     }
 
-    fn write(&self, values: &Values, spans: Spans, records: &mut [&mut [u8]]) {
+    fn write(&self, values: &Values, spans: Spans, first: usize, records: &mut [&mut [u8]]) {
         let Some(strings) = values.as_strings() else { return };
-        for (row, record) in records.iter_mut().enumerate() {
+        for (row, record) in (first..).zip(records) {
             for string in spans.of(row).map(|at| strings.get(at)) {
                 u32::write(&[string.len() as u32], record);
                 u8::write(string, record);
@@ -81,10 +122,19 @@ impl ValueCodec for DataType {
         if records.first().is_some_and(|first| first.len() > LONG_RECORD) {
             take_strings(spans, &mut records.to_vec(), |string| size += string.len())?;
         }
-        let mut strings = StringsBuilder::with_capacity(records.len(), size);
-        take_strings(spans, records, |string| strings.push(string))?;
-        let bytes = Column::scalars(Values::Bytes(strings.finish()));
-        Some(bytes.cast(*self).ok()?.into_parts().0)
+        let (mut bytes, mut ends) =
+            (self.buffers.take_local(size), Vec::with_capacity(records.len() + 1));
+        if bytes.capacity() < size {
+            bytes = Vec::with_capacity(size + size / 4);
+        }
+        ends.push(0);
+        take_strings(spans, records, |string| {
+            bytes.extend_from_slice(string);
+            ends.push(bytes.len() as i64);
+        })?;
+        let bytes = if size > 0 { Buffer::pooled(bytes, &self.buffers) } else { bytes.into() };
+        let strings = Column::scalars(Values::Bytes(Strings::new(ends, bytes).ok()?));
+        Some(strings.cast(self.data_type).ok()?.into_parts().0)
     }
 }
 
@@ -99,8 +149,13 @@ fn take_strings(spans: Spans, records: &mut [&[u8]], mut visit: impl FnMut(&[u8]
     Some(())
 }
 
-pub(super) fn write_numbers<T: Number>(values: &[T], spans: Spans, records: &mut [&mut [u8]]) {
-    for (row, record) in records.iter_mut().enumerate() {
+pub(super) fn write_numbers<T: Number>(
+    values: &[T],
+    spans: Spans,
+    first: usize,
+    records: &mut [&mut [u8]],
+) {
+    for (row, record) in (first..).zip(records) {
         T::write(&values[spans.of(row)], record);
     }
 }
