@@ -190,20 +190,27 @@ impl<'a> Band<'a> {
         cells.into()
     }
 
-    /// The rows of a column of doubles that is dense, sparse, or has lists of `width` values.
-    pub(crate) fn from_column(column: &Column, first_row: u64, width: u64) -> Result<Self> {
+    /// The rows of a [canonical](Column::canonical) column of doubles that is dense, sparse, or has
+    /// lists of `width` values.
+    pub(crate) fn from_column(column: &Column, first_row: u64, width: u64) -> Self {
         let rows = first_row..first_row + column.rows() as u64;
-        let column = column.canonical()?;
         let values = f64::buffer(column.values()).cloned().unwrap_or_default();
-        let Some(indices) = column.indices() else { return Ok(Self::dense(rows, width, values)) };
+        let Some(indices) = column.indices() else { return Self::dense(rows, width, values) };
         let (offsets, indices, values) = (&column.offsets()[0][..], &indices[..], &values[..]);
         let mut cells = Vec::with_capacity(values.len());
         for (row, ends) in rows.clone().zip(offsets.windows(2)) {
             let entries = ends[0] as usize..ends[1] as usize;
-            let cell = |at: usize| Cell { row, column: indices[at] as u64, value: values[at] };
-            cells.extend(entries.map(cell).filter(|cell| cell.value != 0.0));
+            let entries = indices[entries.clone()].iter().zip(&values[entries]);
+            cells.extend(entries.map(|(&column, &value)| Cell {
+                row,
+                column: column as u64,
+                value,
+            }));
         }
-        Ok(Self::sparse(rows, width, cells))
+        if values.contains(&0.0) {
+            cells.retain(|cell| cell.value != 0.0);
+        }
+        Self::sparse(rows, width, cells)
     }
 
     pub(crate) fn to_dense_column(&self) -> Result<Column> {

@@ -125,7 +125,7 @@ impl CumulativePass {
             .scanner
             .take()
             .map_or_else(|| BandScanner::new(cumulative, None, width, &self.context), Ok)?;
-        let band = Band::from_column(&column, self.rows, width)?;
+        let band = Band::from_column(&column.canonical()?, self.rows, width);
         self.rows = band.rows.end;
         if !band.is_dense() {
             dense_cells(self.rows, width, &self.context)?;

@@ -19,7 +19,10 @@ impl SortedCells {
         let (mut sort, mut found) = (ExternalSort::new(context.memory()), Tally::default());
         sort.expect((stored.size() / 8) as usize);
         let buffers = Arc::clone(sort.buffers());
-        StoredMatrix::cell_chunks(stored, stored.all_parts(), context).run(
+        // Each chunk becomes a run, and each band must find its stretch of every run.
+        let chunk_bytes = (context.memory() / 256).min(4 * context.chunk_bytes() as u64) as usize;
+        let reading = context.clone().with_chunk_bytes(chunk_bytes.max(context.chunk_bytes()));
+        StoredMatrix::cell_chunks(stored, stored.all_parts(), &reading).run(
             |chunk| {
                 let mut cells = buffers.empty();
                 let tally = stored.read_cells(&chunk, &mut cells, context)?;

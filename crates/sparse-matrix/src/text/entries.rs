@@ -244,8 +244,14 @@ fn clean_entry(text: &[u8], is_pattern: bool) -> Option<(i64, i64, f64, usize)> 
 #[inline(always)]
 fn clean_value(text: &[u8]) -> Option<(f64, usize)> {
     let at = after_spaces(text, 0);
-    let (value, size) = parse_f64_prefix(&text[at..])?;
-    Some((value, after_line_end(text, at + size)?))
+    // The parser would branch on the sign, which no processor can predict.
+    let is_negative = *text.get(at)? == b'-';
+    let at = at + usize::from(is_negative);
+    let digits =
+        Some(&text[at..]).filter(|text| matches!(text.first(), Some(b'0'..=b'9' | b'.')))?;
+    let (size, length) = parse_f64_prefix(digits)?;
+    let value = f64::from_bits(size.to_bits() | u64::from(is_negative) << 63);
+    Some((value, after_line_end(text, at + length)?))
 }
 
 #[inline(always)]

@@ -90,7 +90,7 @@ impl MatrixSink {
             batches.filter(|mapped| !matches!(mapped, Ok((batch, _)) if batch.rows() == 0));
         let bands = filled.map(|mapped| {
             let (batch, column) = mapped?;
-            let band = Band::from_column(&column, *rows, width_of(&batch, &column, width)?)?;
+            let band = Band::from_column(&column, *rows, width_of(&batch, &column, width)?);
             *rows = band.rows.end;
             Ok(band)
         });

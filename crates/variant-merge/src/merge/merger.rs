@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use feedline_io::Pipeline;
 
-use super::shard::{ContigOrder, Order, Shard, ShardRun, SortKey};
+use super::shard::{ContigOrder, Order, RunBuffers, Shard, ShardRun, SortKey};
 use crate::source::{ShardFile, buffer_share};
 use crate::{Context, Regions, Result, Variant};
 
@@ -45,8 +45,9 @@ impl Merger {
         regions: Option<&Arc<Regions>>,
         context: &Context,
     ) -> Result<Self> {
-        let run_bytes = buffer_share(sources.len());
-        let shard = |source| Arc::new(Shard::new(source, contigs, order, regions, run_bytes));
+        let (run_bytes, buffers) = (buffer_share(sources.len()), RunBuffers::default());
+        let shard =
+            |source| Arc::new(Shard::new(source, contigs, order, regions, run_bytes, &buffers));
         let shards: Vec<_> = sources.into_iter().map(shard).collect();
         let (mut others, mut parked) = (BinaryHeap::new(), Vec::new());
         Pipeline::new(shards.iter().map(Ok), context).run(

@@ -8,11 +8,11 @@ mod reader;
 pub(crate) mod shard;
 
 use std::io::Write;
+use std::sync::Arc;
 
-use feedline_io::Location;
-use feedline_io::Output;
 use feedline_io::records::Framing as _;
 use feedline_io::text::Json;
+use feedline_io::{BufferPool, Location, Output};
 use feedline_tfrecord::Framing;
 pub use options::{MergeOptions, OutputFormat};
 pub use reader::MergeReader;
@@ -148,9 +148,10 @@ fn write_records(
     put: impl Fn(&[u8], &mut Vec<u8>) -> Result<()> + Sync,
     context: &Context,
 ) -> Result<u64> {
-    let mut records = 0;
+    let (mut records, buffers) = (0, Arc::new(BufferPool::default()));
     let encode = |batch: MergedRecords| {
-        let mut bytes = Vec::with_capacity(batch.bytes() + 16 * batch.len());
+        let mut bytes = buffers.empty();
+        bytes.reserve(batch.bytes() + 16 * batch.len());
         batch.for_each(|payload, ()| put(payload.bytes(), &mut bytes))?;
         Ok((bytes, batch.len() as u64))
     };

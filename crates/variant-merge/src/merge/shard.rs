@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use feedline_io::Border;
 use feedline_io::wire::read_str;
+use feedline_io::{Border, BufferPool, Pooled};
 
 use crate::message::RawKey;
 use crate::source::{Record, RecordOrigin, ShardFile};
@@ -46,8 +46,15 @@ pub(crate) struct ShardRun {
     origin: RecordOrigin,
     /// Whether the payloads are lines of a VCF, and not `Variant` records.
     pub(crate) has_lines: bool,
-    payloads: Vec<u8>,
-    records: Vec<RecordEnd>,
+    payloads: Pooled<u8>,
+    records: Pooled<RecordEnd>,
+}
+
+/// The memory of the runs of all shards. The allocator would give it back and touch it anew.
+#[derive(Clone, Default)]
+pub(super) struct RunBuffers {
+    payloads: Arc<BufferPool<u8>>,
+    records: Arc<BufferPool<RecordEnd>>,
 }
 
 impl ShardRun {
@@ -84,6 +91,7 @@ struct Reading {
     /// The records that do not overlap them are passed over.
     regions: Option<Arc<Regions>>,
     run_bytes: usize,
+    buffers: RunBuffers,
     last_key: SortKey,
     last_run_length: usize,
     ahead: Option<ShardRun>,
@@ -98,6 +106,7 @@ impl Shard {
         order: Order,
         regions: Option<&Arc<Regions>>,
         run_bytes: usize,
+        buffers: &RunBuffers,
     ) -> Self {
         let is_vcf = source.origin.form.is_lines();
         Self(Mutex::new(Reading {
@@ -110,6 +119,7 @@ impl Shard {
             contig_order: contig_order.clone(),
             regions: regions.cloned(),
             run_bytes,
+            buffers: buffers.clone(),
             last_key: SortKey { contig: 0, start: i64::MIN, end: i64::MIN },
             last_run_length: 0,
             ahead: None,
@@ -144,9 +154,11 @@ impl Reading {
         let mut run = ShardRun {
             origin: source.origin.clone(),
             has_lines: source.header().is_some(),
-            payloads: Vec::with_capacity(self.run_bytes + self.run_bytes / 16),
-            records: Vec::with_capacity(self.last_run_length + self.last_run_length / 8),
+            payloads: self.buffers.payloads.empty(),
+            records: self.buffers.records.empty(),
         };
+        run.payloads.reserve_exact(self.run_bytes + self.run_bytes / 16);
+        run.records.reserve_exact(self.last_run_length + self.last_run_length / 8);
         match self.fill(&mut source, &mut run) {
             Ok(has_more) => self.source = has_more.then_some(source),
             Err(error) => self.fault = Some(error),
