@@ -174,7 +174,11 @@ impl CsvFile {
             let is_remark = is_sentence || grid.extent(row) == 1;
             is_marked && is_remark && self.has_word_for_number(grid, row)
         } else {
-            is_marked && (is_sentence || !(0..row.len()).any(is_number)) || row.len() == 1
+            // `#3` is an id whose row has lost its other cells.
+            let after_mark = grid.line(row)[1..].trim_ascii_end();
+            let is_id = !after_mark.is_empty() && after_mark.iter().all(u8::is_ascii_digit);
+            !is_id
+                && (is_marked && (is_sentence || !(0..row.len()).any(is_number)) || row.len() == 1)
         }
     }
 

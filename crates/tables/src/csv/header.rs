@@ -177,9 +177,18 @@ impl HeaderSearch<'_> {
         let words = sample.misplaced(at).filter(is_word).map(|column| sample.content(at, column));
         let words: HashSet<_> = words.collect();
         let units = words.iter().filter(|word| is_unit(word)).count();
+        // Beside a key, `m` and `l` may as well be sizes.
+        let clear_units = words
+            .iter()
+            .filter(|word| {
+                is_unit(word) && !matches!(word, [letter] if letter.is_ascii_alphabetic())
+            })
+            .count();
+        let completes_names = words.len() > 1 && sample.has_spanning_names(first);
         if words.len() >= MANY_NAMES
-            || if has_text { units > 1 } else { units > 0 } && units * 2 >= words.len()
-            || has_no_key && (words.len() > 1 || !is_named(0) || data().count() >= MANY_ROWS)
+            || if has_text { units > 1 && clear_units > 0 } else { units > 0 }
+                && units * 2 >= words.len()
+            || has_no_key && (completes_names || !is_named(0) || data().count() >= MANY_ROWS)
             || sample.is_lone(at) && (at > first + 1 || !is_named(0)) && !words.is_empty()
             || header.len() > 1 && !has_text && !words.is_empty() && sample.count_names(at) > 1
         {
