@@ -118,6 +118,11 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Whether every row must store a label, so that 0 may stand for none.
+    fn needs_label(&self) -> bool {
+        false
+    }
+
     /// Whether a row has places of its own for a weight and a query id.
     fn holds_weight_and_qid(&self) -> bool {
         false

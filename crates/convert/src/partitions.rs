@@ -18,6 +18,8 @@ use crate::hive::{self, Folder};
 pub(crate) struct Partitions {
     /// A row for each input.
     values: Batch,
+    /// The same, as the folders spell them.
+    texts: Batch,
     /// That row, by the name of the input.
     rows: Arc<HashMap<String, usize>>,
 }
@@ -53,8 +55,9 @@ impl Partitions {
         if all.first().is_none_or(Vec::is_empty) {
             return Ok(None);
         }
+        let texts_at = |at: usize| Vec::from_iter(all.iter().map(|it| it[at].value.as_deref()));
         let columns = keys(0).into_iter().enumerate().map(|(at, key)| {
-            let texts = Vec::from_iter(all.iter().map(|folders| folders[at].value.as_deref()));
+            let texts = texts_at(at);
             let mut stated = options.column_type.iter().filter(|it| it.0.eq_ignore_ascii_case(key));
             let column = match stated.next_back() {
                 Some(&(_, data_type)) => parsed(&texts, data_type),
@@ -68,7 +71,8 @@ impl Partitions {
         });
         let values = Batch::from_columns(columns.collect::<Result<Vec<_>>>()?)?;
         let rows = inputs.iter().map(|input| input.name().into()).zip(0..).collect();
-        Ok(Some(Self { values, rows: Arc::new(rows) }))
+        let texts = keys(0).into_iter().enumerate().map(|(at, key)| (key, as_text(&texts_at(at))));
+        Ok(Some(Self { values, texts: Batch::from_columns(texts)?, rows: Arc::new(rows) }))
     }
 
     /// Whether a name is a partition's, in any letter case, as in Spark and DuckDB.
@@ -87,11 +91,12 @@ impl Partitions {
     }
 
     /// The rows of some of the inputs, with the partitions as their last columns. A partition takes
-    /// the place of a stored column of its name.
+    /// the place of a stored column of its name, which must agree with it.
     pub(crate) fn added_to(
         &self,
         source: Arc<dyn Source>,
         inputs: &InputSet,
+        needs_label: bool,
     ) -> Result<Arc<dyn Source>> {
         let (mut fields, mut places) = (source.schema().to_vec(), Vec::new());
         for field in self.schema().iter() {
@@ -106,16 +111,18 @@ impl Partitions {
         };
         let scans_each = source.inputs().is_some_and(|scanned| scanned.len() == inputs.len());
         let rows = inputs.iter().map(row_of).collect::<Option<Vec<_>>>().filter(|_| scans_each);
-        let values = self.values.take(&rows.ok_or_else(|| {
+        let rows = rows.ok_or_else(|| {
             Error::new(ErrorKind::Unsupported, "the folders of these files cannot be columns")
                 .in_file(inputs[0].name())
                 .with_hint("ignore them with `partitions=false`")
-        })?);
+        })?;
         Ok(Arc::new(Partitioned {
             source,
             schema: Schema::new(fields)?,
-            values,
+            values: self.values.take(&rows),
+            texts: self.texts.take(&rows),
             places: places.into(),
+            needs_label,
         }))
     }
 }
@@ -203,8 +210,11 @@ struct Partitioned {
     schema: Schema,
     /// A row for each input.
     values: Batch,
+    texts: Batch,
     /// Where each partition stands in the schema.
     places: Arc<[usize]>,
+    /// Whether stored labels that are all 0 stand for none.
+    needs_label: bool,
 }
 
 impl Partitioned {
@@ -218,26 +228,56 @@ impl Partitioned {
         let values_of = |span: &Span| self.values.slice(span.input..span.input + 1);
         let spans = split.spans(self.values.rows())?;
         let runs = spans.chunk_by(|one, next| values_of(one) == values_of(next));
-        let runs = Vec::from_iter(runs.map(|run| (values_of(&run[0]), Split::from(run.to_vec()))));
+        let runs = Vec::from_iter(runs.map(|run| (run[0].input, Split::from(run.to_vec()))));
         let (this, context) = (self.clone(), context.clone());
-        Ok(Scan::new(runs.into_iter().flat_map(move |(values, split)| {
+        Ok(Scan::new(runs.into_iter().flat_map(move |(input, split)| {
             let this = this.clone();
-            match scan(&*this.source, &split, &values, &context) {
-                Ok(scan) => scan.map_batches(move |batch| {
-                    this.joined(&batch, values.take(&vec![0; batch.rows()]))
-                }),
+            match scan(&*this.source, &split, &this.values.slice(input..input + 1), &context) {
+                Ok(scan) => scan.map_batches(move |batch| this.joined(&batch, input)),
                 Err(error) => Scan::new(std::iter::once(Err(error))),
             }
         })))
     }
 
-    fn joined(&self, batch: &Batch, values: Batch) -> Result<Batch> {
-        let mut columns = batch.columns().to_vec();
-        for (&place, column) in self.places.iter().zip(values.into_columns()) {
+    fn joined(&self, batch: &Batch, input: usize) -> Result<Batch> {
+        let (mut columns, values) =
+            (batch.columns().to_vec(), self.values.take(&vec![input; batch.rows()]));
+        for ((&place, column), texts) in
+            self.places.iter().zip(values.into_columns()).zip(self.texts.columns())
+        {
+            let text = texts.values().as_strings().filter(|_| texts.is_valid(input));
+            let text = text.map(|all| String::from_utf8_lossy(all.get(input)));
+            let is_filler = |stored: &Column| {
+                let labels =
+                    stored.as_slice::<f64>().ok().filter(|_| self.schema[place].name == "label");
+                self.needs_label && labels.is_some_and(|all| all.iter().all(|&label| label == 0.0))
+            };
+            let stored = batch.columns().get(place).filter(|stored| !is_filler(stored));
+            if let Some(row) = stored.and_then(|it| first_other(it, &column, text.as_deref())) {
+                let message = "the stored value is not the one that the file's folder names";
+                let error = Error::new(ErrorKind::Value, message)
+                    .in_column(&self.schema[place].name)
+                    .with_hint(
+                        "keep the stored values, and ignore folders, with `partitions=false`",
+                    );
+                return Err(batch.locate(row, error));
+            }
             put(&mut columns, place, column);
         }
         batch.with_columns(self.schema.clone(), columns)
     }
+}
+
+/// The first row that stores another value than a partition's, which is spelt `text`, in either's type.
+fn first_other(stored: &Column, partition: &Column, text: Option<&str>) -> Option<usize> {
+    let as_stored = parsed(&[text], stored.data_type()).ok();
+    let agree = |rows: &[usize]| {
+        let found = stored.take(rows);
+        as_stored.as_ref().is_some_and(|value| found == value.take(&vec![0; rows.len()]))
+            || found.cast(partition.data_type()).is_ok_and(|found| found == partition.take(rows))
+    };
+    let rows = Vec::from_iter((0..stored.rows()).filter(|&row| stored.is_valid(row)));
+    if agree(&rows) { None } else { rows.into_iter().find(|&row| !agree(&[row])) }
 }
 
 impl Source for Partitioned {

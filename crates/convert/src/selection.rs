@@ -226,7 +226,9 @@ impl DataFiles {
 
     fn with_partitions(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
         match &self.selection.partitions {
-            Some(partitions) => partitions.added_to(source, self.inputs()),
+            Some(partitions) => {
+                partitions.added_to(source, self.inputs(), self.format.needs_label())
+            }
             None => Ok(source),
         }
     }

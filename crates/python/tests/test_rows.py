@@ -283,3 +283,17 @@ def test_a_missing_word_leaves_times_times():
     gapped = feedline.Encoder.fit({"at": [*times, "NA"], "label": [0] * 29})
     assert "at.day.1" in clean.feature_names
     assert set(clean.feature_names) <= set(gapped.feature_names)
+
+
+@pytest.mark.parametrize(
+    ("text", "same", "other"),
+    [("1", 1, 7), ("1", 1.0, 1.5), ("true", True, False), ("007", "007", "7"), ("a", "a", "")],
+)
+def test_a_stored_column_must_agree_with_its_partition(tmp_path, text, same, other):
+    (folder := tmp_path / f"key={text}").mkdir()
+    pq.write_table(pa.table({"key": [same, None, same]}), folder / "a.parquet")
+    assert feedline.read(tmp_path).num_rows == 3
+    pq.write_table(pa.table({"key": [same, None, other]}), folder / "a.parquet")
+    with pytest.raises(feedline.LossError, match="record 2.*partitions=False"):
+        feedline.read(tmp_path)
+    assert feedline.read(tmp_path, partitions=False)["key"][2] == other

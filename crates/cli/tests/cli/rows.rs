@@ -172,20 +172,22 @@ fn a_partition_that_cannot_match_is_never_opened() {
 #[test]
 fn only_folders_within_what_is_named_are_columns() {
     let folder = Folder::new();
-    folder.write_within("lr=0.1/t/label=0/a.libsvm", "7 1:5\n");
-    folder.write_within("lr=0.1/t/label=1/a.libsvm", "7 1:6\n");
+    folder.write_within("lr=0.1/t/label=4/a.libsvm", "0 1:5\n");
+    folder.write_within("lr=0.1/t/label=5/a.libsvm", "5 1:6\n");
     let first = |inputs: &str| {
         let lines = folder.ok(&format!("cat {inputs} --exclude features"));
         lines.lines().next().unwrap().to_owned()
     };
-    for inputs in ["lr=0.1/t", "lr=0.1/t/*/*", "lr=0.1/t/label=0/a.libsvm lr=0.1/t/label=1"] {
-        assert_eq!(first(inputs), "{\"label\":0}", "{inputs}");
+    for inputs in ["lr=0.1/t", "lr=0.1/t/*/*", "lr=0.1/t/label=4/a.libsvm lr=0.1/t/label=5"] {
+        assert_eq!(first(inputs), "{\"label\":4}", "{inputs}");
     }
-    assert_eq!(first("lr=0.1/t --partitions"), "{\"label\":0,\"lr\":0.1}");
-    assert_eq!(first("lr=0.1/t --column-type label=text"), "{\"label\":\"0\"}");
+    assert_eq!(first("lr=0.1/t --partitions"), "{\"label\":4,\"lr\":0.1}");
+    assert_eq!(first("lr=0.1/t --column-type label=text"), "{\"label\":\"4\"}");
     assert!(
-        first("lr=0.1/t/label=0").contains('7') && first("lr=0.1/t --no-partitions").contains('7')
+        first("lr=0.1/t/label=4").contains('0') && first("lr=0.1/t --no-partitions").contains('0')
     );
+    folder.write_within("lr=0.1/t/label=5/b.libsvm", "7 1:6\n");
+    folder.fails("verify lr=0.1/t", 1, &["b.libsvm", "stored value", "--no-partitions"]);
     folder.write_within("lr=0.1/t/stray.libsvm", "7 1:6\n");
     folder.fails("count lr=0.1/t", 1, &["stray.libsvm", "--no-partitions"]);
 }

@@ -52,6 +52,10 @@ impl Format for Libsvm {
         true
     }
 
+    fn needs_label(&self) -> bool {
+        true
+    }
+
     fn holds_weight_and_qid(&self) -> bool {
         true
     }
