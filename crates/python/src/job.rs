@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use feedline::io::options::Spelling;
 use feedline::{Context, Error, ErrorKind, Result};
+use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::errors::Fallible;
 
@@ -90,7 +92,42 @@ pub(crate) fn reported<T: Send>(
 /// Calls Python from any thread. Its exception travels inside the error, to become the cause.
 pub(crate) fn attached<T>(action: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
     let outcome = Python::try_attach(|py| action(py).map_err(io::Error::other));
-    outcome.unwrap_or_else(|| Err(io::Error::other("the interpreter is shutting down")))
+    outcome.unwrap_or_else(|| Err(shutting_down()))
+}
+
+/// Calls a user's function from a thread that is not attached, as Python itself would.
+///
+/// Within [`attached`], PyO3 would go on believing that it has the lock while a library such as
+/// pyarrow lets go of it and calls us back.
+#[allow(unsafe_code)]
+pub(crate) fn call_user<T>(
+    function: &Py<PyAny>,
+    arguments: impl FnOnce(Python<'_>) -> PyResult<Bound<'_, PyTuple>>,
+    take: impl FnOnce(Bound<'_, PyAny>) -> PyResult<T>,
+) -> io::Result<T> {
+    struct Held(ffi::PyGILState_STATE);
+    impl Drop for Held {
+        fn drop(&mut self) {
+            // SAFETY: this thread got the state from `PyGILState_Ensure`, and releases it once.
+            unsafe { ffi::PyGILState_Release(self.0) }
+        }
+    }
+    // SAFETY: the first may be called at any time, and the second while the interpreter is up.
+    let held = unsafe { (ffi::Py_IsInitialized() != 0).then(|| Held(ffi::PyGILState_Ensure())) };
+    let _held = held.ok_or_else(shutting_down)?;
+    let arguments = attached(|py| arguments(py).map(Bound::unbind))?;
+    // SAFETY: this thread holds the lock, and both objects are alive.
+    let result = unsafe { ffi::PyObject_CallObject(function.as_ptr(), arguments.as_ptr()) };
+    attached(|py| {
+        // SAFETY: the call gave a new reference, or else null with an exception set.
+        let result = unsafe { Bound::from_owned_ptr_or_err(py, result) };
+        drop(arguments);
+        take(result?)
+    })
+}
+
+fn shutting_down() -> io::Error {
+    io::Error::other("the interpreter is shutting down")
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -16,7 +16,7 @@ use crate::exported::Exported;
 use crate::files::{Destination, Inputs};
 use crate::images::GivenImageOptions;
 use crate::imported::Imported;
-use crate::job::{self, attached};
+use crate::job::{self};
 use crate::options::{Given, Options};
 use crate::writer::Rows;
 
@@ -111,13 +111,11 @@ impl NativeStream {
 
     fn map(&self, py: Python<'_>, function: Py<PyAny>) -> Fallible<Self> {
         let call = move |rows: Batch, seed: u64| {
-            let given = attached(|py| {
-                Ok(function
-                    .bind(py)
-                    .call1((Exported(rows), seed))?
-                    .extract::<Imported<'_>>()?
-                    .batch())
-            });
+            let given = job::call_user(
+                &function,
+                |py| (Exported(rows), seed).into_pyobject(py),
+                |result| Ok(result.extract::<Imported<'_>>()?.batch()),
+            );
             given.map_err(Error::from)?
         };
         self.derived(py, |stream| stream.map(call))
