@@ -68,7 +68,7 @@ pub use parallel::ParallelSource;
 pub use pruning::{Bounds, Pruner};
 pub use schema::{Field, Layout, Schema};
 pub use sink::{RowEncoder, RowSink, Sink};
-pub use source::{Convention, Inference, Scan, Source, Task};
+pub use source::{Convention, Inference, Kept, Scan, Source, Task};
 #[doc(hidden)]
 pub use source::{FEW_ROWS, MANY_COLUMNS};
 pub use spark::SparkFeatures;

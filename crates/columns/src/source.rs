@@ -149,7 +149,7 @@ pub trait Source: Send + Sync {
         let mut builder = BatchBuilder::new(self.schema());
         let stored = self.inputs().and_then(InputSet::size).unwrap_or(0);
         self.scan(&Split::ALL, context)?.pipeline(context).run(
-            |task| Ok((task.size, task.run()?)),
+            |task| Ok((task.stored, task.run()?)),
             |(size, batch)| {
                 if builder.rows() == 0 {
                     // Growing a large array by doubling costs more than decoding into it.
@@ -183,13 +183,43 @@ pub trait Source: Send + Sync {
 /// A batch whose bytes have been found but not decoded. Any thread may run it.
 pub struct Task {
     size: usize,
+    /// The bytes of its input that it stands for.
+    stored: usize,
     decode: Box<dyn FnOnce() -> Result<Batch> + Send>,
+    kept: Option<Arc<dyn Kept>>,
+}
+
+/// What a scan keeps in memory from one task to the next but could read again, such as a page and a
+/// dictionary of each column. Whoever has many scans open can ask it to let go.
+pub trait Kept: Send + Sync {
+    /// The most that it takes.
+    fn bytes(&self) -> u64;
+
+    /// Frees it, until another task is run.
+    fn release(&self);
 }
 
 impl Task {
     /// A task that holds, or will make, about `size` bytes.
     pub fn new(size: usize, decode: impl FnOnce() -> Result<Batch> + Send + 'static) -> Self {
-        Self { size, decode: Box::new(decode) }
+        Self { size, stored: size, decode: Box::new(decode), kept: None }
+    }
+
+    /// The same task, if it makes more or less than the bytes that it was given.
+    #[must_use]
+    pub fn making(self, size: usize) -> Self {
+        Self { size, ..self }
+    }
+
+    /// The same task, after which its scan keeps this.
+    #[must_use]
+    pub fn keeping(self, kept: Arc<dyn Kept>) -> Self {
+        Self { kept: Some(kept), ..self }
+    }
+
+    /// What its scan keeps after it, if that can be released.
+    pub fn kept(&self) -> Option<Arc<dyn Kept>> {
+        self.kept.clone()
     }
 
     /// About how many bytes the task holds or will make.
@@ -235,7 +265,7 @@ impl Scan {
         let change = Arc::new(change);
         Self::new(self.map(move |task| {
             let (task, change) = (task?, Arc::clone(&change));
-            Ok(Task::new(task.size, move || change(task.run()?)))
+            Ok(Task { decode: Box::new(move || change((task.decode)()?)), ..task })
         }))
     }
 

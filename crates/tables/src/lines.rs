@@ -61,7 +61,8 @@ impl Source for LinesSource {
         let schema = self.schema.clone();
         Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, schema) = (chunk?, schema.clone());
-            Ok(Task::new(chunk.size() * 2, move || decode(&chunk, schema)))
+            let size = chunk.size();
+            Ok(Task::new(size, move || decode(&chunk, schema)).making(size * 2))
         })))
     }
 

@@ -28,10 +28,12 @@ impl CsvTable {
         let shared = Arc::new((Arc::clone(self), decode, context.clone()));
         Ok(Scan::new(chunks.map(move |next| {
             let ((part, chunk), shared) = (next?, Arc::clone(&shared));
-            Ok(Task::new(part.file.weight(chunk.text.size()), move || {
+            let weight = part.file.weight(chunk.text.size());
+            let task = Task::new(chunk.text.size(), move || {
                 let (table, decode, context) = &*shared;
                 decode(&table.rows(&part.file, &chunk, context)?, &part.places, context)
-            }))
+            });
+            Ok(task.making(weight))
         })))
     }
 

@@ -115,7 +115,9 @@ impl JsonFiles {
             (self.chunks(split, most_rows, context)?, Arc::new((decode, context.clone())));
         Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, shared) = (chunk?, Arc::clone(&shared));
-            Ok(Task::new(chunk.size().max(CHUNK_BYTES) * 2, move || shared.0(&chunk, &shared.1)))
+            let size = chunk.size();
+            Ok(Task::new(size, move || shared.0(&chunk, &shared.1))
+                .making(size.max(CHUNK_BYTES) * 2))
         })))
     }
 

@@ -14,6 +14,32 @@ fn file_of(columns: Vec<(&str, Column)>) -> Input {
 }
 
 #[test]
+fn a_scan_goes_on_after_its_pages_were_released() {
+    let rows = 60_000;
+    let words = text((0..rows).map(|row| format!("{:0100}", row % 500)));
+    let ends = Vec::from_iter((0..=rows as i64).map(|row| 2 * row - row % 2));
+    let items = Vec::from_iter(0..ends[rows]);
+    let batch = Batch::from_columns([
+        ("word", with_null(Column::scalars(words), 20_000)),
+        ("list", Column::ragged(items, ends).unwrap()),
+    ])
+    .unwrap();
+    let (file, context) = (written(&batch, &ParquetWriteOptions::new(), 1), Context::new());
+    let source = ParquetSource::open(in_memory(&file), &ParquetReadOptions::new(), &context);
+    let (source, mut tasks) = (source.unwrap(), 0);
+    let mut found = BatchBuilder::new(source.schema());
+    for task in source.scan(&Split::ALL, &context).unwrap().map(Result::unwrap) {
+        let kept = task.kept().unwrap();
+        found.push(&task.run().unwrap()).unwrap();
+        assert!(kept.bytes() > 500 * 100);
+        kept.release();
+        tasks += 1;
+    }
+    assert!(tasks > 4);
+    assert_same(&found.finish().unwrap(), &batch);
+}
+
+#[test]
 fn a_later_length_changes_the_schema() {
     let error = read(vector("pyarrow_late_length")).unwrap_err();
     let place = error.position();

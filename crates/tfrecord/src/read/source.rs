@@ -163,7 +163,7 @@ impl Source for ExampleSource {
         Ok(Scan::new(chunks.map(move |chunk| {
             let (chunk, decoder, context) = (chunk?, Arc::clone(&decoder), context.clone());
             let size = chunk.size().max(chunk.len().saturating_mul(row_size) / 2);
-            Ok(Task::new(size, move || decoder.decode(&chunk, &context)))
+            Ok(Task::new(chunk.size(), move || decoder.decode(&chunk, &context)).making(size))
         })))
     }
 

@@ -158,6 +158,8 @@ pub(super) struct Cutter {
 struct Progress {
     next_slice: u64,
     page: Option<(Arc<Page>, Position)>,
+    /// Where to go on in the last page that was started, if that has been released.
+    released_at: Option<Position>,
     dictionary: Option<Arc<Dictionary>>,
     /// What follows the last sound page.
     damage: Option<Error>,
@@ -221,6 +223,25 @@ impl Cutter {
             }
         }
         self.cut_up_to(file, slicing, slice, &mut lock(&self.progress))
+    }
+
+    /// Frees the page and the dictionary. The next slice reads them again.
+    pub(super) fn release(&self) {
+        let at = &mut *lock(&self.progress);
+        if let Some((_, position)) = at.page.take() {
+            at.released_at = Some(position);
+        }
+        at.dictionary = None;
+    }
+
+    fn reread(&self, file: &OpenFile, at: &mut Progress) -> Result<()> {
+        let Some(position) = at.released_at.take() else { return Ok(()) };
+        let place = &self.chunk.places[self.next_page.load(Relaxed) - 1];
+        if place.header.has_indices() {
+            at.dictionary = self.chunk.read_dictionary(file)?;
+        }
+        at.page = Some((Arc::new(self.chunk.read_page(file, place)?), position));
+        Ok(())
     }
 
     /// Inflates one of the next pages, if one is left that memory allows.
@@ -293,7 +314,7 @@ impl Cutter {
             (page, row) = (page + 1, rest);
         }
         self.next_page.store(page, Relaxed);
-        at.page = None;
+        (at.page, at.released_at) = (None, None);
         self.cut(file, row as usize, false, at).map(drop)
     }
 
@@ -307,6 +328,7 @@ impl Cutter {
     ) -> Result<Option<Piece>> {
         let leaf = &*self.chunk.leaf;
         let (mut shape, mut spans) = (Shape::new(leaf), Vec::with_capacity(1));
+        self.reread(file, at)?;
         // A writer whose dictionary is full goes on without it.
         if let Some((_, Position { values: Cursor::Plain(_), .. })) = at.page {
             at.dictionary = None;

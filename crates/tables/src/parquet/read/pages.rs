@@ -111,6 +111,12 @@ impl Chunk {
         Ok((chunk, None))
     }
 
+    /// The size of the dictionary and the largest page, inflated.
+    pub(super) fn held_bytes(&self) -> u64 {
+        let largest = self.places.iter().map(|place| place.header.bytes()).max();
+        largest.unwrap_or(0) + self.dictionary.map_or(0, |place| place.header.bytes())
+    }
+
     pub(super) fn locate(&self, offset: u64, error: Error) -> Error {
         error.in_column(self.leaf.stored.path().string()).at_offset(offset)
     }

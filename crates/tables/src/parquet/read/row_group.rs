@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use feedline_columns::arrow_60::structs;
-use feedline_columns::{Batch, Column};
+use feedline_columns::{Batch, Column, Kept};
 use feedline_io::{Error, Fetch, Limit, Result};
 
 use super::cutter::{Cutter, Piece, Shape, Slicing};
@@ -68,6 +68,16 @@ impl RowGroup {
     }
 }
 
+impl Kept for RowGroup {
+    fn bytes(&self) -> u64 {
+        self.cutters.iter().map(|cutter| cutter.chunk.held_bytes()).sum()
+    }
+
+    fn release(&self) {
+        self.cutters.iter().for_each(Cutter::release);
+    }
+}
+
 /// Checks the wanted chunks of a row group, and measures what its rows decode to.
 fn survey(file: &OpenFile, index: usize, rows: u64) -> Result<(Vec<Cutter>, Peaks)> {
     let (mut cutters, mut peaks) = (Vec::with_capacity(file.leaves.len()), Peaks::default());
@@ -115,6 +125,10 @@ impl Slice {
     /// About how many bytes the rows take once decoded.
     pub(super) fn size(&self) -> usize {
         self.group.slice_bytes as usize
+    }
+
+    pub(super) fn kept(&self) -> Arc<dyn Kept> {
+        Arc::<RowGroup>::clone(&self.group)
     }
 
     /// Turns a row of the slice into a place in the file.

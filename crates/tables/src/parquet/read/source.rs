@@ -80,13 +80,15 @@ impl ParquetSource {
         let salvage = self.files.salvage.then(|| context.clone());
         Ok(Scan::new(slices.map(move |slice| {
             let (slice, selection, salvage) = (slice?, Arc::clone(&selection), salvage.clone());
-            Ok(Task::new(slice.size(), move || match (slice.batch(), salvage) {
+            let kept = slice.kept();
+            let task = Task::new(slice.size(), move || match (slice.batch(), salvage) {
                 (Err(error), Some(context)) if is_damage(&error) => {
                     note_dropped(slice.rows(), &error, &context);
                     BatchBuilder::new(selection.schema()).finish()
                 }
                 (batch, _) => selection.apply(batch?),
-            }))
+            });
+            Ok(task.keeping(kept))
         })))
     }
 }
