@@ -226,24 +226,34 @@ fn decode_array(
 }
 
 /// Pillow's raw pixels as an uncompressed PNG, which is the form of all other pictures.
-fn to_png(mut value: &[u8]) -> Result<Vec<u8>> {
+fn to_png(pixels: &[u8]) -> Result<Vec<u8>> {
+    use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
+
+    let mut value = pixels;
     let (width, height) = (take_number(&mut value, 4)?, take_number(&mut value, 4)?);
     let length = take_number(&mut value, 4)?;
-    let colours = match take(&mut value, length)? {
+    let swapped: Vec<u8>;
+    let (colours, depth) = match take(&mut value, length)? {
+        b"1" => (Grayscale, png::BitDepth::One),
         // The original loses a palette, and keeps the indexes.
-        b"L" | b"P" => png::ColorType::Grayscale,
-        b"LA" => png::ColorType::GrayscaleAlpha,
-        b"RGB" => png::ColorType::Rgb,
-        b"RGBA" => png::ColorType::Rgba,
+        b"L" | b"P" => (Grayscale, png::BitDepth::Eight),
+        b"LA" => (GrayscaleAlpha, png::BitDepth::Eight),
+        b"RGB" => (Rgb, png::BitDepth::Eight),
+        b"RGBA" => (Rgba, png::BitDepth::Eight),
+        b"I;16B" => (Grayscale, png::BitDepth::Sixteen),
+        b"I;16" | b"I;16L" => {
+            swapped = value.chunks(2).flat_map(|word| word.iter().rev()).copied().collect();
+            value = &swapped;
+            (Grayscale, png::BitDepth::Sixteen)
+        }
         mode => {
             let message = format!("pixels of the mode {} cannot be read", mode.escape_ascii());
             return Err(Error::new(ErrorKind::Unsupported, message)
                 .with_hint("leave them out with `columns=`"));
         }
     };
-    if width.checked_mul(height).and_then(|it| it.checked_mul(colours.samples()))
-        != Some(value.len())
-    {
+    let row_bits = width.checked_mul(colours.samples() * depth as usize);
+    if row_bits.and_then(|bits| bits.div_ceil(8).checked_mul(height)) != Some(value.len()) {
         return Err(malformed(format!(
             "{} bytes are no picture of {width} by {height}",
             value.len()
@@ -252,6 +262,7 @@ fn to_png(mut value: &[u8]) -> Result<Vec<u8>> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
     encoder.set_color(colours);
+    encoder.set_depth(depth);
     encoder.set_compression(png::Compression::NoCompression);
     let written = encoder
         .write_header()

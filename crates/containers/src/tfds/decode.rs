@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use feedline_columns::{Batch, Column, DataType, Layout, Logical, Schema, Strings, Values};
+use feedline_columns::{
+    Batch, BatchBuilder, Column, DataType, Field, Layout, Logical, Schema, Strings, Values,
+};
 use feedline_io::{Compression, Context, Decompressor, Error, ErrorKind, Limit, Result};
 use feedline_tfrecord::{FeatureKind, FeatureSpec, ParseSpec, Parser};
 
@@ -84,10 +86,35 @@ impl FeatureDecoder {
                     self.group(children, &field.fields, flat).map(Column::structs)
                 }
                 Feature::Leaf(leaf) => {
-                    self.column(leaf, flat).map_err(|error| error.in_column(&leaf.key))
+                    let column = if leaf.is_optional {
+                        self.optional(leaf, field, flat)
+                    } else {
+                        self.column(leaf, flat)
+                    };
+                    column.map_err(|error| error.in_column(&leaf.key))
                 }
             });
         Batch::new(schema.clone(), columns.collect::<Result<_>>()?, flat.rows())
+    }
+
+    /// A tensor that may have no elements is null only where its Example has no list at all.
+    fn optional(&self, leaf: &Leaf, field: &Field, flat: &Batch) -> Result<Column> {
+        let stored = flat.column(&leaf.flat_key(leaf.values_part()))?;
+        let may_be_empty = leaf.packing == Packing::List && leaf.shape.contains(&None);
+        let is_present = |&row: &usize| {
+            stored.is_valid(row) && (may_be_empty || !stored.row_range(row).is_empty())
+        };
+        let present = Vec::from_iter((0..flat.rows()).filter(is_present));
+        let found = self.column(leaf, &flat.take(&present)).map_err(|mut error| {
+            let row = error.take_record().and_then(|at| present.get(at as usize));
+            error.at_record(row.map_or(0, |&row| row as u64))
+        })?;
+        let schema = Schema::new([field.clone()])?;
+        let mut all = BatchBuilder::new(&schema);
+        all.push(&Batch::new(schema.clone(), vec![found], present.len())?)?;
+        all.push(&Batch::new(schema, vec![Column::nulls(field, 1)], 1)?)?;
+        let place = |row| present.binary_search(&row).unwrap_or(present.len());
+        Ok(all.finish()?.columns()[0].take(&Vec::from_iter((0..flat.rows()).map(place))))
     }
 
     fn column(&self, leaf: &Leaf, flat: &Batch) -> Result<Column> {

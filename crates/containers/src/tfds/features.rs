@@ -25,6 +25,8 @@ pub(super) struct Leaf {
     pub(super) data_type: DataType,
     pub(super) packing: Packing,
     pub(super) is_label: bool,
+    /// Whether an Example with no values for it has a null.
+    pub(super) is_optional: bool,
 }
 
 /// How the elements of one tensor are stored.
@@ -83,6 +85,7 @@ impl Feature {
             data_type,
             packing: Packing::List,
             is_label: kind == "classlabel",
+            is_optional: content["optional"] == true,
         };
         let own = |data_type| scalar(key.into(), sequences.clone(), data_type);
         let shape = content["shape"]["dimensions"].as_array().or(content["shape"].as_array());
@@ -121,7 +124,7 @@ impl Feature {
                 scalar(key.into(), inside(shape.first().copied().flatten()), DataType::Bytes)
             }
             "boundingbox" | "bboxfeature" => Leaf { shape: vec![Some(4)], ..own(DataType::F32) },
-            "tensor" | "scalar" | "audio" if content["optional"] != true => {
+            "tensor" | "scalar" | "audio" => {
                 let data_type = match content["dtype"].as_str().unwrap_or("int64") {
                     "string" | "object" | "str" => DataType::Text,
                     name => name.parse().map_err(|_| unknown(&format!("the type {name}")))?,
@@ -138,6 +141,9 @@ impl Feature {
             }
             _ => return Err(unknown(&format!("the kind {kind}"))),
         };
+        if leaf.is_optional && !leaf.sequences.is_empty() {
+            return Err(unknown("optional values in a sequence"));
+        }
         let hidden = unknown_count(&leaf.shape)
             + if leaf.sequences.len() > 1 { 1 } else { unknown_count(&leaf.sequences) };
         let width =
