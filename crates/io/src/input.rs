@@ -207,7 +207,8 @@ impl Input {
     }
 
     /// For a search, before it hands the input on.
-    pub(crate) fn set_found_folders(&mut self, count: usize) {
+    #[doc(hidden)]
+    pub fn set_found_folders(&mut self, count: usize) {
         if let Bytes::Stored { file, .. } = &mut self.bytes
             && let Some(file) = Arc::get_mut(file)
         {

@@ -1,7 +1,10 @@
 """The containers of data sets, and pictures in a stream."""
 
 import io
+import json
 import pickle
+import shutil
+import struct
 
 import feedline
 import numpy as np
@@ -166,3 +169,68 @@ def test_containers_are_written_to_a_bucket(bucket, name, to):
     feedline.write(f"{bucket.url}/{name}", rows, to=to, **options)
     reader = feedline.Reader(f"{bucket.url}/{name}", **options)
     assert reader[2]["tokens"].tolist() == [6, 7, 8]
+
+
+@pytest.fixture
+def pets(tmp_path):
+    for kind in ("cat", "dog"):
+        (tmp_path / "pets" / kind).mkdir(parents=True)
+        for number in range(1, 41):
+            (tmp_path / "pets" / kind / f"{number:02}.jpg").write_bytes(b"%d" % number)
+    return tmp_path / "pets"
+
+
+def test_a_split_knows_a_picture_by_its_path_in_the_folder(pets, tmp_path):
+    def held_out(folder, **options):
+        batches = feedline.stream(folder, **options).split(0.3)[1].batches(99)
+        return {path for batch in batches for path in batch["path"]} - {"cat/00.jpg"}
+
+    found = held_out(pets)
+    (pets / "cat/00.jpg").write_bytes(b"0")
+    assert 12 < len(found) < 36 and held_out(shutil.copytree(pets, tmp_path / "a/b")) == found
+    assert held_out(pets, where="label = 1") == {path for path in found if path.startswith("dog")}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda pets: (pets / "cat/40.jpg").rename(pets / "dog/00.jpg"),
+        lambda pets: (pets / "dog/07.jpg").write_bytes(b"another"),
+    ],
+)
+def test_a_state_is_refused_once_a_picture_has_changed(pets, change):
+    state = feedline.stream(pets).batches(10).state_dict()
+    feedline.stream(pets).batches(10).load_state_dict(state)
+    change(pets)
+    with pytest.raises(feedline.UsageError, match="the data has changed"):
+        feedline.stream(pets).batches(10).load_state_dict(state)
+
+
+def test_a_batch_of_only_bad_pictures_is_masked(tmp_path):
+    feedline.write(tmp_path / "a.tar", {"jpg": [picture(0), picture(1)[:400]], "cls": [3, 4]})
+    stream = feedline.stream(tmp_path / "a.tar", bad_rows="mask").image("jpg", 8)
+    with pytest.warns(feedline.Note, match="masked"):
+        good, bad = stream.batches(1)
+    assert (good["mask"].tolist(), bad["mask"].tolist()) == ([True], [False])
+    assert type(bad["jpg"]) is np.ndarray and np.array_equal(bad["jpg"], np.zeros((1, 8, 8, 3)))
+
+
+@pytest.mark.parametrize("mode", ["1", "I;16", "I;16B"])
+def test_masks_and_depth_maps_in_mds(tmp_path, mode):
+    image = Image.frombytes(mode, (11, 3), bytes(range(100, 166)))
+    stored = struct.pack("<III", 11, 3, len(mode)) + mode.encode() + image.tobytes()
+    feedline.write(tmp_path / "set", {"x": [stored]}, format="mds")
+    index = tmp_path / "set/index.json"
+    index.write_text(index.read_text().replace('["bytes"]', '["pil"]'))
+    found = Image.open(io.BytesIO(feedline.read(tmp_path / "set")["x"][0]))
+    assert np.array_equal(np.asarray(found), np.asarray(image))
+
+
+def test_an_optional_tensor_of_tfds_has_nulls(tmp_path):
+    feedline.write(tmp_path / "d-train.tfrecord@1", {"x": [None, 7, None, 9], "n": [0, 1, 2, 3]})
+    info = {"name": "d", "splits": [{"name": "train", "shardLengths": ["4"]}]}
+    tensor = {"tensor": {"dtype": "int32", "shape": {}, "optional": True}}
+    (tmp_path / "dataset_info.json").write_text(json.dumps(info))
+    features = {"featuresDict": {"features": {"x": tensor}}}
+    (tmp_path / "features.json").write_text(json.dumps(features))
+    assert feedline.read(tmp_path)["x"].tolist() == [None, 7, None, 9]

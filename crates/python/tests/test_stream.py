@@ -265,6 +265,25 @@ def test_a_row_group_larger_than_memory_is_read_from_a_copy(bucket):
         feedline.read(url, temp_dir="absent", **options)
 
 
+def test_row_groups_that_would_hold_too_much_wait_on_disk_in_the_same_order():
+    count = 64_000
+    words = np.array([f"{n:01000}" for n in range(1000)], object)[np.arange(count) % 1000]
+    pq.write_table(pa.table({"id": np.arange(count), "word": words}), "a.parquet", 2000)
+
+    def read(**options):
+        stream = feedline.stream("a.parquet", threads=2).shuffle(memory="16M", lanes=8, **options)
+        # The streams of a mix share the room for open row groups, so one dictionary is too much.
+        mixed = feedline.mix([stream] * 16, [1] + [0] * 15)
+        batches, found = mixed.batches(1000, steps=count // 1000), []
+        for batch in batches:
+            assert np.array_equal(batch["word"], words[batch["id"]])
+            found += batch["id"].tolist()
+        return found, "spill" in batches.stats()["seconds"]
+
+    expected, _ = read(spill=0)
+    assert read() == (expected, True) and sorted(expected) == list(range(count))
+
+
 def test_a_damaged_page_is_masked_and_the_counts_hold():
     count = 40_000
     table = pa.table({"id": np.arange(count), "x": [b"%0200d" % row for row in range(count)]})
@@ -341,3 +360,24 @@ def test_the_first_orders_and_states_hold(vectors):
         resumed.load_state_dict(case["state"])
         rest = whole[case["state"]["steps"] :]
         assert ids(resumed, case["column"]) == ids(rest, case["column"]), case["file"]
+
+
+@pytest.mark.parametrize("prefetch", [None, 0])
+def test_a_function_may_hand_its_batch_to_pyarrow(prefetch):
+    stream = feedline.stream(rows()).map(lambda batch, rng: pa.table(batch).select(["id"]))
+    assert ids(stream.batches(100, prefetch=prefetch)) == list(range(ROWS))
+
+
+@pytest.mark.parametrize("folder", ["shop={}", "shop{}"])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_files_of_one_name_are_split_apart(folder, is_named):
+    def held_out(shops):
+        files = [f"set/{folder.format(shop)}/part.parquet" for shop in range(shops)]
+        for shop, file in enumerate(files):
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            pq.write_table(pa.table({"id": np.arange(10) + 10 * shop}), file)
+        return set(ids(feedline.stream(files if is_named else "set").split(0.1)[1].batches(99)))
+
+    found = held_out(60)
+    assert 35 < len(found) < 85 and len({row % 10 for row in found}) > 7
+    assert {row for row in held_out(70) if row < 600} == found

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Column, Schema};
+use feedline_columns::{Batch, Column, Field, Schema, Validity};
 use feedline_io::{Error, ErrorKind, Result};
 use feedline_ops::{is_list, random};
 
@@ -100,7 +100,8 @@ impl Gatherer {
         Ok(self.pad_lists(batch)?.with_origin(|_, error| error))
     }
 
-    /// Applies a stage. If it refuses some rows and those are to be masked, a good one stands in.
+    /// Applies a stage. If it refuses some rows and those are to be masked, a good one stands in,
+    /// or zeros if there is none.
     fn change(
         &self,
         stage: &dyn Stage,
@@ -125,7 +126,12 @@ impl Gatherer {
                         Err(error) => return Err(error),
                     }
                 }
-                let good = chosen.iter().find_map(|row| *row).ok_or(error)?;
+                let Some(good) = chosen.iter().find_map(|row| *row) else {
+                    return blank(
+                        &rows,
+                        apply(stage, rows.slice(0..0), &[], &self.shared)?.schema(),
+                    );
+                };
                 let chosen = Vec::from_iter(chosen.into_iter().map(|row| row.unwrap_or(good)));
                 apply(stage, rows.take(&chosen), keys, &self.shared)?
             }
@@ -166,6 +172,15 @@ impl Gatherer {
         }
         Ok(batch)
     }
+}
+
+/// The rows in the columns of `schema`, with zeros in those that they lack.
+fn blank(rows: &Batch, schema: &Schema) -> Result<Batch> {
+    let column = |field: &Field| match rows.schema().index_of(&field.name) {
+        Some(at) if rows.schema()[at] == *field => rows.columns()[at].clone(),
+        _ => Column::nulls(field, rows.rows()).with_validity(Validity::from_nulls(rows.rows(), [])),
+    };
+    rows.with_columns(schema.clone(), schema.iter().map(column).collect())
 }
 
 /// One row of each lane in turn, so that any part of a batch is mixed as well as the whole.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blocks::{Blocks, Sizes};
 use super::leaf::Leaf;
-use super::table::Table;
+use super::table::{Table, portable_version};
 use super::{loader, usage};
 use crate::document::Document;
 
@@ -33,14 +33,15 @@ impl Document for Index {
 }
 
 fn key(table: &Table, extent: usize) -> Option<String> {
-    let name = String::from_utf8_lossy(table.file_name(extent));
+    let input = table.input(extent)?;
+    let name = input.location()?.file_name().to_string_lossy();
     // Partitions have files of one name, and may have been written at one time.
-    let folder = table.input(extent)?.location()?.path().parent()?.file_name().unwrap_or_default();
+    let folder = input.location()?.path().parent()?.file_name().unwrap_or_default();
     let folder = folder.to_str().filter(|folder| folder.contains('=')).unwrap_or_default();
     Some(format!(
         "{folder}/{name} {} {}",
         table.extents[extent].span.start.offset,
-        table.version(extent)?
+        portable_version(input)?
     ))
 }
 

@@ -32,6 +32,8 @@ pub(super) struct Leaf {
     /// The jobs that a lane has under way, and the memory that its source may count on.
     pub(super) depth: usize,
     pub(super) lane_memory: u64,
+    /// What a lane's source may keep between runs.
+    pub(super) most_kept: u64,
     /// In words: how the rows are read, how they are shuffled, and all that follows.
     pub(super) recipe: [String; 3],
     pub(super) has_rows: AtomicBool,
@@ -52,6 +54,7 @@ impl Leaf {
             shared,
             depth: 1,
             lane_memory: BYTES_AHEAD,
+            most_kept: u64::MAX,
             recipe: Default::default(),
             has_rows: AtomicBool::new(false),
             stand_in: OnceLock::new(),

@@ -3,12 +3,19 @@
 //! Where such a block is much of the data, other lanes cannot make up for its order, so its runs are
 //! shuffled too. The first window comes as it is read, so that the stream starts at once. From then
 //! on reading goes ahead of need, the runs wait on disk, and each next one is drawn from those.
+//!
+//! A rank has many such blocks open. Where their sources would keep too much memory, as the pages and
+//! dictionaries of wide Parquet do, each reads a burst of runs to disk and then lets go. That changes
+//! no order.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use feedline_columns::Kept;
 use feedline_io::{Fetch, Result};
 use feedline_ops::random;
 
+use super::blocks::Sizes;
 use super::lane::Place;
 use super::leaf::Leaf;
 use super::loader::Wanted;
@@ -19,6 +26,8 @@ use super::spill::{Spill, SpilledRun};
 const READS_PER_RUN: usize = 16;
 /// Among more blocks of its size than this, the lanes mix about as well without the disk.
 const FEW_BLOCKS: u64 = 24;
+/// A burst is up to so many times what its source must read again for the next.
+const BURST_PER_KEPT: u64 = 4;
 
 pub(super) struct LongBlock {
     leaf: Arc<Leaf>,
@@ -30,6 +39,8 @@ pub(super) struct LongBlock {
     is_shuffled: bool,
     spill: Option<Spill>,
     waiting: Vec<SpilledRun>,
+    /// What is left of the last burst. An error keeps its place among the runs.
+    burst: VecDeque<Result<SpilledRun>>,
 }
 
 impl LongBlock {
@@ -43,11 +54,20 @@ impl LongBlock {
             is_shuffled: leaf.sizes.spilled > 1 && wanted.block.size > leaf.table.size / FEW_BLOCKS,
             spill: None,
             waiting: Vec::new(),
+            burst: VecDeque::new(),
         })
     }
 
-    /// The next run that is wanted. Those before it are read again, since only that finds it.
     pub(super) fn next_run(&mut self) -> Result<Option<(Wanted, RawRun)>> {
+        let next = self.next_wanted()?;
+        if next.is_some() && self.burst.is_empty() {
+            self.read_burst();
+        }
+        Ok(next)
+    }
+
+    /// The runs before the first that is wanted are read again, since only that finds it.
+    fn next_wanted(&mut self) -> Result<Option<(Wanted, RawRun)>> {
         loop {
             let from = Place { run: self.next, ..self.wanted.from };
             let (wanted, is_wanted) =
@@ -72,22 +92,61 @@ impl LongBlock {
         }
     }
 
+    /// The next run in the file's order.
     fn read(&mut self) -> Result<Option<RawRun>> {
-        let raw = self.reading.as_mut().and_then(|(runs, _)| runs.next()).transpose()?;
-        self.reading.take_if(|_| raw.is_none());
-        Ok(raw)
+        match self.burst.pop_front().transpose()? {
+            Some(run) => self.spill()?.take(run).map(Some),
+            None => self.read_from_source(),
+        }
+    }
+
+    fn read_from_source(&mut self) -> Result<Option<RawRun>> {
+        let raw = self.reading.as_mut().and_then(|(runs, _)| runs.next()).transpose();
+        self.reading.take_if(|_| !matches!(raw, Ok(Some(_))));
+        raw
+    }
+
+    fn read_to_disk(&mut self) -> Result<Option<SpilledRun>> {
+        let Some(raw) = self.read_from_source()? else { return Ok(None) };
+        let clock = Arc::clone(&self.leaf.shared.clock);
+        let _timer = clock.time("spill");
+        self.spill()?.put(raw).map(Some)
     }
 
     fn read_ahead(&mut self) -> Result<()> {
         for _ in 0..READS_PER_RUN.min(self.leaf.sizes.spilled - self.waiting.len()) {
-            let Some(raw) = self.read()? else { break };
-            let _timer = self.leaf.shared.clock.time("spill");
-            let spill = match &mut self.spill {
-                Some(spill) => spill,
-                none => none.insert(Spill::new(&self.leaf)?),
-            };
-            self.waiting.push(spill.put(raw)?);
+            let run = self.burst.pop_front().or_else(|| self.read_to_disk().transpose());
+            let Some(run) = run else { break };
+            self.waiting.push(run?);
         }
         Ok(())
+    }
+
+    fn read_burst(&mut self) {
+        let kept = self.kept().map_or(0, Kept::bytes);
+        let Sizes { window, run, spilled, .. } = self.leaf.sizes;
+        let longest = (BURST_PER_KEPT * kept / run).min(spilled as u64 / 2);
+        if kept <= self.leaf.most_kept || longest < 2 {
+            return;
+        }
+        // Bursts start short, for the first batch, and differ, so that lanes do not all stall at once.
+        let length = longest.min(2 * (self.next - self.wanted.from.run + window as u64));
+        let length = length - random(self.leaf.key(&self.wanted, self.next), 1) % (length / 2);
+        for _ in 0..length {
+            let run = self.read_to_disk().transpose();
+            self.burst.extend(run);
+        }
+        self.kept().inspect(|kept| kept.release());
+    }
+
+    fn kept(&self) -> Option<&dyn Kept> {
+        self.reading.as_ref()?.0.kept()
+    }
+
+    fn spill(&mut self) -> Result<&mut Spill> {
+        Ok(match &mut self.spill {
+            Some(spill) => spill,
+            none => none.insert(Spill::new(&self.leaf)?),
+        })
     }
 }

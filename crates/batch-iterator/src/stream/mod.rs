@@ -25,6 +25,7 @@ mod leaf;
 mod loader;
 mod long_block;
 mod mixed;
+mod names;
 mod one_pass;
 mod options;
 mod pieces;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Cut, Scan, Task};
+use feedline_columns::{Batch, Cut, Kept, Scan, Task};
 use feedline_io::{CHUNK_BYTES, Context, Error, Ordered, Result, Span};
 
 use super::BadRows;
@@ -46,6 +46,8 @@ pub(super) struct Pieces {
     given: u64,
     /// The rows that follow the damage that was given last.
     sound: Option<Batch>,
+    /// What the source keeps after the last task.
+    pub(super) kept: Option<Arc<dyn Kept>>,
 }
 
 impl Pieces {
@@ -74,7 +76,8 @@ impl Pieces {
         } else {
             Reading::Tasks(scan)
         };
-        Ok(Self { leaf: Arc::clone(leaf), block, reading, context, given: 0, sound: None })
+        let leaf = Arc::clone(leaf);
+        Ok(Self { leaf, block, reading, context, given: 0, sound: None, kept: None })
     }
 
     /// The number of the next row in its file, if no row was left out.
@@ -101,7 +104,9 @@ impl Pieces {
         match &mut self.reading {
             Reading::Ahead(batches) => Ok(batches.next().transpose()?.map(Ok)),
             Reading::Tasks(scan) | Reading::Singly(scan) => {
-                Ok(scan.next().transpose()?.map(Task::run))
+                let task = scan.next().transpose()?;
+                self.kept = task.as_ref().and_then(Task::kept);
+                Ok(task.map(Task::run))
             }
         }
     }

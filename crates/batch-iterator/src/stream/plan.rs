@@ -22,6 +22,9 @@ use crate::document::malformed;
 /// What all lanes together may read ahead, beyond one run each.
 pub(super) const BYTES_AHEAD: u64 = 64 << 20;
 
+/// What the sources of all lanes together may keep between runs.
+const BYTES_KEPT: u64 = 80 << 20;
+
 /// Counting the rows of so many bytes costs about as much as one request.
 const FEW_BYTES: u64 = 4 << 20;
 
@@ -190,7 +193,8 @@ impl Builder<'_> {
                 let sizes = Sizes::new(table, shuffle.as_ref(), self.shared.lanes);
                 let (own_lanes, threads) =
                     (self.shared.own_lanes, self.shared.loading.threads() as u64);
-                let affordable = BYTES_AHEAD / sizes.run / (own_lanes * self.tables);
+                let open = own_lanes * self.tables;
+                let affordable = BYTES_AHEAD / sizes.run / open;
                 let splits: String =
                     parts.iter().map(|part| format!(".split({})", part.settings())).collect();
                 let leaf = Arc::new(Leaf {
@@ -202,7 +206,9 @@ impl Builder<'_> {
                     finisher,
                     shared: Arc::clone(self.shared),
                     depth: affordable.clamp(1, (2 * threads / own_lanes).max(2)) as usize,
-                    lane_memory: (2 * BYTES_AHEAD / (own_lanes * self.tables)).max(4 << 20),
+                    lane_memory: (2 * BYTES_AHEAD / open).max(4 << 20),
+                    // Each thread has one source at work in any case.
+                    most_kept: if open > threads { BYTES_KEPT / open } else { u64::MAX },
                     recipe: [
                         format!("stream({}){splits}{}", table.describe(), describe(&stages)),
                         shuffle.iter().map(|shuffle| shuffle.describe()).collect(),

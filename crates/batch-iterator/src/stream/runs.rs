@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_columns::Batch;
+use feedline_columns::{Batch, Kept};
 use feedline_io::Result;
 
 use super::blocks::{Block, ROW_OVERHEAD, Stride};
@@ -48,6 +48,11 @@ impl Runs {
         Ok(Self { leaf, extent, stride, pieces, passed: 0, rest: None, has_given: false })
     }
 
+    /// What the source keeps in memory until the next run.
+    pub(super) fn kept(&self) -> Option<&dyn Kept> {
+        self.pieces.kept.as_deref()
+    }
+
     /// The next piece, with only the rows that are this lane's and on this side of the splits.
     fn next_piece(&mut self) -> Result<Option<Piece>> {
         if self.rest.is_some() {
@@ -57,9 +62,11 @@ impl Runs {
             let record = self.pieces.next_record();
             let Some(mut piece) = self.pieces.next_piece()? else { return Ok(None) };
             if let Piece::Rows(batch) = piece {
-                let (parts, file) =
-                    (self.leaf.parts.iter(), self.leaf.table.file_name(self.extent));
-                piece = Piece::Rows(parts.fold(batch, |rows, it| it.of_file(rows, file, record)));
+                let (table, parts) = (&self.leaf.table, self.leaf.parts.iter());
+                let first = (table.extents[self.extent].span.input, record);
+                piece = Piece::Rows(
+                    parts.fold(batch, |rows, it| it.of_file(rows, table.split_names(), first)),
+                );
             }
             let Stride { first, step } = self.stride;
             let own = (first + step - self.passed % step) % step..piece.rows();

@@ -4,6 +4,7 @@ use feedline_columns::{Batch, Column, DataType};
 use feedline_io::{Context, Error, ErrorKind, Result};
 use feedline_ops::{RowCodec, random};
 
+use super::names::SplitNames;
 use super::{Placement, Stage, usage};
 use crate::permutation::{hash, mix};
 
@@ -38,13 +39,22 @@ impl Part {
     /// This side's rows, by their places in a file. Those are offsets where the format has any, since
     /// a block in the middle of a file does not know how many records come before it.
     ///
-    /// `first` stands for the first row's place, if the source does not tell.
-    pub(super) fn of_file(&self, rows: Batch, file: &[u8], first: u64) -> Batch {
-        let key = hash(self.key, file);
+    /// A row that is a whole file goes by its name. `first` stands for the first row's place, if the
+    /// source tells nothing.
+    pub(super) fn of_file(
+        &self,
+        rows: Batch,
+        names: &SplitNames,
+        (input, first): (usize, u64),
+    ) -> Batch {
+        let key = hash(self.key, names.of_input(input));
         let of_row = |row: usize| {
             let located = rows.locate(row, Error::new(ErrorKind::Value, ""));
             let at = located.position();
-            random(key, at.offset.or(at.record).or(at.line).unwrap_or(first + row as u64))
+            match (at.offset.or(at.record).or(at.line), &at.file) {
+                (None, Some(file)) => hash(self.key, &names.of_file(file)),
+                (place, _) => random(key, place.unwrap_or(first + row as u64)),
+            }
         };
         let hashes = Vec::from_iter((0..rows.rows()).map(of_row));
         self.keep(rows, hashes.into_iter())

@@ -12,6 +12,7 @@ use feedline_io::{
 use feedline_ops::{RowCodec, random};
 
 use super::StreamOptions;
+use super::names::{SplitNames, found_name};
 use crate::permutation::hash;
 
 pub(super) struct Table {
@@ -30,6 +31,7 @@ pub(super) struct Table {
     /// For each extent that is cut at bytes: 0 until its start was looked at, then 1 + the answer.
     can_cut: Vec<AtomicU8>,
     digests: OnceLock<Digests>,
+    split_names: OnceLock<SplitNames>,
     /// The rows that passes have counted, by what was counted.
     counts: Mutex<HashMap<String, Arc<[u64]>>>,
 }
@@ -50,6 +52,12 @@ pub(super) fn describe(mut settings: Settings) -> String {
     let pair =
         |name: String| format!("{name}={}", settings.remove(&name).unwrap_or_default().join(","));
     Vec::from_iter(names.into_iter().map(pair)).join(", ")
+}
+
+/// The version of a file, as other machines see it too.
+pub(super) fn portable_version(input: &Input) -> Option<String> {
+    let version = input.location()?.store().portable(input.version()?);
+    (!version.tag().is_empty()).then(|| version.to_string())
 }
 
 pub(super) fn is_damage(error: &Error) -> bool {
@@ -75,6 +83,7 @@ impl Table {
             reading: options.reading.clone().map(describe),
             cache: options.open_cache()?,
             digests: OnceLock::new(),
+            split_names: OnceLock::new(),
             counts: Mutex::default(),
         };
         // Looking at every file would take too long, so the first speaks for the others. If it is
@@ -100,17 +109,12 @@ impl Table {
         self.source.inputs()?.get(self.extents[extent].span.input)
     }
 
-    /// The name of an extent's file without its folder, which is the same in any store.
-    pub(super) fn file_name(&self, extent: usize) -> &[u8] {
-        let file = self.input(extent).and_then(Input::location);
-        file.map_or(&[], |file| file.file_name().as_encoded_bytes())
+    pub(super) fn split_names(&self) -> &SplitNames {
+        self.split_names.get_or_init(|| SplitNames::new(self.inputs()))
     }
 
-    /// The version of an extent's file, as other machines see it too.
-    pub(super) fn version(&self, extent: usize) -> Option<String> {
-        let input = self.input(extent)?;
-        let version = input.location()?.store().portable(input.version()?);
-        (!version.tag().is_empty()).then(|| version.to_string())
+    fn inputs(&self) -> &[Input] {
+        self.source.inputs().map_or(&[], |inputs| inputs)
     }
 
     /// Whether an extent is a file of records or lines.
@@ -154,10 +158,19 @@ impl Table {
         let schema = self.source.schema();
         let mut data = schema.iter().fold(0, |key, field| hash(key, field.name.as_bytes()));
         let mut versions = self.source.inputs().map(|_| 0);
-        for (at, extent) in self.extents.iter().enumerate() {
-            let size = self.input(at).and_then(Input::size).unwrap_or(0);
-            data = random(random(hash(data, self.file_name(at)), size), extent.span.start.offset);
-            versions = versions.zip(self.version(at)).map(|(key, tag)| hash(key, tag.as_bytes()));
+        // The pictures of a folder are one extent, so inputs without any count too.
+        let mut others = Vec::from_iter(self.inputs().iter().map(Some));
+        let starts = Vec::from_iter(self.extents.iter().map(|Extent { span, .. }| {
+            others.get_mut(span.input).map(Option::take);
+            (self.inputs().get(span.input), span.start.offset)
+        }));
+        for (input, start) in
+            starts.into_iter().chain(others.into_iter().flatten().map(|it| (Some(it), 0)))
+        {
+            let (name, size) = (input.map(found_name), input.and_then(Input::size));
+            data = random(random(hash(data, &name.unwrap_or_default()), size.unwrap_or(0)), start);
+            let version = input.and_then(portable_version);
+            versions = versions.zip(version).map(|(key, tag)| hash(key, tag.as_bytes()));
         }
         if self.source.inputs().is_none() && self.source.known_rows().is_some() {
             let codec = RowCodec::new(schema.iter().map(|field| (field, true)));

@@ -37,7 +37,9 @@ fn level(root: &Folder, path: &str, listing: &Listing, context: &Context) -> Res
         match entry.clone().map_or_else(|| location.find(), |entry| Ok(Some(entry)))? {
             Some(Entry::Folder) => level.folders.push(inner()?),
             Some(Entry::File(version)) if is_picture(name) => {
-                level.pictures.push((inner()?, root.input(location.clone(), version)));
+                let mut file = root.input(location.clone(), version);
+                file.set_found_folders(path.matches('/').count());
+                level.pictures.push((inner()?, file));
             }
             _ if is_picture(name) => {
                 return Err(

@@ -111,6 +111,9 @@ struct FileRows {
     table: Batch,
     /// The file of each row, and then any lists.
     inputs: InputSet,
+    has_images: bool,
+    /// Whether a row is known by its place in a list, and not by its file's name alone.
+    is_listed: bool,
     schema: Schema,
     /// Each field's column in the table, which lacks only the pictures.
     columns: Vec<usize>,
@@ -136,7 +139,9 @@ impl FileRows {
         // A file that is moved to another class keeps its version.
         let paths = table.column(PATH)?.values().as_strings().map(|paths| paths.bytes().clone());
         let settings = (options, String::from_utf8_lossy(paths.as_deref().unwrap_or_default()));
-        let rows = Self { schema: all.select(&columns)?, table, inputs, columns, offsets };
+        let (schema, is_listed) =
+            (all.select(&columns)?, !has_images || inputs.len() > table.rows());
+        let rows = Self { table, inputs, has_images, is_listed, schema, columns, offsets };
         Ok(ShardedSource::new(Arc::new(rows), &settings, context))
     }
 
@@ -169,10 +174,11 @@ impl FileRows {
         };
         let columns = self.schema.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
         let batch = Batch::new(self.schema.clone(), columns, rows.len())?;
-        let (inputs, has_files) = (self.inputs.clone(), self.inputs.len() >= self.table.rows());
-        Ok(batch.with_origin(move |row, error| match rows.get(row) {
-            Some(&row) if has_files => error.in_file(inputs[row].name()),
-            row => error.in_file(inputs[0].name()).at_record(row.map_or(0, |&row| row as u64)),
+        let (inputs, &Self { has_images, is_listed, .. }) = (self.inputs.clone(), self);
+        Ok(batch.with_origin(move |row, error| {
+            let row = rows.get(row).copied().unwrap_or(0);
+            let error = error.in_file(inputs[if has_images { row } else { 0 }].name());
+            if is_listed { error.at_record(row as u64) } else { error }
         }))
     }
 }
