@@ -102,6 +102,8 @@ impl Bench {
             if !workload.contains(&self.only) {
                 continue;
             }
+            // Otherwise the first side's first try would fill the page cache for all.
+            cmd!(shell, "find . -type f -exec cat '{}' +").quiet().ignore_stdout().run()?;
             let sides = cmd!(shell, "{python} {script} sides {workload}").read()?;
             let race = Race::run(&Vec::from_iter(sides.lines()), self.tries.get(), |side| {
                 // Writing back what is left in the page cache would share this side's time.
