@@ -270,10 +270,25 @@ impl Partitioned {
 
 /// The first row that stores another value than a partition's, which is spelt `text`, in either's type.
 fn first_other(stored: &Column, partition: &Column, text: Option<&str>) -> Option<usize> {
+    // Each writer has its own spelling of bytes.
+    if stored.data_type().storage() == DataType::Bytes
+        && !matches!(stored.data_type(), DataType::Decimal(..))
+    {
+        return None;
+    }
     let as_stored = parsed(&[text], stored.data_type()).ok();
+    // JSON has a `float32` with the digits of a double.
+    let is_same_float = |found: &f64| {
+        text.and_then(|text| text.parse::<f32>().ok())
+            .is_some_and(|own| f64::from(own) == *found || own.is_nan() && found.is_nan())
+    };
     let agree = |rows: &[usize]| {
         let found = stored.take(rows);
         as_stored.as_ref().is_some_and(|value| found == value.take(&vec![0; rows.len()]))
+            || found.data_type().is_float()
+                && found
+                    .cast(DataType::F64)
+                    .is_ok_and(|it| it.as_slice().is_ok_and(|all| all.iter().all(is_same_float)))
             || found.cast(partition.data_type()).is_ok_and(|found| found == partition.take(rows))
     };
     let rows = Vec::from_iter((0..stored.rows()).filter(|&row| stored.is_valid(row)));

@@ -287,7 +287,15 @@ def test_a_missing_word_leaves_times_times():
 
 @pytest.mark.parametrize(
     ("text", "same", "other"),
-    [("1", 1, 7), ("1", 1.0, 1.5), ("true", True, False), ("007", "007", "7"), ("a", "a", "")],
+    [
+        ("1", 1, 7),
+        ("1", 1.0, 1.5),
+        ("nan", np.nan, 1.0),
+        ("0.1", float(np.float32(0.1)), 0.2),
+        ("true", True, False),
+        ("007", "007", "7"),
+        ("a", "a", ""),
+    ],
 )
 def test_a_stored_column_must_agree_with_its_partition(tmp_path, text, same, other):
     (folder := tmp_path / f"key={text}").mkdir()
