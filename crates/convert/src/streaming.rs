@@ -28,10 +28,14 @@ impl DataFiles {
     /// Does what `feedline index` does, and gives the indexes' places.
     ///
     /// Each file that can have an `.idx` [gets one](Self::write_indexes). A set, or a large file, also
-    /// gets [the counts](Stream::write_index) that a stream needs, and their place is the last.
+    /// gets [the counts](Stream::write_index) that a stream needs, and their place is the last. Where
+    /// the options leave rows out, there are only those.
     pub fn index(&self, force: bool) -> Result<Vec<Location>> {
-        let is_counted = self.inputs().len() > 1 || self.inputs().size() >= Some(LEAST_COUNTED);
+        let is_counted = self.picks_rows()
+            || self.inputs().len() > 1
+            || self.inputs().size() >= Some(LEAST_COUNTED);
         let mut places = match self.write_indexes(force) {
+            Err(_) if self.picks_rows() => Vec::new(),
             Err(error) if is_counted && error.kind() == ErrorKind::Unsupported => Vec::new(),
             outcome => outcome?,
         };
