@@ -8,7 +8,7 @@ use feedline_io::{Context, ErrorKind, Input, InputSet, Result, Span};
 use feedline_tfrecord::{ExampleReadOptions, ExampleSource, Framing};
 
 use crate::cells::{payloads, relocate};
-use crate::shards::Shards;
+use crate::shards::{Shards, first_sound};
 
 const SAMPLED_SHARDS: usize = 4;
 
@@ -99,11 +99,8 @@ pub(crate) fn inferred(
     let mut sample =
         Sample { frames: Vec::new(), name: inputs.first().map_or("", Input::name), context };
     for shard in (0..shards.count()).step_by(shards.count().div_ceil(SAMPLED_SHARDS).max(1)) {
-        // Reading will report damage in its place.
-        let scan = Arc::clone(&shards).scan(Span::whole(shard), &context.for_new_job());
-        if let Some(Ok(batch)) = scan.ok().and_then(|mut scan| Some(scan.next()?.ok()?.run())) {
-            sample.add(&batch)?;
-        }
+        let scan = |context: &Context| Arc::clone(&shards).scan(Span::whole(shard), context);
+        first_sound(scan, context).iter().try_for_each(|batch| sample.add(batch))?;
     }
     let mut examples = sample.open(options);
     let is_sampled = inference == Inference::Sample && examples.is_ok();

@@ -73,6 +73,32 @@ pub(crate) fn chain<T>(
     }))
 }
 
+/// The first batch of a scan, or what is sound of its first records. Reading will report damage in
+/// its place.
+#[cfg(any(feature = "arrayrecord", feature = "examples"))]
+pub(crate) fn first_sound(
+    scan: impl Fn(&Context) -> Result<Scan>,
+    context: &Context,
+) -> Vec<Batch> {
+    const MOST_SINGLE: usize = 256;
+    let sound = |context: Context, tasks| {
+        let tasks = scan(&context).into_iter().flatten().map_while(Result::ok).take(tasks);
+        let mut size = 0;
+        let batches = tasks.filter_map(|task| task.run().ok()).take_while(|batch| {
+            let before = size;
+            size += batch.size();
+            before < feedline_io::CHUNK_BYTES
+        });
+        Vec::from_iter(batches)
+    };
+    let first = sound(context.for_new_job(), 1);
+    if first.is_empty() {
+        sound(context.for_new_job().with_chunk_bytes(1), MOST_SINGLE)
+    } else {
+        first
+    }
+}
+
 /// The source of any [`Shards`]. The offsets of its spans are rows.
 pub(crate) struct ShardedSource {
     pub(crate) shards: Arc<dyn Shards>,

@@ -60,7 +60,10 @@ fn data_files(archive: &Input, options: &ReadOptions, context: &Context) -> Resu
         let whole = Input::from_read_at(archive.name(), stored.clone())?;
         Input::from_reader(&name, member.open(&whole, context)?).spooled(context)
     };
-    let files = members.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let files = members
+        .iter()
+        .map(|member| Ok(open(member)?.depending_on(archive)))
+        .collect::<Result<Vec<_>>>()?;
     if options.member.is_none() && !is_one_set(&files, options, context) {
         let names = members.iter().map(|member| member.name.as_str());
         let choice = Error::new(ErrorKind::Usage, "").suggest("", names);

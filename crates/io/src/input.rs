@@ -28,6 +28,7 @@ use crate::{
 pub struct Input {
     name: Arc<str>,
     bytes: Bytes,
+    dependency: Option<Arc<Input>>,
 }
 
 #[derive(Clone)]
@@ -159,7 +160,7 @@ impl Input {
 
     fn stored(file: StoredFile) -> Self {
         let name = file.location.to_string().into();
-        Self { name, bytes: Bytes::Stored { file: Arc::new(file), held: None } }
+        Self { name, bytes: Bytes::Stored { file: Arc::new(file), held: None }, dependency: None }
     }
 
     /// Standard input.
@@ -170,13 +171,34 @@ impl Input {
     /// The caller's stream, treated as a pipe.
     pub fn from_reader(name: &str, reader: impl Read + Send + 'static) -> Self {
         let pipe = Pipe { previewed: Vec::new(), rest: Box::new(reader) };
-        Self { name: name.into(), bytes: Bytes::Pipe(Arc::new(Mutex::new(Some(pipe)))) }
+        Self {
+            name: name.into(),
+            bytes: Bytes::Pipe(Arc::new(Mutex::new(Some(pipe)))),
+            dependency: None,
+        }
     }
 
     /// The caller's positional reader, treated as a file. A `Vec<u8>` is one.
     pub fn from_read_at(name: &str, bytes: impl ReadAt + 'static) -> Result<Self> {
         let size = bytes.size().map_err(|error| Error::from(error).in_file(name))?;
-        Ok(Self { name: name.into(), bytes: Bytes::Positional { bytes: Arc::new(bytes), size } })
+        Ok(Self {
+            name: name.into(),
+            bytes: Bytes::Positional { bytes: Arc::new(bytes), size },
+            dependency: None,
+        })
+    }
+
+    /// The same input, whose rows also change with another file: its archive, or its index.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn depending_on(self, other: &Self) -> Self {
+        Self { dependency: Some(Arc::new(other.clone())), ..self }
+    }
+
+    /// That other file.
+    #[doc(hidden)]
+    pub fn dependency(&self) -> Option<&Self> {
+        self.dependency.as_deref()
     }
 
     /// The name that errors give.

@@ -234,3 +234,13 @@ def test_an_optional_tensor_of_tfds_has_nulls(tmp_path):
     features = {"featuresDict": {"features": {"x": tensor}}}
     (tmp_path / "features.json").write_text(json.dumps(features))
     assert feedline.read(tmp_path)["x"].tolist() == [None, 7, None, 9]
+
+
+def test_a_list_is_split_alike_with_and_without_its_pictures(pets):
+    (pets / "a.lst").write_text("".join(f"{n}\t0\tcat/{n:02}.jpg\n" for n in range(1, 41)))
+
+    def held_out(**options):
+        (batch,) = feedline.stream(pets / "a.lst", **options).split(0.3)[1].batches(99)
+        return batch["id"].tolist()
+
+    assert held_out() == held_out(columns=["id"])

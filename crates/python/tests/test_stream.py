@@ -7,6 +7,7 @@ import pickle
 import shutil
 import signal
 import threading
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -381,3 +382,59 @@ def test_files_of_one_name_are_split_apart(folder, is_named):
     found = held_out(60)
     assert 35 < len(found) < 85 and len({row % 10 for row in found}) > 7
     assert {row for row in held_out(70) if row < 600} == found
+
+
+@pytest.mark.parametrize("columns", [None, ["id", "x"]])
+def test_the_lines_after_a_masked_one_have_all_their_keys(columns):
+    Path("a.jsonl").write_text('{oops\n{"id":1}\n{"id\n{"id":2,"x":3}\n')
+    with pytest.warns(feedline.Note, match="masked"):
+        (batch,) = feedline.stream("a.jsonl", bad_rows="mask", columns=columns).batches(9)
+    assert batch["id"][batch["mask"]].tolist() == [1, 2] and batch["x"][3] == 3
+
+
+def test_an_index_keeps_the_counts_of_a_condition():
+    feedline.write("a@3.tfrecord", rows())
+    (place,) = feedline.index("a@3.tfrecord", where="id < 1000")
+    (counts,) = json.loads(Path(place).read_text())["rows"].values()
+    assert sum(map(sum, counts.values())) == 1000
+
+
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.array_record"])
+@pytest.mark.parametrize("bad", [0, 1500])
+def test_a_damaged_record_masks_no_other(name, bad):
+    texts = [f"row {row:04}" for row in range(ROWS)]
+    feedline.write(name, {"x": texts, "id": np.arange(ROWS)}, compression="none")
+    Path(name).write_bytes(Path(name).read_bytes().replace(b"row %04d" % bad, b"row none"))
+    with pytest.warns(feedline.Note, match="masked"):
+        (batch,) = feedline.stream(name, bad_rows="mask").batches(ROWS)
+    assert np.flatnonzero(~batch["mask"]).tolist() == [bad] and batch["x"][7] == "row 0007"
+
+
+def write_archive(version):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a.csv", f"id\n{version}\n7\n")
+    return "a.zip"
+
+
+def write_partitions(version):
+    if version == 0:
+        feedline.write("set", {"k": [0, 5], "id": [1, 2]}, format="csv", partition_by=["k"])
+    else:
+        os.rename("set/k=0", "set/k=1")
+    return sorted(map(str, Path("set").glob("*/*.csv")))
+
+
+def write_sequences(version):
+    feedline.write(
+        f"v{version}", {"tokens": [[1], [2, 3]] if version else [[1, 2], [3]]}, format="megatron"
+    )
+    os.replace(f"v{version}.idx", "v0.idx")
+    return "v0.bin"
+
+
+@pytest.mark.parametrize("write", [write_archive, write_partitions, write_sequences])
+def test_a_state_is_refused_after_a_change_that_keeps_all_sizes(write):
+    state = feedline.stream(source := write(0)).batches(1).state_dict()
+    feedline.stream(source).batches(1).load_state_dict(state)
+    with pytest.raises(feedline.UsageError, match="changed|copied_files"):
+        feedline.stream(write(1)).batches(1).load_state_dict(state)

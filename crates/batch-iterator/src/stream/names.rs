@@ -14,16 +14,24 @@ fn tail(path: &Path, folders: usize) -> Vec<u8> {
 }
 
 fn path_of(input: &Input) -> &Path {
-    input.location().map_or(Path::new(""), |file| file.path())
+    let member = input.dependency().map_or("", |_| input.name());
+    input.location().map_or(Path::new(member), |file| file.path())
 }
 
-/// A file's path from the folder that it was found in.
-pub(super) fn found_name(input: &Input) -> Vec<u8> {
-    tail(path_of(input), input.found_folders())
+/// The folders that a file was found in, or else the partitions right above it.
+fn own_folders(input: &Input) -> usize {
+    let is_partition = |it: &Component| it.as_os_str().as_encoded_bytes().contains(&b'=');
+    let partitions = path_of(input).components().rev().skip(1).take_while(is_partition);
+    partitions.count().max(input.found_folders())
 }
 
-/// The names by which a split tells files apart. Adding files to the set changes none, unless files
-/// that are given one by one then share theirs.
+/// A file's path within its set. A lone file may be copied out of a folder such as `lr=0.1`.
+pub(super) fn set_name(input: &Input, has_others: bool) -> Vec<u8> {
+    tail(path_of(input), if has_others { own_folders(input) } else { input.found_folders() })
+}
+
+/// The names by which a split tells files apart. Of several with one name, the first keeps it, so
+/// that more can be added after it.
 pub(super) struct SplitNames {
     names: Vec<Vec<u8>>,
     /// The parts of the first input's full name that come before its found name.
@@ -32,12 +40,7 @@ pub(super) struct SplitNames {
 
 impl SplitNames {
     pub(super) fn new(inputs: &[Input]) -> Self {
-        let is_partition = |it: &Component| it.as_os_str().as_encoded_bytes().contains(&b'=');
-        let usual = |input: &Input| {
-            let partitions = path_of(input).components().rev().skip(1).take_while(is_partition);
-            partitions.count().max(input.found_folders())
-        };
-        let mut names = Vec::from_iter(inputs.iter().map(|it| tail(path_of(it), usual(it))));
+        let mut names = Vec::from_iter(inputs.iter().map(|it| tail(path_of(it), own_folders(it))));
         let mut namesakes = HashMap::<_, Vec<usize>>::new();
         (0..inputs.len()).for_each(|at| namesakes.entry(names[at].clone()).or_default().push(at));
         for group in namesakes.values() {
@@ -45,8 +48,8 @@ impl SplitNames {
             let shared =
                 |&at: &usize| parts(at).zip(parts(group[0])).take_while(|(a, b)| a == b).count();
             let shared = group.iter().map(shared).min().unwrap_or(0);
-            for &at in group.iter().filter(|&&at| parts(at).count() > shared) {
-                let folders = (parts(at).count() - shared - 1).max(usual(&inputs[at]));
+            for &at in group[1..].iter().filter(|&&at| parts(at).count() > shared) {
+                let folders = (parts(at).count() - shared - 1).max(own_folders(&inputs[at]));
                 names[at] = tail(path_of(&inputs[at]), folders);
             }
         }

@@ -113,32 +113,40 @@ impl Pieces {
 
     /// Records and lines are decoded each by itself, so damage takes only its own.
     fn masking_records(&mut self) -> Result<Option<Piece>> {
-        // What is read again singly up to here has been given already.
-        let mut repeated = 0;
         while let Some(outcome) = self.next_batch()? {
             match outcome {
-                Ok(batch) if repeated > 0 => repeated -= repeated.min(batch.rows() as u64),
                 Ok(batch) => return Ok(Some(Piece::Rows(batch))),
                 Err(error) if !is_damage(&error) => return Err(error),
                 Err(error) if matches!(self.reading, Reading::Singly(_)) => {
                     return Ok(Some(self.masked(1, error)));
                 }
-                Err(_) => {
-                    let (split, context) =
-                        (vec![self.block.span].into(), self.context.clone().with_chunk_bytes(1));
-                    let scan = self.leaf.table.source.scan(&split, &context)?;
-                    (self.reading, repeated) = (Reading::Singly(scan), self.given);
-                }
+                Err(_) => self.read_singly()?,
             }
         }
         Ok(None)
     }
 
+    /// Starts again with the smallest tasks that the source has, and passes the rows that were given.
+    fn read_singly(&mut self) -> Result<()> {
+        let (split, context) =
+            (vec![self.block.span].into(), self.context.clone().with_chunk_bytes(1));
+        self.reading = Reading::Singly(self.leaf.table.source.scan(&split, &context)?);
+        let mut passed = 0;
+        while passed < self.given
+            && let Some(batch) = self.next_batch()?
+        {
+            passed += batch?.rows() as u64;
+        }
+        Ok(())
+    }
+
     /// The rows of a page or a record batch are decoded together, so damage takes all up to the next
     /// sound ones.
     fn masking_stretches(&mut self) -> Result<Option<Piece>> {
+        let has_smaller_tasks = matches!(self.leaf.table.cut(self.block.extent), Cut::Rows { .. });
         let mut damage = None;
         while self.sound.is_none() {
+            let is_first_try = matches!(self.reading, Reading::Tasks(_));
             let outcome = self.next_batch().unwrap_or_else(|error| {
                 self.reading = Reading::Tasks(Scan::new(std::iter::empty()));
                 Some(Err(error))
@@ -146,8 +154,9 @@ impl Pieces {
             match outcome {
                 None => break,
                 Some(Ok(batch)) => self.sound = Some(batch).filter(|batch| batch.rows() > 0),
-                Some(Err(error)) if is_damage(&error) => damage = damage.or(Some(error)),
-                Some(Err(error)) => return Err(error),
+                Some(Err(error)) if !is_damage(&error) => return Err(error),
+                Some(Err(_)) if has_smaller_tasks && is_first_try => self.read_singly()?,
+                Some(Err(error)) => damage = damage.or(Some(error)),
             }
         }
         let Some(error) = damage else { return Ok(self.sound.take().map(Piece::Rows)) };

@@ -12,7 +12,7 @@ use feedline_io::{
 use feedline_ops::{RowCodec, random};
 
 use super::StreamOptions;
-use super::names::{SplitNames, found_name};
+use super::names::{SplitNames, set_name};
 use crate::permutation::hash;
 
 pub(super) struct Table {
@@ -167,10 +167,18 @@ impl Table {
         for (input, start) in
             starts.into_iter().chain(others.into_iter().flatten().map(|it| (Some(it), 0)))
         {
-            let (name, size) = (input.map(found_name), input.and_then(Input::size));
-            data = random(random(hash(data, &name.unwrap_or_default()), size.unwrap_or(0)), start);
-            let version = input.and_then(portable_version);
-            versions = versions.zip(version).map(|(key, tag)| hash(key, tag.as_bytes()));
+            let dependency = input.and_then(Input::dependency);
+            for file in [input].into_iter().chain(dependency.map(Some)) {
+                let name = file.map(|file| set_name(file, self.inputs().len() > 1));
+                let size = file.and_then(Input::size).unwrap_or(0);
+                data = random(random(hash(data, &name.unwrap_or_default()), size), start);
+            }
+            // A member of an archive has only the archive's version.
+            let tags =
+                Vec::from_iter(input.into_iter().chain(dependency).filter_map(portable_version));
+            versions = versions.filter(|_| !tags.is_empty());
+            versions =
+                versions.map(|key| tags.iter().fold(key, |key, tag| hash(key, tag.as_bytes())));
         }
         if self.source.inputs().is_none() && self.source.known_rows().is_some() {
             let codec = RowCodec::new(schema.iter().map(|field| (field, true)));

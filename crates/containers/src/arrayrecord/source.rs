@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use feedline_columns::{Batch, Scan, Schema, Task};
-use feedline_io::{Context, InputSet, Result, Span};
+use feedline_columns::{Batch, Scan, Schema, Source, Task};
+use feedline_io::{Context, InputSet, Result, Span, Split};
 
 use super::chunk::{ChunkReader, Stored};
 use super::index::ChunkIndex;
@@ -12,7 +12,7 @@ use crate::cells::{Cells, finish_batch, payload_schema};
 use crate::malformed;
 use crate::pieces::{Pieces, read_each, runs};
 use crate::shards::{
-    ShardCache, ShardedSource, Shards, impl_source, origin, origin_of_taken, within,
+    ShardCache, ShardedSource, Shards, first_sound, impl_source, origin, origin_of_taken, within,
 };
 
 /// ArrayRecord files, with random access. Every hash of what is read is checked.
@@ -26,6 +26,11 @@ impl ArrayRecordSource {
     pub fn open(inputs: impl Into<InputSet>, context: &Context) -> Result<Self> {
         let shards = ArrayRecordShards::new(inputs.into().spooled(context)?, context)?;
         Ok(Self { source: ShardedSource::new(Arc::new(shards), &"payloads", context) })
+    }
+
+    /// Some of the first payloads, to tell what they hold. Damaged chunks are passed over.
+    pub fn sample(&self, context: &Context) -> Vec<Batch> {
+        first_sound(|context| self.scan(&Split::ALL, context), context)
     }
 
     /// The records as Examples, with the columns that they would have in TFRecord files.

@@ -91,7 +91,7 @@ impl FilesSource {
         let files = paths.into_iter().flat_map(|paths| paths.iter()).map(find);
         let files = files.collect::<Result<Vec<_>>>()?;
         let has_images = files.len() == table.rows();
-        let inputs = files.into_iter().chain(lists.iter().cloned()).collect();
+        let inputs = lists.iter().cloned().chain(files).collect();
         Ok(Self {
             source: FileRows::source(table, inputs, has_images, options, context)?,
             classes: Vec::new(),
@@ -109,11 +109,9 @@ impl_source!(FilesSource);
 /// All the rows are one shard.
 struct FileRows {
     table: Batch,
-    /// The file of each row, and then any lists.
+    /// Any lists, and then the file of each row.
     inputs: InputSet,
-    has_images: bool,
-    /// Whether a row is known by its place in a list, and not by its file's name alone.
-    is_listed: bool,
+    lists: usize,
     schema: Schema,
     /// Each field's column in the table, which lacks only the pictures.
     columns: Vec<usize>,
@@ -132,16 +130,15 @@ impl FileRows {
         let image = has_images.then(|| Field::new(IMAGE, DataType::Bytes, Layout::SCALAR));
         let all = Schema::new(table.schema().iter().cloned().chain(image))?;
         let columns = chosen(&all, options.columns.as_deref())?;
+        let lists = inputs.len() - if has_images { table.rows() } else { 0 };
         let mut offsets = vec![0; table.rows() + 1];
         for row in (0..table.rows()).filter(|_| columns.contains(&table.schema().len())) {
-            offsets[row + 1] = offsets[row] + inputs[row].size().unwrap_or(0);
+            offsets[row + 1] = offsets[row] + inputs[lists + row].size().unwrap_or(0);
         }
         // A file that is moved to another class keeps its version.
         let paths = table.column(PATH)?.values().as_strings().map(|paths| paths.bytes().clone());
         let settings = (options, String::from_utf8_lossy(paths.as_deref().unwrap_or_default()));
-        let (schema, is_listed) =
-            (all.select(&columns)?, !has_images || inputs.len() > table.rows());
-        let rows = Self { table, inputs, has_images, is_listed, schema, columns, offsets };
+        let rows = Self { schema: all.select(&columns)?, table, inputs, lists, columns, offsets };
         Ok(ShardedSource::new(Arc::new(rows), &settings, context))
     }
 
@@ -150,7 +147,7 @@ impl FileRows {
         let sizes = rows.map(|row| (row, self.offsets[row + 1] - self.offsets[row]));
         sizes
             .filter(|(_, size)| *size > 0)
-            .map(|(row, size)| (self.inputs[row].clone(), 0..size))
+            .map(|(row, size)| (self.inputs[self.lists + row].clone(), 0..size))
             .collect()
     }
 
@@ -159,7 +156,8 @@ impl FileRows {
             if let Some(column) = self.table.columns().get(at) {
                 return Ok(column.take(&rows));
             }
-            let (mut cells, files) = (Cells::new(field), rows.iter().map(|&row| &self.inputs[row]));
+            let (mut cells, files) =
+                (Cells::new(field), rows.iter().map(|&row| &self.inputs[self.lists + row]));
             let size = |file: &Input| {
                 let size = file.size().unwrap_or(0);
                 context.check_limit(Limit::RecordSize, size).map_err(|e| e.in_file(file.name()))?;
@@ -174,11 +172,12 @@ impl FileRows {
         };
         let columns = self.schema.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
         let batch = Batch::new(self.schema.clone(), columns, rows.len())?;
-        let (inputs, &Self { has_images, is_listed, .. }) = (self.inputs.clone(), self);
+        let (inputs, lists) = (self.inputs.clone(), self.lists);
         Ok(batch.with_origin(move |row, error| {
             let row = rows.get(row).copied().unwrap_or(0);
-            let error = error.in_file(inputs[if has_images { row } else { 0 }].name());
-            if is_listed { error.at_record(row as u64) } else { error }
+            let error = error.in_file(inputs.get(lists + row).unwrap_or(&inputs[0]).name());
+            // A split knows a listed row by its place, since it may be read without its picture.
+            if lists > 0 { error.at_record(row as u64) } else { error }
         }))
     }
 }

@@ -48,7 +48,8 @@ impl MegatronSource {
         let schema = Schema::new(fields.into_iter().take(2 + usize::from(has_modes)))?;
         let indexes =
             InputSet::from_iter(pairs.iter().map(|pair| pair.index.clone())).fingerprint(&());
-        let inputs = pairs.iter().map(|pair| pair.tokens.clone()).collect();
+        let inputs =
+            pairs.iter().map(|pair| pair.tokens.clone().depending_on(&pair.index)).collect();
         let count = |before: &mut i64, pair: &Pair| {
             Some(std::mem::replace(before, *before + pair.documents as i64))
         };

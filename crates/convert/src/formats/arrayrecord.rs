@@ -7,7 +7,7 @@ use feedline_containers::arrayrecord::{
     self, ArrayRecordSink, ArrayRecordSource, ArrayRecordWriteOptions,
 };
 use feedline_io::options::{Declaration, Options};
-use feedline_io::{Error, ErrorKind, Result, Split};
+use feedline_io::{Error, ErrorKind, Result};
 use feedline_tfrecord::{ExampleReadOptions, ExampleWriteOptions};
 
 use super::framed::takes_payloads;
@@ -18,9 +18,9 @@ pub(crate) struct ArrayRecord;
 
 /// What the first payloads suggest. Reading will report damage in its place.
 fn guess(payloads: &ArrayRecordSource, data: &DataFiles) -> Option<Content> {
-    let first =
-        payloads.scan(&Split::ALL, &data.context().for_new_job()).ok()?.next()?.ok()?.run().ok()?;
-    let guessed = first.columns()[0].values().as_strings()?.iter().find_map(Content::guess);
+    let sample = payloads.sample(data.context());
+    let strings = sample.iter().filter_map(|batch| batch.columns()[0].values().as_strings());
+    let guessed = strings.flat_map(|all| all.iter()).find_map(Content::guess);
     guessed.filter(|content| matches!(content, Content::Example | Content::SequenceExample))
 }
 

@@ -13,6 +13,8 @@ pub struct RecordChunk<F> {
     pub(super) framing: F,
     pub(super) frames: Frames,
     pub(super) locator: Locator,
+    /// Whether records that fail their check are passed over.
+    pub(super) is_sample: bool,
 }
 
 #[derive(Debug)]
@@ -121,8 +123,12 @@ impl<F: Framing> RecordChunk<F> {
         };
         let (mut scratch, mut start) = (Vec::new(), 0);
         for (index, &end) in self.locator.ends.iter().enumerate() {
-            (self.framing.payload(&frames[start..end], &mut scratch).and_then(&mut visit))
-                .map_err(|error| self.locator.locate(index, error))?;
+            match self.framing.payload(&frames[start..end], &mut scratch) {
+                Err(_) if self.is_sample => {}
+                payload => payload
+                    .and_then(&mut visit)
+                    .map_err(|error| self.locator.locate(index, error))?,
+            }
             start = end;
         }
         if let Frames::Block(_, blocks) = &self.frames

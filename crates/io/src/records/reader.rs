@@ -165,7 +165,7 @@ impl<F: Framing, R: Read> RecordReader<F, R> {
         self.record += ends.len() as u64;
         let locator = Locator { file: self.name.clone(), start, ends: Arc::new(ends) };
         let frames = Frames::Read(self.window.detach(end)?);
-        Ok(Some(RecordChunk { framing: self.framing, frames, locator }))
+        Ok(Some(RecordChunk { framing: self.framing, frames, locator, is_sample: false }))
     }
 
     /// Brings a whole frame to the front of the window, and gives its size.

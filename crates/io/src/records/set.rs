@@ -119,7 +119,7 @@ impl<F: Framing> RecordSet<F> {
     /// The first records, without using up a pipe: up to `records` from the start of each of up to
     /// `inputs` inputs spread over the set, and about `bytes` from each. Empty inputs are passed over.
     ///
-    /// It ends quietly at damage, which reading will report in its place.
+    /// It passes over a record that fails its check, and ends quietly at other damage, which reading will report in its place.
     #[doc(hidden)]
     pub fn sample(
         &self,
@@ -137,6 +137,7 @@ impl<F: Framing> RecordSet<F> {
             let (mut start, mut records_left, mut bytes_left) = (Vec::new(), records, bytes);
             for mut chunk in chunks_of(std::iter::once(reader), records).map_while(Result::ok) {
                 chunk.truncate(records_left);
+                chunk.is_sample = true;
                 records_left -= chunk.len();
                 bytes_left = bytes_left.saturating_sub(chunk.size());
                 start.push(chunk);

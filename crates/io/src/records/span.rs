@@ -138,7 +138,7 @@ impl<F: Framing> SpanChunks<F> {
         let (file, start) = (Some(self.input.name().into()), self.rest.start);
         let locator = Locator { file, start, ends: Arc::new(ends) };
         self.rest.start = locator.border(locator.ends.len());
-        RecordChunk { framing: self.set.framing, frames, locator }
+        RecordChunk { framing: self.set.framing, frames, locator, is_sample: false }
     }
 
     /// Where the span ends, unless the input is a pipe.

@@ -209,7 +209,7 @@ impl JsonlSource {
 
 /// Looks at about `sample` bytes, and says whether those were all.
 ///
-/// Damage is left for the scan to report in its place, unless no key comes before it.
+/// Damage is left for the scan to report in its place, unless no key is found beside it.
 fn survey(
     files: &JsonFiles,
     sample: usize,
@@ -219,12 +219,17 @@ fn survey(
     let (mut seen, mut bytes) = (Seen::default(), 0);
     // Reading will note what salvage skips.
     let quiet = context.for_new_job();
-    let observe = |chunk: JsonChunk| {
+    let look = |chunk: &JsonChunk, salvage| {
         let (mut seen, mut observer) = (Seen::default(), Observer::new(&options.na_values));
-        let outcome = visit_rows(&chunk, files.salvage, &quiet, |_, cursor, _| {
-            observer.row(cursor, &mut seen)
-        });
-        Ok((seen, outcome.map(drop)))
+        let outcome =
+            visit_rows(chunk, salvage, &quiet, |_, cursor, _| observer.row(cursor, &mut seen));
+        (seen, outcome.map(drop))
+    };
+    let observe = |chunk: JsonChunk| {
+        let first = look(&chunk, files.salvage);
+        // A stream may mask a broken line, and then needs the keys of the lines after it.
+        let second = first.1.is_err().then(|| look(&chunk, true));
+        Ok(second.filter(|(seen, _)| !seen.members().is_empty()).unwrap_or(first))
     };
     for input in files.inputs.iter() {
         if bytes >= sample {
