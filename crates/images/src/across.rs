@@ -1,7 +1,7 @@
-//! Resizing rows of colours across.
+//! Resizing rows across.
 //!
 //! `fast_image_resize` takes each pixel's own number of neighbours, which no processor predicts. Here
-//! all take equally many, and a pixel's three channels are multiplied in one word.
+//! all take equally many, and a pixel's channels are multiplied in one word.
 
 use std::ops::Range;
 
@@ -58,37 +58,37 @@ impl Across {
         Self { columns, starts, weights }
     }
 
-    /// Fills the rows of `out` from those of `rows`, which have just the `columns`.
-    pub(crate) fn apply(&self, rows: &[u8], out: &mut [u8]) {
+    /// Fills the rows of `out` from those of `rows`, which have just the `columns`, in up to 3 channels.
+    pub(crate) fn apply<const CHANNELS: usize>(&self, rows: &[u8], out: &mut [u8]) {
         vectorised(
             #[inline(always)]
             || match self.weights.len() / self.starts.len() {
-                2 => self.apply_with(2, rows, out),
-                3 => self.apply_with(3, rows, out),
-                4 => self.apply_with(4, rows, out),
-                count => self.apply_with(count, rows, out),
+                2 => self.apply_with::<CHANNELS>(2, rows, out),
+                3 => self.apply_with::<CHANNELS>(3, rows, out),
+                4 => self.apply_with::<CHANNELS>(4, rows, out),
+                count => self.apply_with::<CHANNELS>(count, rows, out),
             },
         );
     }
 
     /// A `count` that is a constant unrolls the inner loop.
     #[inline(always)]
-    fn apply_with(&self, count: usize, rows: &[u8], out: &mut [u8]) {
+    fn apply_with<const CHANNELS: usize>(&self, count: usize, rows: &[u8], out: &mut [u8]) {
         let (mut words, mut sums) = (vec![0; self.columns.len()], vec![0; self.starts.len()]);
-        let rows = rows.chunks_exact(3 * words.len());
-        for (row, out) in rows.zip(out.chunks_exact_mut(3 * sums.len())) {
-            for (word, pixel) in words.iter_mut().zip(row.chunks_exact(3)) {
-                let [red, green, blue] = [pixel[0], pixel[1], pixel[2]].map(u64::from);
-                *word = red | green << FIELD | blue << (2 * FIELD);
+        let rows = rows.chunks_exact(CHANNELS * words.len());
+        for (row, out) in rows.zip(out.chunks_exact_mut(CHANNELS * sums.len())) {
+            for (word, pixel) in words.iter_mut().zip(row.chunks_exact(CHANNELS)) {
+                *word = pixel.iter().rfold(0, |word, &value| word << FIELD | u64::from(value));
             }
             let taps = self.starts.iter().zip(self.weights.chunks_exact(count));
             for (sum, (&start, weights)) in sums.iter_mut().zip(taps) {
                 let products = words[start..start + count].iter().zip(weights).map(|(a, b)| a * b);
                 *sum = products.sum::<u64>() + (ONES << (WEIGHT_BITS - 1));
             }
-            for (pixel, sum) in out.chunks_exact_mut(3).zip(&sums) {
-                let channel = |at: u32| (sum >> (at * FIELD + WEIGHT_BITS)) as u8;
-                (pixel[0], pixel[1], pixel[2]) = (channel(0), channel(1), channel(2));
+            for (pixel, sum) in out.chunks_exact_mut(CHANNELS).zip(&sums) {
+                for (channel, value) in (0..).zip(pixel) {
+                    *value = (sum >> (channel * FIELD + WEIGHT_BITS)) as u8;
+                }
             }
         }
     }

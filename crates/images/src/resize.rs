@@ -18,7 +18,7 @@ impl Pixels {
         Self::new(width, height, self.channels, values)
     }
 
-    /// Fills `out`, which has this picture's channels.
+    /// Fills `out`, which has this picture's channels. Only one without alpha can be flipped.
     pub(crate) fn resize_into(
         &self,
         region: Region,
@@ -27,17 +27,17 @@ impl Pixels {
         out: &mut [u8],
     ) -> Result<()> {
         let resized = match self.channels {
-            1 => resize::<U8>(self, region, size, is_flipped, out),
-            2 => resize::<U8x2>(self, region, size, is_flipped, out),
-            3 => resize_colours(self, region, size, is_flipped, out),
-            _ => resize::<U8x4>(self, region, size, is_flipped, out),
+            1 => resize_opaque::<U8, 1>(self, region, size, is_flipped, out),
+            2 => resize::<U8x2>(self, region, size, out),
+            3 => resize_opaque::<U8x3, 3>(self, region, size, is_flipped, out),
+            _ => resize::<U8x4>(self, region, size, out),
         };
         resized
             .map_err(|error| Error::new(ErrorKind::Internal, format!("resizing failed: {error}")))
     }
 }
 
-fn resize_colours(
+fn resize_opaque<P: PixelTrait, const CHANNELS: usize>(
     picture: &Pixels,
     Region { seen, shown: [left, top, shown_width, shown_height] }: Region,
     (width, height): Size,
@@ -47,9 +47,9 @@ fn resize_colours(
     let across = Across::new(seen[2], [left, shown_width], width, is_flipped);
     let (first, columns) = (across.columns.start, across.columns.len());
     let down = Region { seen, shown: [first as f64, top, columns as f64, shown_height] };
-    let mut rows = vec![0; 3 * columns * height];
-    resize::<U8x3>(picture, down, (columns, height), false, &mut rows)?;
-    across.apply(&rows, out);
+    let mut rows = vec![0; CHANNELS * columns * height];
+    resize::<P>(picture, down, (columns, height), &mut rows)?;
+    across.apply::<CHANNELS>(&rows, out);
     Ok(())
 }
 
@@ -57,7 +57,6 @@ fn resize<P: PixelTrait>(
     picture: &Pixels,
     Region { seen, shown }: Region,
     (width, height): Size,
-    is_flipped: bool,
     out: &mut [u8],
 ) -> Result<(), Box<dyn std::error::Error>> {
     let whole = TypedImageRef::<P>::from_buffer(
@@ -70,9 +69,5 @@ fn resize<P: PixelTrait>(
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
     let options = options.crop(shown[0], shown[1], shown[2], shown[3]);
     let mut out = TypedImage::<P>::from_buffer(width as u32, height as u32, out)?;
-    Resizer::new().resize_typed(&seen, &mut out, &options)?;
-    if is_flipped {
-        out.pixels_mut().chunks_exact_mut(width).for_each(<[P]>::reverse);
-    }
-    Ok(())
+    Ok(Resizer::new().resize_typed(&seen, &mut out, &options)?)
 }
