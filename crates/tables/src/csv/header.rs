@@ -184,7 +184,8 @@ impl HeaderSearch<'_> {
                 is_unit(word) && !matches!(word, [letter] if letter.is_ascii_alphabetic())
             })
             .count();
-        let completes_names = words.len() > 1 && sample.has_spanning_names(first);
+        let completes_names =
+            words.len() > 1 && (at > first + 1 || sample.has_spanning_names(first));
         if words.len() >= MANY_NAMES
             || if has_text { units > 1 && clear_units > 0 } else { units > 0 }
                 && units * 2 >= words.len()
