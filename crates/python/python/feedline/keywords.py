@@ -473,7 +473,7 @@ class _Stream(TypedDict, total=False):
     """A local folder that keeps fetched bytes, and counts that took a pass. Processes may share it.
     """
     cache_size: int | str | None
-    """The most that the cache holds. The default is 17179869184."""
+    """The most that the cache holds. The default is 10737418240."""
 
 
 class _Merge(Limits, total=False):
