@@ -120,7 +120,8 @@ impl Column {
     }
 
     /// Dense arrays as lists, with a level for each dimension. Scalars and the rest stay as they are.
-    pub(crate) fn into_lists(mut self) -> Self {
+    #[must_use]
+    pub fn into_lists(mut self) -> Self {
         if let Layout::Dense(shape) = &self.layout
             && !shape.is_empty()
         {

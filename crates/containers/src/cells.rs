@@ -11,6 +11,15 @@ use crate::malformed;
 
 static SPARES: LazyLock<Arc<BufferPool<u8>>> = LazyLock::new(|| Arc::new(BufferPool::for_chunks()));
 
+/// So many bytes of any value, for the caller to fill.
+#[cfg(feature = "files")]
+pub(crate) fn spare_bytes(size: usize) -> Result<feedline_io::Pooled<u8>> {
+    if size < BufferPool::<u8>::LEAST_BYTES {
+        return Ok(SPARES.lend(vec![0; size]));
+    }
+    SPARES.dirty(size)
+}
+
 macro_rules! numbers {
     ($($variant:ident $type:ty),*) => {
         /// The bytes of one stored number, or `None` for any other type.
@@ -132,21 +141,6 @@ impl<'a> Cells<'a> {
         if let Some(ends) = &mut self.ends {
             ends.push(self.bytes.len() as i64);
         }
-    }
-
-    /// Makes room for so many more bytes.
-    #[cfg(feature = "files")]
-    pub(crate) fn expect(&mut self, bytes: usize) {
-        self.grow(bytes);
-    }
-
-    /// Adds a string of zeros, for the caller to fill.
-    #[cfg(feature = "files")]
-    pub(crate) fn push_room(&mut self, size: usize) -> &mut [u8] {
-        let start = self.bytes.len();
-        self.bytes.resize(start + size, 0);
-        self.ends.iter_mut().for_each(|ends| ends.push((start + size) as i64));
-        &mut self.bytes[start..]
     }
 
     /// Moves to a used buffer once the values prove large.

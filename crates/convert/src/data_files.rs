@@ -23,6 +23,8 @@ pub struct DataFiles {
     pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
+    /// Whether the rows go to a target of their own format.
+    pub(crate) is_copied: bool,
     /// Whether the rows go to a target that [takes them as stored](Target::takes_stored_forms).
     pub(crate) keeps_stored_forms: bool,
     options: ReadOptions,
@@ -91,6 +93,7 @@ impl DataFiles {
             format,
             compression,
             content: None,
+            is_copied: false,
             keeps_stored_forms: false,
             options,
             context,
@@ -255,7 +258,8 @@ impl DataFiles {
         self.check_given(&target)?;
         target.check_inputs(&self.inputs, || self.is_kept_whole_by(&target))?;
         let mut data = self.prepared_for(&mut target)?;
-        data.keeps_stored_forms = target.format() == self.format() && target.takes_stored_forms();
+        data.is_copied = target.format() == self.format();
+        data.keeps_stored_forms = data.is_copied && target.takes_stored_forms();
         target.needed_columns().for_each(|column| data.options.add_column(column));
         data.begin_pass();
         let is_direct = data.is_as_stored() && !target.is_partitioned();

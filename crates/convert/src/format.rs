@@ -118,7 +118,7 @@ pub trait Format: Send + Sync {
         false
     }
 
-    /// Whether every row must store a label, so that 0 may stand for none.
+    /// Whether every row must store a label, even where its partition names it.
     fn needs_label(&self) -> bool {
         false
     }

@@ -15,6 +15,18 @@ pub(crate) fn parse(name: &str) -> Option<Folder> {
         .then(|| Folder { key: unescaped(key), value: (value != NULL).then(|| unescaped(value)) })
 }
 
+/// Whether a folder's value names these bytes: as they are, as a UUID, or with DuckDB's `\xFF`.
+pub(crate) fn spells(value: &str, bytes: &[u8]) -> bool {
+    let digits = String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+    let escaped = bytes.iter().map(|&byte| match byte {
+        b' '..=b'~' if !b"\\'\"".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02X}"),
+    });
+    value.as_bytes() == bytes
+        || bytes.len() == 16 && value.replace('-', "").eq_ignore_ascii_case(&digits)
+        || value == String::from_iter(escaped)
+}
+
 /// Appends `key=value` and a slash.
 pub(crate) fn append(key: &str, value: Option<&[u8]>, path: &mut Vec<u8>) {
     // A name that starts with a dot is hidden.

@@ -67,7 +67,9 @@ impl Target {
             let error = self.refusal("a partition needs a name, and not a column's number");
             return Err(error.with_hint("give the column one with `rename=`"));
         }
-        let kept = Vec::from_iter((0..schema.len()).filter(|at| !keys.contains(at)));
+        let label = self.needed_label().and_then(|name| schema.find(name).ok());
+        let is_kept = |at: &usize| !keys.contains(at) || label == Some(*at);
+        let kept = Vec::from_iter((0..schema.len()).filter(is_kept));
         if kept.is_empty() {
             return Err(self.refusal("`partition_by=` leaves no column for the files"));
         }

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use std::sync::Arc;
 
 use feedline_columns::{
-    Batch, Bounds, Column, DataType, Pruner, Scan, Schema, Source, TimeUnit, Validity, Zone,
+    Batch, Bounds, Column, DataType, Pruner, Scan, Schema, Source, TimeUnit, Validity, Values, Zone,
 };
 use feedline_io::{Context, Error, ErrorKind, Input, InputSet, Result, Span, Split};
 use feedline_ops::Predicate;
@@ -96,7 +96,6 @@ impl Partitions {
         &self,
         source: Arc<dyn Source>,
         inputs: &InputSet,
-        needs_label: bool,
     ) -> Result<Arc<dyn Source>> {
         let (mut fields, mut places) = (source.schema().to_vec(), Vec::new());
         for field in self.schema().iter() {
@@ -122,7 +121,6 @@ impl Partitions {
             values: self.values.take(&rows),
             texts: self.texts.take(&rows),
             places: places.into(),
-            needs_label,
         }))
     }
 }
@@ -213,8 +211,6 @@ struct Partitioned {
     texts: Batch,
     /// Where each partition stands in the schema.
     places: Arc<[usize]>,
-    /// Whether stored labels that are all 0 stand for none.
-    needs_label: bool,
 }
 
 impl Partitioned {
@@ -245,15 +241,9 @@ impl Partitioned {
         for ((&place, column), texts) in
             self.places.iter().zip(values.into_columns()).zip(self.texts.columns())
         {
-            let text = texts.values().as_strings().filter(|_| texts.is_valid(input));
-            let text = text.map(|all| String::from_utf8_lossy(all.get(input)));
-            let is_filler = |stored: &Column| {
-                let labels =
-                    stored.as_slice::<f64>().ok().filter(|_| self.schema[place].name == "label");
-                self.needs_label && labels.is_some_and(|all| all.iter().all(|&label| label == 0.0))
-            };
-            let stored = batch.columns().get(place).filter(|stored| !is_filler(stored));
-            if let Some(row) = stored.and_then(|it| first_other(it, &column, text.as_deref())) {
+            if let Some(stored) = batch.columns().get(place)
+                && let Some(row) = first_other(stored, &column, text_at(texts, input))
+            {
                 let message = "the stored value is not the one that the file's folder names";
                 let error = Error::new(ErrorKind::Value, message)
                     .in_column(&self.schema[place].name)
@@ -268,13 +258,19 @@ impl Partitioned {
     }
 }
 
+fn text_at(texts: &Column, row: usize) -> Option<&str> {
+    let all = texts.values().as_strings().filter(|_| texts.is_valid(row))?;
+    str::from_utf8(all.get(row)).ok()
+}
+
 /// The first row that stores another value than a partition's, which is spelt `text`, in either's type.
 fn first_other(stored: &Column, partition: &Column, text: Option<&str>) -> Option<usize> {
-    // Each writer has its own spelling of bytes.
-    if stored.data_type().storage() == DataType::Bytes
-        && !matches!(stored.data_type(), DataType::Decimal(..))
+    let rows = Vec::from_iter((0..stored.rows()).filter(|&row| stored.is_valid(row)));
+    if let Values::Bytes(all) = stored.values()
+        && stored.is_scalar()
     {
-        return None;
+        let mut changes = rows.chunk_by(|&a, &b| all.get(a) == all.get(b)).map(|same| same[0]);
+        return changes.find(|&row| !text.is_some_and(|text| hive::spells(text, all.get(row))));
     }
     let as_stored = parsed(&[text], stored.data_type()).ok();
     // JSON has a `float32` with the digits of a double.
@@ -291,7 +287,6 @@ fn first_other(stored: &Column, partition: &Column, text: Option<&str>) -> Optio
                     .is_ok_and(|it| it.as_slice().is_ok_and(|all| all.iter().all(is_same_float)))
             || found.cast(partition.data_type()).is_ok_and(|found| found == partition.take(rows))
     };
-    let rows = Vec::from_iter((0..stored.rows()).filter(|&row| stored.is_valid(row)));
     if agree(&rows) { None } else { rows.into_iter().find(|&row| !agree(&[row])) }
 }
 

@@ -226,9 +226,7 @@ impl DataFiles {
 
     fn with_partitions(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
         match &self.selection.partitions {
-            Some(partitions) => {
-                partitions.added_to(source, self.inputs(), self.format.needs_label())
-            }
+            Some(partitions) => partitions.added_to(source, self.inputs()),
             None => Ok(source),
         }
     }

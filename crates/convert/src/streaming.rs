@@ -34,10 +34,10 @@ impl DataFiles {
         let is_counted = self.picks_rows()
             || self.inputs().len() > 1
             || self.inputs().size() >= Some(LEAST_COUNTED);
-        let mut places = match self.write_indexes(force) {
-            Err(_) if self.picks_rows() => Vec::new(),
-            Err(error) if is_counted && error.kind() == ErrorKind::Unsupported => Vec::new(),
-            outcome => outcome?,
+        let mut places = match (!self.picks_rows()).then(|| self.write_indexes(force)) {
+            None => Vec::new(),
+            Some(Err(error)) if is_counted && error.kind() == ErrorKind::Unsupported => Vec::new(),
+            Some(outcome) => outcome?,
         };
         if is_counted {
             places.push(self.stream(&StreamOptions::new())?.write_index(self.context())?);

@@ -348,6 +348,11 @@ impl Target {
         self.options.label.iter().chain(&self.options.partition_by)
     }
 
+    /// The label, if the format must store it in every row.
+    pub(crate) fn needed_label(&self) -> Option<&str> {
+        self.format.needs_label().then(|| self.options.label.as_deref().unwrap_or("label"))
+    }
+
     pub(crate) fn set_verbatim(&mut self, verbatim: Option<Verbatim>) {
         self.verbatim = verbatim;
     }

@@ -23,13 +23,6 @@ enum Codec<'a> {
     WebP(Box<WebPDecoder<Cursor<&'a [u8]>>>),
 }
 
-/// What a JPEG says about how to show its pixels.
-#[derive(Default)]
-pub(crate) struct Metadata {
-    pub(crate) exif: Option<Vec<u8>>,
-    pub(crate) colour_profile: Option<Vec<u8>>,
-}
-
 impl<'a> Opened<'a> {
     pub(crate) fn new(file: &'a [u8]) -> Result<Self> {
         let format = ImageFormat::of(file)?;
@@ -70,11 +63,6 @@ impl<'a> Opened<'a> {
             return Err(format.damaged("it has no pixels"));
         }
         Ok(Self { header, file, codec })
-    }
-
-    pub(crate) fn metadata(&self) -> Metadata {
-        let Codec::Jpeg(jpeg) = &self.codec else { return Metadata::default() };
-        Metadata { exif: jpeg.exif().map(Vec::from), colour_profile: jpeg.colour_profile() }
     }
 
     pub(crate) fn decode(self, context: &Context) -> Result<Pixels> {

@@ -1,12 +1,19 @@
 //! From pixels to a file.
 
-use feedline_io::{Context, Error, ErrorKind, Result};
+use feedline_io::{Error, ErrorKind, Result};
 
-use crate::crop::with_shorter_side;
-use crate::decode::{Metadata, Opened};
 use crate::{ImageFormat, Pixels};
 
 type Encoded = Result<(), Box<dyn std::error::Error>>;
+
+/// What a file says about how to show its pixels.
+#[derive(Default)]
+pub(crate) struct Metadata {
+    pub(crate) exif: Option<Vec<u8>>,
+    pub(crate) colour_profile: Option<Vec<u8>>,
+    /// The colours and their alphas, if the values are a PNG's indexes of those.
+    pub(crate) palette: Option<(Vec<u8>, Option<Vec<u8>>)>,
+}
 
 impl Pixels {
     /// A file of the pixels. `quality` is a JPEG's, from 1 to 100; the other formats are lossless. A
@@ -15,12 +22,17 @@ impl Pixels {
         self.encode_with(format, quality, &Metadata::default())
     }
 
-    fn encode_with(&self, format: ImageFormat, quality: u8, kept: &Metadata) -> Result<Vec<u8>> {
+    pub(crate) fn encode_with(
+        &self,
+        format: ImageFormat,
+        quality: u8,
+        kept: &Metadata,
+    ) -> Result<Vec<u8>> {
         let mut file = Vec::new();
         let encoded = match format {
             ImageFormat::Jpeg => self.encode_jpeg(quality, kept, &mut file),
-            ImageFormat::Png => self.encode_png(&mut file),
-            ImageFormat::WebP => self.encode_webp(&mut file),
+            ImageFormat::Png => self.encode_png(kept, &mut file),
+            ImageFormat::WebP => self.encode_webp(kept, &mut file),
         };
         let refusal = |error| format!("the picture cannot be written as {format}: {error}");
         encoded.map(|()| file).map_err(|error| Error::new(ErrorKind::Value, refusal(error)))
@@ -44,37 +56,28 @@ impl Pixels {
         Ok(encoder.encode(values, width, height, colours[self.channels - 1])?)
     }
 
-    fn encode_png(&self, file: &mut Vec<u8>) -> Encoded {
+    fn encode_png(&self, kept: &Metadata, file: &mut Vec<u8>) -> Encoded {
         use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
-        let mut encoder = png::Encoder::new(file, self.width.try_into()?, self.height.try_into()?);
-        encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][self.channels - 1]);
-        let mut writer = encoder.write_header()?;
+        let mut info = png::Info::with_size(self.width.try_into()?, self.height.try_into()?);
+        info.color_type = [Grayscale, GrayscaleAlpha, Rgb, Rgba][self.channels - 1];
+        info.exif_metadata = kept.exif.as_deref().map(Into::into);
+        info.icc_profile = kept.colour_profile.as_deref().map(Into::into);
+        if let Some((colours, alphas)) = &kept.palette {
+            info.color_type = png::ColorType::Indexed;
+            (info.palette, info.trns) = (Some(colours.into()), alphas.as_deref().map(Into::into));
+        }
+        let mut writer = png::Encoder::with_info(file, info)?.write_header()?;
         writer.write_image_data(&self.values)?;
         Ok(writer.finish()?)
     }
 
-    fn encode_webp(&self, file: &mut Vec<u8>) -> Encoded {
+    fn encode_webp(&self, kept: &Metadata, file: &mut Vec<u8>) -> Encoded {
         use image_webp::ColorType::{L8, La8, Rgb8, Rgba8};
         let (width, height) = (self.width.try_into()?, self.height.try_into()?);
         let colours = [L8, La8, Rgb8, Rgba8][self.channels - 1];
-        Ok(image_webp::WebPEncoder::new(file).encode(&self.values, width, height, colours)?)
+        let mut encoder = image_webp::WebPEncoder::new(file);
+        encoder.set_exif_metadata(kept.exif.clone().unwrap_or_default());
+        encoder.set_icc_profile(kept.colour_profile.clone().unwrap_or_default());
+        Ok(encoder.encode(&self.values, width, height, colours)?)
     }
-}
-
-/// A file of the same format whose shorter side has `side` pixels, or `None` if the picture is no
-/// larger than that. A JPEG gets this `quality`, and keeps its EXIF data and colour profile.
-pub fn shrink(file: &[u8], side: usize, quality: u8, context: &Context) -> Result<Option<Vec<u8>>> {
-    let opened = Opened::new(file)?;
-    let (header, kept) = (opened.header, opened.metadata());
-    // One that stays as it is must be whole too.
-    let pixels = opened.decode(context)?;
-    if header.width.min(header.height) <= side {
-        return Ok(None);
-    }
-    if header.is_deep {
-        let message = "shrinking would keep only 8 of the picture's 16 bits";
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    let small = pixels.resized(with_shorter_side((header.width, header.height), side))?;
-    small.encode_with(header.format, quality, &kept).map(Some)
 }

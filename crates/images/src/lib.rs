@@ -39,16 +39,17 @@ mod options;
 mod pixels;
 mod resize;
 mod sheet;
+mod shrink;
 
 pub use column::PictureColumn;
 pub use decoder::ImageDecoder;
-pub use encode::shrink;
 pub use feedline_columns as columns;
 pub use feedline_io::{self as io, Context, Error, ErrorKind, Limit, Result};
 pub use header::{ImageFormat, ImageHeader};
 pub use options::{ChannelOrder, Crop, ImageOptions};
 pub use pixels::Pixels;
 pub use sheet::ContactSheet;
+pub use shrink::shrink;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -33,6 +33,9 @@ pub struct Cache {
 }
 
 impl Cache {
+    /// The size of a cache, unless one is asked for.
+    pub const USUAL_BYTES: u64 = 10 << 30;
+
     /// Opens or makes a cache in `folder`, for its owner alone, that stays within `most_bytes`.
     pub fn open(folder: impl AsRef<Path>, most_bytes: u64) -> Result<Self> {
         let open = || -> io::Result<Self> {

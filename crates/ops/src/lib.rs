@@ -35,7 +35,7 @@ pub use group::{Group, group};
 pub use limit::limit;
 pub use mix::Proportions;
 pub use numbered::{sample, skip};
-pub use pack::{PackMethod, PackOptions, Packer, Segment, is_list, pad};
+pub use pack::{PackMethod, PackOptions, Packer, Segment, is_list, is_list_or_vector, pad};
 #[doc(hidden)]
 pub use select::label_at;
 pub use select::{exclude, map_columns, rename, select};

@@ -87,7 +87,7 @@ impl Packer {
     pub fn documents(&self, batch: &Batch) -> Result<Batch> {
         let at = batch.schema().find(&self.column)?;
         let (field, column) = (&batch.schema()[at], &batch.columns()[at]);
-        if !(is_list(field) || is_vector(field) && field.data_type.is_numeric()) {
+        if !is_list_or_vector(field) {
             let message = format!("expected lists of numbers to pack, found {}", field.describe());
             return Err(Error::new(ErrorKind::Schema, message).in_column(&field.name));
         }
@@ -214,8 +214,10 @@ pub fn is_list(field: &Field) -> bool {
     field.layout == Layout::Ragged(1) && field.data_type.is_numeric()
 }
 
-fn is_vector(field: &Field) -> bool {
-    matches!(&field.layout, Layout::Dense(shape) if shape.len() == 1)
+/// The same, or of one length.
+pub fn is_list_or_vector(field: &Field) -> bool {
+    let is_vector = matches!(&field.layout, Layout::Dense(shape) if shape.len() == 1);
+    is_list(field) || is_vector && field.data_type.is_numeric()
 }
 
 fn refuse_null_items(column: &Column) -> Result<()> {
@@ -225,7 +227,7 @@ fn refuse_null_items(column: &Column) -> Result<()> {
     Err(Error::new(ErrorKind::Value, "a list holds a null").at_record(row.unwrap_or(0) as u64))
 }
 
-/// [Lists](is_list) filled up with `value` to the longest of them, and their `i64` lengths. A null
+/// [Lists](is_list_or_vector) filled up with `value` to the longest of them, and their `i64` lengths. A null
 /// row stays null, with a length of 0.
 pub fn pad(lists: &Column, value: f64) -> Result<(Column, Column)> {
     fn padded<T: Element>(lists: &Column, width: usize, value: f64) -> Result<Column> {
@@ -239,8 +241,13 @@ pub fn pad(lists: &Column, value: f64) -> Result<(Column, Column)> {
         Column::dense(all, lists.rows(), &[width])
     }
     refuse_null_items(lists)?;
-    let lengths = Vec::from_iter((0..lists.rows()).map(|row| lists.row_range(row).len() as i64));
-    let width = lengths.iter().max().map_or(0, |&longest| longest as usize);
+    if !lists.data_type().is_float() && value.abs() >= 2f64.powi(53) && value != i64::MIN as f64 {
+        return Err(Error::new(ErrorKind::Usage, "integers are padded with a value below 2^53"));
+    }
+    let sizes = (0..lists.rows()).map(|row| lists.row_range(row).len());
+    let width = sizes.clone().max().unwrap_or(0);
+    let length = |(row, size)| if lists.is_valid(row) { size as i64 } else { 0 };
+    let lengths = Vec::from_iter(sizes.enumerate().map(length));
     let dense = with_element!(lists.data_type(), T => padded::<T>(lists, width, value), _ => {
         Err(Error::new(ErrorKind::Schema, "only lists of numbers can be padded"))
     })?;

@@ -5,9 +5,11 @@ import json
 import pickle
 import shutil
 import struct
+import tarfile
 
 import feedline
 import numpy as np
+import pyarrow as pa
 import pytest
 from feedline import recordio
 from PIL import Image
@@ -244,3 +246,67 @@ def test_a_list_is_split_alike_with_and_without_its_pictures(pets):
         return batch["id"].tolist()
 
     assert held_out() == held_out(columns=["id"])
+
+
+def test_a_list_is_split_alike_after_another(pets):
+    for name, ids in [("a", range(1, 11)), ("b", range(11, 41))]:
+        (pets / f"{name}.lst").write_text("".join(f"{n}\t0\tcat/{n:02}.jpg\n" for n in ids))
+
+    def held_out(*names):
+        lists = [pets / f"{name}.lst" for name in names]
+        (batch,) = feedline.stream(lists).split(0.3)[1].batches(99)
+        assert [(pets / path).read_bytes() for path in batch["path"]] == list(batch["image"])
+        return batch["id"].tolist()
+
+    assert held_out("a", "b") == held_out("a") + held_out("b")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_inputs_that_number_their_classes_differently_are_refused(tmp_path, suffix):
+    def saved(name, classes):
+        features = {"label": {"_type": "ClassLabel", "names": classes}}
+        metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+        table = pa.table({"label": [0, 1], "x": [5, 6]}, metadata=metadata)
+        feedline.write(path := tmp_path / f"{name}.{suffix}", table)
+        return path
+
+    first, same = saved("a", ["cat", "dog"]), saved("b", ["cat", "dog"])
+    other = saved("c", ["dog", "fox"])
+    assert feedline.read([first, same]).num_rows == 4
+    assert feedline.read([first, other], columns=["x"]).num_rows == 4
+    with pytest.raises(feedline.SchemaError, match="label.*number their classes differently"):
+        feedline.read([first, other])
+
+
+def test_a_copy_of_a_tar_keeps_the_spelling_of_numbers(tmp_path):
+    feedline.write(tmp_path / "a.tar", {"__key__": ["a", "b"], "id": [b"7", b"007"]})
+    assert feedline.read(tmp_path / "a.tar")["id"].tolist() == [7, 7]
+    feedline.convert(tmp_path / "a.tar", tmp_path / "b.tar")
+    with tarfile.open(tmp_path / "b.tar") as copy:
+        assert [copy.extractfile(member).read() for member in copy] == [b"7", b"007"]
+
+
+def shrunk(tmp_path, image, kind, **options):
+    image.save(file := io.BytesIO(), kind, **options)
+    feedline.write(tmp_path / "a.tar", {"png": [file.getvalue()]})
+    feedline.convert(tmp_path / "a.tar", tmp_path / "b.tar", shrink=10)
+    return Image.open(io.BytesIO(feedline.read(tmp_path / "b.tar")["png"][0]))
+
+
+@pytest.mark.parametrize("bits", [1, 4, 8])
+def test_shrinking_keeps_the_classes_of_a_mask(tmp_path, bits):
+    mask = Image.fromarray(np.random.default_rng(0).integers(0, 2**bits, (30, 45), "uint8"))
+    mask.putpalette(bytes(range(256)) * 3)
+    small = shrunk(tmp_path, mask, "PNG", bits=bits, transparency=1)
+    assert small.mode == "P" and small.info["transparency"] == 1
+    assert np.array_equal(small, mask.resize((15, 10), Image.NEAREST))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
+def test_shrinking_keeps_the_metadata_and_refuses_an_animation(tmp_path, kind):
+    first, second = (Image.open(io.BytesIO(picture(number))) for number in (0, 77))
+    (exif := Image.Exif())[0x112] = 6
+    small = shrunk(tmp_path, first, kind, exif=exif, icc_profile=b"profile")
+    assert small.getexif()[0x112] == 6 and small.info["icc_profile"] == b"profile"
+    with pytest.raises(feedline.Error, match="first frame"):
+        shrunk(tmp_path, first, kind, save_all=True, append_images=[second])

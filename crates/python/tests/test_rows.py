@@ -295,6 +295,9 @@ def test_a_missing_word_leaves_times_times():
         ("true", True, False),
         ("007", "007", "7"),
         ("a", "a", ""),
+        ("a", b"a", b"b"),
+        ("a%5CxFF", b"a\xff", b"a\xfe"),
+        ("00010203-0405-0607-0809-0a0b0c0d0e0f", bytes(range(16)), bytes(16)),
     ],
 )
 def test_a_stored_column_must_agree_with_its_partition(tmp_path, text, same, other):

@@ -369,8 +369,29 @@ def test_a_function_may_hand_its_batch_to_pyarrow(prefetch):
     assert ids(stream.batches(100, prefetch=prefetch)) == list(range(ROWS))
 
 
-@pytest.mark.parametrize("folder", ["shop={}", "shop{}"])
-@pytest.mark.parametrize("is_named", [False, True])
+def test_a_set_with_the_same_names_moves_no_row_wherever_it_is_put():
+    for first, name in enumerate("ab"):
+        Path(name).mkdir()
+        pq.write_table(pa.table({"id": np.arange(100) + 100 * first}), f"{name}/part.parquet")
+
+    def held_out(*names):
+        return set(ids(feedline.stream(names).split(0.2)[1].batches(99)))
+
+    assert held_out("a", "b") == held_out("b", "a") == held_out("a") | held_out("b")
+
+
+def test_many_short_files_that_a_split_cannot_tell_apart_are_refused():
+    files = [Path(f"shop{shop}/part.parquet") for shop in range(9)]
+    for file in files:
+        file.parent.mkdir()
+        pq.write_table(pa.table({"id": [1, 2]}), file)
+    with pytest.raises(ValueError, match="9 short files.*by="):
+        feedline.stream(files).split(0.1)
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_named"), [("shop={}", False), ("shop={}", True), ("shop{}", False)]
+)
 def test_files_of_one_name_are_split_apart(folder, is_named):
     def held_out(shops):
         files = [f"set/{folder.format(shop)}/part.parquet" for shop in range(shops)]
@@ -438,3 +459,63 @@ def test_a_state_is_refused_after_a_change_that_keeps_all_sizes(write):
     feedline.stream(source).batches(1).load_state_dict(state)
     with pytest.raises(feedline.UsageError, match="changed|copied_files"):
         feedline.stream(write(1)).batches(1).load_state_dict(state)
+
+
+DAYS = np.arange(200)
+NOON = DAYS * 86_400 + 43_200
+
+
+@pytest.mark.parametrize(
+    ("first", "others"),
+    [
+        (DAYS, [DAYS * 1.0, DAYS.astype("uint8"), DAYS.astype(str), DAYS.astype("S")]),
+        (DAYS, [pa.array(DAYS).cast(pa.decimal128(30, 2)), [f"{day}.0" for day in DAYS]]),
+        (DAYS / 4, [(DAYS / 4).astype("float16"), (DAYS / 4).astype(str)]),
+        (DAYS.astype("M8[D]"), [DAYS.astype("M8[D]").astype(it) for it in (str, "M8[ns]")]),
+        (
+            NOON.astype("M8[s]"),
+            [
+                pa.array(NOON * 1000, pa.timestamp("ms", "Asia/Tokyo")),
+                [str(time).replace("T", " ") + ".000" for time in NOON.astype("M8[s]")],
+            ],
+        ),
+    ],
+)
+def test_a_split_by_a_column_does_not_depend_on_its_type(first, others):
+    def held_out(keys):
+        table = pa.table({"id": DAYS, "key": keys})
+        return ids(feedline.stream(table).split(0.3, by="key")[1].batches(999))
+
+    assert 40 < len(held_out(first)) < 80
+    assert all(held_out(keys) == held_out(first) for keys in others)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_a_short_last_list_is_known_from_the_start(name):
+    tokens = [[1, 2, 3]] * 500 + [[4]]
+    table = pa.table({"s": [{"a": 1}] * 501, "t": tokens, "x": [None] + [[0.5, 1.5]] * 500})
+    if name == "a.parquet":
+        pq.write_table(table, name, row_group_size=10)
+    else:
+        with pa.ipc.new_file(name, table.schema) as writer:
+            writer.write_table(table, 10)
+    (batch,) = feedline.stream(name).batches(999)
+    assert batch["t"].tolist() == tokens and batch["x"].shape == (501, 2)
+
+
+def test_lists_of_one_length_are_padded_by_name_and_mixed_with_others():
+    even = feedline.stream(pa.table({"t": [[1, 2], None]}))
+    assert next(even.batches(9, pad={"t": 0}))["t_lengths"].tolist() == [2, 0]
+    uneven = feedline.stream(pa.table({"t": [[3], [4, 5, 6]]}))
+    found = next(feedline.mix([even, uneven], [1, 1]).batches(4, steps=1))["t"].tolist()
+    assert sorted(filter(None, found)) == [[1, 2], [3], [4, 5, 6]]
+    with pytest.raises(ValueError, match="below 2"):
+        next(uneven.batches(9, pad=2**53 + 1))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_function_passes_on_text_that_is_all_null(step):
+    texts = (["a"] * 500 + [None] * 500)[::step]
+    pq.write_table(pa.table({"s": texts}), "a.parquet", row_group_size=500)
+    (batch,) = feedline.stream("a.parquet").map(lambda batch, rng: dict(batch)).batches(1000)
+    assert batch["s"].tolist() == texts

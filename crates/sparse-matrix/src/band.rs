@@ -11,6 +11,24 @@ use crate::{Cell, Result};
 /// The size of a typical band or job in bytes.
 pub(crate) const BAND_BYTES: usize = 512 << 10;
 
+/// Adds the stored entries of a row of a compressed matrix.
+#[inline]
+pub(crate) fn push_row(
+    cells: &mut Vec<Cell>,
+    row: u64,
+    columns: impl Iterator<Item = u64>,
+    values: &[f64],
+) {
+    cells.extend(columns.zip(values).map(|(column, &value)| Cell { row, column, value }));
+}
+
+/// Stored zeros are rare, and far quicker to look for among the cells' `values`.
+pub(crate) fn drop_zeros(cells: &mut Vec<Cell>, values: &[f64]) {
+    if values.contains(&0.0) {
+        cells.retain(|cell| cell.value != 0.0);
+    }
+}
+
 /// Consecutive rows of a matrix. A sparse band costs only its cells, however many rows it has.
 #[derive(Clone, Debug)]
 pub(crate) struct Band<'a> {
@@ -200,16 +218,10 @@ impl<'a> Band<'a> {
         let mut cells = Vec::with_capacity(values.len());
         for (row, ends) in rows.clone().zip(offsets.windows(2)) {
             let entries = ends[0] as usize..ends[1] as usize;
-            let entries = indices[entries.clone()].iter().zip(&values[entries]);
-            cells.extend(entries.map(|(&column, &value)| Cell {
-                row,
-                column: column as u64,
-                value,
-            }));
+            let columns = indices[entries.clone()].iter().map(|&column| column as u64);
+            push_row(&mut cells, row, columns, &values[entries]);
         }
-        if values.contains(&0.0) {
-            cells.retain(|cell| cell.value != 0.0);
-        }
+        drop_zeros(&mut cells, values);
         Self::sparse(rows, width, cells)
     }
 

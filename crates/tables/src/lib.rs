@@ -2,6 +2,8 @@
 
 #[cfg(feature = "arrow-ipc")]
 pub mod arrow_ipc;
+#[cfg(any(feature = "arrow-ipc", feature = "parquet"))]
+mod class_names;
 #[cfg(feature = "csv")]
 pub mod csv;
 #[cfg(any(feature = "arrow-ipc", feature = "parquet"))]
@@ -12,6 +14,8 @@ pub mod jsonl;
 pub mod libsvm;
 #[cfg(feature = "lines")]
 pub mod lines;
+#[cfg(any(feature = "arrow-ipc", feature = "parquet"))]
+mod list_lengths;
 #[cfg(feature = "numpy")]
 pub mod numpy;
 #[cfg(feature = "parquet")]

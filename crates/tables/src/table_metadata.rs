@@ -8,6 +8,7 @@ use feedline_columns::arrow_60::arrow_schema::Metadata;
 use feedline_io::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
+pub(crate) const HUGGING_FACE: &str = "huggingface";
 const PANDAS: &str = "pandas";
 
 /// An index that pandas has stored as a range, although it does more than number the rows.
@@ -71,7 +72,7 @@ pub(crate) fn carried_over(schema: &Schema) -> Metadata {
     };
     // Only Parquet's reader leaves a detail, and only it makes a column of a range.
     amend(PANDAS, &|pandas| names.amend_pandas(pandas, first.origin.detail.is_some()));
-    amend("huggingface", &|entry| names.amend_keys(entry.pointer_mut("/info/features")?));
+    amend(HUGGING_FACE, &|entry| names.amend_keys(entry.pointer_mut("/info/features")?));
     amend("geo", &|entry| {
         names.amend(entry.get_mut("primary_column")?);
         names.amend_keys(entry.get_mut("columns")?)

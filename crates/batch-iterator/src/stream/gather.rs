@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use feedline_columns::{Batch, Column, Field, Schema, Validity};
 use feedline_io::{Error, ErrorKind, Result};
-use feedline_ops::{is_list, random};
+use feedline_ops::{is_list, is_list_or_vector, random};
 
 use super::dealer::Share;
 use super::finish::{Form, apply};
@@ -30,9 +30,11 @@ pub(super) struct Gatherer {
 type Row<'a> = (&'a Arc<Run>, u32);
 
 fn record<'a>(&(run, row): &Row<'a>) -> &'a [u8] {
-    let Held::Records(records) = &run.held else { unreachable!("documents are only packed") };
-    let start = (row as usize).checked_sub(1).map_or(0, |before| records.ends[before]);
-    &records.bytes[start..records.ends[row as usize]]
+    let Held::Records { bytes, ends } = &run.held else {
+        unreachable!("documents are only packed")
+    };
+    let start = (row as usize).checked_sub(1).map_or(0, |before| ends[before]);
+    &bytes[start..ends[row as usize]]
 }
 
 impl Gatherer {
@@ -153,7 +155,7 @@ impl Gatherer {
             Vec::from_iter(schema.iter().map(|field| self.options.pad.filter(|_| is_list(field))));
         for (name, value) in &self.options.pad_column {
             let at = schema.find(name)?;
-            if !is_list(&schema[at]) {
+            if !is_list_or_vector(&schema[at]) {
                 let message =
                     format!("expected lists of numbers to pad, found {}", schema[at].describe());
                 return Err(Error::new(ErrorKind::Schema, message).in_column(name));

@@ -34,6 +34,7 @@ mod regrouped;
 mod runs;
 mod spill;
 mod split;
+mod split_key;
 mod stage;
 mod state;
 mod stats;
@@ -144,12 +145,15 @@ impl Stream {
             .map(|(name, stream, weight)| ((name.into(), stream), weight))
             .unzip();
         let (mut members, mut known) = (Vec::<Member>::new(), None::<(String, Schema)>);
+        let schemas = Vec::from_iter(named.iter().filter_map(|&(_, stream)| stream.schema()));
         for ((name, stream), weight) in named.into_iter().zip(Proportions::whole(&weights)?) {
             if members.iter().any(|member| member.name == name) {
                 return Err(usage(format!("two streams of the mix are named {name:?}")));
             }
             let replaces = matches!(stream.origin, Origin::Mix { .. });
-            let stream = stream.then(stage::Position { position: members.len(), replaces })?;
+            let lists = stream.schema().map(|own| stage::Position::lists_among(own, &schemas));
+            let (position, lists) = (members.len(), lists.unwrap_or_default());
+            let stream = stream.then(stage::Position { position, replaces, lists })?;
             match (&known, &stream.schema) {
                 (None, Some(schema)) => known = Some((name.clone(), schema.clone())),
                 (Some((first, wanted)), Some(found)) => {
@@ -191,6 +195,9 @@ impl Stream {
     /// That follows from a hash of the columns `by`, so that equal values stay together, or else of
     /// the file's name and the row's place in it. Adding files moves no row.
     pub fn split(&self, fraction: f64, by: &[&str], seed: u64) -> Result<(Self, Self)> {
+        if by.is_empty() {
+            self.tables().into_iter().try_for_each(|(table, _)| split::check_namesakes(table))?;
+        }
         let part = |is_validation| {
             let part = Part::new(fraction, seed, self.splits, is_validation)?;
             let stream = if by.is_empty() {

@@ -37,7 +37,7 @@ feedline_io::options! {
         /// A local folder that keeps fetched bytes, and counts that took a pass. Processes may share it.
         cache: Option<PathBuf> => usual("FOLDER"),
         /// The most that the cache holds.
-        cache_size: u64 = 10 << 30 => usual("SIZE").of_kind(Kind::Size),
+        cache_size: u64 = Cache::USUAL_BYTES => usual("SIZE").of_kind(Kind::Size),
         /// The options that decide which rows the source has. States, indexes and counts in the cache
         /// are for the same ones only, and without them there are none of the last two.
         reading: Option<Settings>,

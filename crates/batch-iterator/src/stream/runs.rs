@@ -62,11 +62,8 @@ impl Runs {
             let record = self.pieces.next_record();
             let Some(mut piece) = self.pieces.next_piece()? else { return Ok(None) };
             if let Piece::Rows(batch) = piece {
-                let (table, parts) = (&self.leaf.table, self.leaf.parts.iter());
-                let first = (table.extents[self.extent].span.input, record);
-                piece = Piece::Rows(
-                    parts.fold(batch, |rows, it| it.of_file(rows, table.split_names(), first)),
-                );
+                let (input, parts) = (self.leaf.table.input(self.extent), self.leaf.parts.iter());
+                piece = Piece::Rows(parts.fold(batch, |rows, it| it.of_file(rows, input, record)));
             }
             let Stride { first, step } = self.stride;
             let own = (first + step - self.passed % step) % step..piece.rows();

@@ -1,11 +1,14 @@
 //! Which rows are for training, and which for validation.
 
-use feedline_columns::{Batch, Column, DataType};
-use feedline_io::{Context, Error, ErrorKind, Result};
-use feedline_ops::{RowCodec, random};
+use std::collections::{BTreeMap, HashMap};
 
-use super::names::SplitNames;
-use super::{Placement, Stage, usage};
+use feedline_columns::Batch;
+use feedline_io::{Context, Error, ErrorKind, Input, Result};
+use feedline_ops::random;
+
+use super::names::{split_name, split_name_beside};
+use super::table::Table;
+use super::{Placement, Stage, split_key, usage};
 use crate::permutation::{hash, mix};
 
 /// One side of a split.
@@ -41,24 +44,43 @@ impl Part {
     ///
     /// A row that is a whole file goes by its name. `first` stands for the first row's place, if the
     /// source tells nothing.
-    pub(super) fn of_file(
-        &self,
-        rows: Batch,
-        names: &SplitNames,
-        (input, first): (usize, u64),
-    ) -> Batch {
-        let key = hash(self.key, names.of_input(input));
+    pub(super) fn of_file(&self, rows: Batch, input: Option<&Input>, first: u64) -> Batch {
+        let key = hash(self.key, &input.map(split_name).unwrap_or_default());
         let of_row = |row: usize| {
             let located = rows.locate(row, Error::new(ErrorKind::Value, ""));
             let at = located.position();
-            match (at.offset.or(at.record).or(at.line), &at.file) {
-                (None, Some(file)) => hash(self.key, &names.of_file(file)),
+            match (at.offset.or(at.record).or(at.line), input.zip(at.file.as_ref())) {
+                (None, Some((input, file))) => hash(self.key, &split_name_beside(input, file)),
                 (place, _) => random(key, place.unwrap_or(first + row as u64)),
             }
         };
         let hashes = Vec::from_iter((0..rows.rows()).map(of_row));
         self.keep(rows, hashes.into_iter())
     }
+}
+
+/// Files of one name hold out the same places, which is no sample if they are many and short.
+pub(super) fn check_namesakes(table: &Table) -> Result<()> {
+    /// Stands in where a file does not state its rows.
+    const ROW_BYTES: u64 = 16;
+    let mut rows = BTreeMap::new();
+    for extent in &table.extents {
+        *rows.entry(extent.span.input).or_insert(0) +=
+            extent.rows.unwrap_or(extent.size.div_ceil(ROW_BYTES));
+    }
+    let mut namesakes = HashMap::<_, (u64, u64, &Input)>::new();
+    let inputs = table.source.inputs().map_or(&[][..], |inputs| inputs);
+    for (input, rows) in rows.into_iter().filter_map(|(at, rows)| Some((inputs.get(at)?, rows))) {
+        let (files, longest, _) = namesakes.entry(split_name(input)).or_insert((0, 0, input));
+        (*files, *longest) = (*files + u64::from(rows > 0), rows.max(*longest));
+    }
+    let short = namesakes.into_values().filter(|(files, longest, _)| files > longest);
+    let Some((files, _, input)) = short.min_by_key(|(.., input)| input.name()) else {
+        return Ok(());
+    };
+    Err(usage(format!("a split cannot tell apart {files} short files of this name"))
+        .in_file(input.name())
+        .with_hint("name their folder, or a glob in quotes, or give the split columns with `by=`"))
 }
 
 pub(super) struct ByColumns {
@@ -80,20 +102,10 @@ impl Stage for ByColumns {
     }
 
     fn apply(&self, rows: Batch, _: &[u64], _: &Context) -> Result<Batch> {
-        // Files that are added later may widen a column, which must not move its rows.
-        let widened = |name: &String| {
-            use DataType::{F32, F64, I8, I16, I32, I64, U8, U16, U32};
-            let column = rows.schema().find_path(name)?.column(&rows)?;
-            match column.data_type() {
-                I8 | I16 | I32 | U8 | U16 | U32 => column.cast(I64),
-                F32 => column.cast(F64),
-                _ => Ok(column),
-            }
-        };
-        let columns = self.names.iter().map(widened).collect::<Result<Vec<Column>>>()?;
-        let fields = Vec::from_iter(columns.iter().map(|column| column.field("")));
-        let codec = RowCodec::new(fields.iter().map(|field| (field, true)));
-        let records = codec.pack(&columns, rows.rows())?;
-        Ok(self.part.keep(rows, records.iter().map(|record| hash(self.part.key, record))))
+        let mut keys = vec![Vec::new(); rows.rows()];
+        for name in &self.names {
+            split_key::append(&rows.schema().find_path(name)?.column(&rows)?, &mut keys)?;
+        }
+        Ok(self.part.keep(rows, keys.iter().map(|key| hash(self.part.key, key))))
     }
 }

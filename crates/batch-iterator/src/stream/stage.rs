@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use feedline_columns::{Batch, Column, DataType, Schema};
+use feedline_columns::{Batch, Column, DataType, Field, Layout, Schema};
 use feedline_io::options::Options;
 use feedline_io::{Context, Error, ErrorKind, Result};
 
@@ -124,7 +124,21 @@ impl<F: Fn(Batch, u64) -> Result<Batch> + Send + Sync> Stage for Map<F> {
     }
 
     fn apply(&self, rows: Batch, keys: &[u64], _: &Context) -> Result<Batch> {
-        (self.0)(rows, keys.first().copied().unwrap_or(0))
+        let is_all_null =
+            |it: &Column| it.validity().is_some_and(|valid| valid.null_count() == it.rows());
+        let given = rows.schema().iter().zip(rows.columns());
+        let empty = Vec::from_iter(given.filter(|it| is_all_null(it.1)).map(|it| it.0.clone()));
+        let mut made = (self.0)(rows, keys.first().copied().unwrap_or(0))?;
+        // Nulls alone come back from Python as floats, since nothing tells their type.
+        for field in empty {
+            if let Some(at) = made.schema().index_of(&field.name)
+                && made.schema()[at].data_type == DataType::F64
+                && is_all_null(&made.columns()[at])
+            {
+                made = with_replaced(&made, at, Column::nulls(&field, made.rows()))?;
+            }
+        }
+        Ok(made)
     }
 }
 
@@ -133,6 +147,21 @@ pub(super) struct Position {
     pub(super) position: usize,
     /// Whether the stream is a mix itself.
     pub(super) replaces: bool,
+    /// The columns whose lists have one length here, and others in another stream.
+    pub(super) lists: Vec<String>,
+}
+
+impl Position {
+    /// The vectors of `own` that any of the others has as lists.
+    pub(super) fn lists_among(own: &Schema, others: &[&Schema]) -> Vec<String> {
+        let is_vector =
+            |field: &&Field| matches!(&field.layout, Layout::Dense(it) if it.len() == 1);
+        let has_lists = |other: &Schema, name: &str| {
+            other.index_of(name).is_some_and(|at| other[at].layout == Layout::Ragged(1))
+        };
+        let names = own.iter().filter(is_vector).map(|field| field.name.clone());
+        names.filter(|name| others.iter().any(|other| has_lists(other, name))).collect()
+    }
 }
 
 impl Stage for Position {
@@ -149,7 +178,11 @@ impl Stage for Position {
         Placement::EachRow
     }
 
-    fn apply(&self, rows: Batch, _: &[u64], _: &Context) -> Result<Batch> {
+    fn apply(&self, mut rows: Batch, _: &[u64], _: &Context) -> Result<Batch> {
+        for name in &self.lists {
+            let at = rows.schema().find(name)?;
+            rows = with_replaced(&rows, at, rows.columns()[at].clone().into_lists())?;
+        }
         let column = Column::scalars(vec![self.position as i64; rows.rows()]);
         match rows.schema().index_of(SOURCE).filter(|_| self.replaces) {
             Some(at) => with_replaced(&rows, at, column),

@@ -12,7 +12,7 @@ use feedline_io::{
 use feedline_ops::{RowCodec, random};
 
 use super::StreamOptions;
-use super::names::{SplitNames, set_name};
+use super::names::set_name;
 use crate::permutation::hash;
 
 pub(super) struct Table {
@@ -31,7 +31,6 @@ pub(super) struct Table {
     /// For each extent that is cut at bytes: 0 until its start was looked at, then 1 + the answer.
     can_cut: Vec<AtomicU8>,
     digests: OnceLock<Digests>,
-    split_names: OnceLock<SplitNames>,
     /// The rows that passes have counted, by what was counted.
     counts: Mutex<HashMap<String, Arc<[u64]>>>,
 }
@@ -83,7 +82,6 @@ impl Table {
             reading: options.reading.clone().map(describe),
             cache: options.open_cache()?,
             digests: OnceLock::new(),
-            split_names: OnceLock::new(),
             counts: Mutex::default(),
         };
         // Looking at every file would take too long, so the first speaks for the others. If it is
@@ -107,10 +105,6 @@ impl Table {
 
     pub(super) fn input(&self, extent: usize) -> Option<&Input> {
         self.source.inputs()?.get(self.extents[extent].span.input)
-    }
-
-    pub(super) fn split_names(&self) -> &SplitNames {
-        self.split_names.get_or_init(|| SplitNames::new(self.inputs()))
     }
 
     fn inputs(&self) -> &[Input] {

@@ -172,7 +172,7 @@ fn a_partition_that_cannot_match_is_never_opened() {
 #[test]
 fn only_folders_within_what_is_named_are_columns() {
     let folder = Folder::new();
-    folder.write_within("lr=0.1/t/label=4/a.libsvm", "0 1:5\n");
+    folder.write_within("lr=0.1/t/label=4/a.libsvm", "4 1:5\n");
     folder.write_within("lr=0.1/t/label=5/a.libsvm", "5 1:6\n");
     let first = |inputs: &str| {
         let lines = folder.ok(&format!("cat {inputs} --exclude features"));
@@ -183,11 +183,13 @@ fn only_folders_within_what_is_named_are_columns() {
     }
     assert_eq!(first("lr=0.1/t --partitions"), "{\"label\":4,\"lr\":0.1}");
     assert_eq!(first("lr=0.1/t --column-type label=text"), "{\"label\":\"4\"}");
-    assert!(
-        first("lr=0.1/t/label=4").contains('0') && first("lr=0.1/t --no-partitions").contains('0')
-    );
-    folder.write_within("lr=0.1/t/label=5/b.libsvm", "7 1:6\n");
-    folder.fails("verify lr=0.1/t", 1, &["b.libsvm", "stored value", "--no-partitions"]);
+    for inputs in ["lr=0.1/t/label=4", "lr=0.1/t --no-partitions"] {
+        assert_eq!(first(inputs), "{\"label\":4.0}", "{inputs}");
+    }
+    for line in ["7 1:6\n", "0 1:6\n"] {
+        folder.write_within("lr=0.1/t/label=5/b.libsvm", line);
+        folder.fails("verify lr=0.1/t", 1, &["b.libsvm", "stored value", "--no-partitions"]);
+    }
     folder.write_within("lr=0.1/t/stray.libsvm", "7 1:6\n");
     folder.fails("count lr=0.1/t", 1, &["stray.libsvm", "--no-partitions"]);
 }
@@ -216,6 +218,15 @@ fn a_partition_of_libsvm_has_the_places_and_the_width_of_the_whole_set() {
     folder.write_within("set/k=2/a.libsvm", "0 0:5 3:1\n");
     let whole = folder.ok("cat set");
     assert_eq!(folder.ok_where("cat set", "k = 1").trim_end(), whole.lines().next().unwrap());
+}
+
+#[test]
+fn libsvm_keeps_the_label_that_it_is_partitioned_by() {
+    let folder = Folder::new();
+    folder.write("a.libsvm", "1 1:5\n0 2:6\n");
+    folder.ok("convert a.libsvm set --to libsvm --partition-by label");
+    assert_eq!(folder.text("set/label=1.0/part-00000-of-00001.libsvm"), "1 1:5\n");
+    assert_eq!(folder.ok("convert set - --to libsvm"), "0 2:6\n1 1:5\n");
 }
 
 #[test]

@@ -86,6 +86,14 @@ impl SchemaFinder {
         self.guesses.add(&all, None, &Arc::new(origin), self.as_stored);
     }
 
+    /// Makes it an error to read a column, because the inputs disagree on what its values mean.
+    #[doc(hidden)]
+    pub fn add_conflict(&mut self, name: &str, message: String) {
+        if let Some(&index) = self.guesses.by_name.get(name) {
+            self.guesses.in_order[index].conflict = Some(Conflict::Mixed(message));
+        }
+    }
+
     /// Keeps these columns, in this order. Of a struct whose fields are named, as in `user.id`, it
     /// keeps those fields.
     pub fn select(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {

@@ -7,11 +7,11 @@ use feedline_io::{Context, Input, Result};
 use super::PATH;
 use crate::malformed;
 
-/// The columns `id`, `label` and `path` of these lists. A label is a scalar, an array if all lines
-/// have equally many, or else a list.
-pub(super) fn read(lists: &[Input], context: &Context) -> Result<Batch> {
+/// The columns `id`, `label` and `path` of these lists, and the row at which each list ends. A label
+/// is a scalar, an array if all lines have equally many, or else a list.
+pub(super) fn read(lists: &[Input], context: &Context) -> Result<(Batch, Vec<usize>)> {
     let (mut ids, mut labels, mut ends) = (Vec::new(), Vec::new(), vec![0]);
-    let mut paths = StringsBuilder::new();
+    let (mut paths, mut list_ends) = (StringsBuilder::new(), Vec::new());
     for list in lists {
         TextReader::open(list, context)?.for_each_line(|line| {
             let mut parts = line.trim().split('\t').map(str::trim);
@@ -31,6 +31,7 @@ pub(super) fn read(lists: &[Input], context: &Context) -> Result<Batch> {
             paths.push(path.as_bytes());
             Ok(())
         })?;
+        list_ends.push(ids.len());
     }
     let width = ends.get(1).map_or(1, |&width| width);
     let labels = if ends.windows(2).any(|ends| ends[1] - ends[0] != width) {
@@ -41,5 +42,6 @@ pub(super) fn read(lists: &[Input], context: &Context) -> Result<Batch> {
         Column::dense(labels, ids.len(), &[width as usize])?
     };
     let paths = Column::scalars(Values::Text(paths.finish()));
-    Batch::from_columns([("id", Column::scalars(ids)), ("label", labels), (PATH, paths)])
+    let columns = [("id", Column::scalars(ids)), ("label", labels), (PATH, paths)];
+    Ok((Batch::from_columns(columns)?, list_ends))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use feedline_columns::shared_options::COLUMNS;
 use feedline_columns::{
-    Batch, Column, DataType, Extent, Field, Layout, Scan, Schema, Task, Values,
+    Batch, Buffer, Column, DataType, Extent, Field, Layout, Scan, Schema, Strings, Task, Values,
 };
 use feedline_io::{
     Context, Error, ErrorKind, Input, InputSet, Limit, Location, Result, Span, fetch_ahead,
@@ -13,7 +13,7 @@ use feedline_io::{
 
 use super::classes::{Classified, classify};
 use super::{PATH, list};
-use crate::cells::Cells;
+use crate::cells::spare_bytes;
 use crate::pieces::runs;
 use crate::shards::{ShardedSource, Shards, impl_source, within};
 use crate::{Folder, chosen};
@@ -60,8 +60,9 @@ impl FilesSource {
             columns.push(("label", Column::scalars(labels)));
         }
         let files = pictures.into_iter().map(|(_, file)| file).collect();
-        let source =
-            FileRows::source(Batch::from_columns(columns)?, files, true, options, context)?;
+        let table = Batch::from_columns(columns)?;
+        let ends = vec![table.rows()];
+        let source = FileRows::source((table, ends), files, true, options, context)?;
         Ok(Self { source, classes })
     }
 
@@ -72,7 +73,7 @@ impl FilesSource {
         context: &Context,
     ) -> Result<Self> {
         let lists: InputSet = lists.into();
-        let table = list::read(&lists, context)?;
+        let (table, ends) = list::read(&lists, context)?;
         let beside = || Some(lists.first()?.location()?.folder());
         let root = options.root.as_ref().map(Location::from).or_else(beside);
         let root = Folder::new(root.unwrap_or_else(|| ".".into()));
@@ -93,7 +94,7 @@ impl FilesSource {
         let has_images = files.len() == table.rows();
         let inputs = lists.iter().cloned().chain(files).collect();
         Ok(Self {
-            source: FileRows::source(table, inputs, has_images, options, context)?,
+            source: FileRows::source((table, ends), inputs, has_images, options, context)?,
             classes: Vec::new(),
         })
     }
@@ -106,9 +107,11 @@ impl FilesSource {
 
 impl_source!(FilesSource);
 
-/// All the rows are one shard.
+/// A folder is one shard, and so is each list.
 struct FileRows {
     table: Batch,
+    /// The row at which each shard ends.
+    ends: Vec<usize>,
     /// Any lists, and then the file of each row.
     inputs: InputSet,
     lists: usize,
@@ -121,7 +124,7 @@ struct FileRows {
 
 impl FileRows {
     fn source(
-        table: Batch,
+        (table, ends): (Batch, Vec<usize>),
         inputs: InputSet,
         has_images: bool,
         options: &FilesReadOptions,
@@ -138,7 +141,8 @@ impl FileRows {
         // A file that is moved to another class keeps its version.
         let paths = table.column(PATH)?.values().as_strings().map(|paths| paths.bytes().clone());
         let settings = (options, String::from_utf8_lossy(paths.as_deref().unwrap_or_default()));
-        let rows = Self { schema: all.select(&columns)?, table, inputs, lists, columns, offsets };
+        let rows =
+            Self { schema: all.select(&columns)?, table, ends, inputs, lists, columns, offsets };
         Ok(ShardedSource::new(Arc::new(rows), &settings, context))
     }
 
@@ -151,34 +155,40 @@ impl FileRows {
             .collect()
     }
 
-    fn batch(&self, rows: Vec<usize>, context: &Context) -> Result<Batch> {
-        let column = |(field, &at): (&Field, &usize)| {
-            if let Some(column) = self.table.columns().get(at) {
-                return Ok(column.take(&rows));
-            }
-            let (mut cells, files) =
-                (Cells::new(field), rows.iter().map(|&row| &self.inputs[self.lists + row]));
-            let size = |file: &Input| {
-                let size = file.size().unwrap_or(0);
-                context.check_limit(Limit::RecordSize, size).map_err(|e| e.in_file(file.name()))?;
-                Ok(size as usize)
-            };
-            cells.expect(files.clone().map(size).sum::<Result<_>>()?);
-            for file in files {
-                read_whole(file, cells.push_room(size(file)?), context)
-                    .map_err(|error| error.in_file(file.name()))?;
-            }
-            cells.finish(rows.len())
+    fn rows_of(&self, shard: usize) -> Range<usize> {
+        shard.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[shard]
+    }
+
+    /// The rows are numbered in the whole table.
+    fn batch(&self, shard: usize, rows: Vec<usize>, context: &Context) -> Result<Batch> {
+        let column = |&at: &usize| match self.table.columns().get(at) {
+            Some(column) => Ok(column.take(&rows)),
+            None => self.pictures(&rows, context),
         };
-        let columns = self.schema.iter().zip(&self.columns).map(column).collect::<Result<_>>()?;
+        let columns = self.columns.iter().map(column).collect::<Result<_>>()?;
         let batch = Batch::new(self.schema.clone(), columns, rows.len())?;
-        let (inputs, lists) = (self.inputs.clone(), self.lists);
+        let (inputs, lists, first) = (self.inputs.clone(), self.lists, self.rows_of(shard).start);
         Ok(batch.with_origin(move |row, error| {
-            let row = rows.get(row).copied().unwrap_or(0);
-            let error = error.in_file(inputs.get(lists + row).unwrap_or(&inputs[0]).name());
+            let row = rows.get(row).copied().unwrap_or(first);
+            let error = error.in_file(inputs.get(lists + row).unwrap_or(&inputs[shard]).name());
             // A split knows a listed row by its place, since it may be read without its picture.
-            if lists > 0 { error.at_record(row as u64) } else { error }
+            if lists > 0 { error.at_record((row - first) as u64) } else { error }
         }))
+    }
+
+    fn pictures(&self, rows: &[usize], context: &Context) -> Result<Column> {
+        let (files, mut ends) = (rows.iter().map(|&row| &self.inputs[self.lists + row]), vec![0]);
+        for file in files.clone() {
+            let size = file.size().unwrap_or(0);
+            context.check_limit(Limit::RecordSize, size).map_err(|e| e.in_file(file.name()))?;
+            ends.push(ends[ends.len() - 1] + size as i64);
+        }
+        let mut bytes = spare_bytes(ends[rows.len()] as usize)?;
+        for (file, ends) in files.zip(ends.windows(2)) {
+            read_whole(file, &mut bytes[ends[0] as usize..ends[1] as usize], context)
+                .map_err(|error| error.in_file(file.name()))?;
+        }
+        Ok(Column::scalars(Values::Bytes(Strings::new(ends, Buffer::from(bytes))?)))
     }
 }
 
@@ -199,22 +209,25 @@ impl Shards for FileRows {
     }
 
     fn count(&self) -> usize {
-        1
+        self.ends.len()
     }
 
-    fn rows(&self, _: usize) -> Result<u64> {
-        Ok(self.table.rows() as u64)
+    fn rows(&self, shard: usize) -> Result<u64> {
+        Ok(self.rows_of(shard).len() as u64)
     }
 
-    fn extent(&self, _: usize, rows: u64) -> Extent {
-        Extent::of_rows(0, 0, rows, self.offsets[self.table.rows()] + self.table.size() as u64)
+    fn extent(&self, shard: usize, count: u64) -> Extent {
+        let rows = self.rows_of(shard);
+        let pictures = self.offsets[rows.end] - self.offsets[rows.start];
+        Extent::of_rows(shard, 0, count, pictures + self.table.slice(rows).size() as u64)
     }
 
     fn scan(self: Arc<Self>, span: Span, context: &Context) -> Result<Scan> {
-        let (rows, context) = (within(span, self.table.rows() as u64), context.clone());
+        let (all, context) = (self.rows_of(span.input), context.clone());
+        let rows = within(span, all.len() as u64);
         let (sizes, files) = (Arc::clone(&self), Arc::clone(&self));
         let runs = runs(
-            rows.start as usize..rows.end as usize,
+            all.start + rows.start as usize..all.start + rows.end as usize,
             CHUNKS_IN_BATCH * context.chunk_bytes() as u64,
             move |row| sizes.offsets[row],
         );
@@ -225,15 +238,16 @@ impl Shards for FileRows {
             let (this, context) = (Arc::clone(&self), context.clone());
             Ok(Task::new((this.offsets[rows.end] - this.offsets[rows.start]) as usize, move || {
                 let _fetch = fetch;
-                this.batch(rows.collect(), &context)
+                this.batch(span.input, rows.collect(), &context)
             }))
         })))
     }
 
-    fn take(&self, _: usize, rows: &[u64], context: &Context) -> Result<Batch> {
-        let rows = Vec::from_iter(rows.iter().map(|&row| row as usize));
+    fn take(&self, shard: usize, rows: &[u64], context: &Context) -> Result<Batch> {
+        let first = self.rows_of(shard).start;
+        let rows = Vec::from_iter(rows.iter().map(|&row| first + row as usize));
         let ranges = self.ranges(rows.iter().copied()).into_iter();
         let _fetches = Vec::from_iter(ranges.map(|(file, range)| file.fetch([range])));
-        self.batch(rows, context)
+        self.batch(shard, rows, context)
     }
 }

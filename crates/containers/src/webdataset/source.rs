@@ -30,6 +30,8 @@ feedline_io::options! {
         /// Walks over all headers on opening, so that the source knows its rows and can take any.
         /// The inputs must be uncompressed files.
         random_access: bool,
+        /// For rows that are only copied: a field with a number such as `007` stays bytes.
+        as_stored: bool,
     }
 }
 
@@ -58,14 +60,15 @@ impl WebDatasetSource {
         context: &Context,
     ) -> Result<Self> {
         let (inputs, columns): (InputSet, _) = (inputs.into(), options.columns.as_deref());
-        let mut all = find_fields(&inputs, options.inference, context)?;
+        let as_stored = options.as_stored;
+        let mut all = find_fields(&inputs, options.inference, as_stored, context)?;
         if chosen(&all, columns).is_err() && inputs.size().is_some() {
             // What the sample lacks may come later.
-            all = find_fields(&inputs, Inference::All, context)?;
+            all = find_fields(&inputs, Inference::All, as_stored, context)?;
         }
         let schema = all.select(&chosen(&all, columns)?)?;
         Ok(Self {
-            decoder: Arc::new(SampleDecoder { schema, is_closed: columns.is_none() }),
+            decoder: Arc::new(SampleDecoder { schema, is_closed: columns.is_none(), as_stored }),
             numbered: options.random_access.then(|| number(&inputs, context)).transpose()?,
             fingerprint: inputs.fingerprint(options),
             inputs,
@@ -112,16 +115,23 @@ fn integer(value: &[u8]) -> Option<i64> {
     str::from_utf8(value.trim_ascii()).ok()?.parse().ok()
 }
 
-fn fits(data_type: DataType, value: &[u8]) -> bool {
+fn fits(data_type: DataType, value: &[u8], as_stored: bool) -> bool {
     match data_type {
-        DataType::I64 => integer(value).is_some(),
+        DataType::I64 => integer(value).is_some_and(|number| {
+            !as_stored || number.to_string().as_bytes() == value.trim_ascii()
+        }),
         DataType::Text => str::from_utf8(value).is_ok(),
         _ => true,
     }
 }
 
 /// The key, and then the fields in the order in which they first come.
-fn find_fields(inputs: &InputSet, inference: Inference, context: &Context) -> Result<Schema> {
+fn find_fields(
+    inputs: &InputSet,
+    inference: Inference,
+    as_stored: bool,
+    context: &Context,
+) -> Result<Schema> {
     let mut fields = vec![Field::new(KEY, DataType::Text, Layout::SCALAR)];
     let mut places = HashMap::from([(KEY.to_owned(), 0)]);
     let mut add = |run: Run| {
@@ -131,7 +141,7 @@ fn find_fields(inputs: &InputSet, inference: Inference, context: &Context) -> Re
                 fields.push(Field::new(name, usual_type(name), Layout::SCALAR));
                 fields.len() - 1
             });
-            if at > 0 && !fits(fields[at].data_type, value) {
+            if at > 0 && !fits(fields[at].data_type, value, as_stored) {
                 fields[at].data_type = DataType::Bytes;
             }
         }
@@ -156,6 +166,7 @@ struct SampleDecoder {
     schema: Schema,
     /// Whether the schema should have every field that the samples have.
     is_closed: bool,
+    as_stored: bool,
 }
 
 impl SampleDecoder {
@@ -185,7 +196,7 @@ impl SampleDecoder {
                 (filled[at]..row).for_each(|lacking| cells.push_null(lacking));
                 filled[at] = row + 1;
                 match cells.field.data_type {
-                    data_type if !fits(data_type, value) => {
+                    data_type if !fits(data_type, value, self.as_stored) => {
                         let message = format!("key {key:?} has no {data_type} here");
                         return Err(locate(schema_changed(message)));
                     }

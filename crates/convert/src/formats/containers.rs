@@ -185,7 +185,8 @@ const _: () = {
 
         fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
             let options: WebDatasetReadOptions = data.options_as()?;
-            let options = options.random_access(data.options().random_access);
+            let options =
+                options.random_access(data.options().random_access).as_stored(data.is_copied);
             Ok(Arc::new(WebDatasetSource::open(data.inputs().clone(), &options, data.context())?))
         }
 

@@ -119,7 +119,8 @@ impl<F: Framing> RecordSet<F> {
     /// The first records, without using up a pipe: up to `records` from the start of each of up to
     /// `inputs` inputs spread over the set, and about `bytes` from each. Empty inputs are passed over.
     ///
-    /// It passes over a record that fails its check, and ends quietly at other damage, which reading will report in its place.
+    /// It passes over a record that fails its check, and ends quietly at other damage, which
+    /// reading will report in its place.
     #[doc(hidden)]
     pub fn sample(
         &self,

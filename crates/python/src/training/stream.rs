@@ -16,7 +16,7 @@ use crate::exported::Exported;
 use crate::files::{Destination, Inputs};
 use crate::images::GivenImageOptions;
 use crate::imported::Imported;
-use crate::job::{self};
+use crate::job;
 use crate::options::{Given, Options};
 use crate::writer::Rows;
 

@@ -3,11 +3,11 @@
 use feedline_io::Location;
 
 use super::write_bands;
-use crate::band::{BAND_BYTES, Band};
+use crate::band::{BAND_BYTES, Band, drop_zeros, push_row};
 use crate::memory::SharedPool;
 use crate::ndarray::{ArrayView2, Axis};
 use crate::sprs::{CsMatViewI, SpIndex};
-use crate::{Cell, Context, MatrixWriteOptions, Metadata, Result};
+use crate::{Context, MatrixWriteOptions, Metadata, Result};
 
 /// Writes an array in any memory order, and gives what its `.mtd` says.
 pub fn write_dense(
@@ -47,18 +47,11 @@ pub fn write_sparse<I: SpIndex, P: SpIndex>(
         let (first, mut cells) = (row, pool.empty());
         while row < matrix.rows() && size_of_val(&cells[..]) < BAND_BYTES {
             let entries = offsets[row].index()..offsets[row + 1].index();
-            let entries = indices[entries.clone()].iter().zip(&values[entries]);
-            let cell = |(column, &value): (&I, _)| Cell {
-                row: row as u64,
-                column: column.index() as u64,
-                value,
-            };
-            cells.extend(entries.map(cell));
+            let columns = indices[entries.clone()].iter().map(|column| column.index() as u64);
+            push_row(&mut cells, row as u64, columns, &values[entries]);
             row += 1;
         }
-        if values[offsets[first].index()..offsets[row].index()].contains(&0.0) {
-            cells.retain(|cell: &Cell| cell.value != 0.0);
-        }
+        drop_zeros(&mut cells, &values[offsets[first].index()..offsets[row].index()]);
         (row > first).then(|| Ok(Band::sparse(first as u64..row as u64, width, cells)))
     });
     write_bands(bands, width, &path.into(), options, context)

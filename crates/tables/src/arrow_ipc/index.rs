@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_ipc::{Message, MessageHeader};
-use feedline_columns::arrow_60::arrow_schema::SchemaRef;
+use feedline_columns::arrow_60::arrow_schema::{DataType, SchemaRef};
 use feedline_io::{Context, Error, ErrorKind, Input, Limit, ReadAt, Result};
 
 use super::decode::guarded;
 use super::{FEATHER_1_MAGIC, FILE_MAGIC, MARKER, malformed};
+use crate::list_lengths::ListLengths;
 
 /// Where a message is.
 #[derive(Clone, Debug)]
@@ -23,6 +24,10 @@ pub(super) struct Index {
     pub(super) dictionaries: Vec<Block>,
     /// Each with the number of dictionaries that apply to it.
     pub(super) batches: Vec<(Block, usize)>,
+    /// The columns of lists, each with its place among the arrays of a record batch.
+    lists: Vec<(usize, usize)>,
+    /// For each batch and each of those, the rows that are not null and their items.
+    counts: Vec<(u64, u64)>,
 }
 
 /// An input that is being read at some offsets.
@@ -85,6 +90,23 @@ pub(super) fn message(header: &[u8]) -> Result<Message<'_>> {
     arrow_ipc::root_as_message(header).map_err(|_| malformed("a message's header is damaged"))
 }
 
+/// The number of arrays that a record batch lists for a column.
+fn arrays_in(data_type: &DataType) -> usize {
+    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map};
+    1 + match data_type {
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _)
+        | Map(item, _) => arrays_in(item.data_type()),
+        DataType::Struct(fields) => fields.iter().map(|it| arrays_in(it.data_type())).sum(),
+        DataType::Union(fields, _) => fields.iter().map(|it| arrays_in(it.1.data_type())).sum(),
+        DataType::RunEndEncoded(_, values) => 1 + arrays_in(values.data_type()),
+        _ => 0,
+    }
+}
+
 impl Index {
     /// The index of an input, and the rows of each of its record batches.
     pub(super) fn read(input: &Input, context: &Context) -> Result<(Self, Vec<u64>)> {
@@ -106,7 +128,23 @@ impl Index {
             return Err(Error::new(ErrorKind::Unsupported, "the file has another byte order"));
         }
         let schema = guarded(|| arrow_ipc::convert::try_fb_to_schema(schema))?;
-        Ok(Self { schema: schema.into(), dictionaries: Vec::new(), batches: Vec::new() })
+        let (mut lists, mut node) = (Vec::new(), 0);
+        for (at, field) in schema.fields().iter().enumerate() {
+            let is_list = matches!(field.data_type(), DataType::List(_) | DataType::LargeList(_));
+            lists.extend(is_list.then_some((at, node)));
+            node += arrays_in(field.data_type());
+        }
+        let (dictionaries, batches, counts) = Default::default();
+        Ok(Self { schema: schema.into(), dictionaries, batches, lists, counts })
+    }
+
+    /// Hands over the counts of lists, which it then forgets.
+    pub(super) fn tell_lengths(&mut self, input: usize, lengths: &mut ListLengths) {
+        let paths = self.lists.iter().map(|&(at, _)| [self.schema.field(at).name().clone()]);
+        let (paths, counts) = (Vec::from_iter(paths), std::mem::take(&mut self.counts));
+        for (at, counts) in counts.into_iter().enumerate() {
+            lengths.add(&paths[at % paths.len()], counts, (input, at / paths.len()));
+        }
     }
 
     fn add(&mut self, (block, header): (Block, Vec<u8>), rows: &mut Vec<u64>) -> Result<()> {
@@ -115,6 +153,16 @@ impl Index {
             (MessageHeader::DictionaryBatch, _) => self.dictionaries.push(block),
             (_, Some(batch)) if (0..1 << 40).contains(&batch.length()) => {
                 rows.push(batch.length() as u64);
+                self.counts.extend(self.lists.iter().map(|&(_, at)| {
+                    let Some(nodes) = batch.nodes().filter(|nodes| at + 1 < nodes.len()) else {
+                        return (0, 0);
+                    };
+                    let (lists, items) = (nodes.get(at), nodes.get(at + 1));
+                    (
+                        lists.length().saturating_sub(lists.null_count()) as u64,
+                        items.length() as u64,
+                    )
+                }));
                 self.batches.push((block, self.dictionaries.len()));
             }
             _ => return Err(malformed("expected a record batch or a dictionary")),

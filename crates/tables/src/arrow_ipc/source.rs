@@ -16,6 +16,8 @@ use feedline_io::{
 use super::ArrowIpcReadOptions;
 use super::decode::{Dictionaries, Message, add_dictionary, record_batch};
 use super::index::{Block, Index};
+use crate::class_names::ClassNames;
+use crate::list_lengths::ListLengths;
 use crate::row_groups::{RowGroups, seekable};
 
 /// A sample ends sooner once each column has had a row that is not null.
@@ -68,13 +70,16 @@ impl ArrowIpcSource {
         let inference = if inputs.size().is_some() { options.inference } else { Inference::All };
         let mut finder = SchemaFinder::new(context).keeping_stored_forms(options.as_stored);
         let (mut all, mut indexes, mut groups) = (Vec::new(), Vec::new(), RowGroups::default());
+        let (mut classes, mut lengths) = (ClassNames::default(), ListLengths::default());
         Pipeline::new(inputs.heads_ahead(context).map(Ok), context).run(
             |input| {
                 seekable(input, context)
                     .and_then(|input| Ok((Index::read(&input, context)?, input)))
             },
-            |((index, rows), input)| {
+            |((mut index, rows), input)| {
+                index.tell_lengths(all.len(), &mut lengths);
                 finder.add_schema(&index.schema);
+                classes.check(&index.schema, &mut finder);
                 all.push(input);
                 indexes.push(index);
                 groups.0.push(rows);
@@ -93,14 +98,20 @@ impl ArrowIpcSource {
         finder.schema().map_err(in_first)?;
         let open = finder.open_columns()?;
         let most = if inference == Inference::All { usize::MAX } else { MOST_SAMPLED_BATCHES };
-        for stored in
-            files.stored(&Split::ALL)?.into_iter().take(if open.is_empty() { 0 } else { most })
-        {
+        let stored = if open.is_empty() { Vec::new() } else { files.stored(&Split::ALL)? };
+        let add = |stored: &Stored, finder: &mut SchemaFinder| {
             let (rows, _) = stored.read(&*stored.dictionaries(context)?, &open, context)?;
-            finder.add_rows(&rows).map_err(|error| stored.locate(error))?;
+            finder.add_rows(&rows).map_err(|error| stored.locate(error))
+        };
+        for stored in stored.iter().take(most) {
+            add(stored, &mut finder)?;
             if inference != Inference::All && finder.is_settled() {
                 break;
             }
+        }
+        let doubts = lengths.doubts(&finder.open_columns()?);
+        for stored in stored.iter().filter(|it| doubts.contains(&(it.input, it.index))) {
+            add(stored, &mut finder)?;
         }
         let selection = Arc::new(finder.selection().map_err(in_first)?);
         Ok(Self { files, selection, fingerprint, context: context.clone() })

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use crate::options::{Kind, Value};
 use crate::{Cache, Error, ErrorKind, Result};
 
-const CACHE_BYTES: u64 = 10 << 30;
-
 /// The options that no store has taken yet. They hold secrets, so they have no `Debug`.
 pub(crate) struct Settings(pub(crate) BTreeMap<String, String>);
 
@@ -52,7 +50,7 @@ impl Settings {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let size = size.map(|size| u64::from_texts(&[size], Kind::Size)).transpose()?;
-        folder.map(|folder| Cache::open(folder, size.unwrap_or(CACHE_BYTES))).transpose()
+        folder.map(|folder| Cache::open(folder, size.unwrap_or(Cache::USUAL_BYTES))).transpose()
     }
 }
 

@@ -21,6 +21,8 @@ use super::local_copy::local_copy;
 use super::row_group::{RowGroup, Slice};
 use super::statistics::bounds;
 use super::survey::SLOT;
+use crate::class_names::ClassNames;
+use crate::list_lengths::ListLengths;
 use crate::parquet::ParquetReadOptions;
 use crate::parquet::fault::is_damage;
 use crate::parquet::origin::{ParquetOrigin, SPARK_KEY};
@@ -38,6 +40,7 @@ pub(super) struct FileSet {
     pub(super) salvage: bool,
     /// Whether there are INT96 timestamps that Spark, which has only microseconds, did not write.
     pub(super) may_have_nanoseconds: bool,
+    pub(super) lengths: ListLengths,
     pages: Arc<BufferPool<u8>>,
 }
 
@@ -88,6 +91,7 @@ impl FileSet {
         let (mut kept, mut may_have_nanoseconds) = (0, false);
         let pages = Arc::new(BufferPool::for_chunks());
         let (mut categories, all_categories) = (Categories::default(), Arc::new(OnceLock::new()));
+        let (mut classes, mut lengths) = (ClassNames::default(), ListLengths::default());
         let read = |input: Input| {
             let footer = Footer::read(&input, context).map(Arc::new);
             Ok((input, footer))
@@ -106,6 +110,8 @@ impl FileSet {
                     categories.add(&input, footer, &pages, context);
                 }
                 finder.add_schema_from(&footer.schema, origin(footer, Arc::clone(&all_categories)));
+                classes.check(&footer.schema, finder);
+                add_lengths(footer, all.len(), &mut lengths);
                 may_have_nanoseconds |=
                     has_int96(footer) && !footer.schema.metadata().contains_key(SPARK_KEY);
                 kept += footer.metadata.memory_size() as u64;
@@ -125,6 +131,7 @@ impl FileSet {
             footers,
             salvage,
             may_have_nanoseconds,
+            lengths,
             pages,
         })
     }
@@ -262,6 +269,18 @@ impl FileSet {
 
 pub(super) fn note_dropped(rows: Range<u64>, error: &Error, context: &Context) {
     context.note(format!("dropped records {} to {}: {error}", rows.start, rows.end - 1));
+}
+
+fn add_lengths(footer: &Footer, input: usize, lengths: &mut ListLengths) {
+    for (index, group) in footer.metadata.row_groups().iter().enumerate() {
+        for chunk in group.columns().iter().filter(|it| it.column_descr().max_rep_level() > 0) {
+            // A null row counts as a value.
+            let nulls = chunk.statistics().and_then(|it| it.null_count_opt()).unwrap_or(0);
+            let [rows, items] =
+                [group.num_rows(), chunk.num_values()].map(|it| (it as u64).saturating_sub(nulls));
+            lengths.add(chunk.column_path().parts(), (rows, items), (input, index));
+        }
+    }
 }
 
 fn has_int96(footer: &Footer) -> bool {

@@ -104,9 +104,11 @@ fn infer(
     if open.is_empty() {
         return Ok(());
     }
-    let wanted =
-        Wanted { schema: open.clone(), pruner: None, is_sample: inference != Inference::All };
-    let slices = files.slices(Split::ALL.spans(files.inputs.len())?, wanted, context);
+    let slices_of = |spans| {
+        let is_sample = inference != Inference::All;
+        files.slices(spans, Wanted { schema: open.clone(), pruner: None, is_sample }, context)
+    };
+    let slices = slices_of(Split::ALL.spans(files.inputs.len())?);
     let add = |finder: &mut SchemaFinder, columns: Result<Vec<_>>| {
         let added = columns.map(|columns| finder.add_columns(&open, &columns));
         // The scan meets the same damage, and reports it after the sound rows.
@@ -120,6 +122,16 @@ fn infer(
         add(finder, slice?.columns())?;
         if finder.is_settled() {
             break;
+        }
+    }
+    let doubts = |finder: &SchemaFinder| finder.open_columns().map(|it| files.lengths.doubts(&it));
+    for (input, index) in doubts(finder)? {
+        let span = files.groups.spans(input).nth(index).map(|(span, _)| span);
+        let mut slices = slices_of(Vec::from_iter(span));
+        while doubts(finder)?.contains(&(input, index))
+            && let Some(slice) = slices.next()
+        {
+            add(finder, slice.and_then(|slice| slice.columns()))?;
         }
     }
     Ok(())
