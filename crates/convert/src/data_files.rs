@@ -23,8 +23,8 @@ pub struct DataFiles {
     pub(crate) format: Arc<dyn Format>,
     compression: Compression,
     content: Option<Content>,
-    /// Whether the rows go to a target of their own format.
-    pub(crate) is_copied: bool,
+    /// If the rows go to a target of their own format, the columns that choose, part or rename them.
+    pub(crate) copied_by: Option<Vec<String>>,
     /// Whether the rows go to a target that [takes them as stored](Target::takes_stored_forms).
     pub(crate) keeps_stored_forms: bool,
     options: ReadOptions,
@@ -93,7 +93,7 @@ impl DataFiles {
             format,
             compression,
             content: None,
-            is_copied: false,
+            copied_by: None,
             keeps_stored_forms: false,
             options,
             context,
@@ -258,8 +258,9 @@ impl DataFiles {
         self.check_given(&target)?;
         target.check_inputs(&self.inputs, || self.is_kept_whole_by(&target))?;
         let mut data = self.prepared_for(&mut target)?;
-        data.is_copied = target.format() == self.format();
-        data.keeps_stored_forms = data.is_copied && target.takes_stored_forms();
+        let is_copied = target.format() == self.format();
+        data.copied_by = is_copied.then(|| self.options.columns_looked_at(&target)).transpose()?;
+        data.keeps_stored_forms = is_copied && target.takes_stored_forms();
         target.needed_columns().for_each(|column| data.options.add_column(column));
         data.begin_pass();
         let is_direct = data.is_as_stored() && !target.is_partitioned();

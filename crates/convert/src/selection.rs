@@ -121,6 +121,14 @@ impl ReadOptions {
         self.rename.iter().find(|(_, new)| new == name).map_or(name, |(old, _)| old)
     }
 
+    /// The stored columns whose values or types decide what `target` gets.
+    pub(crate) fn columns_looked_at(&self, target: &Target) -> Result<Vec<String>> {
+        let predicate = self.predicate()?;
+        let given = target.needed_columns().chain(self.rename.iter().map(|(_, new)| new));
+        let names = predicate.iter().flat_map(Predicate::columns).chain(given.map(String::as_str));
+        Ok(names.map(|name| self.old_name(name).into()).collect())
+    }
+
     /// Reads a column besides the chosen ones.
     pub(crate) fn add_column(&mut self, name: &str) {
         let name = self.old_name(name).to_owned();

@@ -32,7 +32,9 @@ pub use context_options::ContextOptions;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use limit::Limit;
 #[doc(hidden)]
-pub use memory::{CHUNK_BYTES, prefer_huge_pages, reserve_expected, reserve_large};
+pub use memory::{
+    CHUNK_BYTES, prefer_huge_pages, reserve_expected, reserve_large, return_free_pages,
+};
 pub use pipeline::{Ordered, Pipeline};
 #[cfg(feature = "rayon")]
 pub use rayon;

@@ -40,6 +40,19 @@ pub fn prefer_huge_pages<T>(array: &[T]) {
     advise_huge_pages(array.as_ptr().cast(), size_of_val(array));
 }
 
+/// Gives the heap's free pages back to the system, after threads that held much have let go of it.
+///
+/// glibc keeps them for the thread that had them, and the next job's threads may be others.
+#[doc(hidden)]
+#[allow(unsafe_code)]
+pub fn return_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn advise_huge_pages(start: *const u8, bytes: usize) {

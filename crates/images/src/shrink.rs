@@ -57,34 +57,44 @@ fn of_webp(file: &[u8]) -> Result<Metadata> {
     Ok(Metadata { exif, colour_profile: webp.icc_profile().map_err(damaged)?, palette: None })
 }
 
-/// With a palette, also the nearest pixel's index for each of `size`. Masks of classes are stored so,
-/// and a blend of two classes is none.
-fn of_png(file: &[u8], (width, height): (usize, usize)) -> Result<(Metadata, Option<Pixels>)> {
+/// With a palette or only a few greys, also the nearest pixel for each of `size`. Masks of classes are
+/// stored so, and a blend of two classes is none.
+fn of_png(file: &[u8], size: (usize, usize)) -> Result<(Metadata, Option<Pixels>)> {
     let damaged = |error| ImageFormat::Png.damaged(error);
     let mut png = png::Decoder::new(Cursor::new(file));
     png.set_ignore_text_chunk(true);
     let mut png = png.read_info().map_err(damaged)?;
-    let info = png.info();
-    if info.animation_control.is_some_and(|animation| animation.num_frames > 1) {
+    let png::Info { color_type, bit_depth, animation_control, ref trns, .. } = *png.info();
+    if animation_control.is_some_and(|animation| animation.num_frames > 1) {
         return Err(would_keep_only(FIRST_FRAME));
     }
-    let colours = info.palette.as_deref().filter(|_| info.color_type == png::ColorType::Indexed);
+    let (has_palette, mut pixels) = (color_type == png::ColorType::Indexed, None);
+    if has_palette || (bit_depth as u8) < 8 && trns.is_none() {
+        let mut stored = vec![0; png.output_buffer_size().unwrap_or(0)];
+        let frame = png.next_frame(&mut stored).map_err(damaged)?;
+        let step = if has_palette { 1 } else { u8::MAX / ((1 << bit_depth as u8) - 1) };
+        pixels = Some(nearest(&stored, &frame, size, step));
+    }
+    // EXIF data may follow the pixels.
+    png.finish().map_err(damaged)?;
+    let info = png.info();
+    let colours = info.palette.as_deref().filter(|_| has_palette);
     let kept = Metadata {
         exif: info.exif_metadata.as_deref().map(Vec::from),
         colour_profile: info.icc_profile.as_deref().map(Vec::from),
         palette: colours.map(|colours| (colours.into(), info.trns.as_deref().map(Vec::from))),
     };
-    if kept.palette.is_none() {
-        return Ok((kept, None));
-    }
-    let mut stored = vec![0; png.output_buffer_size().unwrap_or(0)];
-    let frame = png.next_frame(&mut stored).map_err(damaged)?;
-    let nearest = |at: usize, of: usize, among: u32| (2 * at + 1) * among as usize / (2 * of);
-    let (bits, mut values) = (frame.bit_depth as usize, Vec::with_capacity(width * height));
+    Ok((kept, pixels))
+}
+
+/// `step` times the stored value that is nearest to each pixel. Values have up to 8 bits.
+fn nearest(stored: &[u8], frame: &png::OutputInfo, size: (usize, usize), step: u8) -> Pixels {
+    let source = |at: usize, of: usize, among: u32| (2 * at + 1) * among as usize / (2 * of);
+    let ((width, height), bits, mut values) = (size, frame.bit_depth as usize, Vec::new());
     for y in 0..height {
-        let row = &stored[nearest(y, height, frame.height) * frame.line_size..];
-        let starts = (0..width).map(|x| nearest(x, width, frame.width) * bits);
-        values.extend(starts.map(|bit| row[bit / 8] << (bit % 8) >> (8 - bits)));
+        let row = &stored[source(y, height, frame.height) * frame.line_size..];
+        let starts = (0..width).map(|x| source(x, width, frame.width) * bits);
+        values.extend(starts.map(|bit| (row[bit / 8] << (bit % 8) >> (8 - bits)) * step));
     }
-    Ok((kept, Some(Pixels { width, height, channels: 1, values })))
+    Pixels { width, height, channels: 1, values }
 }

@@ -78,7 +78,8 @@ pub use feedline_core::rayon;
 pub use feedline_core::{BufferPool, Pooled};
 #[doc(hidden)]
 pub use feedline_core::{
-    CHUNK_BYTES, named, prefer_huge_pages, reserve_expected, reserve_large, vectorised,
+    CHUNK_BYTES, named, prefer_huge_pages, reserve_expected, reserve_large, return_free_pages,
+    vectorised,
 };
 pub use feedline_core::{
     Context, ContextOptions, Error, ErrorKind, Limit, Ordered, Pipeline, Position, Result, options,

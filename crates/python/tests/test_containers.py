@@ -217,7 +217,7 @@ def test_a_batch_of_only_bad_pictures_is_masked(tmp_path):
     assert type(bad["jpg"]) is np.ndarray and np.array_equal(bad["jpg"], np.zeros((1, 8, 8, 3)))
 
 
-@pytest.mark.parametrize("mode", ["1", "I;16", "I;16B"])
+@pytest.mark.parametrize("mode", ["1", "P", "I;16", "I;16B"])
 def test_masks_and_depth_maps_in_mds(tmp_path, mode):
     image = Image.frombytes(mode, (11, 3), bytes(range(100, 166)))
     stored = struct.pack("<III", 11, 3, len(mode)) + mode.encode() + image.tobytes()
@@ -284,6 +284,8 @@ def test_a_copy_of_a_tar_keeps_the_spelling_of_numbers(tmp_path):
     feedline.convert(tmp_path / "a.tar", tmp_path / "b.tar")
     with tarfile.open(tmp_path / "b.tar") as copy:
         assert [copy.extractfile(member).read() for member in copy] == [b"7", b"007"]
+    feedline.convert(tmp_path / "a.tar", tmp_path / "c.tar", where="id = 7")
+    assert feedline.read(tmp_path / "c.tar").num_rows == 2
 
 
 def shrunk(tmp_path, image, kind, **options):
@@ -300,6 +302,7 @@ def test_shrinking_keeps_the_classes_of_a_mask(tmp_path, bits):
     small = shrunk(tmp_path, mask, "PNG", bits=bits, transparency=1)
     assert small.mode == "P" and small.info["transparency"] == 1
     assert np.array_equal(small, mask.resize((15, 10), Image.NEAREST))
+    assert set(np.unique(shrunk(tmp_path, mask.convert("1"), "PNG"))) <= {0, 255}
 
 
 @pytest.mark.parametrize("kind", ["PNG", "WEBP"])

@@ -470,12 +470,16 @@ NOON = DAYS * 86_400 + 43_200
     [
         (DAYS, [DAYS * 1.0, DAYS.astype("uint8"), DAYS.astype(str), DAYS.astype("S")]),
         (DAYS, [pa.array(DAYS).cast(pa.decimal128(30, 2)), [f"{day}.0" for day in DAYS]]),
+        ((DAYS / 7).astype("float32"), [DAYS / 7, (DAYS / 7).astype("float32").astype(str)]),
         (DAYS / 4, [(DAYS / 4).astype("float16"), (DAYS / 4).astype(str)]),
+        ([[day, 1] for day in DAYS], [[[day, 1.0] + [0] * (day % 2) for day in DAYS]]),
+        ([{"a": day} for day in DAYS], [[{"b": None, "a": day * 1.0} for day in DAYS]]),
         (DAYS.astype("M8[D]"), [DAYS.astype("M8[D]").astype(it) for it in (str, "M8[ns]")]),
         (
             NOON.astype("M8[s]"),
             [
                 pa.array(NOON * 1000, pa.timestamp("ms", "Asia/Tokyo")),
+                [f"{time}+01:00" for time in (NOON + 3600).astype("M8[s]")],
                 [str(time).replace("T", " ") + ".000" for time in NOON.astype("M8[s]")],
             ],
         ),
@@ -491,9 +495,10 @@ def test_a_split_by_a_column_does_not_depend_on_its_type(first, others):
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
-def test_a_short_last_list_is_known_from_the_start(name):
-    tokens = [[1, 2, 3]] * 500 + [[4]]
-    table = pa.table({"s": [{"a": 1}] * 501, "t": tokens, "x": [None] + [[0.5, 1.5]] * 500})
+@pytest.mark.parametrize("last", [[4], []])
+def test_a_short_last_list_is_known_from_the_start(name, last):
+    tokens = [[1, 2, 3]] * 500 + [last]
+    table = pa.table({"s": [{"a": [1, 2]}] * 300 + [{"a": [1]}] * 201, "t": tokens, "x": [None] + [[0.5, 1.5]] * 500})
     if name == "a.parquet":
         pq.write_table(table, name, row_group_size=10)
     else:
@@ -509,6 +514,8 @@ def test_lists_of_one_length_are_padded_by_name_and_mixed_with_others():
     uneven = feedline.stream(pa.table({"t": [[3], [4, 5, 6]]}))
     found = next(feedline.mix([even, uneven], [1, 1]).batches(4, steps=1))["t"].tolist()
     assert sorted(filter(None, found)) == [[1, 2], [3], [4, 5, 6]]
+    longer = feedline.stream(pa.table({"t": [[4, 5, 6]]}))
+    assert [4, 5, 6] in next(feedline.mix([even, longer], [1, 1]).batches(4))["t"].tolist()
     with pytest.raises(ValueError, match="below 2"):
         next(uneven.batches(9, pad=2**53 + 1))
 
@@ -517,5 +524,6 @@ def test_lists_of_one_length_are_padded_by_name_and_mixed_with_others():
 def test_a_function_passes_on_text_that_is_all_null(step):
     texts = (["a"] * 500 + [None] * 500)[::step]
     pq.write_table(pa.table({"s": texts}), "a.parquet", row_group_size=500)
-    (batch,) = feedline.stream("a.parquet").map(lambda batch, rng: dict(batch)).batches(1000)
-    assert batch["s"].tolist() == texts
+    stream = feedline.stream("a.parquet").map(lambda batch, rng: {**batch, "z": batch["s"]})
+    (batch,) = stream.batches(1000)
+    assert batch["s"].tolist() == batch["z"].tolist() == texts

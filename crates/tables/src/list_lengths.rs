@@ -11,9 +11,9 @@ use feedline_columns::{Field, Layout, Schema};
 type Place = (usize, usize);
 
 /// By the path of a list's items, which starts with their column: their usual number in a row, and the
-/// first group that has another.
+/// first and the last group that has another. Nulls can make a group seem to.
 #[derive(Debug, Default)]
-pub(crate) struct ListLengths(HashMap<Vec<String>, (u64, Option<Place>)>);
+pub(crate) struct ListLengths(HashMap<Vec<String>, (u64, Option<[Place; 2]>)>);
 
 impl ListLengths {
     /// Takes in that so many rows of a group have so many items in all.
@@ -22,10 +22,10 @@ impl ListLengths {
         if !self.0.contains_key(path) {
             self.0.insert(path.into(), (length, None));
         }
-        if let Some((usual, odd @ None)) = self.0.get_mut(path)
+        if let Some((usual, odd)) = self.0.get_mut(path)
             && usual.checked_mul(rows) != Some(items)
         {
-            *odd = Some(place);
+            *odd = Some([odd.map_or(place, |[first, _]| first), place]);
         }
     }
 
@@ -40,6 +40,7 @@ impl ListLengths {
             .iter()
             .filter(|(path, _)| is_guessed(path))
             .filter_map(|(_, (_, odd))| *odd)
+            .flatten()
             .collect()
     }
 }

@@ -18,7 +18,7 @@ pub(super) struct Form {
     has_lengths: bool,
     /// That of the first rows to come.
     model: OnceLock<(Schema, RowCodec)>,
-    /// A [`BufferPool`] of the documents' type, or of the records' bytes.
+    /// A [`BufferPool`] of the documents' type.
     buffers: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -47,19 +47,17 @@ impl Form {
         Batch::new(schema.clone(), codec.unpack(records)?, records.len())
     }
 
-    /// Runs are made on any thread and stay long. Without reuse, each thread's heap would grow to the
-    /// most that it has ever had in the windows.
-    fn pool<T: Element>(&self) -> Arc<BufferPool<T>> {
-        let pool = self.buffers.get_or_init(|| Arc::new(BufferPool::<T>::default()));
-        Arc::clone(pool).downcast().unwrap_or_default()
-    }
-
-    /// A copy, since the lists as they were read would keep all that was decoded with them.
+    /// A copy in a buffer that an earlier run had. The lists as they were read would keep all that
+    /// was decoded with them, and leave holes in the heap of each thread that has made some.
     fn pooled<T: Element>(&self, lists: &Column) -> Option<Column> {
-        let (values, pool) = (lists.values().as_slice::<T>()?, self.pool());
-        let mut copy = room_for(values.len(), &pool);
+        let pool = self.buffers.get_or_init(|| Arc::new(BufferPool::<T>::default()));
+        let pool = Arc::clone(pool).downcast::<BufferPool<T>>().ok()?;
+        let (values, mut copy) = (lists.values().as_slice::<T>()?, pool.empty());
+        if !(values.len()..=2 * values.len()).contains(&copy.capacity()) {
+            *copy = Vec::with_capacity(values.len() + values.len() / 32);
+        }
         copy.extend_from_slice(values);
-        Some(lists.with_values(Buffer::pooled(copy, &pool).into()))
+        Some(lists.with_values(Buffer::from(copy).into()))
     }
 
     fn hold(&self, rows: &Batch) -> Result<Held> {
@@ -74,22 +72,8 @@ impl Form {
         let places = places_of(schema, rows.schema(), ["other rows", "these"]);
         let places = places.map_err(|error| rows.locate(0, error))?;
         let columns = Vec::from_iter(places.into_iter().map(|at| rows.columns()[at].clone()));
-        let pool = self.pool();
-        let PackedRows { bytes, ends } = codec.pack_into(&columns, rows.rows(), |size| {
-            let mut bytes = room_for(size, &pool);
-            bytes.resize(size, 0);
-            bytes
-        })?;
-        Ok(Held::Records { bytes: Buffer::pooled(bytes, &pool), ends })
+        codec.pack(&columns, rows.rows()).map(Held::Records)
     }
-}
-
-/// An empty vector: one that an earlier run had, if that fits.
-fn room_for<T>(items: usize, pool: &BufferPool<T>) -> Vec<T> {
-    let mut spare = pool.take();
-    spare.clear();
-    let fits = (items..=2 * items).contains(&spare.capacity());
-    if fits { spare } else { Vec::with_capacity(items + items / 32) }
 }
 
 /// Where `found` has each column of `wanted`, if it has just those. `names` say whose they are.
@@ -181,7 +165,7 @@ impl Finisher {
     pub(super) fn hold(&self, rows: Batch, place: Place, key: u64) -> Result<Run> {
         let timer = self.shared.clock.time("shuffle");
         let (held, lengths) = match rows.rows() {
-            0 => (Held::Records { bytes: Buffer::default(), ends: Vec::new() }, Vec::new()),
+            0 => (Held::Records(PackedRows::default()), Vec::new()),
             _ => self.hold_rows(&rows)?,
         };
         drop(timer);

@@ -30,11 +30,9 @@ pub(super) struct Gatherer {
 type Row<'a> = (&'a Arc<Run>, u32);
 
 fn record<'a>(&(run, row): &Row<'a>) -> &'a [u8] {
-    let Held::Records { bytes, ends } = &run.held else {
-        unreachable!("documents are only packed")
-    };
-    let start = (row as usize).checked_sub(1).map_or(0, |before| ends[before]);
-    &bytes[start..ends[row as usize]]
+    let Held::Records(records) = &run.held else { unreachable!("documents are only packed") };
+    let start = (row as usize).checked_sub(1).map_or(0, |before| records.ends[before]);
+    &records.bytes[start..records.ends[row as usize]]
 }
 
 impl Gatherer {

@@ -17,6 +17,8 @@ use crate::iterator::Ranks;
 
 /// What a batch is taken to weigh until one has been made.
 const LARGE_BATCH: usize = 16 << 20;
+/// The windows of less data are not worth a walk over the whole heap.
+const LARGE_DATA: u64 = 16 << 20;
 /// How many share a batch whose stages are parallel. Its other steps take too long for more.
 const THREADS_FOR_A_BATCH: usize = 4;
 
@@ -32,12 +34,26 @@ pub struct StreamBatches {
     end: End,
     plan: Arc<Plan>,
     standing: Standing,
-    running: Option<Ordered<(Batch, Outcome)>>,
+    running: Option<Running>,
     has_failed: bool,
     clock: Arc<Clock>,
     traffic_before: Traffic,
     batches: u64,
     rows: u64,
+}
+
+struct Running {
+    steps: Ordered<(Batch, Outcome)>,
+    /// Dropped after the windows, so that the next epoch's or stream's do not come on top of them.
+    _pages: Option<ReturnsPages>,
+}
+
+struct ReturnsPages;
+
+impl Drop for ReturnsPages {
+    fn drop(&mut self) {
+        feedline_io::return_free_pages();
+    }
 }
 
 impl StreamBatches {
@@ -203,10 +219,12 @@ impl Iterator for StreamBatches {
             return None;
         }
         if self.running.is_none() {
-            self.running = Some(self.start());
+            let is_large = self.plan.leaves.values().any(|leaf| leaf.table.size > LARGE_DATA);
+            self.running =
+                Some(Running { steps: self.start(), _pages: is_large.then(|| ReturnsPages) });
         }
         let timer = self.clock.time("wait");
-        let next = self.running.as_mut()?.next();
+        let next = self.running.as_mut()?.steps.next();
         drop(timer);
         let (batch, Outcome { progress, marks }) = match next {
             Some(Ok(step)) => step,

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use feedline_columns::{Batch, Buffer, Column};
+use feedline_columns::{Batch, Column};
 use feedline_io::Result;
+use feedline_ops::PackedRows;
 use serde::{Deserialize, Serialize};
 
 /// Stands for a bad row among the numbers of a run's rows.
@@ -30,7 +31,7 @@ pub(super) struct Run {
 
 pub(super) enum Held {
     /// A record costs one read from memory, however many columns it has.
-    Records { bytes: Buffer<u8>, ends: Vec<usize> },
+    Records(PackedRows),
     /// Lists that are to be packed.
     Documents(Column),
 }

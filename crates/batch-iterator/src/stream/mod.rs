@@ -322,7 +322,8 @@ impl Stream {
         }
     }
 
-    fn is_endless(&self) -> bool {
+    /// Whether it goes on for ever, as a mix does.
+    pub fn is_endless(&self) -> bool {
         match &self.origin {
             Origin::Table { .. } => false,
             Origin::Mix { .. } => true,

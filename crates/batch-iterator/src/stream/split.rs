@@ -102,10 +102,14 @@ impl Stage for ByColumns {
     }
 
     fn apply(&self, rows: Batch, _: &[u64], _: &Context) -> Result<Batch> {
-        let mut keys = vec![Vec::new(); rows.rows()];
-        for name in &self.names {
-            split_key::append(&rows.schema().find_path(name)?.column(&rows)?, &mut keys)?;
-        }
-        Ok(self.part.keep(rows, keys.iter().map(|key| hash(self.part.key, key))))
+        let column = |name: &String| rows.schema().find_path(name)?.column(&rows);
+        let (columns, mut key) =
+            (self.names.iter().map(column).collect::<Result<Vec<_>>>()?, Vec::new());
+        let hashes = (0..rows.rows()).map(|row| {
+            key.clear();
+            columns.iter().for_each(|column| split_key::append(column, row, &mut key));
+            hash(self.part.key, &key)
+        });
+        Ok(self.part.keep(rows, hashes))
     }
 }

@@ -3,40 +3,65 @@
 //! A file that is added later, or a copy in another format, may give a column another type. That must
 //! move no row, so `7`, `7.0` and `"7"` are one key. To take two values for one only keeps them together.
 
-use feedline_columns::{Column, DataType, Values};
-use feedline_io::Result;
-use feedline_ops::RowCodec;
+use feedline_columns::{Batch, Column, DataType, LogicalBuilder, TimeUnit, Values, Zone};
 
-/// Appends the key of each row of a column to its vector.
-pub(super) fn append(column: &Column, keys: &mut [Vec<u8>]) -> Result<()> {
-    use DataType::{Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32};
-    let column = match column.data_type() {
-        Bool | I8 | I16 | I32 | U8 | U16 | U32 => column.cast(I64)?,
-        F16 | F32 => column.cast(F64)?,
-        _ => column.clone(),
-    };
-    if !column.is_scalar() || column.data_type().is_nested() {
-        let codec = RowCodec::new([(&column.field(""), true)].into_iter());
-        let records = codec.pack(&[column], keys.len())?;
-        keys.iter_mut().zip(records.iter()).for_each(|(key, record)| key.extend(record));
-        return Ok(());
+use crate::permutation::hash;
+
+/// Below this, a float counts as its nearest `f32`, which may have been stored widened or printed.
+const ROUNDED_BELOW: f64 = 65_536.0;
+
+/// Appends the key of a row.
+///
+/// Lists, arrays and sparse vectors go by the places and values of the items that are not blank.
+pub(super) fn append(column: &Column, row: usize, key: &mut Vec<u8>) {
+    if !column.is_valid(row) {
+        return null(key);
+    } else if column.is_scalar() {
+        return value(column.values(), row, key);
     }
-    let mut printed = Vec::new();
-    for (row, key) in keys.iter_mut().enumerate() {
-        match column.values() {
-            _ if !column.is_valid(row) => null(key),
-            Values::I64(all) => word(all[row] as u64, key),
-            Values::U64(all) => word(all[row], key),
-            Values::F64(all) => float(all[row], key),
-            Values::Logical(all) => {
-                printed.clear();
-                all.print(row, &mut printed);
-                text(&printed, key);
-            }
-            other => text(other.as_strings().map_or(&[], |all| all.get(row)), key),
+    for (place, index) in (0..).zip(column.row_range(row)) {
+        let start = key.len();
+        value(column.values(), index, key);
+        if key[start + 1..].iter().all(|&byte| byte == 0) {
+            key.truncate(start);
+        } else {
+            key.extend(column.indices().map_or(place, |all| all[index]).to_le_bytes());
         }
     }
-    Ok(())
+}
+
+fn value(values: &Values, at: usize, key: &mut Vec<u8>) {
+    match values {
+        Values::Bool(all) => word(all[at].into(), key),
+        Values::I8(all) => word(all[at] as u64, key),
+        Values::I16(all) => word(all[at] as u64, key),
+        Values::I32(all) => word(all[at] as u64, key),
+        Values::I64(all) => word(all[at] as u64, key),
+        Values::U8(all) => word(all[at].into(), key),
+        Values::U16(all) => word(all[at].into(), key),
+        Values::U32(all) => word(all[at].into(), key),
+        Values::U64(all) => word(all[at], key),
+        Values::F32(all) => float(all[at].into(), key),
+        Values::F64(all) => float(all[at], key),
+        Values::Logical(all) => {
+            let mut printed = Vec::new();
+            all.print(at, &mut printed);
+            text(&printed, key);
+        }
+        Values::Struct(fields) | Values::Map(fields) => word(of_struct(fields, at), key),
+        other => text(other.as_strings().map_or(&[], |all| all.get(at)), key),
+    }
+}
+
+/// Neither the order of the fields counts, nor one that is null.
+fn of_struct(fields: &Batch, row: usize) -> u64 {
+    let present = fields.schema().iter().zip(fields.columns()).filter(|it| it.1.is_valid(row));
+    let hashes = present.map(|(field, column)| {
+        let mut key = field.name.clone().into_bytes();
+        append(column, row, &mut key);
+        hash(0, &key)
+    });
+    hashes.fold(0, u64::wrapping_add)
 }
 
 fn null(key: &mut Vec<u8>) {
@@ -49,6 +74,7 @@ fn word(bits: u64, key: &mut Vec<u8>) {
 }
 
 fn float(number: f64, key: &mut Vec<u8>) {
+    let number = if number.abs() < ROUNDED_BELOW { f64::from(number as f32) } else { number };
     match number {
         _ if number.is_nan() => null(key),
         _ if number.fract() == 0.0 && number.abs() < 2f64.powi(64) => {
@@ -84,8 +110,21 @@ fn shortest_time(text: &str) -> Option<String> {
     let [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b' ', ..] = text.as_bytes() else {
         return None;
     };
-    let (date, time) = (&text[..10], text[11..].trim_end_matches('Z').trim_end_matches("+00:00"));
+    let in_utc = in_utc(text);
+    let text = in_utc.as_deref().unwrap_or(text);
+    let (date, time) = (&text[..10], text[11..].trim_end_matches('Z'));
     let time =
         if time.contains('.') { time.trim_end_matches('0').trim_end_matches('.') } else { time };
     Some(if time == "00:00:00" { date.into() } else { format!("{date}T{time}") })
+}
+
+/// A timestamp that has an offset, as one with a zone is printed.
+fn in_utc(text: &str) -> Option<String> {
+    text[11..].contains(['+', '-']).then_some(())?;
+    let mut times =
+        LogicalBuilder::new(DataType::Timestamp(TimeUnit::Nano, Some(Zone::UTC))).ok()?;
+    times.push_text(text.as_bytes()).ok()?;
+    let (Values::Logical(times), mut printed) = (times.finish(), Vec::new()) else { return None };
+    times.print(0, &mut printed);
+    String::from_utf8(printed).ok()
 }

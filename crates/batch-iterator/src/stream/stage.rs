@@ -130,12 +130,15 @@ impl<F: Fn(Batch, u64) -> Result<Batch> + Send + Sync> Stage for Map<F> {
         let empty = Vec::from_iter(given.filter(|it| is_all_null(it.1)).map(|it| it.0.clone()));
         let mut made = (self.0)(rows, keys.first().copied().unwrap_or(0))?;
         // Nulls alone come back from Python as floats, since nothing tells their type.
-        for field in empty {
-            if let Some(at) = made.schema().index_of(&field.name)
-                && made.schema()[at].data_type == DataType::F64
-                && is_all_null(&made.columns()[at])
+        for at in 0..made.schema().len() {
+            let (field, column) = (&made.schema()[at], &made.columns()[at]);
+            let is_alike = |one: &&Field| empty.iter().all(|it| it.data_type == one.data_type);
+            let was =
+                empty.iter().find(|it| it.name == field.name).or(empty.first().filter(is_alike));
+            if let Some(was) =
+                was.filter(|_| field.data_type == DataType::F64 && is_all_null(column))
             {
-                made = with_replaced(&made, at, Column::nulls(&field, made.rows()))?;
+                made = with_replaced(&made, at, Column::nulls(was, made.rows()))?;
             }
         }
         Ok(made)
@@ -152,15 +155,17 @@ pub(super) struct Position {
 }
 
 impl Position {
-    /// The vectors of `own` that any of the others has as lists.
+    /// The vectors of `own` that any of the others has with another length, or as lists.
     pub(super) fn lists_among(own: &Schema, others: &[&Schema]) -> Vec<String> {
         let is_vector =
             |field: &&Field| matches!(&field.layout, Layout::Dense(it) if it.len() == 1);
-        let has_lists = |other: &Schema, name: &str| {
-            other.index_of(name).is_some_and(|at| other[at].layout == Layout::Ragged(1))
+        let differs = |own: &&Field| {
+            let namesakes = others.iter().filter_map(|it| Some(&it[it.index_of(&own.name)?]));
+            namesakes
+                .filter(|it| is_vector(it) || it.layout == Layout::Ragged(1))
+                .any(|it| it.layout != own.layout)
         };
-        let names = own.iter().filter(is_vector).map(|field| field.name.clone());
-        names.filter(|name| others.iter().any(|other| has_lists(other, name))).collect()
+        own.iter().filter(is_vector).filter(differs).map(|field| field.name.clone()).collect()
     }
 }
 

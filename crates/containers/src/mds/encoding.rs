@@ -227,7 +227,7 @@ fn decode_array(
 
 /// Pillow's raw pixels as an uncompressed PNG, which is the form of all other pictures.
 fn to_png(pixels: &[u8]) -> Result<Vec<u8>> {
-    use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
+    use png::ColorType::{Grayscale, GrayscaleAlpha, Indexed, Rgb, Rgba};
 
     let mut value = pixels;
     let (width, height) = (take_number(&mut value, 4)?, take_number(&mut value, 4)?);
@@ -235,8 +235,8 @@ fn to_png(pixels: &[u8]) -> Result<Vec<u8>> {
     let swapped: Vec<u8>;
     let (colours, depth) = match take(&mut value, length)? {
         b"1" => (Grayscale, png::BitDepth::One),
-        // The original loses a palette, and keeps the indexes.
-        b"L" | b"P" => (Grayscale, png::BitDepth::Eight),
+        b"L" => (Grayscale, png::BitDepth::Eight),
+        b"P" => (Indexed, png::BitDepth::Eight),
         b"LA" => (GrayscaleAlpha, png::BitDepth::Eight),
         b"RGB" => (Rgb, png::BitDepth::Eight),
         b"RGBA" => (Rgba, png::BitDepth::Eight),
@@ -263,6 +263,10 @@ fn to_png(pixels: &[u8]) -> Result<Vec<u8>> {
     let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
     encoder.set_color(colours);
     encoder.set_depth(depth);
+    if colours == Indexed {
+        // The original loses the palette, so each index stands for its own grey.
+        encoder.set_palette(Vec::from_iter((0..=u8::MAX).flat_map(|index| [index; 3])));
+    }
     encoder.set_compression(png::Compression::NoCompression);
     let written = encoder
         .write_header()

@@ -41,6 +41,7 @@ fn kept_encoding(field: &Field) -> Option<&str> {
         "pil" => "png",
         "list[pil]" => "list[png]",
         "jpeg_array" | "jpegarray" => "list[jpeg]",
+        "str_int" if field.data_type == DataType::Text => return Some("str_int"),
         name => name,
     };
     let (data_type, layout) = Encoding::parse(name).ok()?.usual_form();

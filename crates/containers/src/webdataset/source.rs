@@ -30,8 +30,10 @@ feedline_io::options! {
         /// Walks over all headers on opening, so that the source knows its rows and can take any.
         /// The inputs must be uncompressed files.
         random_access: bool,
-        /// For rows that are only copied: a field with a number such as `007` stays bytes.
+        /// For rows that are copied: a field with a number such as `007` stays bytes.
         as_stored: bool,
+        /// The fields that are numbers all the same, since their values are looked at.
+        numbers: Vec<String>,
     }
 }
 
@@ -60,15 +62,14 @@ impl WebDatasetSource {
         context: &Context,
     ) -> Result<Self> {
         let (inputs, columns): (InputSet, _) = (inputs.into(), options.columns.as_deref());
-        let as_stored = options.as_stored;
-        let mut all = find_fields(&inputs, options.inference, as_stored, context)?;
+        let mut all = find_fields(&inputs, options.inference, options, context)?;
         if chosen(&all, columns).is_err() && inputs.size().is_some() {
             // What the sample lacks may come later.
-            all = find_fields(&inputs, Inference::All, as_stored, context)?;
+            all = find_fields(&inputs, Inference::All, options, context)?;
         }
         let schema = all.select(&chosen(&all, columns)?)?;
         Ok(Self {
-            decoder: Arc::new(SampleDecoder { schema, is_closed: columns.is_none(), as_stored }),
+            decoder: Arc::new(SampleDecoder { schema, options: options.clone() }),
             numbered: options.random_access.then(|| number(&inputs, context)).transpose()?,
             fingerprint: inputs.fingerprint(options),
             inputs,
@@ -115,11 +116,13 @@ fn integer(value: &[u8]) -> Option<i64> {
     str::from_utf8(value.trim_ascii()).ok()?.parse().ok()
 }
 
-fn fits(data_type: DataType, value: &[u8], as_stored: bool) -> bool {
-    match data_type {
-        DataType::I64 => integer(value).is_some_and(|number| {
-            !as_stored || number.to_string().as_bytes() == value.trim_ascii()
-        }),
+fn fits(field: &Field, value: &[u8], options: &WebDatasetReadOptions) -> bool {
+    let is_number = |name: &String| name.eq_ignore_ascii_case(&field.name);
+    match field.data_type {
+        DataType::I64 if options.as_stored && !options.numbers.iter().any(is_number) => {
+            integer(value).is_some_and(|number| number.to_string().as_bytes() == value.trim_ascii())
+        }
+        DataType::I64 => integer(value).is_some(),
         DataType::Text => str::from_utf8(value).is_ok(),
         _ => true,
     }
@@ -129,7 +132,7 @@ fn fits(data_type: DataType, value: &[u8], as_stored: bool) -> bool {
 fn find_fields(
     inputs: &InputSet,
     inference: Inference,
-    as_stored: bool,
+    options: &WebDatasetReadOptions,
     context: &Context,
 ) -> Result<Schema> {
     let mut fields = vec![Field::new(KEY, DataType::Text, Layout::SCALAR)];
@@ -141,7 +144,7 @@ fn find_fields(
                 fields.push(Field::new(name, usual_type(name), Layout::SCALAR));
                 fields.len() - 1
             });
-            if at > 0 && !fits(fields[at].data_type, value, as_stored) {
+            if at > 0 && !fits(&fields[at], value, options) {
                 fields[at].data_type = DataType::Bytes;
             }
         }
@@ -164,9 +167,7 @@ fn find_fields(
 #[derive(Debug)]
 struct SampleDecoder {
     schema: Schema,
-    /// Whether the schema should have every field that the samples have.
-    is_closed: bool,
-    as_stored: bool,
+    options: WebDatasetReadOptions,
 }
 
 impl SampleDecoder {
@@ -184,7 +185,7 @@ impl SampleDecoder {
             for (name, value) in [(KEY, key.as_bytes())].into_iter().chain(run.members(row)) {
                 let locate = |error: Error| origin(row, error.in_column(name));
                 let Some(at) = self.schema.index_of(name) else {
-                    if self.is_closed {
+                    if self.options.columns.is_none() {
                         return Err(locate(schema_changed(format!("key {key:?} has this field"))));
                     }
                     continue;
@@ -196,7 +197,7 @@ impl SampleDecoder {
                 (filled[at]..row).for_each(|lacking| cells.push_null(lacking));
                 filled[at] = row + 1;
                 match cells.field.data_type {
-                    data_type if !fits(data_type, value, self.as_stored) => {
+                    data_type if !fits(cells.field, value, &self.options) => {
                         let message = format!("key {key:?} has no {data_type} here");
                         return Err(locate(schema_changed(message)));
                     }

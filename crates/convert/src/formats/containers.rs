@@ -185,8 +185,10 @@ const _: () = {
 
         fn source(&self, data: &DataFiles) -> Result<Arc<dyn Source>> {
             let options: WebDatasetReadOptions = data.options_as()?;
-            let options =
-                options.random_access(data.options().random_access).as_stored(data.is_copied);
+            let options = options
+                .random_access(data.options().random_access)
+                .as_stored(data.copied_by.is_some())
+                .numbers(data.copied_by.iter().flatten());
             Ok(Arc::new(WebDatasetSource::open(data.inputs().clone(), &options, data.context())?))
         }
 

@@ -64,20 +64,8 @@ impl RowCodec {
         self.0.iter().try_fold(0usize, |sum, column| sum.checked_add(column.fixed_size()?))
     }
 
-    /// The records of these columns.
-    pub fn pack(&self, columns: &[Column], rows: usize) -> Result<PackedRows> {
-        self.pack_into(columns, rows, |size| vec![0; size])
-    }
-
-    /// As [`pack`](Self::pack), into the vector that `zeros` gives for their size.
-    ///
     /// Each column in turn is written into many records, so that no loop has to look at a type.
-    pub fn pack_into(
-        &self,
-        columns: &[Column],
-        rows: usize,
-        zeros: impl FnOnce(usize) -> Vec<u8>,
-    ) -> Result<PackedRows> {
+    pub fn pack(&self, columns: &[Column], rows: usize) -> Result<PackedRows> {
         let plain = self.0.iter().zip(columns).map(|(codec, column)| codec.to_plain(column));
         let (columns, mut sizes) = (&plain.collect::<Result<Vec<_>>>()?, vec![0; rows]);
         for (codec, column) in self.0.iter().zip(columns) {
@@ -87,7 +75,7 @@ impl RowCodec {
             let message = format!("a row of {size} bytes is too large to shuffle or store");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let (mut bytes, mut ends, mut end) = (zeros(sizes.iter().sum()), Vec::new(), 0);
+        let (mut bytes, mut ends, mut end) = (vec![0; sizes.iter().sum()], Vec::new(), 0);
         let mut rest = &mut bytes[..];
         let mut records: Vec<_> = sizes.iter().map(|&size| reserve(&mut rest, size)).collect();
         for (first, records) in (0..).step_by(ROWS_AT_ONCE).zip(records.chunks_mut(ROWS_AT_ONCE)) {

@@ -244,7 +244,7 @@ class _StreamDataset(BatchDataset):
         states = [state] if isinstance(state, Mapping) else list(state)
         if get_worker_info() is None:
             self._loaded = (self._loaded[0] + 1, states)
-            start = Position(max(one["epoch"] for one in states), self._loaded[0])
+            start = Position(max(one["epoch"] for one in states) // self._epochs, self._loaded[0])
             self._opened(self._ranks(), start)
             self._move_to(start)
 
@@ -262,6 +262,12 @@ class _StreamDataset(BatchDataset):
         fetches = get_spawning_popen() is not None and is_lightning_fetching()
         return super().__getstate__() | {"_pass": None, "_parent_fetches": fetches}
 
+    @property
+    def _epochs(self) -> int:
+        """The stream's epochs that a pass has to itself, so that it repeats no other's order."""
+        is_endless = self._options.get("steps") is not None or self._dataset._native.is_endless()
+        return 2**32 if is_endless else 1
+
     def _opened(self, ranks: Ranks, start: Position, may_be_stale: bool = False) -> StreamBatches:
         size, share = self._size, {"rank": ranks.own, "world_size": ranks.world_size}
         if ranks.under_accelerate:
@@ -269,7 +275,7 @@ class _StreamDataset(BatchDataset):
             size, share = size * ranks.world_size, {}
             if tokens := self._options.get("max_tokens"):
                 share = {"max_tokens": tokens * ranks.world_size}
-        options = {**self._options, **share, "first_epoch": start.epoch}
+        options = {**self._options, **share, "first_epoch": start.epoch * self._epochs}
         batches: StreamBatches = self._dataset.batches(size, **options)
         if start.batch == self._loaded[0] != 0:
             batches.load_state_dict(self._loaded[1])

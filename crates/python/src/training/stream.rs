@@ -84,6 +84,10 @@ impl NativeStream {
         Ok(empty.transpose()?.map(Exported))
     }
 
+    fn is_endless(&self) -> bool {
+        self.stream.is_endless()
+    }
+
     fn shuffle(&self, py: Python<'_>, options: Options) -> Fallible<Self> {
         self.derived(py, |stream| stream.shuffle(&options.shuffle))
     }

@@ -24,7 +24,7 @@ pub(super) struct Index {
     pub(super) dictionaries: Vec<Block>,
     /// Each with the number of dictionaries that apply to it.
     pub(super) batches: Vec<(Block, usize)>,
-    /// The columns of lists, each with its place among the arrays of a record batch.
+    /// Each array of lists, as its column and its place among the arrays of a record batch.
     lists: Vec<(usize, usize)>,
     /// For each batch and each of those, the rows that are not null and their items.
     counts: Vec<(u64, u64)>,
@@ -90,21 +90,19 @@ pub(super) fn message(header: &[u8]) -> Result<Message<'_>> {
     arrow_ipc::root_as_message(header).map_err(|_| malformed("a message's header is damaged"))
 }
 
-/// The number of arrays that a record batch lists for a column.
-fn arrays_in(data_type: &DataType) -> usize {
+/// Hands over the type of each array that a record batch lists for a column, in its order.
+fn visit_arrays(data_type: &DataType, visit: &mut dyn FnMut(&DataType)) {
     use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map};
-    1 + match data_type {
-        List(item)
-        | LargeList(item)
-        | ListView(item)
-        | LargeListView(item)
-        | FixedSizeList(item, _)
-        | Map(item, _) => arrays_in(item.data_type()),
-        DataType::Struct(fields) => fields.iter().map(|it| arrays_in(it.data_type())).sum(),
-        DataType::Union(fields, _) => fields.iter().map(|it| arrays_in(it.1.data_type())).sum(),
-        DataType::RunEndEncoded(_, values) => 1 + arrays_in(values.data_type()),
-        _ => 0,
-    }
+    visit(data_type);
+    let children = match data_type {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => vec![item],
+        FixedSizeList(item, _) | Map(item, _) => vec![item],
+        DataType::Struct(fields) => fields.iter().collect(),
+        DataType::Union(fields, _) => fields.iter().map(|(_, field)| field).collect(),
+        DataType::RunEndEncoded(ends, values) => vec![ends, values],
+        _ => Vec::new(),
+    };
+    children.into_iter().for_each(|child| visit_arrays(child.data_type(), visit));
 }
 
 impl Index {
@@ -128,19 +126,24 @@ impl Index {
             return Err(Error::new(ErrorKind::Unsupported, "the file has another byte order"));
         }
         let schema = guarded(|| arrow_ipc::convert::try_fb_to_schema(schema))?;
-        let (mut lists, mut node) = (Vec::new(), 0);
-        for (at, field) in schema.fields().iter().enumerate() {
-            let is_list = matches!(field.data_type(), DataType::List(_) | DataType::LargeList(_));
-            lists.extend(is_list.then_some((at, node)));
-            node += arrays_in(field.data_type());
+        let mut arrays = Vec::new();
+        for (column, field) in schema.fields().iter().enumerate() {
+            visit_arrays(field.data_type(), &mut |data_type| {
+                let is_list = matches!(data_type, DataType::List(_) | DataType::LargeList(_));
+                arrays.push(is_list.then_some((column, arrays.len())));
+            });
         }
+        let lists = arrays.into_iter().flatten().collect();
         let (dictionaries, batches, counts) = Default::default();
         Ok(Self { schema: schema.into(), dictionaries, batches, lists, counts })
     }
 
     /// Hands over the counts of lists, which it then forgets.
     pub(super) fn tell_lengths(&mut self, input: usize, lengths: &mut ListLengths) {
-        let paths = self.lists.iter().map(|&(at, _)| [self.schema.field(at).name().clone()]);
+        let paths = self
+            .lists
+            .iter()
+            .map(|&(at, array)| [self.schema.field(at).name().clone(), array.to_string()]);
         let (paths, counts) = (Vec::from_iter(paths), std::mem::take(&mut self.counts));
         for (at, counts) in counts.into_iter().enumerate() {
             lengths.add(&paths[at % paths.len()], counts, (input, at / paths.len()));

@@ -274,8 +274,10 @@ pub(super) fn note_dropped(rows: Range<u64>, error: &Error, context: &Context) {
 fn add_lengths(footer: &Footer, input: usize, lengths: &mut ListLengths) {
     for (index, group) in footer.metadata.row_groups().iter().enumerate() {
         for chunk in group.columns().iter().filter(|it| it.column_descr().max_rep_level() > 0) {
-            // A null row counts as a value.
-            let nulls = chunk.statistics().and_then(|it| it.null_count_opt()).unwrap_or(0);
+            // A null row counts as a value. The statistics take an empty list for one too.
+            let by_level = chunk.definition_level_histogram().and_then(|it| it.get(0));
+            let stated = || chunk.statistics()?.null_count_opt();
+            let nulls = by_level.map(|it| it as u64).or_else(stated).unwrap_or(0);
             let [rows, items] =
                 [group.num_rows(), chunk.num_values()].map(|it| (it as u64).saturating_sub(nulls));
             lengths.add(chunk.column_path().parts(), (rows, items), (input, index));
