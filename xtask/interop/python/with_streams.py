@@ -63,6 +63,15 @@ def workers_change_nothing() -> None:
                 after.state_dict()
 
 
+def passes_of_steps_have_their_own_orders() -> None:
+    before, after = (BatchDataset(shuffled(), 64, steps=40) for _ in range(2))
+    first, second = ids(before), ids(itertools.islice(before, 5))
+    after.load_state_dict(before.state_dict())
+    assert after.epoch == 1
+    second += ids(after)
+    assert len(second) == 40 and not any(batch in first for batch in second)
+
+
 def a_stateful_loader_resumes() -> None:
     expected = epochs(3)
     for options, taken in itertools.product(LOADERS, (0, 5, 16, 17)):
@@ -141,6 +150,7 @@ def main() -> None:
     feedline.write("rows.tfrecord", {"id": np.arange(1003)})
     columns_are_tensors()
     workers_change_nothing()
+    passes_of_steps_have_their_own_orders()
     a_stateful_loader_resumes()
     lightning_resumes()
     torch.multiprocessing.spawn(accelerate_on_one_rank, nprocs=2)
