@@ -385,7 +385,7 @@ def test_many_short_files_that_a_split_cannot_tell_apart_are_refused():
     for file in files:
         file.parent.mkdir()
         pq.write_table(pa.table({"id": [1, 2]}), file)
-    with pytest.raises(ValueError, match="9 short files.*by="):
+    with pytest.raises(ValueError, match="9 short files.*by a column"):
         feedline.stream(files).split(0.1)
 
 

@@ -80,7 +80,7 @@ pub(super) fn check_namesakes(table: &Table) -> Result<()> {
     };
     Err(usage(format!("a split cannot tell apart {files} short files of this name"))
         .in_file(input.name())
-        .with_hint("name their folder, or a glob in quotes, or give the split columns with `by=`"))
+        .with_hint("name their folder, or a glob in quotes, or split by a column"))
 }
 
 pub(super) struct ByColumns {
