@@ -498,7 +498,13 @@ def test_a_split_by_a_column_does_not_depend_on_its_type(first, others):
 @pytest.mark.parametrize("last", [[4], []])
 def test_a_short_last_list_is_known_from_the_start(name, last):
     tokens = [[1, 2, 3]] * 500 + [last]
-    table = pa.table({"s": [{"a": [1, 2]}] * 300 + [{"a": [1]}] * 201, "t": tokens, "x": [None] + [[0.5, 1.5]] * 500})
+    table = pa.table(
+        {
+            "s": [{"a": [1, 2]}] * 300 + [{"a": [1]}] * 201,
+            "t": tokens,
+            "x": [None] + [[0.5, 1.5]] * 500,
+        }
+    )
     if name == "a.parquet":
         pq.write_table(table, name, row_group_size=10)
     else:
@@ -506,6 +512,14 @@ def test_a_short_last_list_is_known_from_the_start(name, last):
             writer.write_table(table, 10)
     (batch,) = feedline.stream(name).batches(999)
     assert batch["t"].tolist() == tokens and batch["x"].shape == (501, 2)
+
+
+def test_lengths_that_cancel_out_change_the_schema():
+    tokens = [[1, 2]] * 10 + [[3], [4, 5, 6]]
+    pq.write_table(pa.table({"t": tokens}), "a.parquet", row_group_size=2)
+    with pytest.raises(feedline.SchemaChangedError, match="record 10.*inference"):
+        list(feedline.stream("a.parquet").batches(99))
+    assert feedline.read("a.parquet")["t"].tolist() == tokens
 
 
 def test_lists_of_one_length_are_padded_by_name_and_mixed_with_others():

@@ -40,13 +40,9 @@ fn a_scan_goes_on_after_its_pages_were_released() {
 }
 
 #[test]
-fn a_later_length_changes_the_schema() {
-    let error = read(vector("pyarrow_late_length")).unwrap_err();
-    let place = error.position();
-    assert_eq!(error.kind(), ErrorKind::SchemaChanged);
-    assert_eq!((place.record, place.column.as_deref()), (Some(3), Some("tokens")));
-
+fn a_later_length_is_found_by_the_footers_counts() {
     let expected = Column::ragged(Vec::from_iter(1..=7i64), vec![0, 2, 4, 6, 7]).unwrap();
+    assert_eq!(read(vector("pyarrow_late_length")).unwrap().columns()[0], expected);
     let all = ParquetReadOptions::new().inference(Inference::All);
     assert_eq!(read_with(vector("pyarrow_late_length"), &all).unwrap().columns()[0], expected);
     let pipe = std::fs::File::open(vector_path("pyarrow_late_length")).unwrap();
