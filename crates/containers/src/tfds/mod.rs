@@ -15,6 +15,8 @@ mod info;
 mod shards;
 mod source;
 
+use std::ffi::OsString;
+
 use feedline_io::Result;
 pub use source::{TfdsReadOptions, TfdsSource};
 
@@ -23,9 +25,9 @@ use crate::Folder;
 const INFO: &str = "dataset_info.json";
 const FEATURES: &str = "features.json";
 
-/// Whether a folder is one version of a data set, or holds just one.
+/// Whether a folder is one version of a data set, or holds only versions of one.
 pub fn sniff(folder: &Folder) -> Result<bool> {
-    let version = only_version(folder);
+    let version = versions(folder).first().map(|name| folder.inner(name));
     let folder = version.as_ref().unwrap_or(folder);
     // Hugging Face has a `dataset_info.json` too.
     Ok(folder.find(INFO)?.is_some()
@@ -33,10 +35,11 @@ pub fn sniff(folder: &Folder) -> Result<bool> {
             || folder.has_file_with(INFO, &["\"shardLengths\""])?))
 }
 
-/// The folder such as `1.0.0` that is all that this one holds.
-fn only_version(folder: &Folder) -> Option<Folder> {
-    let listing = folder.list("").ok()?;
-    let name = listing.keys().next().filter(|_| listing.len() == 1)?.to_str()?;
-    let is_version = name.split('.').map(|number| number.parse::<u32>().is_ok()).eq([true; 3]);
-    is_version.then(|| folder.inner(name))
+/// The folders such as `1.0.0` in this one, if it holds nothing else.
+fn versions(folder: &Folder) -> Vec<String> {
+    let is_version =
+        |name: &&str| name.split('.').map(|it| it.parse::<u32>().is_ok()).eq([true; 3]);
+    let version = |name: &OsString| name.to_str().filter(is_version).map(String::from);
+    let listing = folder.list("").unwrap_or_default();
+    listing.keys().map(version).collect::<Option<_>>().unwrap_or_default()
 }

@@ -11,7 +11,7 @@ use feedline_tfrecord::ExampleReadOptions;
 use super::decode::FeatureDecoder;
 use super::features::{Feature, columns_of, schema_of};
 use super::shards::{Chosen, FRAME_BYTES, ShardFormat, TfdsShards};
-use super::{FEATURES, info, only_version};
+use super::{FEATURES, info, versions};
 use crate::examples::{decoded, inferred};
 use crate::folder::{read_whole, split_or_only};
 use crate::shards::{ShardedSource, Shards, impl_source};
@@ -42,7 +42,15 @@ pub struct TfdsSource {
 impl TfdsSource {
     /// Opens the folder of one version. One with several splits needs the option `split`.
     pub fn open(folder: &Folder, options: &TfdsReadOptions, context: &Context) -> Result<Self> {
-        let version = only_version(folder);
+        let versions = versions(folder);
+        if let [_, .., last] = &versions[..] {
+            let message = format!("it has the versions {}", versions.join(", "));
+            let hint = format!("name one, such as {}", folder.location().join(last));
+            return Err(Error::new(ErrorKind::Usage, message)
+                .in_file(folder.location())
+                .with_hint(hint));
+        }
+        let version = versions.first().map(|name| folder.inner(name));
         let folder = version.as_ref().unwrap_or(folder);
         Self::read(folder, options, context).map_err(|error| error.in_file(folder.location()))
     }

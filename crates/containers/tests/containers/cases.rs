@@ -160,6 +160,21 @@ fn every_case_has_its_verdict() {
 }
 
 #[test]
+fn a_tfds_folder_of_several_versions_asks_for_one() {
+    let parent = tempfile::tempdir().unwrap();
+    for version in ["1.0.0", "1.1.0"].map(|name| parent.path().join(name)) {
+        std::fs::create_dir(&version).unwrap();
+        for file in std::fs::read_dir(vector("tfds/kinds/1.0.0")).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), version.join(file.file_name())).unwrap();
+        }
+    }
+    let folder = Folder::new(parent.path());
+    assert!(feedline_containers::tfds::sniff(&folder).unwrap());
+    let error = TfdsSource::open(&folder, &TfdsReadOptions::new(), &context()).unwrap_err();
+    assert!(error.to_string().contains("it has the versions 1.0.0, 1.1.0"), "{error}");
+}
+
+#[test]
 fn tfds_gives_types_shapes_and_class_names() {
     let kinds = read("tfds", vector("tfds/kinds/1.0.0")).unwrap();
     let described = |name| kinds.schema().find_path(name).unwrap().field().describe();
