@@ -186,16 +186,6 @@ impl Output {
         Ok(draft.and_then(Draft::as_seekable).ok_or_else(refusal)?.seek(to).map(drop)?)
     }
 
-    /// Says that at least so many bytes will follow. A file that has its room is faster to write.
-    #[doc(hidden)]
-    pub fn reserve(&mut self, bytes: u64) {
-        let buffered = self.destination.buffer().len() as u64;
-        let destination = self.destination.get_mut().get().ok();
-        if let (Some(draft), None) = (destination.and_then(Destination::draft), &self.compressor) {
-            draft.reserve(buffered + bytes);
-        }
-    }
-
     /// Completes, syncs and closes the output, for a [`Publication`] of several files.
     pub fn stage(mut self) -> Result<Staged> {
         self.attempt(|output| {

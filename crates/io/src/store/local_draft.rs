@@ -51,7 +51,7 @@ impl LocalDraft {
     /// Closes the file, which must then have a name.
     fn release(&mut self) -> io::Result<()> {
         let Some(mut file) = self.file.take() else { return Ok(()) };
-        let file = file.flushed()?;
+        let file = file.completed()?;
         if self.is_named { Ok(()) } else { self.name_by(|hidden| system::link(file, hidden)) }
     }
 
@@ -80,7 +80,7 @@ impl Draft for LocalDraft {
     }
 
     fn close(&mut self, sync: bool) -> io::Result<()> {
-        let (is_named, file) = (self.is_named, self.file()?.flushed()?);
+        let (is_named, file) = (self.is_named, self.file()?.completed()?);
         if sync {
             file.sync_all()?;
         }
@@ -97,11 +97,6 @@ impl Draft for LocalDraft {
 
     fn as_seekable(&mut self) -> Option<&mut dyn Seek> {
         Some(self.file.as_mut()?)
-    }
-
-    fn reserve(&mut self, bytes: u64) {
-        // The writes will report a full disk, and not every file system can do this.
-        let _ = self.file().and_then(|file| system::allocate(file.flushed()?, bytes));
     }
 }
 
@@ -138,7 +133,8 @@ fn copy_access(_: &Path, _: &Metadata, _: &File) -> io::Result<()> {
 #[cfg(target_os = "linux")]
 mod system {
     use std::fs::{File, OpenOptions};
-    use std::io::{self, Seek};
+    use std::io;
+    use std::ops::Range;
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::OpenOptionsExt;
     use std::path::{Path, PathBuf};
@@ -180,10 +176,17 @@ mod system {
         if matches!(copied, Err(Errno::NODATA | Errno::NOTSUP)) { Ok(()) } else { Ok(copied?) }
     }
 
-    /// Gives the next bytes of a file their place on the disk, and leaves its length as it is.
-    pub(super) fn allocate(file: &mut File, bytes: u64) -> io::Result<()> {
-        let offset = file.stream_position()?;
-        Ok(fs::fallocate(file, FallocateFlags::KEEP_SIZE, offset, bytes)?)
+    /// Gives these bytes of a file their place on the disk, and says whether it tried. The file's
+    /// length stays. Only ext4 is known to gain; btrfs would stop compressing.
+    pub(super) fn allocate(file: &File, bytes: Range<u64>) -> bool {
+        const EXT4: fs::FsWord = 0xef53;
+        let is_ext4 = fs::fstatfs(file).is_ok_and(|system| system.f_type == EXT4);
+        if is_ext4 {
+            // The writes will report a full disk.
+            let length = bytes.end - bytes.start;
+            let _ = fs::fallocate(file, FallocateFlags::KEEP_SIZE, bytes.start, length);
+        }
+        is_ext4
     }
 }
 
@@ -213,7 +216,7 @@ mod system {
         Ok(())
     }
 
-    pub(super) fn allocate(_: &mut File, _: u64) -> io::Result<()> {
-        Ok(())
+    pub(super) fn allocate(_: &File, _: std::ops::Range<u64>) -> bool {
+        false
     }
 }

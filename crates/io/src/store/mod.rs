@@ -170,9 +170,6 @@ pub trait Draft: Write + Send {
 
     /// Gives the job's memory budget, of which all drafts together should take a small share.
     fn set_memory(&mut self, _bytes: u64) {}
-
-    /// Says that at least so many bytes will follow.
-    fn reserve(&mut self, _bytes: u64) {}
 }
 
 /// What a [`Store`] has at a key.

@@ -262,3 +262,21 @@ fn an_unfinished_file_has_no_name_that_a_kill_could_leave() {
     let _output = started(&folder.path().join("out"), "new");
     assert_eq!(names_in(folder.path()).len(), usize::from(!is_possible));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_large_file_is_whole_and_holds_no_more_of_the_disk_than_it_needs() {
+    use std::os::unix::fs::MetadataExt;
+
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("large");
+    let mut bytes = Vec::from_iter((0..10_000_019u32).map(|at| (at % 251) as u8));
+    let mut output = Output::create(&path, &context(1)).unwrap();
+    bytes.chunks(100_003).for_each(|piece| output.write_all(piece).unwrap());
+    output.patch(5, b"head").unwrap();
+    output.finish().unwrap();
+
+    bytes[5..9].copy_from_slice(b"head");
+    assert!(fs::read(&path).unwrap() == bytes);
+    assert!(path.metadata().unwrap().blocks() * 512 < bytes.len() as u64 + (1 << 20));
+}

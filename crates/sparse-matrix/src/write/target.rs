@@ -11,8 +11,6 @@ use crate::{
 };
 
 const MOST_PARTS: u64 = 100_000;
-/// Reserving less at a time could scatter a file over the disk.
-const LEAST_RESERVED: u64 = 4 << 20;
 
 #[derive(Debug)]
 pub(super) struct MatrixTarget {
@@ -103,11 +101,7 @@ impl MatrixTarget {
         {
             self.next_part()?;
         }
-        self.reach_part(part)?;
-        if bytes >= LEAST_RESERVED && self.body.is_none() {
-            self.current.reserve(bytes);
-        }
-        Ok(())
+        self.reach_part(part)
     }
 
     pub(super) fn write(&mut self, bytes: &[u8]) -> Result<()> {
