@@ -7,6 +7,8 @@ use super::damaged;
 
 /// Codes up to this long are found in one step.
 const QUICK_BITS: u32 = 10;
+/// Longer codes have the highest values. Those from here on, as 16 bits, are found in a second step.
+const LAST_START: usize = (1 << 16) - (1 << 10);
 /// Samples of 8 bits need 11. With 12, two codes and their values still fit one refill.
 const MOST_VALUE_BITS: u8 = 12;
 
@@ -31,6 +33,7 @@ const LONG_CODE: Code = Code { bits: 0, step: 0, mask: 0 };
 
 pub(super) struct Table {
     quick: [Code; 1 << QUICK_BITS],
+    last: [Code; (1 << 16) - LAST_START],
     /// Each code, after the least 16 bits that are past it.
     sorted: Vec<(usize, Code)>,
 }
@@ -41,8 +44,8 @@ impl Table {
         let (counts, symbols) = defined.split_at(16);
         let lengths = (1..).zip(counts).flat_map(|(bits, &n)| std::iter::repeat_n(bits, n.into()));
         let sorted = Vec::with_capacity(symbols.len());
-        let (mut table, mut start) =
-            (Box::new(Self { quick: [LONG_CODE; 1 << QUICK_BITS], sorted }), 0);
+        let mut table = Box::new(Self { quick: [LONG_CODE; _], last: [NO_CODE; _], sorted });
+        let mut start = 0;
         for (length, &symbol) in lengths.zip(symbols) {
             let end = start + (1 << (16 - length));
             if end > 1 << 16 {
@@ -57,6 +60,8 @@ impl Table {
             };
             if u32::from(length) <= QUICK_BITS {
                 table.quick[start >> (16 - QUICK_BITS)..end >> (16 - QUICK_BITS)].fill(code);
+            } else if end > LAST_START {
+                table.last[start - LAST_START..end - LAST_START].fill(code);
             }
             table.sorted.push((end, code));
             start = end;
@@ -97,8 +102,13 @@ impl Table {
         (code, signed(bits.advance(code.bits.into()) as u16, code.mask))
     }
 
-    #[cold]
+    #[inline(always)]
     pub(super) fn long_code(&self, next: usize) -> Code {
+        self.last.get(next.wrapping_sub(LAST_START)).copied().unwrap_or_else(|| self.search(next))
+    }
+
+    #[cold]
+    fn search(&self, next: usize) -> Code {
         let found = self.sorted.partition_point(|(end, _)| *end <= next);
         self.sorted.get(found).map_or(NO_CODE, |(_, code)| *code)
     }

@@ -3,6 +3,9 @@
 //! `fast_image_resize` takes each pixel's own number of neighbours, which no processor predicts. Here
 //! all take equally many, and a pixel's channels are multiplied in one word.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
 use std::ops::Range;
 
 use feedline_io::vectorised;
@@ -58,11 +61,29 @@ impl Across {
         Self { columns, starts, weights }
     }
 
+    /// The number of sources of each pixel.
+    fn sources(&self) -> usize {
+        self.weights.len() / self.starts.len()
+    }
+
     /// Fills the rows of `out` from those of `rows`, which have just the `columns`, in up to 3 channels.
+    #[allow(unsafe_code)]
     pub(crate) fn apply<const CHANNELS: usize>(&self, rows: &[u8], out: &mut [u8]) {
+        #[cfg(target_arch = "x86_64")]
+        if CHANNELS == 3
+            && u32::try_from(3 * self.columns.len()).is_ok()
+            && is_x86_feature_detected!("avx2")
+        {
+            // SAFETY: the only requirement is the feature that was just detected.
+            return unsafe { avx2::apply(self, rows, out) };
+        }
+        self.portable::<CHANNELS>(rows, out);
+    }
+
+    fn portable<const CHANNELS: usize>(&self, rows: &[u8], out: &mut [u8]) {
         vectorised(
             #[inline(always)]
-            || match self.weights.len() / self.starts.len() {
+            || match self.sources() {
                 2 => self.apply_with::<CHANNELS>(2, rows, out),
                 3 => self.apply_with::<CHANNELS>(3, rows, out),
                 4 => self.apply_with::<CHANNELS>(4, rows, out),
@@ -89,6 +110,28 @@ impl Across {
                 for (channel, value) in (0..).zip(pixel) {
                     *value = (sum >> (channel * FIELD + WEIGHT_BITS)) as u8;
                 }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_vector_instructions_agree_with_their_portable_twin() {
+        for seen in [1, 2, 3, 7, 8, 31, 50, 97, 400] {
+            for (width, is_flipped) in [1, 5, 8, 9, 24, 33].into_iter().zip([false, true].repeat(3))
+            {
+                let across = Across::new(seen, [0.0, seen as f64], width, is_flipped);
+                let size = 3 * across.columns.len();
+                let noise = (0..2 * size).map(|at| (at * at * 7919 % 256) as u8);
+                let rows = Vec::from_iter(noise.chain(vec![u8::MAX; size]));
+                let [mut found, mut expected] = [0, 1].map(|fill| vec![fill; 3 * 3 * width]);
+                across.apply::<3>(&rows, &mut found);
+                across.portable::<3>(&rows, &mut expected);
+                assert_eq!(found, expected, "from {seen} to {width}");
             }
         }
     }
