@@ -75,6 +75,11 @@ def torchrun(ranks: int, endpoint: str) -> tuple[int, list[Any]]:
     return status, list(map(json.loads, Path(f"seen-{ranks}.jsonl").read_text().splitlines()))
 
 
+def shared_memory() -> set[str]:
+    """Without the file that PyTorch's OpenMP leaves for each process that is killed."""
+    return {name for name in os.listdir("/dev/shm") if not name.startswith("__KMP_REGISTERED_LIB_")}
+
+
 def main() -> None:
     sys.path.append(str(Path(__file__).parents[3] / "crates/python/tests"))
     import boto3
@@ -95,15 +100,12 @@ def main() -> None:
     batches = recipe(endpoint).batches(GLOBAL, steps=STEPS)
     expected = [sorted(batch["tokens"].tolist()) for batch in batches]
 
-    faults, shared_memory = (
-        itertools.cycle([None, 503, None, "cut", None, "drop"]),
-        os.listdir("/dev/shm"),
-    )
+    faults, before = itertools.cycle([None, 503, None, "cut", None, "drop"]), shared_memory()
     with Proxy(endpoint) as proxy:
         proxy.fault = lambda request: next(faults)
         status, seen = torchrun(4, proxy.url)
         assert status != 0 and seen == expected[:KILLED]
-        assert set(os.listdir("/dev/shm")) <= set(shared_memory)
+        assert shared_memory() <= before
         assert torchrun(3, proxy.url) == (0, expected[SAVED:])
     server.stop()
 
