@@ -41,7 +41,7 @@ fn apply_with<const PAIRS: usize>(across: &Across, rows: &[u8], out: &mut [u8]) 
         for (made, (starts, weights)) in made.iter_mut().zip(groups) {
             let mut sums = [_mm256_set1_epi32(1 << (WEIGHT_BITS - 1)); HALF];
             for (at, sum) in sums.iter_mut().enumerate() {
-                let (low, high) = (starts[at] as usize, starts[HALF + at] as usize);
+                let (low, high) = (starts[at], starts[HALF + at]);
                 let (low, high) = (&line[low..low + reach], &line[high..high + reach]);
                 for pair in 0..pairs {
                     let both = _mm256_set_m128i(load(high, pair), load(low, pair));
@@ -64,14 +64,14 @@ fn load(sources: &[u8], pair: usize) -> __m128i {
 
 /// The first byte of each pixel's sources, and the weights as the products take them. Pixels and
 /// sources that only fill a vector weigh nothing.
-fn arrange(across: &Across, pairs: usize) -> (Vec<[u32; GROUP]>, Vec<__m256i>) {
+fn arrange(across: &Across, pairs: usize) -> (Vec<[usize; GROUP]>, Vec<__m256i>) {
     let groups = across.starts.len().div_ceil(GROUP);
     let mut starts = vec![[0; GROUP]; groups];
     let mut vectors = vec![[[[0i16; 2]; 4]; 2]; groups * HALF * pairs];
     let pixels = across.starts.iter().zip(across.weights.chunks_exact(across.sources()));
     for (pixel, (start, weights)) in pixels.enumerate() {
         let (group, at) = (pixel / GROUP, pixel % GROUP);
-        starts[group][at] = 3 * *start as u32;
+        starts[group][at] = 3 * start;
         for (vector, two) in
             vectors[(group * HALF + at % HALF) * pairs..].iter_mut().zip(weights.chunks(2))
         {

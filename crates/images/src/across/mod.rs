@@ -70,10 +70,7 @@ impl Across {
     #[allow(unsafe_code)]
     pub(crate) fn apply<const CHANNELS: usize>(&self, rows: &[u8], out: &mut [u8]) {
         #[cfg(target_arch = "x86_64")]
-        if CHANNELS == 3
-            && u32::try_from(3 * self.columns.len()).is_ok()
-            && is_x86_feature_detected!("avx2")
-        {
+        if CHANNELS == 3 && is_x86_feature_detected!("avx2") {
             // SAFETY: the only requirement is the feature that was just detected.
             return unsafe { avx2::apply(self, rows, out) };
         }
