@@ -43,6 +43,11 @@ impl Layout {
             Self::Sparse(_) => 1,
         }
     }
+
+    /// Whether a row is a dense array of one dimension.
+    pub fn is_vector(&self) -> bool {
+        matches!(self, Self::Dense(shape) if shape.len() == 1)
+    }
 }
 
 impl PartialEq for Layout {

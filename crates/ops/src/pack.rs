@@ -216,8 +216,7 @@ pub fn is_list(field: &Field) -> bool {
 
 /// The same, or of one length.
 pub fn is_list_or_vector(field: &Field) -> bool {
-    let is_vector = matches!(&field.layout, Layout::Dense(shape) if shape.len() == 1);
-    is_list(field) || is_vector && field.data_type.is_numeric()
+    is_list(field) || field.layout.is_vector() && field.data_type.is_numeric()
 }
 
 fn refuse_null_items(column: &Column) -> Result<()> {
@@ -227,8 +226,8 @@ fn refuse_null_items(column: &Column) -> Result<()> {
     Err(Error::new(ErrorKind::Value, "a list holds a null").at_record(row.unwrap_or(0) as u64))
 }
 
-/// [Lists](is_list_or_vector) filled up with `value` to the longest of them, and their `i64` lengths. A null
-/// row stays null, with a length of 0.
+/// [Lists](is_list_or_vector) filled up with `value` to the longest of them, and their `i64`
+/// lengths. A null row stays null, with a length of 0.
 pub fn pad(lists: &Column, value: f64) -> Result<(Column, Column)> {
     fn padded<T: Element>(lists: &Column, width: usize, value: f64) -> Result<Column> {
         let (values, filler) = (numbers::<T>(lists)?, cast_number::<f64, T>(value)?);

@@ -69,7 +69,7 @@ pub(super) fn check_namesakes(table: &Table) -> Result<()> {
             extent.rows.unwrap_or(extent.size.div_ceil(ROW_BYTES));
     }
     let mut namesakes = HashMap::<_, (u64, u64, &Input)>::new();
-    let inputs = table.source.inputs().map_or(&[][..], |inputs| inputs);
+    let inputs = table.inputs();
     for (input, rows) in rows.into_iter().filter_map(|(at, rows)| Some((inputs.get(at)?, rows))) {
         let (files, longest, _) = namesakes.entry(split_name(input)).or_insert((0, 0, input));
         (*files, *longest) = (*files + u64::from(rows > 0), rows.max(*longest));

@@ -157,15 +157,14 @@ pub(super) struct Position {
 impl Position {
     /// The vectors of `own` that any of the others has with another length, or as lists.
     pub(super) fn lists_among(own: &Schema, others: &[&Schema]) -> Vec<String> {
-        let is_vector =
-            |field: &&Field| matches!(&field.layout, Layout::Dense(it) if it.len() == 1);
         let differs = |own: &&Field| {
             let namesakes = others.iter().filter_map(|it| Some(&it[it.index_of(&own.name)?]));
             namesakes
-                .filter(|it| is_vector(it) || it.layout == Layout::Ragged(1))
+                .filter(|it| it.layout.is_vector() || it.layout == Layout::Ragged(1))
                 .any(|it| it.layout != own.layout)
         };
-        own.iter().filter(is_vector).filter(differs).map(|field| field.name.clone()).collect()
+        let vectors = own.iter().filter(|field| field.layout.is_vector());
+        vectors.filter(differs).map(|field| field.name.clone()).collect()
     }
 }
 

@@ -107,7 +107,7 @@ impl Table {
         self.source.inputs()?.get(self.extents[extent].span.input)
     }
 
-    fn inputs(&self) -> &[Input] {
+    pub(super) fn inputs(&self) -> &[Input] {
         self.source.inputs().map_or(&[], |inputs| inputs)
     }
 
